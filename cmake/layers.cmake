@@ -1,0 +1,38 @@
+# One object library for each layer, all linked into the one shared library `lanewise`.
+
+# Settings for the project's own code. Users do not inherit them.
+add_library(lanewise_settings INTERFACE)
+target_compile_features(lanewise_settings INTERFACE cxx_std_20)
+target_include_directories(lanewise_settings INTERFACE
+                           ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+# The interpreter and constant folding must round after every operation, as the devices do.
+target_compile_options(lanewise_settings INTERFACE -Wall -Wextra -ffp-contract=off
+                       $<$<BOOL:${LANEWISE_WERROR}>:-Werror>)
+target_link_libraries(lanewise_settings INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+if(LANEWISE_SANITIZE)
+  add_compile_options(-fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${LANEWISE_SANITIZE})
+endif()
+
+add_library(lanewise SHARED)
+add_library(lanewise::lanewise ALIAS lanewise)
+target_compile_features(lanewise PUBLIC cxx_std_20)
+target_include_directories(lanewise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                           $<INSTALL_INTERFACE:include>)
+target_link_libraries(lanewise PRIVATE $<BUILD_INTERFACE:lanewise_settings>)
+set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(lanewise PRIVATE LINKER:-Bsymbolic-functions)
+endif()
+
+# Adds the layer in the folder `name`, with every source below it.
+function(lanewise_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp)
+  add_library(lanewise_${name} OBJECT ${sources})
+  target_link_libraries(lanewise_${name} PRIVATE lanewise_settings)
+  target_compile_options(lanewise_${name} PRIVATE -fno-semantic-interposition
+                         -fvisibility-inlines-hidden)
+  set_target_properties(lanewise_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_sources(lanewise PRIVATE $<TARGET_OBJECTS:lanewise_${name}>)
+endfunction()

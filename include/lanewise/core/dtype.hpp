@@ -1,0 +1,96 @@
+// Scalar types at run time, and how they promote.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "lanewise/core/half.hpp"
+
+namespace lanewise {
+
+/// A scalar type. The enumerators are also spelled `lw::float32` and so on.
+enum class DType : std::uint8_t {
+  bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64,
+};
+using enum DType;
+
+/// The NumPy name of a type, such as "float32".
+const char* to_string(DType type);
+
+/// The bytes that one value takes.
+constexpr int size_of(DType type) {
+  constexpr int sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
+  return sizes[static_cast<int>(type)];
+}
+
+namespace detail {
+
+inline constexpr int dtype_count = 13;
+
+constexpr bool is_signed(DType type) { return type >= int8 && type <= int64; }
+constexpr bool is_unsigned(DType type) { return type >= uint8 && type <= uint64; }
+constexpr bool is_integer(DType type) { return type >= int8 && type <= uint64; }
+constexpr bool is_float(DType type) { return type >= float16; }
+constexpr bool is_half(DType type) { return type == float16 || type == bfloat16; }
+constexpr int bits_of(DType type) { return 8 * size_of(type); }
+
+constexpr DType signed_of_size(int bytes) {
+  return bytes == 1 ? int8 : bytes == 2 ? int16 : bytes == 4 ? int32 : int64;
+}
+constexpr DType unsigned_of_size(int bytes) {
+  return bytes == 1 ? uint8 : bytes == 2 ? uint16 : bytes == 4 ? uint32 : uint64;
+}
+
+/// The type of `a + b`: the array API standard's rule, and NumPy's where that has none.
+constexpr DType promote(DType a, DType b) {
+  if (a > b) return promote(b, a);
+  if (a == b || a == bool_) return b;
+  if (is_float(a)) return is_half(b) ? float32 : b;
+  if (is_float(b)) {
+    if (size_of(a) < size_of(b)) return b;
+    return size_of(a) == 2 ? float32 : float64;
+  }
+  if (is_signed(a) == is_signed(b)) return b;
+  if (size_of(a) > size_of(b)) return a;
+  return b == uint64 ? float64 : signed_of_size(2 * size_of(b));
+}
+
+/// A host type that has a `DType`.
+template <class T>
+concept Scalar = (std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<T, float> ||
+                 std::is_same_v<T, double> || std::is_same_v<T, f16> || std::is_same_v<T, bf16>;
+
+template <Scalar T>
+constexpr DType find_dtype() {
+  if (std::is_same_v<T, bool>) return bool_;
+  if (std::is_same_v<T, f16>) return float16;
+  if (std::is_same_v<T, bf16>) return bfloat16;
+  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? float32 : float64;
+  return std::is_signed_v<T> ? signed_of_size(sizeof(T)) : unsigned_of_size(sizeof(T));
+}
+
+template <DType> struct HostTypeOf;
+template <> struct HostTypeOf<bool_> { using type = bool; };
+template <> struct HostTypeOf<int8> { using type = std::int8_t; };
+template <> struct HostTypeOf<int16> { using type = std::int16_t; };
+template <> struct HostTypeOf<int32> { using type = std::int32_t; };
+template <> struct HostTypeOf<int64> { using type = std::int64_t; };
+template <> struct HostTypeOf<uint8> { using type = std::uint8_t; };
+template <> struct HostTypeOf<uint16> { using type = std::uint16_t; };
+template <> struct HostTypeOf<uint32> { using type = std::uint32_t; };
+template <> struct HostTypeOf<uint64> { using type = std::uint64_t; };
+template <> struct HostTypeOf<float16> { using type = f16; };
+template <> struct HostTypeOf<bfloat16> { using type = bf16; };
+template <> struct HostTypeOf<float32> { using type = float; };
+template <> struct HostTypeOf<float64> { using type = double; };
+template <DType Type>
+using HostType = typename HostTypeOf<Type>::type;
+
+}  // namespace detail
+
+/// The `DType` of a host type.
+template <detail::Scalar T>
+inline constexpr DType dtype_of = detail::find_dtype<T>();
+
+}  // namespace lanewise

@@ -1,0 +1,45 @@
+// What an array holds: a scalar, or a record of scalars with the host's layout.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lanewise/core/dtype.hpp"
+
+namespace lanewise {
+
+/// Asks for memory that is not set to zero.
+struct Uninitialized {};
+inline constexpr Uninitialized uninitialized;
+
+namespace detail {
+
+struct Field {
+  DType type;
+  int offset;  // In bytes; a multiple of the field's size.
+
+  bool operator==(const Field& other) const = default;
+};
+
+/// Vectors, matrices and structs are flattened into their scalar fields.
+struct ElementType {
+  std::string name;
+  int size = 0;
+  std::vector<Field> fields;
+
+  bool is_scalar() const { return fields.size() == 1 && size == size_of(fields[0].type); }
+  /// The largest power of two, up to 16, that divides the size. Arrays are aligned to it.
+  int alignment() const { return size % 16 == 0 ? 16 : size & -size; }
+  /// Types with the same fields at the same places are interchangeable.
+  bool operator==(const ElementType& other) const {
+    return this == &other || (size == other.size && fields == other.fields);
+  }
+};
+
+const ElementType& scalar_element(DType type);
+
+/// Throws `TypeError` if a field is misaligned, as in a packed struct, or is listed twice.
+void validate_record(const ElementType& element);
+
+}  // namespace detail
+}  // namespace lanewise

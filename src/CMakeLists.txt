@@ -1,0 +1,6 @@
+# In order: a layer includes only those before it. tools/check_layers.py reads this list.
+foreach(layer core ir lang math passes codegen runtime backends platform compute)
+  lanewise_layer(${layer})
+endforeach()
+
+target_include_directories(lanewise_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

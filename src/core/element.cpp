@@ -1,0 +1,45 @@
+#include "lanewise/core/element.hpp"
+
+#include <algorithm>
+
+#include "core/report.hpp"
+
+namespace lanewise {
+
+const char* to_string(DType type) {
+  constexpr const char* names[] = {"bool",   "int8",   "int16",   "int32",    "int64",   "uint8",  "uint16",
+                                   "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  return names[static_cast<int>(type)];
+}
+
+namespace detail {
+
+const ElementType& scalar_element(DType type) {
+  // Never destroyed: buffers with static lifetime point into it.
+  static const ElementType* const elements = [] {
+    auto* table = new ElementType[dtype_count];
+    for (int k = 0; k < dtype_count; ++k) {
+      const auto each = static_cast<DType>(k);
+      table[k] = {to_string(each), size_of(each), {{each, 0}}};
+    }
+    return table;
+  }();
+  return elements[static_cast<int>(type)];
+}
+
+void validate_record(const ElementType& element) {
+  for (const Field& field : element.fields) {
+    if (field.offset % size_of(field.type) != 0 || element.size % size_of(field.type) != 0) {
+      throw TypeError(fmt::format("struct {} of {} bytes has a misaligned {} at byte {}.", element.name,
+                                  element.size, to_string(field.type), field.offset),
+                      "do not pack the struct; order its fields from largest to smallest instead.");
+    }
+    if (std::count(element.fields.begin(), element.fields.end(), field) > 1) {
+      throw TypeError(fmt::format("struct {} has two fields at byte {}.", element.name, field.offset),
+                      "list each field once, and do not use unions.");
+    }
+  }
+}
+
+}  // namespace detail
+}  // namespace lanewise

@@ -1,0 +1,102 @@
+#include "ir/builder.hpp"
+
+#include "core/report.hpp"
+
+namespace lanewise::detail::ir {
+
+DType Expr::type() const { return builder->program()[value].type; }
+
+Expr Expr::like(Number number) const { return builder->constant(type(), number); }
+
+Expr Expr::cast(DType to) const {
+  return to == type() ? *this : builder->emit({.op = Op::cast, .type = to, .args = {value}});
+}
+
+Expr Expr::bit_cast(DType to) const {
+  // Between integers it is an ordinary cast, which the analyses understand.
+  if (to == type() || (is_integer(to) && is_integer(type()))) return cast(to);
+  return builder->emit({.op = Op::bit_cast, .type = to, .args = {value}});
+}
+
+Builder::Builder(Interface interface) { static_cast<Interface&>(program_) = std::move(interface); }
+
+Expr Builder::emit(Instr instr) {
+  if (program_.instrs.size() >= max_instructions) {
+    throw CompileError(fmt::format("{} has more than {} operations.", program_.describe(), max_instructions),
+                       "a host loop is unrolled into the kernel; use lw::range for long loops.");
+  }
+  const auto value = static_cast<Value>(program_.instrs.size());
+  if (instr.site == 0) instr.site = site_;
+  program_.instrs.push_back(std::move(instr));
+  current_block().push_back(value);
+  return at(value);
+}
+
+int Builder::add_site(Site site) {
+  program_.sites.push_back(std::move(site));
+  return static_cast<int>(program_.sites.size()) - 1;
+}
+
+int Builder::add_array(Array array) {
+  program_.arrays.push_back(std::move(array));
+  return static_cast<int>(program_.arrays.size()) - 1;
+}
+
+int Builder::hidden_array(Hidden hidden) {
+  const int binding = program_.binding_of(hidden);
+  for (int k = program_.parameter_count; k < std::ssize(program_.arrays); ++k) {
+    if (program_.arrays[k].binding == binding) return k;
+  }
+  const bool counts = hidden == Hidden::launch_counts;
+  return add_array({.name = "hidden",
+                    .role = counts ? Role::in : Role::inout,
+                    .element = scalar_element(counts ? int32 : uint32),
+                    .rank = 1,
+                    .binding = binding,
+                    .restricted = true});
+}
+
+Expr Builder::constant(DType type, Number number) {
+  return emit({.op = Op::constant, .type = type, .bits = convert(number, type)});
+}
+
+Expr Builder::query(Op op, DType type, int axis, int array) {
+  return emit({.op = op, .type = type, .array = array, .axis = axis});
+}
+
+Expr Builder::apply(Op op, std::vector<Value> args) {
+  const DType type = info(op).result == Result::same ? program_[args[0]].type : bool_;
+  return emit({.op = op, .type = type, .args = std::move(args)});
+}
+
+Expr Builder::select(Value condition, Value if_true, Value if_false) {
+  return emit({.op = Op::select, .type = program_[if_true].type, .args = {condition, if_true, if_false}});
+}
+
+Expr Builder::read(int array, Value offset, int field) {
+  const DType type = program_.arrays[array].element.fields[field].type;
+  return emit({.op = Op::read, .type = type, .args = {offset, boolean(true)}, .array = array, .field = field});
+}
+
+void Builder::write(int array, Value offset, Value value, int field) {
+  emit({.op = Op::write, .args = {offset, boolean(true), value}, .array = array, .field = field});
+}
+
+Expr Builder::update(Atomic kind, int array, Value offset, Value value, Value expected, int field) {
+  return emit({.op = Op::update,
+               .type = program_[value].type,
+               .args = {offset, boolean(true), value, expected},
+               .array = array,
+               .field = field,
+               .bits = static_cast<Bits>(kind)});
+}
+
+void Builder::open(Value owner, bool else_body) { open_.emplace_back(owner, else_body); }
+
+Block& Builder::current_block() {
+  if (open_.empty()) return program_.body;
+  Instr& owner = program_.instrs[open_.back().first];
+  return open_.back().second ? owner.else_body : owner.body;
+}
+
+}  // namespace lanewise::detail::ir

@@ -1,0 +1,58 @@
+// What lowering needs to know about a device.
+#pragma once
+
+#include <cstdint>
+
+namespace lanewise::detail {
+
+/// How a backend learns where its lanes are.
+enum class Grid : std::uint8_t {
+  /// It runs the launch's own axes, and keeps `index`, `local_index`, `group_index`,
+  /// `subgroup_lane` and `subgroup_active`. It masks off lanes past the launch's end itself, and
+  /// subgroups are runs of consecutive lanes in a group's row-major order.
+  native,
+  /// It has one-dimensional groups on a three-dimensional grid. Lowering widens lanes, guards the
+  /// launch's end, and leaves only `hardware_group` and `hardware_lane`.
+  hardware,
+};
+
+/// A fully lowered program holds only:
+///  - `constant`, `uniform`, `subgroup_size`, and the position operations of its `Grid`;
+///  - arithmetic without `floor_div`, `floor_mod`, `logical_and`, `logical_or` and float `min` or
+///    `max`. No integer division is by 0 or overflows, no shift count reaches the width, and no
+///    float cast to an integer is NaN or out of range. Integers must wrap, and no product may be
+///    fused. `popcount`, `countl_zero`, `countr_zero`, `reverse_bits` and `mul_high` see only 32
+///    and 64 bits, and the zero counts give the width for 0;
+///  - 16-bit floats only as storage: constants, variables, selects, memory, `bit_cast`, and
+///    casts between float16 and float32 if `float16_casts`;
+///  - `fast_sqrt`, `fast_rsqrt`, `fast_div`, and the other four if `fast_transcendentals`;
+///  - variables, `if_`, `for_` with step 1, `loop`, `break_`, `continue_` and `barrier`;
+///  - `read`, `write` and `update`, and the vector forms if `vector_bytes`. An offset is an int32
+///    or an int64, counted in whole elements. Shared and local arrays exist for the whole kernel;
+///  - integer atomics of every kind, and `add` on floats if `float_atomic_add`. Other float
+///    atomics are loops of `load` and `compare_exchange` on the float field;
+///  - `shuffle` and `ballot`, which all active lanes of a subgroup reach together.
+/// Faults and prints are ordinary writes to the hidden arrays.
+struct Target {
+  Grid grid = Grid::native;
+  /// How many of the passes after recording to run. `reference` runs none, so that it checks them.
+  int passes = 1000;
+  /// The widest access, or 0 for no widening and no vector accesses.
+  int vector_bytes = 0;
+  /// The lanes in a group that the library chooses: a power of two.
+  int default_group_lanes = 256;
+  /// Powers of two. They differ if only the running kernel knows its subgroup size.
+  int min_subgroup_size = 32;
+  int max_subgroup_size = 32;
+  std::int64_t max_grid[3] = {0x7fffffff, 65535, 65535};
+  /// Enough groups to fill the device. An indirect launch starts these, and they share the work.
+  int resident_groups = 1024;
+  bool float16_casts = false;
+  bool fast_transcendentals = false;
+  /// The hardware's float32 add may flush subnormals: lowering keeps tiny values away from it.
+  bool float_atomic_add = false;
+  /// Whether code depends on which arrays share an allocation; see `ir::Array::allocation`.
+  bool binds_allocations = false;
+};
+
+}  // namespace lanewise::detail

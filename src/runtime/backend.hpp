@@ -1,0 +1,140 @@
+// The interface that each backend implements.
+//
+// The runtime validates every argument first, orders work between queues, keeps memory and code
+// alive until the work that uses them ends, and never asks for zero bytes or zero lanes. Calls
+// may come from any thread. Those that add work to a queue are made under one lock for each
+// device; all others can happen at the same time as anything else.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/program.hpp"
+#include "lanewise/core/device_info.hpp"
+#include "lanewise/core/layout.hpp"
+#include "passes/target.hpp"
+
+namespace lanewise::detail {
+
+/// The base of objects that own a driver's handle.
+struct Resource {
+  Resource() = default;
+  virtual ~Resource() = default;
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+};
+
+enum class MemoryKind : std::uint8_t {
+  device,
+  pinned,  // Host memory that copies reach directly. So do kernels, if `Backend::maps_pinned`.
+};
+
+/// One allocation. Its size is a multiple of 256 bytes, and its start is aligned to at least 64.
+struct Memory : Resource {
+  std::uint64_t address = 0;  // As kernels see it, or 0 if the device has no addresses.
+  std::byte* host = nullptr;  // Set for pinned memory, and for devices that use the host's.
+  std::size_t bytes = 0;
+};
+
+/// A position in an allocation. Offsets and sizes have no alignment beyond that of an element.
+struct Place {
+  Memory* memory = nullptr;
+  std::size_t offset = 0;
+};
+
+/// A point in a queue.
+struct Fence : Resource {
+  virtual bool done() = 0;
+  virtual void wait() = 0;
+  /// Both fences are timed, and done.
+  virtual double seconds_since(Fence& earlier) = 0;
+};
+
+/// A loaded kernel.
+struct Code : Resource {};
+
+/// Work captured by `Queue::capture`.
+struct Capture : Resource {};
+
+/// The sizes of a launch.
+struct Geometry {
+  Shape lanes;
+  Shape group;                       // Lanes in a group; threads, if the program is widened.
+  Shape groups;                      // Enough to cover `lanes`.
+  std::uint32_t grid[3] = {1, 1, 1};  // Hardware groups in x, y and z, for `Grid::hardware`.
+};
+
+struct Binding {
+  Place place;                     // Of the element whose indices are all zero.
+  const Layout* layout = nullptr;  // Of a parameter. Only unlowered programs need it.
+};
+
+struct Dispatch {
+  const Geometry& geometry;
+  std::span<const Binding> bindings;  // By `ir::Array::binding`.
+  std::span<const Bits> uniforms;     // By position in `ir::Interface::uniforms`.
+  std::uint32_t kernel_id;            // For a backend that fills the fault record itself.
+};
+
+/// Runs work in order. It may do so before the call returns.
+struct Queue : Resource {
+  virtual void launch(Code& code, const Dispatch& dispatch) = 0;
+  virtual void zero(Place target, std::size_t bytes) = 0;
+  /// Either side may be pinned. Both may be in one allocation, but they do not overlap.
+  virtual void copy(Place target, Place source, std::size_t bytes) = 0;
+  /// Has finished with `source` when it returns.
+  virtual void upload(Place target, const void* source, std::size_t bytes) = 0;
+  /// Waits for the queue's earlier work and for the bytes. It is called without the lock.
+  virtual void download(void* target, Place source, std::size_t bytes) = 0;
+
+  /// A fence after the work so far.
+  virtual std::unique_ptr<Fence> signal(bool timed) = 0;
+  /// Makes later work wait for a fence of another queue, which may be destroyed at once.
+  virtual void wait(Fence& fence) = 0;
+  /// Waits for the work so far. It is called without the lock.
+  virtual void finish() = 0;
+
+  /// Keeps the launches, clears and copies that `work` adds to this queue, without running them.
+  /// A backend without native graphs returns null and does not call `work`.
+  virtual std::unique_ptr<Capture> capture(const std::function<void()>& /*work*/) { return nullptr; }
+  virtual void replay(Capture& /*capture*/) {}
+  /// The driver's own stream, or null.
+  virtual void* native_handle() { return nullptr; }
+};
+
+/// One opened device. It lives until the process ends.
+struct Backend : Resource {
+  Target target;
+  bool maps_pinned = true;
+  /// Whether kernels run on the host's memory, and queues do their work before returning.
+  bool runs_on_host = false;
+  /// The compiler, its options and the hardware: with the source, the key of the disk cache.
+  /// Empty if compiling is not worth caching.
+  std::string compiler_id;
+
+  /// Returns null if it does not fit.
+  virtual std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) = 0;
+  virtual std::unique_ptr<Queue> create_queue() = 0;
+  /// A queue on a stream that the caller owns, or null if the backend has no such streams.
+  virtual std::unique_ptr<Queue> wrap_queue(void* /*native*/) { return nullptr; }
+
+  /// The source for a lowered program. Throws `Unsupported` for what the device cannot do, beyond
+  /// the limits and types in its `DeviceInfo`. Programs with equal sources share their `Code`, so
+  /// `load` and `launch` may rely only on what the source fixes.
+  virtual std::string generate(const ir::Program& program) = 0;
+  virtual std::string compile(const std::string& source) = 0;
+  virtual std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) = 0;
+};
+
+/// A device that a backend has found, or the reason why it found none.
+struct Candidate {
+  DeviceInfo info;
+  std::function<std::unique_ptr<Backend>()> open = {};  // Empty unless `info.available`.
+};
+
+}  // namespace lanewise::detail
