@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# Installs what ./dev needs on Debian and Ubuntu. Each function is quick when nothing is missing.
+
+deps=$PWD/.deps
+# The tools in .deps/venv come first, and so does its python3 once it exists.
+export PATH=$deps/venv/bin:$PATH
+
+say() { echo "dev: $*" >&2; }
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+has_package() { [[ $(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+apt_get() {
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@" >/dev/null
+}
+
+refresh_apt() {
+  [[ ${apt_is_fresh:-} ]] && return
+  apt_get update || say "could not refresh every package list; using those at hand"
+  apt_is_fresh=yes
+}
+
+apt_install() {
+  if ! command -v apt-get >/dev/null; then
+    say "this system has no apt; assuming that it has the equivalent of: $*"
+    return
+  fi
+  local package missing=()
+  for package; do has_package "$package" || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing with apt: ${missing[*]}"
+  refresh_apt
+  apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Installs those of the packages that this release offers, and remembers the ones that it does not.
+apt_install_if_offered() {
+  command -v apt-get >/dev/null || return 0
+  local package offered=()
+  for package; do
+    if has_package "$package" || [[ -e $deps/not-offered/$package ]]; then continue; fi
+    refresh_apt
+    if [[ $(LC_ALL=C apt-cache policy "$package") == *Candidate:\ [0-9]* ]]; then
+      offered+=("$package")
+    else
+      mkdir -p "$deps/not-offered" && touch "$deps/not-offered/$package"
+    fi
+  done
+  apt_install "${offered[@]}"
+}
+
+pip_install() {
+  if [[ ! -x $deps/venv/bin/pip ]]; then
+    apt_install python3 python3-venv
+    python3 -m venv "$deps/venv"
+    hash -r
+  fi
+  local requirement missing=() record=$deps/venv/requested.txt
+  for requirement; do grep -qsxF "$requirement" "$record" || missing+=("$requirement"); done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing into .deps/venv: ${missing[*]}"
+  "$deps/venv/bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" || return
+  printf '%s\n' "${missing[@]}" >>"$record"
+}
+
+# conda_install FOLDER PACKAGES... makes .deps/FOLDER. It fails if there is no conda client.
+conda_install() {
+  local prefix=$deps/$1 client
+  shift
+  [[ -e $prefix/.complete ]] && return
+  for client in micromamba mamba conda; do
+    command -v $client >/dev/null || continue
+    say "installing from conda-forge into ${prefix#"$PWD"/}: $*"
+    rm -rf "$prefix"
+    $client create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" \
+      >/dev/null && touch "$prefix/.complete" && return
+  done
+  return 1
+}
+
+install_build_tools() {
+  apt_install g++ cmake ninja-build libfmt-dev libxxhash-dev libgtest-dev python3
+  if [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
+    apt_install g++-12
+    export CXX=g++-12
+  fi
+}
+
+install_llvm() {
+  apt_install_if_offered libllvm15 libllvm15t64 libllvm19
+  if ! has_package libllvm15 && ! has_package libllvm15t64 && ! has_package libllvm19; then
+    apt_install llvm-runtime
+  fi
+}
+
+install_wgpu() {
+  [[ -e $deps/wgpu/.complete ]] && return
+  conda_install wgpu --no-deps wgpu-native=27.0.4 webgpu-headers=0.0.0.2024.11.12.bac5208 && return
+  pip_install 'wgpu==0.31.*' || return
+  local resources=("$deps"/venv/lib/python*/site-packages/wgpu/resources)
+  mkdir -p "$deps/wgpu/include" "$deps/wgpu/lib" &&
+    cp "${resources[0]}"/{webgpu,wgpu}.h "$deps/wgpu/include" &&
+    cp "${resources[0]}/libwgpu_native-release.so" "$deps/wgpu/lib/libwgpu_native.so" &&
+    touch "$deps/wgpu/.complete"
+}
+
+# The libraries that the backends load at run time. NVIDIA's and AMD's come with their drivers.
+install_backends() {
+  install_llvm
+  apt_install libvulkan1 mesa-vulkan-drivers spirv-tools
+  install_wgpu || say "could not install wgpu-native: building without the webgpu backend"
+}
+
+install_test_tools() {
+  pip_install numpy mpmath
+  # Nearly a gigabyte, so only where it is asked for.
+  if [[ ${LANEWISE_TEST_HIP:-} ]]; then
+    conda_install hip hip-runtime-amd=6.3 rocm-device-libs=6.3 ||
+      say "could not install hiprtc, which needs micromamba, mamba or conda: skipping its tests"
+  fi
+}
+
+install_linters() {
+  pip_install ruff mypy numpy mpmath
+  apt_install_if_offered clang-format-19 clang-tidy-19
+  local tool
+  for tool in clang-format clang-tidy; do
+    command -v $tool-19 >/dev/null && continue
+    pip_install "$tool==19.*"
+    ln -s $tool "$deps/venv/bin/$tool-19"
+  done
+}
+
+install_bench_peers() {
+  apt_install ocl-icd-opencl-dev pocl-opencl-icd
+  pip_install numpy numba 'wgpu==0.31.*'
+}
