@@ -7,8 +7,9 @@
 namespace lanewise {
 
 const char* to_string(DType type) {
-  constexpr const char* names[] = {"bool",   "int8",   "int16",   "int32",    "int64",   "uint8",  "uint16",
-                                   "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  constexpr const char* names[] = {"bool",     "int8",    "int16",  "int32",  "int64",
+                                   "uint8",    "uint16",  "uint32", "uint64", "float16",
+                                   "bfloat16", "float32", "float64"};
   return names[static_cast<int>(type)];
 }
 
@@ -30,13 +31,14 @@ const ElementType& scalar_element(DType type) {
 void validate_record(const ElementType& element) {
   for (const Field& field : element.fields) {
     if (field.offset % size_of(field.type) != 0 || element.size % size_of(field.type) != 0) {
-      throw TypeError(fmt::format("struct {} of {} bytes has a misaligned {} at byte {}.", element.name,
-                                  element.size, to_string(field.type), field.offset),
+      throw TypeError(fmt::format("struct {} of {} bytes has a misaligned {} at byte {}.",
+                                  element.name, element.size, to_string(field.type), field.offset),
                       "do not pack the struct; order its fields from largest to smallest instead.");
     }
     if (std::count(element.fields.begin(), element.fields.end(), field) > 1) {
-      throw TypeError(fmt::format("struct {} has two fields at byte {}.", element.name, field.offset),
-                      "list each field once, and do not use unions.");
+      throw TypeError(
+          fmt::format("struct {} has two fields at byte {}.", element.name, field.offset),
+          "list each field once, and do not use unions.");
     }
   }
 }

@@ -19,8 +19,8 @@ struct Term {
 
 /// Whether one choice from each term can add up to a number in [low, high]. The terms have
 /// decreasing steps and add up to at most `reach`.
-bool can_sum_to(std::span<const Term> terms, std::int64_t reach, std::int64_t low, std::int64_t high,
-                int& budget) {
+bool can_sum_to(std::span<const Term> terms, std::int64_t reach, std::int64_t low,
+                std::int64_t high, int& budget) {
   if (high < 0 || low > reach) return false;
   if (terms.empty() || --budget < 0) return true;
   const auto [step, count] = terms.front();

@@ -72,6 +72,8 @@ Bits load_bits(const void* address, DType type) {
   return wrap(bits, type);
 }
 
-void store_bits(void* address, DType type, Bits bits) { std::memcpy(address, &bits, size_of(type)); }
+void store_bits(void* address, DType type, Bits bits) {
+  std::memcpy(address, &bits, size_of(type));
+}
 
 }  // namespace lanewise::detail

@@ -45,7 +45,8 @@ std::uint64_t host_memory_bytes() {
 
 int fork_generation() {
   static std::atomic<int> generation{0};
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { ++generation; });
   return generation.load(std::memory_order_relaxed);
 }
 

@@ -22,8 +22,9 @@ std::int64_t Shape::size() const {
     empty = empty || size == 0;
     // Empty axes count as 1, so that the strides of an empty array cannot overflow either.
     if (__builtin_mul_overflow(product, std::max<std::int64_t>(size, 1), &product)) {
-      throw ValueError(fmt::format("the sizes {} multiply to more than 2^63 - 1.", to_string(*this)),
-                       "use smaller sizes.");
+      throw ValueError(
+          fmt::format("the sizes {} multiply to more than 2^63 - 1.", to_string(*this)),
+          "use smaller sizes.");
     }
   }
   return empty ? 0 : product;
@@ -31,8 +32,9 @@ std::int64_t Shape::size() const {
 
 void Shape::push_back(std::int64_t size) {
   if (rank_ == max_rank) {
-    throw ValueError(fmt::format("a shape that starts {} has more than {} axes.", to_string(*this), max_rank),
-                     "merge some axes.");
+    throw ValueError(
+        fmt::format("a shape that starts {} has more than {} axes.", to_string(*this), max_rank),
+        "merge some axes.");
   }
   sizes_[rank_++] = size;
 }

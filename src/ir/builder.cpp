@@ -22,8 +22,9 @@ Builder::Builder(Interface interface) { static_cast<Interface&>(program_) = std:
 
 Expr Builder::emit(Instr instr) {
   if (program_.instrs.size() >= max_instructions) {
-    throw CompileError(fmt::format("{} has more than {} operations.", program_.describe(), max_instructions),
-                       "a host loop is unrolled into the kernel; use lw::range for long loops.");
+    throw CompileError(
+        fmt::format("{} has more than {} operations.", program_.describe(), max_instructions),
+        "a host loop is unrolled into the kernel; use lw::range for long loops.");
   }
   const auto value = static_cast<Value>(program_.instrs.size());
   if (instr.site == 0) instr.site = site_;
@@ -64,18 +65,34 @@ Expr Builder::query(Op op, DType type, int axis, int array) {
   return emit({.op = op, .type = type, .array = array, .axis = axis});
 }
 
+Expr Builder::flat_local_index() {
+  Expr position = query(Op::local_index, int32);
+  for (int axis = 1; axis < program_.rank; ++axis) {
+    const Expr size = program_.group.rank() != 0 ? constant(int32, program_.group[axis])
+                                                 : query(Op::group_size, int32, axis);
+    position = position * size;
+    position = position + query(Op::local_index, int32, axis);
+  }
+  return position;
+}
+
 Expr Builder::apply(Op op, std::vector<Value> args) {
   const DType type = info(op).result == Result::same ? program_[args[0]].type : bool_;
   return emit({.op = op, .type = type, .args = std::move(args)});
 }
 
 Expr Builder::select(Value condition, Value if_true, Value if_false) {
-  return emit({.op = Op::select, .type = program_[if_true].type, .args = {condition, if_true, if_false}});
+  return emit(
+      {.op = Op::select, .type = program_[if_true].type, .args = {condition, if_true, if_false}});
 }
 
 Expr Builder::read(int array, Value offset, int field) {
   const DType type = program_.arrays[array].element.fields[field].type;
-  return emit({.op = Op::read, .type = type, .args = {offset, boolean(true)}, .array = array, .field = field});
+  return emit({.op = Op::read,
+               .type = type,
+               .args = {offset, boolean(true)},
+               .array = array,
+               .field = field});
 }
 
 void Builder::write(int array, Value offset, Value value, int field) {

@@ -46,6 +46,8 @@ class Builder {
   Expr boolean(bool value) { return constant(bool_, value); }
   /// An operation without operands, such as `index` or `shape`.
   Expr query(Op op, DType type, int axis = 0, int array = 0);
+  /// This lane's position in its group, in row-major order.
+  Expr flat_local_index();
   /// An operation whose result type follows from its operands.
   Expr apply(Op op, std::vector<Value> args);
   Expr select(Value condition, Value if_true, Value if_false);
@@ -100,13 +102,11 @@ class Builder {
   int site_ = 0;
 };
 
-#define LANEWISE_EXPR_OPERATOR(symbol, op, left, right)                        \
-  inline Expr operator symbol(Expr a, Expr b) {                                \
-    return a.builder->apply(Op::op, {left, right});                            \
-  }                                                                            \
-  template <Integer T>                                                         \
-  Expr operator symbol(Expr a, T b) {                                          \
-    return a symbol a.like(b);                                                 \
+#define LANEWISE_EXPR_OPERATOR(symbol, op, left, right)                                           \
+  inline Expr operator symbol(Expr a, Expr b) { return a.builder->apply(Op::op, {left, right}); } \
+  template <Integer T>                                                                            \
+  Expr operator symbol(Expr a, T b) {                                                             \
+    return a symbol a.like(b);                                                                    \
   }
 LANEWISE_EXPR_OPERATOR(+, add, a, b)
 LANEWISE_EXPR_OPERATOR(-, sub, a, b)

@@ -79,7 +79,8 @@ Bits evaluate_integer(Op op, DType type, Bits a, Bits b) {
     case Op::floor_div:
     case Op::floor_mod: return divide(op, exact(a), exact(b));
     case Op::mul_high:
-      return static_cast<Bits>(static_cast<UnsignedWide>(exact(a)) * static_cast<UnsignedWide>(exact(b)) >> width);
+      return static_cast<Bits>(
+          static_cast<UnsignedWide>(exact(a)) * static_cast<UnsignedWide>(exact(b)) >> width);
     case Op::min: return exact(a) < exact(b) ? a : b;
     case Op::max: return exact(a) > exact(b) ? a : b;
     case Op::neg: return -a;
@@ -111,11 +112,14 @@ Bits evaluate(Op op, DType operand, DType result, Bits a, Bits b, Bits c) {
   if (op == Op::cast || op == Op::index_cast) return convert({operand, a}, result);
   if (op == Op::bit_cast) return wrap(a, result);
   if (operand == float32) {
-    const auto real = [](Bits bits) { return std::bit_cast<float>(static_cast<std::uint32_t>(bits)); };
+    const auto real = [](Bits bits) {
+      return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    };
     return evaluate_real(op, real(a), real(b), real(c));
   }
   if (operand == float64) {
-    return evaluate_real(op, std::bit_cast<double>(a), std::bit_cast<double>(b), std::bit_cast<double>(c));
+    return evaluate_real(op, std::bit_cast<double>(a), std::bit_cast<double>(b),
+                         std::bit_cast<double>(c));
   }
   if (is_half(operand)) {
     const auto widen = [operand](Bits bits) { return convert({operand, bits}, float32); };

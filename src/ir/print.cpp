@@ -9,8 +9,8 @@ using lanewise::to_string;
 
 std::string print_array(const Array& array) {
   constexpr const char* roles[] = {"value", "in", "out", "inout", "shared", "local"};
-  std::string text = fmt::format("{} rank {} of {} bytes:", roles[static_cast<int>(array.role)], array.rank,
-                                 array.element.size);
+  std::string text = fmt::format("{} rank {} of {} bytes:", roles[static_cast<int>(array.role)],
+                                 array.rank, array.element.size);
   for (const Field& field : array.element.fields) {
     text += fmt::format(" {}@{}", to_string(field.type), field.offset);
   }
@@ -24,9 +24,11 @@ std::string print_array(const Array& array) {
 
 std::string print_instr(Value value, const Instr& instr) {
   std::string text;
-  if (info(instr.op).result != Result::nothing) text = fmt::format("%{}: {} = ", value, to_string(instr.type));
+  if (info(instr.op).result != Result::nothing)
+    text = fmt::format("%{}: {} = ", value, to_string(instr.type));
   text += info(instr.op).name;
-  if (is_access(instr.op) || instr.op == Op::declare || (instr.op >= Op::param && instr.op <= Op::stride)) {
+  if (is_access(instr.op) || instr.op == Op::declare ||
+      (instr.op >= Op::param && instr.op <= Op::stride)) {
     text += fmt::format(" a{}.{}", instr.array, instr.field);
   }
   for (const Value arg : instr.args) text += fmt::format(" %{}", arg);
@@ -56,16 +58,17 @@ void print_block(const Program& program, const Block& block, int depth, std::str
 
 std::string print(const Program& program) {
   constexpr const char* bounds[] = {"report", "quiet", "unchecked"};
-  std::string text = fmt::format("kernel: rank {}, group {}, bounds {}, width {}, phase {}, threads {}\n",
-                                 program.rank, to_string(program.group), bounds[static_cast<int>(program.bounds)],
-                                 program.widening.width, program.widening.phase, program.hardware_lanes);
+  std::string text =
+      fmt::format("kernel: rank {}, group {}, bounds {}, width {}, phase {}, threads {}\n",
+                  program.rank, to_string(program.group), bounds[static_cast<int>(program.bounds)],
+                  program.widening.width, program.widening.phase, program.hardware_lanes);
   for (std::size_t k = 0; k < program.arrays.size(); ++k) {
     text += fmt::format("  a{}: {}\n", k, print_array(program.arrays[k]));
   }
   for (std::size_t k = 0; k < program.uniforms.size(); ++k) {
     const Uniform& uniform = program.uniforms[k];
-    text += fmt::format("  #{}: {} {} a{}.{} axis {}\n", k, to_string(uniform.type), info(uniform.op).name,
-                        uniform.array, uniform.field, uniform.axis);
+    text += fmt::format("  #{}: {} {} a{}.{} axis {}\n", k, to_string(uniform.type),
+                        info(uniform.op).name, uniform.array, uniform.field, uniform.axis);
   }
   print_block(program, program.body, 1, text);
   return text;

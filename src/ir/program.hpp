@@ -41,7 +41,9 @@ inline bool is_subgroup(Op op) { return op >= Op::subgroup_reduce; }
 inline bool is_loop(Op op) { return op == Op::for_ || op == Op::loop; }
 inline bool is_jump(Op op) { return op >= Op::break_ && op <= Op::return_; }
 inline bool is_checked_access(Op op) { return op >= Op::load && op <= Op::atomic; }
-inline bool is_access(Op op) { return op >= Op::load && op <= Op::write_vector && op != Op::extract; }
+inline bool is_access(Op op) {
+  return op >= Op::load && op <= Op::write_vector && op != Op::extract;
+}
 inline bool is_memory_write(Op op) { return is_access(op) && info(op).effect == Effect::acts; }
 
 using Value = std::uint32_t;
@@ -162,10 +164,16 @@ struct Program : Interface {
     return any_of(body, [op](const Instr& instr) { return instr.op == op; });
   }
 
+  /// Whether an access to one array can touch the bytes of another.
+  bool may_alias(int a, int b) const {
+    return a == b || (!arrays[a].restricted && !arrays[b].restricted);
+  }
   bool is_constant(Value value, Bits bits) const {
     return instrs[value].op == Op::constant && instrs[value].bits == bits;
   }
-  bool ends_in_jump(const Block& block) const { return !block.empty() && is_jump(instrs[block.back()].op); }
+  bool ends_in_jump(const Block& block) const {
+    return !block.empty() && is_jump(instrs[block.back()].op);
+  }
   /// How many times each value is an operand.
   std::vector<int> count_uses() const;
 };

@@ -27,7 +27,8 @@ class Verifier {
       current_ = value;
       check_operands(instr);
       if (is_access(instr.op)) check_access(instr);
-      require(in_loop || (instr.op != Op::break_ && instr.op != Op::continue_), "is outside a loop");
+      require(in_loop || (instr.op != Op::break_ && instr.op != Op::continue_),
+              "is outside a loop");
       visible_[value] = info(instr.op).result != Result::nothing;
       check_block(instr.body, in_loop || is_loop(instr.op));
       check_block(instr.else_body, in_loop);
@@ -42,13 +43,17 @@ class Verifier {
     internal_error(fmt::format("%{} {} in\n{}", current_, problem, print(program_)));
   }
 
-  DType type_of(const Instr& instr, int position) const { return program_[instr.args[position]].type; }
+  DType type_of(const Instr& instr, int position) const {
+    return program_[instr.args[position]].type;
+  }
 
   void check_operands(const Instr& instr) const {
     const OpInfo& op = info(instr.op);
-    require(op.operands < 0 || op.operands == std::ssize(instr.args), "has the wrong operand count");
+    require(op.operands < 0 || op.operands == std::ssize(instr.args),
+            "has the wrong operand count");
     for (int k = 0; k < std::ssize(instr.args); ++k) {
-      require(instr.args[k] < visible_.size() && visible_[instr.args[k]], "uses an invisible value");
+      require(instr.args[k] < visible_.size() && visible_[instr.args[k]],
+              "uses an invisible value");
       const bool wants_variable = k == 0 && (instr.op == Op::get || instr.op == Op::set);
       require((program_[instr.args[k]].op == Op::variable) == wants_variable, "misuses a variable");
       if (op.domain == Domain::mixed) continue;
@@ -57,7 +62,8 @@ class Verifier {
     }
     if (op.result == Result::same) require(instr.type == type_of(instr, 0), "has the wrong type");
     if (instr.op == Op::select) {
-      require(type_of(instr, 0) == bool_ && type_of(instr, 1) == instr.type && type_of(instr, 2) == instr.type,
+      require(type_of(instr, 0) == bool_ && type_of(instr, 1) == instr.type &&
+                  type_of(instr, 2) == instr.type,
               "selects between different types");
     }
     if (instr.op == Op::bit_cast) {

@@ -13,7 +13,10 @@ Program Rewriter::run() {
 }
 
 void Rewriter::rewrite_block(const Block& block) {
-  for (const Value value : block) visit(value);
+  for (const Value value : block) {
+    if (out.program().ends_in_jump(out.current_block())) return;  // The rest cannot be reached.
+    visit(value);
+  }
 }
 
 void Rewriter::visit(Value value) {
@@ -22,7 +25,8 @@ void Rewriter::visit(Value value) {
 }
 
 Instr Rewriter::translated(const Instr& instr) const {
-  Instr result{instr.op, instr.type, instr.args, instr.array, instr.field, instr.axis, instr.bits, instr.site};
+  Instr result{instr.op,    instr.type, instr.args, instr.array,
+               instr.field, instr.axis, instr.bits, instr.site};
   for (Value& operand : result.args) operand = new_value[operand];
   return result;
 }

@@ -64,8 +64,8 @@ struct Capture : Resource {};
 /// The sizes of a launch.
 struct Geometry {
   Shape lanes;
-  Shape group;                       // Lanes in a group; threads, if the program is widened.
-  Shape groups;                      // Enough to cover `lanes`.
+  Shape group;                        // Lanes in a group; threads, if the program is widened.
+  Shape groups;                       // Enough to cover `lanes`.
   std::uint32_t grid[3] = {1, 1, 1};  // Hardware groups in x, y and z, for `Grid::hardware`.
 };
 
@@ -101,7 +101,9 @@ struct Queue : Resource {
 
   /// Keeps the launches, clears and copies that `work` adds to this queue, without running them.
   /// A backend without native graphs returns null and does not call `work`.
-  virtual std::unique_ptr<Capture> capture(const std::function<void()>& /*work*/) { return nullptr; }
+  virtual std::unique_ptr<Capture> capture(const std::function<void()>& /*work*/) {
+    return nullptr;
+  }
   virtual void replay(Capture& /*capture*/) {}
   /// The driver's own stream, or null.
   virtual void* native_handle() { return nullptr; }

@@ -11,7 +11,19 @@ namespace lanewise {
 
 /// A scalar type. The enumerators are also spelled `lw::float32` and so on.
 enum class DType : std::uint8_t {
-  bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64,
+  bool_,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
 };
 using enum DType;
 
@@ -70,20 +82,60 @@ constexpr DType find_dtype() {
   return std::is_signed_v<T> ? signed_of_size(sizeof(T)) : unsigned_of_size(sizeof(T));
 }
 
-template <DType> struct HostTypeOf;
-template <> struct HostTypeOf<bool_> { using type = bool; };
-template <> struct HostTypeOf<int8> { using type = std::int8_t; };
-template <> struct HostTypeOf<int16> { using type = std::int16_t; };
-template <> struct HostTypeOf<int32> { using type = std::int32_t; };
-template <> struct HostTypeOf<int64> { using type = std::int64_t; };
-template <> struct HostTypeOf<uint8> { using type = std::uint8_t; };
-template <> struct HostTypeOf<uint16> { using type = std::uint16_t; };
-template <> struct HostTypeOf<uint32> { using type = std::uint32_t; };
-template <> struct HostTypeOf<uint64> { using type = std::uint64_t; };
-template <> struct HostTypeOf<float16> { using type = f16; };
-template <> struct HostTypeOf<bfloat16> { using type = bf16; };
-template <> struct HostTypeOf<float32> { using type = float; };
-template <> struct HostTypeOf<float64> { using type = double; };
+template <DType>
+struct HostTypeOf;
+template <>
+struct HostTypeOf<bool_> {
+  using type = bool;
+};
+template <>
+struct HostTypeOf<int8> {
+  using type = std::int8_t;
+};
+template <>
+struct HostTypeOf<int16> {
+  using type = std::int16_t;
+};
+template <>
+struct HostTypeOf<int32> {
+  using type = std::int32_t;
+};
+template <>
+struct HostTypeOf<int64> {
+  using type = std::int64_t;
+};
+template <>
+struct HostTypeOf<uint8> {
+  using type = std::uint8_t;
+};
+template <>
+struct HostTypeOf<uint16> {
+  using type = std::uint16_t;
+};
+template <>
+struct HostTypeOf<uint32> {
+  using type = std::uint32_t;
+};
+template <>
+struct HostTypeOf<uint64> {
+  using type = std::uint64_t;
+};
+template <>
+struct HostTypeOf<float16> {
+  using type = f16;
+};
+template <>
+struct HostTypeOf<bfloat16> {
+  using type = bf16;
+};
+template <>
+struct HostTypeOf<float32> {
+  using type = float;
+};
+template <>
+struct HostTypeOf<float64> {
+  using type = double;
+};
 template <DType Type>
 using HostType = typename HostTypeOf<Type>::type;
 

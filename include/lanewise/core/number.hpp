@@ -44,7 +44,8 @@ Bits convert(Number number, DType type);
 constexpr Bits wrap(Bits bits, DType type) {
   if (type == bool_) return bits & 1;
   const int unused = 64 - bits_of(type);
-  if (is_signed(type)) return static_cast<Bits>(static_cast<std::int64_t>(bits << unused) >> unused);
+  if (is_signed(type))
+    return static_cast<Bits>(static_cast<std::int64_t>(bits << unused) >> unused);
   return bits << unused >> unused;
 }
 

@@ -108,7 +108,7 @@
   X(get,               1, any,     same,    reads)   /* (variable) */                              \
   X(set,               2, any,     nothing, acts)    /* (variable, value) */                       \
   X(if_,               1, boolean, nothing, acts)                                                  \
-  X(for_,              3, integer, same,    acts)    /* (begin, end, step); it is the counter */   \
+  X(for_,              3, integer, same,    acts)    /* (begin, end, step); bits: 1 if rare */     \
   X(loop,              0, any,     nothing, acts)    /* repeats until a break */                   \
   X(break_,            0, any,     nothing, acts)                                                  \
   X(continue_,         0, any,     nothing, acts)                                                  \
@@ -147,7 +147,17 @@ enum class Op : std::uint8_t {
 
 /// What an `atomic` or `update` does. All are relaxed, and give the old value. `compare_exchange`
 /// compares bit patterns, never fails spuriously, and is the only one that uses `expected`.
-enum class Atomic : std::uint8_t { load, exchange, compare_exchange, add, min, max, bit_and, bit_or, bit_xor };
+enum class Atomic : std::uint8_t {
+  load,
+  exchange,
+  compare_exchange,
+  add,
+  min,
+  max,
+  bit_and,
+  bit_or,
+  bit_xor
+};
 
 /// Where an array lives, and what a kernel may do with it.
 enum class Role : std::uint8_t {

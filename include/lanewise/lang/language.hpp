@@ -1,0 +1,9 @@
+// The whole kernel language.
+#pragma once
+
+#include "lanewise/lang/array.hpp"
+#include "lanewise/lang/atomic.hpp"
+#include "lanewise/lang/control.hpp"
+#include "lanewise/lang/functions.hpp"
+#include "lanewise/lang/lanes.hpp"
+#include "lanewise/lang/subgroup.hpp"

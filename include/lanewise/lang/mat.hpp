@@ -1,0 +1,112 @@
+// Small matrices, stored by rows. Like `Vec`, they serve the host and kernels alike.
+#pragma once
+
+#include "lanewise/lang/vec.hpp"
+
+namespace lanewise {
+
+/// `R` rows of `C` values, reached by `m(r, c)` or `m[r][c]` with host integers.
+template <class T, int R, int C>
+struct Mat {
+  using Row = Vec<T, C>;
+  Row rows[R];
+
+  LANEWISE_SUBSCRIPT(Row, R, rows[k])
+  constexpr T& operator()(int r, int c) & { return (*this)[r][c]; }
+  constexpr const T& operator()(int r, int c) const& { return (*this)[r][c]; }
+  constexpr T&& operator()(int r, int c) && { return static_cast<T&&>((*this)[r][c]); }
+};
+#undef LANEWISE_SUBSCRIPT
+
+namespace detail {
+
+template <class T, int R, int C>
+inline constexpr bool is_assignable_value<Mat<T, R, C>> = true;
+template <class T, int R, int C>
+inline constexpr bool is_assignable_value<Var<Mat<T, R, C>>> = true;
+
+/// The matrix of `item(r, c)`.
+template <int R, int C, class Item>
+auto make_mat(const Item& item) {
+  return [&]<int... Row>(std::integer_sequence<int, Row...>) {
+    return Mat<std::remove_cvref_t<decltype(item(0, 0))>, R, C>{
+        {make_vec<C>([&](int c) { return item(Row, c); })...}};
+  }(std::make_integer_sequence<int, R>());
+}
+
+/// The signed determinant of `m` without one row and one column.
+template <class T, int N>
+T cofactor(const Mat<T, N, N>& m, int row, int column) {
+  if constexpr (N == 1) {
+    return T(1);
+  } else {
+    const T value = determinant(
+        make_mat<N - 1, N - 1>([&](int r, int c) { return m(r + (r >= row), c + (c >= column)); }));
+    return (row + column) % 2 == 0 ? value : T(-value);
+  }
+}
+
+}  // namespace detail
+
+template <class A, class B, int R, int C>
+auto operator+(const Mat<A, R, C>& a, const Mat<B, R, C>& b) {
+  return detail::make_mat<R, C>([&](int r, int c) { return a(r, c) + b(r, c); });
+}
+template <class A, class B, int R, int C>
+auto operator-(const Mat<A, R, C>& a, const Mat<B, R, C>& b) {
+  return detail::make_mat<R, C>([&](int r, int c) { return a(r, c) - b(r, c); });
+}
+template <class T, int R, int C>
+auto operator-(const Mat<T, R, C>& a) {
+  return detail::make_mat<R, C>([&](int r, int c) { return T(-a(r, c)); });
+}
+template <class A, detail::AnyScalar B, int R, int C>
+auto operator*(const Mat<A, R, C>& a, const B& b) {
+  return detail::make_mat<R, C>([&](int r, int c) { return detail::keep_type<A>(a(r, c) * b); });
+}
+template <detail::AnyScalar A, class B, int R, int C>
+auto operator*(const A& a, const Mat<B, R, C>& b) {
+  return b * a;
+}
+template <class A, detail::AnyScalar B, int R, int C>
+auto operator/(const Mat<A, R, C>& a, const B& b) {
+  return detail::make_mat<R, C>([&](int r, int c) { return detail::keep_type<A>(a(r, c) / b); });
+}
+
+template <class T, int R, int C>
+Mat<T, C, R> transpose(const Mat<T, R, C>& m) {
+  return detail::make_mat<C, R>([&](int r, int c) { return m(c, r); });
+}
+
+/// Matrix products.
+template <class A, class B, int R, int C>
+auto operator*(const Mat<A, R, C>& m, const Vec<B, C>& v) {
+  return detail::make_vec<R>([&](int r) { return dot(m[r], v); });
+}
+template <class A, class B, int R, int C>
+auto operator*(const Vec<A, R>& v, const Mat<B, R, C>& m) {
+  return transpose(m) * v;
+}
+template <class A, class B, int R, int K, int C>
+auto operator*(const Mat<A, R, K>& a, const Mat<B, K, C>& b) {
+  const Mat<B, C, K> columns = transpose(b);
+  return detail::make_mat<R, C>([&](int r, int c) { return dot(a[r], columns[c]); });
+}
+
+template <class T, int N>
+T determinant(const Mat<T, N, N>& m) {
+  static_assert(N <= 4,
+                "lanewise: determinant and inverse serve sizes up to 4. Fix: use elimination.");
+  return dot(m[0], detail::make_vec<N>([&](int c) { return detail::cofactor(m, 0, c); }));
+}
+
+/// By cofactors, without pivoting. A singular matrix gives infinities or NaN.
+template <class T, int N>
+Mat<T, N, N> inverse(const Mat<T, N, N>& m) {
+  static_assert(detail::is_float(detail::typing_of<T>.type),
+                "lanewise: inverse takes floats. Fix: convert the matrix.");
+  const T scale = determinant(m);
+  return detail::make_mat<N, N>([&](int r, int c) { return T(detail::cofactor(m, c, r) / scale); });
+}
+
+}  // namespace lanewise

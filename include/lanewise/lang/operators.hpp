@@ -1,0 +1,199 @@
+// Operators, conversions and `select` for a kernel's scalars.
+#pragma once
+
+#include "lanewise/lang/var.hpp"
+
+namespace lanewise {
+namespace detail {
+
+template <class A, class... Rest>
+constexpr Typing common_typing_of() {
+  Typing typing = typing_of<A>;
+  ((typing = common_typing(typing, typing_of<Rest>)), ...);
+  return typing;
+}
+
+template <class... Ts>
+constexpr DType common_type() {
+  constexpr DType type = common_typing_of<Ts...>().type;
+  static_assert(
+      !is_float(type) || (is_float(typing_of<Ts>.type) || ...),
+      "lanewise: no integer type holds both U64 and a signed type. Fix: lw::cast one side.");
+  return type;
+}
+
+template <class... Ts>
+constexpr DType number_type() {
+  static_assert(common_type<Ts...>() != bool_,
+                "lanewise: Bool has no arithmetic. Fix: use lw::cast<int>(value).");
+  return common_type<Ts...>();
+}
+
+template <class... Ts>
+constexpr DType integer_type() {
+  static_assert(
+      !is_float(number_type<Ts...>()),
+      "lanewise: this operation takes integers. Fix: use lw::cast, lw::bit_cast or lw::fmod.");
+  return number_type<Ts...>();
+}
+
+template <class... Ts>
+constexpr DType bits_type() {
+  if constexpr (common_type<Ts...>() == bool_) {
+    return bool_;
+  } else {
+    return integer_type<Ts...>();
+  }
+}
+
+/// Integers become floats as they do in NumPy's functions, but never narrower than float32.
+template <class... Ts>
+constexpr DType real_type() {
+  constexpr DType type = common_typing_of<Ts...>().type;
+  return is_float(type) ? type : promote(type, float32);
+}
+
+template <DType Type, class... Ts>
+VarOf<Type> apply_as(Op op, const Ts&... values) {
+  return VarOf<Type>(apply(op, Type, operand(values)...));
+}
+
+/// A `Var`, or a `Vec` or `Mat` of anything: what the compound assignments serve.
+template <class T>
+inline constexpr bool is_assignable_value = KernelScalars<T>;
+
+}  // namespace detail
+
+#define LANEWISE_BINARY(name, op, rule)                                  \
+  template <class A, class B>                                            \
+    requires detail::KernelScalars<A, B>                                 \
+  auto name(const A& a, const B& b) {                                    \
+    return detail::apply_as<detail::rule<A, B>()>(detail::Op::op, a, b); \
+  }
+#define LANEWISE_UNARY(name, op, rule)                                  \
+  template <detail::Scalar T>                                           \
+  auto name(const Var<T>& a) {                                          \
+    return detail::apply_as<detail::rule<Var<T>>()>(detail::Op::op, a); \
+  }
+
+// Integers wrap. `/` and `%` truncate, and give 0 for a divisor of 0.
+LANEWISE_BINARY(operator+, add, number_type)
+LANEWISE_BINARY(operator-, sub, number_type)
+LANEWISE_BINARY(operator*, mul, number_type)
+LANEWISE_BINARY(operator/, div, number_type)
+LANEWISE_BINARY(operator%, rem, integer_type)
+LANEWISE_BINARY(operator&, bit_and, bits_type)
+LANEWISE_BINARY(operator|, bit_or, bits_type)
+LANEWISE_BINARY(operator^, bit_xor, bits_type)
+LANEWISE_UNARY(operator-, neg, number_type)
+LANEWISE_UNARY(operator~, bit_not, integer_type)
+
+#define LANEWISE_COMPARISON(symbol, op, rule, left, right)                                   \
+  template <class A, class B>                                                                \
+    requires detail::KernelScalars<A, B>                                                     \
+  Bool operator symbol(const A& a, const B& b) {                                             \
+    return Bool(detail::compare(detail::Op::op, detail::rule<A, B>(), detail::operand(left), \
+                                detail::operand(right)));                                    \
+  }
+LANEWISE_COMPARISON(==, eq, common_type, a, b)
+LANEWISE_COMPARISON(!=, ne, common_type, a, b)
+LANEWISE_COMPARISON(<, lt, number_type, a, b)
+LANEWISE_COMPARISON(<=, le, number_type, a, b)
+LANEWISE_COMPARISON(>, lt, number_type, b, a)
+LANEWISE_COMPARISON(>=, le, number_type, b, a)
+#undef LANEWISE_COMPARISON
+
+// A shift has the type of its left side, as in C++; a literal there takes the count's type.
+#define LANEWISE_SHIFT(symbol, op)                                                       \
+  template <class A, class B>                                                            \
+    requires detail::KernelScalars<A, B>                                                 \
+  auto operator symbol(const A& a, const B& b) {                                         \
+    constexpr DType left = detail::integer_type<A>();                                    \
+    constexpr DType right = detail::integer_type<B>();                                   \
+    constexpr DType type = std::is_same_v<A, int> && size_of(right) >= 4 ? right : left; \
+    return detail::VarOf<type>(                                                          \
+        detail::shift(detail::Op::op, type, detail::operand(a), detail::operand(b)));    \
+  }
+LANEWISE_SHIFT(<<, shl)
+LANEWISE_SHIFT(>>, shr)
+#undef LANEWISE_SHIFT
+
+/// A load on the right side happens only if the left side does not decide the result.
+template <class A, class B>
+  requires detail::KernelScalars<A, B>
+Bool operator&&(const A& a, const B& b) {
+  return Bool(detail::apply(detail::Op::logical_and, bool_, detail::operand_as<bool_>(a),
+                            detail::operand_as<bool_>(b)));
+}
+template <class A, class B>
+  requires detail::KernelScalars<A, B>
+Bool operator||(const A& a, const B& b) {
+  return Bool(detail::apply(detail::Op::logical_or, bool_, detail::operand_as<bool_>(a),
+                            detail::operand_as<bool_>(b)));
+}
+template <detail::Scalar T>
+Bool operator!(const Var<T>& a) {
+  return Bool(detail::apply(detail::Op::bit_not, bool_, detail::operand_as<bool_>(a)));
+}
+
+#define LANEWISE_COMPOUND(symbol, binary)                             \
+  template <class Target, class Source>                               \
+    requires detail::is_assignable_value<std::remove_cvref_t<Target>> \
+  void operator symbol(Target&& target, const Source& source) {       \
+    static_cast<Target&&>(target) = target binary source;             \
+  }
+LANEWISE_COMPOUND(+=, +)
+LANEWISE_COMPOUND(-=, -)
+LANEWISE_COMPOUND(*=, *)
+LANEWISE_COMPOUND(/=, /)
+LANEWISE_COMPOUND(%=, %)
+LANEWISE_COMPOUND(&=, &)
+LANEWISE_COMPOUND(|=, |)
+LANEWISE_COMPOUND(^=, ^)
+LANEWISE_COMPOUND(<<=, <<)
+LANEWISE_COMPOUND(>>=, >>)
+#undef LANEWISE_COMPOUND
+
+#define LANEWISE_STEP(symbol, binary)                           \
+  template <class Target>                                       \
+    requires detail::KernelScalars<std::remove_cvref_t<Target>> \
+  auto operator symbol(Target&& target) {                       \
+    auto next = target binary 1;                                \
+    static_cast<Target&&>(target) = next;                       \
+    return next;                                                \
+  }                                                             \
+  template <class Target>                                       \
+    requires detail::KernelScalars<std::remove_cvref_t<Target>> \
+  auto operator symbol(Target&& target, int) {                  \
+    auto old = target;                                          \
+    static_cast<Target&&>(target) = old binary 1;               \
+    return old;                                                 \
+  }
+LANEWISE_STEP(++, +)
+LANEWISE_STEP(--, -)
+#undef LANEWISE_STEP
+
+/// `condition ? if_true : if_false`. A load in the arm that is not chosen does not happen.
+template <detail::AnyScalar Condition, detail::AnyScalar A, detail::AnyScalar B>
+auto select(const Condition& condition, const A& if_true, const B& if_false) {
+  constexpr DType type = detail::common_type<A, B>();
+  return detail::VarOf<type>(detail::choose(type, detail::operand_as<bool_>(condition),
+                                            detail::operand(if_true), detail::operand(if_false)));
+}
+
+/// Converts. Integers wrap; a float made into an integer truncates and saturates, and NaN gives 0.
+template <detail::Scalar T, detail::AnyScalar U>
+Var<T> cast(const U& value) {
+  return Var<T>(detail::convert_to(detail::Op::cast, dtype_of<T>, detail::operand(value)));
+}
+
+/// The same bits as another type of the same size.
+template <detail::Scalar T, detail::AnyScalar U>
+Var<T> bit_cast(const U& value) {
+  constexpr DType from = detail::typing_of<U>.type;
+  static_assert(sizeof(T) == size_of(from) && from != bool_ && dtype_of<T> != bool_,
+                "lanewise: bit_cast needs two number types of one size. Fix: use lw::cast.");
+  return Var<T>(detail::convert_to(detail::Op::bit_cast, dtype_of<T>, detail::operand(value)));
+}
+
+}  // namespace lanewise

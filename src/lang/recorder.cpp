@@ -1,0 +1,138 @@
+#include "lang/recorder.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/report.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+thread_local Recorder* active_recorder = nullptr;
+
+std::uint32_t next_serial() {
+  static std::atomic<std::uint32_t> last{0};
+  const std::uint32_t serial = ++last;
+  return serial != 0 ? serial : ++last;  // 0 marks a literal.
+}
+
+void set_home(std::vector<int>& homes, std::size_t item, int block) {
+  if (homes.size() <= item) homes.resize(item + 1);
+  homes[item] = block;
+}
+
+}  // namespace
+
+Recorder::Recorder(ir::Builder& target)
+    : builder(target),
+      outer_(active_recorder),
+      serial_(next_serial()),
+      blocks_{{ir::no_value, 0}},
+      is_open_{true},
+      first_value_(target.program().instrs.size()) {
+  active_recorder = this;
+}
+
+Recorder::~Recorder() { active_recorder = outer_; }
+
+Recorder& Recorder::current() {
+  if (active_recorder == nullptr) {
+    throw CompileError("a kernel value or statement was used outside a kernel.",
+                       "use it only inside the function given to lw::Kernel, on the thread that "
+                       "makes the kernel.");
+  }
+  return *active_recorder;
+}
+
+Handle Recorder::hold(ir::Value value) {
+  const ir::Value variable = builder.variable(value);
+  adopt(variable);
+  return {variable, serial_};
+}
+
+void Recorder::adopt(ir::Value variable) {
+  set_home(variable_homes_, variable - first_value_, blocks_.back().id);
+}
+
+void Recorder::require_visible(std::uint32_t recording, const std::vector<int>& homes,
+                               std::size_t item) {
+  const int last_site = static_cast<int>(builder.program().sites.size()) - 1;
+  if (recording != serial_) {
+    fail(last_site, "a value or array of another kernel is used.",
+         "pass it to this kernel as a parameter.");
+  }
+  if (!is_open_[homes[item]]) {
+    fail(last_site, "a value or array made inside an if_ or a loop is used after that block.",
+         "declare it before the block, and assign to it inside.");
+  }
+}
+
+ir::Value Recorder::variable(Handle handle) {
+  require_visible(handle.recording, variable_homes_, handle.variable - first_value_);
+  return handle.variable;
+}
+
+ir::Expr Recorder::read(const Operand& operand, DType type) {
+  if (!operand.is_literal()) return read(operand.handle).cast(type);
+  if (!fits(operand.number, type)) {
+    fail(static_cast<int>(builder.program().sites.size()) - 1,
+         fmt::format("the number {} does not fit {}.", to_string(operand.number),
+                     lanewise::to_string(type)),
+         "use lw::cast to wrap the number, or to widen the other operand.");
+  }
+  return builder.constant(type, operand.number);
+}
+
+ArrayHandle Recorder::hold_array(int array) {
+  set_home(array_homes_, array, blocks_.back().id);
+  return {array, serial_};
+}
+
+int Recorder::array(ArrayHandle handle) {
+  require_visible(handle.recording, array_homes_, handle.array);
+  return handle.array;
+}
+
+void Recorder::open(ir::Value owner, bool else_body) {
+  if (blocks_.size() > ir::max_nesting) {
+    fail(builder.program()[owner].site,
+         fmt::format("blocks nest more than {} deep.", ir::max_nesting),
+         "a recursive function must stop at a depth that the host knows; otherwise use a loop.");
+  }
+  blocks_.push_back({owner, static_cast<int>(is_open_.size())});
+  is_open_.push_back(true);
+  builder.open(owner, else_body);
+}
+
+void Recorder::close() {
+  is_open_[blocks_.back().id] = false;
+  blocks_.pop_back();
+  builder.close();
+}
+
+bool Recorder::in_loop() const {
+  return std::any_of(blocks_.begin() + 1, blocks_.end(), [&](const OpenBlock& block) {
+    return ir::is_loop(builder.program()[block.owner].op);
+  });
+}
+
+void Recorder::fail(int site, const std::string& problem, const std::string& fix) {
+  if (pending_) std::rethrow_exception(pending_);
+  throw CompileError(builder.program().describe(site) + ": " + problem, fix);
+}
+
+void Recorder::fail_later(int site, const std::string& problem, const std::string& fix) {
+  if (pending_) return;
+  pending_ =
+      std::make_exception_ptr(CompileError(builder.program().describe(site) + ": " + problem, fix));
+}
+
+void Recorder::finish() {
+  if (pending_) std::rethrow_exception(pending_);
+  if (blocks_.size() > 1) {
+    fail(builder.program()[blocks_.back().owner].site,
+         "an exception left this block half recorded.", "let the exception leave the kernel.");
+  }
+}
+
+}  // namespace lanewise::detail
