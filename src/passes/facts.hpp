@@ -1,0 +1,38 @@
+// The few things about a launch that its code may depend on. Sizes and values are not among them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace lanewise::detail {
+
+/// Offsets and lane positions stay in 32 bits below this. The margin leaves room for a partial
+/// group, and for a constant that code generation moves out of an offset.
+inline constexpr std::int64_t narrow_index_limit = (std::int64_t{1} << 31) - (1 << 21);
+
+struct ParameterFacts {
+  bool on_device = true;   // False for a value that the host supplies.
+  bool contiguous = true;  // The last axis has stride 1.
+  bool aligned = true;     // So has it, and every row starts on a multiple of 16 bytes.
+  bool restricted = true;  // See `ir::Array`.
+  int allocation = -1;     // See `ir::Array`.
+
+  bool operator==(const ParameterFacts& other) const = default;
+};
+
+/// Where a launch's size comes from.
+enum class Counts : std::uint8_t { host, device_lanes, device_groups };
+
+struct Facts {
+  std::vector<ParameterFacts> parameters;
+  /// For each site, a bit for each axis on which its accesses are proved in range.
+  std::vector<std::uint8_t> proved;
+  Counts counts = Counts::host;
+  bool wide_index = false;  // Offsets and positions need 64 bits.
+  bool folded = false;      // The groups do not fit the hardware's grid axis by axis.
+  bool long_rows = true;    // The last axis is worth widening.
+
+  bool operator==(const Facts& other) const = default;
+};
+
+}  // namespace lanewise::detail

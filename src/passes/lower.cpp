@@ -1,0 +1,115 @@
+#include "passes/lower.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <span>
+
+#include "core/process.hpp"
+#include "ir/print.hpp"
+#include "ir/verify.hpp"
+#include "passes/passes.hpp"
+
+namespace lanewise::detail::passes {
+namespace {
+
+struct Pass {
+  const char* name;
+  Program (*run)(const Program&, const Context&);
+  bool required;  // Even the interpreter needs it.
+};
+
+template <auto Rewrite>
+Program call(const Program& program, const Context& context) {
+  if constexpr (std::is_invocable_v<decltype(Rewrite), const Program&>) {
+    return Rewrite(program);
+  } else {
+    return Rewrite(program, context);
+  }
+}
+
+#define OPTIONAL(name) {#name, call<name>, false}
+#define REQUIRED(name) {#name, call<name>, true}
+
+constexpr Pass canonical_passes[] = {
+    REQUIRED(forward_variables), REQUIRED(remove_dead_code), REQUIRED(fuse_multiply_add),
+    REQUIRED(guard_loads),       REQUIRED(remove_dead_code),
+};
+
+/// Proofs are made on the result of these, so lowering must start with the same ones.
+constexpr Pass preparing_passes[] = {
+    OPTIONAL(remove_returns),
+    OPTIONAL(simplify),
+    OPTIONAL(remove_dead_code),
+};
+
+// clang-format off
+constexpr Pass lowering_passes[] = {
+    REQUIRED(bind_parameters),
+    REQUIRED(expand_math),
+    OPTIONAL(lower_accesses),
+    OPTIONAL(zero_arrays),
+    OPTIONAL(count_loops),
+    OPTIONAL(expand_subgroups),
+    OPTIONAL(expand_atomics),
+    OPTIONAL(expand_halves),
+    OPTIONAL(define_arithmetic),
+    OPTIONAL(simplify_offsets),
+    OPTIONAL(remove_dead_code),
+    OPTIONAL(widen_lanes),
+    OPTIONAL(lower_faults),
+    REQUIRED(lower_prints),
+    OPTIONAL(fold_grid),
+    OPTIONAL(simplify_offsets),
+    OPTIONAL(merge_accesses),
+    OPTIONAL(remove_dead_code),
+    REQUIRED(bind_uniforms),
+};
+// clang-format on
+
+void dump(const Program& program, const char* after) {
+  static const bool enabled = environment_integer("LANEWISE_DUMP_IR", 0) != 0;
+  if (!enabled) return;
+  std::fprintf(stderr, "--- %s after %s\n%s", program.describe().c_str(), after,
+               ir::print(program).c_str());
+  ir::verify(program);
+}
+
+/// Runs the required passes, and optional ones while `budget` lasts.
+Program run(std::span<const Pass> list, Program program, const Context& context, int& budget) {
+  for (const Pass& pass : list) {
+    if (!pass.required && --budget < 0) continue;
+    program = pass.run(program, context);
+    dump(program, pass.name);
+  }
+  ir::verify(program);
+  return program;
+}
+
+Program run_all(std::span<const Pass> list, Program program) {
+  int budget = static_cast<int>(list.size());
+  return run(list, std::move(program), {Facts(), Target()}, budget);
+}
+
+}  // namespace
+
+Program canonicalize(Program program) {
+  dump(program, "recording");
+  return run_all(canonical_passes, std::move(program));
+}
+
+Program prepare(Program program) { return run_all(preparing_passes, std::move(program)); }
+
+Program lower(Program program, const Facts& facts, const Target& target) {
+  const Context context{facts, target};
+  int budget = target.passes;
+  program = run(preparing_passes, std::move(program), context, budget);
+  return run(lowering_passes, std::move(program), context, budget);
+}
+
+int optional_pass_count() {
+  const auto optional = [](const Pass& pass) { return !pass.required; };
+  return static_cast<int>(std::ranges::count_if(preparing_passes, optional) +
+                          std::ranges::count_if(lowering_passes, optional));
+}
+
+}  // namespace lanewise::detail::passes

@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "passes/alignment.hpp"
+#include "passes/passes.hpp"
+
+namespace lanewise::detail::passes {
+namespace {
+
+class Merger : public Rewriter {
+ public:
+  Merger(const Program& source, const Context& context)
+      : Rewriter(source), context_(context), vector_of_(source.instrs.size(), -1) {}
+
+ private:
+  /// Accesses of one kind to one array, whose offsets differ by constants and which can be
+  /// reordered: by those constants.
+  using Family = std::map<std::int64_t, Value>;
+  using Key = std::tuple<Op, int, Value>;
+
+  /// It is read where its first member was, or written where its last one was.
+  struct Vector {
+    SplitOffset start;
+    Block members;
+    Value result = ir::no_value;
+    int seen = 0;
+  };
+
+  void rewrite_block(const Block& block) override {
+    std::map<Key, Family> open;
+    for (const Value value : block) {
+      const Instr& instr = in[value];
+      const bool candidate = is_candidate(instr);
+      const SplitOffset offset = candidate ? split_offset(in, instr.args[0]) : SplitOffset{};
+      const Key key{instr.op, instr.array, offset.base};
+      if (!ir::is_pure(instr.op)) {
+        std::erase_if(open, [&](const auto& entry) {
+          const bool joins =
+              candidate && entry.first == key && !entry.second.contains(offset.constant);
+          const bool ends =
+              !joins && ((candidate && entry.first == key) || blocks(value, entry.first));
+          if (ends) find_vectors(entry.first, entry.second);
+          return ends;
+        });
+      }
+      if (candidate) open[key][offset.constant] = value;
+    }
+    for (const auto& [key, family] : open) find_vectors(key, family);
+    Rewriter::rewrite_block(block);
+  }
+
+  bool is_candidate(const Instr& instr) const {
+    return (instr.op == Op::read || instr.op == Op::write) && instr.array < in.parameter_count &&
+           in.is_constant(instr.args[1], 1) && in.arrays[instr.array].element.is_scalar() &&
+           context_.facts.parameters[instr.array].aligned;
+  }
+
+  /// Whether the members of a family cannot move across `value`.
+  bool blocks(Value value, const Key& key) const {
+    return in.any_of(value, [&](const Instr& instr) {
+      if (ir::is_jump(instr.op) || instr.op == Op::barrier) return true;
+      return ir::is_access(instr.op) && in.may_alias(instr.array, std::get<1>(key)) &&
+             (std::get<0>(key) == Op::write || ir::is_memory_write(instr.op));
+    });
+  }
+
+  void find_vectors(const Key& key, const Family& family) {
+    const Value base = std::get<2>(key);
+    const int widest =
+        std::min(context_.target.vector_bytes / in.arrays[std::get<1>(key)].element.size,
+                 known_alignment(in, base));
+    for (const auto& [constant, first] : family) {
+      for (int width = widest; width > 1 && vector_of_[first] < 0; width /= 2) {
+        if (constant % width != 0) continue;
+        Block members;
+        for (int k = 0; k < width && family.contains(constant + k); ++k)
+          members.push_back(family.at(constant + k));
+        if (std::ssize(members) < width) continue;
+        for (const Value member : members) vector_of_[member] = static_cast<int>(vectors_.size());
+        vectors_.push_back({{base, constant}, members});
+      }
+    }
+  }
+
+  Value rewrite(Value value, const Instr& instr) override {
+    if (vector_of_[value] < 0) return copy(value, instr);
+    Vector& vector = vectors_[vector_of_[value]];
+    const Bits width = vector.members.size();
+    const auto start = [&] {
+      const Expr constant = arg(instr, 0).like(vector.start.constant);
+      return vector.start.base == ir::no_value ? constant
+                                               : out.at(new_value[vector.start.base]) + constant;
+    };
+    ++vector.seen;
+    if (instr.op == Op::read) {
+      if (vector.seen == 1) {
+        vector.result = out.emit({.op = Op::read_vector,
+                                  .type = instr.type,
+                                  .args = {start()},
+                                  .array = instr.array,
+                                  .bits = width});
+      }
+      const Bits position = std::ranges::find(vector.members, value) - vector.members.begin();
+      return out.emit(
+          {.op = Op::extract, .type = instr.type, .args = {vector.result}, .bits = position});
+    }
+    if (vector.seen < std::ssize(vector.members)) return ir::no_value;
+    Instr write{.op = Op::write_vector, .args = {start()}, .array = instr.array};
+    for (const Value member : vector.members) write.args.push_back(arg(in[member], 2));
+    return out.emit(std::move(write));
+  }
+
+  const Context& context_;
+  std::vector<int> vector_of_;
+  std::vector<Vector> vectors_;
+};
+
+}  // namespace
+
+Program merge_accesses(const Program& program, const Context& context) {
+  return context.target.vector_bytes == 0 ? program : Merger(program, context).run();
+}
+
+}  // namespace lanewise::detail::passes

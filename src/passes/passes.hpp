@@ -1,0 +1,64 @@
+// The rewrites, each in the file of its name. `lower.cpp` gives their order.
+#pragma once
+
+#include "passes/facts.hpp"
+#include "passes/rewriter.hpp"
+#include "passes/target.hpp"
+
+namespace lanewise::detail::passes {
+
+struct Context {
+  const Facts& facts;
+  const Target& target;
+
+  /// The type of offsets into parameters, and of lane positions.
+  DType index_type() const { return facts.wide_index ? int64 : int32; }
+};
+
+/// Replaces each `get` whose value is known by that value.
+Program forward_variables(const Program& program);
+/// Removes what has no effect on memory, faults or prints. Unused loads go too, and do not fault.
+Program remove_dead_code(const Program& program);
+/// Fuses a float product that is used once into the sum that uses it, the left product first.
+Program fuse_multiply_add(const Program& program);
+/// Moves loads that only one side of a `select`, `&&` or `||` needs under a branch.
+Program guard_loads(const Program& program);
+/// Turns `return_` into branches and breaks.
+Program remove_returns(const Program& program);
+/// Folds constants, applies integer identities, and shares repeated values and loads.
+Program simplify(const Program& program);
+/// The same, and also moves constant terms to the outside of sums, as in `(a + b) + 4`.
+Program simplify_offsets(const Program& program);
+
+/// Records the facts in the arrays, and loads the values that are held on the device.
+Program bind_parameters(const Program& program, const Context& context);
+/// Inlines the math layer's functions.
+Program expand_math(const Program& program, const Context& context);
+/// Turns accesses into offsets and the checks that are not proved, and failures into `fault`.
+Program lower_accesses(const Program& program, const Context& context);
+/// Replaces `declare` by the clearing that it asks for.
+Program zero_arrays(const Program& program);
+/// Gives every `for_` a step of 1.
+Program count_loops(const Program& program);
+/// Builds reductions, scans and shuffles of any type from 32-bit shuffles.
+Program expand_subgroups(const Program& program, const Context& context);
+/// Builds the float atomics that the hardware lacks from compare-exchange.
+Program expand_atomics(const Program& program, const Context& context);
+/// Does the arithmetic of 16-bit floats in float32, rounding after each operation.
+Program expand_halves(const Program& program, const Context& context);
+/// Spells out the cases in which hardware differs: division, shifts, casts, and NaN in `min`.
+Program define_arithmetic(const Program& program);
+/// Gives each GPU thread several lanes.
+Program widen_lanes(const Program& program, const Context& context);
+/// Makes `fault` set variables, and reports them once, at the end.
+Program lower_faults(const Program& program, const Context& context);
+/// Makes `print` append to the log.
+Program lower_prints(const Program& program);
+/// Computes positions from the hardware's, and guards the end of the launch.
+Program fold_grid(const Program& program, const Context& context);
+/// Joins neighbouring accesses into aligned vector accesses.
+Program merge_accesses(const Program& program, const Context& context);
+/// Numbers the values that the host supplies.
+Program bind_uniforms(const Program& program);
+
+}  // namespace lanewise::detail::passes

@@ -1,0 +1,280 @@
+#include "passes/prover.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace lanewise::detail::passes {
+namespace {
+
+using ir::Instr;
+using ir::Value;
+
+/// How far back a value is recomputed under what a branch has shown.
+constexpr int refresh_depth = 5;
+constexpr int condition_depth = 24;
+constexpr Interval any_count{0, std::numeric_limits<std::int32_t>::max()};
+
+/// Whether a store's indices are the lane's own, in any order.
+bool is_own_store(const ir::Program& program, const Instr& store) {
+  if (store.op != Op::store || program.arrays[store.array].rank != program.rank) return false;
+  unsigned axes = 0;
+  for (int k = 0; k < program.rank; ++k) {
+    if (program[store.args[k]].op == Op::index) axes |= 1U << program[store.args[k]].axis;
+  }
+  return axes == (1U << program.rank) - 1;
+}
+
+}  // namespace
+
+Prover::Prover(ir::Program prepared)
+    : program_(std::move(prepared)),
+      relevant_(program_.instrs.size()),
+      depends_on_(program_.parameter_count),
+      own_stores_(program_.arrays.size(), ir::no_value),
+      ranges_(program_.instrs.size()) {
+  find_relevant();
+  program_.walk(program_.body, [&](Value value, const Instr& instr) {
+    if (is_own_store(program_, instr)) own_stores_[instr.array] = value;
+  });
+  program_.walk(program_.body, [&](Value, const Instr& instr) {
+    if (instr.op == Op::load || instr.op == Op::atomic) own_stores_[instr.array] = ir::no_value;
+  });
+}
+
+void Prover::find_relevant() {
+  std::vector<Value> pending;
+  std::vector<std::vector<Value>> contents(program_.instrs.size());
+  program_.walk(program_.body, [&](Value value, const Instr& instr) {
+    ranges_[value] = Interval::of_type(instr.type);
+    if (instr.op == Op::set) contents[instr.args[0]].push_back(instr.args[1]);
+    const int wanted = ir::is_checked_access(instr.op) ? program_.arrays[instr.array].rank
+                       : instr.op == Op::if_ || instr.op == Op::for_
+                           ? static_cast<int>(instr.args.size())
+                           : 0;
+    pending.insert(pending.end(), instr.args.begin(), instr.args.begin() + wanted);
+  });
+  while (!pending.empty()) {
+    const Value value = pending.back();
+    pending.pop_back();
+    const Instr& instr = program_[value];
+    if (relevant_[value] || is_float(instr.type)) continue;
+    relevant_[value] = true;
+    if (instr.op == Op::param) depends_on_[instr.array] = true;
+    pending.insert(pending.end(), instr.args.begin(), instr.args.end());
+    pending.insert(pending.end(), contents[value].begin(), contents[value].end());
+  }
+}
+
+void Prover::prove_accesses(const LaunchValues& launch, std::vector<std::uint8_t>& proved) {
+  run(launch, launch.lanes);
+  proved = proved_;
+}
+
+bool Prover::overwrites(const LaunchValues& launch, int parameter) {
+  const std::size_t fields = program_.arrays[parameter].element.fields.size();
+  if (own_stores_[parameter] == ir::no_value || launch.lanes == nullptr || fields > 64)
+    return false;
+  // Only the lanes that have an element matter, and a guard such as `i < n` holds in all of them.
+  const Instr& model = program_[own_stores_[parameter]];
+  Shape owners = *launch.lanes;
+  for (int k = 0; k < program_.rank; ++k) {
+    const int axis = program_[model.args[k]].axis;
+    owners[axis] = (*launch.parameters[parameter].shape)[k];
+    if (owners[axis] > (*launch.lanes)[axis]) return false;
+  }
+  run(launch, &owners);
+  return stored_fields(program_.body, model) == ~std::uint64_t{0} >> (64 - fields);
+}
+
+/// The fields that every lane which runs `block` stores at the same position as `model`.
+std::uint64_t Prover::stored_fields(const ir::Block& block, const Instr& model) const {
+  std::uint64_t fields = 0;
+  const auto same_axis = [&](Value a, Value b) { return program_[a].axis == program_[b].axis; };
+  for (const Value value : block) {
+    const Instr& instr = program_[value];
+    if (instr.op == Op::if_) {
+      constexpr std::uint64_t not_taken = ~std::uint64_t{0};
+      fields |= (ranges_[value].high == 0 ? not_taken : stored_fields(instr.body, model)) &
+                (ranges_[value].low == 1 ? not_taken : stored_fields(instr.else_body, model));
+    } else if (instr.array == model.array && is_own_store(program_, instr) &&
+               std::equal(instr.args.begin(), instr.args.end() - 1, model.args.begin(),
+                          same_axis)) {
+      fields |= std::uint64_t{1} << instr.field;
+    }
+  }
+  return fields;
+}
+
+void Prover::run(const LaunchValues& launch, const Shape* visited_lanes) {
+  launch_ = &launch;
+  visited_lanes_ = visited_lanes;
+  proved_.assign(program_.sites.size(), 0xff);  // Code that no lane reaches stays proved.
+  visit(program_.body);
+}
+
+void Prover::visit(const ir::Block& block) {
+  const std::size_t mark = assumed_.size();
+  for (const Value value : block) {
+    const Instr& instr = program_[value];
+    if (ir::is_checked_access(instr.op)) {
+      check_access(instr);
+    } else if (instr.op == Op::if_) {
+      visit_branch(value, instr);
+    } else if (ir::is_loop(instr.op)) {
+      visit_loop(value, instr);
+    } else if (instr.op == Op::set) {
+      // A variable's range only grows, so it also covers the lanes that skip this.
+      const Value variable = instr.args[0];
+      if (relevant_[variable])
+        ranges_[variable] = ranges_[variable].hull(refreshed(instr.args[1], refresh_depth));
+    } else if (relevant_[value]) {
+      const bool copies = instr.op == Op::variable || instr.op == Op::get;
+      ranges_[value] = copies ? ranges_[instr.args[0]] : compute(instr, assumed_.empty() ? 0 : 2);
+    }
+  }
+  forget_since(mark);
+}
+
+void Prover::visit_branch(Value value, const Instr& instr) {
+  bool possible[2] = {};
+  for (const bool holds : {true, false}) {
+    const std::size_t mark = assumed_.size();
+    possible[holds ? 1 : 0] = assume(instr.args[0], holds, condition_depth);
+    if (possible[holds ? 1 : 0]) visit(holds ? instr.body : instr.else_body);
+    forget_since(mark);
+  }
+  ranges_[value] = {possible[0] ? 0 : 1, possible[1] ? 1 : 0};
+  if (!possible[0] && !possible[1]) ranges_[value] = {0, 1};
+  // The rest of the block runs only in lanes that did not jump.
+  if (program_.ends_in_jump(instr.body)) assume(instr.args[0], false, condition_depth);
+  if (program_.ends_in_jump(instr.else_body)) assume(instr.args[0], true, condition_depth);
+}
+
+void Prover::visit_loop(Value value, const Instr& instr) {
+  if (instr.op == Op::for_) {
+    const Interval begin = refreshed(instr.args[0], refresh_depth);
+    const Interval end = refreshed(instr.args[1], refresh_depth);
+    const Interval step = ranges_[instr.args[2]];
+    Interval upward{begin.low, end.high - 1};
+    if (begin.low == begin.high && step.low == step.high && step.low > 0 && !upward.is_empty()) {
+      upward.high -= (upward.high - upward.low) % step.low;
+    }
+    const Interval none{1, 0};
+    ranges_[value] = (step.high > 0 ? upward : none)
+                         .hull(step.low < 0 ? Interval{end.low + 1, begin.high} : none);
+    if (ranges_[value].is_empty()) return;
+  }
+  program_.walk(instr.body, [&](Value, const Instr& inner) {
+    if (inner.op == Op::set)
+      ranges_[inner.args[0]] = Interval::of_type(program_[inner.args[0]].type);
+  });
+  visit(instr.body);
+}
+
+void Prover::check_access(const Instr& instr) {
+  const ir::Array& array = program_.arrays[instr.array];
+  for (int axis = 0; axis < array.rank; ++axis) {
+    const Shape& shape = array.is_global() ? *launch_->parameters[instr.array].shape : array.shape;
+    const Interval index = refreshed(instr.args[axis], assumed_.empty() ? 0 : refresh_depth);
+    if (index.low < 0 || index.high >= shape[axis]) proved_[instr.site] &= ~(1U << axis);
+  }
+}
+
+Interval Prover::source_range(const Instr& instr) const {
+  const Shape& group = program_.group;
+  const auto exactly = [](std::int64_t value) { return Interval{value, value}; };
+  const auto below = [](std::int64_t value) { return Interval{0, value - 1}; };
+  const auto groups_in = [&](const Shape& lanes) {
+    return (lanes[instr.axis] - 1) / group[instr.axis] + 1;
+  };
+  const bool known = launch_->lanes != nullptr;
+  const bool stated = group.rank() != 0;
+  switch (instr.op) {
+    case Op::constant: return Interval::exactly(instr.type, instr.bits);
+    case Op::param: {
+      const Bits* fields = launch_->parameters[instr.array].fields;
+      return fields != nullptr ? Interval::exactly(instr.type, fields[instr.field])
+                               : Interval::of_type(instr.type);
+    }
+    case Op::shape: return exactly((*launch_->parameters[instr.array].shape)[instr.axis]);
+    case Op::lane_count: return known ? exactly((*launch_->lanes)[instr.axis]) : any_count;
+    case Op::index:
+      return below(known ? (*visited_lanes_)[instr.axis]
+                         : static_cast<std::int64_t>(any_count.high));
+    case Op::local_index: return stated ? below(group[instr.axis]) : any_count;
+    case Op::group_index: return known && stated ? below(groups_in(*visited_lanes_)) : any_count;
+    case Op::group_count: return known && stated ? exactly(groups_in(*launch_->lanes)) : any_count;
+    case Op::subgroup_lane: return below(64);
+    case Op::subgroup_size: return {1, 64};
+    default: return Interval::of_type(instr.type);
+  }
+}
+
+Interval Prover::compute(const Instr& instr, int depth) {
+  if (!ir::is_arithmetic(instr.op)) return source_range(instr);
+  if (instr.op == Op::select) {
+    Interval result{1, 0};
+    for (const bool holds : {true, false}) {
+      const std::size_t mark = assumed_.size();
+      if (assume(instr.args[0], holds, 2))
+        result = result.hull(refreshed(instr.args[holds ? 1 : 2], depth));
+      forget_since(mark);
+    }
+    return result.is_empty() ? Interval::of_type(instr.type) : result;
+  }
+  if (is_float(program_[instr.args[0]].type)) return Interval::of_type(instr.type);
+  const Interval a = refreshed(instr.args[0], depth);
+  return apply_interval(instr.op, instr.type, a,
+                        instr.args.size() > 1 ? refreshed(instr.args[1], depth) : a);
+}
+
+Interval Prover::refreshed(Value value, int depth) {
+  const Instr& instr = program_[value];
+  if (depth == 0 || !ir::is_arithmetic(instr.op)) return ranges_[value];
+  return compute(instr, depth - 1).meet(ranges_[value]);
+}
+
+/// Narrows ranges to the lanes in which `condition` is `holds`. False if there are none.
+bool Prover::assume(Value condition, bool holds, int depth) {
+  if (!restrict_to(condition, holds ? Interval{1, 1} : Interval{0, 0})) return false;
+  const Instr& instr = program_[condition];
+  if (depth == 0) return true;
+  if (instr.op == Op::bit_not) return assume(instr.args[0], !holds, depth - 1);
+  if (instr.op == (holds ? Op::bit_and : Op::bit_or)) {
+    // A condition that is already known adds nothing, and skipping it keeps shared ones cheap.
+    return std::ranges::all_of(instr.args, [&](Value part) {
+      return ranges_[part].is(holds ? 1 : 0) || assume(part, holds, depth - 1);
+    });
+  }
+  if (instr.op < Op::eq || instr.op > Op::le || !is_integer(program_[instr.args[0]].type))
+    return true;
+  Value left = instr.args[0];
+  Value right = instr.args[1];
+  if (instr.op == Op::lt || instr.op == Op::le) {
+    if (!holds) std::swap(left, right);
+    const int gap = (instr.op == Op::lt) == holds ? 1 : 0;
+    return restrict_to(left, {ranges_[left].low, ranges_[right].high - gap}) &&
+           restrict_to(right, {ranges_[left].low + gap, ranges_[right].high});
+  }
+  if ((instr.op == Op::eq) == holds)
+    return restrict_to(left, ranges_[right]) && restrict_to(right, ranges_[left]);
+  Interval rest = ranges_[left];
+  if (ranges_[right].is(rest.low)) ++rest.low;
+  if (ranges_[right].is(rest.high)) --rest.high;
+  return restrict_to(left, rest);
+}
+
+bool Prover::restrict_to(Value value, const Interval& allowed) {
+  const Interval narrowed = ranges_[value].meet(allowed);
+  if (narrowed.is_empty()) return false;
+  assumed_.emplace_back(value, ranges_[value]);
+  ranges_[value] = narrowed;
+  return true;
+}
+
+void Prover::forget_since(std::size_t mark) {
+  for (; assumed_.size() > mark; assumed_.pop_back())
+    ranges_[assumed_.back().first] = assumed_.back().second;
+}
+
+}  // namespace lanewise::detail::passes

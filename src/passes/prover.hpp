@@ -1,0 +1,66 @@
+// Proves, from the real sizes of one launch, which accesses are in range and which `Out`
+// parameters are written in full.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "passes/interval.hpp"
+
+namespace lanewise::detail::passes {
+
+struct ParameterValues {
+  const Shape* shape = nullptr;  // Of an array.
+  const Bits* fields = nullptr;  // Of a value from the host.
+};
+
+struct LaunchValues {
+  const Shape* lanes = nullptr;  // Null if only the device knows.
+  std::span<const ParameterValues> parameters;
+};
+
+/// It keeps its working memory between launches, so one thread may use it at a time.
+class Prover {
+ public:
+  explicit Prover(ir::Program prepared);
+
+  /// Whether a proof can depend on the value of this parameter.
+  bool depends_on(int parameter) const { return depends_on_[parameter]; }
+
+  /// Fills `Facts::proved`.
+  void prove_accesses(const LaunchValues& launch, std::vector<std::uint8_t>& proved);
+
+  /// Whether every element of a parameter is stored, and none is read.
+  bool overwrites(const LaunchValues& launch, int parameter);
+
+ private:
+  void find_relevant();
+  void run(const LaunchValues& launch, const Shape* visited_lanes);
+  void visit(const ir::Block& block);
+  void visit_branch(ir::Value value, const ir::Instr& instr);
+  void visit_loop(ir::Value value, const ir::Instr& instr);
+  void check_access(const ir::Instr& instr);
+  Interval source_range(const ir::Instr& instr) const;
+  Interval compute(const ir::Instr& instr, int depth);
+  Interval refreshed(ir::Value value, int depth);
+  bool assume(ir::Value condition, bool holds, int depth);
+  bool restrict_to(ir::Value value, const Interval& allowed);
+  void forget_since(std::size_t mark);
+  std::uint64_t stored_fields(const ir::Block& block, const ir::Instr& model) const;
+
+  ir::Program program_;
+  std::vector<bool> relevant_;
+  std::vector<bool> depends_on_;
+  /// For each parameter that is never read, a store at the lane's own position, if it has one.
+  std::vector<ir::Value> own_stores_;
+
+  const LaunchValues* launch_ = nullptr;
+  const Shape* visited_lanes_ = nullptr;
+  std::vector<Interval> ranges_;  // For an `if_`, the range of its condition there.
+  std::vector<std::pair<ir::Value, Interval>> assumed_;
+  std::vector<std::uint8_t> proved_;
+};
+
+}  // namespace lanewise::detail::passes
