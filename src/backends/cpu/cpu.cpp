@@ -1,0 +1,192 @@
+#include "backends/cpu/cpu.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+
+#include "backends/cpu/compiler.hpp"
+#include "backends/cpu/llvm_api.hpp"
+#include "backends/cpu/thread_pool.hpp"
+#include "backends/cpu/tiling.hpp"
+#include "backends/host/host_queue.hpp"
+#include "codegen/llvm/generate.hpp"
+#include "core/process.hpp"
+#include "core/report.hpp"
+
+namespace lanewise::detail {
+namespace cpu {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::int64_t max_threads = 4096;
+/// Enough that uneven work balances, and few enough that each streams through memory.
+constexpr std::int64_t pieces_per_thread = 32;
+/// Operations on single lanes that take a microsecond or two, as handing over a piece does.
+constexpr std::int64_t piece_operations = 1 << 15;
+constexpr std::chrono::microseconds brief_time{4};
+constexpr std::size_t piece_bytes = std::size_t{512} << 10;
+
+struct CpuCode : Code {
+  explicit CpuCode(const std::string& binary) : object(binary) {}
+
+  LoadedObject object;
+  bool was_brief = false;  // Whether the last launch was, for a kernel with loops.
+};
+
+/// The threads of the device. The runtime's lock lets one queue at a time use them.
+class Executor {
+ public:
+  explicit Executor(int threads) : pool_(threads) {}
+
+  void launch(CpuCode& code, const Dispatch& dispatch) {
+    const llvm_ir::Schedule& schedule = code.object.schedule;
+    std::array<std::byte*, ir::max_parameters + ir::hidden_count> bindings;
+    std::ranges::transform(dispatch.bindings, bindings.begin(), [](const Binding& binding) {
+      return binding.place.memory == nullptr ? nullptr
+                                             : binding.place.memory->host + binding.place.offset;
+    });
+    const std::size_t scratch_bytes = reserve_scratch(schedule.scratch_bytes);
+    const auto run = [&](const llvm_ir::Box& box, int thread) {
+      std::byte* scratch = scratch_bytes == 0 ? nullptr : scratch_->host + thread * scratch_bytes;
+      code.object.function(bindings.data(), dispatch.uniforms.data(), &box, scratch);
+    };
+
+    const llvm_ir::Box whole = whole_box(schedule, dispatch.geometry);
+    std::int64_t wanted = pool_.threads() == 1 ? 1 : pieces_per_thread * pool_.threads();
+    if (schedule.loops == 0) {
+      const std::int64_t piece_lanes = piece_operations / (schedule.size + 1) + 1;
+      const std::int64_t worthwhile = dispatch.geometry.lanes.size() / piece_lanes;
+      if (worthwhile < 4) return run(whole, 0);
+      wanted = std::min(wanted, worthwhile);
+    }
+    const Tiling tiling(schedule, whole, wanted);
+    if (tiling.count() == 1) return run(whole, 0);
+
+    // Only a clock can tell how long loops take. If they were brief last time, this thread starts
+    // alone, and calls for help once they turn out not to be.
+    const Clock::time_point start = Clock::now();
+    std::int64_t done = 0;
+    while (code.was_brief && done < tiling.count() && Clock::now() - start < 2 * brief_time) {
+      for (const std::int64_t stop = std::min(2 * done + 1, tiling.count()); done < stop;)
+        run(tiling[done++], 0);
+    }
+    if (done < tiling.count()) {
+      const auto run_piece = [&](std::int64_t piece, int thread) { run(tiling[piece], thread); };
+      pool_.run(done, tiling.count(), std::cref(run_piece));
+    }
+    code.was_brief = schedule.loops != 0 && Clock::now() - start < 2 * brief_time;
+  }
+
+  /// Calls `work(offset, bytes)` for the parts of a range of bytes.
+  template <class Work>
+  void share_bytes(std::size_t bytes, const Work& work) {
+    if (bytes <= 2 * piece_bytes) return work(0, bytes);
+    const auto count = static_cast<std::int64_t>((bytes - 1) / piece_bytes + 1);
+    pool_.run(0, count, [&](std::int64_t piece, int /*thread*/) {
+      const std::size_t offset = piece * piece_bytes;
+      work(offset, std::min(piece_bytes, bytes - offset));
+    });
+  }
+
+ private:
+  /// Returns the distance between the threads' parts, which share no page.
+  std::size_t reserve_scratch(std::int64_t bytes) {
+    const std::size_t each = static_cast<std::size_t>(bytes + 4095) / 4096 * 4096;
+    const std::size_t total = each * pool_.threads();
+    if (total == 0 || (scratch_ != nullptr && scratch_->bytes >= total)) return each;
+    scratch_ = std::make_unique<HostMemory>(total);
+    if (scratch_->host != nullptr) return each;
+    throw OutOfMemory(
+        fmt::format(
+            "device \"cpu\" could not allocate {} for the shared and local arrays of {} threads.",
+            describe_bytes(total), pool_.threads()),
+        "use smaller arrays, or set LANEWISE_THREADS to fewer.");
+  }
+
+  ThreadPool pool_;
+  std::unique_ptr<HostMemory> scratch_;
+};
+
+class CpuQueue : public HostQueue {
+ public:
+  explicit CpuQueue(Executor& executor) : executor_(executor) {}
+
+  void launch(Code& code, const Dispatch& dispatch) override {
+    executor_.launch(static_cast<CpuCode&>(code), dispatch);
+  }
+  void zero(Place target, std::size_t bytes) override {
+    executor_.share_bytes(bytes, [&](std::size_t offset, std::size_t part) {
+      HostQueue::zero({target.memory, target.offset + offset}, part);
+    });
+  }
+  void copy(Place target, Place source, std::size_t bytes) override {
+    upload(target, source.memory->host + source.offset, bytes);
+  }
+  void upload(Place target, const void* source, std::size_t bytes) override {
+    executor_.share_bytes(bytes, [&](std::size_t offset, std::size_t part) {
+      HostQueue::upload({target.memory, target.offset + offset},
+                        static_cast<const std::byte*>(source) + offset, part);
+    });
+  }
+
+ private:
+  Executor& executor_;
+};
+
+int thread_count() {
+  const std::int64_t threads = environment_integer("LANEWISE_THREADS", usable_cores(), 1);
+  if (threads <= max_threads) return static_cast<int>(threads);
+  throw ValueError(
+      fmt::format("LANEWISE_THREADS is {}, and the limit is {}.", threads, max_threads),
+      "unset it to use one thread for each core.");
+}
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(llvm_ir::Machine machine)
+      : machine_(std::move(machine)), executor_(thread_count()) {
+    target = machine_.target();
+    runs_on_host = true;
+    compiler_id = cpu::compiler_id(machine_);
+  }
+
+  std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind /*kind*/) override {
+    auto memory = std::make_unique<HostMemory>(bytes);
+    return memory->host == nullptr ? nullptr : std::move(memory);
+  }
+  std::unique_ptr<Queue> create_queue() override { return std::make_unique<CpuQueue>(executor_); }
+  std::string generate(const ir::Program& program) override {
+    return llvm_ir::generate(program, machine_);
+  }
+  std::string compile(const std::string& source) override { return cpu::compile(source, machine_); }
+  std::unique_ptr<Code> load(const std::string& binary, const ir::Program& /*program*/) override {
+    return std::make_unique<CpuCode>(binary);
+  }
+
+ private:
+  llvm_ir::Machine machine_;
+  Executor executor_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::vector<Candidate> discover_cpu() {
+  const cpu::LlvmApi& api = cpu::LlvmApi::get();
+  DeviceInfo info{.name = "cpu", .description = "The host's processor"};
+  if (!api.library.ok()) {
+    info.reason = "libLLVM 15 or later could not be loaded: " + api.library.error();
+    info.fix = "install it (on Debian: apt install libllvm19), or set LANEWISE_LLVM to its path.";
+    return {{info}};
+  }
+  const llvm_ir::Machine machine = cpu::host_machine();
+  info.description = fmt::format("{}, {}-bit vectors, LLVM {}", machine.cpu,
+                                 8 * machine.register_bytes(), api.version);
+  info.available = true;
+  info.limits = host_limits(machine.lanes());
+  return {{info, [machine] { return std::make_unique<cpu::CpuBackend>(machine); }}};
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,29 @@
+// Loads, stores and atomics for a vector of lanes.
+#pragma once
+
+#include <string>
+
+#include "codegen/llvm/arithmetic.hpp"
+#include "codegen/llvm/machine.hpp"
+
+namespace lanewise::detail::llvm_ir {
+
+/// One field of an array, at an offset for each lane.
+struct Access {
+  DType type;
+  std::string base;     // Points to the field of element 0.
+  std::int64_t stride;  // The bytes from one element to the next.
+  Lanes offset;
+  Reg running;  // The lanes that have come this far; never none.
+  Reg enabled;
+  bool shared_by_threads;
+};
+
+/// Lanes that are not enabled give 0.
+Reg read(Writer& out, const Machine& machine, const Access& access);
+void write(Writer& out, const Machine& machine, const Access& access, const Reg& value);
+/// The result is meaningless unless `used`.
+Reg update(Writer& out, const Access& access, Atomic kind, const Reg& value, const Reg& expected,
+           bool used);
+
+}  // namespace lanewise::detail::llvm_ir

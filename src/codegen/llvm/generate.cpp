@@ -1,0 +1,104 @@
+#include "codegen/llvm/generate.hpp"
+
+#include <array>
+#include <bit>
+
+#include "codegen/llvm/body.hpp"
+
+namespace lanewise::detail::llvm_ir {
+namespace {
+
+/// In a longer kernel the mask costs little, and a second copy much compile time.
+constexpr std::int64_t peel_limit = 300;
+
+std::vector<Reg> load_uniforms(Writer& out, const ir::Program& program) {
+  std::vector<Reg> regs;
+  for (const ir::Uniform& uniform : program.uniforms) {
+    const Reg word = out.load(uint64, false, out.advance("%uniforms", 8 * std::ssize(regs)));
+    const DType narrow =
+        is_float(uniform.type) ? unsigned_of_size(size_of(uniform.type)) : uniform.type;
+    regs.push_back(out.convert("bitcast", out.resize(word, narrow), uniform.type));
+  }
+  return regs;
+}
+
+void write_group(const Context& context, const Position& group) {
+  Writer& out = context.out;
+  const auto write_vectors = [&](const Phases* phases) {
+    visit_vectors(out, context.packing, group,
+                  [&](const Position& position) { write_body(context, position, phases); });
+  };
+  if (!context.program.contains(Op::barrier)) return write_vectors(nullptr);
+  const Reg zero = integer(int32, 0);
+  const Cell next = out.cell(int32, false);
+  const std::string again = out.label();
+  out.set(next, zero);
+  out.start(again);
+  const Phases phases{out.get(next), next};
+  write_vectors(&phases);
+  out.leave_unless(out.compare("eq", out.get(next), zero), again);
+}
+
+/// The exported function, which passes each array as a parameter, since only those can be
+/// `noalias`; and the start of the function that it calls.
+std::string entry_text(const ir::Program& program) {
+  std::string loads;
+  std::string parameters = "ptr noalias %uniforms, ptr noalias %box, ptr noalias align 64 %scratch";
+  for (std::size_t k = 0; k < program.arrays.size(); ++k) {
+    const ir::Array& array = program.arrays[k];
+    if (array.binding < 0) continue;
+    loads += fmt::format(
+        "  %p{0} = getelementptr ptr, ptr %bindings, i32 {1}\n  %a{0} = load ptr, ptr %p{0}\n", k,
+        array.binding);
+    parameters += fmt::format(", ptr {}%a{}", array.restricted ? "noalias " : "", k);
+  }
+  return fmt::format(
+      "define void @{0}(ptr %bindings, ptr %uniforms, ptr %box, ptr %scratch) #0 {{\n"
+      "{1}  call void @run({2})\n  ret void\n}}\n\n"
+      "define internal void @run({2}) #0 {{\n",
+      function_symbol, loads, parameters);
+}
+
+std::string schedule_text(const Schedule& schedule) {
+  const auto words = std::bit_cast<std::array<std::int64_t, sizeof(Schedule) / 8>>(schedule);
+  std::string list;
+  for (const std::int64_t word : words)
+    list += fmt::format("{}i64 {}", list.empty() ? "" : ", ", word);
+  return fmt::format("@{} = constant [{} x i64] [{}], align 8\n\n", schedule_symbol, words.size(),
+                     list);
+}
+
+}  // namespace
+
+std::string generate(const ir::Program& program, const Machine& machine) {
+  const Packing packing(program, machine);
+  Schedule schedule{
+      .rank = packing.rank, .lanes = packing.lanes, .grouped = packing.grouped ? 1 : 0};
+  program.walk(program.body, [&](ir::Value /*value*/, const ir::Instr& instr) {
+    if (instr.op != Op::constant && instr.op != Op::uniform) ++schedule.size;
+    if (ir::is_loop(instr.op)) schedule.loops = 1;
+  });
+
+  Writer out(packing.lanes);
+  const passes::Variations variations = passes::analyse_variation(
+      program, packing.rows ? passes::Neighbours::row : passes::Neighbours::subgroup);
+  const Lifetimes lifetimes(program);
+  const std::vector<Reg> uniforms = load_uniforms(out, program);
+  Storage storage(out, program, packing, schedule);
+  const Context context{out,       program,  machine, packing, variations,
+                        lifetimes, uniforms, storage, schedule};
+  if (packing.grouped) {
+    visit_groups(out, packing, [&](const Position& group) { write_group(context, group); });
+  } else {
+    visit_rows(out, packing, schedule.size <= peel_limit,
+               [&](const Position& position) { write_body(context, position, nullptr); });
+  }
+  return schedule_text(schedule) + entry_text(program) + out.blocks() + "  ret void\n}\n\n" +
+         out.declarations() +
+         fmt::format(
+             "attributes #0 = {{ nounwind \"min-legal-vector-width\"=\"{0}\" "
+             "\"prefer-vector-width\"=\"{0}\" }}\n",
+             8 * machine.register_bytes());
+}
+
+}  // namespace lanewise::detail::llvm_ir

@@ -1,0 +1,28 @@
+// The processor that code is generated for.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "passes/target.hpp"
+
+namespace lanewise::detail::llvm_ir {
+
+/// All three are in LLVM's spelling.
+struct Machine {
+  std::string triple;
+  std::string cpu;
+  std::string features;  // Such as "+avx2,-avx512f".
+
+  bool has(std::string_view feature) const;
+  int register_bytes() const;
+  /// The lanes in a vector, and in a subgroup. Two registers of float32 hide each other's latency.
+  int lanes() const { return register_bytes() / 2; }
+  /// Whether loads and stores of this size take a mask.
+  bool masks_accesses(int bytes) const;
+  /// Whether masked stores and gathers are as cheap as their plain forms.
+  bool has_mask_registers() const { return has("avx512f"); }
+  Target target() const;
+};
+
+}  // namespace lanewise::detail::llvm_ir
