@@ -30,9 +30,12 @@ Program call(const Program& program, const Context& context) {
 #define OPTIONAL(name) {#name, call<name>, false}
 #define REQUIRED(name) {#name, call<name>, true}
 
+// clang-format off
 constexpr Pass canonical_passes[] = {
-    REQUIRED(forward_variables), REQUIRED(remove_dead_code), REQUIRED(fuse_multiply_add),
-    REQUIRED(guard_loads),       REQUIRED(remove_dead_code),
+    REQUIRED(forward_variables),
+    REQUIRED(remove_dead_code_and_loads),
+    REQUIRED(fuse_multiply_add),
+    REQUIRED(guard_loads),
 };
 
 /// Proofs are made on the result of these, so lowering must start with the same ones.
@@ -42,7 +45,6 @@ constexpr Pass preparing_passes[] = {
     OPTIONAL(remove_dead_code),
 };
 
-// clang-format off
 constexpr Pass lowering_passes[] = {
     REQUIRED(bind_parameters),
     REQUIRED(expand_math),

@@ -17,8 +17,10 @@ struct Context {
 
 /// Replaces each `get` whose value is known by that value.
 Program forward_variables(const Program& program);
-/// Removes what has no effect on memory, faults or prints. Unused loads go too, and do not fault.
+/// Removes what has no effect on memory, faults or prints.
 Program remove_dead_code(const Program& program);
+/// The same, and also the loads that nothing uses, which then cannot fault.
+Program remove_dead_code_and_loads(const Program& program);
 /// Fuses a float product that is used once into the sum that uses it, the left product first.
 Program fuse_multiply_add(const Program& program);
 /// Moves loads that only one side of a `select`, `&&` or `||` needs under a branch.

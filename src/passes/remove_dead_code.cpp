@@ -3,7 +3,7 @@
 namespace lanewise::detail::passes {
 namespace {
 
-std::vector<bool> find_live(const Program& program) {
+std::vector<bool> find_live(const Program& program, bool keep_loads) {
   std::vector<Value> parent(program.instrs.size(), ir::no_value);
   std::vector<std::vector<Value>> sets(program.instrs.size());
   std::vector<Value> pending;
@@ -12,6 +12,8 @@ std::vector<bool> find_live(const Program& program) {
     for (const Value child : instr.else_body) parent[child] = value;
     if (instr.op == Op::set) {
       sets[instr.args[0]].push_back(value);
+    } else if (instr.op == Op::load) {
+      if (keep_loads) pending.push_back(value);
     } else if (ir::info(instr.op).effect == ir::Effect::acts && instr.op != Op::if_ &&
                instr.op != Op::for_) {
       pending.push_back(value);
@@ -32,7 +34,8 @@ std::vector<bool> find_live(const Program& program) {
 
 class Sweeper : public Rewriter {
  public:
-  explicit Sweeper(const Program& source) : Rewriter(source), live_(find_live(source)) {}
+  Sweeper(const Program& source, bool keep_loads)
+      : Rewriter(source), live_(find_live(source, keep_loads)) {}
 
  private:
   Value rewrite(Value value, const Instr& instr) override {
@@ -44,6 +47,7 @@ class Sweeper : public Rewriter {
 
 }  // namespace
 
-Program remove_dead_code(const Program& program) { return Sweeper(program).run(); }
+Program remove_dead_code(const Program& program) { return Sweeper(program, true).run(); }
+Program remove_dead_code_and_loads(const Program& program) { return Sweeper(program, false).run(); }
 
 }  // namespace lanewise::detail::passes

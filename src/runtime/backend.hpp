@@ -39,6 +39,9 @@ struct Memory : Resource {
   std::uint64_t address = 0;  // As kernels see it, or 0 if the device has no addresses.
   std::byte* host = nullptr;  // Set for pinned memory, and for devices that use the host's.
   std::size_t bytes = 0;
+
+  /// The pool is giving it to a new owner, to whom its contents mean nothing.
+  virtual void forget_contents() {}
 };
 
 /// A position in an allocation. Offsets and sizes have no alignment beyond that of an element.

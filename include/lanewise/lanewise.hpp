@@ -1,0 +1,11 @@
+// Lanewise: write a kernel once, and run it bounds-checked on any device.
+//
+// Include this header only. Names in `lanewise::detail`, and members marked "Internal", may change.
+#pragma once
+
+#include "lanewise/compute/buffer.hpp"
+#include "lanewise/compute/kernel.hpp"
+#include "lanewise/compute/stream.hpp"
+#include "lanewise/core/error.hpp"
+#include "lanewise/lang/language.hpp"
+#include "lanewise/platform/device.hpp"

@@ -1,0 +1,104 @@
+#include "backends/cuda/cuda.hpp"
+
+#include "backends/cuda/gpu_backend.hpp"
+#include "core/report.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+/// Values of `CUdevice_attribute`.
+enum Attribute : std::uint8_t {
+  threads_per_block = 1,
+  multiprocessors = 16,
+  capability_major = 75,
+  capability_minor = 76,
+  shared_per_block_opt_in = 97,
+};
+
+std::vector<Candidate> no_cuda(const std::string& reason, const char* fix) {
+  return {{{.name = "cuda", .description = "NVIDIA GPU", .reason = reason + ".", .fix = fix}}};
+}
+
+Candidate describe_gpu(const cuda::Driver& driver, const cuda::Compiler& compiler, int ordinal) {
+  int device = 0;
+  char name[256] = {};
+  std::size_t memory = 0;
+  driver.check(driver.device_get(&device, ordinal), "find a device");
+  driver.check(driver.device_name(name, sizeof name - 1, device), "name a device");
+  driver.check(driver.device_memory(&memory, device), "describe a device");
+  const auto ask = [&](Attribute attribute) {
+    int value = 0;
+    driver.check(driver.device_attribute(&value, attribute, device), "describe a device");
+    return value;
+  };
+  const int capability = 10 * ask(capability_major) + ask(capability_minor);
+  DeviceInfo info{.name = fmt::format("cuda:{}", ordinal),
+                  .description = name,
+                  .available = capability >= 70,
+                  .is_gpu = true,
+                  .limits = {.memory_bytes = memory,
+                             .buffer_bytes = memory,
+                             .shared_bytes = ask(shared_per_block_opt_in),
+                             .local_bytes = 32 << 10,
+                             .group_lanes = ask(threads_per_block),
+                             .subgroup_size = 32}};
+  if (!info.available) {
+    info.reason = fmt::format("its compute capability is {}.{}, and 7.0 is needed.",
+                              capability / 10, capability % 10);
+    info.fix = "use this GPU through the webgpu backend.";
+    return {info};
+  }
+  cuda::GpuDescription gpu{&driver,
+                           device,
+                           compiler,
+                           cuda::nvrtc_options(compiler, capability),
+                           &c_family::cuda_dialect,
+                           cuda_target()};
+  gpu.target.resident_groups = 16 * ask(multiprocessors);
+  return {info, [gpu] { return cuda::open_gpu(gpu); }};
+}
+
+}  // namespace
+
+Target cuda_target() {
+  return {.grid = Grid::hardware,
+          .vector_bytes = 16,
+          .float16_casts = true,
+          .fast_transcendentals = true,
+          .float_atomic_add = true};
+}
+
+std::vector<Candidate> discover_cuda() {
+  const cuda::Driver& driver = cuda::cuda_driver();
+  if (!driver.error.empty())
+    return no_cuda("the NVIDIA driver is missing: " + driver.error,
+                   "install it, if this machine has an NVIDIA GPU.");
+  int count = 0;
+  int version = 0;
+  cuda::Status status = driver.init(0);
+  if (status == cuda::success) status = driver.device_count(&count);
+  if (status == cuda::success) status = driver.driver_version(&version);
+  if (status != cuda::success || count == 0) {
+    return no_cuda("the NVIDIA driver found no GPU: " + driver.describe(status),
+                   "check nvidia-smi and CUDA_VISIBLE_DEVICES.");
+  }
+  // A driver loads the machine code of its own major version, and of earlier ones.
+  const cuda::Compiler compiler = cuda::load_nvrtc(version / 1000);
+  if (!compiler.error.empty()) {
+    return no_cuda(
+        "NVRTC is missing: " + compiler.error,
+        "install the CUDA toolkit's NVRTC, or set LANEWISE_NVRTC to the path of libnvrtc.so.");
+  }
+  try {
+    std::vector<Candidate> candidates;
+    candidates.reserve(count);
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      candidates.push_back(describe_gpu(driver, compiler, ordinal));
+    return candidates;
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    return no_cuda(message.substr(0, message.find(".\nFix")), "check nvidia-smi.");
+  }
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,39 @@
+#include "backends/cuda/driver.hpp"
+
+#include "core/report.hpp"
+
+namespace lanewise::detail::cuda {
+
+std::string Driver::describe(Status status) const {
+  const char* name = nullptr;
+  return error_name(status, &name) == success ? name : fmt::format("error {}", status);
+}
+
+void Driver::fail(Status status, const char* action) const {
+  const std::string problem =
+      fmt::format("the GPU's driver could not {}: {}.", action, describe(status));
+  if (status == out_of_memory)
+    throw OutOfMemory(problem, "free some buffers, and call release_cached_memory().");
+  // From 700 on, errors come from running code, and ruin the context.
+  if (status >= 700 && status < 800) {
+    throw DeviceError(
+        problem + " The device is lost.",
+        "restart the process, and look for a bad access in unchecked or foreign code.");
+  }
+  throw DeviceError(problem, "check that the GPU works, and that its driver is up to date.");
+}
+
+const Driver& cuda_driver() {
+  static const Driver& loaded = *[] {
+    auto* driver = new Driver;
+    Library library("LANEWISE_CUDA_DRIVER", {"libcuda.so.1"});
+#define LANEWISE_DRIVER_LOAD(member, symbol, parameters) library.require(driver->member, #symbol);
+    LANEWISE_DRIVER_FUNCTIONS(LANEWISE_DRIVER_LOAD)
+#undef LANEWISE_DRIVER_LOAD
+    driver->error = library.error();
+    return driver;
+  }();
+  return loaded;
+}
+
+}  // namespace lanewise::detail::cuda

@@ -1,0 +1,82 @@
+#include "backends/cuda/gpu_backend.hpp"
+
+#include <algorithm>
+
+#include "backends/cuda/queue.hpp"
+#include "codegen/c_family/generate.hpp"
+#include "core/report.hpp"
+
+namespace lanewise::detail::cuda {
+namespace {
+
+constexpr std::size_t most_parameter_bytes = 4096;
+
+Context retain_context(const GpuDescription& gpu) {
+  Context context{*gpu.driver, nullptr};
+  gpu.driver->check(gpu.driver->context_retain(&context.handle, gpu.device), "open the device");
+  return context;
+}
+
+class GpuBackend : public Backend {
+ public:
+  explicit GpuBackend(const GpuDescription& gpu)
+      : gpu_(gpu), context_(retain_context(gpu)), ring_(context_) {
+    target = gpu.target;
+    compiler_id = fmt::format("{}.{}", gpu.compiler.major, gpu.compiler.minor);
+    for (const std::string& option : gpu.options) compiler_id += " " + option;
+  }
+
+  std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
+    return GpuMemory::allocate(context_, bytes, kind);
+  }
+  std::unique_ptr<Queue> create_queue() override {
+    return std::make_unique<GpuQueue>(context_, ring_, std::nullopt);
+  }
+  std::unique_ptr<Queue> wrap_queue(void* native) override {
+    return std::make_unique<GpuQueue>(context_, ring_, native);
+  }
+
+  std::string generate(const ir::Program& program) override {
+    std::size_t bytes = 8 * std::ranges::count_if(program.arrays, [](const ir::Array& array) {
+                          return array.binding >= 0;
+                        });
+    for (const ir::Uniform& uniform : program.uniforms) {
+      const std::size_t size = size_of(uniform.type);
+      bytes = (bytes + size - 1) / size * size + size;
+    }
+    if (bytes > most_parameter_bytes) {
+      throw Unsupported(fmt::format("{} needs {} bytes of arguments, and the GPU allows {}.",
+                                    program.describe(), bytes, most_parameter_bytes),
+                        "pass large values in a buffer.");
+    }
+    return c_family::generate(program, *gpu_.dialect);
+  }
+
+  std::string compile(const std::string& source) override {
+    return gpu_.compiler.compile(source, gpu_.options);
+  }
+
+  std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) override {
+    auto module =
+        std::make_unique<GpuModule>(context_, binary, c_family::entry_name,
+                                    c_family::dynamic_shared_bytes(program, *gpu_.dialect));
+    module->threads = program.hardware_lanes;
+    for (const ir::Array& array : program.arrays) {
+      if (array.binding >= 0) module->bindings.push_back(array.binding);
+    }
+    return module;
+  }
+
+ private:
+  GpuDescription gpu_;
+  Context context_;
+  StagingRing ring_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu) {
+  return std::make_unique<GpuBackend>(gpu);
+}
+
+}  // namespace lanewise::detail::cuda

@@ -1,0 +1,79 @@
+#include "backends/cuda/resources.hpp"
+
+namespace lanewise::detail::cuda {
+
+std::unique_ptr<Memory> GpuMemory::allocate(const Context& context, std::size_t bytes,
+                                            MemoryKind kind) {
+  const Current driver(context);
+  auto memory = std::make_unique<GpuMemory>(context);
+  Address address = 0;
+  void* host = nullptr;
+  const Status status = kind == MemoryKind::device
+                            ? driver->allocate(&address, bytes)
+                            : driver->allocate_host(&host, bytes, host_alloc_portable_and_mapped);
+  if (status == out_of_memory) return nullptr;
+  driver->check(status, "allocate memory");
+  memory->host = static_cast<std::byte*>(host);
+  // With unified addressing, pinned memory has one address for the host and the device.
+  memory->address = host != nullptr ? reinterpret_cast<std::uintptr_t>(host) : address;
+  memory->bytes = bytes;
+  return memory;
+}
+
+std::unique_ptr<Memory> GpuMemory::allocate_staging(const Context& context, std::size_t bytes) {
+  std::unique_ptr<Memory> memory = allocate(context, bytes, MemoryKind::pinned);
+  if (memory == nullptr) context.driver.fail(out_of_memory, "pin memory for a copy");
+  return memory;
+}
+
+GpuMemory::~GpuMemory() {
+  if (address == 0) return;
+  const Current driver(context_);
+  host != nullptr ? driver->free_host(host) : driver->free(address);
+}
+
+GpuEvent::GpuEvent(const Context& context, bool timed) : context_(context) {
+  const Current driver(context);
+  driver->check(driver->event_create(&handle, timed ? 0 : event_disable_timing), "create an event");
+}
+
+GpuEvent::~GpuEvent() { Current(context_)->event_destroy(handle); }
+
+void GpuEvent::record(Handle stream) {
+  context_.driver.check(Current(context_)->event_record(handle, stream), "record an event");
+}
+
+bool GpuEvent::done() {
+  const Status status = Current(context_)->event_query(handle);
+  if (status != not_ready) context_.driver.check(status, "run earlier work");
+  return status == success;
+}
+
+void GpuEvent::wait() {
+  context_.driver.check(Current(context_)->event_synchronize(handle), "run earlier work");
+}
+
+double GpuEvent::seconds_since(Fence& earlier) {
+  float milliseconds = 0;
+  context_.driver.check(Current(context_)->event_elapsed(
+                            &milliseconds, static_cast<GpuEvent&>(earlier).handle, handle),
+                        "time two events");
+  return milliseconds / 1e3;
+}
+
+GpuModule::GpuModule(const Context& context, const std::string& binary, const char* entry,
+                     std::int64_t dynamic_shared_bytes)
+    : shared_bytes(static_cast<unsigned>(dynamic_shared_bytes)), context_(context) {
+  const Current driver(context);
+  driver->check(driver->module_load(&module_, binary.data()), "load a kernel");
+  Status status = driver->module_function(&function, module_, entry);
+  if (status == success && shared_bytes != 0)
+    status =
+        driver->function_set(function, function_max_dynamic_shared, static_cast<int>(shared_bytes));
+  if (status != success) driver->module_unload(module_);
+  driver->check(status, "prepare a kernel");
+}
+
+GpuModule::~GpuModule() { Current(context_)->module_unload(module_); }
+
+}  // namespace lanewise::detail::cuda

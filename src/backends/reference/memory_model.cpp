@@ -1,0 +1,188 @@
+#include "backends/reference/memory_model.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/reference/tracked_memory.hpp"
+#include "core/report.hpp"
+#include "ir/evaluate.hpp"
+
+namespace lanewise::detail {
+
+namespace record = ir::fault_record;
+
+MemoryModel::MemoryModel(GroupState& state) : state_(state), arrays_(state.program.arrays.size()) {
+  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    const ir::Array& array = state.program.arrays[k];
+    Storage& storage = arrays_[k];
+    if (!array.is_global()) {
+      const std::int64_t bytes = array.bytes() * (array.role == Role::local ? state.size : 1);
+      storage.owned.resize(2 * bytes);
+      storage.data = storage.owned.data();
+      storage.written = storage.data + bytes;
+      storage.layout = Layout::contiguous(array.shape);
+      storage.lane_bytes = array.role == Role::local ? array.bytes() : 0;
+    } else if (array.binding >= 0) {
+      const Binding& binding = state.dispatch.bindings[array.binding];
+      storage.data = binding.place.memory->host + binding.place.offset;
+      storage.written = written_flags(binding.place);
+      storage.layout =
+          binding.layout != nullptr
+              ? *binding.layout
+              : Layout::contiguous((binding.place.memory->bytes - binding.place.offset) / 4);
+      storage.layout.offset = 0;
+    }
+  }
+}
+
+void MemoryModel::start_group() {
+  for (Storage& storage : arrays_) {
+    const std::size_t bytes = storage.owned.size() / 2;
+    std::fill_n(storage.data, bytes, std::byte{poison_byte});
+    std::fill_n(storage.written, bytes, std::byte{0});
+  }
+}
+
+void MemoryModel::declare(const ir::Instr& instr, const Lanes& lanes) {
+  const ir::Array& array = state_.program.arrays[instr.array];
+  const Storage& storage = arrays_[instr.array];
+  for (const int lane : lanes) {
+    std::fill_n(storage.data + lane * storage.lane_bytes, array.bytes(),
+                array.zeroed ? std::byte{0} : std::byte{poison_byte});
+    std::fill_n(storage.written + lane * storage.lane_bytes, array.bytes(),
+                array.zeroed ? std::byte{1} : std::byte{0});
+    if (array.role == Role::shared) break;
+  }
+  if (array.role == Role::shared && array.zeroed) ++state_.phase;
+}
+
+void MemoryModel::access(ir::Value value, const ir::Instr& instr, const Lanes& lanes) {
+  Bits* result = state_[value];
+  for (const int lane : lanes) {
+    if (ir::is_checked_access(instr.op)) {
+      result[lane] = checked_access(instr, lane);
+    } else if (instr.op == Op::extract) {
+      result[lane] =
+          vectors_[instr.args[0]][lane * state_.program[instr.args[0]].bits + instr.bits];
+    } else if (instr.op == Op::read_vector) {
+      std::vector<Bits>& vector = vectors_[value];
+      vector.resize(instr.bits * state_.size);
+      for (Bits k = 0; k < instr.bits; ++k)
+        vector[lane * instr.bits + k] = lowered_access(instr, lane, static_cast<int>(k));
+    } else if (instr.op == Op::write_vector) {
+      for (int k = 0; k + 1 < std::ssize(instr.args); ++k) lowered_access(instr, lane, k);
+    } else {
+      result[lane] = state_[instr.args[1]][lane] != 0 ? lowered_access(instr, lane, 0) : 0;
+    }
+  }
+}
+
+std::int64_t MemoryModel::byte_of(const ir::Instr& instr, int lane, std::int64_t position) const {
+  const ElementType& element = state_.program.arrays[instr.array].element;
+  return lane * arrays_[instr.array].lane_bytes + position * element.size +
+         element.fields[instr.field].offset;
+}
+
+Bits MemoryModel::checked_access(const ir::Instr& instr, int lane) {
+  const ir::Array& array = state_.program.arrays[instr.array];
+  const Storage& storage = arrays_[instr.array];
+  std::int64_t position = 0;
+  for (int axis = 0; axis < array.rank; ++axis) {
+    const Bits index = state_[instr.args[axis]][lane];
+    if (index >= static_cast<Bits>(storage.layout.shape[axis])) {
+      if (state_.program.bounds != Bounds::quiet) report(record::Kind::site, instr, lane);
+      return 0;
+    }
+    position += static_cast<std::int64_t>(index) * storage.layout.strides[axis];
+  }
+  const std::int64_t byte = byte_of(instr, lane, position);
+  const DType type = array.element.fields[instr.field].type;
+  const auto kind = static_cast<Atomic>(instr.bits);
+  const bool is_atomic = instr.op == Op::atomic;
+  const bool was_written = storage.written[byte] != std::byte{0};
+  if (!was_written && instr.op != Op::store && !(is_atomic && kind == Atomic::exchange))
+    report(record::Kind::uninitialized, instr, lane);
+
+  if (array.role != Role::local && array.role != Role::value &&
+      (array.is_writable() || !array.restricted)) {
+    using Action = RaceDetector::Action;
+    Action action =
+        instr.op == Op::load || (is_atomic && kind == Atomic::load) ? Action::read : Action::write;
+    if (instr.op == Op::store &&
+        load_bits(storage.data + byte, type) == state_[instr.args.back()][lane])
+      action = Action::write_same_value;
+    const RaceDetector::Access other = races_.note(
+        storage.data + byte, size_of(type), array.role == Role::shared, action,
+        {static_cast<std::uint32_t>(state_.group), state_.phase,
+         static_cast<std::uint32_t>(instr.site), static_cast<std::uint16_t>(lane), is_atomic});
+    if (other.phase != 0) report(record::Kind::race, instr, lane, other);
+  }
+  return perform(instr, lane, position, array.rank);
+}
+
+/// A GPU would not survive what this refuses, so it marks a wrong proof or a wrong pass.
+Bits MemoryModel::lowered_access(const ir::Instr& instr, int lane, int element) {
+  const Storage& storage = arrays_[instr.array];
+  const auto start = static_cast<std::int64_t>(state_[instr.args[0]][lane]);
+  const std::int64_t position = start + element;
+  if (storage.layout.is_empty() || position < storage.layout.first() ||
+      position > storage.layout.last()) {
+    internal_error(fmt::format("{} reaches offset {} of shape {}",
+                               state_.program.describe(instr.site), position,
+                               to_string(storage.layout.shape)));
+  }
+  if (instr.op != Op::read_vector && instr.op != Op::write_vector)
+    return perform(instr, lane, position, 2);
+  const Bits width = instr.op == Op::read_vector ? instr.bits : instr.args.size() - 1;
+  const auto address = reinterpret_cast<std::uintptr_t>(storage.data + byte_of(instr, lane, start));
+  if (address % (width * state_.program.arrays[instr.array].element.size) != 0)
+    internal_error("a vector access is misaligned");
+  return perform(instr, lane, position, 1 + element);
+}
+
+Bits MemoryModel::perform(const ir::Instr& instr, int lane, std::int64_t position, int first) {
+  const Storage& storage = arrays_[instr.array];
+  const std::int64_t byte = byte_of(instr, lane, position);
+  const DType type = state_.program.arrays[instr.array].element.fields[instr.field].type;
+  const Bits old = load_bits(storage.data + byte, type);
+  if (!ir::is_memory_write(instr.op)) return old;
+  Bits stored = state_[instr.args[first]][lane];
+  if (instr.op == Op::atomic || instr.op == Op::update) {
+    stored = ir::evaluate_atomic(static_cast<Atomic>(instr.bits), type, old, stored,
+                                 state_[instr.args[first + 1]][lane]);
+  }
+  store_bits(storage.data + byte, type, stored);
+  std::fill_n(storage.written + byte, size_of(type), std::byte{1});
+  return old;
+}
+
+void MemoryModel::report(record::Kind kind, const ir::Instr& instr, int lane,
+                         const RaceDetector::Access& other) {
+  const ir::Program& program = state_.program;
+  const auto words_of = [&](ir::Hidden hidden) {
+    return reinterpret_cast<std::uint32_t*>(
+        state_.dispatch.bindings[program.binding_of(hidden)].place.memory->host);
+  };
+  if (std::exchange(*words_of(ir::Hidden::fault_claim), 1) != 0) return;
+  std::uint32_t* words = words_of(ir::Hidden::fault_record);
+  const auto put = [&](int start, int axis, Bits value) {
+    store_bits(&words[start + 2 * axis], uint64, value);
+  };
+  words[record::kernel] = state_.dispatch.kernel_id;
+  words[record::kind] = static_cast<std::uint32_t>(kind);
+  words[record::site] = instr.site;
+  words[record::other_site] = other.site;
+  for (int axis = 0; axis < program.rank; ++axis) {
+    put(record::lane, axis, state_.index(state_.group, lane, axis));
+    put(record::other_lane, axis, state_.index(other.group, other.lane, axis));
+  }
+  const int first_index = instr.op == Op::fault ? 1 : 0;
+  if (instr.op == Op::fault) put(record::lane, program.rank - 1, state_[instr.args[0]][lane]);
+  const int array = program.sites[instr.site].array;
+  for (int axis = 0; array >= 0 && axis < program.arrays[array].rank; ++axis) {
+    put(record::index, axis, state_[instr.args[first_index + axis]][lane]);
+    put(record::shape, axis, arrays_[array].layout.shape[axis]);
+  }
+}
+
+}  // namespace lanewise::detail

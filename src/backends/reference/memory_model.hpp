@@ -1,0 +1,46 @@
+// The interpreter's accesses, with their checks for range, races and unwritten memory.
+#pragma once
+
+#include <vector>
+
+#include "backends/reference/group_state.hpp"
+#include "backends/reference/race_detector.hpp"
+#include "ir/report_format.hpp"
+
+namespace lanewise::detail {
+
+class MemoryModel {
+ public:
+  explicit MemoryModel(GroupState& state);
+
+  /// Makes shared and local memory unwritten again.
+  void start_group();
+  void declare(const ir::Instr& instr, const Lanes& lanes);
+  /// Runs an operation for which `ir::is_access` holds, or an `extract`.
+  void access(ir::Value value, const ir::Instr& instr, const Lanes& lanes);
+  /// Fills the fault record, unless it is taken. `indices` are among the operands of `instr`.
+  void report(ir::fault_record::Kind kind, const ir::Instr& instr, int lane,
+              const RaceDetector::Access& other = {});
+
+ private:
+  struct Storage {
+    std::byte* data = nullptr;
+    std::byte* written = nullptr;
+    Layout layout;                // With offset 0.
+    std::int64_t lane_bytes = 0;  // From one lane's copy of a local array to the next.
+    std::vector<std::byte> owned;
+  };
+
+  Bits checked_access(const ir::Instr& instr, int lane);
+  Bits lowered_access(const ir::Instr& instr, int lane, int element);
+  /// Does a load, store or atomic `position` elements into the array, with operands from `first`.
+  Bits perform(const ir::Instr& instr, int lane, std::int64_t position, int first);
+  std::int64_t byte_of(const ir::Instr& instr, int lane, std::int64_t position) const;
+
+  GroupState& state_;
+  std::vector<Storage> arrays_;
+  RaceDetector races_;
+  std::unordered_map<ir::Value, std::vector<Bits>> vectors_;
+};
+
+}  // namespace lanewise::detail

@@ -1,0 +1,21 @@
+// What differs between the C++ dialects of GPUs.
+#pragma once
+
+#include <cstdint>
+
+namespace lanewise::detail::c_family {
+
+struct Dialect {
+  /// Defines, without including a header:
+  ///  - `lw_widen_half(unsigned short)` and `lw_narrow_half(float)`;
+  ///  - `lw_fast_exp2`, `_log2`, `_sin`, `_cos`, `_sqrt`, `_rsqrt` and `_div`, on floats;
+  ///  - `lw_shuffle(unsigned value, int lane, int active)`;
+  ///  - `lw_ballot(bool, int active)`, which gives an `unsigned long long`.
+  const char* prelude;
+  /// Shared arrays that together are larger are given to the kernel at each launch.
+  std::int64_t static_shared_bytes;
+};
+
+extern const Dialect cuda_dialect;
+
+}  // namespace lanewise::detail::c_family

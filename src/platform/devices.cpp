@@ -1,0 +1,143 @@
+// The list of backends, and the choice of a device by name or by default.
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "backends/cuda/cuda.hpp"
+#include "backends/reference/reference.hpp"
+#include "core/process.hpp"
+#include "core/report.hpp"
+#include "lanewise/platform/device.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/scopes.hpp"
+
+namespace lanewise {
+namespace {
+
+using detail::Candidate;
+using detail::DeviceState;
+
+/// A backend is asked for its devices only when it is needed, since that loads its driver.
+class BackendEntry {
+ public:
+  BackendEntry(const char* its_name, std::vector<Candidate> (*discover)())
+      : name(its_name), discover_(discover) {}
+
+  const std::vector<Candidate>& candidates() {
+    if (!generation_) {
+      candidates_ = discover_();
+      opened_.resize(candidates_.size());
+      generation_ = detail::fork_generation();
+    }
+    return candidates_;
+  }
+
+  DeviceState& open(const Candidate& candidate) {
+    if (!candidate.info.available) {
+      throw DeviceError(
+          fmt::format("{} is not available: {}", candidate.info.name, candidate.info.reason),
+          candidate.info.fix);
+    }
+    DeviceState*& device = opened_[&candidate - candidates_.data()];
+    if (device == nullptr && candidate.info.is_gpu && generation_ != detail::fork_generation()) {
+      throw DeviceError(
+          fmt::format("the driver of {} was started before this process was made by fork.",
+                      candidate.info.name),
+          "fork before listing devices, or start the child with exec (\"spawn\").");
+    }
+    if (device == nullptr) device = &DeviceState::open(candidate);
+    return *device;
+  }
+
+  std::string name;
+
+ private:
+  std::vector<Candidate> (*discover_)();
+  std::vector<Candidate> candidates_;
+  std::vector<DeviceState*> opened_;
+  std::optional<int> generation_;
+};
+
+struct Platform {
+  std::mutex mutex;
+  /// In order of preference.
+  std::vector<BackendEntry> backends = {
+      {"cuda", detail::discover_cuda},
+      {"reference", detail::discover_reference},
+  };
+};
+
+Platform& platform() {
+  static auto& instance = *new Platform;  // Handles may be used while statics are destroyed.
+  return instance;
+}
+
+DeviceState& open_named(const std::string& name) {
+  const std::lock_guard lock(platform().mutex);
+  std::string known;
+  for (BackendEntry& backend : platform().backends) {
+    known += (known.empty() ? "" : ", ") + backend.name;
+    if (name != backend.name && !name.starts_with(backend.name + ":")) continue;
+    const std::vector<Candidate>& candidates = backend.candidates();
+    const auto available =
+        std::ranges::find_if(candidates, [](const Candidate& each) { return each.info.available; });
+    if (name == backend.name && available != candidates.end()) return backend.open(*available);
+    std::string found;
+    for (const Candidate& candidate : candidates) {
+      if (name == candidate.info.name || name == candidate.info.name + ":0")
+        return backend.open(candidate);
+      found += (found.empty() ? "" : ", ") + candidate.info.name;
+    }
+    if (available == candidates.end()) return backend.open(candidates.front());
+    throw DeviceError(fmt::format("there is no device \"{}\".", name),
+                      fmt::format("choose one of: {}.", found));
+  }
+  throw ValueError(fmt::format("\"{}\" names no backend.", name),
+                   fmt::format("use one of {}, with a number if needed, as in \"cuda:0\".", known));
+}
+
+DeviceState& open_best() {
+  if (const std::string name = detail::environment("LANEWISE_DEVICE"); !name.empty())
+    return open_named(name);
+  const std::lock_guard lock(platform().mutex);
+  std::string advice;
+  for (BackendEntry& backend : platform().backends) {
+    for (const Candidate& candidate : backend.candidates()) {
+      const DeviceInfo& info = candidate.info;
+      if (info.available && (info.is_gpu || backend.name == "cpu")) return backend.open(candidate);
+      if (backend.name == "cpu")
+        advice =
+            fmt::format(" The cpu device is not available: {}\nFix: {}", info.reason, info.fix);
+    }
+  }
+  static std::once_flag warned;
+  std::call_once(warned, [&] {
+    detail::warn("there is no GPU, so the default device is the slow interpreter, \"reference\"." +
+                 advice);
+  });
+  BackendEntry& reference = platform().backends.back();
+  return reference.open(reference.candidates().front());
+}
+
+}  // namespace
+
+Device::Device(const std::string& name) : state_(&open_named(name)) {}
+
+std::vector<DeviceInfo> devices() {
+  const std::lock_guard lock(platform().mutex);
+  std::vector<DeviceInfo> all;
+  for (BackendEntry& backend : platform().backends) {
+    for (const Candidate& candidate : backend.candidates()) all.push_back(candidate.info);
+  }
+  return all;
+}
+
+Device default_device() {
+  if (DeviceState* chosen = detail::ThreadChoice::default_device()) return Device(*chosen);
+  static std::atomic<DeviceState*> best = nullptr;
+  if (best == nullptr) best = &open_best();
+  return Device(*best);
+}
+
+}  // namespace lanewise

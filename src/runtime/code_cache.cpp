@@ -1,0 +1,60 @@
+#include "runtime/code_cache.hpp"
+
+#include "core/report.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/disk_cache.hpp"
+
+namespace lanewise::detail {
+
+std::shared_ptr<Code> CodeCache::get(const ir::Program& program, const std::string& source) {
+  const Hash key = hash_of(device_.backend->compiler_id + '\n' + source);
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = loaded_.find(key); found != loaded_.end()) return found->second;
+  }
+  drop_unused();
+  std::shared_ptr<Code> code = build(program, source, key);
+  const std::lock_guard lock(mutex_);
+  return loaded_.try_emplace(key, std::move(code)).first->second;
+}
+
+std::unique_ptr<Code> CodeCache::build(const ir::Program& program, const std::string& source,
+                                       const Hash& key) {
+  Backend& backend = *device_.backend;
+  const bool uses_disk = !backend.compiler_id.empty();
+  const std::string name = program.describe();
+  if (const std::optional<std::string> stored = uses_disk ? read_cache_entry(key) : std::nullopt) {
+    const HostSpan span("cache", name);
+    try {
+      return backend.load(*stored, program);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a stale entry is rebuilt below.
+    }
+  }
+  const HostSpan span("compile", name);
+  ++compilations_;
+  const std::string binary = backend.compile(source);
+  if (uses_disk) write_cache_entry(key, binary);
+  return backend.load(binary, program);
+}
+
+/// Bounds the memory of a program that makes new kernels for ever.
+void CodeCache::drop_unused() {
+  std::vector<std::shared_ptr<Code>> unused;
+  {
+    const std::lock_guard lock(mutex_);
+    if (loaded_.size() < next_sweep_) return;
+    std::erase_if(loaded_, [&](const auto& entry) {
+      if (entry.second.use_count() != 1) return false;
+      unused.push_back(entry.second);
+      return true;
+    });
+    next_sweep_ = loaded_.size() + 1024;
+  }
+  // Their last launches may still be running.
+  const std::lock_guard lock(device_.mutex);
+  for (const StreamState& stream : device_.streams) {
+    if (stream.queue != nullptr) stream.queue->finish();
+  }
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,38 @@
+// A device's loaded code, by source, so that equal kernels compile once.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "core/hash.hpp"
+#include "runtime/backend.hpp"
+
+namespace lanewise::detail {
+
+class DeviceState;
+
+class CodeCache {
+ public:
+  explicit CodeCache(DeviceState& device) : device_(device) {}
+
+  /// The code for a lowered program and its source: from memory, the disk, or the compiler.
+  std::shared_ptr<Code> get(const ir::Program& program, const std::string& source);
+
+  /// How often the compiler has run.
+  int compilations() const { return compilations_; }
+
+ private:
+  std::unique_ptr<Code> build(const ir::Program& program, const std::string& source,
+                              const Hash& key);
+  void drop_unused();
+
+  DeviceState& device_;
+  std::mutex mutex_;
+  std::map<Hash, std::shared_ptr<Code>> loaded_;
+  std::size_t next_sweep_ = 1024;
+  std::atomic<int> compilations_ = 0;
+};
+
+}  // namespace lanewise::detail

@@ -1,0 +1,106 @@
+#include "runtime/device_state.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/process.hpp"
+#include "core/report.hpp"
+#include "runtime/mailbox.hpp"
+
+namespace lanewise::detail {
+
+DeviceState::DeviceState(const Candidate& candidate)
+    : info(candidate.info),
+      backend(candidate.open()),
+      pool(*this),
+      code(*this),
+      profile(info.name),
+      generation_(fork_generation()) {
+  default_stream_ = &streams.emplace_back(*this, 0);
+  default_stream_->queue = backend->create_queue();
+}
+
+DeviceState& DeviceState::open(const Candidate& candidate) {
+  static auto& mutex = *new std::mutex;
+  static auto& unfinished = *new std::vector<DeviceState*>;
+  static auto& all = *new std::vector<DeviceState*>;  // Keeps leak checkers quiet.
+  auto* device = new DeviceState(candidate);
+  const std::lock_guard lock(mutex);
+  unfinished.push_back(device);
+  all.push_back(device);
+  // Handlers run last to first, so this one runs before those of the driver just loaded.
+  std::atexit([] {
+    DeviceState* last = unfinished.back();
+    unfinished.pop_back();
+    last->finish_at_exit();
+  });
+  return *device;
+}
+
+bool DeviceState::is_forked() const { return fork_generation() != generation_; }
+
+void DeviceState::require_usable() const {
+  if (!is_forked()) return;
+  throw DeviceError(
+      fmt::format("{} was opened before this process was made by fork, and a child cannot use it.",
+                  info.name),
+      "fork before the first use of a device, or start the child with exec (\"spawn\").");
+}
+
+std::shared_ptr<StreamState> DeviceState::add_stream(std::unique_ptr<Queue> queue) {
+  const std::lock_guard lock(mutex);
+  const auto free =
+      std::ranges::find_if(streams, [](const StreamState& slot) { return slot.queue == nullptr; });
+  StreamState& stream = free != streams.end() ? *free : streams.emplace_back(*this, streams.size());
+  stream.queue = std::move(queue);
+  return {&stream, [](StreamState* done) { done->device.retire(*done); }};
+}
+
+void DeviceState::retire(StreamState& stream) noexcept {
+  if (is_forked()) return;
+  try {
+    finish(stream);
+    const std::lock_guard lock(mutex);
+    // What its kernels had to say passes to the default stream.
+    for (const Watch& watch : stream.watches) {
+      if (watch.mailbox->may_hold_news())
+        default_stream_->watch(watch.mailbox, default_stream_->completed);
+    }
+    stream.watches.clear();
+    if (stream.mailbox.use_count() > 1) stream.mailbox = nullptr;
+    stream.queue = nullptr;
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+}
+
+void DeviceState::synchronize() {
+  require_may_wait(*this);
+  std::vector<std::pair<StreamState*, std::uint64_t>> reached;
+  {
+    const std::lock_guard lock(mutex);
+    for (StreamState& stream : streams) reached.emplace_back(&stream, 0);
+  }
+  for (auto& [stream, position] : reached) position = finish(*stream);
+  for (const auto& [stream, position] : reached) collect(*stream, position);
+}
+
+void DeviceState::finish_at_exit() noexcept {
+  if (is_forked()) return;
+  try {
+    for (bool clean = false; !clean;) {
+      try {
+        synchronize();
+        clean = true;
+      } catch (const KernelFault& fault) {
+        warn(fmt::format("a fault that no wait collected: {}", fault.what()));
+      }
+    }
+    const std::lock_guard lock(mutex);
+    profile.flush();
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,52 @@
+// An opened device: its backend, streams, memory and code.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "runtime/backend.hpp"
+#include "runtime/code_cache.hpp"
+#include "runtime/memory_pool.hpp"
+#include "runtime/profile.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace lanewise::detail {
+
+/// It is never destroyed, so that handles can be, in any order and at exit too.
+class DeviceState {
+ public:
+  static DeviceState& open(const Candidate& candidate);
+
+  bool is_forked() const;
+  /// Throws in a forked child.
+  void require_usable() const;
+
+  StreamState& default_stream() { return *default_stream_; }
+  /// A stream on this queue. Dropping the last reference waits for its work.
+  std::shared_ptr<StreamState> add_stream(std::unique_ptr<Queue> queue);
+
+  /// Waits for every stream, and then reports what their kernels printed and how they failed.
+  void synchronize();
+
+  const DeviceInfo info;
+  const std::unique_ptr<Backend> backend;
+  MemoryPool pool;
+  CodeCache code;
+  DeviceProfile profile;
+
+  /// Guards the streams, the uses of blocks and the profile, and is held while work is added.
+  std::mutex mutex;
+  /// Slots are reused and never removed, because blocks point to them.
+  std::deque<StreamState> streams;
+
+ private:
+  explicit DeviceState(const Candidate& candidate);
+  void retire(StreamState& stream) noexcept;
+  void finish_at_exit() noexcept;
+
+  int generation_;
+  StreamState* default_stream_;
+};
+
+}  // namespace lanewise::detail

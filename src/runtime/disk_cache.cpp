@@ -1,0 +1,117 @@
+// An entry is one file: a checksum, then the contents. It is written under another name and then
+// renamed, so no reader sees half of one, and no lock is needed.
+#include "runtime/disk_cache.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+#include <vector>
+
+#include "core/process.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Only files with this in their name are ever removed: the folder may hold others.
+constexpr std::string_view marker = ".lwcode";
+constexpr std::size_t checksum_size = 32;
+
+std::uint64_t cap_bytes() {
+  return std::min<std::int64_t>(environment_integer("LANEWISE_CACHE_MB", 1024), 1 << 30) << 20;
+}
+
+/// Empty if there is no cache.
+fs::path directory() {
+  if (cap_bytes() == 0) return {};
+  if (std::string chosen = environment("LANEWISE_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute())
+    return base / "lanewise";
+  const fs::path home = environment("HOME");
+  return home.is_absolute() ? home / ".cache" / "lanewise" : fs::path();
+}
+
+std::string checksum(const Hash& key, std::string_view contents) {
+  return hash_of(key.hex() + hash_of(contents).hex()).hex();
+}
+
+void evict(const fs::path& folder, std::uint64_t cap) {
+  struct Entry {
+    fs::file_time_type used;
+    std::uint64_t bytes;
+    fs::path path;
+  };
+  std::vector<Entry> entries;
+  std::uint64_t total = 0;
+  std::error_code error;
+  for (fs::directory_iterator file(folder, error), end; !error && file != end;
+       file.increment(error)) {
+    if (file->path().filename().string().find(marker) != checksum_size) continue;
+    std::error_code gone;
+    const std::uint64_t bytes = file->file_size(gone);
+    if (gone) continue;
+    entries.push_back({file->last_write_time(gone), bytes, file->path()});
+    total += bytes;
+  }
+  std::ranges::sort(entries, {}, &Entry::used);
+  for (const Entry& entry : entries) {
+    if (total <= cap) break;
+    fs::remove(entry.path, error);
+    total -= entry.bytes;
+  }
+}
+
+/// Listing the folder is slow, so it is done once for each sixteenth of the cap written.
+void make_room(const fs::path& folder, std::uint64_t bytes) {
+  static std::mutex mutex;
+  static auto& cleared_folder = *new fs::path;
+  static std::uint64_t room = 0;
+  const std::lock_guard lock(mutex);
+  if (bytes > room || folder != cleared_folder) {
+    room = std::min(std::max(cap_bytes() / 16, bytes), cap_bytes());
+    evict(folder, cap_bytes() - room);
+    cleared_folder = folder;
+  }
+  room -= bytes;
+}
+
+}  // namespace
+
+std::optional<std::string> read_cache_entry(const Hash& key) {
+  const fs::path folder = directory();
+  if (folder.empty()) return std::nullopt;
+  const fs::path path = folder / key.hex().append(marker);
+  std::error_code error;
+  const std::uint64_t bytes = fs::file_size(path, error);
+  if (error || bytes < checksum_size || bytes > cap_bytes()) return std::nullopt;
+  std::string text(bytes, '\0');
+  std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(bytes));
+  std::string contents = text.substr(checksum_size);
+  if (!text.starts_with(checksum(key, contents))) return std::nullopt;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
+  return contents;
+}
+
+void write_cache_entry(const Hash& key, const std::string& contents) {
+  const fs::path folder = directory();
+  const std::string text = checksum(key, contents) + contents;
+  if (folder.empty() || text.size() > cap_bytes()) return;
+  std::error_code error;
+  // Entries are code that gets run, so a new folder is private.
+  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
+  make_room(folder, text.size());
+  const fs::path path = folder / key.hex().append(marker);
+  std::string temporary = path.string() + ".XXXXXX";
+  const int file = mkstemp(temporary.data());
+  if (file < 0) return;
+  const bool written = write(file, text.data(), text.size()) == std::ssize(text);
+  if (close(file) != 0 || !written || std::rename(temporary.c_str(), path.c_str()) != 0)
+    fs::remove(temporary, error);
+}
+
+}  // namespace lanewise::detail

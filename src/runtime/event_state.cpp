@@ -1,0 +1,57 @@
+#include "runtime/event_state.hpp"
+
+#include "core/report.hpp"
+#include "runtime/device_state.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+void require_same_device(const DeviceState& a, const DeviceState& b) {
+  if (&a == &b) return;
+  throw ValueError(fmt::format("an event of {} is used with {}.", a.info.name, b.info.name),
+                   "use events within one device.");
+}
+
+}  // namespace
+
+EventState::EventState(DeviceState& device, std::shared_ptr<StreamState> stream, bool timed)
+    : owner_(std::move(stream)), stream_(owner_ != nullptr ? *owner_ : device.default_stream()) {
+  require_may_wait(device);
+  const std::lock_guard lock(device.mutex);
+  position_ = stream_.submitted;
+  fence_ = stream_.queue->signal(timed);
+}
+
+EventState::~EventState() {
+  if (!stream_.device.is_forked()) return;
+  [[maybe_unused]] const Fence* const parents = fence_.release();
+}
+
+bool EventState::done() {
+  stream_.device.require_usable();
+  return fence_->done();
+}
+
+void EventState::wait() {
+  require_may_wait(stream_.device);
+  fence_->wait();
+  collect(stream_, position_);
+}
+
+double EventState::seconds_since(EventState& earlier) {
+  require_same_device(earlier.stream_.device, stream_.device);
+  earlier.wait();
+  wait();
+  return fence_->seconds_since(*earlier.fence_);
+}
+
+void EventState::hold_back(StreamState& other) {
+  require_same_device(stream_.device, other.device);
+  require_may_wait(other.device);
+  const std::lock_guard lock(other.device.mutex);
+  ++other.submitted;
+  other.queue->wait(*fence_);
+  other.inherit_watches(stream_);
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,268 @@
+#include "runtime/kernel_state.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/report.hpp"
+#include "passes/convergence.hpp"
+#include "passes/lower.hpp"
+#include "runtime/geometry.hpp"
+#include "runtime/launch_size.hpp"
+#include "runtime/mailbox.hpp"
+#include "runtime/reports.hpp"
+#include "runtime/transfers.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+constexpr std::size_t kept_plans = 8;
+/// Past this many variants that differ only in their proofs, a kernel checks every access.
+constexpr int most_proof_variants = 8;
+
+ir::Program settle(ir::Program recorded) {
+  recorded.rank = std::max(recorded.rank, 1);
+  ir::Program program = passes::canonicalize(std::move(recorded));
+  program.cooperative =
+      program.cooperative || (program.group.rank() != 0 && needs_subgroups(program));
+  return program;
+}
+
+ir::Program prepare_and_verify(const ir::Program& program) {
+  ir::Program prepared = passes::prepare(program);
+  passes::require_convergence(prepared);
+  return prepared;
+}
+
+bool same_but_for_proofs(const Facts& a, const Facts& b) {
+  return a.parameters == b.parameters && a.counts == b.counts && a.wide_index == b.wide_index &&
+         a.folded == b.folded && a.long_rows == b.long_rows;
+}
+
+}  // namespace
+
+KernelState::KernelState(ir::Program recorded)
+    : any_rank_(recorded.rank == 0),
+      program_(settle(std::move(recorded))),
+      id_(register_kernel(program_)),
+      label_(program_.name.empty() ? program_.describe() : program_.name),
+      uses_subgroups_(needs_subgroups(program_)),
+      prover_(prepare_and_verify(program_)),
+      arguments_(program_),
+      values_(program_.parameter_count) {
+  plans_.reserve(kept_plans);
+  program_.walk(program_.body, [&](ir::Value, const ir::Instr& instr) {
+    const bool is_size = instr.op == Op::shape || instr.op == Op::lane_count ||
+                         instr.op == Op::index || instr.op == Op::group_index ||
+                         instr.op == Op::group_count;
+    const auto same = [&](const ir::Instr& known) {
+      return known.op == instr.op && known.array == instr.array && known.axis == instr.axis;
+    };
+    if (is_size && instr.type == int32 && std::ranges::none_of(narrow_queries_, same))
+      narrow_queries_.push_back(instr);
+  });
+}
+
+Shape KernelState::lanes_as_given(const LaunchCounts& counts) const {
+  const Shape lanes = lanes_of(program_, counts, any_rank_);
+  return any_rank_ ? counts.sizes : lanes;
+}
+
+void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
+                         std::span<const Argument> arguments) {
+  device.require_usable();
+  const std::lock_guard lock(mutex_);
+  arguments_.check(device, arguments);
+  const ArrayRef* on_device = counts.on_device;
+  Shape lanes;
+  if (on_device != nullptr) {
+    check_indirect(program_, counts, device);
+  } else {
+    lanes = lanes_of(program_, counts, any_rank_);
+  }
+  Plan* plan = nullptr;
+  if (std::ranges::count(lanes, 0) == 0) {
+    plan = &find_plan(device,
+                      on_device == nullptr ? Counts::host
+                      : counts.in_groups   ? Counts::device_groups
+                                           : Counts::device_lanes,
+                      lanes);
+  }
+
+  // Groups read the counts at different times, so the kernel must not be able to change them.
+  ArrayRef snapshot;
+  if (on_device != nullptr && std::ranges::any_of(arguments, [&](const Argument& argument) {
+        return argument.array != nullptr && argument.array->allocation == on_device->allocation;
+      })) {
+    snapshot = allocate_array(device, *on_device->element, on_device->layout.shape);
+    copy_array(snapshot, *on_device);
+    on_device = &snapshot;
+  }
+  for (int k = 0; k < program_.parameter_count; ++k) {
+    if (program_.arrays[k].role == Role::out && (plan == nullptr || plan->clears[k]))
+      clear_array(*arguments_.array(k));
+  }
+  if (plan != nullptr) enqueue(device, plan->command, on_device);
+}
+
+void KernelState::enqueue(DeviceState& device, LaunchCommand& command, const ArrayRef* counts) {
+  command.bind(arguments_, counts);
+  touches_.clear();
+  for (int k = 0; k < program_.parameter_count; ++k) {
+    if (const ArrayRef* array = arguments_.array(k))
+      touches_.push_back({&array->allocation, program_.arrays[k].is_writable()});
+  }
+  if (counts != nullptr) touches_.push_back({&counts->allocation, false});
+  latest_ = &command.variant();
+  const auto connect = [&](std::shared_ptr<Mailbox>& mailbox) {
+    if (mailbox == nullptr) mailbox = std::make_shared<Mailbox>(device);
+    mailbox->bind(command.hidden_bindings(), latest_->prints);
+  };
+  if (Recording* recording = active_recording(device)) {
+    const std::lock_guard lock(device.mutex);
+    if (latest_->reports) connect(recording->mailbox);
+    return recording->add(touches_, [command](Queue& queue) mutable { command.run(queue); });
+  }
+  Submission submission(device, touches_);
+  StreamState& stream = submission.stream;
+  if (latest_->reports) {
+    connect(stream.mailbox);
+    stream.watch(stream.mailbox, stream.submitted);
+  }
+  submission.run("kernel", label_, [&](Queue& queue) { command.run(queue); });
+}
+
+void KernelState::sign(const DeviceState& device, Counts counts, const Shape& lanes) {
+  signature_.clear();
+  const auto add = [&](std::int64_t value) { signature_.push_back(value); };
+  add(reinterpret_cast<std::intptr_t>(&device));
+  add(static_cast<int>(counts));
+  std::ranges::for_each(lanes, add);
+  for (int k = 0; k < program_.parameter_count; ++k) {
+    const ParameterFacts& facts = arguments_.facts()[k];
+    add(8 * facts.allocation + (facts.on_device ? 4 : 0) + (facts.aligned ? 2 : 0) +
+        (facts.restricted ? 1 : 0));
+    if (facts.on_device) {
+      const Layout& layout = arguments_.array(k)->layout;
+      for (int axis = 0; axis < program_.arrays[k].rank; ++axis) {
+        add(layout.shape[axis]);
+        add(layout.strides[axis]);
+      }
+    } else if (prover_.depends_on(k)) {
+      std::for_each_n(arguments_.fields(k), program_.arrays[k].element.fields.size(),
+                      [&](Bits bits) { add(static_cast<std::int64_t>(bits)); });
+    }
+  }
+}
+
+KernelState::Plan& KernelState::find_plan(DeviceState& device, Counts counts, const Shape& lanes) {
+  sign(device, counts, lanes);
+  for (Plan& plan : plans_) {
+    if (plan.signature == signature_) return plan;
+  }
+  Plan& plan =
+      plans_.size() < kept_plans ? plans_.emplace_back() : plans_[next_victim_++ % kept_plans];
+  plan.signature.clear();  // It matches nothing unless planning succeeds.
+  make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr);
+  plan.signature = signature_;
+  return plan;
+}
+
+void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes) {
+  const Target& target = device.backend->target;
+  require_32_bit_sizes(lanes);
+  const Geometry geometry =
+      lanes != nullptr ? choose_groups(program_, target, *lanes, uses_subgroups_) : Geometry();
+  facts_.parameters = arguments_.facts();
+  facts_.counts = counts;
+  facts_.wide_index = needs_wide_index(lanes != nullptr ? &geometry : nullptr);
+  facts_.folded = needs_folding(geometry, target);
+  facts_.long_rows = target.vector_bytes == 0 || lanes == nullptr || lanes->rank() == 1 ||
+                     (*lanes)[lanes->rank() - 1] >= 32;
+
+  for (int k = 0; k < program_.parameter_count; ++k) {
+    const ArrayRef* array = arguments_.array(k);
+    values_[k] = {array != nullptr ? &array->layout.shape : nullptr,
+                  array != nullptr ? nullptr : arguments_.fields(k)};
+  }
+  // The unoptimised device checks the proofs by relying on none of them.
+  const bool proves = target.passes != 0;
+  const passes::LaunchValues launch{lanes, values_};
+  facts_.proved.assign(program_.sites.size(), 0);
+  if (proves && program_.bounds != Bounds::unchecked) prover_.prove_accesses(launch, facts_.proved);
+  for (int k = 0; k < program_.parameter_count; ++k) {
+    plan.clears[k] =
+        program_.arrays[k].role == Role::out && !(proves && prover_.overwrites(launch, k));
+  }
+  plan.command.plan(find_variant(device), lanes, arguments_);
+}
+
+void KernelState::require_32_bit_sizes(const Shape* lanes) const {
+  constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
+  for (const ir::Instr& query : narrow_queries_) {
+    if (query.op == Op::shape) {
+      const Shape& shape = arguments_.array(query.array)->layout.shape;
+      if (shape[query.axis] <= most) continue;
+      throw ValueError(
+          fmt::format("{}: {} has the shape {}, and shape() holds at most {}.", program_.describe(),
+                      program_.arrays[query.array].name, to_string(shape), most),
+          "use shape64(), and 64-bit indices.");
+    }
+    if (lanes == nullptr) continue;
+    const bool in_groups =
+        (query.op == Op::group_index || query.op == Op::group_count) && program_.group.rank() != 0;
+    if (((*lanes)[query.axis] - 1) / (in_groups ? program_.group[query.axis] : 1) <
+        most + (query.op == Op::index ? 1 : 0))
+      continue;
+    throw ValueError(
+        fmt::format("{}: the launch {} is too long for {}(), which holds at most {}.",
+                    program_.describe(), to_string(*lanes), ir::info(query.op).name, most),
+        "use lw::index64() and lw::lane_count64().");
+  }
+}
+
+bool KernelState::needs_wide_index(const Geometry* geometry) const {
+  const auto is_long = [](const Shape& shape) {
+    return std::ranges::any_of(shape, [](std::int64_t size) { return size > narrow_index_limit; });
+  };
+  for (int k = 0; k < program_.parameter_count; ++k) {
+    const ArrayRef* array = arguments_.array(k);
+    if (array == nullptr) continue;
+    const Layout& layout = array->layout;
+    if (is_long(layout.shape) ||
+        (!layout.is_empty() && layout.last() - layout.first() > narrow_index_limit))
+      return true;
+  }
+  return geometry != nullptr &&
+         (is_long(geometry->lanes) || geometry->groups.size() > narrow_index_limit);
+}
+
+std::shared_ptr<const Variant> KernelState::find_variant(DeviceState& device) {
+  int alike = 0;
+  for (const std::shared_ptr<const Variant>& variant : variants_) {
+    if (&variant->device != &device || !same_but_for_proofs(variant->facts, facts_)) continue;
+    if (variant->facts.proved == facts_.proved) return variant;
+    ++alike;
+  }
+  if (alike >= most_proof_variants &&
+      std::ranges::count(facts_.proved, 0) != std::ssize(facts_.proved)) {
+    std::ranges::fill(facts_.proved, 0);
+    return find_variant(device);
+  }
+  return variants_.emplace_back(std::make_shared<Variant>(device, program_, facts_, id_));
+}
+
+std::string KernelState::source(DeviceState& device) {
+  const std::lock_guard lock(mutex_);
+  Facts facts{.parameters = {}, .proved = std::vector<std::uint8_t>(program_.sites.size())};
+  facts.folded = program_.rank > 3;
+  for (int k = 0; k < program_.parameter_count; ++k) {
+    facts.parameters.push_back(
+        {.on_device = program_.arrays[k].role != Role::value,
+         .aligned = device.backend->target.vector_bytes != 0 && program_.arrays[k].rank > 0,
+         .allocation = device.backend->target.binds_allocations ? k : -1});
+  }
+  if (latest_ != nullptr && &latest_->device == &device) facts = latest_->facts;
+  return device.backend->generate(lower_for(device, program_, facts));
+}
+
+}  // namespace lanewise::detail

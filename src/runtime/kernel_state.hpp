@@ -1,0 +1,64 @@
+// A recorded kernel with its compiled variants, and the plans of its recent launches.
+#pragma once
+
+#include <bitset>
+#include <mutex>
+#include <span>
+
+#include "passes/prover.hpp"
+#include "runtime/submit.hpp"
+#include "runtime/variant.hpp"
+
+namespace lanewise::detail {
+
+class KernelState {
+ public:
+  /// Takes a program as it was recorded. Throws `CompileError` if it is not valid.
+  explicit KernelState(ir::Program recorded);
+
+  void launch(DeviceState& device, const LaunchCounts& counts, std::span<const Argument> arguments);
+
+  /// The source of the latest launch on `device`, or else of one with contiguous, disjoint arrays.
+  std::string source(DeviceState& device);
+
+  const ir::Program& program() const { return program_; }
+  /// The lanes of a launch whose counts the host gives, with the axes as they were given.
+  Shape lanes_as_given(const LaunchCounts& counts) const;
+
+ private:
+  /// All that follows from a launch's sizes, which a launch with the same signature reuses.
+  struct Plan {
+    std::vector<std::int64_t> signature;
+    LaunchCommand command;
+    std::bitset<ir::max_parameters> clears;
+  };
+
+  void sign(const DeviceState& device, Counts counts, const Shape& lanes);
+  Plan& find_plan(DeviceState& device, Counts counts, const Shape& lanes);
+  void make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes);
+  void require_32_bit_sizes(const Shape* lanes) const;
+  bool needs_wide_index(const Geometry* geometry) const;
+  std::shared_ptr<const Variant> find_variant(DeviceState& device);
+  void enqueue(DeviceState& device, LaunchCommand& command, const ArrayRef* counts);
+
+  bool any_rank_;
+  ir::Program program_;
+  std::uint32_t id_;
+  std::string label_;
+  bool uses_subgroups_;
+  std::vector<ir::Instr> narrow_queries_;  // Sizes and positions that the kernel holds as int32.
+
+  std::mutex mutex_;  // Guards the rest, which launches reuse so that they allocate nothing.
+  passes::Prover prover_;
+  CheckedArguments arguments_;
+  std::vector<std::shared_ptr<const Variant>> variants_;
+  std::vector<Plan> plans_;
+  std::size_t next_victim_ = 0;
+  const Variant* latest_ = nullptr;
+  std::vector<std::int64_t> signature_;
+  std::vector<passes::ParameterValues> values_;
+  std::vector<Touch> touches_;
+  Facts facts_;
+};
+
+}  // namespace lanewise::detail

@@ -1,0 +1,135 @@
+#include "runtime/memory_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/process.hpp"
+#include "core/report.hpp"
+#include "runtime/device_state.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+/// Wastes at most an eighth, and at most 2 MiB.
+std::uint64_t size_class(std::uint64_t bytes) {
+  const std::uint64_t step = std::clamp<std::uint64_t>(std::bit_floor(bytes) / 8, 256, 2 << 20);
+  return std::max<std::uint64_t>((bytes + step - 1) / step, 1) * step;
+}
+
+}  // namespace
+
+Allocation::Allocation(DeviceState& owner, std::uint64_t bytes, MemoryKind kind)
+    : device(owner), block(owner.pool.acquire(bytes, kind)) {}
+
+Allocation::~Allocation() {
+  if (device.is_forked()) {
+    [[maybe_unused]] const Block* const parents = block.release();
+  } else {
+    device.pool.release(std::move(block));
+  }
+}
+
+ArrayRef allocate_array(DeviceState& device, const ElementType& element, const Shape& shape,
+                        MemoryKind kind) {
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(shape.size(), element.size, &bytes)) {
+    throw OutOfMemory(fmt::format("an array of {} with shape {} takes more than 2^63 - 1 bytes.",
+                                  element.name, to_string(shape)),
+                      "use smaller sizes.");
+  }
+  return {std::make_shared<Allocation>(device, bytes, kind), &element, Layout::contiguous(shape)};
+}
+
+std::unique_ptr<Block> MemoryPool::acquire(std::uint64_t bytes, MemoryKind kind) {
+  device_.require_usable();
+  const bool pinned = kind == MemoryKind::pinned;
+  const std::uint64_t limit = pinned ? host_memory_bytes() : device_.info.limits.buffer_bytes;
+  const auto request = [&] {
+    return fmt::format("{} cannot allocate {}{}", device_.info.name, describe_bytes(bytes),
+                       pinned ? " of pinned memory" : "");
+  };
+  if (bytes > limit) {
+    throw OutOfMemory(fmt::format("{}: its limit is {}.", request(), describe_bytes(limit)),
+                      "split the data into smaller arrays, or use a larger device.");
+  }
+  const std::size_t rounded = std::min(size_class(bytes), (limit + 255) / 256 * 256);
+  if (std::unique_ptr<Block> block = take_cached(rounded, kind)) return block;
+
+  const std::uint64_t memory = pinned ? 0 : device_.info.limits.memory_bytes;
+  trim(kind, std::max<std::uint64_t>(memory / 4, 1 << 30));
+  if (std::unique_ptr<Block> block = allocate(rounded, kind)) return block;
+  trim(MemoryKind::device, 0);
+  trim(MemoryKind::pinned, 0);
+  if (std::unique_ptr<Block> block = allocate(rounded, kind)) return block;
+  throw OutOfMemory(fmt::format("{}: this program already holds {}, of {} in all.", request(),
+                                describe_bytes(pinned ? stats().pinned : stats().in_use),
+                                describe_bytes(memory != 0 ? memory : limit)),
+                    "free other buffers, or work on smaller parts.");
+}
+
+std::unique_ptr<Block> MemoryPool::take_cached(std::size_t bytes, MemoryKind kind) {
+  const std::lock_guard lock(mutex_);
+  Shelf& place = shelf(kind);
+  const auto found = place.free.find(bytes);
+  if (found == place.free.end() || found->second.empty()) return nullptr;
+  std::unique_ptr<Block> block = std::move(found->second.back());
+  found->second.pop_back();
+  place.cached -= bytes;
+  place.in_use += bytes;
+  place.peak = std::max(place.peak, place.in_use);
+  for (Use& use : block->uses)
+    use = {use.stream, 0, 0, std::max({use.read, use.write, use.inherited})};
+  block->memory->forget_contents();
+  return block;
+}
+
+std::unique_ptr<Block> MemoryPool::allocate(std::size_t bytes, MemoryKind kind) {
+  // The host promises memory that it does not have, and kills the process that touches it.
+  const MemoryStats held = stats();
+  if (device_.backend->runs_on_host &&
+      held.in_use + held.cached + held.pinned + bytes > device_.info.limits.memory_bytes)
+    return nullptr;
+  std::unique_ptr<Memory> memory = device_.backend->allocate(bytes, kind);
+  if (memory == nullptr) return nullptr;
+  const std::lock_guard lock(mutex_);
+  Shelf& place = shelf(kind);
+  place.in_use += bytes;
+  place.peak = std::max(place.peak, place.in_use);
+  return std::make_unique<Block>(Block{std::move(memory), kind, bytes});
+}
+
+void MemoryPool::release(std::unique_ptr<Block> block) {
+  const std::lock_guard lock(mutex_);
+  Shelf& place = shelf(block->kind);
+  place.in_use -= block->bytes;
+  place.cached += block->bytes;
+  place.free[block->bytes].push_back(std::move(block));
+}
+
+void MemoryPool::trim(MemoryKind kind, std::uint64_t keep) {
+  std::vector<std::unique_ptr<Block>> victims;
+  {
+    const std::lock_guard lock(mutex_);
+    Shelf& place = shelf(kind);
+    while (place.cached > keep) {
+      const auto largest = std::prev(place.free.end());
+      if (largest->second.empty()) {
+        place.free.erase(largest);
+        continue;
+      }
+      place.cached -= largest->first;
+      victims.push_back(std::move(largest->second.back()));
+      largest->second.pop_back();
+    }
+  }
+  for (const std::unique_ptr<Block>& block : victims) wait_until_idle(device_, *block);
+}
+
+MemoryStats MemoryPool::stats() {
+  const std::lock_guard lock(mutex_);
+  const Shelf& device = shelf(MemoryKind::device);
+  const Shelf& pinned = shelf(MemoryKind::pinned);
+  return {device.in_use, device.peak, device.cached, pinned.in_use + pinned.cached};
+}
+
+}  // namespace lanewise::detail

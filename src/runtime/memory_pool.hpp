@@ -1,0 +1,81 @@
+// Keeps freed allocations for reuse, because drivers allocate slowly and wait when they free.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "lanewise/runtime/array_ref.hpp"
+#include "lanewise/runtime/memory_stats.hpp"
+#include "runtime/backend.hpp"
+
+namespace lanewise::detail {
+
+struct StreamState;
+
+/// The latest work of one stream on a block, as positions in that stream; 0 for none.
+struct Use {
+  StreamState* stream;
+  std::uint64_t read = 0;
+  std::uint64_t write = 0;
+  std::uint64_t inherited = 0;  // By an earlier owner: even unordered work waits for it.
+};
+
+/// Memory with its history, which stays with it from owner to owner.
+struct Block {
+  std::unique_ptr<Memory> memory;
+  MemoryKind kind;
+  std::size_t bytes;
+  std::vector<Use> uses = {};  // Guarded by the device's lock.
+};
+
+/// Owns a block, and returns it to the pool at once: its next owner waits for unfinished work.
+class Allocation {
+ public:
+  /// Throws `OutOfMemory`.
+  Allocation(DeviceState& owner, std::uint64_t bytes, MemoryKind kind);
+  ~Allocation();
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+
+  DeviceState& device;
+  std::unique_ptr<Block> block;
+};
+
+/// A new contiguous array, not cleared.
+ArrayRef allocate_array(DeviceState& device, const ElementType& element, const Shape& shape,
+                        MemoryKind kind = MemoryKind::device);
+
+/// Where the element whose indices are all zero is.
+inline Place origin_of(const ArrayRef& array) {
+  return {array.allocation->block->memory.get(),
+          static_cast<std::size_t>(array.layout.offset) * array.element->size};
+}
+
+class MemoryPool {
+ public:
+  explicit MemoryPool(DeviceState& device) : device_(device) {}
+
+  std::unique_ptr<Block> acquire(std::uint64_t bytes, MemoryKind kind);
+  /// Never calls the driver, so it is safe in any destructor.
+  void release(std::unique_ptr<Block> block);
+  /// Frees cached blocks of a kind, largest first, until at most `keep` bytes are left.
+  void trim(MemoryKind kind, std::uint64_t keep);
+  MemoryStats stats();
+
+ private:
+  struct Shelf {
+    std::map<std::size_t, std::vector<std::unique_ptr<Block>>> free;
+    std::uint64_t in_use = 0, peak = 0, cached = 0;
+  };
+  Shelf& shelf(MemoryKind kind) { return shelves_[static_cast<int>(kind)]; }
+  std::unique_ptr<Block> take_cached(std::size_t bytes, MemoryKind kind);
+  std::unique_ptr<Block> allocate(std::size_t bytes, MemoryKind kind);
+
+  DeviceState& device_;
+  std::mutex mutex_;
+  Shelf shelves_[2];
+};
+
+}  // namespace lanewise::detail

@@ -1,0 +1,39 @@
+// What a thread has chosen with `use()`: its default device, and its stream on each device.
+#pragma once
+
+#include <memory>
+
+#include "runtime/stream_state.hpp"
+
+namespace lanewise::detail {
+
+/// A choice that holds on the thread that makes it, while it lives.
+class ThreadChoice {
+ public:
+  explicit ThreadChoice(DeviceState& default_device);
+  ThreadChoice(std::shared_ptr<StreamState> stream, bool ordered);
+  ~ThreadChoice();
+  ThreadChoice(const ThreadChoice&) = delete;
+  ThreadChoice& operator=(const ThreadChoice&) = delete;
+
+  struct Route {
+    StreamState& stream;
+    bool ordered;
+  };
+  /// Where this thread's work on a device goes.
+  static Route route(DeviceState& device);
+  /// A reference that keeps that stream alive; empty for the default stream, which always is.
+  static std::shared_ptr<StreamState> hold_stream(DeviceState& device);
+  /// This thread's default device, or null if it has not chosen one.
+  static DeviceState* default_device();
+
+ private:
+  static const ThreadChoice* find_stream(const DeviceState& device);
+
+  DeviceState* device_;
+  std::shared_ptr<StreamState> stream_;
+  bool ordered_ = true;
+  ThreadChoice* outer_;
+};
+
+}  // namespace lanewise::detail

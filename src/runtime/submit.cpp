@@ -1,0 +1,48 @@
+#include "runtime/submit.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/report.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+thread_local Recording* thread_recording = nullptr;
+
+DeviceState& usable(DeviceState& device) {
+  device.require_usable();
+  return device;
+}
+
+}  // namespace
+
+Submission::Submission(DeviceState& device, std::span<const Touch> touches)
+    : Submission(ThreadChoice::route(usable(device)), touches) {}
+
+Submission::Submission(ThreadChoice::Route route, std::span<const Touch> touches)
+    : stream(route.stream), lock_(stream.device.mutex) {
+  ++stream.submitted;
+  for (const Touch& touch : touches)
+    stream.touch(*(*touch.allocation)->block, touch.writes, route.ordered);
+}
+
+void Recording::add(std::span<const Touch> touches, std::function<void(Queue&)> work) {
+  for (const Touch& touch : touches) allocations.emplace_back(*touch.allocation, touch.writes);
+  steps.push_back(std::move(work));
+}
+
+Recording* active_recording(const DeviceState& device) {
+  Recording* recording = thread_recording;
+  if (recording == nullptr || &recording->device == &device) return recording;
+  throw ValueError(fmt::format("{} is used while a graph is recorded on {}.", device.info.name,
+                               recording->device.info.name),
+                   "keep a graph's work on its own device.");
+}
+
+RecordingScope::RecordingScope(Recording* recording)
+    : outer_(std::exchange(thread_recording, recording)) {}
+
+RecordingScope::~RecordingScope() { thread_recording = outer_; }
+
+}  // namespace lanewise::detail

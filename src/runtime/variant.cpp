@@ -1,0 +1,179 @@
+#include "runtime/variant.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "core/report.hpp"
+#include "ir/report_format.hpp"
+#include "passes/lower.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/geometry.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+void require_within_limits(const ir::Program& program, const DeviceInfo& device) {
+  const auto require = [&](std::int64_t needed, std::int64_t allowed, const char* what,
+                           const char* fix) {
+    if (needed <= allowed) return;
+    throw Unsupported(fmt::format("{} needs {} {}, and {} allows {}.", program.describe(), needed,
+                                  what, device.name, allowed),
+                      fix);
+  };
+  require(program.group.size(), device.limits.group_lanes, "lanes in a group",
+          "state a smaller group size.");
+  require(program.bytes_of(Role::shared), device.limits.shared_bytes, "bytes of Shared arrays",
+          "use smaller tiles.");
+  require(program.bytes_of(Role::local), device.limits.local_bytes, "bytes of Local arrays",
+          "use a smaller array, or a buffer with a row for each lane.");
+  if (device.limits.subgroup_size == 0 && needs_subgroups(program)) {
+    throw Unsupported(
+        fmt::format("{} uses subgroups, which {} lacks.", program.describe(), device.name),
+        "use Shared arrays and barriers, or another device.");
+  }
+}
+
+}  // namespace
+
+bool needs_subgroups(const ir::Program& program) {
+  return program.any_of(program.body, [](const ir::Instr& instr) {
+    return ir::is_subgroup(instr.op) ||
+           (instr.op >= Op::subgroup_lane && instr.op <= Op::subgroup_size);
+  });
+}
+
+ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const Facts& facts) {
+  device.require_usable();
+  require_within_limits(canonical, device.info);
+  ir::Program lowered = passes::lower(canonical, facts, device.backend->target);
+  for (const DType type : device.info.missing_types) {
+    if (!lowered.any_of(lowered.body, [&](const ir::Instr& instr) { return instr.type == type; }))
+      continue;
+    throw Unsupported(fmt::format("{} uses {}, which {} lacks.", lowered.describe(),
+                                  lanewise::to_string(type), device.info.name),
+                      "use a 32-bit type, and sizes below 2^31, or another device.");
+  }
+  return lowered;
+}
+
+Variant::Variant(DeviceState& its_device, const ir::Program& canonical, Facts its_facts,
+                 std::uint32_t id)
+    : device(its_device),
+      facts(std::move(its_facts)),
+      kernel_id(id),
+      uses_subgroups(needs_subgroups(canonical)) {
+  const ir::Program lowered = lower_for(device, canonical, facts);
+  kernel = lowered;
+  code = device.code.get(lowered, device.backend->generate(lowered));
+  const auto binds = [&](ir::Hidden hidden) {
+    return std::ranges::count(kernel.arrays, kernel.binding_of(hidden), &ir::Array::binding) != 0;
+  };
+  prints = binds(ir::Hidden::print_log);
+  // Checks that were not lowered, and counts that the host reads, fill the record directly.
+  reports = prints || binds(ir::Hidden::fault_record) || facts.counts != Counts::host ||
+            device.backend->target.passes < passes::optional_pass_count();
+}
+
+void LaunchCommand::plan(std::shared_ptr<const Variant> variant, const Shape* lanes,
+                         const CheckedArguments& arguments) {
+  variant_ = std::move(variant);
+  const ir::Interface& kernel = variant_->kernel;
+  layouts_.resize(kernel.parameter_count);
+  bindings_.assign(kernel.parameter_count + ir::hidden_count, {});
+  uniforms_.resize(kernel.uniforms.size());
+  for (int k = 0; k < kernel.parameter_count; ++k) {
+    if (arguments.array(k) != nullptr) layouts_[k] = arguments.array(k)->layout;
+  }
+  if (lanes != nullptr) {
+    set_lanes(*lanes);
+    place_on_grid(geometry_, kernel, variant_->device.backend->target, variant_->facts.folded);
+    return;
+  }
+  // Only the shape of a group matters here, and it suits long rows.
+  Shape guess;
+  for (int axis = 0; axis < kernel.rank; ++axis) guess.push_back(128);
+  set_lanes(guess);
+  geometry_.grid[0] = variant_->device.backend->target.resident_groups;
+}
+
+void LaunchCommand::set_lanes(const Shape& lanes) {
+  const ir::Interface& kernel = variant_->kernel;
+  geometry_ =
+      choose_groups(kernel, variant_->device.backend->target, lanes, variant_->uses_subgroups);
+}
+
+void LaunchCommand::bind(const CheckedArguments& arguments, const ArrayRef* counts) {
+  const ir::Interface& kernel = variant_->kernel;
+  for (int k = 0; k < kernel.parameter_count; ++k) {
+    if (arguments.array(k) != nullptr) bindings_[k].place = origin_of(*arguments.array(k));
+  }
+  if (counts != nullptr)
+    bindings_[kernel.binding_of(ir::Hidden::launch_counts)].place = origin_of(*counts);
+  for (std::size_t k = 0; k < uniforms_.size(); ++k) {
+    const ir::Uniform& uniform = kernel.uniforms[k];
+    if (uniform.op == Op::param) uniforms_[k] = arguments.fields(uniform.array)[uniform.field];
+  }
+}
+
+/// Returns whether there are lanes to run. Counts that cannot be run are a fault, as on a GPU.
+bool LaunchCommand::read_counts_on_host() {
+  constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
+  const ir::Interface& kernel = variant_->kernel;
+  const auto host_words = [&](ir::Hidden hidden) {
+    const Place place = bindings_[kernel.binding_of(hidden)].place;
+    return reinterpret_cast<std::int32_t*>(place.memory->host + place.offset);
+  };
+  const std::int32_t* counts = host_words(ir::Hidden::launch_counts);
+  Shape lanes;
+  bool valid = true;
+  for (int axis = 0; axis < kernel.rank; ++axis) {
+    lanes.push_back(counts[axis] *
+                    (variant_->facts.counts == Counts::device_groups ? kernel.group[axis] : 1));
+    valid = valid && lanes[axis] >= 0 && lanes[axis] <= most &&
+            (!kernel.cooperative || lanes[axis] % kernel.group[axis] == 0);
+  }
+  if (valid && std::ranges::count(lanes, 0) != 0) return false;
+  if (valid) {
+    set_lanes(lanes);
+    std::int64_t total = 1;
+    for (const std::int64_t groups : geometry_.groups) total = std::min(total * groups, most + 1);
+    if (total <= most) return true;
+  }
+  namespace format = ir::fault_record;
+  std::int32_t* record = host_words(ir::Hidden::fault_record);
+  if (std::exchange(*host_words(ir::Hidden::fault_claim), 1) != 0) return false;
+  for (int axis = 0; axis < kernel.rank; ++axis) record[format::index + 2 * axis] = counts[axis];
+  record[format::kind] = static_cast<int>(format::Kind::launch_counts);
+  record[format::kernel] = static_cast<std::int32_t>(variant_->kernel_id);
+  return false;
+}
+
+void LaunchCommand::run(Queue& queue) {
+  const ir::Interface& kernel = variant_->kernel;
+  if (variant_->facts.counts != Counts::host && kernel.hardware_lanes == 0 &&
+      !read_counts_on_host())
+    return;
+  for (int k = 0; k < kernel.parameter_count; ++k) bindings_[k].layout = &layouts_[k];
+  for (std::size_t k = 0; k < uniforms_.size(); ++k) {
+    const ir::Uniform& uniform = kernel.uniforms[k];
+    const auto set = [&](std::int64_t value) { uniforms_[k] = wrap(value, uniform.type); };
+    switch (uniform.op) {
+      case Op::shape: set(layouts_[uniform.array].shape[uniform.axis]); break;
+      case Op::stride: set(layouts_[uniform.array].strides[uniform.axis]); break;
+      case Op::lane_count: set(geometry_.lanes[uniform.axis]); break;
+      case Op::group_count: set(geometry_.groups[uniform.axis]); break;
+      case Op::group_size: set(geometry_.group[uniform.axis]); break;
+      case Op::group_shift:
+        set(std::countr_zero(static_cast<Bits>(geometry_.group[uniform.axis])));
+        break;
+      case Op::hardware_groups: set(geometry_.grid[uniform.axis]); break;
+      case Op::kernel_id: set(variant_->kernel_id); break;
+      default: break;
+    }
+  }
+  queue.launch(*variant_->code, {geometry_, bindings_, uniforms_, variant_->kernel_id});
+}
+
+}  // namespace lanewise::detail

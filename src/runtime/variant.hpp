@@ -1,0 +1,56 @@
+// A kernel compiled for one device and one set of facts, and a launch of it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "passes/facts.hpp"
+#include "runtime/arguments.hpp"
+#include "runtime/backend.hpp"
+
+namespace lanewise::detail {
+
+bool needs_subgroups(const ir::Program& program);
+
+/// Lowers a canonical program. Throws `Unsupported` if it passes the device's limits.
+ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const Facts& facts);
+
+struct Variant {
+  /// Compiles, or finds the code in a cache.
+  Variant(DeviceState& its_device, const ir::Program& canonical, Facts its_facts, std::uint32_t id);
+
+  DeviceState& device;
+  Facts facts;
+  std::uint32_t kernel_id;
+  ir::Interface kernel;
+  std::shared_ptr<Code> code;
+  bool uses_subgroups = false;
+  bool reports = false;  // Whether it needs a mailbox.
+  bool prints = false;
+};
+
+/// Everything that a queue needs for one launch. A graph keeps a copy.
+class LaunchCommand {
+ public:
+  /// Sets what depends on the sizes. `lanes` is null for an indirect launch.
+  void plan(std::shared_ptr<const Variant> variant, const Shape* lanes,
+            const CheckedArguments& arguments);
+  /// Sets the addresses and the values.
+  void bind(const CheckedArguments& arguments, const ArrayRef* counts);
+  void run(Queue& queue);
+
+  const Variant& variant() const { return *variant_; }
+  std::span<Binding> hidden_bindings() { return std::span(bindings_).last(ir::hidden_count); }
+
+ private:
+  void set_lanes(const Shape& lanes);
+  bool read_counts_on_host();
+
+  std::shared_ptr<const Variant> variant_;
+  Geometry geometry_;
+  std::vector<Layout> layouts_;
+  std::vector<Binding> bindings_;
+  std::vector<Bits> uniforms_;
+};
+
+}  // namespace lanewise::detail

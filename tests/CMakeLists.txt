@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+
+add_library(lanewise_test_support STATIC support/devices.cpp support/main.cpp)
+target_include_directories(lanewise_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lanewise_test_support PUBLIC lanewise lanewise_settings GTest::gtest)
+target_compile_definitions(lanewise_test_support PRIVATE
+                           LANEWISE_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
+# The work happens in the library and the kernels, so optimising the tests only slows the build.
+target_compile_options(lanewise_test_support PUBLIC -O0)
+
+# Builds the program `name` from the sources in the folder of that name.
+function(lanewise_test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE lanewise_test_support)
+endfunction()
+
+lanewise_test_program(conformance)
+lanewise_test_program(fuzz)
+lanewise_test_program(unit)
+
+# The same list as `device_names()`.
+foreach(device reference lowered cuda)
+  add_test(NAME conformance.${device} COMMAND conformance_tests --gtest_filter=*/${device} --gtest_brief=1)
+  add_test(NAME fuzz.${device} COMMAND fuzz_tests --gtest_filter=*/${device} --gtest_brief=1)
+endforeach()
+add_test(NAME fuzz.passes COMMAND fuzz_tests --gtest_filter=Passes.*)
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)

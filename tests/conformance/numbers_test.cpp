@@ -1,0 +1,305 @@
+// The rules for numbers. Operands come from arrays, so that nothing is folded.
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "support/devices.hpp"
+#include "support/expect.hpp"
+
+namespace lanewise::tests {
+namespace {
+
+LANEWISE_DEVICE_SUITE(Numbers);
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+
+template <class R, class T, class Function>
+std::vector<R> map(const Function& function, const std::vector<T>& a, const std::vector<T>& b) {
+  const Kernel kernel = [&](In<T> x, In<T> y, Out<R> out) {
+    out[lw::index()] = function(x[lw::index()], y[lw::index()]);
+  };
+  return kernel.run<R>(a.size(), a, b);
+}
+
+template <class R, class T>
+std::vector<R> casts(const std::vector<T>& values) {
+  return map<R>([](const auto& x, const auto&) { return cast<R>(x); }, values, values);
+}
+
+/// Every pair of edge values, against exact arithmetic in a wider type.
+template <class T>
+void expect_integer_rules() {
+  __extension__ using Wide = __int128;
+  using Unsigned = std::make_unsigned_t<T>;
+  using Limits = std::numeric_limits<T>;
+  constexpr int width = 8 * sizeof(T);
+  constexpr int rules = 21;
+  const std::vector<T> edges{0,
+                             1,
+                             2,
+                             7,
+                             T(width - 1),
+                             T(width),
+                             T(-1),
+                             T(-2),
+                             T(-7),
+                             Limits::min(),
+                             Limits::max(),
+                             T(0x5a5a5a5a5a5a5a5a)};
+  const Kernel kernel = [](In<T> values, Out<T, 3> out) {
+    auto [i, j] = lw::index<2>();
+    const Var<T> a = values[i];
+    const Var<T> b = values[j];
+    int k = 0;
+    for (const Var<T>& result : {a + b,           a - b,
+                                 a * b,           a / b,
+                                 a % b,           floor_div(a, b),
+                                 floor_mod(a, b), a << b,
+                                 a >> b,          min(a, b),
+                                 max(a, b),       -a,
+                                 abs(a),          (a & b) ^ (~a | b),
+                                 popcount(a),     countl_zero(a),
+                                 countr_zero(a),  reverse_bits(a),
+                                 mul_high(a, b),  cast<T>(a < b),
+                                 cast<T>(a >= b)}) {
+      out(i, j, k++) = result;
+    }
+  };
+  const std::vector<T> got = kernel.run<T>(
+      {.lanes = {edges.size(), edges.size()}, .out = {{edges.size(), edges.size(), rules}}}, edges);
+  std::size_t position = 0;
+  for (const Wide a : edges) {
+    for (const Wide b : edges) {
+      const Wide quotient = b == 0 ? 0 : a / b;
+      const Wide rest = b == 0 ? 0 : a % b;
+      const bool adjusts = rest != 0 && (rest < 0) != (b < 0);
+      const bool far = b < 0 || b >= width;
+      const auto product = static_cast<__uint128_t>(a) * static_cast<__uint128_t>(b);
+      const auto bits = static_cast<Unsigned>(a);
+      Wide reversed = 0;
+      for (int k = 0; k < width; ++k) reversed |= Wide{bits >> k & 1} << (width - 1 - k);
+      const Wide expected[rules] = {a + b,
+                                    a - b,
+                                    static_cast<Wide>(product),
+                                    quotient,
+                                    rest,
+                                    quotient - adjusts,
+                                    adjusts ? rest + b : rest,
+                                    far ? 0 : a << b,
+                                    far ? -(a < 0) : a >> b,
+                                    std::min(a, b),
+                                    std::max(a, b),
+                                    -a,
+                                    a < 0 ? -a : a,
+                                    (a & b) ^ (~a | b),
+                                    std::popcount(bits),
+                                    std::countl_zero(bits),
+                                    std::countr_zero(bits),
+                                    reversed,
+                                    static_cast<Wide>(product >> width),
+                                    a < b,
+                                    a >= b};
+      for (int rule = 0; rule < rules; ++rule) {
+        ASSERT_EQ(got[position++], static_cast<T>(expected[rule]))
+            << to_string(dtype_of<T>) << " rule " << rule << " on " << +T(a) << ", " << +T(b);
+      }
+    }
+  }
+}
+
+TEST_P(Numbers, IntegersOfUpTo32BitsFollowTheRules) {
+  expect_integer_rules<std::int8_t>();
+  expect_integer_rules<std::uint8_t>();
+  expect_integer_rules<std::int16_t>();
+  expect_integer_rules<std::uint16_t>();
+  expect_integer_rules<std::int32_t>();
+  expect_integer_rules<std::uint32_t>();
+}
+
+TEST_P(Numbers, IntegersOf64BitsFollowTheRules) {
+  LANEWISE_NEEDS(int64);
+  expect_integer_rules<std::int64_t>();
+  expect_integer_rules<std::uint64_t>();
+}
+
+TEST_P(Numbers, DivisionTruncatesUnlessAskedToFloor) {
+  EXPECT_EQ(
+      (map<int, int>([](auto a, auto b) { return floor_div(a, b); }, {-7, 7, -1}, {2, -2, 2})),
+      (std::vector{-4, -4, -1}));
+  EXPECT_EQ((map<int, int>([](auto a, auto) { return a % 768; }, {-1}, {0})), std::vector{-1});
+  EXPECT_EQ((map<int, int>([](auto a, auto) { return floor_mod(a, 768) + a / 0 + (a << 40); }, {-1},
+                           {0})),
+            std::vector{767});
+}
+
+TEST_P(Numbers, FloatsSaturateWhenCastToIntegers) {
+  constexpr int most = std::numeric_limits<int>::max();
+  EXPECT_EQ((casts<std::uint8_t, float>({300, -1, 254.9f, nan})),
+            (std::vector<std::uint8_t>{255, 0, 254, 0}));
+  EXPECT_EQ((casts<std::int16_t, float>({-4e4f, 4e4f, -1.9f})),
+            (std::vector<std::int16_t>{-32768, 32767, -1}));
+  EXPECT_EQ((casts<unsigned, float>({-1, 4e9f, infinity})),
+            (std::vector{0U, 4000000000U, 4294967295U}));
+  EXPECT_EQ((casts<int, float>({1e20f, nan, -infinity, 2147483648.0f, -2.5f})),
+            (std::vector{most, 0, -most - 1, most, -2}));
+  EXPECT_EQ((casts<bool, float>({0.0f, -0.0f, 0.5f, nan})),
+            (std::vector{false, false, true, true}));
+  LANEWISE_NEEDS(float64);
+  LANEWISE_NEEDS(int64);
+  using Limits = std::numeric_limits<std::int64_t>;
+  EXPECT_EQ((casts<std::int64_t, double>({1e19, -1e19, nan, -9e15})),
+            (std::vector<std::int64_t>{Limits::max(), Limits::min(), 0, -9000000000000000}));
+  EXPECT_EQ((casts<std::uint64_t, double>({1e19, 1e20, -5})),
+            (std::vector<std::uint64_t>{10000000000000000000U, ~std::uint64_t{0}, 0}));
+}
+
+TEST_P(Numbers, MinAndMaxPropagateNan) {
+  const std::vector<float> a{1, nan, 3, -infinity};
+  const std::vector<float> b{2, 2, nan, 5};
+  const auto low = map<float>([](auto x, auto y) { return min(x, y); }, a, b);
+  const auto high = map<float>([](auto x, auto y) { return max(x, y); }, a, b);
+  EXPECT_TRUE(low[0] == 1 && std::isnan(low[1]) && std::isnan(low[2]) && low[3] == -infinity);
+  EXPECT_TRUE(high[0] == 2 && std::isnan(high[1]) && std::isnan(high[2]) && high[3] == 5);
+}
+
+TEST_P(Numbers, NanAndInfinityAreConstantsAndCanBeTestedFor) {
+  const auto got =
+      map<float, float>([](auto x, auto) { return select(x > 1, infinity, select(x > 0, nan, x)); },
+                        {2, 1, 0}, {0, 0, 0});
+  EXPECT_TRUE(got[0] == infinity && std::isnan(got[1]) && got[2] == 0);
+  const std::vector<float> special{nan, -infinity, -0.0f, 3e38f};
+  const auto kinds = [](auto x, auto) {
+    return cast<int>(isnan(x)) + 2 * isinf(x) + 4 * isfinite(x) + 8 * signbit(x);
+  };
+  EXPECT_EQ(map<int>(kinds, special, special), (std::vector{1, 10, 12, 4}));
+}
+
+TEST_P(Numbers, FloatArithmeticRoundsAsOnTheHost) {
+  if (!has_exact_floats()) GTEST_SKIP() << "WGSL allows looser floats";
+  const auto a =
+      tabulate<float>(500, [](int k) { return std::ldexp(std::sin(k + 1.0), k % 250 - 140); });
+  const auto b = tabulate<float>(500, [](int k) { return 3 * std::cos(k * 0.7); });
+  const auto expect = [&](const auto& in_kernel, const auto& on_host) {
+    EXPECT_EQ(map<float>(in_kernel, a, b),
+              tabulate<float>(500, [&](int k) { return on_host(a[k], b[k]); }));
+  };
+  expect([](auto x, auto y) { return x / y - sqrt(abs(x)); },
+         [](float x, float y) { return x / y - std::sqrt(std::abs(x)); });
+  expect(
+      [](auto x, auto y) { return floor(y) + ceil(x) + trunc(y) + rint(y); },
+      [](float x, float y) { return std::floor(y) + std::ceil(x) + std::trunc(y) + std::rint(y); });
+  // Products are fused, the left one first, unless they are used again.
+  expect([](auto x, auto y) { return x * y - y * y; },
+         [](float x, float y) { return std::fma(x, y, -(y * y)); });
+  expect([](auto x, auto y) { return x - y * y; },
+         [](float x, float y) { return std::fma(-y, y, x); });
+  expect(
+      [](auto x, auto y) {
+        const F32 product = y * y;
+        return (product + x) / product;
+      },
+      [](float x, float y) { return (y * y + x) / (y * y); });
+}
+
+/// The value of a 16-bit float, from the format's definition.
+double decode(unsigned bits, int fraction_bits) {
+  const int bias = (1 << (14 - fraction_bits)) - 1;
+  const int exponent = static_cast<int>(bits & 0x7fff) >> fraction_bits;
+  const double fraction = std::ldexp(bits & ((1U << fraction_bits) - 1), -fraction_bits);
+  return (bits >> 15 != 0 ? -1 : 1) *
+         std::ldexp(exponent == 0 ? fraction : 1 + fraction, std::max(exponent, 1) - bias);
+}
+
+template <class Half, class Wide>
+void expect_half_conversions(int fraction_bits) {
+  const unsigned infinite = 0x7fff >> fraction_bits << fraction_bits;
+  std::vector<Half> halves;
+  std::vector<Wide> exact;
+  std::vector<Wide> near_ties;
+  std::vector<std::uint16_t> rounded;
+  for (unsigned bits = 0; bits < infinite; bits += bits < 40 || bits + 40 > infinite ? 1 : 13) {
+    const unsigned sign = bits % 3 == 0 ? 0x8000 : 0;
+    halves.push_back(Half::from_bits(bits | sign));
+    exact.push_back(static_cast<Wide>(decode(bits | sign, fraction_bits)));
+    const auto tie = static_cast<Wide>(
+        (decode(bits | sign, fraction_bits) + decode((bits + 1) | sign, fraction_bits)) / 2);
+    near_ties.insert(near_ties.end(),
+                     {std::nextafter(tie, Wide{0}), tie, std::nextafter(tie, 2 * tie)});
+    for (const unsigned up : {0U, bits % 2, 1U}) rounded.push_back((bits + up) | sign);
+  }
+  EXPECT_EQ(casts<Wide>(halves), exact);
+  EXPECT_EQ(map<std::uint16_t>([](auto x, auto) { return bit_cast<std::uint16_t>(cast<Half>(x)); },
+                               near_ties, near_ties),
+            rounded);
+  const auto special = casts<Wide>(casts<Half, Wide>({infinity, nan}));
+  EXPECT_TRUE(special[0] == infinity && std::isnan(special[1]));
+}
+
+TEST_P(Numbers, HalfFloatsConvertToNearestEvenAndKeepSubnormals) {
+  expect_half_conversions<f16, float>(10);
+  expect_half_conversions<bf16, float>(7);
+  LANEWISE_NEEDS(float64);
+  expect_half_conversions<f16, double>(10);
+  if (has_exact_floats()) expect_half_conversions<bf16, double>(7);
+}
+
+TEST_P(Numbers, HalfFloatsRoundAfterEveryOperation) {
+  EXPECT_EQ((map<float, f16>([](auto x, auto y) { return x + y + y; }, {2048}, {1})),
+            std::vector{2048.0f});
+  EXPECT_EQ((map<float, bf16>([](auto x, auto y) { return x * x - y; }, {17}, {288})),
+            std::vector{0.0f});
+}
+
+TEST_P(Numbers, LiteralsTakeTheOtherTypeAndMixedTypesPromote) {
+  static_assert(std::is_same_v<decltype(U8() + 1), U8> &&
+                std::is_same_v<decltype(F32() * 0.1), F32>);
+  static_assert(std::is_same_v<decltype(I32() * 0.5f), F32> &&
+                std::is_same_v<decltype(F16() * 2), F16>);
+  static_assert(std::is_same_v<decltype(I8() + U8()), I16> &&
+                std::is_same_v<decltype(I32() + U32()), I64>);
+  static_assert(std::is_same_v<decltype(I32() * F32()), F64> &&
+                std::is_same_v<decltype(F16() + BF16()), F32>);
+  static_assert(std::is_same_v<decltype(U32() << I32()), U32> &&
+                std::is_same_v<decltype(1 << U64()), U64>);
+  EXPECT_EQ((map<float, int>([](auto a, auto) { return a * 0.5f; }, {3}, {0})), std::vector{1.5f});
+  EXPECT_EQ((map<int, std::uint8_t>(
+                [](auto a, auto b) { return a + 200 + (cast<std::int8_t>(b) + a); }, {100}, {255})),
+            std::vector{143});
+  EXPECT_EQ(
+      (map<bool, std::uint8_t>(
+          [](auto a, auto) { return a < 256 && a > -1 && a != 511 && !(300 <= a); }, {255}, {0})),
+      std::vector{true});
+  EXPECT_EQ(
+      (map<int, int>([](auto a, auto b) { return cast<std::uint8_t>(a) << b; }, {1, 1}, {257, 2})),
+      (std::vector{0, 4}));
+}
+
+TEST_P(Numbers, EveryScalarTypeIsAnArgument) {
+  const Kernel kernel = [](Bool a, I8 b, U16 c, F16 d, BF16 e, U32 f, F32 g, Out<float> out) {
+    int k = 0;
+    for (const F32& value : {F32(a), F32(b), F32(c), F32(d), F32(e), F32(f), g}) out[k++] = value;
+  };
+  EXPECT_EQ(kernel.run<float>({.lanes = 1, .out = {{7}}}, true, -128, 65535, 0.5, f16(-2),
+                              4000000000U, 5.0),
+            (std::vector<float>{1, -128, 65535, 0.5, -2, 4e9, 5}));
+}
+
+TEST_P(Numbers, FastFunctionsAreCloseToTheRealOnes) {
+  const auto x = tabulate<float>(50, [](int k) { return 0.1 + k * 0.05; });
+  const auto got = map<float>(
+      [](auto a, auto) {
+        return fast::exp(a) + fast::log(a) + fast::sin(a) * fast::cos(a) +
+               fast::divide(fast::rsqrt(a), fast::sqrt(a)) + fast::pow(a, 1.5f);
+      },
+      x, x);
+  for (int k = 0; k < 50; ++k) {
+    const double a = x[k];
+    EXPECT_NEAR(got[k],
+                std::exp(a) + std::log(a) + std::sin(a) * std::cos(a) + 1 / a + std::pow(a, 1.5),
+                1e-3);
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::tests

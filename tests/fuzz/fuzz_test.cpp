@@ -1,0 +1,180 @@
+// Compares every device, and every pass, with the unoptimised IR on `reference`, bit for bit.
+// LANEWISE_FUZZ_KERNELS sets how many kernels run, and LANEWISE_FUZZ_SEED the first seed.
+#include <cmath>
+
+#include "backends/cuda/cuda.hpp"
+#include "core/process.hpp"
+#include "fuzz/random_kernel.hpp"
+#include "passes/lower.hpp"
+#include "runtime/kernel_state.hpp"
+#include "runtime/transfers.hpp"
+#include "support/devices.hpp"
+
+namespace lanewise::tests {
+namespace {
+
+using namespace detail;
+
+struct Outcome {
+  std::vector<std::string> arrays;  // The whole memory behind each writable argument.
+  bool faulted = false;
+};
+
+class Trial {
+ public:
+  Trial(std::uint64_t seed, const KernelFeatures& features)
+      : seed_(seed), random_(seed), kernel_(random_kernel(random_, features)) {
+    const ir::Program& program = kernel_.program();
+    for (int axis = 0; axis < program.rank; ++axis) {
+      const int size =
+          axis == program.rank - 1
+              ? random_.pick<int>({1, 5, 32, 64, 67, 131, program.rank == 1 ? 1300 : 300})
+              : 1 + random_.below(5);
+      lanes_.push_back(program.group.rank() != 0
+                           ? (size / program.group[axis] + 1) * program.group[axis]
+                           : size);
+    }
+    const bool tidy = random_.chance(50);
+    for (int k = 0; k < program.parameter_count; ++k) {
+      const ir::Array& array = program.arrays[k];
+      Layout layout = k == program.parameter_count - 1 ? Layout::contiguous(atomic_cells)
+                                                       : random_layout(array, tidy);
+      const DType type = array.element.fields[0].type;
+      std::string bytes(((layout.is_empty() ? layout.offset : layout.last()) + 3) * size_of(type),
+                        '\0');
+      for (std::size_t at = 0; at < bytes.size(); at += size_of(type))
+        store_bits(&bytes[at], type, random_.value(type));
+      inputs_.push_back({layout, bytes, array.role != Role::value || random_.chance(20)});
+    }
+    expected_ = run(Device("reference"));
+  }
+
+  testing::AssertionResult matches_on(const Device& device) {
+    const Outcome got = run(device);
+    const auto failure = [&] {
+      return testing::AssertionFailure()
+             << "seed " << seed_ << ", launch " << to_string(lanes_) << ": ";
+    };
+    if (got.faulted != expected_.faulted)
+      return failure() << (got.faulted ? "an extra fault" : "a missing fault");
+    for (std::size_t k = 0; k < got.arrays.size(); ++k) {
+      const DType type = kernel_.program().arrays[k].element.fields[0].type;
+      for (std::size_t at = 0; at < got.arrays[k].size(); at += size_of(type)) {
+        const Number a(type, load_bits(&got.arrays[k][at], type));
+        const Number b(type, load_bits(&expected_.arrays[k][at], type));
+        if (a.bits == b.bits || (std::isnan(to_double(a)) && std::isnan(to_double(b)))) continue;
+        return failure() << "argument " << k + 1 << " has " << detail::to_string(a) << " for "
+                         << detail::to_string(b) << " at " << at / size_of(type);
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+
+ private:
+  struct Input {
+    Layout layout;
+    std::string bytes;
+    bool on_device;
+  };
+
+  /// Tidy arrays are aligned and large enough. Others may be short, offset, reversed or strided.
+  Layout random_layout(const ir::Array& array, bool tidy) {
+    Shape shape;
+    for (int axis = 0; axis < array.rank; ++axis) {
+      shape.push_back(tidy ? (lanes_[axis] + 19) / 16 * 16 * (axis == array.rank - 1) +
+                                 lanes_[axis] * (axis != array.rank - 1)
+                           : lanes_[axis] + random_.pick<int>({0, 0, 0, 3, -1}));
+    }
+    Layout layout = Layout::contiguous(shape, tidy ? 0 : random_.below(3));
+    if (tidy || array.rank == 0 || array.role == Role::out || layout.is_empty() ||
+        random_.chance(70))
+      return layout;
+    const int factor = random_.pick<int>({2, -1});
+    for (int axis = 0; axis < array.rank; ++axis) layout.strides[axis] *= factor;
+    layout.offset -= std::min<std::int64_t>(layout.first(), 0);
+    return layout;
+  }
+
+  Outcome run(const Device& device) {
+    const ir::Program& program = kernel_.program();
+    std::vector<ArrayRef> wholes(inputs_.size());
+    std::vector<ArrayRef> views(inputs_.size());
+    std::vector<Argument> arguments;
+    for (std::size_t k = 0; k < inputs_.size(); ++k) {
+      const Input& input = inputs_[k];
+      const DType type = program.arrays[k].element.fields[0].type;
+      wholes[k] =
+          allocate_array(device.state(), scalar_element(type), input.bytes.size() / size_of(type));
+      upload_array(wholes[k], input.bytes.data());
+      views[k] = {wholes[k].allocation, wholes[k].element, input.layout};
+      arguments.push_back(input.on_device
+                              ? Argument{.kind = Argument::Kind::array, .array = &views[k]}
+                              : Argument{.number = {type, load_bits(input.bytes.data(), type)}});
+    }
+    Outcome outcome;
+    kernel_.launch(device.state(), {lanes_}, arguments);
+    try {
+      device.synchronize();
+    } catch (const KernelFault& fault) {
+      EXPECT_NE(std::string(fault.what()).find("is outside"), std::string::npos)
+          << "seed " << seed_ << ": " << fault.what();
+      outcome.faulted = true;
+    }
+    for (std::size_t k = 0; k < inputs_.size(); ++k) {
+      outcome.arrays.emplace_back(program.arrays[k].is_writable() ? inputs_[k].bytes.size() : 0,
+                                  '\0');
+      if (program.arrays[k].is_writable()) download_array(outcome.arrays.back().data(), wholes[k]);
+    }
+    return outcome;
+  }
+
+  std::uint64_t seed_;
+  Random random_;
+  KernelState kernel_;
+  Shape lanes_;
+  std::vector<Input> inputs_;
+  Outcome expected_;
+};
+
+template <class Check>
+void for_each_seed(int usual_count, const Check& check) {
+  const std::int64_t first = environment_integer("LANEWISE_FUZZ_SEED", 1);
+  const std::int64_t count = environment_integer("LANEWISE_FUZZ_KERNELS", usual_count, 1);
+  for (std::int64_t seed = first; seed < first + count && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    ASSERT_NO_THROW(check(seed));
+  }
+}
+
+std::vector<DType> all_types() {
+  std::vector<DType> types{int32, int32, float32};  // The usual ones come up more often.
+  for (int k = 0; k < dtype_count; ++k) types.push_back(static_cast<DType>(k));
+  return types;
+}
+
+LANEWISE_DEVICE_SUITE(RandomKernels);
+
+TEST_P(RandomKernels, MatchTheReference) {
+  KernelFeatures features{all_types(), device().info().limits.subgroup_size == 32};
+  std::erase_if(features.types,
+                [&](DType type) { return !has(type) || (is_float(type) && !has_exact_floats()); });
+  for_each_seed(
+      60, [&](std::int64_t seed) { EXPECT_TRUE(Trial(seed, features).matches_on(device())); });
+}
+
+TEST(Passes, EachKeepsTheResults) {
+  std::vector<Device> stages;
+  Target gpu = cuda_target();
+  gpu.max_grid[0] = gpu.max_grid[1] = 4;
+  for (gpu.passes = 1; gpu.passes <= passes::optional_pass_count(); ++gpu.passes)
+    stages.push_back(open_interpreter(gpu));
+  stages.push_back(open_interpreter({}));  // As for a processor without 16-bit floats.
+  for_each_seed(150, [&](std::int64_t seed) {
+    Trial trial(seed, {all_types(), true});
+    for (std::size_t k = 0; k < stages.size(); ++k)
+      ASSERT_TRUE(trial.matches_on(stages[k])) << "after " << k + 1 << " passes";
+  });
+}
+
+}  // namespace
+}  // namespace lanewise::tests

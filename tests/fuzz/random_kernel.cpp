@@ -1,0 +1,342 @@
+// Each random choice is a statement of its own, because compilers differ in the order in which they
+// evaluate arguments, and a seed must give one kernel everywhere.
+#include "fuzz/random_kernel.hpp"
+
+#include <cmath>
+#include <lanewise/lang/language.hpp>
+#include <limits>
+
+#include "lang/recorder.hpp"
+
+namespace lanewise::tests {
+namespace {
+
+using namespace detail;
+
+class Generator {
+ public:
+  Generator(Random& random, const KernelFeatures& features, const ir::Interface& kernel)
+      : random_(random), features_(features), kernel_(kernel) {}
+
+  void record() {
+    for (int axis = 0; axis < kernel_.rank; ++axis) {
+      position_.push_back(launch_query(Op::index, int32, axis, kernel_.rank, here()));
+      values_.push_back({position_.back(), int32});
+    }
+    for (int k = 0; k < kernel_.parameter_count; ++k) {
+      const ir::Array& array = kernel_.arrays[k];
+      const DType type = array.element.fields[0].type;
+      if (array.role == Role::value) {
+        values_.push_back({parameter_value(k, 0), type});
+      } else if (k == kernel_.parameter_count - 1) {
+        cells_ = {parameter_array(k), type};
+      } else {
+        (array.role == Role::in ? inputs_ : outputs_)
+            .push_back({parameter_array(k), type, random_.chance(25) ? random_.below(4) - 1 : 0});
+      }
+    }
+    local_ = declare(Role::local, 5);
+    if (kernel_.group.rank() != 0) shared_ = declare(Role::shared, kernel_.group.size());
+    statements(4 + random_.below(10), 0);
+    for (const Array& output : outputs_) {
+      if (random_.chance(85)) store_own(output);
+    }
+  }
+
+ private:
+  struct Value {
+    Handle handle;
+    DType type;
+    bool assignable = false;
+  };
+  struct Array {
+    ArrayHandle handle;
+    DType type = int32;
+    int shift = 0;
+  };
+
+  Location here() { return {"random", ++line_}; }
+  DType any_type() { return random_.pick(features_.types); }
+  static Handle constant(int value) { return make_variable(Number(value), int32); }
+
+  Array declare(Role role, std::int64_t size) {
+    const DType type = any_type();
+    if (role == Role::local && !loops_allowed_) return {};
+    return {declare_array(role, scalar_element(type), 1, size, true, here()), type};
+  }
+
+  Handle element(const Array& array, const std::vector<Handle>& indices) {
+    const std::vector<Operand> operands(indices.begin(), indices.end());
+    Handle result;
+    load(array.handle, operands.data(), here(), &result);
+    return result;
+  }
+
+  Handle own_element(const Array& array) {
+    std::vector<Handle> indices = position_;
+    indices.back() = apply(Op::add, int32, indices.back(), Number(array.shift));
+    return element(array, indices);
+  }
+
+  void store_own(const Array& array) {
+    const Handle value = expression(array.type, 3);
+    store(own_element(array), value);
+  }
+
+  /// Mostly in range, in the forms that the proofs and the widening look at.
+  Handle index_into(const Array& array, int axis, Handle own, int depth) {
+    const Handle size = array_shape(array.handle, axis, int32);
+    const int form = random_.below(12);
+    if (form < 5) return own;
+    if (form < 7) return apply(Op::add, int32, own, Number(random_.below(7) - 3));
+    if (form == 7)
+      return apply(Op::sub, int32, apply(Op::sub, int32, size, Number(random_.below(3))), own);
+    const Handle wild = expression(int32, depth);
+    if (form == 8) return apply(Op::floor_mod, int32, wild, size);
+    if (form == 9)
+      return apply(Op::min, int32, apply(Op::max, int32, wild, Number(0)),
+                   apply(Op::sub, int32, size, Number(1)));
+    if (form == 10) return choose(int32, compare(Op::lt, int32, own, size), own, Number(0));
+    return apply(Op::bit_and, int32, wild, Number(random_.pick<int>({3, 15, 255})));
+  }
+
+  Value leaf(int depth) {
+    const int form = random_.below(10);
+    if (form < 5 || depth < 0) return random_.pick(values_);
+    if (form == 5) {
+      const Array output = random_.pick(outputs_);
+      if (random_.chance(30)) return {own_element(output), output.type};
+      if (loops_allowed_)
+        return {element(local_, {index_into(local_, 0, constant(1), depth - 1)}), local_.type};
+    }
+    const Array input = random_.pick(inputs_);
+    std::vector<Handle> indices;
+    indices.reserve(kernel_.rank);
+    for (int axis = 0; axis < kernel_.rank; ++axis)
+      indices.push_back(index_into(input, axis, position_[axis], depth - 1));
+    return {element(input, indices), input.type};
+  }
+
+  /// NaN payloads differ between devices, so they are kept out of anything that shows bits.
+  static Handle without_nan(Handle value, DType type) {
+    return is_float(type) ? choose(type, apply(Op::is_nan, type, value), Number(1), value) : value;
+  }
+
+  Handle condition(int depth) {
+    const int form = random_.below(8);
+    if (form == 0) return apply(Op::bit_not, bool_, expression(bool_, depth));
+    const DType type = form < 3 ? bool_ : form < 6 ? int32 : any_type();
+    const Handle left = form == 3 ? position_.back() : expression(type, depth);
+    const Handle right = form == 3 ? constant(random_.below(70)) : expression(type, depth);
+    if (type == bool_)
+      return apply(random_.pick<Op>({Op::logical_and, Op::logical_or, Op::bit_xor, Op::eq}), type,
+                   left, right);
+    return compare(random_.pick<Op>({Op::eq, Op::ne, Op::lt, Op::le}), type, left, right);
+  }
+
+  Op operation(DType type) {
+    const auto between = [&](Op first, Op last) {
+      return static_cast<Op>(static_cast<int>(first) +
+                             random_.below(static_cast<int>(last) - static_cast<int>(first) + 1));
+    };
+    if (is_float(type) && random_.chance(4)) return between(Op::exp, Op::fmod);
+    if (random_.chance(40)) return between(Op::add, Op::mul);
+    while (true) {
+      const Op op = between(Op::add, Op::reverse_bits);
+      const ir::Domain domain = ir::info(op).domain;
+      if (domain == ir::Domain::number || (domain == ir::Domain::real) == is_float(type)) return op;
+    }
+  }
+
+  Handle expression(DType type, int depth) {
+    const int form = depth <= 0 ? random_.below(3) : random_.below(12);
+    if (form == 0) return make_variable(Number(type, random_.value(type)), type);
+    if (form < 3) {
+      const Value found = leaf(depth);
+      return convert_to(Op::cast, type, found.handle);
+    }
+    if (form == 3) {
+      const DType from = any_type();
+      const Handle value = expression(from, depth - 1);
+      const bool same_size = size_of(from) == size_of(type) && from != bool_ && type != bool_;
+      return same_size && random_.chance(50)
+                 ? convert_to(Op::bit_cast, type, without_nan(value, from))
+                 : convert_to(Op::cast, type, value);
+    }
+    if (form != 4 && type == bool_) return condition(depth - 1);
+    const Handle a = expression(type, depth - 1);
+    const Handle b = expression(type, depth - 1);
+    if (form == 4) return choose(type, condition(depth - 1), a, b);
+    const Op op = operation(type);
+    if (op == Op::fma) return apply(op, type, a, b, expression(type, depth - 1));
+    return ir::info(op).operands == 1
+               ? apply(op, type, a)
+               : apply(op, type, a, op == Op::copysign ? without_nan(b, type) : b);
+  }
+
+  void define(Handle value, DType type) {
+    values_.push_back({make_variable(value, type), type, true});
+  }
+
+  /// The group takes part as a whole: each lane writes its cell, and then reads any other.
+  void exchange() {
+    Handle cell = constant(0);
+    for (int axis = 0; axis < kernel_.rank; ++axis) {
+      cell = apply(Op::add, int32, apply(Op::mul, int32, cell, Number(kernel_.group[axis])),
+                   launch_query(Op::local_index, int32, axis, kernel_.rank, here()));
+    }
+    const Handle value = expression(shared_.type, 2);
+    store(element(shared_, {cell}), value);
+    statement(Op::barrier, here());
+    define(element(shared_, {index_into(shared_, 0, cell, 1)}), shared_.type);
+    statement(Op::barrier, here());
+    if (!features_.subgroups || shared_.type == bool_) return;
+    const Op kind = random_.pick<Op>({Op::subgroup_reduce, Op::subgroup_scan});
+    const Op combine = random_.pick<Op>({Op::add, Op::mul, Op::min, Op::max});
+    define(subgroup_combine(kind, combine, value, here()), shared_.type);
+    const Handle lane = apply(Op::rem, int32, expression(int32, 1), Number(40));
+    define(subgroup_read(value, lane, here()), shared_.type);
+  }
+
+  /// Each pair of cells gets one kind of atomic, so that their order does not matter.
+  void update_cell() {
+    const int kind = random_.below(atomic_cells / 2);
+    const Handle index =
+        apply(Op::add, int32, apply(Op::bit_and, int32, expression(int32, 1), Number(1)),
+              Number(2 * kind));
+    const Handle value = expression(cells_.type, 2);
+    atomic(static_cast<Atomic>(static_cast<int>(Atomic::add) + kind), element(cells_, {index}),
+           value, Number(0));
+  }
+
+  void block(int depth, bool uniform) {
+    const std::size_t visible = values_.size();
+    const bool was_uniform = std::exchange(uniform_, uniform_ && uniform);
+    statements(1 + random_.below(4), depth + 1);
+    uniform_ = was_uniform;
+    values_.resize(visible);
+    end_block();
+  }
+
+  void loop(int depth) {
+    const int form = random_.below(3);
+    const bool could_jump = std::exchange(can_jump_, form != 0);
+    if (form == 2) {
+      const Handle left = constant(1 + random_.below(4));
+      begin_loop(here());
+      assign(left, apply(Op::sub, int32, left, Number(1)));
+      begin_if(compare(Op::lt, int32, left, Number(0)), here());
+      statement(Op::break_, here());
+      end_block();
+      block(depth, false);
+    } else {
+      const auto bound = [&] {
+        return form == 0 ? constant(random_.below(6))
+                         : apply(Op::rem, int32, expression(int32, 1), Number(5));
+      };
+      const Handle begin = bound();
+      const Handle end = bound();
+      const Number step = random_.pick<int>({1, 1, 2, -1, -3});
+      values_.push_back({begin_range(int32, begin, end, step, here()), int32});
+      block(depth, form == 0);
+      values_.pop_back();
+    }
+    can_jump_ = could_jump;
+  }
+
+  void statements(int count, int depth) {
+    for (int k = 0; k < count; ++k) {
+      const int form = random_.below(depth < 3 ? 14 : 10);
+      const Value target = random_.pick(values_);
+      if (form < 3 && target.assignable) {
+        assign(target.handle, expression(target.type, 3));
+      } else if (form == 3) {
+        store_own(random_.pick(outputs_));
+      } else if (form == 4 && loops_allowed_) {
+        const Handle value = expression(local_.type, 2);
+        store(element(local_, {index_into(local_, 0, constant(1), 1)}), value);
+      } else if (form == 5 && random_.chance(50)) {
+        update_cell();
+      } else if (form == 6 && (can_jump_ || (kernel_.group.rank() == 0 && random_.chance(40)))) {
+        const Handle leaves = condition(1);
+        begin_if(leaves, here());
+        const bool returns = kernel_.group.rank() == 0 && (!can_jump_ || random_.chance(25));
+        statement(returns ? Op::return_ : random_.pick<Op>({Op::break_, Op::continue_}), here());
+        end_block();
+      } else if ((form == 7 || form == 8) && uniform_ && kernel_.group.rank() != 0) {
+        exchange();
+      } else if (form == 10 || form == 11) {
+        const Handle taken = condition(1);
+        const Handle branch = begin_if(taken, here());
+        block(depth, false);
+        if (form == 10) continue;
+        begin_else(branch);
+        block(depth, false);
+      } else if (form >= 12 && loops_allowed_) {
+        loop(depth);
+      } else {
+        const DType type = any_type();
+        define(expression(type, 3), type);
+      }
+    }
+  }
+
+  Random& random_;
+  const KernelFeatures& features_;
+  const ir::Interface& kernel_;
+  bool loops_allowed_ = random_.chance(55);  // Kernels without loops and local arrays are widened.
+  std::vector<Handle> position_;
+  std::vector<Value> values_;
+  std::vector<Array> inputs_, outputs_;
+  Array cells_, local_, shared_;
+  bool uniform_ = true;
+  bool can_jump_ = false;
+  int line_ = 0;
+};
+
+}  // namespace
+
+Bits Random::value(DType type) {
+  const int form = below(10);
+  if (form < 4) return convert(below(12) - 3, type);
+  if (form >= 8 || type == bool_) return wrap(engine_(), type);
+  if (!is_float(type))
+    return wrap(pick<Bits>({lowest_bits(type), highest_bits(type), ~Bits{0}, Bits(bits_of(type)),
+                            Bits(below(200))}),
+                type);
+  if (form < 7) return convert((below(2001) - 1000) / 37.0, type);
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  return convert(pick<double>({-0.0, 0.5, 2.5, infinity, -infinity, std::nan(""), 1e-40, 6e-8,
+                               65504, 0x1p31, -0x1p31, 0x1p63, 3e38, 1e-310}),
+                 type);
+}
+
+ir::Program random_kernel(Random& random, const KernelFeatures& features) {
+  ir::Interface kernel;
+  kernel.sites = {{"random", 0}};
+  kernel.rank = random.chance(65) ? 1 : 2;
+  kernel.bounds = random.chance(50) ? Bounds::report : Bounds::quiet;
+  if (random.chance(30)) {
+    kernel.group = kernel.rank == 1 ? random.pick<Shape>({{64}, {7}, {48}})
+                                    : random.pick<Shape>({{4, 8}, {3, 5}, {2, 32}});
+  }
+  const auto add = [&](Role role, DType type, int rank) {
+    kernel.arrays.push_back({.name = "argument " + std::to_string(kernel.arrays.size() + 1),
+                             .role = role,
+                             .element = scalar_element(type),
+                             .rank = rank});
+  };
+  for (const Role role : {Role::value, Role::value, Role::in, Role::in, Role::in, Role::out,
+                          Role::out, Role::inout}) {
+    add(role, random.pick(features.types), role == Role::value ? 0 : kernel.rank);
+  }
+  add(Role::inout, random.pick<DType>({int32, uint32}), 1);
+  kernel.parameter_count = static_cast<int>(kernel.arrays.size());
+  ir::Builder builder(kernel);
+  Recorder recorder(builder);
+  Generator(random, features, kernel).record();
+  recorder.finish();
+  return builder.finish();
+}
+
+}  // namespace lanewise::tests

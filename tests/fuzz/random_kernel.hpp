@@ -1,0 +1,42 @@
+// Seeded random kernels without races, whose results are the same on every device.
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "ir/program.hpp"
+
+namespace lanewise::tests {
+
+struct KernelFeatures {
+  /// Must include bool, int32 and uint32.
+  std::vector<DType> types;
+  /// Their results depend on the subgroup size.
+  bool subgroups = false;
+};
+
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  int below(std::int64_t count) { return static_cast<int>(engine_() % count); }
+  bool chance(int percent) { return below(100) < percent; }
+  template <class T>
+  T pick(const std::vector<T>& choices) {
+    return choices[below(std::ssize(choices))];
+  }
+  /// A value of a type: small, at an edge, or any pattern.
+  detail::Bits value(DType type);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// A program as it was recorded. Each lane writes `Out` and `InOut` arrays only at its own position
+/// plus a constant, except for the last parameter, whose `atomic_cells` elements atomics update.
+detail::ir::Program random_kernel(Random& random, const KernelFeatures& features);
+
+inline constexpr int atomic_cells = 12;
+
+}  // namespace lanewise::tests

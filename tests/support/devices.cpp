@@ -1,0 +1,111 @@
+#include "support/devices.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "backends/cuda/compiler.hpp"
+#include "backends/cuda/cuda.hpp"
+#include "backends/host/host_queue.hpp"
+#include "backends/reference/reference.hpp"
+#include "codegen/c_family/generate.hpp"
+#include "core/process.hpp"
+#include "runtime/device_state.hpp"
+
+namespace lanewise::tests {
+namespace {
+
+using namespace detail;
+
+/// Runs on the interpreter, and also has a GPU's compiler build every kernel.
+class CompilingBackend : public Backend {
+ public:
+  CompilingBackend(const Target& gpu, const c_family::Dialect& dialect, cuda::Compiler compiler,
+                   std::vector<std::string> options)
+      : inner_(make_interpreter(gpu)),
+        dialect_(dialect),
+        compiler_(std::move(compiler)),
+        options_(std::move(options)) {
+    target = gpu;
+    runs_on_host = true;
+  }
+
+  std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
+    return inner_->allocate(bytes, kind);
+  }
+  std::unique_ptr<Queue> create_queue() override { return inner_->create_queue(); }
+  std::string generate(const ir::Program& program) override {
+    return c_family::generate(program, dialect_) + "#if 0\n" + inner_->generate(program) +
+           "#endif\n";
+  }
+  std::string compile(const std::string& source) override {
+    return compiler_.error.empty() ? compiler_.compile(source, options_) : "";
+  }
+  std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) override {
+    return inner_->load(binary, program);
+  }
+
+ private:
+  std::unique_ptr<Backend> inner_;
+  const c_family::Dialect& dialect_;
+  cuda::Compiler compiler_;
+  std::vector<std::string> options_;
+};
+
+Device open_backend(const std::string& name, int subgroup_size,
+                    const std::function<std::unique_ptr<Backend>()>& open) {
+  return Device(DeviceState::open({{.name = name,
+                                    .description = "test",
+                                    .available = true,
+                                    .limits = host_limits(subgroup_size)},
+                                   open}));
+}
+
+Device open_lowered() {
+  Target target = cuda_target();
+  target.max_grid[0] = target.max_grid[1] = 50;  // Small, so that modest launches are folded.
+  target.resident_groups = 3;
+  return open_backend("lowered", 32, [&] {
+    const cuda::Compiler nvrtc = cuda::load_nvrtc();
+    if (!nvrtc.error.empty())
+      std::printf("NVRTC is not installed, so CUDA source is generated but not compiled.\n");
+    return std::make_unique<CompilingBackend>(target, c_family::cuda_dialect, nvrtc,
+                                              cuda::nvrtc_options(nvrtc, 90));
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> device_names() { return {"reference", "lowered", "cuda"}; }
+
+Device open_device(const std::string& name) {
+  if (name != "lowered") return Device(name);
+  static const Device lowered = open_lowered();
+  return lowered;
+}
+
+Device open_interpreter(const Target& target) {
+  return open_backend("interpreter", target.max_subgroup_size,
+                      [&] { return make_interpreter(target); });
+}
+
+void DeviceTest::SetUp() {
+  try {
+    device_ = open_device(GetParam());
+  } catch (const DeviceError& error) {
+    // These need no special hardware, so CI must have them.
+    const bool required = GetParam().starts_with("cpu") || GetParam().starts_with("webgpu");
+    if (required && !environment("CI").empty()) FAIL() << error.what();
+    GTEST_SKIP() << error.what();
+  }
+  scope_.reset(new Scope(device_->use()));
+}
+
+void DeviceTest::TearDown() {
+  if (device_) device_->synchronize();  // A fault that the test missed fails it.
+}
+
+bool DeviceTest::has(DType type) const {
+  return std::ranges::count(device_->info().missing_types, type) == 0;
+}
+
+}  // namespace lanewise::tests
