@@ -59,7 +59,7 @@ Packing::Packing(const ir::Program& program, const Machine& machine)
   });
   grouped = subgroups || program.bytes_of(Role::shared) > 0 || program.contains(Op::barrier) ||
             program.contains(Op::local_index) || program.contains(Op::group_index);
-  rows = !subgroups || rank == 1;
+  rows = true;  // The rows of a group that the library chooses hold whole subgroups.
   if (!grouped || group.rank() == 0) return;
   const std::int64_t row = group[rank - 1];
   rows = row == group.size() || (subgroups ? row % lanes == 0 : row >= 4);
