@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
-add_library(lanewise_test_support STATIC support/devices.cpp support/main.cpp)
+add_library(lanewise_test_support STATIC support/devices.cpp support/main.cpp
+            support/other_processors.cpp)
 target_include_directories(lanewise_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_test_support PUBLIC lanewise lanewise_settings GTest::gtest)
 target_compile_definitions(lanewise_test_support PRIVATE
@@ -16,13 +17,15 @@ function(lanewise_test_program name)
 endfunction()
 
 lanewise_test_program(conformance)
+lanewise_test_program(cpu)
 lanewise_test_program(fuzz)
 lanewise_test_program(unit)
 
 # The same list as `device_names()`.
-foreach(device reference lowered cuda)
+foreach(device reference lowered lowered_aarch64 lowered_avx512 cpu cuda)
   add_test(NAME conformance.${device} COMMAND conformance_tests --gtest_filter=*/${device} --gtest_brief=1)
   add_test(NAME fuzz.${device} COMMAND fuzz_tests --gtest_filter=*/${device} --gtest_brief=1)
 endforeach()
 add_test(NAME fuzz.passes COMMAND fuzz_tests --gtest_filter=Passes.*)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+add_subdirectory(cpu)

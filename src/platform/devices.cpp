@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "backends/cpu/cpu.hpp"
 #include "backends/cuda/cuda.hpp"
 #include "backends/reference/reference.hpp"
 #include "core/process.hpp"
@@ -64,6 +65,7 @@ struct Platform {
   /// In order of preference.
   std::vector<BackendEntry> backends = {
       {"cuda", detail::discover_cuda},
+      {"cpu", detail::discover_cpu},
       {"reference", detail::discover_reference},
   };
 };

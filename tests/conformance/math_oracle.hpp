@@ -17,7 +17,7 @@
 #define LANEWISE_BINARY_MATH(X) X(pow) X(atan2) X(hypot) X(copysign) X(fmod)
 // clang-format on
 
-namespace lanewise::testing {
+namespace lanewise::tests {
 
 /// The distance from `exact` in units of its last place. A wrong NaN or sign is infinitely far.
 template <class T>
@@ -95,4 +95,4 @@ struct MathArguments {
   std::mt19937_64 random_;
 };
 
-}  // namespace lanewise::testing
+}  // namespace lanewise::tests

@@ -48,7 +48,7 @@ TEST_F(Cpu, TouchesNothingPastTheLastLane) {
 
 TEST_F(Cpu, TransposesAndReversesAcrossThreads) {
   constexpr int rows = 301, columns = 523;
-  const lw::Kernel turn = [](lw::In<int> from, lw::InOut<int> to) {
+  const lw::Kernel turn = [&](lw::In<int> from, lw::InOut<int> to) {
     const auto [i, j] = lw::index<2>();
     to[i * columns + (columns - 1 - j)] = from[j * rows + i];
   };
@@ -101,7 +101,7 @@ TEST_F(Cpu, SubgroupsAndBarriersWorkInGroupsOfAnyShape) {
 
 TEST_F(Cpu, VariablesAndLocalArraysSurviveBarriersInLoops) {
   constexpr int size = 40, rounds = 5;
-  const lw::Kernel kernel({.group = {size}}, [](lw::InOut<int> x, lw::I32 count) {
+  const lw::Kernel kernel({.group = {size}}, [&](lw::InOut<int> x, lw::I32 count) {
     const auto own = lw::local_index();
     lw::Shared<int> ring(size, lw::uninitialized);
     lw::Local<int> history(3);

@@ -6,6 +6,7 @@
 #include "core/process.hpp"
 #include "fuzz/random_kernel.hpp"
 #include "passes/lower.hpp"
+#include "runtime/device_state.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/transfers.hpp"
 #include "support/devices.hpp"
@@ -22,7 +23,8 @@ struct Outcome {
 
 class Trial {
  public:
-  Trial(std::uint64_t seed, const KernelFeatures& features)
+  Trial(std::uint64_t seed, const KernelFeatures& features,
+        const Device& reference = Device("reference"))
       : seed_(seed), random_(seed), kernel_(random_kernel(random_, features)) {
     const ir::Program& program = kernel_.program();
     for (int axis = 0; axis < program.rank; ++axis) {
@@ -46,7 +48,7 @@ class Trial {
         store_bits(&bytes[at], type, random_.value(type));
       inputs_.push_back({layout, bytes, array.role != Role::value || random_.chance(20)});
     }
-    expected_ = run(Device("reference"));
+    expected_ = run(reference);
   }
 
   testing::AssertionResult matches_on(const Device& device) {
@@ -155,11 +157,19 @@ std::vector<DType> all_types() {
 LANEWISE_DEVICE_SUITE(RandomKernels);
 
 TEST_P(RandomKernels, MatchTheReference) {
-  KernelFeatures features{all_types(), device().info().limits.subgroup_size == 32};
+  const detail::Target& target = device().state().backend->target;
+  const int size = target.max_subgroup_size;
+  KernelFeatures features{
+      all_types(), device().info().limits.subgroup_size != 0 && target.min_subgroup_size == size};
+  const Device reference =
+      size == 32
+          ? Device("reference")
+          : open_interpreter({.passes = 0, .min_subgroup_size = size, .max_subgroup_size = size});
   std::erase_if(features.types,
                 [&](DType type) { return !has(type) || (is_float(type) && !has_exact_floats()); });
-  for_each_seed(
-      60, [&](std::int64_t seed) { EXPECT_TRUE(Trial(seed, features).matches_on(device())); });
+  for_each_seed(60, [&](std::int64_t seed) {
+    EXPECT_TRUE(Trial(seed, features, reference).matches_on(device()));
+  });
 }
 
 TEST(Passes, EachKeepsTheResults) {

@@ -10,6 +10,7 @@
 #include "codegen/c_family/generate.hpp"
 #include "core/process.hpp"
 #include "runtime/device_state.hpp"
+#include "support/other_processors.hpp"
 
 namespace lanewise::tests {
 namespace {
@@ -75,9 +76,17 @@ Device open_lowered() {
 
 }  // namespace
 
-std::vector<std::string> device_names() { return {"reference", "lowered", "cuda"}; }
+std::vector<std::string> device_names() {
+  return {"reference", "lowered", "lowered_aarch64", "lowered_avx512", "cpu", "cuda"};
+}
 
 Device open_device(const std::string& name) {
+  if (name == "lowered_aarch64" || name == "lowered_avx512") {
+    static std::map<std::string, Device> opened;
+    if (!opened.contains(name))
+      opened.emplace(name, Device(DeviceState::open(other_processor(name))));
+    return opened.at(name);
+  }
   if (name != "lowered") return Device(name);
   static const Device lowered = open_lowered();
   return lowered;
