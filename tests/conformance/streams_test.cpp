@@ -130,7 +130,8 @@ TEST_P(Streams, AGraphReadsIndirectCountsAndReportsFaultsAtEachReplay) {
   for (const int lanes : {1, 4, 2, 4}) {
     count.write(std::vector{lanes});
     graph.launch();
-    if (lanes == 4) LANEWISE_EXPECT_ERROR(KernelFault, x.read(), "index (3)");
+    if (lanes < 4) continue;
+    LANEWISE_EXPECT_ERROR(KernelFault, x.read(), "index (3)");
   }
   EXPECT_EQ(x.read(), (std::vector{4, 3, 2}));
 }

@@ -70,7 +70,7 @@ using Staged = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 template <class T>
 std::vector<T> unstage(std::vector<Staged<T>> values) {
   if constexpr (std::is_same_v<T, bool>) {
-    return {values.begin(), values.end()};
+    return std::vector<T>(values.begin(), values.end());
   } else {
     return values;
   }
@@ -102,7 +102,7 @@ class PendingRead {
   /// Waits. Throws `KernelFault` if a kernel before the read failed.
   std::vector<T> get() const {
     const auto* values = static_cast<const detail::Staged<T>*>(download_.wait());
-    return {values, values + download_.staging.layout.shape.size()};
+    return std::vector<T>(values, values + download_.staging.layout.shape.size());
   }
 
   // Internal.

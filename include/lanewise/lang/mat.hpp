@@ -4,11 +4,24 @@
 #include "lanewise/lang/vec.hpp"
 
 namespace lanewise {
+namespace detail {
+
+template <class T, int C>
+struct RowOf {
+  using type = Vec<T, C>;
+};
+// In a kernel a row is a `Var`, so that `matrices[i][0] = row` is a store.
+template <class T, int C>
+struct RowOf<Var<T>, C> {
+  using type = Var<Vec<T, C>>;
+};
+
+}  // namespace detail
 
 /// `R` rows of `C` values, reached by `m(r, c)` or `m[r][c]` with host integers.
 template <class T, int R, int C>
 struct Mat {
-  using Row = Vec<T, C>;
+  using Row = typename detail::RowOf<T, C>::type;
   Row rows[R];
 
   LANEWISE_SUBSCRIPT(Row, R, rows[k])
