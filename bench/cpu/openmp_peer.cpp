@@ -1,4 +1,4 @@
-// The workloads as plain loops. compare.py builds it with -O3 -march=native -fopenmp.
+// The workloads as plain loops. run.py builds it with -O3 -march=native -fopenmp.
 #include <sys/mman.h>
 
 #include <cstdlib>

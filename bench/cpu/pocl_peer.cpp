@@ -1,4 +1,4 @@
-// The tiled workload in OpenCL, on PoCL. compare.py builds it where OpenCL is installed.
+// The tiled workload in OpenCL, on PoCL. run.py builds it where OpenCL is installed.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
