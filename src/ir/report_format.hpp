@@ -11,7 +11,7 @@ namespace lanewise::detail::ir {
 /// A coordinate takes two words, the low one first.
 namespace fault_record {
 
-enum class Kind : std::uint8_t { site, race, uninitialized, launch_counts };
+enum class Kind : std::uint8_t { site, race, uninitialized, launch_counts, loop_limit };
 
 inline constexpr int kernel = 0;  // Never 0 once the record is filled.
 inline constexpr int kind = 1;    // `site` is a failed check or access, as the site says.

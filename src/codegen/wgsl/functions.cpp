@@ -1,0 +1,86 @@
+#include "codegen/wgsl/functions.hpp"
+
+#include <fmt/core.h>
+
+#include "codegen/wgsl/values.hpp"
+
+namespace lanewise::detail::wgsl {
+
+std::string Functions::define(const std::string& name, const std::string& rest) {
+  definitions_.emplace(name, rest);
+  return name;
+}
+
+std::string Functions::definitions() const {
+  std::string text;
+  for (const auto& [name, rest] : definitions_) text += fmt::format("\nfn {}{}\n", name, rest);
+  return text;
+}
+
+/// `pin` hides a rounded value from the driver's algebra.
+void Functions::define_pin() {
+  define("pin", "(x: f64) -> f64 { return bitcast<f64>(bitcast<u64>(x) ^ u64(launch.zero)); }");
+}
+
+std::string Functions::multiply_high(DType type) {
+  return define(fmt::format("multiply_high_{}", type_name(type)),
+                fmt::format(R"((a: {0}, b: {0}) -> {0} {{
+  let mask = ({0}(1) << {1}u) - {0}(1);
+  let first = (a >> {1}u) * (b & mask) + (((a & mask) * (b & mask)) >> {1}u);
+  let second = (a & mask) * (b >> {1}u) + (first & mask);
+  return (a >> {1}u) * (b >> {1}u) + (first >> {1}u) + (second >> {1}u);
+}})",
+                            type_name(type), bits_of(type) / 2));
+}
+
+std::string Functions::fused_multiply_add(DType type) {
+  define_pin();
+  define("is_finite",
+         "(x: f64) -> bool { return (bitcast<u64>(x) << 1u) < 0xffe0000000000000lu; }");
+  define("error_of_sum", R"((a: f64, b: f64, sum: f64) -> f64 {
+  let part = pin(sum - a);
+  return pin(pin(a - pin(sum - part)) + pin(b - part));
+})");
+  // Rounding an inexact sum to an odd last bit keeps the next rounding from meeting a false tie.
+  define("add_to_odd", R"((a: f64, b: f64) -> f64 {
+  let sum = pin(a + b);
+  let bits = bitcast<u64>(sum);
+  let error = bitcast<u64>(error_of_sum(a, b, sum));
+  let odd = (bits - ((bits ^ error) >> 63u)) | 1lu;
+  return bitcast<f64>(select(bits, odd, ((error << 1u) != 0lu) & is_finite(sum)));
+})");
+  // The product of two float32 is exact in float64.
+  if (type == float32) {
+    return define("fma_f32", R"((a: f32, b: f32, c: f32) -> f32 {
+  return f32(add_to_odd(pin(f64(a) * f64(b)), f64(c)));
+})");
+  }
+  // Dekker's exact product, from halves of 26 bits.
+  define("high_half", R"((x: f64) -> f64 {
+  return bitcast<f64>((bitcast<u64>(x) + 0x4000000lu) & 0xfffffffff8000000lu);
+})");
+  return define("fma_f64", R"((a: f64, b: f64, c: f64) -> f64 {
+  let product = pin(a * b);
+  let a1 = high_half(a);
+  let b1 = high_half(b);
+  let a2 = pin(a - a1);
+  let b2 = pin(b - b1);
+  let lost = pin(pin(pin(pin(a1 * b1 - product) + a1 * b2) + a2 * b1) + a2 * b2);
+  let sum = pin(product + c);
+  let rest = add_to_odd(error_of_sum(product, c, sum), lost);
+  let plain = select(c, sum, is_finite(c) | !is_finite(a) | !is_finite(b));
+  return select(plain, sum + rest, is_finite(rest) & ((bitcast<u64>(rest) << 1u) != 0lu));
+})");
+}
+
+// Some versions of lavapipe round a float64 half away from even.
+std::string Functions::round_magnitude() {
+  define_pin();
+  return define("round_magnitude", R"((x: f64) -> f64 {
+  let shift = 4503599627370496.0lf;
+  let whole = (bitcast<u64>(x) << 1u) >= (bitcast<u64>(shift) << 1u);
+  return select(pin(abs(x) + shift) - shift, x, whole);
+})");
+}
+
+}  // namespace lanewise::detail::wgsl

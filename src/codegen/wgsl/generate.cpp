@@ -1,0 +1,187 @@
+#include "codegen/wgsl/generate.hpp"
+
+#include "codegen/wgsl/accesses.hpp"
+#include "codegen/wgsl/arithmetic.hpp"
+#include "codegen/wgsl/values.hpp"
+#include "core/report.hpp"
+#include "ir/report_format.hpp"
+
+namespace lanewise::detail::wgsl {
+namespace {
+
+using fmt::format;
+
+/// WGSL allows 127 levels of braces. The function and an atomic's loop take the rest.
+constexpr int max_depth = 120;
+
+/// Every value gets a `let` of its own. That keeps expressions shallow, and keeps constants from
+/// WGSL's constant evaluation, which refuses to overflow.
+class Generator {
+ public:
+  Generator(const ir::Program& program, const Features& features)
+      : program_(program),
+        features_(features),
+        signature_(plan_signature(program, features)),
+        arithmetic_(program, features) {}
+
+  std::string run() {
+    for (const Store& store : signature_.stores) {
+      if (store.role == Role::local) line(format("var {}: {};", store.name, type_of(store)));
+    }
+    for (const ir::Value value : program_.body) statement(value);
+    if (signature_.watches_loops) report_cut_loops();
+
+    const std::string source = declare_words(signature_.word_names(), features_) +
+                               declare_stores() + arithmetic_.functions();
+    return source + format(
+                        "\n@compute @workgroup_size({})\n"
+                        "fn main(@builtin(workgroup_id) group: vec3<u32>,\n"
+                        "        @builtin(local_invocation_index) lane: u32{}) {{\n{}}}\n",
+                        program_.hardware_lanes,
+                        program_.contains(Op::subgroup_size)
+                            ? ",\n        @builtin(subgroup_size) subgroup_size: u32"
+                            : "",
+                        body_);
+  }
+
+ private:
+  void line(const std::string& text) {
+    body_.append(2 * static_cast<std::size_t>(depth_), ' ').append(text) += '\n';
+  }
+
+  std::string declare_stores() const {
+    std::string text;
+    int binding = 0;
+    for (const Store& store : signature_.stores) {
+      if (store.role == Role::local) continue;
+      text += store.is_bound() ? format("@group(0) @binding({}) var<storage, {}>", ++binding,
+                                        store.role == Role::in ? "read" : "read_write")
+                               : "var<workgroup>";
+      text += format(" {}: {};\n", store.name, type_of(store));
+    }
+    return text;
+  }
+
+  [[noreturn]] void refuse(const ir::Instr& instr, const std::string& need, const char* fix) const {
+    throw Unsupported(format("{} needs {}, which this WebGPU adapter lacks.",
+                             program_.describe(instr.site), need),
+                      fix);
+  }
+
+  void require_features(const ir::Instr& instr) const {
+    if ((ir::is_subgroup(instr.op) || instr.op == Op::subgroup_size) && !features_.subgroups) {
+      refuse(instr, "subgroups",
+             "exchange the values through a Shared array, or use another device.");
+    }
+    if (size_of(instr.type) == 8 &&
+        !(instr.type == float64 ? features_.float64 : features_.int64)) {
+      refuse(instr, to_string(instr.type), "use 32-bit types, or another device.");
+    }
+  }
+
+  void nest(const ir::Instr& instr, const ir::Block& block) {
+    if (++depth_ > max_depth) {
+      refuse(instr, format("control flow nested more than {} deep", max_depth),
+             "flatten the conditions, or use another device.");
+    }
+    for (const ir::Value value : block) statement(value);
+    --depth_;
+  }
+
+  void statement(ir::Value value) {
+    const ir::Instr& instr = program_[value];
+    require_features(instr);
+    if (ir::is_access(instr.op)) {
+      for (const std::string& text : express_access(program_, signature_, value)) line(text);
+      return;
+    }
+    const auto operand = [&](int position) { return name_of(instr.args[position]); };
+    switch (instr.op) {
+      case Op::variable: return line(format("var {} = {};", name_of(value), operand(0)));
+      case Op::set: return line(format("{} = {};", operand(0), operand(1)));
+      case Op::break_: return line("break;");
+      case Op::continue_: return line("continue;");
+      case Op::barrier: line("storageBarrier();"); return line("workgroupBarrier();");
+      case Op::if_: line(format("if {} {{", operand(0))); break;
+      case Op::loop: line("loop {"); break;
+      case Op::for_:
+        line(format("for (var n{0} = {1}; n{0} < {2}; n{0} += {3}) {{", value, operand(0),
+                    operand(1), operand(2)));
+        line(format("  let {} = n{};", name_of(value), value));
+        break;
+      default: return line(format("let {} = {};", name_of(value), expression(value)));
+    }
+    nest(instr, instr.body);
+    if (!instr.else_body.empty()) {
+      line("} else {");
+      nest(instr, instr.else_body);
+    }
+    line("}");
+  }
+
+  std::string expression(ir::Value value) {
+    const ir::Instr& instr = program_[value];
+    if (ir::is_arithmetic(instr.op) || ir::is_fast_math(instr.op))
+      return arithmetic_.express(value);
+    const auto operand = [&](int position) { return name_of(instr.args[position]); };
+    const auto typed = [&](const std::string& word) {
+      return format("{}({})", type_name(instr.type), word);
+    };
+    switch (instr.op) {
+      case Op::constant: return literal(instr.type, instr.bits);
+      case Op::uniform: {
+        const std::string low = format("launch.value{}", instr.bits);
+        return from_bits(instr.type,
+                         size_of(instr.type) == 8 ? join_words(low, low + "_high") : low);
+      }
+      case Op::hardware_group: return typed(format("group.{}", "xyz"[instr.axis]));
+      case Op::hardware_lane: return typed("lane");
+      case Op::subgroup_size: return typed("subgroup_size");
+      case Op::get: return operand(0);
+      case Op::extract: return element_name(instr.args[0], instr.bits);
+      case Op::shuffle: return format("subgroupShuffle({}, u32({}))", operand(0), operand(1));
+      case Op::ballot: return typed(format("subgroupBallot({})[{}]", operand(0), instr.bits));
+      default: internal_error(format("{} reached the WGSL generator", ir::info(instr.op).name));
+    }
+  }
+
+  /// Older versions of lavapipe allow a lane 65,535 iterations over all its loops, and after those
+  /// run each loop only once. One more loop, whose length the compiler cannot know, shows that.
+  void report_cut_loops() {
+    namespace record = ir::fault_record;
+    const Store& claim = signature_.stores[signature_.fault_claim];
+    const Store& report = signature_.stores[signature_.fault_record];
+    const auto fill = [&](int word, const std::string& bits) {
+      line("    " +
+           write_word(report, format("(launch.base{} + {}u)", report.binding, 4 * word), bits));
+    };
+    line("var turns = launch.zero;");
+    line("loop {");
+    line("  turns = turns * 3u + 1u;");
+    line("  if turns > launch.zero + 1u { break; }");
+    line("}");
+    line("if turns != 4u {");
+    line(format("  if atomicExchange(&{}[launch.base{} >> 2u], 1u) == 0u {{", claim.name,
+                claim.binding));
+    fill(record::kind, format("{}u", static_cast<int>(record::Kind::loop_limit)));
+    fill(record::site, "0u");
+    fill(record::kernel, "launch.kernel_id");
+    line("  }");
+    line("}");
+  }
+
+  const ir::Program& program_;
+  const Features& features_;
+  Signature signature_;
+  Arithmetic arithmetic_;
+  std::string body_;
+  int depth_ = 1;
+};
+
+}  // namespace
+
+std::string generate(const ir::Program& program, const Features& features) {
+  return Generator(program, features).run();
+}
+
+}  // namespace lanewise::detail::wgsl
