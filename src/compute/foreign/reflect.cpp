@@ -1,0 +1,71 @@
+#include "compute/foreign/reflect.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/report.hpp"
+
+namespace lanewise::detail::foreign {
+
+void choose_entry(ForeignShader& shader, const std::vector<std::string>& entries) {
+  if (entries.empty()) {
+    throw CompileError(
+        shader.describe() + " has no compute entry point.",
+        "mark a function with @compute in WGSL, GLCompute in SPIR-V or __global__ in CUDA.");
+  }
+  const std::string wanted = !shader.entry.empty() ? shader.entry
+                             : entries.size() == 1 ? entries[0]
+                                                   : "main";
+  if (std::ranges::count(entries, wanted) == 0) {
+    shader.entry.clear();
+    throw ValueError(fmt::format("{} has no entry point \"{}\".", shader.describe(), wanted),
+                     fmt::format("set .entry to one of: {}.", fmt::join(entries, ", ")));
+  }
+  shader.entry = wanted;
+}
+
+void apply_constants(ForeignShader& shader, std::vector<Override>& overrides) {
+  std::vector<std::string> known;
+  for (const Override& declared : overrides) {
+    known.push_back(declared.id ? fmt::format("{} (id {})", declared.name, *declared.id)
+                                : declared.name);
+  }
+  for (auto& [key, value] : shader.constants) {
+    const auto found = std::ranges::find_if(overrides, [&wanted = key](const Override& declared) {
+      return declared.name == wanted || (declared.id && std::to_string(*declared.id) == wanted);
+    });
+    if (found == overrides.end()) {
+      throw ValueError(
+          fmt::format("{} has no constant \"{}\" to override.", shader.describe(), key),
+          known.empty() ? "declare it in the shader."
+                        : fmt::format("use one of: {}.", fmt::join(known, ", ")));
+    }
+    if (found->value) {
+      throw ValueError(
+          fmt::format("{}: the constant \"{}\" is given twice.", shader.describe(), key),
+          "give it once.");
+    }
+    if (!std::isfinite(value)) {
+      throw ValueError(fmt::format("{}: the constant \"{}\" is {}.", shader.describe(), key, value),
+                       "give a finite number.");
+    }
+    found->value = value;
+    key = found->id ? std::to_string(*found->id) : found->name;
+  }
+}
+
+void sort_slots(ForeignShader& shader) {
+  const auto key = [](const ForeignShader::Slot& slot) {
+    return std::pair(slot.group, slot.binding);
+  };
+  std::ranges::stable_sort(shader.slots, {}, key);
+  const auto twin = std::ranges::adjacent_find(shader.slots, {}, key);
+  if (twin == shader.slots.end()) return;
+  throw CompileError(fmt::format("{} uses both {} and {}.", shader.describe(), twin[0].describe(),
+                                 twin[1].describe()),
+                     "give each variable its own binding.");
+}
+
+}  // namespace lanewise::detail::foreign

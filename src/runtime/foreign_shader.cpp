@@ -1,0 +1,19 @@
+#include "runtime/foreign_shader.hpp"
+
+#include <fmt/core.h>
+
+namespace lanewise::detail {
+
+std::string ForeignShader::Slot::describe() const {
+  const std::string key =
+      group == 0 ? std::to_string(binding) : fmt::format("{{{}, {}}}", group, binding);
+  return name.empty() ? "binding " + key : fmt::format("binding {} (\"{}\")", key, name);
+}
+
+std::string ForeignShader::describe() const {
+  constexpr const char* languages[] = {"WGSL", "SPIR-V", "CUDA"};
+  return fmt::format("{} shader{}", languages[static_cast<int>(language)],
+                     entry.empty() ? "" : " \"" + entry + "\"");
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,40 @@
+// A shader that the user wrote in a device's own language, with what its declarations say.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace lanewise::detail {
+
+struct ForeignShader {
+  enum class Language : std::uint8_t { wgsl, spirv, cuda };
+  enum class Usage : std::uint8_t { uniform, read, write };
+
+  /// A buffer that the shader declares. In CUDA, `binding` is a parameter's position.
+  struct Slot {
+    int group = 0;
+    int binding = 0;
+    std::string name;
+    Usage usage = Usage::read;
+    std::uint64_t least_bytes = 0;
+
+    /// Text such as `binding 1 ("y")`.
+    std::string describe() const;
+  };
+
+  Language language = Language::wgsl;
+  std::string source;  // Text, or SPIR-V's words.
+  std::string entry;
+  std::vector<std::pair<std::string, double>> constants;  // Keyed as the driver wants them.
+  std::vector<Slot> slots;         // Those that the entry point uses, by group and binding.
+  std::vector<Slot> unused_slots;  // The rest.
+  std::uint64_t shared_bytes = 0;
+  std::uint32_t group[3] = {1, 1, 1};  // Only for CUDA, whose source does not state it.
+
+  /// The start of a message, such as `WGSL shader "scale"`.
+  std::string describe() const;
+};
+
+}  // namespace lanewise::detail
