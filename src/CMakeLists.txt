@@ -4,3 +4,5 @@ foreach(layer core ir lang math passes codegen runtime backends platform compute
 endforeach()
 
 target_include_directories(lanewise_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+include(${PROJECT_SOURCE_DIR}/cmake/webgpu.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/spirv_tools.cmake)

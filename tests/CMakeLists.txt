@@ -22,10 +22,13 @@ lanewise_test_program(fuzz)
 lanewise_test_program(unit)
 
 # The same list as `device_names()`.
-foreach(device reference lowered lowered_aarch64 lowered_avx512 cpu cuda)
+foreach(device reference lowered lowered_aarch64 lowered_avx512 lowered_gfx90a lowered_gfx1100
+        cpu cuda hip webgpu)
   add_test(NAME conformance.${device} COMMAND conformance_tests --gtest_filter=*/${device} --gtest_brief=1)
   add_test(NAME fuzz.${device} COMMAND fuzz_tests --gtest_filter=*/${device} --gtest_brief=1)
 endforeach()
 add_test(NAME fuzz.passes COMMAND fuzz_tests --gtest_filter=Passes.*)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 add_subdirectory(cpu)
+include(headers/headers.cmake)
+include(webgpu/webgpu.cmake)

@@ -114,11 +114,22 @@ install_backends() {
   install_wgpu || say "could not install wgpu-native: building without the webgpu backend"
 }
 
+# conda-forge's HIP has no headers. Only the files are wanted, not the runtime that they depend on.
+install_hip_headers() {
+  local folder=$deps/hip-headers
+  [[ -e $folder/usr/include/hip/hiprtc.h ]] && return
+  say "unpacking libamdhip64-dev into .deps/hip-headers"
+  refresh_apt
+  mkdir -p "$folder" && (cd "$folder" && apt-get -qq download libamdhip64-dev 2>/dev/null) &&
+    dpkg -x "$folder"/libamdhip64-dev*.deb "$folder"
+}
+
 install_test_tools() {
   pip_install numpy mpmath
-  # Nearly a gigabyte, so only where it is asked for.
+  # Half a gigabyte, so only where it is asked for.
   if [[ ${LANEWISE_TEST_HIP:-} ]]; then
-    conda_install hip hip-runtime-amd=6.3 rocm-device-libs=6.3 ||
+    install_hip_headers || say "could not get HIP's headers: skipping the check against them"
+    conda_install hip hip-runtime-amd=6.3 rocm-device-libs=6.4 ||
       say "could not install hiprtc, which needs micromamba, mamba or conda: skipping its tests"
   fi
 }

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "lanewise/compute/buffer.hpp"
+#include "lanewise/compute/compute_with_buffers.hpp"
 #include "lanewise/compute/kernel.hpp"
+#include "lanewise/compute/shader.hpp"
 #include "lanewise/compute/stream.hpp"
 #include "lanewise/core/error.hpp"
 #include "lanewise/lang/language.hpp"

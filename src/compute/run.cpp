@@ -100,9 +100,6 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
     made[k].layout.shape = all[k].shape != nullptr ? *all[k].shape : Shape(all[k].count);
   }
   const bool on_host = suits_host_memory(kernel, device, counts, made);
-  const auto bytes_in = [](const ArrayRef& array) {
-    return array.layout.shape.size() * array.element->size;
-  };
   for (int k = 0; k < kernel.parameter_count; ++k) {
     ArrayRef& array = made[k];
     if (array.element == nullptr) continue;

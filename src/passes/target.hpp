@@ -53,6 +53,8 @@ struct Target {
   bool float_atomic_add = false;
   /// Whether code depends on which arrays share an allocation; see `ir::Array::allocation`.
   bool binds_allocations = false;
+  /// Whether the driver may end a long loop early. Code with a loop then reports that as a fault.
+  bool cuts_loops = false;
 };
 
 }  // namespace lanewise::detail

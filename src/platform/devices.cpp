@@ -6,7 +6,9 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/cuda/cuda.hpp"
+#include "backends/hip/hip.hpp"
 #include "backends/reference/reference.hpp"
+#include "backends/webgpu/webgpu.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "lanewise/platform/device.hpp"
@@ -64,8 +66,8 @@ struct Platform {
   std::mutex mutex;
   /// In order of preference.
   std::vector<BackendEntry> backends = {
-      {"cuda", detail::discover_cuda},
-      {"cpu", detail::discover_cpu},
+      {"cuda", detail::discover_cuda},           {"hip", detail::discover_hip},
+      {"webgpu", detail::discover_webgpu},       {"cpu", detail::discover_cpu},
       {"reference", detail::discover_reference},
   };
 };

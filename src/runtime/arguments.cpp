@@ -6,11 +6,6 @@
 namespace lanewise::detail {
 namespace {
 
-bool share_bytes(const ArrayRef& a, const ArrayRef& b) {
-  return a.allocation == b.allocation &&
-         may_overlap(a.layout, a.element->size, b.layout, b.element->size, 0);
-}
-
 ParameterFacts facts_of(const ArrayRef& array, int rank, const Target& target) {
   const Layout& layout = array.layout;
   ParameterFacts facts;
@@ -26,6 +21,11 @@ ParameterFacts facts_of(const ArrayRef& array, int rank, const Target& target) {
 }
 
 }  // namespace
+
+bool share_bytes(const ArrayRef& a, const ArrayRef& b) {
+  return a.allocation == b.allocation &&
+         may_overlap(a.layout, a.element->size, b.layout, b.element->size, 0);
+}
 
 DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arguments) {
   for (const Argument& argument : arguments) {

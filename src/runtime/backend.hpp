@@ -18,6 +18,7 @@
 #include "lanewise/core/device_info.hpp"
 #include "lanewise/core/layout.hpp"
 #include "passes/target.hpp"
+#include "runtime/foreign_shader.hpp"
 
 namespace lanewise::detail {
 
@@ -84,9 +85,17 @@ struct Dispatch {
   std::uint32_t kernel_id;            // For a backend that fills the fault record itself.
 };
 
+struct ForeignDispatch {
+  std::vector<std::pair<Place, std::size_t>> buffers;  // With its bytes, for each of the slots.
+  std::uint32_t groups[3] = {1, 1, 1};
+  Place counts;  // If set, three words there replace `groups`. Never for CUDA.
+};
+
 /// Runs work in order. It may do so before the call returns.
 struct Queue : Resource {
   virtual void launch(Code& code, const Dispatch& dispatch) = 0;
+  /// Only for code from `Backend::load_foreign`.
+  virtual void launch_foreign(Code& /*code*/, const ForeignDispatch& /*dispatch*/) {}
   virtual void zero(Place target, std::size_t bytes) = 0;
   /// Either side may be pinned. Both may be in one allocation, but they do not overlap.
   virtual void copy(Place target, Place source, std::size_t bytes) = 0;
@@ -134,6 +143,8 @@ struct Backend : Resource {
   virtual std::string generate(const ir::Program& program) = 0;
   virtual std::string compile(const std::string& source) = 0;
   virtual std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) = 0;
+  /// Compiles a user's shader, or returns null if the device does not speak its language.
+  virtual std::unique_ptr<Code> load_foreign(const ForeignShader& /*shader*/) { return nullptr; }
 };
 
 /// A device that a backend has found, or the reason why it found none.

@@ -8,12 +8,29 @@ namespace lanewise::detail {
 
 std::shared_ptr<Code> CodeCache::get(const ir::Program& program, const std::string& source) {
   const Hash key = hash_of(device_.backend->compiler_id + '\n' + source);
+  return find_or_make(key, [&] { return build(program, source, key); });
+}
+
+std::shared_ptr<Code> CodeCache::get(const ForeignShader& shader) {
+  const auto [x, y, z] = shader.group;
+  std::string settings = fmt::format("{} {} {} {}", shader.describe(), x, y, z);
+  for (const auto& [name, value] : shader.constants) settings += fmt::format(" {}={}", name, value);
+  return find_or_make(hash_of(settings + '\n' + shader.source), [&] {
+    const HostSpan span("compile", shader.entry);
+    ++compilations_;
+    return device_.backend->load_foreign(shader);
+  });
+}
+
+std::shared_ptr<Code> CodeCache::find_or_make(const Hash& key,
+                                              const std::function<std::unique_ptr<Code>()>& make) {
   {
     const std::lock_guard lock(mutex_);
     if (const auto found = loaded_.find(key); found != loaded_.end()) return found->second;
   }
   drop_unused();
-  std::shared_ptr<Code> code = build(program, source, key);
+  std::shared_ptr<Code> code = make();
+  if (code == nullptr) return nullptr;
   const std::lock_guard lock(mutex_);
   return loaded_.try_emplace(key, std::move(code)).first->second;
 }

@@ -19,11 +19,15 @@ class CodeCache {
 
   /// The code for a lowered program and its source: from memory, the disk, or the compiler.
   std::shared_ptr<Code> get(const ir::Program& program, const std::string& source);
+  /// The code for a user's shader, or null if the device does not speak its language.
+  std::shared_ptr<Code> get(const ForeignShader& shader);
 
   /// How often the compiler has run.
   int compilations() const { return compilations_; }
 
  private:
+  std::shared_ptr<Code> find_or_make(const Hash& key,
+                                     const std::function<std::unique_ptr<Code>()>& make);
   std::unique_ptr<Code> build(const ir::Program& program, const std::string& source,
                               const Hash& key);
   void drop_unused();

@@ -90,6 +90,13 @@ void throw_fault(Words words) {
         "whole groups if the kernel has barriers.",
         details);
   }
+  if (kind == record::Kind::loop_limit) {
+    throw KernelFault(where +
+                          ": the driver ended a loop early, so the results are wrong. Older "
+                          "versions of lavapipe allow a lane 65,535 iterations in all.",
+                      "use the cpu device or a newer Mesa, or spread the work over more lanes.",
+                      details);
+  }
   const Coordinates lane(words, record::lane, std::vector(kernel.rank, int64));
   details.lane = lane.values;
   if (site.array < 0 && kind == record::Kind::site) {

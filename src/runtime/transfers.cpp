@@ -5,13 +5,16 @@
 #include "runtime/submit.hpp"
 
 namespace lanewise::detail {
-namespace {
 
 std::size_t bytes_in(const ArrayRef& array) {
   return static_cast<std::size_t>(array.layout.shape.size()) * array.element->size;
 }
 
-}  // namespace
+ArrayRef view_as(const ArrayRef& array, const ElementType& element) {
+  const std::int64_t offset = array.layout.offset * array.element->size / element.size;
+  return {array.allocation, &element, Layout::contiguous(bytes_in(array) / element.size, offset),
+          array.writable};
+}
 
 void clear_array(const ArrayRef& target) {
   const std::size_t bytes = bytes_in(target);

@@ -5,6 +5,10 @@
 
 namespace lanewise::detail {
 
+std::size_t bytes_in(const ArrayRef& array);
+/// The same bytes as one axis of other elements, whose size divides their start and their number.
+ArrayRef view_as(const ArrayRef& array, const ElementType& element);
+
 void clear_array(const ArrayRef& target);
 /// Both are on one device and have the same size. They may overlap.
 void copy_array(const ArrayRef& target, const ArrayRef& source);

@@ -72,7 +72,10 @@ Variant::Variant(DeviceState& its_device, const ir::Program& canonical, Facts it
   };
   prints = binds(ir::Hidden::print_log);
   // Checks that were not lowered, and counts that the host reads, fill the record directly.
-  reports = prints || binds(ir::Hidden::fault_record) || facts.counts != Counts::host ||
+  const bool may_be_cut = device.backend->target.cuts_loops &&
+                          (lowered.contains(Op::loop) || lowered.contains(Op::for_));
+  reports = prints || may_be_cut || binds(ir::Hidden::fault_record) ||
+            facts.counts != Counts::host ||
             device.backend->target.passes < passes::optional_pass_count();
 }
 

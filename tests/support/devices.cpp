@@ -5,6 +5,8 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cuda.hpp"
+#include "backends/hip/functions.hpp"
+#include "backends/hip/hip.hpp"
 #include "backends/host/host_queue.hpp"
 #include "backends/reference/reference.hpp"
 #include "codegen/c_family/generate.hpp"
@@ -61,35 +63,51 @@ Device open_backend(const std::string& name, int subgroup_size,
                                    open}));
 }
 
-Device open_lowered() {
-  Target target = cuda_target();
+/// `name` is "lowered" for CUDA, or "lowered_" and an AMD architecture.
+Device open_lowered(const std::string& name) {
+  const bool amd = name != "lowered";
+  Target target = amd ? hip_target(name.starts_with("lowered_gfx9") ? 64 : 32) : cuda_target();
   target.max_grid[0] = target.max_grid[1] = 50;  // Small, so that modest launches are folded.
   target.resident_groups = 3;
-  return open_backend("lowered", 32, [&] {
-    const cuda::Compiler nvrtc = cuda::load_nvrtc();
-    if (!nvrtc.error.empty())
-      std::printf("NVRTC is not installed, so CUDA source is generated but not compiled.\n");
-    return std::make_unique<CompilingBackend>(target, c_family::cuda_dialect, nvrtc,
-                                              cuda::nvrtc_options(nvrtc, 90));
+  const cuda::Compiler compiler = amd ? hip::load_hiprtc() : cuda::load_nvrtc();
+  if (!compiler.error.empty() && amd) {
+    throw DeviceError("hiprtc is missing: " + compiler.error,
+                      "run LANEWISE_TEST_HIP=1 ./dev test.");
+  }
+  if (!compiler.error.empty())
+    std::printf("NVRTC is not installed, so CUDA source is generated but not compiled.\n");
+  return open_backend(name, target.max_subgroup_size, [&] {
+    return std::make_unique<CompilingBackend>(
+        target, amd ? c_family::hip_dialect : c_family::cuda_dialect, compiler,
+        amd ? hip::hiprtc_options(name.substr(name.find('_') + 1))
+            : cuda::nvrtc_options(compiler, 90));
   });
 }
 
 }  // namespace
 
 std::vector<std::string> device_names() {
-  return {"reference", "lowered", "lowered_aarch64", "lowered_avx512", "cpu", "cuda"};
+  return {"reference",
+          "lowered",
+          "lowered_aarch64",
+          "lowered_avx512",
+          "lowered_gfx90a",
+          "lowered_gfx1100",
+          "cpu",
+          "cuda",
+          "hip",
+          "webgpu"};
 }
 
 Device open_device(const std::string& name) {
-  if (name == "lowered_aarch64" || name == "lowered_avx512") {
-    static std::map<std::string, Device> opened;
-    if (!opened.contains(name))
-      opened.emplace(name, Device(DeviceState::open(other_processor(name))));
-    return opened.at(name);
+  if (!name.starts_with("lowered")) return Device(name);
+  static std::map<std::string, Device> opened;
+  if (!opened.contains(name)) {
+    const bool processor = name == "lowered_aarch64" || name == "lowered_avx512";
+    opened.emplace(
+        name, processor ? Device(DeviceState::open(other_processor(name))) : open_lowered(name));
   }
-  if (name != "lowered") return Device(name);
-  static const Device lowered = open_lowered();
-  return lowered;
+  return opened.at(name);
 }
 
 Device open_interpreter(const Target& target) {

@@ -66,4 +66,8 @@ std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability)
   return options;
 }
 
+std::vector<std::string> nvrtc_foreign_options(int capability) {
+  return {fmt::format("--gpu-architecture=sm_{}", capability), "--std=c++17"};
+}
+
 }  // namespace lanewise::detail::cuda

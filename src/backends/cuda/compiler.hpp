@@ -42,5 +42,7 @@ Compiler load_nvrtc(int newest_major = 13);
 
 /// The options for generated kernels, on a GPU of a compute capability such as 90.
 std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability);
+/// The options for a user's CUDA C++, which keeps NVRTC's defaults.
+std::vector<std::string> nvrtc_foreign_options(int capability);
 
 }  // namespace lanewise::detail::cuda

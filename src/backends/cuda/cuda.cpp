@@ -6,41 +6,23 @@
 namespace lanewise::detail {
 namespace {
 
-/// Values of `CUdevice_attribute`.
-enum Attribute : std::uint8_t {
-  threads_per_block = 1,
-  multiprocessors = 16,
-  capability_major = 75,
-  capability_minor = 76,
-  shared_per_block_opt_in = 97,
-};
-
 std::vector<Candidate> no_cuda(const std::string& reason, const char* fix) {
   return {{{.name = "cuda", .description = "NVIDIA GPU", .reason = reason + ".", .fix = fix}}};
 }
 
 Candidate describe_gpu(const cuda::Driver& driver, const cuda::Compiler& compiler, int ordinal) {
-  int device = 0;
-  char name[256] = {};
-  std::size_t memory = 0;
-  driver.check(driver.device_get(&device, ordinal), "find a device");
-  driver.check(driver.device_name(name, sizeof name - 1, device), "name a device");
-  driver.check(driver.device_memory(&memory, device), "describe a device");
-  const auto ask = [&](Attribute attribute) {
-    int value = 0;
-    driver.check(driver.device_attribute(&value, attribute, device), "describe a device");
-    return value;
-  };
-  const int capability = 10 * ask(capability_major) + ask(capability_minor);
+  const cuda::Identity identity(driver, ordinal);
+  const int capability =
+      10 * identity.ask(cuda::capability_major) + identity.ask(cuda::capability_minor);
   DeviceInfo info{.name = fmt::format("cuda:{}", ordinal),
-                  .description = name,
+                  .description = identity.name,
                   .available = capability >= 70,
                   .is_gpu = true,
-                  .limits = {.memory_bytes = memory,
-                             .buffer_bytes = memory,
-                             .shared_bytes = ask(shared_per_block_opt_in),
+                  .limits = {.memory_bytes = identity.memory_bytes,
+                             .buffer_bytes = identity.memory_bytes,
+                             .shared_bytes = identity.ask(cuda::shared_per_block_opt_in),
                              .local_bytes = 32 << 10,
-                             .group_lanes = ask(threads_per_block),
+                             .group_lanes = identity.ask(cuda::threads_per_block),
                              .subgroup_size = 32}};
   if (!info.available) {
     info.reason = fmt::format("its compute capability is {}.{}, and 7.0 is needed.",
@@ -49,12 +31,13 @@ Candidate describe_gpu(const cuda::Driver& driver, const cuda::Compiler& compile
     return {info};
   }
   cuda::GpuDescription gpu{&driver,
-                           device,
+                           identity.device,
                            compiler,
                            cuda::nvrtc_options(compiler, capability),
                            &c_family::cuda_dialect,
-                           cuda_target()};
-  gpu.target.resident_groups = 16 * ask(multiprocessors);
+                           cuda_target(),
+                           cuda::nvrtc_foreign_options(capability)};
+  gpu.target.resident_groups = 16 * identity.ask(cuda::multiprocessors);
   return {info, [gpu] { return cuda::open_gpu(gpu); }};
 }
 

@@ -23,6 +23,18 @@ void Driver::fail(Status status, const char* action) const {
   throw DeviceError(problem, "check that the GPU works, and that its driver is up to date.");
 }
 
+Identity::Identity(const Driver& driver, int ordinal) : driver_(driver) {
+  driver.check(driver.device_get(&device, ordinal), "find a device");
+  driver.check(driver.device_name(name, sizeof name - 1, device), "name a device");
+  driver.check(driver.device_memory(&memory_bytes, device), "describe a device");
+}
+
+int Identity::ask(int attribute) const {
+  int value = 0;
+  driver_.check(driver_.device_attribute(&value, attribute, device), "describe a device");
+  return value;
+}
+
 const Driver& cuda_driver() {
   static const Driver& loaded = *[] {
     auto* driver = new Driver;

@@ -22,6 +22,15 @@ inline constexpr unsigned host_alloc_portable_and_mapped = 3;
 inline constexpr int capture_mode_relaxed = 2;
 inline constexpr int function_max_dynamic_shared = 8;
 
+/// Values of `CUdevice_attribute`.
+enum Attribute : std::uint8_t {
+  threads_per_block = 1,
+  multiprocessors = 16,
+  capability_major = 75,
+  capability_minor = 76,
+  shared_per_block_opt_in = 97,
+};
+
 // clang-format off
 //  member, CUDA's symbol, parameters
 #define LANEWISE_DRIVER_FUNCTIONS(X)                                                               \
@@ -84,6 +93,20 @@ struct Driver {
 };
 
 const Driver& cuda_driver();
+
+/// What the driver says about the GPU with an ordinal.
+class Identity {
+ public:
+  Identity(const Driver& driver, int ordinal);
+  int ask(int attribute) const;
+
+  int device = 0;  // The driver's own number for it.
+  char name[256] = {};
+  std::size_t memory_bytes = 0;
+
+ private:
+  const Driver& driver_;
+};
 
 /// One GPU's primary context, which other CUDA libraries in the process share.
 struct Context {

@@ -60,10 +60,20 @@ class GpuBackend : public Backend {
     auto module =
         std::make_unique<GpuModule>(context_, binary, c_family::entry_name,
                                     c_family::dynamic_shared_bytes(program, *gpu_.dialect));
-    module->threads = program.hardware_lanes;
+    module->block[0] = program.hardware_lanes;
     for (const ir::Array& array : program.arrays) {
       if (array.binding >= 0) module->bindings.push_back(array.binding);
     }
+    return module;
+  }
+
+  std::unique_ptr<Code> load_foreign(const ForeignShader& shader) override {
+    if (shader.language != ForeignShader::Language::cuda || gpu_.foreign_options.empty())
+      return nullptr;
+    auto module = std::make_unique<GpuModule>(
+        context_, gpu_.compiler.compile(shader.source, gpu_.foreign_options), shader.entry.c_str(),
+        0);
+    std::ranges::copy(shader.group, module->block);
     return module;
   }
 

@@ -14,6 +14,7 @@ struct GpuDescription {
   std::vector<std::string> options;
   const c_family::Dialect* dialect;
   Target target;
+  std::vector<std::string> foreign_options = {};  // Empty if it does not speak CUDA C++.
 };
 
 std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu);

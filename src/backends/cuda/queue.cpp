@@ -37,9 +37,21 @@ void GpuQueue::launch(Code& code, const Dispatch& dispatch) {
   // The driver reads as many bytes as each parameter has, and the low ones come first.
   for (std::size_t k = 0; k < dispatch.uniforms.size(); ++k)
     parameters_[pointers + k] = const_cast<Bits*>(&dispatch.uniforms[k]);
-  const std::uint32_t* grid = dispatch.geometry.grid;
+  start(module, dispatch.geometry.grid);
+}
+
+void GpuQueue::launch_foreign(Code& code, const ForeignDispatch& dispatch) {
+  addresses_.clear();
+  parameters_.clear();
+  for (const auto& [place, bytes] : dispatch.buffers) addresses_.push_back(address_of(place));
+  for (Address& address : addresses_) parameters_.push_back(&address);
+  start(static_cast<GpuModule&>(code), dispatch.groups);
+}
+
+void GpuQueue::start(const GpuModule& module, const std::uint32_t* grid) {
+  const auto [x, y, z] = module.block;
   context_.driver.check(
-      Current(context_)->launch(module.function, grid[0], grid[1], grid[2], module.threads, 1, 1,
+      Current(context_)->launch(module.function, grid[0], grid[1], grid[2], x, y, z,
                                 module.shared_bytes, stream_, parameters_.data(), nullptr),
       "launch a kernel");
 }

@@ -14,6 +14,7 @@ class GpuQueue : public Queue {
   ~GpuQueue() override;
 
   void launch(Code& code, const Dispatch& dispatch) override;
+  void launch_foreign(Code& code, const ForeignDispatch& dispatch) override;
   void zero(Place target, std::size_t bytes) override;
   void copy(Place target, Place source, std::size_t bytes) override;
   void upload(Place target, const void* source, std::size_t bytes) override;
@@ -26,6 +27,8 @@ class GpuQueue : public Queue {
   void* native_handle() override { return stream_; }
 
  private:
+  void start(const GpuModule& module, const std::uint32_t* grid);
+
   const Context& context_;
   StagingRing& ring_;
   Handle stream_ = nullptr;

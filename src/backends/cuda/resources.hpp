@@ -51,7 +51,7 @@ class GpuModule : public Code {
 
   Handle function = nullptr;
   unsigned shared_bytes;
-  unsigned threads = 0;
+  unsigned block[3] = {1, 1, 1};
   std::vector<int> bindings;  // Of the kernel's pointers, in order.
 
  private:

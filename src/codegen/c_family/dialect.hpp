@@ -17,5 +17,6 @@ struct Dialect {
 };
 
 extern const Dialect cuda_dialect;
+extern const Dialect hip_dialect;
 
 }  // namespace lanewise::detail::c_family

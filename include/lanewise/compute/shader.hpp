@@ -1,0 +1,153 @@
+// `Shader`: code in a device's own language, run over the same buffers and streams as kernels.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lanewise/compute/buffer.hpp"
+
+namespace lanewise {
+namespace detail {
+
+class ShaderState;
+
+/// A binding in group 0, or `{group, binding}`.
+struct BindingKey {
+  int group = 0;
+  int binding = 0;
+
+  template <Integer T>
+  BindingKey(T number) : binding(static_cast<int>(number)) {}
+  BindingKey(int its_group, int number) : group(its_group), binding(number) {}
+  bool operator==(const BindingKey& other) const = default;
+};
+
+/// What is bound: an array on a device, or else bytes on the host.
+struct BoundData {
+  std::optional<ArrayRef> array = {};
+  std::span<const std::byte> borrowed = {};
+  std::vector<std::byte> owned = {};
+  std::optional<DType> type = {};   // Of the host's elements, if they are scalars.
+  std::optional<Shape> shape = {};  // Of a `HostView`.
+
+  std::span<const std::byte> bytes() const { return owned.empty() ? borrowed : owned; }
+};
+
+template <class T>
+BoundData borrow(const T* elements, std::size_t count) {
+  static_assert(
+      std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
+      "lanewise: a shader cannot take this. Fix: bind a Buffer, a container or a plain struct.");
+  BoundData data{.borrowed = std::as_bytes(std::span(elements, count))};
+  if constexpr (Scalar<T>) data.type = dtype_of<T>;
+  return data;
+}
+
+template <class T>
+BoundData bound_data(const HostView<T>& view) {
+  BoundData data = borrow(view.origin(), view.shape().size());
+  data.shape = view.shape();
+  return data;
+}
+
+template <class T>
+BoundData bound_data(const T& value) {
+  if constexpr (std::is_base_of_v<BufferBase, T>) {
+    return {.array = value.array()};
+  } else if constexpr (HostRange<const T>) {
+    return borrow(value.data(), value.size());
+  } else {
+    const BoundData data = borrow(&value, 1);
+    return {.owned = {data.borrowed.begin(), data.borrowed.end()}, .type = data.type};
+  }
+}
+
+}  // namespace detail
+
+/// The number of workgroups in x, y and z.
+class Xyz {
+ public:
+  template <detail::Integer T>
+  Xyz(T x) : counts_{detail::Extent(x).value, 1, 1} {}
+  Xyz(detail::Extent x, detail::Extent y, detail::Extent z = 1)
+      : counts_{x.value, y.value, z.value} {}
+  /// Three counts, read from the device when the launch runs.
+  explicit Xyz(const Buffer<std::uint32_t>& counts) : on_device_(counts.array()) {}
+
+  // Internal.
+  const std::array<std::int64_t, 3>& counts() const { return counts_; }
+  const std::optional<detail::ArrayRef>& on_device() const { return on_device_; }
+
+ private:
+  std::array<std::int64_t, 3> counts_ = {1, 1, 1};
+  std::optional<detail::ArrayRef> on_device_;
+};
+
+/// `{binding, data}` or `{{group, binding}, data}`. The data is a `Buffer`, or for a binding that
+/// is only read, a host value or container. A container must outlive the call that takes it.
+class ShaderArgument {
+ public:
+  template <class T>
+  ShaderArgument(detail::BindingKey key, const T& data)
+      : key_(key), data_(detail::bound_data(data)) {}
+
+  // Internal.
+  detail::BindingKey key() const { return key_; }
+  const detail::BoundData& data() const { return data_; }
+
+ private:
+  detail::BindingKey key_;
+  detail::BoundData data_;
+};
+
+/// `{"NAME", value}` or `{id, value}`: an override in WGSL, a specialisation constant in SPIR-V, or
+/// a macro in CUDA.
+struct ShaderConstant {
+  ShaderConstant(std::string name, double number) : key(std::move(name)), value(number) {}
+  ShaderConstant(int id, double number) : key(std::to_string(id)), value(number) {}
+
+  std::string key;
+  double value;
+};
+
+struct ShaderOptions {
+  /// Without it: the only entry point, or else "main".
+  std::string entry = {};
+  std::vector<ShaderConstant> constants = {};
+  /// The threads of a CUDA block, one unless given. The other languages state it in the source.
+  std::optional<Xyz> block = {};
+};
+
+/// A handle to a shader, usable from any thread. Its declarations are read at once, and it compiles
+/// at the first launch on each device. Lanewise's checks and numeric rules do not reach inside it.
+class Shader {
+ public:
+  /// These two run on `webgpu` devices.
+  static Shader wgsl(std::string_view source, const ShaderOptions& options = {});
+  static Shader spirv(std::span<const std::uint32_t> words, const ShaderOptions& options = {});
+  /// It runs on `cuda` devices. The entry point's parameters are pointers or references, and
+  /// their positions are the bindings. Those to `const` are only read.
+  static Shader cuda(std::string_view source, const ShaderOptions& options = {});
+
+  /// Adds a launch to this thread's stream on the buffers' device, and returns without waiting.
+  void launch(const Xyz& groups, const std::vector<ShaderArgument>& arguments) const;
+
+  // A handle is never empty, so it is copied even when moved.
+  Shader(const Shader&) = default;
+  Shader& operator=(const Shader&) = default;
+  ~Shader() = default;
+
+  // Internal.
+  detail::ShaderState& state() const { return *state_; }
+
+ private:
+  explicit Shader(std::shared_ptr<detail::ShaderState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::ShaderState> state_;
+};
+
+}  // namespace lanewise

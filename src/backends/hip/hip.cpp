@@ -1,0 +1,91 @@
+#include "backends/hip/hip.hpp"
+
+#include "backends/cuda/gpu_backend.hpp"
+#include "backends/hip/functions.hpp"
+#include "core/report.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+std::vector<Candidate> no_hip(const std::string& reason, const char* fix) {
+  return {{{.name = "hip", .description = "AMD GPU", .reason = reason + ".", .fix = fix}}};
+}
+
+Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& compiler,
+                           int ordinal) {
+  const cuda::Identity identity(driver, ordinal);
+  const std::string architecture = hip::architecture_of(identity.device);
+  const int wavefront = identity.ask(hip::wavefront_size);
+  DeviceInfo info{.name = fmt::format("hip:{}", ordinal),
+                  .description = identity.name,
+                  .available = !architecture.empty() && (wavefront == 32 || wavefront == 64),
+                  .is_gpu = true,
+                  .limits = {.memory_bytes = identity.memory_bytes,
+                             .buffer_bytes = identity.memory_bytes,
+                             .shared_bytes = identity.ask(hip::shared_per_block),
+                             .local_bytes = 32 << 10,
+                             .group_lanes = identity.ask(hip::threads_per_block),
+                             .subgroup_size = wavefront}};
+  if (!info.available) {
+    info.reason = fmt::format("HIP gives it the architecture \"{}\" and wavefronts of {}.",
+                              architecture, wavefront);
+    info.fix = "use this GPU through the webgpu backend.";
+    return {info};
+  }
+  cuda::GpuDescription gpu{&driver,
+                           identity.device,
+                           compiler,
+                           hip::hiprtc_options(architecture),
+                           &c_family::hip_dialect,
+                           hip_target(wavefront)};
+  gpu.target.resident_groups = 16 * identity.ask(hip::multiprocessors);
+  return {info, [gpu] { return cuda::open_gpu(gpu); }};
+}
+
+}  // namespace
+
+Target hip_target(int wavefront) {
+  // The threads on an axis must number less than 2^32, and a group has up to 1024.
+  return {.grid = Grid::hardware,
+          .vector_bytes = 16,
+          .min_subgroup_size = wavefront,
+          .max_subgroup_size = wavefront,
+          .max_grid = {(1 << 22) - 1, 65535, 65535},
+          .float16_casts = true,
+          .fast_transcendentals = true};
+}
+
+std::vector<Candidate> discover_hip() {
+  const cuda::Driver& driver = hip::driver();
+  if (!driver.error.empty())
+    return no_hip("HIP is missing: " + driver.error,
+                  "install ROCm 6 or later, if this machine has an AMD GPU.");
+  int count = 0;
+  int version = 0;
+  cuda::Status status = driver.device_count(&count);
+  if (status == cuda::success) status = driver.init(0);
+  if (status == cuda::success) status = driver.driver_version(&version);
+  if (status != cuda::success || count == 0) {
+    return no_hip("HIP found no GPU: " + driver.describe(status),
+                  "check rocminfo and HIP_VISIBLE_DEVICES.");
+  }
+  cuda::Compiler compiler = hip::load_hiprtc();
+  if (!compiler.error.empty()) {
+    return no_hip("hiprtc is missing: " + compiler.error,
+                  "install it, or set LANEWISE_HIPRTC to the path of libhiprtc.so.");
+  }
+  // hiprtc gives the same version in every release, and the cache must tell them apart.
+  compiler.major = version / 10'000'000;
+  compiler.minor = version % 10'000'000;
+  try {
+    std::vector<Candidate> candidates;
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      candidates.push_back(describe_amd_gpu(driver, compiler, ordinal));
+    return candidates;
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    return no_hip(message.substr(0, message.find(".\nFix")), "check rocminfo.");
+  }
+}
+
+}  // namespace lanewise::detail

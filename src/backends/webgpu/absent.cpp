@@ -1,0 +1,14 @@
+// Stands in for the WebGPU backend in a build that lacks wgpu-native's headers.
+#include "backends/webgpu/webgpu.hpp"
+
+namespace lanewise::detail {
+
+std::vector<Candidate> discover_webgpu() {
+  return {{{.name = "webgpu",
+            .description = "WebGPU",
+            .reason = "Lanewise was built without the headers of wgpu-native.",
+            .fix = "build with ./dev, or add the folder where wgpu-native 27 is installed to "
+                   "CMAKE_PREFIX_PATH."}}};
+}
+
+}  // namespace lanewise::detail

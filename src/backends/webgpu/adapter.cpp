@@ -1,0 +1,164 @@
+#include "backends/webgpu/adapter.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/process.hpp"
+#include "core/report.hpp"
+
+namespace lanewise::detail::webgpu {
+namespace {
+
+struct Feature {
+  const char* name;
+  int id;
+};
+
+constexpr Feature optional_features[] = {
+    {"push_constants", WGPUNativeFeature_PushConstants},
+    {"int64", WGPUNativeFeature_ShaderInt64},
+    {"float64", WGPUNativeFeature_ShaderF64},
+    {"float16", WGPUFeatureName_ShaderF16},
+    {"subgroups", WGPUNativeFeature_Subgroup},
+    {"timestamps", WGPUFeatureName_TimestampQuery},
+};
+
+/// The features to do without, so that one adapter can stand in for a lesser one.
+std::vector<std::string> disabled_features() {
+  std::vector<std::string> names;
+  std::istringstream list(environment("LANEWISE_WEBGPU_DISABLE"));
+  for (std::string name; std::getline(list, name, ',');) {
+    if (std::ranges::none_of(optional_features,
+                             [&](Feature feature) { return name == feature.name; })) {
+      throw ValueError(
+          fmt::format("LANEWISE_WEBGPU_DISABLE names the unknown feature \"{}\".", name),
+          "list some of push_constants,int64,float64,float16,subgroups,timestamps.");
+    }
+    names.push_back(name);
+  }
+  return names;
+}
+
+const char* name_of(WGPUBackendType backend) {
+  return backend == WGPUBackendType_Vulkan  ? "Vulkan"
+         : backend == WGPUBackendType_Metal ? "Metal"
+                                            : "Direct3D 12";
+}
+
+/// The C API does not give the range of subgroup sizes. These are each vendor's, or else WebGPU's.
+std::pair<int, int> subgroup_range(std::uint32_t vendor) {
+  switch (vendor) {
+    case 0x10de: return {32, 32};  // NVIDIA
+    case 0x1002: return {32, 64};  // AMD
+    case 0x8086: return {8, 32};   // Intel
+    case 0x10005: return {4, 16};  // Mesa's lavapipe
+    default: return {4, 128};
+  }
+}
+
+void read_features(Adapter& adapter, const std::vector<std::string>& disabled) {
+  for (const Feature feature : optional_features) {
+    const auto id = static_cast<WGPUFeatureName>(feature.id);
+    if (std::ranges::count(disabled, feature.name) == 0 &&
+        api().AdapterHasFeature(adapter.handle, id) != 0) {
+      adapter.requested.push_back(id);
+    }
+  }
+  const auto has = [&](int id) {
+    return std::ranges::count(adapter.requested, static_cast<WGPUFeatureName>(id)) != 0;
+  };
+  WGPUNativeLimits native{};
+  native.chain.sType = native_type(WGPUSType_NativeLimits);
+  adapter.limits.nextInChain = &native.chain;
+  api().AdapterGetLimits(adapter.handle, &adapter.limits);
+  adapter.limits.nextInChain = nullptr;
+
+  adapter.timestamps = has(WGPUFeatureName_TimestampQuery);
+  adapter.features = {
+      .int64 = has(WGPUNativeFeature_ShaderInt64),
+      .float64 = has(WGPUNativeFeature_ShaderInt64) && has(WGPUNativeFeature_ShaderF64),
+      .subgroups = has(WGPUNativeFeature_Subgroup),
+      .push_constant_bytes =
+          has(WGPUNativeFeature_PushConstants) ? static_cast<int>(native.maxPushConstantSize) : 0,
+      .emulated = adapter.type == WGPUAdapterType_CPU};
+}
+
+Target target_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
+  const auto [fewest, most] = subgroup_range(about.vendorID);
+  const std::int64_t groups = adapter.limits.maxComputeWorkgroupsPerDimension;
+  // Metal may write a whole vector to store one component of it, which would race.
+  return {.grid = Grid::hardware,
+          .vector_bytes = about.backendType == WGPUBackendType_Metal ? 0 : 16,
+          .min_subgroup_size = fewest,
+          .max_subgroup_size = most,
+          .max_grid = {groups, groups, groups},
+          .resident_groups = adapter.features.emulated ? 64 : 1024,
+          .fast_transcendentals = true,
+          .binds_allocations = true,
+          .cuts_loops = adapter.features.emulated};
+}
+
+DeviceInfo info_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
+  const WGPULimits& limits = adapter.limits;
+  // An allocation is bound whole, and addressed in 32 bits.
+  const std::uint64_t largest = std::min(
+      {limits.maxBufferSize, limits.maxStorageBufferBindingSize, std::uint64_t{0xffffffff}});
+  DeviceInfo info{
+      .name = "",
+      .description = fmt::format("{} ({})", text_of(about.device), name_of(about.backendType)),
+      .available = true,
+      .is_gpu = !adapter.features.emulated,
+      .limits = {
+          .buffer_bytes = largest / 256 * 256,
+          .shared_bytes = limits.maxComputeWorkgroupStorageSize,
+          .local_bytes = 8 << 10,  // What WGSL promises for a function's variables.
+          .group_lanes = static_cast<int>(
+              std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX)),
+          .subgroup_size = adapter.features.subgroups ? adapter.target.max_subgroup_size : 0}};
+  if (!adapter.features.int64) info.missing_types = {int64, uint64};
+  if (!adapter.features.float64) info.missing_types.push_back(float64);
+  return info;
+}
+
+Adapter describe(WGPUAdapter handle, const std::vector<std::string>& disabled) {
+  WGPUAdapterInfo about{};
+  api().AdapterGetInfo(handle, &about);
+  Adapter adapter;
+  adapter.handle = handle;
+  adapter.type = about.adapterType;
+  read_features(adapter, disabled);
+  adapter.target = target_for(adapter, about);
+  adapter.info = info_for(adapter, about);
+  api().AdapterInfoFreeMembers(about);
+  return adapter;
+}
+
+WGPUInstance create_instance() {
+  WGPUInstanceExtras extras{};
+  extras.chain.sType = native_type(WGPUSType_InstanceExtras);
+  extras.backends = WGPUInstanceBackend_Primary;  // OpenGL would need a display, and adds no GPU.
+  WGPUInstanceDescriptor descriptor{};
+  descriptor.nextInChain = &extras.chain;
+  return api().CreateInstance(&descriptor);
+}
+
+}  // namespace
+
+std::vector<Adapter> find_adapters() {
+  const std::vector<std::string> disabled = disabled_features();
+  static const WGPUInstance instance = create_instance();
+  if (instance == nullptr) return {};
+  std::vector<WGPUAdapter> handles(api().InstanceEnumerateAdapters(instance, nullptr, nullptr));
+  if (!handles.empty()) api().InstanceEnumerateAdapters(instance, nullptr, handles.data());
+
+  std::vector<Adapter> adapters;
+  for (WGPUAdapter handle : handles) adapters.push_back(describe(handle, disabled));
+  std::ranges::stable_sort(adapters, {}, [](const Adapter& adapter) {
+    return std::pair(adapter.features.emulated, adapter.type);
+  });
+  for (std::size_t k = 0; k < adapters.size(); ++k)
+    adapters[k].info.name = fmt::format("webgpu:{}", k);
+  return adapters;
+}
+
+}  // namespace lanewise::detail::webgpu

@@ -1,0 +1,70 @@
+#include "backends/webgpu/gpu.hpp"
+
+#include "core/report.hpp"
+
+namespace lanewise::detail::webgpu {
+
+Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
+  WGPUNativeLimits native{};
+  native.chain.sType = native_type(WGPUSType_NativeLimits);
+  native.maxPushConstantSize = adapter.features.push_constant_bytes;
+  native.maxNonSamplerBindings = WGPU_LIMIT_U32_UNDEFINED;
+  WGPULimits limits = adapter.limits;
+  limits.nextInChain = &native.chain;
+
+  WGPUDeviceDescriptor descriptor{};
+  descriptor.requiredFeatureCount = adapter.requested.size();
+  descriptor.requiredFeatures = adapter.requested.data();
+  descriptor.requiredLimits = &limits;
+  descriptor.uncapturedErrorCallbackInfo = error_handler();
+  descriptor.deviceLostCallbackInfo.mode = WGPUCallbackMode_AllowSpontaneous;
+  descriptor.deviceLostCallbackInfo.userdata1 = this;
+  descriptor.deviceLostCallbackInfo.callback = [](const WGPUDevice*, WGPUDeviceLostReason,
+                                                  WGPUStringView, void* gpu,
+                                                  void*) { static_cast<Gpu*>(gpu)->mark_lost(); };
+
+  // wgpu-native answers before the request returns.
+  std::string failure;
+  const auto answer = [](WGPURequestDeviceStatus, WGPUDevice opened, WGPUStringView message,
+                         void* result, void* text) {
+    *static_cast<WGPUDevice*>(result) = opened;
+    *static_cast<std::string*>(text) = text_of(message);
+  };
+  api().AdapterRequestDevice(
+      adapter.handle, &descriptor,
+      {nullptr, WGPUCallbackMode_AllowSpontaneous, answer, &device, &failure});
+  if (device == nullptr) {
+    throw DeviceError(fmt::format("{} ({}) could not be opened: {}", adapter.info.name,
+                                  adapter.info.description, failure),
+                      "update its driver, or choose another device.");
+  }
+  queue = api().DeviceGetQueue(device);
+}
+
+Owned<WGPUBuffer> Gpu::try_create_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {
+  require_alive();
+  WGPUBufferDescriptor descriptor{};
+  descriptor.usage = usage;
+  descriptor.size = bytes;
+  descriptor.mappedAtCreation = (usage & WGPUBufferUsage_MapWrite) != 0 ? 1 : 0;
+  Owned<WGPUBuffer> buffer(api().DeviceCreateBuffer(device, &descriptor));
+  if (!take_error().empty()) buffer.reset();
+  return buffer;
+}
+
+Owned<WGPUBuffer> Gpu::create_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {
+  if (Owned<WGPUBuffer> buffer = try_create_buffer(bytes, usage)) return buffer;
+  throw OutOfMemory(fmt::format("{} has no room for a working buffer of {}.", adapter.info.name,
+                                describe_bytes(bytes)),
+                    "release some buffers first.");
+}
+
+void Gpu::require_alive() const {
+  if (!lost_) return;
+  throw DeviceError(
+      fmt::format("{} ({}) was lost: its driver failed, or ended a kernel that ran too long.",
+                  adapter.info.name, adapter.info.description),
+      "split long kernels into several launches, and start the program again.");
+}
+
+}  // namespace lanewise::detail::webgpu

@@ -1,0 +1,80 @@
+// Compiles shaders into pipelines and records their dispatches, reusing layouts and bind groups.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "backends/webgpu/timeline.hpp"
+
+namespace lanewise::detail::webgpu {
+
+/// One buffer binding that a shader declares.
+struct Slot {
+  std::uint32_t group = 0;
+  std::uint32_t binding = 0;
+  WGPUBufferBindingType type = WGPUBufferBindingType_Storage;
+  bool dynamic = false;  // Whether its offset changes at each dispatch.
+  std::uint64_t least_bytes = 0;
+
+  auto operator<=>(const Slot& other) const = default;
+};
+
+/// What a dispatch binds to a slot.
+struct Range {
+  Spot start;
+  std::uint64_t bytes = 0;
+
+  auto operator<=>(const Range& other) const = default;
+};
+
+struct PipelineRequest {
+  const WGPUChainedStruct* source;
+  std::string_view entry;
+  std::vector<Slot> slots;  // Sorted.
+  std::uint32_t push_bytes = 0;
+  std::span<const WGPUConstantEntry> constants = {};
+};
+
+struct Pipeline {
+  Owned<WGPUComputePipeline> handle;
+  std::vector<Slot> slots;
+  std::vector<WGPUBindGroupLayout> layouts;  // For each group. `Pipelines` owns them.
+};
+
+class Pipelines {
+ public:
+  Pipelines(Gpu& gpu, Timeline& timeline) : gpu_(gpu), timeline_(timeline) {}
+
+  /// Needs no lock. If the driver refuses, `handle` is null and `error` says why.
+  Pipeline create(const PipelineRequest& request, std::string& error);
+  /// For the library's own shaders: storage buffers from binding 1, and `wgsl::declare_words`.
+  Pipeline create_own(const std::string& source, const std::vector<bool>& writable,
+                      std::size_t words, std::string& error);
+
+  // The rest need the timeline's lock.
+
+  /// Makes a pipeline and its buffers current, and returns the pass to dispatch in.
+  WGPUComputePassEncoder bind(const Pipeline& pipeline, std::span<const Range> ranges);
+  /// The same for a pipeline from `create_own`.
+  WGPUComputePassEncoder bind_own(const Pipeline& pipeline, std::vector<Range>& ranges,
+                                  const std::vector<std::uint32_t>& words);
+  /// Drops the bind groups that would keep a buffer alive.
+  void forget(WGPUBuffer buffer);
+
+ private:
+  WGPUBindGroupLayout layout_for(std::span<const Slot> slots);
+  WGPUBindGroup group_for(WGPUBindGroupLayout layout, std::span<const Slot> slots,
+                          std::span<const Range> ranges);
+
+  using GroupKey = std::pair<WGPUBindGroupLayout, std::vector<Range>>;
+
+  Gpu& gpu_;
+  Timeline& timeline_;
+  std::mutex layouts_mutex_;
+  std::map<std::vector<Slot>, Owned<WGPUBindGroupLayout>> layouts_;
+  std::map<GroupKey, Owned<WGPUBindGroup>> groups_;
+  GroupKey key_;  // Kept so that a lookup allocates nothing.
+};
+
+}  // namespace lanewise::detail::webgpu

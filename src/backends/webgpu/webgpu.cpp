@@ -1,0 +1,73 @@
+#include "backends/webgpu/webgpu.hpp"
+
+#include "backends/webgpu/kernel_code.hpp"
+#include "backends/webgpu/queue.hpp"
+#include "backends/webgpu/shader_code.hpp"
+#include "codegen/wgsl/generate.hpp"
+
+namespace lanewise::detail {
+namespace webgpu {
+namespace {
+
+class WebGpuBackend : public Backend {
+ public:
+  explicit WebGpuBackend(const Adapter& adapter) : context_(adapter) {
+    target = adapter.target;
+    maps_pinned = false;
+  }
+
+  std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
+    if (kind == MemoryKind::pinned) return allocate_pinned(bytes);
+    if (bytes > context_.gpu.adapter.info.limits.buffer_bytes) return nullptr;
+    Owned<WGPUBuffer> buffer = context_.gpu.try_create_buffer(bytes, general_usage);
+    if (buffer == nullptr) return nullptr;
+    return std::make_unique<DeviceMemory>(context_, std::move(buffer), bytes);
+  }
+
+  std::unique_ptr<Queue> create_queue() override { return webgpu::create_queue(context_); }
+
+  std::string generate(const ir::Program& program) override {
+    return wgsl::generate(program, context_.gpu.adapter.features);
+  }
+
+  /// WebGPU hands out no binaries. The drivers keep their own caches.
+  std::string compile(const std::string& source) override { return source; }
+
+  std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) override {
+    return std::make_unique<KernelCode>(context_, binary, program);
+  }
+
+  std::unique_ptr<Code> load_foreign(const ForeignShader& shader) override {
+    if (shader.language == ForeignShader::Language::cuda) return nullptr;
+    return std::make_unique<ShaderCode>(context_, shader);
+  }
+
+ private:
+  Context context_;
+};
+
+std::vector<Candidate> unavailable(const std::string& reason, const char* fix) {
+  return {{{.name = "webgpu", .description = "WebGPU", .reason = reason + ".", .fix = fix}}};
+}
+
+}  // namespace
+}  // namespace webgpu
+
+std::vector<Candidate> discover_webgpu() {
+  if (!webgpu::api().error.empty()) {
+    return webgpu::unavailable(
+        "wgpu-native could not be loaded: " + webgpu::api().error,
+        "install wgpu-native 27, and name its library in LANEWISE_WGPU_LIBRARY.");
+  }
+  std::vector<Candidate> candidates;
+  for (const webgpu::Adapter& adapter : webgpu::find_adapters()) {
+    candidates.push_back(
+        {adapter.info, [adapter] { return std::make_unique<webgpu::WebGpuBackend>(adapter); }});
+  }
+  if (!candidates.empty()) return candidates;
+  return webgpu::unavailable("wgpu-native found no Vulkan, Metal or Direct3D 12 adapter",
+                             "install the GPU's driver and the Vulkan loader (libvulkan1 and "
+                             "mesa-vulkan-drivers on Debian).");
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,197 @@
+#include "lanewise/compute/compute_with_buffers.hpp"
+
+#include <algorithm>
+
+#include "compute/shader_state.hpp"
+#include "core/report.hpp"
+#include "runtime/kernel_state.hpp"
+#include "runtime/transfers.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using Inputs = std::vector<ShaderArgument>;
+using Outputs = std::vector<OutputSpec>;
+
+const ShaderArgument* find_input(const Inputs& inputs, BindingKey key) {
+  const auto found = std::ranges::find(inputs, key, &ShaderArgument::key);
+  return found == inputs.end() ? nullptr : &*found;
+}
+
+const OutputSpec* find_output(const Outputs& outputs, BindingKey key) {
+  const auto found = std::ranges::find(outputs, key.binding, &OutputSpec::binding);
+  return found == outputs.end() || key.group != 0 ? nullptr : &*found;
+}
+
+/// Checks what does not depend on the shader, and gives the workgroups.
+Xyz check_call(const Inputs& inputs, const Outputs& outputs, const ComputeOptions& options) {
+  if (outputs.empty())
+    throw ValueError("compute_with_buffers is given no outputs.",
+                     "describe at least one, as in {{1, \"100xi\"}}.");
+  const auto refuse_twin = [](BindingKey key) {
+    throw ValueError(
+        fmt::format("compute_with_buffers is given {} twice in one list.", describe(key)),
+        "give it once.");
+  };
+  for (const ShaderArgument& input : inputs) {
+    if (find_input(inputs, input.key()) != &input) refuse_twin(input.key());
+  }
+  for (const OutputSpec& output : outputs) {
+    if (find_output(outputs, output.binding()) != &output) refuse_twin(output.binding());
+  }
+  const Xyz n = options.n.value_or(outputs[0].shape()[0]);
+  const auto [x, y, z] = n.counts();
+  if (std::min({x, y, z}) >= 1) return n;
+  throw ValueError(fmt::format("compute_with_buffers is given n = ({}, {}, {}).", x, y, z),
+                   "give counts of at least 1.");
+}
+
+void check_access(const std::string& subject, bool writable, bool is_output) {
+  if (writable == is_output) return;
+  throw ValueError(subject + (writable ? " is declared writable, but is not an output."
+                                       : " is an output, but is declared read-only."),
+                   writable ? "list it among the outputs too, or declare it read-only."
+                            : "declare it writable, or leave it out of the outputs.");
+}
+
+/// Zeros, or a copy of the input with the same binding.
+ArrayRef make_output(DeviceState& device, const OutputSpec& output, const Inputs& inputs) {
+  const ElementType& element = scalar_element(output.type());
+  const ShaderArgument* input = find_input(inputs, output.binding());
+  if (input == nullptr) return make_buffer(Device(device), element, output.shape(), nullptr, true);
+  const ArrayRef copy = copy_to_device(device, input->data());
+  if (bytes_in(copy) % element.size == 0 &&
+      static_cast<std::int64_t>(bytes_in(copy) / element.size) == output.shape().size()) {
+    return reshape_buffer(view_as(copy, element), output.shape());
+  }
+  throw ValueError(
+      fmt::format("binding {} is an input of {} bytes, and an output of {} with shape {}.",
+                  output.binding(), bytes_in(copy), element.name, to_string(output.shape())),
+      "they are one buffer: give them the same size.");
+}
+
+std::vector<BoundArray> make_outputs(DeviceState& device, const Outputs& outputs,
+                                     const Inputs& inputs) {
+  require_may_wait(device);
+  std::vector<BoundArray> arrays;
+  for (const OutputSpec& output : outputs)
+    arrays.push_back({output.binding(), make_output(device, output, inputs)});
+  return arrays;
+}
+
+/// The first arrays are the outputs.
+std::map<int, ComputedArray> read_outputs(const Outputs& outputs,
+                                          const std::vector<BoundArray>& arrays) {
+  std::map<int, ComputedArray> results;
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    ComputedArray& result = results[outputs[k].binding()];
+    result = {outputs[k].type(), outputs[k].shape(),
+              std::vector<std::byte>(bytes_in(arrays[k].array))};
+    download_array(result.bytes.data(), arrays[k].array);
+  }
+  return results;
+}
+
+/// A host input keeps its type and shape, so that the launch checks them.
+ArrayRef make_input(DeviceState& device, const BoundData& data) {
+  if (data.array) return *data.array;
+  const ArrayRef bytes = copy_to_device(device, data);
+  return data.type ? view_as(bytes, scalar_element(*data.type)) : bytes;
+}
+
+/// Bytes may stand for any element, and scalars for the fields of a vector or a struct.
+ArrayRef fit(ArrayRef array, const ir::Array& parameter, const std::optional<Shape>& shape) {
+  const bool untyped = *array.element == scalar_element(uint8) || !parameter.element.is_scalar();
+  if (untyped && array.element->is_scalar() && array.layout.offset == 0 &&
+      bytes_in(array) % parameter.element.size == 0 && *array.element != parameter.element) {
+    array = view_as(array, parameter.element);
+  }
+  const std::int64_t count = array.layout.shape.size();
+  if (parameter.rank == 1) return reshape_buffer(array, count);
+  return shape && shape->size() == count ? reshape_buffer(array, *shape) : array;
+}
+
+Shape axes_of(const ir::Program& kernel, const Xyz& n) {
+  const auto [x, y, z] = n.counts();
+  if (n.on_device() || kernel.rank > 3 || (kernel.rank < 3 && z != 1) ||
+      (kernel.rank < 2 && y != 1)) {
+    throw ValueError(
+        fmt::format("{} has a launch of rank {}, which n = ({}, {}, {}) does not describe.",
+                    kernel.describe(), kernel.rank, x, y, z),
+        "give one count on the host for each axis, last axis first, or call the kernel's run.");
+  }
+  Shape axes;
+  for (int axis = kernel.rank - 1; axis >= 0; --axis) axes.push_back(n.counts()[axis]);
+  return axes;
+}
+
+void require_parameter(const ir::Program& kernel, BindingKey key) {
+  if (key.group == 0 && key.binding >= 0 && key.binding < kernel.parameter_count) return;
+  throw ValueError(fmt::format("{} has {} parameters, and so no {}.", kernel.describe(),
+                               kernel.parameter_count, describe(key)),
+                   "number the bindings by the parameters' positions, from 0.");
+}
+
+}  // namespace
+
+std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Outputs& outputs,
+                                                  const Shader& shader,
+                                                  const ComputeOptions& options) {
+  const Xyz n = check_call(inputs, outputs, options);
+  ShaderState& state = shader.state();
+  for (const ForeignShader::Slot& slot : state.shader.slots) {
+    const BindingKey key{slot.group, slot.binding};
+    const bool writable = slot.usage == ForeignShader::Usage::write;
+    const bool is_output = find_output(outputs, key) != nullptr;
+    if (writable != is_output && (is_output || find_input(inputs, key) != nullptr)) {
+      check_access(state.shader.describe() + ": " + slot.describe(), writable, is_output);
+    }
+  }
+  DeviceState& device = state.choose_device(inputs);
+  std::vector<BoundArray> arrays = make_outputs(device, outputs, inputs);
+  for (const ShaderArgument& input : inputs) {
+    if (find_output(outputs, input.key()) == nullptr)
+      arrays.push_back({input.key(), make_input(device, input.data())});
+  }
+  state.launch(device, n, arrays);
+  return read_outputs(outputs, arrays);
+}
+
+std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Outputs& outputs,
+                                                  const Kernel& kernel,
+                                                  const ComputeOptions& options) {
+  const ir::Program& program = kernel.state().program();
+  const Shape axes = axes_of(program, check_call(inputs, outputs, options));
+  for (const ShaderArgument& input : inputs) require_parameter(program, input.key());
+  for (const OutputSpec& output : outputs) require_parameter(program, output.binding());
+  DeviceState* const given_device = device_of(inputs);
+  DeviceState& device = given_device != nullptr ? *given_device : default_device().state();
+  const std::vector<BoundArray> results = make_outputs(device, outputs, inputs);
+
+  std::vector<ArrayRef> arrays(program.parameter_count);
+  std::vector<Argument> arguments(program.parameter_count);
+  for (int k = 0; k < program.parameter_count; ++k) {
+    const ir::Array& parameter = program.arrays[k];
+    const ShaderArgument* input = find_input(inputs, k);
+    const OutputSpec* output = find_output(outputs, k);
+    const std::string subject = fmt::format("{}: binding {}", program.describe(), k);
+    if (input == nullptr && output == nullptr)
+      throw ValueError(subject + " is given nothing.", "list it among the inputs or the outputs.");
+    check_access(subject, parameter.is_writable(), output != nullptr);
+    if (output != nullptr) {
+      arrays[k] = fit(results[output - outputs.data()].array, parameter, output->shape());
+    } else if (const BoundData& data = input->data();
+               parameter.role == Role::value && data.type && !data.owned.empty()) {
+      arguments[k].number = {*data.type, load_bits(data.owned.data(), *data.type)};
+      continue;
+    } else {
+      arrays[k] = fit(make_input(device, data), parameter, data.shape);
+    }
+    arguments[k] = {.kind = Argument::Kind::array, .array = &arrays[k]};
+  }
+  kernel.state().launch(device, {axes, program.group.rank() != 0}, arguments);
+  return read_outputs(outputs, results);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,16 @@
+lanewise_test_program(webgpu)
+lanewise_test_program(shaders)
+if(SPIRV_TOOLS_INCLUDE_DIR AND SPIRV_TOOLS_LIBRARY)
+  target_include_directories(shaders_tests SYSTEM PRIVATE ${SPIRV_TOOLS_INCLUDE_DIR})
+  target_link_libraries(shaders_tests PRIVATE ${SPIRV_TOOLS_LIBRARY})
+else()
+  set_source_files_properties(shaders/spirv_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+add_test(NAME shaders COMMAND shaders_tests --gtest_brief=1)
+add_test(NAME webgpu COMMAND webgpu_tests --gtest_brief=1)
+
+# The same adapter without its optional features stands in for the least that WebGPU allows.
+add_test(NAME webgpu.minimal COMMAND webgpu_tests --gtest_brief=1)
+add_test(NAME fuzz.webgpu.minimal COMMAND fuzz_tests --gtest_filter=*/webgpu --gtest_brief=1)
+set_property(TEST webgpu.minimal fuzz.webgpu.minimal APPEND PROPERTY ENVIRONMENT
+             LANEWISE_WEBGPU_DISABLE=push_constants,int64,float64,float16,subgroups,timestamps)
