@@ -17,7 +17,9 @@ class CpuSettings : public testing::Test {
 
   /// Runs a large launch, then prints the error or the number of threads that it started.
   [[noreturn]] static void launch_with(const char* variable, const char* value) {
-    const auto threads = [] { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); };
+    const auto threads = [] {
+      return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+    };
     unsetenv("LANEWISE_THREADS");
     if (variable != nullptr) setenv(variable, value, 1);
     std::thread([] {}).join();  // Sanitizers start a thread of their own with the first one.
@@ -49,7 +51,8 @@ class CpuSettings : public testing::Test {
   }
 };
 
-#define EXPECT_PRINTS(statement, pattern) EXPECT_EXIT(statement, testing::ExitedWithCode(0), pattern)
+#define EXPECT_PRINTS(statement, pattern) \
+  EXPECT_EXIT(statement, testing::ExitedWithCode(0), pattern)
 
 TEST_F(CpuSettings, ThreadsFollowTheVariableOrTheAffinityMask) {
   EXPECT_PRINTS(launch_with("LANEWISE_THREADS", "4"), "^3 workers");

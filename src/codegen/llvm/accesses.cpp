@@ -1,175 +1,178 @@
-// Each access takes the first of these ways that works: a scalar, one vector, a scalar for each
-// lane in straight code, and a loop over the lanes that are enabled.
+// Each access takes the first of these ways that works: a scalar, one vector, the hardware's
+// gather, a scalar for each lane in straight code, and a loop over the lanes that are enabled.
 #include "codegen/llvm/accesses.hpp"
 
 namespace lanewise::detail::llvm_ir {
 namespace {
 
+/// Irregular accesses are long to compile. Past this many gathers in scalars, and this many tests
+/// for consecutive offsets, a kernel calls one shared copy.
+constexpr int inline_gathers = 6;
+constexpr int inline_tests = 32;
+
+/// Reads if `value` is null, and otherwise writes it. Nothing is returned for a write.
 class Accessor {
  public:
-  Accessor(Writer& out, const Machine& machine, const Access& access)
+  Accessor(Writer& out, const Machine& machine, const Access& access, const Reg* value)
       : out_(out),
         machine_(machine),
         access_(access),
+        value_(value),
         type_(access.type == bool_ ? uint8 : access.type),
         mask_(out.both(access.running, access.enabled)),
         packed_(access.stride == size_of(type_)) {}
 
-  Reg read() {
-    const Reg zero = constant(type_, 0);
-    if (access_.offset.is_uniform()) {
-      const Reg value = out_.choose(
-          any_enabled(), [&] { return out_.load(type_, false, address(access_.offset.value)); },
-          [&] { return zero; }, Odds::likely);
-      return access_.enabled.vector ? out_.select(access_.enabled, value, zero) : value;
+  Reg run() {
+    if (access_.offset.is_uniform()) return move_scalar();
+    if (!packed_) return move_scattered();
+    const bool cheap_mask = value_ == nullptr || machine_.has_mask_registers();
+    if (is_masked_vector() && mask_.vector && cheap_mask) return move_masked();
+    if (!is_vector() && out_.count("test") > inline_tests) return call_shared_copy();
+    // Offsets that the analysis could not follow, such as clamped ones, are often consecutive.
+    const Lanes& offset = access_.offset;
+    const Reg first = out_.extract(offset.value, integer(int32, 0));
+    Reg plain = out_.all(mask_);
+    if (!offset.has_step()) {
+      const Reg in_line = out_.compare("eq", offset.value, spread(out_, consecutive(first)));
+      plain = out_.both(plain, out_.all(in_line));
+    } else if (!offset.is_consecutive()) {
+      plain = out_.both(plain, out_.compare("eq", offset.step, integer(offset.step.type, 1)));
     }
-    if (is_masked_vector() && mask_.vector) return read_some();
-    return out_.choose(
-        out_.all(mask_), [&] { return read_all(); }, [&] { return read_some(); }, Odds::likely);
-  }
-
-  void write(const Reg& value) {
-    if (access_.offset.is_uniform()) {
-      out_.if_(any_enabled(), [&] {
-        const Reg one = value.vector ? out_.extract(value, out_.first_lane(mask_)) : value;
-        out_.store(one, address(access_.offset.value));
-      });
-    } else if (is_masked_vector() && mask_.vector && machine_.has_mask_registers()) {
-      write_some(value);
-    } else {
-      out_.if_(
-          out_.all(mask_), [&] { write_all(out_.splat(value)); }, [&] { write_some(value); },
-          Odds::likely);
-    }
+    return either(
+        plain, [&] { return move_vector(first); }, [&] { return move_scattered(); },
+        offset.is_consecutive() ? Odds::likely : Odds::even);
   }
 
  private:
-  Reg any_enabled() { return access_.enabled.vector ? out_.any(mask_) : access_.enabled; }
   bool is_vector() const { return packed_ && access_.offset.is_consecutive(); }
   bool is_masked_vector() const { return is_vector() && machine_.masks_accesses(size_of(type_)); }
-  bool gathers() const { return machine_.has_mask_registers() && size_of(type_) >= 4; }
   std::string address(const Reg& offset) {
     return out_.advance(access_.base, offset, access_.stride);
   }
-  std::string alignment() const { return fmt::format("i32 {}", size_of(type_)); }
 
-  /// Calls one of LLVM's masked intrinsics. It loads if `value` is null.
-  Reg masked(const Reg& mask, const Reg* value) {
-    const bool whole = is_vector();
-    const Reg offset = whole ? access_.offset.value : spread(out_, access_.offset);
-    const std::string pointer = whole ? "ptr " + address(offset)
-                                      : fmt::format("<{} x ptr> {}", out_.lanes, address(offset));
-    const std::string types =
-        out_.suffix(type_, true) + (whole ? ".p0" : fmt::format(".v{}p0", out_.lanes));
-    const std::string lanes = out_.operand(out_.splat(mask));
-    const std::string vector = out_.type(type_, true);
-    if (value == nullptr) {
-      return {type_, true,
-              out_.call(vector, (whole ? "masked.load." : "masked.gather.") + types,
-                        {pointer, alignment(), lanes, vector + " zeroinitializer"})};
-    }
-    out_.call("void", (whole ? "masked.store." : "masked.scatter.") + types,
-              {out_.operand(out_.splat(*value)), pointer, alignment(), lanes});
+  Reg either(const Reg& condition, const Writer::Expression& then,
+             const Writer::Expression& otherwise, Odds odds) {
+    if (value_ == nullptr) return out_.choose(condition, then, otherwise, odds);
+    out_.if_(condition, then, otherwise, odds);
     return {};
   }
 
-  /// Whether lanes that are all enabled turn out to be consecutive, as most clamped indices are.
-  /// Returns the test and the first offset.
-  std::pair<Reg, Reg> test_consecutive() {
-    const Lanes& offset = access_.offset;
-    if (offset.has_step()) {
-      return {out_.compare("eq", offset.step, integer(offset.step.type, 1)), offset.value};
-    }
-    const Reg first = out_.extract(offset.value, integer(int32, 0));
-    return {out_.all(out_.compare("eq", offset.value, spread(out_, consecutive(first)))), first};
+  Reg move_scalar() {
+    const Reg any = access_.enabled.vector ? out_.any(mask_) : access_.enabled;
+    const auto move = [&] {
+      const std::string pointer = address(access_.offset.value);
+      if (value_ == nullptr) return out_.load(type_, false, pointer);
+      out_.store(value_->vector ? out_.extract(*value_, out_.first_lane(mask_)) : *value_, pointer);
+      return Reg{};
+    };
+    Reg result = either(any, move, [&] { return constant(type_, 0); }, Odds::even);
+    if (value_ != nullptr || !access_.enabled.vector) return result;
+    return out_.select(access_.enabled, result, constant(type_, 0));
   }
 
-  /// The address for each lane, when all are enabled, so that no offset has wrapped.
-  std::vector<std::string> addresses() {
+  Reg move_vector(const Reg& first) {
+    if (value_ == nullptr) return out_.load(type_, true, address(first));
+    out_.store(out_.splat(*value_), address(first));
+    return {};
+  }
+
+  /// Calls one of LLVM's masked intrinsics.
+  Reg move_masked() {
+    const bool whole = is_vector();
+    const std::string pointer =
+        whole ? "ptr " + address(access_.offset.value)
+              : fmt::format("<{} x ptr> {}", out_.lanes, address(spread(out_, access_.offset)));
+    const std::string types =
+        out_.suffix(type_, true) + (whole ? ".p0" : fmt::format(".v{}p0", out_.lanes));
+    const std::string alignment = fmt::format("i32 {}", size_of(type_));
+    const std::string mask = out_.operand(out_.splat(mask_));
+    const std::string vector = out_.type(type_, true);
+    if (value_ == nullptr) {
+      return {type_, true,
+              out_.call(vector, (whole ? "masked.load." : "masked.gather.") + types,
+                        {pointer, alignment, mask, vector + " zeroinitializer"})};
+    }
+    out_.call("void", (whole ? "masked.store." : "masked.scatter.") + types,
+              {out_.operand(out_.splat(*value_)), pointer, alignment, mask});
+    return {};
+  }
+
+  Reg move_scattered() {
+    if (is_vector() && !mask_.vector) return out_.splat(constant(type_, 0));  // No lane is enabled.
+    if (is_masked_vector() || (machine_.has_mask_registers() && size_of(type_) >= 4))
+      return move_masked();
+    if (is_vector() || out_.count("gather") > inline_gathers) return call_shared_copy();
+    return either(
+        out_.all(mask_), [&] { return move_all(); },
+        [&] { return is_shared_copy_ ? move_some() : call_shared_copy(); }, Odds::likely);
+  }
+
+  /// Every lane is enabled, so no offset has wrapped.
+  Reg move_all() {
     const Lanes& offset = access_.offset;
-    std::vector<std::string> pointers;
     const Reg step = offset.has_step() ? out_.resize(offset.step, int64) : Reg{};
+    Reg result{type_, true, "poison"};
+    std::string pointer;
     for (int lane = 0; lane < out_.lanes; ++lane) {
-      pointers.push_back(lane > 0 && offset.has_step()
-                             ? out_.advance(pointers.back(), step, access_.stride)
-                             : address(out_.extract(offset.value, integer(int32, lane))));
+      pointer = lane > 0 && offset.has_step()
+                    ? out_.advance(pointer, step, access_.stride)
+                    : address(out_.extract(offset.value, integer(int32, lane)));
+      if (value_ == nullptr) {
+        result = out_.insert(result, out_.load(type_, false, pointer), lane);
+      } else {
+        out_.store(out_.extract(*value_, integer(int32, lane)), pointer);
+      }
     }
-    return pointers;
+    return result;
   }
 
-  Reg read_all() {
-    if (is_vector()) return out_.load(type_, true, address(access_.offset.value));
-    const auto gather = [&] {
-      if (gathers()) return masked(every_lane(), nullptr);
-      Reg result{type_, true, "poison"};
-      int lane = 0;
-      for (const std::string& pointer : addresses()) {
-        result = out_.insert(result, out_.load(type_, false, pointer), lane++);
-      }
-      return result;
-    };
-    if (!packed_) return gather();
-    const std::pair<Reg, Reg> test = test_consecutive();
-    return out_.choose(
-        test.first, [&] { return out_.load(type_, true, address(test.second)); }, gather);
-  }
-
-  void write_all(const Reg& value) {
-    if (is_vector()) return out_.store(value, address(access_.offset.value));
-    const auto scatter = [&] {
-      if (gathers()) {
-        masked(every_lane(), &value);
-        return;
-      }
-      int lane = 0;
-      for (const std::string& pointer : addresses()) {
-        out_.store(out_.extract(value, integer(int32, lane++)), pointer);
-      }
-    };
-    if (!packed_) return scatter();
-    const std::pair<Reg, Reg> test = test_consecutive();
-    out_.if_(test.first, [&] { out_.store(value, address(test.second)); }, scatter);
-  }
-
-  Reg read_some() {
-    if (!mask_.vector) return out_.splat(constant(type_, 0));
-    if (is_masked_vector() || gathers()) return masked(mask_, nullptr);
-    return out_.each_lane(mask_, {spread(out_, access_.offset)}, &type_,
+  Reg move_some() {
+    std::vector<Reg> operands{access_.offset.value};
+    if (value_ != nullptr) operands.push_back(*value_);
+    return out_.each_lane(mask_, operands, value_ == nullptr ? &type_ : nullptr,
                           [&](const Reg& /*lane*/, const std::vector<Reg>& own) {
-                            return out_.load(type_, false, address(own[0]));
+                            if (value_ == nullptr) return out_.load(type_, false, address(own[0]));
+                            out_.store(own[1], address(own[0]));
+                            return Reg{};
                           });
   }
 
-  void write_some(const Reg& value) {
-    if (!mask_.vector) return;
-    if (is_masked_vector() || gathers()) {
-      masked(mask_, &value);
-      return;
-    }
-    out_.each_lane(mask_, {spread(out_, access_.offset), value}, nullptr,
-                   [&](const Reg& /*lane*/, const std::vector<Reg>& own) {
-                     out_.store(own[1], address(own[0]));
-                     return Reg{};
-                   });
+  Reg call_shared_copy() {
+    std::vector<Reg> args{spread(out_, access_.offset), out_.splat(mask_)};
+    if (value_ != nullptr) args.push_back(out_.splat(*value_));
+    const std::string name =
+        fmt::format("{}.{}.{}.{}", value_ == nullptr ? "gather" : "scatter",
+                    out_.suffix(type_, false), out_.suffix(args[0].type, false), access_.stride);
+    return out_.subroutine(
+        name, access_.base, args, value_ == nullptr ? &type_ : nullptr,
+        [&](Writer& inner, const std::string& base, const std::vector<Reg>& own) {
+          const Access access{type_, base, access_.stride, {own[0]}, own[1], every_lane(), false};
+          Accessor copy(inner, machine_, access, value_ == nullptr ? nullptr : &own[2]);
+          copy.is_shared_copy_ = true;
+          return copy.run();
+        });
   }
 
   Writer& out_;
   const Machine& machine_;
   const Access& access_;
+  const Reg* value_;
   const DType type_;  // As memory holds it.
   const Reg mask_;
   const bool packed_;
+  bool is_shared_copy_ = false;
 };
 
 }  // namespace
 
 Reg read(Writer& out, const Machine& machine, const Access& access) {
-  const Reg value = Accessor(out, machine, access).read();
+  const Reg value = Accessor(out, machine, access, nullptr).run();
   return access.type == bool_ ? out.compare("ne", value, integer(uint8, 0)) : value;
 }
 
 void write(Writer& out, const Machine& machine, const Access& access, const Reg& value) {
-  Accessor(out, machine, access).write(value.type == bool_ ? out.resize(value, uint8) : value);
+  const Reg stored = value.type == bool_ ? out.resize(value, uint8) : value;
+  Accessor(out, machine, access, &stored).run();
 }
 
 }  // namespace lanewise::detail::llvm_ir

@@ -58,7 +58,7 @@ Reg update_global(Writer& out, const std::string& pointer, Atomic kind, const Re
 
 /// Adds to one counter with one locked instruction for the whole vector.
 Reg add_together(Writer& out, const Access& access, const Reg& mask, const Reg& value, bool used) {
-  const Reg zero = integer(access.type, 0);
+  Reg zero = integer(access.type, 0);
   const Reg terms = out.splat(out.select(mask, value, zero));
   const Reg total{
       access.type, false,

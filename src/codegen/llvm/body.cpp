@@ -240,7 +240,7 @@ class BodyWriter : Context {
       out.if_(only_jumps ? every_lane() : out.any(mask_), [&] { write_block(block); });
     };
     write_arm(instr.body, condition);
-    write_arm(instr.else_body, out.negate(condition));
+    if (!instr.else_body.empty()) write_arm(instr.else_body, out.negate(condition));
     mask_ = outer;
   }
 

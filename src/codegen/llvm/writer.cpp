@@ -44,6 +44,7 @@ Reg Writer::iota(DType element) const {
 
 Reg Writer::splat(const Reg& reg) {
   if (reg.vector) return reg;
+  if (reg.is(0)) return {reg.type, true, "zeroinitializer"};
   const std::string wide = type(reg.type, true);
   const std::string first = named("insertelement {} poison, {}, i32 0", wide, operand(reg));
   return {reg.type, true,
@@ -311,6 +312,32 @@ Reg Writer::each_lane(const Reg& mask, const std::vector<Reg>& operands, const D
   jump(top);
   start(done);
   return result != nullptr ? load(*result, true, lane_buffer(0)) : Reg{};
+}
+
+Reg Writer::subroutine(
+    const std::string& name, const std::string& pointer, const std::vector<Reg>& args,
+    const DType* result,
+    const std::function<Reg(Writer&, const std::string&, const std::vector<Reg>&)>& body) {
+  const auto signature = [&](const std::string& first, const std::vector<Reg>& rest) {
+    std::string text = fmt::format("{} @{}(ptr nocapture {}",
+                                   result != nullptr ? type(*result, true) : "void", name, first);
+    for (const Reg& reg : rest) text += ", " + operand(reg);
+    return text + ")";
+  };
+  if (count(name) == 1) {
+    Writer inner(lanes);
+    std::vector<Reg> own = args;
+    for (std::size_t k = 0; k < own.size(); ++k) own[k].name = fmt::format("%p{}", k);
+    const Reg value = body(inner, "%base", own);
+    declarations_.insert(
+        fmt::format("define internal {} #0 argmemonly willreturn{} {{\n{}  ret {}\n}}\n",
+                    signature("%base", own), result != nullptr ? " readonly" : "", inner.blocks(),
+                    result != nullptr ? operand(value) : "void"));
+    declarations_.merge(inner.declarations_);
+  }
+  if (result != nullptr) return {*result, true, named("call {}", signature(pointer, args))};
+  line("call {}", signature(pointer, args));
+  return {};
 }
 
 std::string Writer::declarations() const {

@@ -133,7 +133,16 @@ class Writer {
   Reg each_lane(const Reg& mask, const std::vector<Reg>& operands, const DType* result,
                 const std::function<Reg(const Reg& lane, const std::vector<Reg>&)>& body);
 
-  /// The function's blocks, and the declarations that they need.
+  /// Calls the function `name`, which `body` writes at its first call. It touches only the memory
+  /// behind `pointer`, and either returns a vector and writes nothing, or has a null `result`.
+  Reg subroutine(
+      const std::string& name, const std::string& pointer, const std::vector<Reg>& args,
+      const DType* result,
+      const std::function<Reg(Writer&, const std::string&, const std::vector<Reg>&)>& body);
+  /// How many times it has been called with this word, this call included.
+  int count(const std::string& word) { return ++counts_[word]; }
+
+  /// The function's blocks, and the other functions that they need.
   std::string blocks() const { return "entry:\n" + slots_ + body_; }
   std::string declarations() const;
 
@@ -148,6 +157,7 @@ class Writer {
   std::string body_;
   std::set<std::string> declarations_;
   std::map<std::string, Reg> is_full_;  // Of masks whose `all` is known without looking at them.
+  std::map<std::string, int> counts_;
   std::vector<std::string> lane_buffers_;
   std::string block_ = "entry";
   int serial_ = 0;
