@@ -60,6 +60,23 @@ TEST_F(Cpu, TransposesAndReversesAcrossThreads) {
   }
 }
 
+TEST_F(Cpu, ManyIrregularAccessesShareTheirCode) {
+  constexpr int count = 75, taps = 20;
+  const lw::Kernel kernel = [&](lw::In<int> from, lw::InOut<int> to) {
+    const auto i = lw::index();
+    for (int tap = 0; tap < taps; ++tap) {
+      to[tap * count + i * 7 % count] = from[lw::min(i + tap, count - 1)];
+    }
+  };
+  lw::Buffer<int> to(device(), count * taps);
+  kernel.launch(count, lw::Buffer<int>(device(), counting<int>(count)), to);
+  const std::vector<int> result = to.read();
+  for (int k = 0; k < count * taps; ++k) {
+    const int tap = k / count, i = k % count;
+    ASSERT_EQ(result[tap * count + i * 7 % count], std::min(i + tap, count - 1) + 1) << k;
+  }
+}
+
 TEST_F(Cpu, LanesPastTheEndDoNotDivideByZero) {
   const lw::Kernel divide = [](lw::Out<std::int64_t> x) {
     x[lw::index()] = std::int64_t{1000} / lw::cast<std::int64_t>(3 - lw::index());

@@ -1,5 +1,7 @@
-// Code runs only while some lane is in `mask_`, so that scalar operations need no guard.
+// Whatever can fault runs only while some lane is in `mask_`, so scalar operations need no guard.
 #include "codegen/llvm/body.hpp"
+
+#include <algorithm>
 
 #include "core/report.hpp"
 
@@ -224,6 +226,18 @@ class BodyWriter : Context {
                       : next);
   }
 
+  /// Whether a block is short, and does no harm if it runs with an empty mask.
+  bool is_cheaper_than_branch(const ir::Block& block) const {
+    constexpr int longest = 8;
+    int length = 0;
+    return std::ranges::all_of(block, [&](Value value) {
+      const Op op = program[value].op;
+      if (op == Op::constant || op == Op::uniform || op == Op::get) return true;
+      if (++length > longest || op == Op::div || op == Op::rem || op == Op::sqrt) return false;
+      return ir::is_arithmetic(op) || op == Op::set || (ir::is_jump(op) && loops_.back().masked);
+    });
+  }
+
   void write_if(Value value, const Instr& instr) {
     const Reg condition = reg_of(instr.args[0]);
     if (!condition.vector || lifetimes.holds_barrier(value)) {
@@ -235,9 +249,8 @@ class BodyWriter : Context {
     const auto write_arm = [&](const ir::Block& block, const Reg& taken) {
       if (block.empty()) return;
       mask_ = out.both(outer, taken);
-      // A lone jump only changes masks, which costs less than a branch.
-      const bool only_jumps = ir::is_jump(program[block[0]].op) && loops_.back().masked;
-      out.if_(only_jumps ? every_lane() : out.any(mask_), [&] { write_block(block); });
+      out.if_(is_cheaper_than_branch(block) ? every_lane() : out.any(mask_),
+              [&] { write_block(block); });
     };
     write_arm(instr.body, condition);
     if (!instr.else_body.empty()) write_arm(instr.else_body, out.negate(condition));
