@@ -16,6 +16,7 @@ function(lanewise_test_program name)
   target_link_libraries(${name}_tests PRIVATE lanewise_test_support)
 endfunction()
 
+lanewise_test_program(allocations)
 lanewise_test_program(conformance)
 lanewise_test_program(cpu)
 lanewise_test_program(fuzz)
@@ -29,6 +30,15 @@ foreach(device reference lowered lowered_aarch64 lowered_avx512 lowered_gfx90a l
 endforeach()
 add_test(NAME fuzz.passes COMMAND fuzz_tests --gtest_filter=Passes.*)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+add_test(NAME allocations COMMAND allocations_tests --gtest_filter=*/cpu:*/cuda)
+
+if(NOT LANEWISE_SANITIZE)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME compile_errors COMMAND Python3::Interpreter
+           ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/check.py ${CMAKE_CXX_COMPILER})
+  add_test(NAME package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/check.py
+           ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+endif()
 add_subdirectory(cpu)
 include(headers/headers.cmake)
 include(webgpu/webgpu.cmake)

@@ -72,7 +72,7 @@ void make_room(const fs::path& folder, std::uint64_t bytes) {
   static auto& cleared_folder = *new fs::path;
   static std::uint64_t room = 0;
   const std::lock_guard lock(mutex);
-  if (bytes > room || folder != cleared_folder) {
+  if (bytes > room || room > cap_bytes() / 16 || folder != cleared_folder) {
     room = std::min(std::max(cap_bytes() / 16, bytes), cap_bytes());
     evict(folder, cap_bytes() - room);
     cleared_folder = folder;

@@ -1,0 +1,42 @@
+// A warm launch allocates nothing. This replaces `operator new`, so it is a program of its own.
+#include <cstdlib>
+#include <new>
+
+#include "support/devices.hpp"
+
+namespace {
+
+thread_local int allocations = 0;
+
+}  // namespace
+
+void* operator new(std::size_t bytes) {
+  ++allocations;
+  if (void* memory = std::malloc(bytes == 0 ? 1 : bytes)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace lanewise::tests {
+namespace {
+
+LANEWISE_DEVICE_SUITE(Allocations);
+
+TEST_P(Allocations, AWarmLaunchMakesNoneEvenWithNewSizesAndValues) {
+  if (GetParam() != "cuda" && GetParam() != "cpu")
+    GTEST_SKIP() << "this device does not promise it";
+  const Kernel gather = [](I32 shift, In<float> x, In<int> order, Out<float> out) {
+    out[lw::index()] = x[order[lw::index()] + shift];
+  };
+  const Buffer<float> x(device(), 200);
+  const Buffer<int> order(device(), 200);
+  const Buffer<float> out(device(), 200);
+  for (int n = 1; n <= 20; ++n) gather.launch(n, n, x, order, out);
+  const int before = allocations;
+  for (int n = 21; n <= 100; ++n) gather.launch(n, n, x, order, out);
+  EXPECT_EQ(allocations, before);
+}
+
+}  // namespace
+}  // namespace lanewise::tests

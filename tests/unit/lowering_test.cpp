@@ -1,0 +1,108 @@
+// That the passes do their job. Results alone would not show it if they stopped.
+#include <cstdlib>
+
+#include "backends/cuda/cuda.hpp"
+#include "runtime/kernel_state.hpp"
+#include "support/devices.hpp"
+#include "support/expect.hpp"
+
+namespace lanewise::tests {
+namespace {
+
+class Lowering : public testing::Test {
+ protected:
+  int count_in(const Kernel& kernel, const std::string& word) const {
+    const std::string source = kernel.source(device);
+    int count = 0;
+    for (std::size_t at = source.find(word); at != std::string::npos;
+         at = source.find(word, at + 1))
+      ++count;
+    return count;
+  }
+  bool has_checks(const Kernel& kernel) const { return count_in(kernel, "kernel_id") != 0; }
+
+  Device device = open_interpreter(detail::cuda_target());
+  Scope scope = device.use();
+};
+
+TEST_F(Lowering, AlignedRowsGetWideAccessesAndOthersSeveralLanesAThread) {
+  const Kernel add = [](InOut<float> a, In<float> b) { a[lw::index()] += b[lw::index()]; };
+  const Buffer<float> a(device, 1001);
+  add.launch(1000, a, Buffer<float>(device, 1000));
+  EXPECT_EQ(count_in(add, "read_vector"), 2);
+  EXPECT_EQ(count_in(add, "write_vector"), 1);
+  add.launch(1000, a.slice(1, 1001), Buffer<float>(device, 1000));
+  EXPECT_EQ(count_in(add, "_vector"), 0);
+  EXPECT_EQ(count_in(add, "width 4"), 1);
+}
+
+TEST_F(Lowering, AShiftedStencilIsProvedAndAligned) {
+  const Kernel heat = [](In<float, 2> u, InOut<float, 2> next) {
+    auto [i, j] = lw::index<2>();
+    next(i + 1, j + 1) =
+        u(i, j + 1) + u(i + 2, j + 1) + u(i + 1, j) + u(i + 1, j + 1) + u(i + 1, j + 2);
+  };
+  heat.launch({6, 62}, Buffer<float>(device, {8, 64}), Buffer<float>(device, {8, 64}));
+  EXPECT_FALSE(has_checks(heat));
+  EXPECT_EQ(count_in(heat, "read_vector"), 3);
+  EXPECT_EQ(count_in(heat, "write_vector"), 1);
+}
+
+TEST_F(Lowering, GuardsLoopsAndTypesProveAccesses) {
+  const Kernel kernel = [](In<std::uint8_t> x, In<int> table, InOut<int> out) {
+    auto i = lw::index();
+    const I32 left = i - 1;
+    if_(i >= out.shape(), [] { return_(); });
+    if_(i > 0, [&] { out[i] += x[left]; });
+    for (auto k : range(i, x.shape(), 7))
+      out[i] += table[x[k]] + table[k % 256] + table[clamp(out[i], 0, 255)];
+    out[i] += x.at(i + 3, Boundary::periodic());
+  };
+  kernel.run<int>(64, std::vector<std::uint8_t>(50), std::vector<int>(256), std::vector<int>(40));
+  EXPECT_FALSE(has_checks(kernel));
+  kernel.run<int>(64, std::vector<std::uint8_t>(50), std::vector<int>(255), std::vector<int>(40));
+  EXPECT_TRUE(has_checks(kernel));
+}
+
+TEST_F(Lowering, AnOutThatIsWrittenInFullIsNotCleared) {
+  const auto pieces_of_work = [&](const Kernel& kernel, const Shape& lanes) {
+    const Buffer<int> out(device, {5, 7});
+    const std::uint64_t before = device.state().default_stream().submitted;
+    kernel.launch(lanes, out);
+    return device.state().default_stream().submitted - before;
+  };
+  const Kernel guarded = [](Out<int, 2> out) {
+    auto [i, j] = lw::index<2>();
+    if_(j >= out.shape(0) || i >= out.shape(1), [] { return_(); });
+    auto branch = [&, row = j, column = i](int value) {
+      return [&, row, column, value] { out(row, column) = value; };
+    };
+    if_(i % 2 == 0, branch(1)).else_(branch(2));
+  };
+  EXPECT_EQ(pieces_of_work(guarded, {8, 8}), 1U);
+  EXPECT_EQ(pieces_of_work(guarded, {6, 8}), 2U);
+}
+
+TEST_F(Lowering, NewSizesValuesAndEqualKernelsDoNotCompileAgain) {
+  const auto make = [] { return Kernel([](I32 a, InOut<int> x) { x[lw::index()] += a; }); };
+  const Kernel kernel = make();
+  for (int n = 1; n < 3000; n += 97) kernel.launch(n, n, Buffer<int>(device, n));
+  make().launch(5, 1, Buffer<int>(device, 5));
+  EXPECT_EQ(device.state().code.compilations(), 1);
+}
+
+TEST(Dumping, ShowsTheProgramAfterEachPass) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto dump = [] {
+    setenv("LANEWISE_DUMP_IR", "1", 1);
+    Kernel([](Out<int> out) {
+      out[lw::index()] = 1;
+    }).source(open_interpreter(detail::cuda_target()));
+    std::exit(0);
+  };
+  EXPECT_EXIT(dump(), testing::ExitedWithCode(0),
+              "after recording.*store a0.*after merge_accesses.*write");
+}
+
+}  // namespace
+}  // namespace lanewise::tests
