@@ -69,6 +69,33 @@ void expect_accurate(bool interpreted) {
   }
 }
 
+/// What holds where floats are loose: a bound for arguments and results away from subnormals.
+template <class T>
+void expect_close(int samples, bool prints) {
+  const MathArguments<T> all(samples, 1);
+  std::vector<Function<T>> list = functions<T>();
+  list.push_back({"sqrt", [](const Var<T>& x, const Var<T>&) { return lw::sqrt(x); },
+                  [](long double x, long double) { return std::sqrt(x); }});
+  list.push_back({"divide", [](const Var<T>& x, const Var<T>& y) { return x / y; },
+                  [](long double x, long double y) { return x / y; }});
+  const auto is_tiny = [](long double value) {
+    return value != 0 && std::fabs(value) < 2 * std::numeric_limits<T>::min();
+  };
+  for (const Function<T>& function : list) {
+    std::vector<T> x;
+    std::vector<T> y;
+    for (std::size_t k = 0; k < all.x.size(); ++k) {
+      if (is_tiny(all.x[k]) || is_tiny(all.y[k]) || is_tiny(function.exact(all.x[k], all.y[k])))
+        continue;
+      x.push_back(all.x[k]);
+      y.push_back(all.y[k]);
+    }
+    const double worst = expect_within(function, x, y, 4);
+    if (prints)
+      std::printf("%s %s: %.2f ULP\n", to_string(dtype_of<T>), function.name.c_str(), worst);
+  }
+}
+
 template <class T>
 void expect_same_bits() {
   const MathArguments<T> arguments(3000, 2);
@@ -87,6 +114,15 @@ TEST_P(Math, IsWithinFourUlpOverTheWholeRange) {
   if (!has_exact_floats()) GTEST_SKIP() << "this device may round loosely and flush subnormals";
   expect_accurate<float>(is_interpreted());
   expect_accurate<double>(is_interpreted());
+}
+
+TEST_P(Math, IsWithinFourUlpOnNormalNumbersWithLooseFloats) {
+  if (has_exact_floats()) GTEST_SKIP() << "the test of the whole range covers it";
+  const auto asked = static_cast<int>(detail::environment_integer("LANEWISE_MATH_SAMPLES", 0));
+  expect_close<float>(asked != 0 ? asked : 10000, asked != 0);
+  // A software adapter takes long to compile these.
+  if (has(float64) && (asked != 0 || device().info().is_gpu))
+    expect_close<double>(asked != 0 ? asked : 10000, asked != 0);
 }
 
 TEST_P(Math, HasTheBitsOfTheReference) {

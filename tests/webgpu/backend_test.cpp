@@ -1,5 +1,7 @@
 // What is particular to WebGPU: words, bindings, limits, batches and staging.
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <random>
 #include <thread>
 
@@ -127,6 +129,28 @@ TEST_P(WebGpu, DriversDoNotReassociateFloats) {
   EXPECT_EQ(x.read(), (std::vector{0.0f, 2.0f, -8.0f}));
 }
 
+TEST_P(WebGpu, RoundsFloat64AsTheHostDoes) {
+  LANEWISE_NEEDS(lw::float64);
+  const lw::Kernel round_four_ways = [](lw::In<double> x, lw::Out<double, 2> y) {
+    const auto i = lw::index();
+    y(i, 0) = lw::floor(x[i]);
+    y(i, 1) = lw::ceil(x[i]);
+    y(i, 2) = lw::trunc(x[i]);
+    y(i, 3) = lw::rint(x[i]);
+  };
+  std::vector<double> x;
+  for (const double size : {0.0, 0.25, 0.5, 2.0, 2.5, 3.5, 3.75, 1e9 + 0.5, 0x1p52 - 0.5, 1e300})
+    x.insert(x.end(), {size, -size});
+  const std::vector y = round_four_ways.run<double>({.lanes = x.size(), .out = {{x.size(), 4}}}, x);
+  for (std::size_t k = 0; k < y.size(); ++k) {
+    const double from = x[k / 4];
+    const double expected[] = {std::floor(from), std::ceil(from), std::trunc(from),
+                               std::rint(from)};
+    EXPECT_EQ(std::bit_cast<std::uint64_t>(y[k]), std::bit_cast<std::uint64_t>(expected[k % 4]))
+        << from << " gives " << y[k];
+  }
+}
+
 TEST_P(WebGpu, RefusesWhatItLacksAndStaysUsable) {
   const std::uint64_t limit = device().info().limits.buffer_bytes;
   EXPECT_TRUE(throws<lw::OutOfMemory>([&] { lw::Buffer<std::uint8_t>(device(), limit + 1); },
@@ -135,6 +159,21 @@ TEST_P(WebGpu, RefusesWhatItLacksAndStaysUsable) {
   EXPECT_TRUE(throws<lw::Unsupported>(
       [&] { wide.launch(1, lw::Buffer<std::int64_t>(device(), 1)); }, {"int64"}));
   EXPECT_EQ(lw::Buffer<int>(device(), counting(3)).read(), counting(3));
+}
+
+TEST_P(WebGpu, RunningOutOfMemoryLeavesTheDeviceUsable) {
+  if (!device().info().description.starts_with("NVIDIA"))
+    GTEST_SKIP() << "it may take the host's memory";
+  const lw::Buffer<int> kept(device(), counting(3));
+  std::vector<lw::Buffer<char>> held;
+  const auto fill = [&] {
+    for (int k = 0; k < 1000; ++k) held.emplace_back(device(), 1 << 30, lw::uninitialized);
+  };
+  EXPECT_TRUE(throws<lw::OutOfMemory>(fill, {"already holds"}));
+  held.clear();
+  device().release_cached_memory();
+  EXPECT_EQ(kept.read(), counting(3));
+  EXPECT_EQ(lw::Buffer<char>(device(), 1 << 30).slice(5, 6).read()[0], 0);
 }
 
 TEST_P(WebGpu, TimesWorkWithEvents) {

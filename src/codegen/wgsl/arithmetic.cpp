@@ -149,12 +149,11 @@ std::string Arithmetic::express_real(const ir::Instr& instr, DType type) {
     return format("{}({}, {}, {})", emulates ? functions_.fused_multiply_add(type) : "fma", a, b,
                   operand_name(instr, 2));
   }
-  if (type == float64 && instr.op >= Op::floor && instr.op <= Op::rint) {
-    // Drivers that emulate these lose the sign of a zero.
-    const std::string function =
-        instr.op == Op::rint ? functions_.round_magnitude() : real_function_of(instr.op);
-    return format("bitcast<f64>(bitcast<u64>({0}({1})) | (bitcast<u64>({1}) & (1lu << 63u)))",
-                  function, a);
+  if (instr.op == Op::div && type == float32 && !features_.emulated) {
+    return format("{}({}, {})", functions_.divide_float32(), a, b);
+  }
+  if (features_.emulated && type == float64 && instr.op >= Op::floor && instr.op <= Op::rint) {
+    return format("{}({})", functions_.round_float64(instr.op), a);
   }
   if (const char* infix = infix_of(instr.op)) return format("{} {} {}", a, infix, b);
   if (const char* function = real_function_of(instr.op)) return format("{}({})", function, a);

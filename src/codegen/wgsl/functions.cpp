@@ -33,6 +33,18 @@ std::string Functions::multiply_high(DType type) {
                             type_name(type), bits_of(type) / 2));
 }
 
+// Hardware multiplies by an approximate reciprocal, which is zero for a divisor above 2^126.
+std::string Functions::divide_float32() {
+  return define("divide_f32", R"((a: f32, b: f32) -> f32 {
+  let scale = select(1.0f, 0.25f, (bitcast<u32>(b) & 0x7fffffffu) > 0x7e000000u);
+  let divisor = bitcast<f32>(bitcast<u32>(b * scale) ^ launch.zero);
+  let rough = bitcast<f32>(bitcast<u32>(a / divisor) ^ launch.zero);
+  let better = fma(fma(-rough, divisor, a), 1.0f / divisor, rough);
+  let is_normal = (bitcast<u32>(better) & 0x7fffffffu) - 0x800000u < 0x7f000000u;
+  return select(rough, better, is_normal) * scale;
+})");
+}
+
 std::string Functions::fused_multiply_add(DType type) {
   define_pin();
   define("is_finite",
@@ -73,14 +85,24 @@ std::string Functions::fused_multiply_add(DType type) {
 })");
 }
 
-// Some versions of lavapipe round a float64 half away from even.
-std::string Functions::round_magnitude() {
+// Adding and subtracting 2^52 rounds to the nearest whole number.
+std::string Functions::round_float64(Op op) {
   define_pin();
-  return define("round_magnitude", R"((x: f64) -> f64 {
+  const char* grows = op == Op::floor ? "sign != 0lu" : op == Op::ceil ? "sign == 0lu" : "false";
+  const std::string rounded = op == Op::rint ? "nearest"
+                                             : fmt::format(
+                                                   "select(nearest - f64(u32(nearest > size)), "
+                                                   "nearest + f64(u32(nearest < size)), {})",
+                                                   grows);
+  return define(fmt::format("{}_f64", ir::info(op).name), fmt::format(R"((x: f64) -> f64 {{
+  let sign = bitcast<u64>(x) & (1lu << 63u);
+  let size = abs(x);
   let shift = 4503599627370496.0lf;
-  let whole = (bitcast<u64>(x) << 1u) >= (bitcast<u64>(shift) << 1u);
-  return select(pin(abs(x) + shift) - shift, x, whole);
-})");
+  let nearest = pin(pin(size + shift) - shift);
+  let rounded = bitcast<f64>(bitcast<u64>({}) | sign);
+  return select(rounded, x, bitcast<u64>(size) >= bitcast<u64>(shift));
+}})",
+                                                                      rounded));
 }
 
 }  // namespace lanewise::detail::wgsl

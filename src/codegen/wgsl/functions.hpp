@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "lanewise/core/dtype.hpp"
+#include "ir/program.hpp"
 
 namespace lanewise::detail::wgsl {
 
@@ -13,10 +13,12 @@ class Functions {
  public:
   /// The high half of a product, for `uint32` or `uint64`.
   std::string multiply_high(DType type);
+  /// A `float32` quotient that is right for huge divisors, and nearly always correctly rounded.
+  std::string divide_float32();
   /// For an adapter whose own `fma` rounds twice. It needs `float64` for either type.
   std::string fused_multiply_add(DType type);
-  /// Rounds a `float64` to the nearest whole number, and halves to an even one. It drops the sign.
-  std::string round_magnitude();
+  /// `floor`, `ceil`, `trunc` or `rint`, which some versions of lavapipe get wrong for `float64`.
+  std::string round_float64(Op op);
 
   std::string definitions() const;
 
