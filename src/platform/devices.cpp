@@ -1,4 +1,6 @@
 // The list of backends, and the choice of a device by name or by default.
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -43,7 +45,8 @@ class BackendEntry {
           candidate.info.fix);
     }
     DeviceState*& device = opened_[&candidate - candidates_.data()];
-    if (device == nullptr && candidate.info.is_gpu && generation_ != detail::fork_generation()) {
+    const bool has_driver = candidate.info.is_gpu || name == "webgpu";
+    if (device == nullptr && has_driver && generation_ != detail::fork_generation()) {
       throw DeviceError(
           fmt::format("the driver of {} was started before this process was made by fork.",
                       candidate.info.name),
@@ -101,12 +104,23 @@ DeviceState& open_named(const std::string& name) {
                    fmt::format("use one of {}, with a number if needed, as in \"cuda:0\".", known));
 }
 
+/// Asking Vulkan loads every driver, software ones too, which takes a tenth of a second.
+bool may_have_gpu() {
+#ifdef __linux__
+  constexpr const char* nodes[] = {"/dev/dri", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0"};
+  return std::ranges::any_of(nodes, [](const char* node) { return access(node, F_OK) == 0; });
+#else
+  return true;
+#endif
+}
+
 DeviceState& open_best() {
   if (const std::string name = detail::environment("LANEWISE_DEVICE"); !name.empty())
     return open_named(name);
   const std::lock_guard lock(platform().mutex);
   std::string advice;
   for (BackendEntry& backend : platform().backends) {
+    if (backend.name == "webgpu" && !may_have_gpu()) continue;
     for (const Candidate& candidate : backend.candidates()) {
       const DeviceInfo& info = candidate.info;
       if (info.available && (info.is_gpu || backend.name == "cpu")) return backend.open(candidate);
