@@ -1,5 +1,7 @@
 #include "lanewise/compute/buffer.hpp"
 
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "core/report.hpp"
@@ -96,6 +98,14 @@ void copy_buffer(const ArrayRef& target, const ArrayRef& source) {
         "go through the host, as in target.write(source.read()).");
   }
   copy_array(target, source);
+}
+
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  if (bytes < 2 * huge_page || std::align(huge_page, huge_page, start, bytes) == nullptr) return;
+  madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
 }
 
 void* settle_pinned(const ArrayRef& array) {

@@ -47,6 +47,8 @@ ArrayRef reshape_buffer(const ArrayRef& array, const Shape& shape);
 void write_buffer(const ArrayRef& target, const void* values, std::size_t count);
 void read_buffer(void* values, std::size_t count, const ArrayRef& source);
 void copy_buffer(const ArrayRef& target, const ArrayRef& source);
+/// For new host memory, whose page faults would take longer than a download into it.
+void prefer_huge_pages(void* start, std::size_t bytes);
 /// Waits for the work that uses pinned memory, and gives its address.
 void* settle_pinned(const ArrayRef& array);
 
@@ -154,7 +156,10 @@ class Buffer : public detail::BufferBase {
 
   /// These two wait, and throw `KernelFault` if an earlier kernel failed.
   std::vector<T> read() const {
-    std::vector<detail::Staged<T>> values(size());
+    std::vector<detail::Staged<T>> values;
+    values.reserve(size());
+    detail::prefer_huge_pages(values.data(), size() * sizeof(T));
+    values.resize(size());
     detail::read_buffer(values.data(), values.size(), array());
     return detail::unstage<T>(std::move(values));
   }
