@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "cuda/raw_cuda.hpp"
+#include "heat.hpp"
 #include "histogram.hpp"
 #include "measure.hpp"
 #include "nbody.hpp"
@@ -50,17 +51,6 @@ void measure_chain(const Device& device) {
 
 void measure_heat(const Device& device, const RawCuda& raw, const std::string& workload, int rows,
                   int columns) {
-  const auto make = [](Bounds bounds) {
-    return Kernel({.bounds = bounds}, [](F32 k, In<float, 2> u, Out<float, 2> next) {
-      const auto position = index<2>();
-      const I32& i = position[0];
-      const I32& j = position[1];
-      if_(i > 0 && j > 0 && i < u.shape(0) - 1 && j < u.shape(1) - 1, [&] {
-        next(i, j) =
-            u(i, j) + k * (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1) - 4.0f * u(i, j));
-      }).else_([&] { next(i, j) = u(i, j); });
-    });
-  };
   const cuda::Handle plain = raw.load(R"(
     extern "C" __global__ void kernel(float k, const float* __restrict__ u, float* __restrict__ next, int rows, int n) {
       int j = blockIdx.x * blockDim.x + threadIdx.x, i = blockIdx.y * blockDim.y + threadIdx.y, p = i * n + j;
@@ -74,8 +64,8 @@ void measure_heat(const Device& device, const RawCuda& raw, const std::string& w
   const Buffer<float> u =
       random_floats(device, std::int64_t{rows} * columns, 1).reshape({rows, columns});
   const Buffer<float> next(device, u.shape());
-  const Kernel checked = make(Bounds::report);
-  const Kernel unchecked = make(Bounds::unchecked);
+  const Kernel checked = heat_kernel(Bounds::report);
+  const Kernel unchecked = heat_kernel(Bounds::unchecked);
   std::vector<Subject> subjects = {
       {"lanewise", [&] { checked.launch(u.shape(), 0.1f, u, next); }},
       {"unchecked", [&] { unchecked.launch(u.shape(), 0.1f, u, next); }}};
@@ -89,19 +79,7 @@ void measure_heat(const Device& device, const RawCuda& raw, const std::string& w
   for (const Subject& subject : subjects) {
     next.write(random_floats(device, std::int64_t{rows} * columns, 2));
     subject.work();
-    require(holds_in_samples(next,
-                             [&](std::int64_t p, float got) {
-                               const auto at = [&](std::int64_t offset) {
-                                 return double{random_float(p + offset, 1)};
-                               };
-                               const bool inside = p / columns > 0 && p / columns < rows - 1 &&
-                                                   p % columns > 0 && p % columns < columns - 1;
-                               return std::abs(got - at(0) -
-                                               (inside ? 0.1 * (at(-columns) + at(columns) +
-                                                                at(-1) + at(1) - 4 * at(0))
-                                                       : 0)) < 1e-6;
-                             }),
-            workload);
+    require(is_heat_step(next), workload);
   }
   compare(device, workload, 10, subjects);
 }
