@@ -126,11 +126,12 @@ install_hip_headers() {
 
 install_test_tools() {
   pip_install numpy mpmath
-  # Half a gigabyte, so only where it is asked for.
-  if [[ ${LANEWISE_TEST_HIP:-} ]]; then
+  # Nearly a gigabyte, so only where it is asked for.
+  if [[ ${LANEWISE_TEST_EXTRAS:-} ]]; then
     install_hip_headers || say "could not get HIP's headers: skipping the check against them"
     conda_install hip hip-runtime-amd=6.3 rocm-device-libs=6.4 ||
       say "could not install hiprtc, which needs micromamba, mamba or conda: skipping its tests"
+    conda_install lavapipe mesa-lavapipe || say "could not install a recent lavapipe: using only the system's"
   fi
 }
 

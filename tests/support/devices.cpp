@@ -54,13 +54,10 @@ class CompilingBackend : public Backend {
   std::vector<std::string> options_;
 };
 
-Device open_backend(const std::string& name, int subgroup_size,
+Device open_backend(const std::string& name, const DeviceLimits& limits,
                     const std::function<std::unique_ptr<Backend>()>& open) {
-  return Device(DeviceState::open({{.name = name,
-                                    .description = "test",
-                                    .available = true,
-                                    .limits = host_limits(subgroup_size)},
-                                   open}));
+  return Device(DeviceState::open(
+      {{.name = name, .description = "test", .available = true, .limits = limits}, open}));
 }
 
 /// `name` is "lowered" for CUDA, or "lowered_" and an AMD architecture.
@@ -72,11 +69,13 @@ Device open_lowered(const std::string& name) {
   const cuda::Compiler compiler = amd ? hip::load_hiprtc() : cuda::load_nvrtc();
   if (!compiler.error.empty() && amd) {
     throw DeviceError("hiprtc is missing: " + compiler.error,
-                      "run LANEWISE_TEST_HIP=1 ./dev test.");
+                      "run LANEWISE_TEST_EXTRAS=1 ./dev test.");
   }
   if (!compiler.error.empty())
     std::printf("NVRTC is not installed, so CUDA source is generated but not compiled.\n");
-  return open_backend(name, target.max_subgroup_size, [&] {
+  DeviceLimits limits = host_limits(target.max_subgroup_size);
+  if (amd) limits.shared_bytes = 64 << 10;
+  return open_backend(name, limits, [&] {
     return std::make_unique<CompilingBackend>(
         target, amd ? c_family::hip_dialect : c_family::cuda_dialect, compiler,
         amd ? hip::hiprtc_options(name.substr(name.find('_') + 1))
@@ -111,7 +110,7 @@ Device open_device(const std::string& name) {
 }
 
 Device open_interpreter(const Target& target) {
-  return open_backend("interpreter", target.max_subgroup_size,
+  return open_backend("interpreter", host_limits(target.max_subgroup_size),
                       [&] { return make_interpreter(target); });
 }
 

@@ -14,3 +14,12 @@ add_test(NAME webgpu.minimal COMMAND webgpu_tests --gtest_brief=1)
 add_test(NAME fuzz.webgpu.minimal COMMAND fuzz_tests --gtest_filter=*/webgpu --gtest_brief=1)
 set_property(TEST webgpu.minimal fuzz.webgpu.minimal APPEND PROPERTY ENVIRONMENT
              LANEWISE_WEBGPU_DISABLE=push_constants,int64,float64,float16,subgroups,timestamps)
+
+# Debian's lavapipe cuts long loops short, and a recent one does not.
+file(GLOB recent_lavapipe ${PROJECT_SOURCE_DIR}/.deps/lavapipe/share/vulkan/icd.d/lvp_icd.*.json)
+if(recent_lavapipe)
+  add_test(NAME webgpu.recent COMMAND webgpu_tests --gtest_brief=1)
+  add_test(NAME conformance.webgpu.recent COMMAND conformance_tests --gtest_filter=*/webgpu --gtest_brief=1)
+  set_property(TEST webgpu.recent conformance.webgpu.recent APPEND PROPERTY ENVIRONMENT
+               VK_ICD_FILENAMES=${recent_lavapipe})
+endif()
