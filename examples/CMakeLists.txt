@@ -1,8 +1,9 @@
 # Each example checks its own result against a host loop, and runs as a test.
-foreach(example demo nbody histogram compaction)
+foreach(example demo nbody histogram compaction shaders)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE lanewise::lanewise)
   add_test(NAME example.${example} COMMAND ${example})
   set_tests_properties(example.${example} PROPERTIES
                        ENVIRONMENT LANEWISE_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache)
 endforeach()
+set_tests_properties(example.shaders PROPERTIES SKIP_RETURN_CODE 77)
