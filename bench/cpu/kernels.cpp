@@ -61,7 +61,7 @@ void time_nbody(const lw::Device& device) {
     const auto i = lw::index();
     const lw::F32 x = p[i], y = p[bodies + i], z = p[2 * bodies + i];
     lw::F32 ax, ay, az;
-    for (const auto& j : lw::range(bodies)) {
+    for (auto j : lw::range(bodies)) {
       const auto dx = p[j] - x, dy = p[bodies + j] - y, dz = p[2 * bodies + j] - z;
       const auto square = dx * dx + dy * dy + dz * dz + softening;
       const auto strength = p[3 * bodies + j] / (square * lw::sqrt(square));
@@ -108,12 +108,11 @@ void time_tiled(const lw::Device& device) {
                             const auto [row, column] = lw::index<2>();
                             const auto [y, x] = lw::local_index<2>();
                             lw::F32 sum;
-                            for (const auto& step : lw::range(n / tile)) {
+                            for (auto step : lw::range(n / tile)) {
                               a_tile(y, x) = a[row * n + step * tile + x];
                               b_tile(y, x) = b[(step * tile + y) * n + column];
                               lw::barrier();
-                              for (const auto& k : lw::range(tile))
-                                sum += a_tile(y, k) * b_tile(k, x);
+                              for (auto k : lw::range(tile)) sum += a_tile(y, k) * b_tile(k, x);
                               lw::barrier();
                             }
                             c[row * n + column] = sum;

@@ -124,7 +124,7 @@ TEST_F(Cpu, VariablesAndLocalArraysSurviveBarriersInLoops) {
     lw::Local<int> history(3);
     lw::I32 value = x[own];
     const lw::Bool odd = value % 2 == 1;
-    for (const auto& round : lw::range(count)) {
+    for (auto round : lw::range(count)) {
       ring[own] = value;
       lw::barrier();
       lw::if_(odd, [&] { value += ring[(own + 1) % size]; });
