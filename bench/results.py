@@ -48,30 +48,34 @@ class Results:
                 print(line.replace("\t", ": "))
         return done.returncode == 0
 
+    def compare(self, target: Target) -> tuple[float, str, float] | None:
+        """The ratio to the fastest peer, that peer and its time, if both sides were measured."""
+        ours = self.times.get((target.workload, target.subject))
+        workload = target.peer_workload or target.workload
+        known = [(self.times[workload, p], p) for p in target.peers if (workload, p) in self.times]
+        if ours is None or not known:
+            return None
+        theirs, peer = min(known)
+        return ours / theirs, peer + (f" ({workload})" if target.peer_workload else ""), theirs
+
     def print_table(self, targets: Sequence[Target]) -> None:
         print("\n| Workload | Lanewise, µs | Peer | Peer, µs | Ratio | Target |")
         print("| --- | ---: | --- | ---: | ---: | --- |")
+        several = len({target.subject for target in targets}) > 1
         for target in targets:
             ours = self.times.get((target.workload, target.subject))
-            workload = target.peer_workload or target.workload
-            known = [
-                (self.times[workload, p], p) for p in target.peers if (workload, p) in self.times
-            ]
             if ours is None:
                 continue
-            label = target.workload + (
-                "" if target.subject == "lanewise" else f", {target.subject}"
-            )
-            if not known:
-                print(f"| {label} | {ours:,.2f} | not installed | | | |")
+            named = several and target.subject != "lanewise"
+            row = f"| {target.workload}{f', {target.subject}' if named else ''} | {ours:,.1f} |"
+            if (found := self.compare(target)) is None:
+                print(f"{row} not installed | | | |")
                 continue
-            theirs, peer = min(known)
-            ratio = ours / theirs
+            ratio, peer, theirs = found
             verdict = ""
             if target.limit is not None:
-                verdict = f"{target.limit:.2f}, {'met' if ratio <= target.limit else 'MISSED'}"
-            peer += f" ({workload})" if target.peer_workload else ""
-            print(f"| {label} | {ours:,.2f} | {peer} | {theirs:,.2f} | {ratio:.3f} | {verdict} |")
+                verdict = f"{target.limit:.2f}, {'met' if ratio <= target.limit else 'missed'}"
+            print(f"{row} {peer} | {theirs:,.1f} | {ratio:.3f} | {verdict} |", flush=True)
 
 
 def measure(work: Callable[[], object], synchronize: Callable[[], object], calls: int) -> float:

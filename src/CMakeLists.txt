@@ -1,5 +1,5 @@
 # In order: a layer includes only those before it. tools/check_layers.py reads this list.
-foreach(layer core ir lang math passes codegen runtime backends platform compute)
+foreach(layer core ir lang math passes codegen runtime backends platform compute tensor)
   lanewise_layer(${layer})
 endforeach()
 

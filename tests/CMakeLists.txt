@@ -20,6 +20,7 @@ lanewise_test_program(allocations)
 lanewise_test_program(conformance)
 lanewise_test_program(cpu)
 lanewise_test_program(fuzz)
+lanewise_test_program(tensor)
 lanewise_test_program(unit)
 
 # The same list as `device_names()`.
@@ -28,6 +29,12 @@ foreach(device reference lowered lowered_aarch64 lowered_avx512 lowered_gfx90a l
   add_test(NAME conformance.${device} COMMAND conformance_tests --gtest_filter=*/${device} --gtest_brief=1)
   add_test(NAME fuzz.${device} COMMAND fuzz_tests --gtest_filter=*/${device} --gtest_brief=1)
 endforeach()
+foreach(device reference lowered cpu cuda hip webgpu)
+  add_test(NAME tensor.${device} COMMAND tensor_tests --gtest_filter=*/${device} --gtest_brief=1)
+endforeach()
+add_test(NAME tensor.unfused COMMAND tensor_tests --gtest_brief=1
+         --gtest_filter=Programs.*/reference:Programs.*/cpu:Programs.*/cuda:Programs.*/webgpu)
+set_tests_properties(tensor.unfused PROPERTIES ENVIRONMENT LANEWISE_FUSE=0)
 add_test(NAME fuzz.passes COMMAND fuzz_tests --gtest_filter=Passes.*)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 add_test(NAME allocations COMMAND allocations_tests --gtest_filter=*/cpu:*/cuda)

@@ -11,3 +11,7 @@
 #include "lanewise/core/error.hpp"
 #include "lanewise/lang/language.hpp"
 #include "lanewise/platform/device.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/manipulation.hpp"
+#include "lanewise/tensor/reductions.hpp"

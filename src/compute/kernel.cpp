@@ -59,7 +59,7 @@ void Kernel::record(const KernelOptions& options, const std::vector<detail::Para
 }
 
 void Kernel::launch_with(const LaunchSize& size,
-                         std::span<const detail::Argument> arguments) const {
+                         std::initializer_list<detail::Argument> arguments) const {
   const detail::LaunchCounts counts = size.counts();
   detail::DeviceState* device = detail::device_of(counts, arguments);
   state_->launch(device != nullptr ? *device : default_device().state(), counts, arguments);

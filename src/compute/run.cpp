@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/host_copy.hpp"
 #include "core/report.hpp"
 #include "lanewise/compute/kernel.hpp"
 #include "runtime/kernel_state.hpp"
@@ -74,7 +75,7 @@ bool suits_host_memory(const ir::Program& kernel, const DeviceState& device,
 
 }  // namespace
 
-void Kernel::run_with(const RunOptions& options, std::span<const Argument> arguments,
+void Kernel::run_with(const RunOptions& options, std::initializer_list<Argument> arguments,
                       std::span<const ResultSink> results) const {
   const ir::Program& kernel = state_->program();
   check_call(kernel, options, arguments, results);
@@ -86,6 +87,7 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
   // An array for each Out, and for each host array.
   std::vector<Argument> all(kernel.parameter_count);
   std::vector<ArrayRef> made(kernel.parameter_count);
+  std::vector<std::vector<std::byte>> packed;
   auto shape = options.out.begin();
   auto argument = arguments.begin();
   for (int k = 0; k < kernel.parameter_count; ++k) {
@@ -95,9 +97,18 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
       continue;
     }
     all[k] = *argument++;
+    if (all[k].array != nullptr && kernel.arrays[k].is_writable() &&
+        !all[k].array->layout.is_contiguous()) {
+      throw ValueError(fmt::format("{}: run cannot return {}, which is a strided view.",
+                                   kernel.describe(), kernel.arrays[k].name),
+                       "use launch, and read the tensor afterwards.");
+    }
     if (all[k].kind != Argument::Kind::host_array) continue;
+    if (all[k].layout != nullptr)
+      all[k].data =
+          packed_elements(all[k].data, *all[k].layout, all[k].element->size, packed.emplace_back());
     made[k].element = all[k].element;
-    made[k].layout.shape = all[k].shape != nullptr ? *all[k].shape : Shape(all[k].count);
+    made[k].layout.shape = all[k].layout != nullptr ? all[k].layout->shape : Shape(all[k].count);
   }
   const bool on_host = suits_host_memory(kernel, device, counts, made);
   for (int k = 0; k < kernel.parameter_count; ++k) {

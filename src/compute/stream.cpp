@@ -9,7 +9,18 @@ namespace lanewise {
 using detail::EventState;
 using detail::ThreadChoice;
 
+namespace {
+
+void start_deferred_in(const std::shared_ptr<detail::StreamState>& stream) {
+  const ThreadChoice choice(stream, true);
+  detail::start_deferred(stream->device);
+}
+
+}  // namespace
+
 Event Event::record(const Device& device) {
+  detail::require_may_wait(device.state());
+  detail::start_deferred(device.state());
   return Event(std::make_shared<EventState>(device.state(),
                                             ThreadChoice::hold_stream(device.state()), true));
 }
@@ -49,10 +60,13 @@ Scope Stream::use(Unordered /*tag*/) const {
 
 void Stream::synchronize() const {
   detail::require_may_wait(state_->device);
+  start_deferred_in(state_);
   detail::collect(*state_, detail::finish(*state_));
 }
 
 Event Stream::record() const {
+  detail::require_may_wait(state_->device);
+  start_deferred_in(state_);
   return Event(std::make_shared<EventState>(state_->device, state_, true));
 }
 

@@ -102,6 +102,16 @@ bool may_overlap(const Layout& a, std::int64_t a_element_bytes, const Layout& b,
                     gap + b_element_bytes - 1, budget);
 }
 
+Layout strided_layout(const Shape& shape, const Shape& strides) {
+  shape.size();
+  if (strides.rank() != shape.rank()) {
+    throw ValueError(
+        fmt::format("the shape {} is given the strides {}.", to_string(shape), to_string(strides)),
+        "give one stride for each axis.");
+  }
+  return {shape, strides};
+}
+
 Layout layout_for(std::size_t count, const Shape& shape) {
   if (static_cast<std::size_t>(shape.size()) != count) {
     throw ValueError(fmt::format("{} elements cannot have the shape {}, which holds {}.", count,

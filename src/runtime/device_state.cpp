@@ -76,6 +76,11 @@ void DeviceState::retire(StreamState& stream) noexcept {
 
 void DeviceState::synchronize() {
   require_may_wait(*this);
+  start_deferred(*this);
+  finish_streams();
+}
+
+void DeviceState::finish_streams() {
   std::vector<std::pair<StreamState*, std::uint64_t>> reached;
   {
     const std::lock_guard lock(mutex);
@@ -90,7 +95,7 @@ void DeviceState::finish_at_exit() noexcept {
   try {
     for (bool clean = false; !clean;) {
       try {
-        synchronize();
+        finish_streams();
         clean = true;
       } catch (const KernelFault& fault) {
         warn(fmt::format("a fault that no wait collected: {}", fault.what()));

@@ -35,6 +35,8 @@ class DeviceState {
   CodeCache code;
   DeviceProfile profile;
 
+  /// Guards all deferred work. It is taken before any other lock.
+  std::recursive_mutex deferred_mutex;
   /// Guards the streams, the uses of blocks and the profile, and is held while work is added.
   std::mutex mutex;
   /// Slots are reused and never removed, because blocks point to them.
@@ -42,6 +44,7 @@ class DeviceState {
 
  private:
   explicit DeviceState(const Candidate& candidate);
+  void finish_streams();
   void retire(StreamState& stream) noexcept;
   void finish_at_exit() noexcept;
 

@@ -23,6 +23,7 @@ GraphState::GraphState(DeviceState& device, const std::function<void()>& work)
   {
     const RecordingScope scope(&recording_);
     work();
+    start_deferred(device, true);
   }
 
   // One entry for each allocation; a write sorts first, and so is the one kept.

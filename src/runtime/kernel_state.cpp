@@ -6,6 +6,7 @@
 #include "core/report.hpp"
 #include "passes/convergence.hpp"
 #include "passes/lower.hpp"
+#include "runtime/clear_view.hpp"
 #include "runtime/geometry.hpp"
 #include "runtime/launch_size.hpp"
 #include "runtime/mailbox.hpp"
@@ -70,6 +71,11 @@ Shape KernelState::lanes_as_given(const LaunchCounts& counts) const {
 void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
                          std::span<const Argument> arguments) {
   device.require_usable();
+  // Before the lock, because settling launches kernels too.
+  for (int k = 0; k < program_.parameter_count && k < std::ssize(arguments); ++k) {
+    if (arguments[k].array != nullptr && program_.arrays[k].is_writable())
+      settle_readers(*arguments[k].array->allocation);
+  }
   const std::lock_guard lock(mutex_);
   arguments_.check(device, arguments);
   const ArrayRef* on_device = counts.on_device;
@@ -99,7 +105,7 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
   }
   for (int k = 0; k < program_.parameter_count; ++k) {
     if (program_.arrays[k].role == Role::out && (plan == nullptr || plan->clears[k]))
-      clear_array(*arguments_.array(k));
+      clear_view(*arguments_.array(k));
   }
   if (plan != nullptr) enqueue(device, plan->command, on_device);
 }

@@ -9,6 +9,7 @@
 #include "lanewise/runtime/array_ref.hpp"
 #include "lanewise/runtime/memory_stats.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/deferred.hpp"
 
 namespace lanewise::detail {
 
@@ -41,6 +42,7 @@ class Allocation {
 
   DeviceState& device;
   std::unique_ptr<Block> block;
+  PendingReaders readers;
 };
 
 /// A new contiguous array, not cleared.

@@ -10,15 +10,18 @@ namespace {
 
 thread_local Recording* thread_recording = nullptr;
 
-DeviceState& usable(DeviceState& device) {
+DeviceState& ready_for(DeviceState& device, std::span<const Touch> touches) {
   device.require_usable();
+  for (const Touch& touch : touches) {
+    if (touch.writes) settle_readers(**touch.allocation);
+  }
   return device;
 }
 
 }  // namespace
 
 Submission::Submission(DeviceState& device, std::span<const Touch> touches)
-    : Submission(ThreadChoice::route(usable(device)), touches) {}
+    : Submission(ThreadChoice::route(ready_for(device, touches)), touches) {}
 
 Submission::Submission(ThreadChoice::Route route, std::span<const Touch> touches)
     : stream(route.stream), lock_(stream.device.mutex) {
@@ -28,6 +31,7 @@ Submission::Submission(ThreadChoice::Route route, std::span<const Touch> touches
 }
 
 void Recording::add(std::span<const Touch> touches, std::function<void(Queue&)> work) {
+  ready_for(device, touches);
   for (const Touch& touch : touches) allocations.emplace_back(*touch.allocation, touch.writes);
   steps.push_back(std::move(work));
 }

@@ -48,8 +48,7 @@ class Kernel {
   /// Adds a launch to this thread's stream on the arguments' device, and returns without waiting.
   template <class... Args>
   void launch(const LaunchSize& size, const Args&... args) const {
-    const detail::Argument arguments[] = {detail::argument_of(args)..., {}};
-    launch_with(size, {arguments, sizeof...(Args)});
+    launch_with(size, {detail::argument_of(detail::evaluated(args))...});
   }
 
   /// Launches with host arrays and waits. It takes no argument for an `Out`, and leaves the host's
@@ -62,12 +61,12 @@ class Kernel {
   template <class... Results, class Options = RunOptions, class... Args>
     requires std::is_same_v<Options, RunOptions>
   auto run(const Options& options, const Args&... args) const {
-    const detail::Argument arguments[] = {detail::argument_of(args)..., {}};
     std::tuple<std::vector<detail::Staged<Results>>...> results;
     return std::apply(
         [&](auto&... vectors) {
           const detail::ResultSink sinks[] = {detail::sink_for<Results>(vectors)..., {}};
-          run_with(options, {arguments, sizeof...(Args)}, {sinks, sizeof...(Results)});
+          run_with(options, {detail::argument_of(detail::evaluated(args))...},
+                   {sinks, sizeof...(Results)});
           if constexpr (sizeof...(Results) == 1) {
             return (detail::unstage<Results>(std::move(vectors)), ...);
           } else {
@@ -93,8 +92,8 @@ class Kernel {
  private:
   void record(const KernelOptions& options, const std::vector<detail::Parameter>& parameters,
               void (*call)(void*), void* function, detail::Location where);
-  void launch_with(const LaunchSize& size, std::span<const detail::Argument> arguments) const;
-  void run_with(const RunOptions& options, std::span<const detail::Argument> arguments,
+  void launch_with(const LaunchSize& size, std::initializer_list<detail::Argument> arguments) const;
+  void run_with(const RunOptions& options, std::initializer_list<detail::Argument> arguments,
                 std::span<const detail::ResultSink> results) const;
 
   std::shared_ptr<detail::KernelState> state_;

@@ -79,7 +79,7 @@ Argument argument_of(const HostView<T>& view) {
   return {.kind = Argument::Kind::host_array,
           .element = &element_of<std::remove_const_t<T>>(),
           .data = view.origin(),
-          .shape = &view.shape()};
+          .layout = &view.layout()};
 }
 
 template <class T>
@@ -88,6 +88,8 @@ Argument argument_of(const T& value) {
     return {.kind = Argument::Kind::number, .number = value};
   } else if constexpr (std::is_base_of_v<BufferBase, T>) {
     return {.kind = Argument::Kind::array, .array = &value.array()};
+  } else if constexpr (std::is_same_v<T, ArrayRef>) {
+    return {.kind = Argument::Kind::array, .array = &value};
   } else if constexpr (HostRange<const T>) {
     return {.kind = Argument::Kind::host_array,
             .element = &element_of<std::remove_const_t<RangeElement<const T>>>(),
@@ -95,6 +97,16 @@ Argument argument_of(const T& value) {
             .count = value.size()};
   } else {
     return {.kind = Argument::Kind::record, .element = &element_of<T>(), .data = &value};
+  }
+}
+
+/// A tensor as the memory behind it, and anything else as it is.
+template <class T>
+decltype(auto) evaluated(const T& value) {
+  if constexpr (requires { value.evaluated(); }) {
+    return value.evaluated();
+  } else {
+    return value;
   }
 }
 

@@ -30,7 +30,7 @@ struct Argument {
   const ArrayRef* array = nullptr;
   const ElementType* element = nullptr;  // Of a record or a host array,
   const void* data = nullptr;            // which is here.
-  const Shape* shape = nullptr;          // Of a host array; if null, it has one axis
+  const Layout* layout = nullptr;        // Of a host array; if null, it has one axis
   std::size_t count = 0;                 // of this size.
 };
 

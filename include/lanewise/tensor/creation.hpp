@@ -1,0 +1,65 @@
+// Making tensors. Unless one is given, the device is the default one.
+#pragma once
+
+#include "lanewise/tensor/tensor.hpp"
+
+namespace lanewise {
+namespace detail {
+
+Tensor tensor_from_host(const HostArray& host, const Device& device);
+Tensor tensor_from_buffer(const ArrayRef& buffer, const Shape& shape);
+
+}  // namespace detail
+
+/// A copy of a host array: a `HostView` with any strides, an Eigen or xtensor array, or a
+/// contiguous container, which is taken in row-major order if a shape is given.
+template <detail::AnyHostArray R>
+Tensor asarray(R&& host, const Device& device = default_device()) {
+  return detail::tensor_from_host(detail::host_array(host), device);
+}
+template <detail::AnyHostArray R>
+Tensor asarray(R&& host, const Shape& shape, const Device& device = default_device()) {
+  return detail::tensor_from_host(detail::host_array(host).as(shape), device);
+}
+
+/// The memory of a `Buffer` or `PinnedBuffer`, without a copy.
+inline Tensor asarray(const detail::BufferBase& buffer) {
+  return detail::tensor_from_buffer(buffer.array(), buffer.shape());
+}
+inline Tensor asarray(const detail::BufferBase& buffer, const Shape& shape) {
+  return detail::tensor_from_buffer(buffer.array(), shape);
+}
+
+Tensor zeros(const Shape& shape, DType type = float32, const Device& device = default_device());
+Tensor ones(const Shape& shape, DType type = float32, const Device& device = default_device());
+/// Its elements are not set.
+Tensor empty(const Shape& shape, DType type = float32, const Device& device = default_device());
+/// Without a type, it has that of `value`.
+Tensor full(const Shape& shape, detail::Number value, std::optional<DType> type = {},
+            const Device& device = default_device());
+
+/// From `start` towards `stop`, which it leaves out. Without a type, it has that of the numbers.
+Tensor arange(detail::Number start, detail::Number stop, detail::Number step = 1,
+              std::optional<DType> type = {}, const Device& device = default_device());
+inline Tensor arange(detail::Number stop) { return arange(0, stop); }
+
+struct LinspaceOptions {
+  DType dtype = float32;
+  bool endpoint = true;
+  std::optional<Device> device = {};
+};
+/// `count` evenly spaced numbers.
+Tensor linspace(double start, double stop, detail::Extent count,
+                const LinspaceOptions& options = {});
+
+struct EyeOptions {
+  /// The diagonal: above the main one if positive.
+  std::int64_t k = 0;
+  DType dtype = float32;
+  std::optional<Device> device = {};
+};
+/// Ones on a diagonal, and zeros elsewhere.
+Tensor eye(detail::Extent rows, detail::Extent columns, const EyeOptions& options = {});
+inline Tensor eye(detail::Extent size) { return eye(size, size); }
+
+}  // namespace lanewise

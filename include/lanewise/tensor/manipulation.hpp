@@ -1,0 +1,55 @@
+// Rearranging tensors. A negative axis counts from the end.
+#pragma once
+
+#include "lanewise/tensor/tensor.hpp"
+
+namespace lanewise {
+
+/// One axis, a list of them, or, if none is given, all.
+class Axes {
+ public:
+  Axes() = default;
+  Axes(int axis) : list_(std::vector{axis}) {}
+  Axes(std::initializer_list<int> axes) : list_(axes) {}
+  Axes(std::vector<int> axes) : list_(std::move(axes)) {}
+
+  // Internal: the axes of a tensor of this rank, from 0. Throws for a bad or repeated one.
+  std::vector<int> resolve(int rank, const char* action) const;
+  bool is_all() const { return !list_; }
+
+ private:
+  std::optional<std::vector<int>> list_;
+};
+
+// Views, which share the elements.
+
+/// One size may be -1, and follows from the others. It copies only if the strides allow no view.
+Tensor reshape(const Tensor& x, const Shape& shape);
+/// Axis `k` of the result is `axes[k]` of `x`.
+Tensor permute_dims(const Tensor& x, const Axes& axes);
+/// Reverses the order of the axes.
+Tensor transpose(const Tensor& x);
+/// Swaps the last two axes.
+Tensor matrix_transpose(const Tensor& x);
+Tensor flip(const Tensor& x, const Axes& axes = {});
+/// Removes these axes of size 1, or all such.
+Tensor squeeze(const Tensor& x, const Axes& axes = {});
+Tensor expand_dims(const Tensor& x, int axis = 0);
+/// The view is read-only if it repeats elements.
+Tensor broadcast_to(const Tensor& x, const Shape& shape);
+
+// Copies.
+
+/// `x` itself if it is in row-major order without gaps, and else such a copy.
+Tensor contiguous(const Tensor& x);
+/// Joins along an existing axis, and along a new one.
+Tensor concat(const std::vector<Tensor>& parts, int axis = 0);
+Tensor stack(const std::vector<Tensor>& parts, int axis = 0);
+/// Repeats the whole along each axis.
+Tensor tile(const Tensor& x, const Shape& repetitions);
+/// Repeats each element along an axis; without one, of the flattened tensor.
+Tensor repeat(const Tensor& x, detail::Extent count, std::optional<int> axis = {});
+/// Shifts along axes, and wraps around; without any, as if flattened. One shift may serve all.
+Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes = {});
+
+}  // namespace lanewise

@@ -1,0 +1,201 @@
+// `Tensor`: an array on a device, with NumPy's rules.
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lanewise/compute/buffer.hpp"
+#include "lanewise/tensor/function.hpp"
+#include "lanewise/tensor/host_array.hpp"
+
+namespace lanewise {
+
+class Tensor;
+
+/// `start:stop:step`, as in Python: negative positions count from the end, and `{}` leaves one out.
+struct Slice {
+  std::optional<detail::Extent> start = {};
+  std::optional<detail::Extent> stop = {};
+  detail::Extent step = 1;
+};
+
+/// In an index, a new axis of size 1, and as many whole axes as it takes.
+struct NewAxis {};
+inline constexpr NewAxis newaxis;
+struct Ellipsis {};
+inline constexpr Ellipsis ellipsis;
+
+namespace detail {
+
+class Storage;
+class TensorOperand;
+struct All;
+
+struct Subscript {
+  enum class Kind : std::uint8_t { position, slice, new_axis, ellipsis };
+
+  template <Integer T>
+  Subscript(T at) : kind(Kind::position), slice{at} {}
+  Subscript(const Slice& part) : kind(Kind::slice), slice(part) {}
+  Subscript(const All& /*whole*/) : kind(Kind::slice) {}
+  Subscript(NewAxis /*tag*/) : kind(Kind::new_axis) {}
+  Subscript(Ellipsis /*tag*/) : kind(Kind::ellipsis) {}
+
+  Kind kind;
+  Slice slice;
+};
+
+Tensor apply_function(Function function, TensorOperand a);
+Tensor apply_function(Function function, TensorOperand a, TensorOperand b);
+void update_in_place(const Tensor& target, Function function, TensorOperand source);
+void require_dtype(DType has, DType wanted, const char* action);
+
+}  // namespace detail
+
+/// The result of `Tensor::read_async(host)`. The host array must live until `get` is called.
+class PendingCopy {
+ public:
+  /// Whether `get` would return without waiting.
+  bool ready() const { return download_.ready(); }
+  /// Waits, and fills the host array.
+  void get() const;
+
+  // Internal.
+  PendingCopy(const detail::ArrayRef& source, const detail::HostArray& target)
+      : download_(source), target_(target) {}
+
+ private:
+  detail::Download download_;
+  detail::HostArray target_;
+};
+
+/// A handle to a strided view of elements on a device. Copies and views share the elements.
+/// Elementwise work is deferred and fused, and behaves as if it ran at once.
+class Tensor {
+ public:
+  /// A handle to nothing, as is one that was moved from. It can only be assigned to.
+  Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  ~Tensor() = default;
+  /// These rebind the handle. To copy into a view, use `assign`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+
+  const Shape& shape() const { return layout().shape; }
+  /// In elements.
+  const Shape& strides() const { return layout().strides; }
+  int rank() const { return shape().rank(); }
+  std::int64_t size() const { return shape().size(); }
+  DType dtype() const;
+  Device device() const;
+
+  /// A view, by NumPy's basic indexing: integers, `Slice`, `all`, `newaxis` and `ellipsis`.
+  template <class... Parts>
+  Tensor operator()(const Parts&... parts) const {
+    return subscript({detail::Subscript(parts)...});
+  }
+  /// A view with the axes in reverse order.
+  Tensor T() const;
+  /// A copy on another device, or this tensor if it is there already.
+  Tensor to(const Device& device) const;
+
+  /// Copies `source`, a tensor or a number, into this view. It is broadcast, and may overlap.
+  void assign(detail::TensorOperand source) const;
+
+  /// Replaces the elements by those of a host array of the same shape and type, in any order or
+  /// stride. A plain container is taken in row-major order.
+  template <detail::AnyHostArray R>
+  void write(R&& host) const {
+    write_host(detail::host_array(host));
+  }
+  /// The reverse. It waits.
+  template <detail::WritableHostArray R>
+  void read_into(R&& host) const {
+    read_host(detail::host_array(host));
+  }
+  /// The elements in row-major order. `U` must be their type.
+  template <detail::Scalar U>
+  std::vector<U> to_vector() const {
+    return Buffer<U>(packed(dtype_of<U>)).read();
+  }
+  /// The only element, converted as `cast` does.
+  template <detail::Scalar U>
+  U item() const {
+    U value{};
+    detail::store_bits(&value, dtype_of<U>, detail::convert(only_element(), dtype_of<U>));
+    return value;
+  }
+  /// These do not wait. They get the elements as they are now.
+  template <detail::Scalar U>
+  PendingRead<U> read_async() const {
+    return PendingRead<U>(packed(dtype_of<U>));
+  }
+  template <detail::WritableHostArray R>
+  PendingCopy read_async(R& host) const {
+    const detail::HostArray target = detail::host_array(host).as(shape());
+    return {packed(target.type), target};
+  }
+
+  /// The same memory as a buffer. The tensor must be contiguous.
+  template <detail::Scalar U>
+  Buffer<U> buffer() const {
+    return Buffer<U>(as_buffer(dtype_of<U>));
+  }
+
+  // Internal.
+  Tensor(std::shared_ptr<detail::Storage> storage, const detail::Layout& layout, bool writable);
+  const std::shared_ptr<detail::Storage>& storage() const;
+  const detail::Layout& layout() const;
+  bool is_writable() const { return writable_; }
+  /// Queues any deferred work, and gives the view of the memory.
+  detail::ArrayRef evaluated() const;
+
+ private:
+  Tensor subscript(std::initializer_list<detail::Subscript> parts) const;
+  void write_host(const detail::HostArray& host) const;
+  void read_host(const detail::HostArray& host) const;
+  detail::ArrayRef packed(DType wanted) const;
+  detail::ArrayRef as_buffer(DType wanted) const;
+  detail::Number only_element() const;
+
+  std::shared_ptr<detail::Storage> storage_;
+  detail::Layout layout_;
+  bool writable_ = true;
+};
+
+namespace detail {
+
+/// A tensor, or a host number, which takes the type of the tensor that it meets where it can.
+class TensorOperand {
+ public:
+  TensorOperand(Tensor value) : tensor(std::move(value)), is_number(false) {}
+  template <Scalar T>
+  TensorOperand(T value) : number(value) {}
+  explicit TensorOperand(Number value) : number(value) {}
+
+  Tensor tensor;
+  Number number;
+  bool is_number = true;
+};
+
+template <class T>
+concept IsTensor = std::is_same_v<std::remove_cvref_t<T>, Tensor>;
+
+/// Tensors and numbers, of which at least one is a tensor.
+template <class... Ts>
+concept TensorOperands =
+    (IsTensor<Ts> || ...) && ((IsTensor<Ts> || Scalar<std::remove_cvref_t<Ts>>) && ...);
+
+}  // namespace detail
+
+/// Queues the work behind a tensor, and gives it back. It does not wait.
+Tensor eval(Tensor x);
+
+/// The text that NumPy's `str` gives. It waits.
+std::string to_string(const Tensor& x);
+std::ostream& operator<<(std::ostream& stream, const Tensor& x);
+
+}  // namespace lanewise

@@ -1,0 +1,13 @@
+// NumPy's rule for combining shapes.
+#pragma once
+
+#include <optional>
+
+#include "lanewise/core/layout.hpp"
+
+namespace lanewise::detail::tensor {
+
+/// The shape that both stretch to, if there is one.
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
+
+}  // namespace lanewise::detail::tensor

@@ -1,0 +1,256 @@
+// Checks and types an elementwise call, and defers it or applies it in place.
+#include "lanewise/tensor/elementwise.hpp"
+
+#include <algorithm>
+
+#include "core/report.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/manipulation.hpp"
+#include "tensor/broadcast.hpp"
+#include "tensor/elementwise_kernels.hpp"
+#include "tensor/functions.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using tensor::Rule;
+using Operands = std::vector<TensorOperand>;
+
+template <class... Given>
+Operands gather(Given&... given) {
+  Operands operands;
+  operands.reserve(sizeof...(given));
+  (operands.push_back(std::move(given)), ...);
+  return operands;
+}
+
+/// A number takes the tensors' type unless it is of a higher kind, as Python's do in NumPy.
+DType promoted_type(std::span<const TensorOperand> operands) {
+  const bool only_numbers = std::ranges::all_of(operands, &TensorOperand::is_number);
+  DType type = bool_;
+  for (const TensorOperand& operand : operands) {
+    if (!operand.is_number) type = promote(type, operand.tensor.dtype());
+  }
+  for (const TensorOperand& operand : operands) {
+    if (!operand.is_number) continue;
+    const DType own = operand.number.type;
+    if (only_numbers) {
+      type = common_typing({type, true}, {own, true}).type;
+    } else if (!converts_implicitly(own, type)) {
+      type = is_float(own) ? float64 : int64;
+    }
+  }
+  return type;
+}
+
+DType type_for(Function function, const Operands& operands) {
+  const auto [name, rule] = tensor::info(function);
+  const DType type = promoted_type(operands);
+  if ((type == bool_ && (rule == Rule::number || rule == Rule::integer)) ||
+      (is_float(type) && (rule == Rule::bits || rule == Rule::integer))) {
+    throw TypeError(fmt::format("{} does not take {}.", name, to_string(type)),
+                    "convert the operands with lw::astype.");
+  }
+  if (rule == Rule::logical) return bool_;
+  if (is_float(type)) return type;
+  return rule == Rule::quotient ? float64 : rule == Rule::real ? promote(type, float16) : type;
+}
+
+void convert_numbers(std::span<TensorOperand> operands, DType type, const char* action) {
+  for (TensorOperand& operand : operands) {
+    if (!operand.is_number) continue;
+    if (type != bool_ && !is_float(operand.number.type) && !fits(operand.number, type)) {
+      throw ValueError(fmt::format("{}: the number {} does not fit {}.", action,
+                                   to_string(operand.number), to_string(type)),
+                       "widen the tensor with lw::astype.");
+    }
+    operand.number = {type, convert(operand.number, type)};
+  }
+}
+
+/// Broadcasts the tensors among the operands together, and returns the first.
+const Tensor& align(Operands& operands, const char* action) {
+  const Tensor& first = std::ranges::find(operands, false, &TensorOperand::is_number)->tensor;
+  Shape shape = first.shape();
+  for (const TensorOperand& operand : operands) {
+    if (operand.is_number) continue;
+    const Tensor& x = operand.tensor;
+    if (x.device() != first.device()) {
+      throw ValueError(fmt::format("{}: one tensor is on {}, and another on {}.", action,
+                                   first.device().name(), x.device().name()),
+                       "move one with to(device).");
+    }
+    const std::optional<Shape> both = tensor::broadcast_shapes(shape, x.shape());
+    if (!both) {
+      throw ValueError(
+          fmt::format("{}: the shapes {} and {} cannot be broadcast together.", action,
+                      to_string(shape), to_string(x.shape())),
+          "counting from the last axis, sizes must be equal or 1; lw::expand_dims adds an axis.");
+    }
+    shape = *both;
+  }
+  for (TensorOperand& operand : operands) {
+    if (!operand.is_number && operand.tensor.shape() != shape)
+      operand.tensor = broadcast_to(operand.tensor, shape);
+  }
+  return first;
+}
+
+void require_supported(const Device& device, DType type, const char* action) {
+  if (std::ranges::count(device.info().missing_types, type) == 0) return;
+  throw Unsupported(
+      fmt::format("{} needs {}, which {} lacks.", action, to_string(type), device.name()),
+      "convert the operands to a 32-bit type with lw::astype.");
+}
+
+Tensor defer(Function function, DType operand_type, DType result_type, Operands operands,
+             const char* action) {
+  const Tensor& first = align(operands, action);
+  const Shape shape = first.shape();
+  const Device device = first.device();
+  require_supported(device, operand_type, action);
+  return Storage::make(device.state(), result_type, shape,
+                       {function, operand_type, std::move(operands)});
+}
+
+/// Integers compare by value even where no type holds both sides: a number out of the tensor's
+/// range, or a signed tensor beside an unsigned one of 64 bits.
+std::optional<Tensor> compare_apart(Function function, const Operands& operands) {
+  const auto type_of = [](const TensorOperand& operand) {
+    return operand.is_number ? operand.number.type : operand.tensor.dtype();
+  };
+  if (operands.size() != 2 || !is_integer(type_of(operands[0])) ||
+      !is_integer(type_of(operands[1])))
+    return std::nullopt;
+  const auto outcome = [&](bool first_is_less) {
+    const bool asks_less = function == Function::less || function == Function::less_equal;
+    return function == Function::not_equal ||
+           (function != Function::equal && asks_less == first_is_less);
+  };
+  for (const int side : {0, 1}) {
+    const TensorOperand& one = operands[side];
+    const TensorOperand& other = operands[1 - side];
+    if (other.is_number) continue;
+    if (one.is_number && !fits(one.number, type_of(other))) {
+      return full(other.tensor.shape(), outcome((side == 0) == (to_double(one.number) < 0)), bool_,
+                  other.tensor.device());
+    }
+    if (one.is_number || !is_signed(type_of(one)) || type_of(other) != uint64) continue;
+    const Tensor wrapped = astype(one.tensor, uint64);
+    return where(one.tensor < 0, outcome(side == 0),
+                 side == 0 ? apply_function(function, wrapped, other)
+                           : apply_function(function, other, wrapped));
+  }
+  return std::nullopt;
+}
+
+Tensor apply_to(Function function, Operands operands) {
+  const auto [name, rule] = tensor::info(function);
+  if (rule == Rule::test) {
+    if (std::optional<Tensor> result = compare_apart(function, operands)) return *std::move(result);
+  }
+  const DType type = type_for(function, operands);
+  convert_numbers(operands, type, name);
+  return defer(function, type, rule == Rule::test ? bool_ : type, std::move(operands), name);
+}
+
+/// The target is the first operand, unless the function is `convert`.
+void write_in_place(const Tensor& target, Expression expression, const char* action) {
+  if (!target.is_writable()) {
+    throw ValueError(fmt::format("{}: the view of shape {} is read-only, as a broadcast is.",
+                                 action, to_string(target.shape())),
+                     "write to a copy, or to the tensor that the view came from.");
+  }
+  TensorOperand& source = expression.operands.back();
+  if (!source.is_number) {
+    const Shape given = source.tensor.shape();
+    while (source.tensor.rank() > target.rank() && source.tensor.shape()[0] == 1 &&
+           expression.function == Function::convert)
+      source.tensor = source.tensor(0);
+    if (tensor::broadcast_shapes(target.shape(), source.tensor.shape()) != target.shape()) {
+      throw ValueError(
+          fmt::format("{}: a source of shape {} cannot be broadcast to a target of shape {}.",
+                      action, to_string(given), to_string(target.shape())),
+          "counting from the last axis, each of the source's sizes must be the target's or 1.");
+    }
+    TensorOperand model = target;
+    Operands both = gather(model, source);
+    align(both, action);
+    source = std::move(both[1]);
+  }
+  require_supported(target.device(), expression.operand_type, action);
+  if (target.size() == 0) return;
+  const auto lock = lock_tensors(target.device().state());
+  const ArrayRef memory = target.evaluated();
+  Storage::fit(expression, memory.allocation->device);
+  tensor::Fused fused = tensor::fuse(expression, target.shape(), target.dtype());
+  // A temporary source ends here, so the write has no need to store it first.
+  expression.operands.clear();
+  tensor::run_elementwise(std::move(fused), memory);
+}
+
+}  // namespace
+
+Tensor detail::apply_function(Function function, TensorOperand a) {
+  return apply_to(function, gather(a));
+}
+
+Tensor detail::apply_function(Function function, TensorOperand a, TensorOperand b) {
+  return apply_to(function, gather(a, b));
+}
+
+void detail::update_in_place(const Tensor& target, Function function, TensorOperand source) {
+  const char* name = tensor::info(function).name;
+  TensorOperand old = target;
+  Operands operands = gather(old, source);
+  const DType type = type_for(function, operands);
+  const auto kind = [](DType of) {
+    return is_float(of) ? 3 : is_signed(of) ? 2 : is_unsigned(of) ? 1 : 0;
+  };
+  if (kind(type) > kind(target.dtype())) {
+    throw TypeError(fmt::format("{} gives {}, which cannot be stored in place in {}.", name,
+                                to_string(type), to_string(target.dtype())),
+                    "use assign to convert the result, or rebind the name.");
+  }
+  convert_numbers(operands, type, name);
+  write_in_place(target, {function, type, std::move(operands)}, name);
+}
+
+void Tensor::assign(TensorOperand source) const {
+  Operands operands = gather(source);
+  convert_numbers(operands, dtype(), "assign");
+  write_in_place(*this, {Function::convert, dtype(), std::move(operands)}, "assign");
+}
+
+Tensor where(Tensor condition, TensorOperand if_true, TensorOperand if_false) {
+  TensorOperand test = std::move(condition);
+  Operands operands = gather(test, if_true, if_false);
+  const std::span<TensorOperand> choices = std::span(operands).subspan(1);
+  const DType type = promoted_type(choices);
+  convert_numbers(choices, type, "where");
+  return defer(Function::where, type, type, std::move(operands), "where");
+}
+
+Tensor clip(Tensor x, std::optional<TensorOperand> low, std::optional<TensorOperand> high) {
+  const DType type = x.dtype();
+  const auto limit = [&](Function function, TensorOperand& bound) {
+    // A limit beyond the type's range on its own side limits nothing.
+    if (bound.is_number && is_integer(type) && is_integer(bound.number.type) &&
+        !fits(bound.number, type) &&
+        (to_double(bound.number) < 0) == (function == Function::maximum)) {
+      return;
+    }
+    x = apply_function(function, std::move(x), std::move(bound));
+  };
+  if (low) limit(Function::maximum, *low);
+  if (high) limit(Function::minimum, *high);
+  return astype(std::move(x), type);
+}
+
+Tensor astype(Tensor x, DType type) {
+  TensorOperand source = std::move(x);
+  return defer(Function::convert, type, type, gather(source), "astype");
+}
+
+}  // namespace lanewise

@@ -1,0 +1,119 @@
+// Softmax: one pass where a group can hold a row in registers, and else three.
+#include <algorithm>
+#include <bit>
+
+#include "core/report.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/reductions.hpp"
+#include "tensor/combiner.hpp"
+#include "tensor/space.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using namespace detail::tensor;
+using ir::Expr;
+
+struct RowSchedule {
+  int team, teams, width, unroll;
+  bool exact;  // The team's elements are exactly the row.
+};
+
+void emit_softmax(ir::Builder& out, const Space& space, const RowSchedule& schedule) {
+  out.program().rank = 2;
+  out.program().group = {schedule.teams, schedule.team};
+  space.declare(out);
+  const int last = space.rank() - 1;
+  const DType type = space.index_type();
+  Expr rows = out.constant(type, 1);
+  for (int axis = 0; axis < last; ++axis) rows = rows * space.extent(out, axis);
+  // Threads past the end repeat the last row or vector, and store nothing.
+  const Expr row = out.query(Op::index, type, 0);
+  const std::vector<ir::Value> outer = space.unflatten(out, min(row, rows - 1), last);
+  const Expr member = out.query(Op::local_index, int32, 1).cast(type);
+  const Expr vectors = space.extent(out, last) / schedule.width;
+  const auto exists = [&](int vector) {
+    return schedule.exact ? out.boolean(true) : member + vector * schedule.team < vectors;
+  };
+  const auto at = [&](int element) {
+    const Expr vector = member + element / schedule.width * schedule.team;
+    std::vector<ir::Value> position = outer;
+    position.push_back((schedule.exact ? vector : min(vector, vectors - 1)) * schedule.width +
+                       element % schedule.width);
+    return position;
+  };
+  const auto over_row = [&](Reduction kind, const std::vector<State>& states) {
+    return combine_across(out, kind, combine_all(kind, states), {schedule.team, 1},
+                          known_subgroup_size(space.device()))[0];
+  };
+
+  std::vector<State> values(static_cast<std::size_t>(schedule.unroll) * schedule.width);
+  for (int k = 0; k < std::ssize(values); ++k) values[k] = {space.evaluate(out, at(k))};
+  const Expr largest = over_row(Reduction::max, values);
+  for (int k = 0; k < std::ssize(values); ++k) {
+    const Expr power = out.apply(Op::exp, {values[k][0] - largest});
+    values[k] = {out.select(exists(k / schedule.width), power, power.like(0))};
+  }
+  const Expr total = over_row(Reduction::sum, values);
+  const Expr scale = total.like(1) / total;
+  for (int vector = 0; vector < schedule.unroll; ++vector) {
+    out.if_((row < rows) & exists(vector), [&] {
+      for (int k = vector * schedule.width; k < (vector + 1) * schedule.width; ++k) {
+        emit_store(out, space.target_parameter(), at(k),
+                   (values[k][0] * scale).cast(space.targets[0].element->fields[0].type));
+      }
+    });
+  }
+}
+
+/// Along the last axis, which has at most `most_per_thread` elements for each lane of a group.
+constexpr int most_per_thread = 32;
+
+Tensor softmax_in_registers(const Tensor& x, DType result_type) {
+  DeviceState& device = x.device().state();
+  const auto lock = lock_tensors(device);
+  const ArrayRef result = allocate_array(device, scalar_element(result_type), x.shape());
+  Space space(fuse(x, promote(result_type, float32)), {result});
+  const int last = space.rank() - 1;
+  std::vector<const ArrayRef*> arrays = space.inputs();
+  arrays.push_back(space.targets.data());
+  RowSchedule schedule{};
+  schedule.width = space.vector_width(last, arrays);
+  const auto vectors = static_cast<int>(x.shape()[last] / schedule.width);
+  const auto threads_for = [&](int elements) {
+    return static_cast<int>(
+        std::bit_ceil(static_cast<unsigned>((vectors * schedule.width - 1) / elements + 1)));
+  };
+  schedule.team = std::max(std::min(threads_for(16), 256), threads_for(most_per_thread));
+  schedule.teams = std::max(256 / schedule.team, 1);
+  schedule.unroll = (vectors - 1) / schedule.team + 1;
+  schedule.exact = schedule.unroll * schedule.team == vectors;
+  const std::string key =
+      space.key() + fmt::format("{} {} {} {} {}", schedule.team, schedule.width, schedule.unroll,
+                                schedule.exact, known_subgroup_size(device));
+  const auto kernel =
+      library_kernel(key, "softmax", [&](ir::Builder& out) { emit_softmax(out, space, schedule); });
+  space.launch(*kernel, {{(x.size() / x.shape()[last] - 1) / schedule.teams + 1, 1}, true});
+  return Storage::wrap(result);
+}
+
+}  // namespace
+
+Tensor softmax(const Tensor& x, int axis) {
+  axis = Axes(axis).resolve(x.rank(), "softmax")[0];
+  const DType type = promote(x.dtype(), is_float(x.dtype()) ? x.dtype() : float32);
+  if (x.size() == 0) return astype(x, type);
+  const DeviceState& device = x.device().state();
+  const std::int64_t longest =
+      std::int64_t{most_per_thread} *
+      std::min(device.info.limits.group_lanes, type == float64 ? 256 : 1024);
+  if (axis == x.rank() - 1 && x.shape()[axis] <= longest &&
+      device.backend->target.grid == Grid::hardware)
+    return softmax_in_registers(x, type);
+  const Tensor wide = x.dtype() == promote(type, float32) ? x : astype(x, promote(type, float32));
+  const Tensor powers = eval(exp(wide - max(wide, {.axis = axis, .keepdims = true})));
+  return astype(powers / sum(powers, {.axis = axis, .keepdims = true}), type);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,123 @@
+// A tensor's handle, and its traffic with the host.
+#include "lanewise/tensor/tensor.hpp"
+
+#include "core/host_copy.hpp"
+#include "core/report.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/manipulation.hpp"
+#include "runtime/transfers.hpp"
+#include "tensor/storage.hpp"
+
+namespace lanewise {
+
+using namespace detail;
+
+void detail::require_dtype(DType has, DType wanted, const char* action) {
+  if (has == wanted) return;
+  throw TypeError(fmt::format("{}: the tensor holds {}, and the host side {}.", action,
+                              to_string(has), to_string(wanted)),
+                  "use the same type, or convert with lw::astype.");
+}
+
+HostArray HostArray::as(const Shape& shape) const {
+  if (flat) return {origin, type, layout_for(layout.shape.size(), shape)};
+  if (layout.shape == shape) return *this;
+  throw ValueError(fmt::format("a host array of shape {} is used for the shape {}.",
+                               to_string(layout.shape), to_string(shape)),
+                   "make the shapes equal.");
+}
+
+void PendingCopy::get() const {
+  copy_elements(target_.origin, target_.layout, download_.wait(),
+                Layout::contiguous(target_.layout.shape), size_of(target_.type));
+}
+
+Tensor::Tensor(std::shared_ptr<Storage> storage, const Layout& layout, bool writable)
+    : storage_(std::move(storage)), layout_(layout), writable_(writable) {
+  if (layout_.is_empty()) layout_.offset = 0;  // It may have pointed past the memory.
+}
+
+const std::shared_ptr<Storage>& Tensor::storage() const {
+  if (storage_ == nullptr)
+    throw ValueError(
+        "a tensor is used that holds nothing: it was never assigned, or was moved from.",
+        "assign a tensor to it first.");
+  return storage_;
+}
+
+const Layout& Tensor::layout() const {
+  storage();
+  return layout_;
+}
+
+DType Tensor::dtype() const { return storage()->type; }
+
+Device Tensor::device() const { return Device(storage()->device); }
+
+ArrayRef Tensor::evaluated() const {
+  const auto lock = lock_tensors(storage()->device);
+  storage_->start();
+  return {storage_->allocation, &scalar_element(storage_->type), layout_, writable_};
+}
+
+Tensor eval(Tensor x) {
+  x.evaluated();
+  return x;
+}
+
+ArrayRef Tensor::packed(DType wanted) const {
+  require_dtype(dtype(), wanted, "reading");
+  return contiguous(*this).evaluated();
+}
+
+ArrayRef Tensor::as_buffer(DType wanted) const {
+  require_dtype(dtype(), wanted, "buffer");
+  if (!layout_.is_contiguous()) {
+    throw ValueError(
+        fmt::format("a tensor of shape {} and strides {} is not contiguous, as a buffer is.",
+                    to_string(shape()), to_string(strides())),
+        "call lw::contiguous on it first, which copies.");
+  }
+  ArrayRef array = evaluated();
+  array.layout = Layout::contiguous(shape(), layout_.offset);
+  return array;
+}
+
+Number Tensor::only_element() const {
+  if (size() != 1)
+    throw ValueError(
+        fmt::format("item needs one element, but the tensor has the shape {}.", to_string(shape())),
+        "index or reduce it first.");
+  Bits bytes = 0;
+  download_array(&bytes, evaluated());
+  return {dtype(), load_bits(&bytes, dtype())};
+}
+
+void Tensor::write_host(const HostArray& host) const {
+  require_dtype(dtype(), host.type, "write");
+  const HostArray source = host.as(shape());
+  if (!writable_ || !layout_.is_contiguous()) return assign(tensor_from_host(source, device()));
+  std::vector<std::byte> spare;
+  upload_array(evaluated(),
+               packed_elements(source.origin, source.layout, size_of(source.type), spare));
+}
+
+void Tensor::read_host(const HostArray& host) const {
+  const HostArray target = host.as(shape());
+  const ArrayRef source = packed(host.type);
+  if (target.layout.is_contiguous()) return download_array(target.origin, source);
+  std::vector<std::byte> bytes(size() * size_of(host.type));
+  download_array(bytes.data(), source);
+  copy_elements(target.origin, target.layout, bytes.data(), Layout::contiguous(shape()),
+                size_of(host.type));
+}
+
+Tensor Tensor::to(const Device& target) const {
+  if (target == device()) return *this;
+  std::vector<std::byte> bytes(size() * size_of(dtype()));
+  const HostArray host{bytes.data(), dtype(), Layout::contiguous(shape())};
+  read_host(host);
+  return tensor_from_host(host, target);
+}
+
+}  // namespace lanewise
