@@ -125,6 +125,7 @@ install_hip_headers() {
 }
 
 install_test_tools() {
+  apt_install libeigen3-dev libxtensor-dev
   pip_install numpy mpmath
   # Nearly a gigabyte, so only where it is asked for.
   if [[ ${LANEWISE_TEST_EXTRAS:-} ]]; then
