@@ -41,6 +41,7 @@ add_test(NAME allocations COMMAND allocations_tests --gtest_filter=*/cpu:*/cuda)
 
 if(NOT LANEWISE_SANITIZE)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  add_subdirectory(docs)
   add_test(NAME compile_errors COMMAND Python3::Interpreter
            ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/check.py ${CMAKE_CXX_COMPILER})
   add_test(NAME package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/check.py

@@ -1,0 +1,46 @@
+"""Usage: extract.py OUTPUT PAGE... Writes a C++ test that runs the examples of each page.
+
+A page's examples run in order, and each sees the variables of those before it. Whole programs, and
+examples that need MPI, are left to their own tests.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+START = """#undef NDEBUG
+#include <cassert>
+#include <filesystem>
+#include "support/devices.hpp"
+"""
+# It opens the device that the page's examples speak to, in a folder for their files.
+OPEN = """TEST(Docs, {name}) {{
+  std::optional<lw::Device> opened;
+  try {{
+    opened = {device};
+  }} catch (const lw::DeviceError& error) {{
+    GTEST_SKIP() << error.what();
+  }}
+  lw::Device device = *opened;
+  auto on_device = device.use();
+  std::filesystem::current_path(testing::TempDir());
+"""
+
+
+def test_of(page):
+    text = page.read_text()
+    blocks = [
+        f'{{\n#line {text[: block.start(1)].count(chr(10)) + 1} "{page}"\n{block[1]}'
+        for block in re.finditer(r"```cpp\n(.*?)```", text, re.DOTALL)
+        if "int main" not in block[1] and "MPI_" not in block[1]
+    ]
+    if not blocks:
+        return ""
+    device = 'lw::Device("webgpu")' if "Shader::wgsl(" in "".join(blocks) else "lw::default_device()"
+    start = OPEN.format(name=page.stem.title().replace("-", ""), device=device)
+    return start + "".join(blocks) + "device.synchronize();" + "}" * len(blocks) + "}\n"
+
+
+if __name__ == "__main__":
+    output, *pages = map(Path, sys.argv[1:])
+    output.write_text(START + "".join(map(test_of, pages)))
