@@ -47,6 +47,20 @@ void check_linking(void* error) {
       "allow this process to map executable memory, or use the device \"reference\".");
 }
 
+/// Before version 18, the newer linker looks for LLVM's own symbols among the process's global
+/// ones, where a library that was loaded privately has none. The older linker needs none.
+void* make_jit_builder(const LlvmApi& api) {
+  void* builder = api.OrcCreateLLJITBuilder();
+  if (api.version >= 18) return builder;
+  api.OrcLLJITBuilderSetObjectLinkingLayerCreator(
+      builder,
+      [](void* /*context*/, void* session, const char* /*triple*/) {
+        return LlvmApi::get().OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
+      },
+      nullptr);
+  return builder;
+}
+
 }  // namespace
 
 llvm_ir::Machine host_machine() {
@@ -117,7 +131,7 @@ LoadedObject::LoadedObject(const std::string& object) : jit_(nullptr, dispose_ji
   const LlvmApi& api = LlvmApi::get();
   // Each kernel has its own JIT, so that names never clash and its memory is freed with it.
   void* jit = nullptr;
-  check_linking(api.OrcCreateLLJIT(&jit, nullptr));
+  check_linking(api.OrcCreateLLJIT(&jit, make_jit_builder(api)));
   jit_.reset(jit);
   void* library = api.OrcLLJITGetMainJITDylib(jit);
   void* process = nullptr;  // For `memset`, and for `fmaf` where the processor has none.

@@ -36,6 +36,9 @@
   X(void,        DisposePassBuilderOptions, void*)                                                 \
   X(void*,       RunPasses, void*, const char*, void*, void*)                                      \
   X(int,         TargetMachineEmitToMemoryBuffer, void*, void*, int, char**, void**)               \
+  X(void*,       OrcCreateLLJITBuilder, void)                                                      \
+  X(void,        OrcLLJITBuilderSetObjectLinkingLayerCreator, void*, LinkerMaker*, void*)          \
+  X(void*,       OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager, void*)                 \
   X(void*,       OrcCreateLLJIT, void**, void*)                                                    \
   X(void*,       OrcDisposeLLJIT, void*)                                                           \
   X(void*,       OrcLLJITGetMainJITDylib, void*)                                                   \
@@ -47,6 +50,8 @@
 // clang-format on
 
 namespace lanewise::detail::cpu {
+
+using LinkerMaker = void*(void* context, void* session, const char* triple);
 
 struct LlvmApi {
   /// An installed libLLVM, or the one that `LANEWISE_LLVM` names. Check `library.ok()`.
