@@ -23,6 +23,11 @@ struct ParameterFacts {
 /// Where a launch's size comes from.
 enum class Counts : std::uint8_t { host, device_lanes, device_groups };
 
+/// The length of a launch's last axis: not worth widening; worth it; or so long that every row of
+/// a group has whole runs of `run_threads` threads.
+enum class Rows : std::uint8_t { brief, medium, lengthy };
+inline constexpr int run_threads = 32;
+
 struct Facts {
   std::vector<ParameterFacts> parameters;
   /// For each site, a bit for each axis on which its accesses are proved in range.
@@ -30,7 +35,7 @@ struct Facts {
   Counts counts = Counts::host;
   bool wide_index = false;  // Offsets and positions need 64 bits.
   bool folded = false;      // The groups do not fit the hardware's grid axis by axis.
-  bool long_rows = true;    // The last axis is worth widening.
+  Rows rows = Rows::medium;
 
   bool operator==(const Facts& other) const = default;
 };

@@ -1,6 +1,6 @@
 // A thread that has several lanes keeps more loads in flight. Where rows are aligned its lanes are
-// adjacent, so that `merge_accesses` can make 16-byte accesses. Elsewhere they are a group apart,
-// so that neighbouring threads still touch neighbouring elements.
+// adjacent, so that `merge_accesses` can make 16-byte accesses. Elsewhere they are a run of
+// threads apart, so that neighbouring threads still touch neighbouring elements.
 #include <algorithm>
 
 #include "passes/alignment.hpp"
@@ -13,6 +13,9 @@ namespace {
 struct Schedule {
   ir::Widening widening;
   bool adjacent = true;
+  /// A run is `run_threads` and not the group's row, so that a thread's addresses differ by
+  /// constants, which need no registers.
+  bool fixed_runs = false;
 };
 
 bool can_widen(const Program& program) {
@@ -46,6 +49,7 @@ Schedule choose_schedule(const Program& program, const Variations& variations,
     width *= 2;
 
   Schedule schedule;
+  schedule.fixed_runs = context.facts.rows == Rows::lengthy;
   std::int64_t store_offset = 0;
   for (const Instr* access : accesses) {
     const SplitOffset offset = split_offset(program, access->args[0]);
@@ -86,7 +90,12 @@ class Widener : public Rewriter {
     const Expr count = ask(Op::lane_count);
     Expr first = ask(Op::index) * width - schedule_.widening.phase;
     Expr spacing = first.like(1);
-    if (!schedule_.adjacent) {
+    if (!schedule_.adjacent && schedule_.fixed_runs) {
+      spacing = first.like(run_threads);
+      const Expr thread = ask(Op::index);
+      first = (thread & -run_threads) * width;
+      first = first + (thread & (run_threads - 1));
+    } else if (!schedule_.adjacent) {
       spacing = ask(Op::group_size);
       first = ask(Op::group_index) * spacing * width;
       first = first + ask(Op::local_index);
@@ -180,7 +189,7 @@ class Widener : public Rewriter {
 
 Program widen_lanes(const Program& program, const Context& context) {
   if (context.target.grid != Grid::hardware || context.facts.counts != Counts::host ||
-      !context.facts.long_rows || !can_widen(program)) {
+      context.facts.rows == Rows::brief || !can_widen(program)) {
     return program;
   }
   const Variations variations = analyse_variation(program, Neighbours::row);

@@ -34,9 +34,16 @@ ir::Program prepare_and_verify(const ir::Program& program) {
   return prepared;
 }
 
+Rows classify_rows(const Shape& lanes) {
+  // A group that the library chooses for one axis is one row, however few lanes there are.
+  const std::int64_t length = lanes[lanes.rank() - 1];
+  if (lanes.rank() == 1 || length >= 1024) return Rows::lengthy;
+  return length >= 32 ? Rows::medium : Rows::brief;
+}
+
 bool same_but_for_proofs(const Facts& a, const Facts& b) {
   return a.parameters == b.parameters && a.counts == b.counts && a.wide_index == b.wide_index &&
-         a.folded == b.folded && a.long_rows == b.long_rows;
+         a.folded == b.folded && a.rows == b.rows;
 }
 
 }  // namespace
@@ -182,8 +189,7 @@ void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
   facts_.counts = counts;
   facts_.wide_index = needs_wide_index(lanes != nullptr ? &geometry : nullptr);
   facts_.folded = needs_folding(geometry, target);
-  facts_.long_rows = target.vector_bytes == 0 || lanes == nullptr || lanes->rank() == 1 ||
-                     (*lanes)[lanes->rank() - 1] >= 32;
+  facts_.rows = target.vector_bytes == 0 || lanes == nullptr ? Rows::medium : classify_rows(*lanes);
 
   for (int k = 0; k < program_.parameter_count; ++k) {
     const ArrayRef* array = arguments_.array(k);
