@@ -16,6 +16,7 @@ function(lanewise_test_program name)
   target_link_libraries(${name}_tests PRIVATE lanewise_test_support)
 endfunction()
 
+lanewise_test_program(algorithms)
 lanewise_test_program(allocations)
 lanewise_test_program(conformance)
 lanewise_test_program(cpu)
@@ -30,6 +31,7 @@ foreach(device reference lowered lowered_aarch64 lowered_avx512 lowered_gfx90a l
   add_test(NAME fuzz.${device} COMMAND fuzz_tests --gtest_filter=*/${device} --gtest_brief=1)
 endforeach()
 foreach(device reference lowered cpu cuda hip webgpu)
+  add_test(NAME algorithms.${device} COMMAND algorithms_tests --gtest_filter=*/${device} --gtest_brief=1)
   add_test(NAME tensor.${device} COMMAND tensor_tests --gtest_filter=*/${device} --gtest_brief=1)
 endforeach()
 add_test(NAME tensor.unfused COMMAND tensor_tests --gtest_brief=1

@@ -110,6 +110,7 @@ install_wgpu() {
 # The libraries that the backends load at run time. NVIDIA's and AMD's come with their drivers.
 install_backends() {
   install_llvm
+  apt_install_if_offered libopenblas0-pthread
   apt_install libvulkan1 mesa-vulkan-drivers spirv-tools
   install_wgpu || say "could not install wgpu-native: building without the webgpu backend"
 }

@@ -3,16 +3,14 @@
 With --warm it only compiles, so that several peers can do so at once before any is timed.
 """
 
-import os
 import sys
 import time
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from results import measure
+from libraries import Peer
 
 Workloads = dict[str, tuple[Callable[..., Any], tuple[Any, ...]]]
 
@@ -58,66 +56,14 @@ def make_workloads(xp: Any, random: Any, softmax: Any, side: int, variant: str) 
     } | ({"heat step": (heat_step, (a,))} if variant == "f32" else {})
 
 
-class Peer:
-    """One library: its arrays, its compiler if it has one, and its way to wait."""
-
-    def __init__(self, name: str, dtype: str) -> None:
-        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-        modules = {"torch.compile": "torch", "jax": "jax.numpy", "numba": "numpy"}
-        self.name = name
-        self.xp = import_module(modules.get(name, name))
-        self.dtype = getattr(self.xp, dtype)
-
-    def random(self, *shape: int) -> Any:
-        if self.name.startswith("torch"):
-            return self.xp.rand(shape, device="cuda", dtype=self.dtype)
-        if self.name == "jax":
-            random = import_module("jax.random")
-            return random.uniform(random.key(time.time_ns() % 1000), shape, self.dtype)
-        return self.xp.random.default_rng().random(shape, dtype="float32").astype(self.dtype)
-
-    def softmax(self, a: Any) -> Any:
-        if self.name.startswith("torch"):
-            return a.softmax(1)
-        powers = self.xp.exp(a - a.max(axis=1, keepdims=True))
-        return powers / powers.sum(axis=1, keepdims=True)
-
-    def compile(self, workload: str, function: Any) -> Any:
-        if self.name == "torch.compile":
-            return self.xp.compile(function, dynamic=False)
-        if self.name == "jax":
-            return import_module("jax").jit(function, donate_argnums=(0,) * ("+=" in workload))
-        if self.name == "numba":
-            return import_module("numba_loops").LOOPS.get(workload)
-        return function
-
-    def wait(self, result: Any) -> None:
-        if self.name.startswith("torch"):
-            self.xp.cuda.synchronize()
-        elif self.name == "jax":
-            result.block_until_ready()
-        elif self.name == "cupy":
-            self.xp.cuda.Device().synchronize()
-
-
-def run(peer: Peer, workload: str, function: Any, arguments: list[Any], label: str) -> None:
-    last = [arguments[0]]
-
-    def work() -> None:
-        last[0] = function(*arguments)
-        if "+=" in workload:
-            arguments[0] = last[0]
-
-    start = time.perf_counter()
-    work()
-    peer.wait(last[0])
-    if "--warm" in sys.argv:
-        if label == "tanh chain":
-            print("result", "first call", peer.name, (time.perf_counter() - start) * 1e6, sep="\t")
+def run(peer: Peer, workload: str, function: Any, arguments: list[Any]) -> None:
+    if "--warm" not in sys.argv:
+        peer.report(workload, function, arguments, 1 if peer.name in ("numpy", "numba") else 5)
         return
-    calls = 1 if peer.name in ("numpy", "numba") else 5
-    microseconds = measure(work, lambda: peer.wait(last[0]), calls)
-    print("result", label, peer.name, microseconds, sep="\t", flush=True)
+    start = time.perf_counter()
+    peer.wait(peer.call(workload, function, arguments))
+    if workload == "tanh chain":
+        print("result", "first call", peer.name, (time.perf_counter() - start) * 1e6, sep="\t")
 
 
 def main() -> None:
@@ -128,7 +74,7 @@ def main() -> None:
         for workload, (function, arguments) in workloads.items():
             if (compiled := peer.compile(workload, function)) is not None:
                 label = workload + ("" if variant == "f32" else f", {variant}")
-                run(peer, workload, compiled, list(arguments), label)
+                run(peer, label, compiled, list(arguments))
         del workloads
 
 

@@ -9,10 +9,10 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from libraries import installed
 from results import BUILD, Results, Target
 
 PROGRAM = BUILD / "bench" / "tensor" / "bench_tensor"
@@ -21,10 +21,6 @@ GPU_SIDE, CPU_SIDE = "16384", "4096"
 VARIANTS = ["f32", "odd", "f16"]
 WORKLOADS = ["a += b", "a[1:] += b[:-1]", "a += row", "a += b.T", "a + b", "a + b.T", "tanh chain"]
 WORKLOADS += ["sum", "row sums", "column sums", "short row sums", "sum((a - b)**2)", "softmax"]
-
-
-def installed(*peers: str) -> list[str]:
-    return [peer for peer in peers if find_spec(peer.split(".")[0]) is not None]
 
 
 def has(device: str) -> bool:

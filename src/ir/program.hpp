@@ -68,7 +68,7 @@ struct Site {
   std::string file;
   int line = 0;
   int array = -1;                 // The array that an access touches.
-  std::string text = {};          // The message of a `check`, or the format of a `print`.
+  std::string text = {};          // A `check`'s message, a `print`'s format, or an access's fix.
   std::vector<DType> types = {};  // Of an access's indices, or of what a `print` shows.
 };
 

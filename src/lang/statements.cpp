@@ -12,7 +12,7 @@ namespace {
 void make_cooperative(Recorder& recorder, int site) {
   ir::Program& program = recorder.builder.program();
   if (program.group.rank() == 0) {
-    recorder.fail(site, "barriers and shared memory need a stated group size.",
+    recorder.fail(site, "barriers, group operations and shared memory need a stated group size.",
                   "give the kernel the option {.group = {256}}, or another size.");
   }
   program.cooperative = true;
@@ -98,6 +98,18 @@ void statement(Op op, Location where) {
                   "a host loop is unrolled, and cannot be left; write it with lw::range.");
   }
   recorder.builder.emit({.op = op, .site = site});
+}
+
+Handle group_combine(Op combine, GroupPart part, Handle value, Location where) {
+  Recorder& recorder = Recorder::current();
+  const ir::Expr operand = recorder.read(value);
+  statement(Op::barrier, where);
+  return recorder.hold(recorder.builder.emit({.op = Op::group_scan,
+                                              .type = operand.type(),
+                                              .args = {operand},
+                                              .axis = static_cast<int>(part),
+                                              .bits = static_cast<Bits>(combine),
+                                              .site = recorder.site(where)}));
 }
 
 void record_check(const Operand& condition, const std::string& message, Location where) {

@@ -47,6 +47,7 @@ constexpr Pass preparing_passes[] = {
 
 constexpr Pass lowering_passes[] = {
     REQUIRED(bind_parameters),
+    REQUIRED(expand_groups),
     REQUIRED(expand_math),
     OPTIONAL(lower_accesses),
     OPTIONAL(zero_arrays),

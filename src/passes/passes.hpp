@@ -34,6 +34,8 @@ Program simplify_offsets(const Program& program);
 
 /// Records the facts in the arrays, and loads the values that are held on the device.
 Program bind_parameters(const Program& program, const Context& context);
+/// Builds scans and reductions across a group from shuffles and shared memory.
+Program expand_groups(const Program& program, const Context& context);
 /// Inlines the math layer's functions.
 Program expand_math(const Program& program, const Context& context);
 /// Turns accesses into offsets and the checks that are not proved, and failures into `fault`.

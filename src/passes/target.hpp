@@ -55,6 +55,14 @@ struct Target {
   bool binds_allocations = false;
   /// Whether the driver may end a long loop early. Code with a loop then reports that as a fault.
   bool cuts_loops = false;
+  bool has_subgroups = true;
+  /// Whether a group may wait in a loop for one that has started, which is sure to keep running.
+  bool groups_progress = false;
+
+  /// The lanes in a subgroup if code can rely on it, and else 1.
+  int known_subgroup_size() const {
+    return has_subgroups && min_subgroup_size == max_subgroup_size ? max_subgroup_size : 1;
+  }
 };
 
 }  // namespace lanewise::detail

@@ -97,6 +97,8 @@ class Analysis {
       case Op::subgroup_shuffle:
         // Only lane 0 is sure to exist.
         return program_.is_constant(instr.args[1], 0) ? within_subgroup : varying;
+      case Op::group_scan:
+        return static_cast<GroupPart>(instr.axis) == GroupPart::total ? uniform : varying;
       case Op::get: return of(instr, 0);
       case Op::for_: return of(instr, 2) == uniform ? of(instr, 0) : varying;
       default: break;

@@ -19,6 +19,7 @@
 #include "lanewise/core/layout.hpp"
 #include "passes/target.hpp"
 #include "runtime/foreign_shader.hpp"
+#include "runtime/gemm.hpp"
 
 namespace lanewise::detail {
 
@@ -121,6 +122,14 @@ struct Queue : Resource {
   virtual void* native_handle() { return nullptr; }
 };
 
+/// A vendor's library, made ready for one `Gemm`.
+struct GemmPlan : Resource {
+  std::size_t workspace_bytes = 0;
+
+  /// Adds the product to a queue. There is a workspace only if it needs one.
+  virtual void run(Queue& queue, Place a, Place b, Place c, Place workspace) = 0;
+};
+
 /// One opened device. It lives until the process ends.
 struct Backend : Resource {
   Target target;
@@ -145,6 +154,8 @@ struct Backend : Resource {
   virtual std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) = 0;
   /// Compiles a user's shader, or returns null if the device does not speak its language.
   virtual std::unique_ptr<Code> load_foreign(const ForeignShader& /*shader*/) { return nullptr; }
+  /// Null if no vendor's library is there to do it.
+  virtual std::shared_ptr<GemmPlan> plan_gemm(const Gemm& /*gemm*/) { return nullptr; }
 };
 
 /// A device that a backend has found, or the reason why it found none.

@@ -12,7 +12,7 @@ constexpr std::size_t most_kernels = 2048;
 
 ir::Instr access(ir::Builder& out, Op op, int array, const std::vector<ir::Value>& indices,
                  int field) {
-  ir::Site site{.file = "lanewise", .array = array};
+  ir::Site site{.file = "lanewise", .array = array, .text = out.program().sites[0].text};
   for (const ir::Value index : indices) site.types.push_back(out.at(index).type());
   return {.op = op,
           .type = out.program().arrays[array].element.fields[field].type,
@@ -50,20 +50,16 @@ int add_parameter(ir::Builder& out, Role role, const ElementType& element, int r
                         .rank = rank});
 }
 
-int add_shared(ir::Builder& out, DType type, std::int64_t size) {
-  const int array = out.add_array({.name = "a tile",
-                                   .role = Role::shared,
-                                   .element = scalar_element(type),
-                                   .rank = 1,
-                                   .shape = size,
-                                   .restricted = true});
-  out.program().cooperative = true;
-  out.emit({.op = Op::declare, .array = array});
-  return array;
-}
-
 ir::Expr emit_load(ir::Builder& out, int array, const std::vector<ir::Value>& indices) {
   return out.emit(access(out, Op::load, array, indices, 0));
+}
+
+ir::Expr emit_atomic(ir::Builder& out, Atomic kind, int array,
+                     const std::vector<ir::Value>& indices, ir::Value value) {
+  ir::Instr update = access(out, Op::atomic, array, indices, 0);
+  update.args.insert(update.args.end(), {value, value});
+  update.bits = static_cast<Bits>(kind);
+  return out.emit(std::move(update));
 }
 
 void emit_store(ir::Builder& out, int array, const std::vector<ir::Value>& indices, ir::Value value,

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/builder.hpp"
+#include "ir/group_scan.hpp"
 #include "runtime/kernel_state.hpp"
 
 namespace lanewise::detail {
@@ -18,10 +18,12 @@ std::shared_ptr<KernelState> library_kernel(const std::string& key, const char* 
 
 /// Adds a parameter. They all come before any other array.
 int add_parameter(ir::Builder& out, Role role, const ElementType& element, int rank);
-/// Adds a shared array of one axis, which is not cleared.
-int add_shared(ir::Builder& out, DType type, std::int64_t size);
+using ir::add_shared;
 
+/// If an access faults, the `Fix:` sentence is the text of the kernel's first site.
 ir::Expr emit_load(ir::Builder& out, int array, const std::vector<ir::Value>& indices);
+ir::Expr emit_atomic(ir::Builder& out, Atomic kind, int array,
+                     const std::vector<ir::Value>& indices, ir::Value value);
 void emit_store(ir::Builder& out, int array, const std::vector<ir::Value>& indices, ir::Value value,
                 int field = 0);
 

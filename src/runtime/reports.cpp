@@ -134,9 +134,11 @@ void throw_fault(Words words) {
                                   where, index.text, array.name, lane.text),
                       "write the element first, or drop lw::uninitialized.", details);
   }
-  throw KernelFault(fmt::format("{}: index {} is outside {} of shape {}, at lane {}.", where,
-                                index.text, array.name, to_string(shape), lane.text),
-                    "guard the access, or read with at(index, boundary).", details);
+  throw KernelFault(
+      fmt::format("{}: index {} is outside {} of shape {}, at lane {}.", where, index.text,
+                  array.name, to_string(shape), lane.text),
+      site.text.empty() ? "guard the access, or read with at(index, boundary)." : site.text,
+      details);
 }
 
 std::string format_prints(Words entries) {

@@ -69,9 +69,9 @@ class RecordingScope {
 /// Adds `work(queue)` to this thread's recording or stream.
 template <class Work>
 void submit(DeviceState& device, std::span<const Touch> touches, std::string_view name,
-            const Work& work) {
+            const Work& work, const char* category = "copy") {
   if (Recording* recording = active_recording(device)) return recording->add(touches, work);
-  Submission(device, touches).run("copy", name, work);
+  Submission(device, touches).run(category, name, work);
 }
 
 }  // namespace lanewise::detail

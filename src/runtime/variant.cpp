@@ -48,6 +48,7 @@ ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const F
   device.require_usable();
   require_within_limits(canonical, device.info);
   ir::Program lowered = passes::lower(canonical, facts, device.backend->target);
+  require_within_limits(lowered, device.info);  // Group operations add shared arrays.
   for (const DType type : device.info.missing_types) {
     if (!lowered.any_of(lowered.body, [&](const ir::Instr& instr) { return instr.type == type; }))
       continue;

@@ -84,11 +84,7 @@ State combine_all(Reduction kind, std::vector<State> states) {
 }
 
 int known_subgroup_size(const DeviceState& device) {
-  const Target& target = device.backend->target;
-  return device.info.limits.subgroup_size != 0 &&
-                 target.min_subgroup_size == target.max_subgroup_size
-             ? target.max_subgroup_size
-             : 1;
+  return device.backend->target.known_subgroup_size();
 }
 
 State combine_across(ir::Builder& out, Reduction kind, State state, Team team, int subgroup_size) {

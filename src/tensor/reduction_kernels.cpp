@@ -4,16 +4,15 @@
 #include "tensor/reduction_kernels.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/report.hpp"
+#include "tensor/job.hpp"
 #include "tensor/space.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
 
 using ir::Expr;
-using Position = std::vector<ir::Value>;
 
 struct Schedule {
   /// Along rows, the axis is the last, and a team's threads are neighbours. Down columns, it is the
@@ -30,11 +29,6 @@ struct Schedule {
     return (size - 1) / (std::int64_t{round_size()} * rounds) + 1;
   }
 };
-
-int power_to_cover(std::int64_t size, int most) {
-  return static_cast<int>(
-      std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(size, 1, most))));
-}
 
 Schedule choose_schedule(const Space& space, bool along_rows) {
   constexpr int group = 256;

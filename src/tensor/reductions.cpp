@@ -6,12 +6,14 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "tensor/job.hpp"
 #include "tensor/reduction_kernels.hpp"
 
 namespace lanewise {
 namespace {
 
 using namespace detail;
+using tensor::converted;
 using tensor::Reduction;
 
 /// What a reduction over some axes leaves.
@@ -33,7 +35,6 @@ struct Extents {
 
 DType accumulator_for(DType type) { return is_half(type) ? float32 : type; }
 DType real_type_for(DType type) { return is_float(type) ? type : float64; }
-Tensor converted(const Tensor& x, DType type) { return x.dtype() == type ? x : astype(x, type); }
 
 Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType type,
               const char* action) {

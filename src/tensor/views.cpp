@@ -89,7 +89,7 @@ std::vector<int> Axes::resolve(int rank, const char* action) const {
   return axes;
 }
 
-Tensor Tensor::subscript(std::initializer_list<Subscript> parts) const {
+Tensor Tensor::subscript(std::span<const Subscript> parts) const {
   using Kind = Subscript::Kind;
   const auto count = [&](Kind kind) { return std::ranges::count(parts, kind, &Subscript::kind); };
   const std::int64_t unnamed = rank() - count(Kind::position) - count(Kind::slice);

@@ -36,7 +36,9 @@ def test_of(page):
     ]
     if not blocks:
         return ""
-    device = 'lw::Device("webgpu")' if "Shader::wgsl(" in "".join(blocks) else "lw::default_device()"
+    device = (
+        'lw::Device("webgpu")' if "Shader::wgsl(" in "".join(blocks) else "lw::default_device()"
+    )
     start = OPEN.format(name=page.stem.title().replace("-", ""), device=device)
     return start + "".join(blocks) + "device.synchronize();" + "}" * len(blocks) + "}\n"
 

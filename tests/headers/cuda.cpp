@@ -1,8 +1,10 @@
-// Compiles only if the declarations for CUDA's driver and NVRTC agree with NVIDIA's headers.
+// Compiles only if the declarations for the driver, NVRTC and cuBLASLt agree with NVIDIA's.
+#include <cublasLt.h>
 #include <cuda.h>
 #include <nvrtc.h>
 
 #include "backends/cuda/compiler.hpp"
+#include "backends/cuda/cublas.hpp"
 #include "headers/same_abi.hpp"
 
 namespace lanewise::detail::cuda {
@@ -28,5 +30,30 @@ static_assert(+multiprocessors == +CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(+capability_major == +CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(+capability_minor == +CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 static_assert(+shared_per_block_opt_in == +CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+
+#define CHECK_CUBLAS(member, symbol, parameters) \
+  static_assert(same_abi<decltype(lt::Functions::member), decltype(&::symbol)>);
+LANEWISE_CUBLAS_FUNCTIONS(CHECK_CUBLAS)
+
+static_assert(success == CUBLAS_STATUS_SUCCESS && CUBLAS_OP_N == 0 && CUBLAS_OP_T == 1);
+static_assert(+lt::real_16f == +CUDA_R_16F && +lt::real_16bf == +CUDA_R_16BF);
+static_assert(+lt::real_32f == +CUDA_R_32F && +lt::real_64f == +CUDA_R_64F);
+static_assert(+lt::compute_32f == +CUBLAS_COMPUTE_32F && +lt::compute_64f == +CUBLAS_COMPUTE_64F);
+static_assert(+lt::compute_tf32 == +CUBLAS_COMPUTE_32F_FAST_TF32);
+static_assert(+lt::transpose_a == +CUBLASLT_MATMUL_DESC_TRANSA);
+static_assert(+lt::transpose_b == +CUBLASLT_MATMUL_DESC_TRANSB);
+static_assert(+lt::batch_count == +CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+static_assert(+lt::batch_stride == +CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
+static_assert(+lt::workspace_bytes == +CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+static_assert(+lt::reduction_schemes == +CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK);
+static_assert(+lt::alignment_a == +CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES);
+static_assert(+lt::alignment_b == +CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES);
+static_assert(+lt::alignment_c == +CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES);
+static_assert(+lt::alignment_d == +CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES);
+static_assert(lt::reduce_in_compute_type == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+using Heuristic = cublasLtMatmulHeuristicResult_t;
+static_assert(sizeof(lt::Heuristic) == sizeof(Heuristic));
+static_assert(offsetof(lt::Heuristic, workspace_bytes) == offsetof(Heuristic, workspaceSize));
+static_assert(offsetof(lt::Heuristic, state) == offsetof(Heuristic, state));
 
 }  // namespace lanewise::detail::cuda

@@ -1,6 +1,6 @@
 # Lanewise declares the vendors' functions itself, so that it builds without their toolkits. Where
 # their headers are at hand, these sources compare the two.
-find_path(CUDA_HEADER_DIR nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
+find_path(CUDA_HEADER_DIR cublasLt.h HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
           PATH_SUFFIXES include)
 find_path(HIP_HEADER_DIR hip/hiprtc.h HINTS ${PROJECT_SOURCE_DIR}/.deps/hip-headers/usr ENV ROCM_PATH
           PATHS /opt/rocm PATH_SUFFIXES include)

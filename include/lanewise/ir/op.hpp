@@ -114,6 +114,7 @@
   X(continue_,         0, any,     nothing, acts)                                                  \
   X(return_,           0, any,     nothing, acts)                                                  \
   X(barrier,           0, any,     nothing, acts)    /* orders shared and global memory */         \
+  X(group_scan,        1, number,  same,    acts)    /* bits: the Op; axis: a GroupPart */        \
   X(check,             1, boolean, nothing, acts)                                                  \
   X(print,            -1, mixed,   nothing, acts)                                                  \
   X(fault,            -1, mixed,   nothing, acts)    /* (lane on the last axis, indices...) */     \
@@ -158,6 +159,9 @@ enum class Atomic : std::uint8_t {
   bit_or,
   bit_xor
 };
+
+/// Which result an `Op::group_scan` gives. A barrier always comes just before one.
+enum class GroupPart : std::uint8_t { inclusive, exclusive, total };
 
 /// Where an array lives, and what a kernel may do with it.
 enum class Role : std::uint8_t {

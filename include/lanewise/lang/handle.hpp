@@ -87,6 +87,7 @@ Handle subgroup_position(Location where);
 Handle subgroup_combine(Op op, Op combine, Handle value, Location where);
 Handle subgroup_read(Handle value, const Operand& lane, Location where);
 Handle subgroup_vote(const Operand& condition, Location where);
+Handle group_combine(Op combine, GroupPart part, Handle value, Location where);
 
 /// Each `begin_` opens a block, which `end_block` closes. `begin_if` names its statement.
 Handle begin_if(const Operand& condition, Location where);

@@ -95,7 +95,7 @@ class Tensor {
   /// A view, by NumPy's basic indexing: integers, `Slice`, `all`, `newaxis` and `ellipsis`.
   template <class... Parts>
   Tensor operator()(const Parts&... parts) const {
-    return subscript({detail::Subscript(parts)...});
+    return subscript(std::initializer_list<detail::Subscript>{detail::Subscript(parts)...});
   }
   /// A view with the axes in reverse order.
   Tensor T() const;
@@ -152,11 +152,11 @@ class Tensor {
   bool is_writable() const { return writable_; }
   /// Queues any deferred work, and gives the view of the memory.
   detail::ArrayRef evaluated() const;
-
- private:
-  Tensor subscript(std::initializer_list<detail::Subscript> parts) const;
+  Tensor subscript(std::span<const detail::Subscript> parts) const;
   void write_host(const detail::HostArray& host) const;
   void read_host(const detail::HostArray& host) const;
+
+ private:
   detail::ArrayRef packed(DType wanted) const;
   detail::ArrayRef as_buffer(DType wanted) const;
   detail::Number only_element() const;

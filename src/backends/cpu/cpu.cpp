@@ -7,6 +7,7 @@
 
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/llvm_api.hpp"
+#include "backends/cpu/openblas.hpp"
 #include "backends/cpu/thread_pool.hpp"
 #include "backends/cpu/tiling.hpp"
 #include "backends/host/host_queue.hpp"
@@ -164,6 +165,7 @@ class CpuBackend : public Backend {
   std::unique_ptr<Code> load(const std::string& binary, const ir::Program& /*program*/) override {
     return std::make_unique<CpuCode>(binary);
   }
+  std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override { return plan_openblas(gemm); }
 
  private:
   llvm_ir::Machine machine_;

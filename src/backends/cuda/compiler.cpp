@@ -35,19 +35,22 @@ std::string Compiler::compile(const std::string& source,
   return fetch(binary_size, binary);
 }
 
-Compiler load_nvrtc(int newest_major) {
+std::vector<std::string> toolkit_paths(const char* name, int newest_major, int oldest_major) {
   std::vector<std::string> candidates;
-  for (int major = newest_major; major >= 11; --major) {
-    const std::string soname =
-        major == 11 ? "libnvrtc.so.11.2" : fmt::format("libnvrtc.so.{}", major);
+  for (int major = newest_major; major >= oldest_major; --major) {
+    const std::string soname = fmt::format("lib{}.so.{}{}", name, major, major == 11 ? ".2" : "");
     candidates.push_back(soname);
     for (const std::string& root :
          {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
       if (!root.empty()) candidates.push_back(fmt::format("{}/lib64/{}", root, soname));
     }
   }
+  return candidates;
+}
+
+Compiler load_nvrtc(int newest_major) {
   Compiler compiler;
-  Library library("LANEWISE_NVRTC", candidates);
+  Library library("LANEWISE_NVRTC", toolkit_paths("nvrtc", newest_major, 11));
 #define LANEWISE_COMPILER_LOAD(member, symbol, parameters) \
   library.require(compiler.member, #symbol);
   LANEWISE_COMPILER_FUNCTIONS(LANEWISE_COMPILER_LOAD)

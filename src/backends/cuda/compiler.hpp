@@ -45,4 +45,7 @@ std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability)
 /// The options for a user's CUDA C++, which keeps NVRTC's defaults.
 std::vector<std::string> nvrtc_foreign_options(int capability);
 
+/// Where a library of the CUDA toolkit may be, the newest version first.
+std::vector<std::string> toolkit_paths(const char* name, int newest_major, int oldest_major);
+
 }  // namespace lanewise::detail::cuda

@@ -37,6 +37,7 @@ Candidate describe_gpu(const cuda::Driver& driver, const cuda::Compiler& compile
                            &c_family::cuda_dialect,
                            cuda_target(),
                            cuda::nvrtc_foreign_options(capability)};
+  gpu.has_cublas = true;
   gpu.target.resident_groups = 16 * identity.ask(cuda::multiprocessors);
   return {info, [gpu] { return cuda::open_gpu(gpu); }};
 }
@@ -48,7 +49,8 @@ Target cuda_target() {
           .vector_bytes = 16,
           .float16_casts = true,
           .fast_transcendentals = true,
-          .float_atomic_add = true};
+          .float_atomic_add = true,
+          .groups_progress = true};
 }
 
 std::vector<Candidate> discover_cuda() {

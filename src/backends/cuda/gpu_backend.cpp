@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/cublas.hpp"
 #include "backends/cuda/queue.hpp"
 #include "codegen/c_family/generate.hpp"
 #include "core/report.hpp"
@@ -20,7 +21,7 @@ Context retain_context(const GpuDescription& gpu) {
 class GpuBackend : public Backend {
  public:
   explicit GpuBackend(const GpuDescription& gpu)
-      : gpu_(gpu), context_(retain_context(gpu)), ring_(context_) {
+      : gpu_(gpu), context_(retain_context(gpu)), ring_(context_), cublas_(context_) {
     target = gpu.target;
     compiler_id = fmt::format("{}.{}", gpu.compiler.major, gpu.compiler.minor);
     for (const std::string& option : gpu.options) compiler_id += " " + option;
@@ -77,10 +78,15 @@ class GpuBackend : public Backend {
     return module;
   }
 
+  std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override {
+    return gpu_.has_cublas ? cublas_.plan(gemm) : nullptr;
+  }
+
  private:
   GpuDescription gpu_;
   Context context_;
   StagingRing ring_;
+  Cublas cublas_;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ struct GpuDescription {
   const c_family::Dialect* dialect;
   Target target;
   std::vector<std::string> foreign_options = {};  // Empty if it does not speak CUDA C++.
+  bool has_cublas = false;
 };
 
 std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu);

@@ -95,7 +95,8 @@ Target target_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
           .resident_groups = adapter.features.emulated ? 64 : 1024,
           .fast_transcendentals = true,
           .binds_allocations = true,
-          .cuts_loops = adapter.features.emulated};
+          .cuts_loops = adapter.features.emulated,
+          .has_subgroups = adapter.features.subgroups};
 }
 
 DeviceInfo info_for(const Adapter& adapter, const WGPUAdapterInfo& about) {

@@ -72,6 +72,12 @@ std::string schedule_text(const Schedule& schedule) {
 
 std::string generate(const ir::Program& program, const Machine& machine) {
   const Packing packing(program, machine);
+  if (!packing.grouped && program.group.rank() != 0) {
+    // Its vectors ignore the stated group, so the analysis must not rely on that either.
+    ir::Program ungrouped = program;
+    ungrouped.group = {};
+    return generate(ungrouped, machine);
+  }
   Schedule schedule{
       .rank = packing.rank, .lanes = packing.lanes, .grouped = packing.grouped ? 1 : 0};
   program.walk(program.body, [&](ir::Value /*value*/, const ir::Instr& instr) {

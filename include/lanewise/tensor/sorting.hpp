@@ -1,0 +1,28 @@
+// Sorting and searching. -0 and 0 are equal, and NaN comes after every number.
+#pragma once
+
+#include "lanewise/tensor/tensor.hpp"
+
+namespace lanewise {
+
+struct SortOptions {
+  int axis = -1;
+  /// NaN is still last, and equal elements still keep their order.
+  bool descending = false;
+};
+
+/// Stable: equal elements keep their order.
+Tensor sort(const Tensor& x, const SortOptions& options = {});
+/// The positions, as int64, in the order that sorts.
+Tensor argsort(const Tensor& x, const SortOptions& options = {});
+
+/// Before the elements that are equal to a value, or after them.
+enum class Side : std::uint8_t { left, right };
+
+/// Where each of `values` belongs in `sorted`, which has rank 1 and ascends, as int64.
+Tensor searchsorted(const Tensor& sorted, const Tensor& values, Side side = Side::left);
+
+/// Each value once, ascending. Every NaN counts as another value. It waits, to learn the size.
+Tensor unique_values(const Tensor& x);
+
+}  // namespace lanewise

@@ -1,0 +1,144 @@
+#include "lanewise/tensor/counting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/report.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/reductions.hpp"
+#include "tensor/index/selection.hpp"
+#include "tensor/index/tally.hpp"
+#include "tensor/sort/search.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using namespace detail::tensor;
+using ir::Expr;
+
+DType edge_type_for(const Tensor& x) {
+  if (is_float(x.dtype())) return promote(x.dtype(), float32);
+  return has_type(x.device(), float64) ? float64 : float32;
+}
+
+Tensor count_between(const Tensor& values, const Tensor& edges) {
+  const std::int64_t bins = edges.size() - 1;
+  const Tensor after = search(edges, values, Side::right, position_type(bins + 2));
+  // Two more bins take what is below and above.
+  Tally tally(where(values == edges(-1), bins, after), bins + 2);
+  return tally.run("histogram",
+                   [](Expr bin, const Tally::Count& count) { count(bin); })(Slice{1, -1});
+}
+
+/// As NumPy's `linspace` gives them. Throws if two are equal.
+Tensor even_edges(double low, double high, std::int64_t bins, DType type, const Device& device) {
+  const double step = (high - low) / static_cast<double>(bins);
+  std::vector<double> edges(Shape(bins + 1).size());
+  for (std::int64_t k = 0; k <= bins; ++k) {
+    edges[k] =
+        to_double({type, convert(k < bins ? static_cast<double>(k) * step + low : high, type)});
+    if (std::isfinite(edges[k]) && (k == 0 || edges[k] > edges[k - 1])) continue;
+    throw ValueError(fmt::format("histogram: {} cannot hold {} bins from {} to {}.",
+                                 to_string(type), bins, low, high),
+                     "use fewer bins or a wider type, and give a finite, ascending range.");
+  }
+  if (type == float64) return asarray(edges, device);
+  return asarray(std::vector<float>(edges.begin(), edges.end()), device);
+}
+
+}  // namespace
+
+Tensor bincount(const Tensor& x, const BincountOptions& options) {
+  const Tensor values = x.dtype() == bool_ ? reinterpreted(x, uint8) : x;
+  require_positions(values, values, "bincount");
+  if (x.rank() != 1 || options.minlength < 0 ||
+      (options.weights && options.weights->shape() != x.shape())) {
+    throw ValueError(
+        fmt::format("bincount: the tensor has the shape {}, the weights {}, and minlength is {}.",
+                    to_string(x.shape()),
+                    options.weights ? to_string(options.weights->shape()) : "none",
+                    options.minlength),
+        "give one axis, weights of the same shape, and a minlength of 0 or more.");
+  }
+  std::int64_t bins = options.minlength;
+  if (x.size() != 0 && static_cast<Bits>(bins) <= highest_bits(values.dtype())) {
+    // The result for a larger value could not be allocated anyway.
+    constexpr double most = 0x1p52;
+    bins = std::max(
+        bins, static_cast<std::int64_t>(std::clamp(max(values).item<double>(), 0.0, most)) + 1);
+  }
+  if (!options.weights) {
+    Tally tally(values, bins);
+    return tally.run("bincount", [](Expr bin, const Tally::Count& count) { count(bin); });
+  }
+  require_same_device(x, *options.weights, "bincount");
+  const DType type = is_float(options.weights->dtype()) ? options.weights->dtype() : float64;
+  return converted(tally_weights(values, converted(*options.weights, promote(type, float32)), bins),
+                   type);
+}
+
+Histogram histogram(const Tensor& x, const HistogramOptions& options) {
+  constexpr std::int64_t most_bins = 1 << 28;
+  if (options.bins < 1 || options.bins > most_bins) {
+    throw ValueError(fmt::format("histogram: {} bins are asked for.", options.bins),
+                     fmt::format("ask for 1 to {}.", most_bins));
+  }
+  const Tensor values = reshape(x, x.size());
+  auto [low, high] = options.range.value_or(std::pair(0.0, 1.0));
+  if (!options.range && x.size() != 0) {
+    low = min(values).item<double>();
+    high = max(values).item<double>();
+  }
+  if (low == high) {
+    low -= 0.5;
+    high += 0.5;
+  }
+  const DType type = edge_type_for(x);
+  const Tensor edges = even_edges(low, high, options.bins, type, x.device());
+
+  // A value's bin is estimated by scaling. Rounding moves the estimate by less than `margin`, so
+  // only one that near to a whole number is compared with the edges.
+  const auto bins = static_cast<double>(options.bins);
+  const double scale = bins / (high - low);
+  const double margin = (type == float32 ? 0x1p-22 : 0x1p-51) *
+                        (std::max(std::abs(low), std::abs(high)) * scale + 2 * bins);
+  if (!(margin < 0.25 && scale > 1e-30 && scale < 1e30))
+    return {count_between(converted(values, type), edges), edges};
+  Tally tally(values, options.bins);
+  const Job::Argument table = tally.job.reads(edges);
+  const auto number = [&](double value) { return tally.job.takes({type, convert(value, type)}); };
+  const Job::Argument first = number(low), last = number(high), factor = number(scale);
+  const Job::Argument safe = number(0.5 - margin);
+  const Tensor counts = tally.run("even histogram", [&](Expr given, const Tally::Count& count) {
+    ir::Builder& out = *given.builder;
+    const Expr value = given.cast(type);
+    const Expr estimate = (value - first.value()) * factor.value();
+    const Expr whole = out.apply(Op::floor, {estimate});
+    const Expr is_clear = out.apply(Op::abs, {estimate - whole - value.like(0.5)}) < safe.value();
+    const Expr top = table.shape(0).cast(int32) - 2;
+    out.if_((value >= first.value()) & (value <= last.value()), [&] {
+      const Expr bin = out.variable(min(whole.cast(int32), top));
+      out.if_(~is_clear, [&] {
+        const Expr near = min(out.apply(Op::rint, {estimate}).cast(int32), top + 1);
+        out.set(bin, min(near - (value < table({near})).cast(int32), top));
+      });
+      count(out.get(bin));
+    });
+  });
+  return {counts, edges};
+}
+
+Histogram histogram(const Tensor& x, const Tensor& edges) {
+  require_same_device(x, edges, "histogram");
+  if (edges.rank() != 1 || edges.size() < 2 ||
+      !all(edges(Slice{1}) >= edges(Slice{0, -1})).item<bool>()) {
+    throw ValueError(fmt::format("histogram: the edges, of shape {}, do not bound any bins.",
+                                 to_string(edges.shape())),
+                     "give one axis of at least two edges, in ascending order and without NaN.");
+  }
+  return {count_between(reshape(x, x.size()), edges), edges};
+}
+
+}  // namespace lanewise

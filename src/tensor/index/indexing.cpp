@@ -1,0 +1,144 @@
+#include "lanewise/tensor/indexing.hpp"
+
+#include "core/report.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/manipulation.hpp"
+#include "tensor/broadcast.hpp"
+#include "tensor/index/selection.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using namespace detail::tensor;
+
+/// A copy if it shares memory with `target`, which is about to change.
+Tensor apart_from(const Tensor& target, const Tensor& x) {
+  return x.evaluated().allocation == target.evaluated().allocation ? eval(astype(x, x.dtype())) : x;
+}
+
+/// `values` with the type of `x`, converted as `assign` or `+=` would.
+Tensor as_values(const Tensor& x, const TensorOperand& values, bool adds, const char* action) {
+  if (!x.is_writable()) {
+    throw ValueError(
+        fmt::format("{}: the tensor of shape {} is read-only.", action, to_string(x.shape())),
+        "write to a copy, such as lw::astype gives.");
+  }
+  if (!values.is_number) require_same_device(x, values.tensor, action);
+  if (!values.is_number && values.tensor.dtype() == x.dtype()) return apart_from(x, values.tensor);
+  Tensor result = zeros(values.is_number ? Shape() : values.tensor.shape(), x.dtype(), x.device());
+  adds ? update_in_place(result, Function::add, values) : result.assign(values);
+  return result;
+}
+
+/// Leading axes of size 1 may be left over, as in NumPy.
+Tensor stretched(Tensor values, const Shape& shape, const char* action) {
+  const Shape given = values.shape();
+  while (values.rank() > shape.rank() && values.shape()[0] == 1) values = values(0);
+  if (broadcast_shapes(values.shape(), shape) == shape) return broadcast_to(values, shape);
+  throw ValueError(fmt::format("{}: the values have the shape {}, and the index chooses {}.",
+                               action, to_string(given), to_string(shape)),
+                   "counting from the last axis, each size must be the chosen one or 1.");
+}
+
+Selection select_to_write(const Tensor& x, IndexList index, const char* action) {
+  for (IndexPart& part : index.parts) {
+    if (auto* chooser = std::get_if<Tensor>(&part.value)) *chooser = apart_from(x, *chooser);
+  }
+  return select_by(x, index, action);
+}
+
+/// Which of the chosen elements are the last to name their position. Each position that is named
+/// gets the highest turn that names it; the others' entries are never touched.
+Tensor find_last_writers(const Selection& selection) {
+  std::vector<Subscript> along_chosen(selection.shape.rank(), Slice{0, 1});
+  for (int k = 0; k < selection.chosen_count; ++k)
+    along_chosen[selection.first_chosen + k] = Slice{};
+  Selection claims;
+  Shape table;
+  for (int axis = 0; axis < selection.array.rank(); ++axis) {
+    if (const std::optional<Tensor>& positions = selection.sources[axis].positions) {
+      table.push_back(selection.array.shape()[axis]);
+      claims.sources.push_back({positions->subscript(along_chosen)});
+      claims.shape = claims.sources.back().positions->shape();
+    }
+  }
+  const Device device = selection.array.device();
+  const DType type = position_type(claims.shape.size());
+  const Tensor turns = reshape(arange(0, claims.shape.size(), 1, type, device), claims.shape);
+  claims.array = empty(table, type, device);
+  write_selected(claims, broadcast_to(zeros({}, type, device), claims.shape), {}, {}, "scatter");
+  write_selected(claims, turns, Atomic::max, {}, "scatter");
+  return broadcast_to(read_selected(claims, "scatter") == turns, selection.shape);
+}
+
+}  // namespace
+
+Tensor gather(const Tensor& x, const IndexList& index) {
+  return read_selected(select_by(x, index, "gather"), "gather");
+}
+
+void scatter(const Tensor& x, const IndexList& index, TensorOperand values) {
+  const Tensor source = as_values(x, values, false, "scatter");
+  // One value under a whole mask needs no positions, and so no wait.
+  const auto* mask = index.parts.size() == 1 ? std::get_if<Tensor>(&index.parts[0].value) : nullptr;
+  if (mask != nullptr && mask->dtype() == bool_ && mask->shape() == x.shape() && source.rank() == 0)
+    return x.assign(where(*mask, source, x));
+  const Selection selection = select_to_write(x, index, "scatter");
+  const Tensor spread = stretched(source, selection.shape, "scatter");
+  std::optional<Tensor> when;
+  if (selection.may_repeat && source.size() > 1 && selection.chosen_count != 0 &&
+      spread.size() != 0)
+    when = find_last_writers(selection);
+  write_selected(selection, spread, {}, when, "scatter");
+}
+
+void scatter_add(const Tensor& x, const IndexList& index, TensorOperand values) {
+  const Tensor source = as_values(x, values, true, "scatter_add");
+  if (size_of(x.dtype()) < 4) {
+    // Atomics need 32 bits.
+    const DType wide = is_float(x.dtype()) ? float32 : int32;
+    const Tensor totals = astype(x, wide);
+    scatter_add(totals, index, astype(source, wide));
+    return x.assign(astype(totals, x.dtype()));
+  }
+  const Selection selection = select_to_write(x, index, "scatter_add");
+  write_selected(selection, stretched(source, selection.shape, "scatter_add"), Atomic::add, {},
+                 "scatter_add");
+}
+
+Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
+  if (!axis) return take(reshape(x, x.size()), indices, 0);
+  require_positions(x, indices, "take");
+  std::vector<IndexPart> parts(Axes(*axis).resolve(x.rank(), "take")[0], Slice{});
+  parts.emplace_back(indices);
+  return read_selected(select_by(x, IndexList(std::move(parts)), "take"), "take");
+}
+
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
+  constexpr const char* action = "take_along_axis";
+  require_positions(x, indices, action);
+  axis = Axes(axis).resolve(x.rank(), action)[0];
+  Shape shape = x.shape();
+  shape[axis] = 1;
+  const std::optional<Shape> common = broadcast_shapes(shape, indices.shape());
+  if (indices.rank() != x.rank() || !common) {
+    throw ValueError(fmt::format("{}: indices of shape {} do not suit a tensor of shape {}.",
+                                 action, to_string(indices.shape()), to_string(x.shape())),
+                     "give them its rank, and on the other axes its sizes or 1.");
+  }
+  shape = *common;
+  shape[axis] = x.shape()[axis];
+  Selection selection{broadcast_to(x, shape), *common, {}};
+  for (int other = 0; other < x.rank(); ++other) selection.sources.push_back({{}, other});
+  selection.sources[axis].positions = broadcast_to(indices, *common);
+  return read_selected(selection, action);
+}
+
+std::vector<Tensor> nonzero(const Tensor& x) {
+  if (x.rank() != 0) return find_nonzero(x, int64);
+  throw ValueError("nonzero: a tensor of rank 0 has no positions.", "reshape it to one axis.");
+}
+
+}  // namespace lanewise

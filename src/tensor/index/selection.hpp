@@ -1,0 +1,38 @@
+// The elements that an index chooses, and the kernels that read and write them.
+#pragma once
+
+#include "lanewise/tensor/indexing.hpp"
+#include "tensor/job.hpp"
+
+namespace lanewise::detail::tensor {
+
+struct Selection {
+  /// Where the position on an axis of `array` comes from: a tensor with `shape`, or else an axis.
+  struct Source {
+    std::optional<Tensor> positions;
+    int axis = 0;
+  };
+
+  Tensor array;
+  Shape shape;                  // Of the chosen elements.
+  std::vector<Source> sources;  // For each axis of `array`.
+  /// The axes of `shape` along which the tensors of positions vary.
+  int first_chosen = 0;
+  int chosen_count = 0;
+  bool may_repeat = true;
+};
+
+/// Follows NumPy's rules for advanced indexing.
+Selection select_by(const Tensor& x, const IndexList& index, const char* action);
+
+/// Throws unless it holds integers and is on the device of `x`.
+void require_positions(const Tensor& x, const Tensor& positions, const char* action);
+/// `nonzero`, with any integer type for the results.
+std::vector<Tensor> find_nonzero(const Tensor& x, DType type);
+
+Tensor read_selected(const Selection& selection, const char* action);
+/// `values` and `when` have the selection's shape. `update` is an atomic, or else a plain store.
+void write_selected(const Selection& selection, const Tensor& values, std::optional<Atomic> update,
+                    const std::optional<Tensor>& when, const char* action);
+
+}  // namespace lanewise::detail::tensor

@@ -1,0 +1,99 @@
+#include "lanewise/tensor/products.hpp"
+
+#include "core/report.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/reductions.hpp"
+#include "tensor/broadcast.hpp"
+#include "tensor/matmul/product.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using namespace detail::tensor;
+
+Shape leading_axes(const Tensor& x) {
+  Shape shape;
+  for (int axis = 0; axis < x.rank() - 2; ++axis) shape.push_back(x.shape()[axis]);
+  return shape;
+}
+
+/// Both have the result's type and the same shape, so that all is fused into the sum.
+Tensor sum_of_products(const Tensor& a, const Tensor& b, int axis) {
+  const DType wide = accumulator_of_product(a.dtype());
+  return converted(sum(converted(a, wide) * converted(b, wide), {.axis = axis, .dtype = wide}),
+                   a.dtype());
+}
+
+/// Both have rank 3, one type and one batch size.
+Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
+  const Shape shape{a.shape()[0], a.shape()[1], b.shape()[2]};
+  const std::int64_t k = a.shape()[2];
+  if (k == 0 || shape.size() == 0) return zeros(shape, a.dtype(), a.device());
+  const bool is_small = shape[1] * shape[2] <= 256 && k <= 64;
+  const auto by_reduction = [&] {
+    const Shape terms{shape[0], shape[1], k, shape[2]};
+    return sum_of_products(broadcast_to(expand_dims(a, 3), terms),
+                           broadcast_to(expand_dims(b, 1), terms), 2);
+  };
+  // With a vector, nothing is used twice, and a reduction reads memory as fast as it can be read.
+  if (!is_small && (shape[1] == 1 || shape[2] == 1)) return by_reduction();
+  const Product product{a, b, empty(shape, a.dtype(), a.device())};
+  if (!is_small && !options.portable && multiply_by_vendor(product, options.tf32)) return product.c;
+  // Only a reduction splits k, which is where the work is if there are few results.
+  if (shape.size() <= 4096 && k >= 8192) return by_reduction();
+  is_small || !is_on_gpu(a) ? multiply_directly(product) : multiply_in_tiles(product);
+  return product.c;
+}
+
+}  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
+  require_same_device(a, b, "matmul");
+  const std::optional<Shape> batch = broadcast_shapes(leading_axes(a), leading_axes(b));
+  if (a.rank() == 0 || b.rank() == 0 || !batch ||
+      a.shape()[a.rank() - 1] != b.shape()[std::max(b.rank() - 2, 0)]) {
+    throw ValueError(fmt::format("matmul: the shapes {} and {} cannot be multiplied.",
+                                 to_string(a.shape()), to_string(b.shape())),
+                     "give (..., m, k) and (..., k, n), whose leading axes broadcast.");
+  }
+  Shape shape = *batch;
+  if (a.rank() > 1) shape.push_back(a.shape()[a.rank() - 2]);
+  if (b.rank() > 1) shape.push_back(b.shape()[b.rank() - 1]);
+  const DType type = promote(a.dtype(), b.dtype());
+  const auto as_batch = [&](const Tensor& x) {
+    const std::int64_t rows = x.shape()[x.rank() - 2];
+    const std::int64_t columns = x.shape()[x.rank() - 1];
+    Shape whole = *batch;
+    whole.push_back(rows);
+    whole.push_back(columns);
+    return reshape(broadcast_to(converted(x, type), whole), {batch->size(), rows, columns});
+  };
+  Tensor left = as_batch(a.rank() == 1 ? expand_dims(a, 0) : a);
+  Tensor right = as_batch(b.rank() == 1 ? expand_dims(b, 1) : b);
+  // Many products with one right side are one taller product.
+  if (left.shape()[0] > 1 && right.strides()[0] == 0 && left.layout().is_contiguous()) {
+    left = reshape(left, {1, left.shape()[0] * left.shape()[1], left.shape()[2]});
+    right = right(Slice{0, 1});
+  }
+  return reshape(multiply_batches(left, right, options), shape);
+}
+
+Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
+  require_same_device(a, b, "vecdot");
+  const int common = std::min(a.rank(), b.rank());
+  const int from_end = Axes(axis).resolve(common, "vecdot")[0] - common;
+  const std::optional<Shape> shape = broadcast_shapes(a.shape(), b.shape());
+  if (!shape || a.shape()[a.rank() + from_end] != b.shape()[b.rank() + from_end] ||
+      (axis >= 0 && a.rank() != b.rank())) {
+    throw ValueError(fmt::format("vecdot: the shapes {} and {} cannot be multiplied on axis {}.",
+                                 to_string(a.shape()), to_string(b.shape()), axis),
+                     "give a negative axis with the same size in both; the others must broadcast.");
+  }
+  const DType type = promote(a.dtype(), b.dtype());
+  return sum_of_products(broadcast_to(converted(a, type), *shape),
+                         broadcast_to(converted(b, type), *shape), from_end);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,76 @@
+// Hands a product to the library that the backend offers.
+#include <bit>
+
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/manipulation.hpp"
+#include "runtime/submit.hpp"
+#include "tensor/matmul/product.hpp"
+
+namespace lanewise::detail::tensor {
+namespace {
+
+/// Whether rows, or columns, are contiguous and do not overlap.
+bool is_dense_along(const Tensor& x, int axis) {
+  return x.strides()[axis] == 1 && x.strides()[3 - axis] >= x.shape()[axis] && x.strides()[0] >= 0;
+}
+
+bool is_dense(const Tensor& x) { return is_dense_along(x, 2) || is_dense_along(x, 1); }
+
+/// `x`, or the layout that a copy of it would have.
+Gemm::Matrices describe(const Tensor& x) {
+  const Layout layout = is_dense(x) ? x.layout() : Layout::contiguous(x.shape());
+  const bool column_major = is_dense(x) && !is_dense_along(x, 2);
+  const std::int64_t leading = layout.strides[column_major ? 2 : 1];
+  const std::int64_t batch_stride = x.shape()[0] > 1 ? layout.strides[0] : 0;
+  auto starts = static_cast<Bits>((layout.offset | leading | batch_stride) * size_of(x.dtype()));
+  if (is_dense(x)) starts |= x.evaluated().allocation->block->memory->address;
+  return {column_major, leading, batch_stride, 1 << std::countr_zero(starts | 256)};
+}
+
+}  // namespace
+
+bool multiply_by_vendor(const Product& product, bool tf32) {
+  const DType type = product.c.dtype();
+  if (!is_float(type)) return false;
+  DeviceState& device = product.c.device().state();
+  const auto plan_for = [&](const Product& given) {
+    return device.backend->plan_gemm({given.c.dtype(), given.batch(), given.m(), given.n(),
+                                      given.k(), describe(given.a), describe(given.b),
+                                      describe(given.c), tf32 && type == float32});
+  };
+  const std::shared_ptr<GemmPlan> plan = plan_for(product);
+  if (plan == nullptr) {
+    if (!is_half(type) || is_on_gpu(product.c)) return false;
+    const Product wide{astype(product.a, float32), astype(product.b, float32),
+                       empty(product.c.shape(), float32, product.c.device())};
+    if (!multiply_by_vendor(wide, false)) return false;
+    product.c.assign(astype(wide.c, type));
+    return true;
+  }
+
+  const auto dense = [&](const Tensor& x) {
+    return (is_dense(x) ? x : astype(x, type)).evaluated();
+  };
+  const ArrayRef a = dense(product.a);
+  const ArrayRef b = dense(product.b);
+  const ArrayRef c = product.c.evaluated();
+  std::vector<Touch> touches = {
+      {&a.allocation, false}, {&b.allocation, false}, {&c.allocation, true}};
+  ArrayRef workspace;
+  Place scratch;
+  if (plan->workspace_bytes != 0) {
+    workspace = allocate_array(device, scalar_element(uint8), plan->workspace_bytes);
+    touches.push_back({&workspace.allocation, true});
+    scratch = origin_of(workspace);
+  }
+  submit(
+      device, touches, "matmul",
+      [plan, a = origin_of(a), b = origin_of(b), c = origin_of(c), scratch](Queue& queue) {
+        plan->run(queue, a, b, c, scratch);
+      },
+      "kernel");
+  return true;
+}
+
+}  // namespace lanewise::detail::tensor

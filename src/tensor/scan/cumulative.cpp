@@ -1,0 +1,101 @@
+#include "lanewise/tensor/cumulative.hpp"
+
+#include <algorithm>
+
+#include "core/report.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/reductions.hpp"
+#include "tensor/scan/scan_kernels.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using namespace detail::tensor;
+
+void run_scan(const Scan& scan);
+
+/// The running totals of all chunks but the last, if there are several.
+std::optional<Tensor> carries_for(const Scan& scan, std::int64_t chunk) {
+  const Shape& shape = scan.source.shape();
+  const std::int64_t count = divide_up(shape[1], chunk) - 1;
+  if (count == 0) return std::nullopt;
+  const Tensor chunks = converted(
+      reshape(scan.source(all, Slice{0, count * chunk}), {shape[0], count, chunk, shape[2]}),
+      scan.accumulator);
+  const SumOptions options{.axis = 2, .dtype = scan.accumulator};
+  const Tensor totals = scan.combine == Op::add   ? sum(chunks, options)
+                        : scan.combine == Op::mul ? prod(chunks, options)
+                        : scan.combine == Op::min ? min(chunks, {.axis = 2})
+                                                  : max(chunks, {.axis = 2});
+  const Tensor carries = empty(totals.shape(), scan.accumulator, totals.device());
+  run_scan({scan.combine, scan.accumulator, totals, carries});
+  return carries;
+}
+
+void run_scan(const Scan& scan) {
+  const Shape& shape = scan.source.shape();
+  const bool is_gpu = is_on_gpu(scan.source);
+  if (is_gpu && shape[2] == 1 && shape[1] > 32) {
+    const RowTiles tiles(scan);
+    return scan_by_groups(scan, tiles,
+                          can_chain(scan, tiles) ? std::nullopt : carries_for(scan, tiles.size()));
+  }
+  // Enough lanes to fill a GPU. On a processor, few rows at once for a lane that walks down them,
+  // so that the next lane finds them in the cache.
+  constexpr std::int64_t longest = 4096;
+  const std::int64_t chunk = is_gpu ? std::clamp<std::int64_t>(shape.size() >> 17, 32, longest)
+                             : shape[2] < 4 ? longest
+                                            : 32;
+  scan_by_lanes(scan, chunk, carries_for(scan, chunk));
+}
+
+Tensor accumulate(Op combine, const Tensor& x, const CumulativeOptions& options,
+                  const char* action) {
+  if (!options.axis && x.rank() != 1) {
+    throw ValueError(
+        fmt::format("{}: a tensor of shape {} needs an axis.", action, to_string(x.shape())),
+        "give the axis, or reshape the tensor to one.");
+  }
+  const int axis = Axes(options.axis.value_or(0)).resolve(x.rank(), action)[0];
+  const bool widens = (combine == Op::add || combine == Op::mul) && !is_float(x.dtype());
+  const DType type = options.dtype.value_or(!widens                  ? x.dtype()
+                                            : is_unsigned(x.dtype()) ? uint64
+                                                                     : int64);
+  const int extra = options.include_initial ? 1 : 0;
+  Shape shape = x.shape();
+  shape[axis] += extra;
+  Tensor result = empty(shape, type, x.device());
+  if (result.size() == 0) return result;
+  if (type == bool_ && widens) combine = combine == Op::add ? Op::max : Op::min;
+  const Tensor target = around_axis(result, axis);
+  if (options.include_initial) {
+    const Number identity = combine == Op::add ? Number(0)
+                            : type == bool_    ? Number(combine == Op::min)
+                                               : ir::identity_of(combine, type);
+    target(all, 0).assign(full({}, identity, type, x.device()));
+  }
+  if (x.size() == 0) return result;
+  // The kernels convert as they read. That is enough, unless `type` rounds or wraps on the way.
+  const DType accumulator = size_of(type) >= 4 ? type : is_half(type) ? float32 : int32;
+  const Tensor source = accumulator == type ? x : converted(x, type);
+  run_scan({combine, accumulator, around_axis(source, axis), target(all, Slice{extra})});
+  return result;
+}
+
+}  // namespace
+
+Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options) {
+  return accumulate(Op::add, x, options, "cumulative_sum");
+}
+Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options) {
+  return accumulate(Op::mul, x, options, "cumulative_prod");
+}
+Tensor cumulative_max(const Tensor& x, const CumulativeOptions& options) {
+  return accumulate(Op::max, x, options, "cumulative_max");
+}
+Tensor cumulative_min(const Tensor& x, const CumulativeOptions& options) {
+  return accumulate(Op::min, x, options, "cumulative_min");
+}
+
+}  // namespace lanewise

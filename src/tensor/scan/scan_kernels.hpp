@@ -1,0 +1,30 @@
+// The kernels behind the cumulative functions. The axis is cut into chunks, and each starts from
+// the total of those before it.
+#pragma once
+
+#include "tensor/job.hpp"
+
+namespace lanewise::detail::tensor {
+
+/// Both tensors are (before, along, after), and the middle axis is scanned.
+struct Scan {
+  Op combine;
+  DType accumulator;
+  Tensor source, result;
+};
+
+/// A lane walks each chunk. `carries` has the running totals of all chunks but the last.
+void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Tensor>& carries);
+
+/// A group takes each chunk of a row: the last axis has size 1.
+struct RowTiles {
+  explicit RowTiles(const Scan& scan);
+  int size() const { return lanes * vectors * width; }
+
+  int lanes, vectors, width;
+};
+/// Whether groups can pass their totals on themselves, so that no `carries` are needed.
+bool can_chain(const Scan& scan, const RowTiles& tiles);
+void scan_by_groups(const Scan& scan, const RowTiles& tiles, const std::optional<Tensor>& carries);
+
+}  // namespace lanewise::detail::tensor

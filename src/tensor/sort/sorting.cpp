@@ -1,0 +1,97 @@
+#include "lanewise/tensor/sorting.hpp"
+
+#include <utility>
+
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/indexing.hpp"
+#include "lanewise/tensor/manipulation.hpp"
+#include "tensor/sort/radix.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+using namespace detail::tensor;
+using ir::Expr;
+
+/// Up to this length, comparing all pairs is quicker than a radix sort's passes.
+constexpr std::int64_t short_row = 128;
+
+/// A lane for each element counts those that belong before it.
+void sort_short_rows(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
+  Job job("rank sort");
+  const Job::Argument source = job.reads(patterns);
+  const Job::Argument target = job.writes(result);
+  const std::string key = key_of(order.type, order.descending, positions);
+  job.launch(patterns.shape(), {}, key, [&](ir::Builder& out) {
+    const Expr row = job.index(0);
+    const Expr place = job.index(1);
+    const Expr pattern = source({row, place});
+    const Expr own = order.key_of(pattern);
+    const Expr rank = out.variable(place.like(0));
+    out.for_(place.like(0), source.shape(1), [&](Expr k) {
+      const Expr other = order.key_of(source({row, k}));
+      out.set(rank,
+              out.get(rank) + ((other < own) | ((other == own) & (k < place))).cast(k.type()));
+    });
+    target.store({row, out.get(rank)}, positions ? place : pattern);
+  });
+}
+
+void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
+  const Device device = patterns.device();
+  const bool in_groups =
+      is_on_gpu(patterns) && device.info().limits.shared_bytes >= least_shared_for_radix;
+  RadixPass pass{order, 0, patterns, {}, {}, {}};
+  for (; pass.shift < bits_of(order.type); pass.shift += RadixPass::digit_bits) {
+    const int left = (bits_of(order.type) - pass.shift) / RadixPass::digit_bits;
+    const auto spare = [&](DType type) { return empty(patterns.shape(), type, device); };
+    if (!positions) {
+      // The result's memory serves every other pass.
+      pass.moved_patterns = left % 2 == 1 ? result : spare(result.dtype());
+    } else if (left == 1) {
+      pass.moved_positions = result;
+    } else {
+      pass.moved_patterns = spare(patterns.dtype());
+      pass.moved_positions = spare(position_type(patterns.shape()[1]));
+    }
+    in_groups ? move_in_groups(pass) : move_serially(pass);
+    pass.patterns = std::exchange(pass.moved_patterns, {}).value_or(Tensor());
+    pass.positions = std::exchange(pass.moved_positions, {});
+  }
+}
+
+Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, const char* action) {
+  const int axis = Axes(options.axis).resolve(x.rank(), action)[0];
+  const DType type = positions ? int64 : x.dtype();
+  if (x.size() == 0) return empty(x.shape(), type, x.device());
+  const Order order{x.dtype(), options.descending};
+  const Tensor turned = matrix_transpose(around_axis(x, axis));
+  const Tensor rows =
+      reinterpreted(contiguous(reshape(turned, {-1, x.shape()[axis]})), order.pattern_type());
+  const Tensor result = empty(rows.shape(), type, x.device());
+  (x.shape()[axis] <= short_row ? sort_short_rows : sort_long_rows)(
+      order, rows, positions ? result : reinterpreted(result, order.pattern_type()), positions);
+  return reshape(contiguous(matrix_transpose(reshape(result, turned.shape()))), x.shape());
+}
+
+}  // namespace
+
+Tensor sort(const Tensor& x, const SortOptions& options) {
+  return arrange(x, options, false, "sort");
+}
+
+Tensor argsort(const Tensor& x, const SortOptions& options) {
+  return arrange(x, options, true, "argsort");
+}
+
+Tensor unique_values(const Tensor& x) {
+  Tensor sorted = sort(reshape(x, x.size()));
+  if (sorted.size() == 0) return sorted;
+  const Tensor is_first = ones(sorted.shape(), bool_, x.device());
+  is_first(Slice{1}).assign(sorted(Slice{1}) != sorted(Slice{0, -1}));
+  return gather(sorted, is_first);
+}
+
+}  // namespace lanewise
