@@ -29,6 +29,7 @@ endif()
 # Adds the layer in the folder `name`, with every source below it.
 function(lanewise_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/grid/mpi/[^/]*$")  # A library of its own: see mpi.cmake.
   add_library(lanewise_${name} OBJECT ${sources})
   target_link_libraries(lanewise_${name} PRIVATE lanewise_settings)
   target_compile_options(lanewise_${name} PRIVATE -fno-semantic-interposition

@@ -1,8 +1,9 @@
 # In order: a layer includes only those before it. tools/check_layers.py reads this list.
-foreach(layer core ir lang math passes codegen runtime backends platform compute tensor)
+foreach(layer core ir lang math passes codegen runtime backends platform compute tensor grid)
   lanewise_layer(${layer})
 endforeach()
 
 target_include_directories(lanewise_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 include(${PROJECT_SOURCE_DIR}/cmake/webgpu.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/spirv_tools.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)

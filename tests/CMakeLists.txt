@@ -21,6 +21,7 @@ lanewise_test_program(allocations)
 lanewise_test_program(conformance)
 lanewise_test_program(cpu)
 lanewise_test_program(fuzz)
+lanewise_test_program(grid)
 lanewise_test_program(tensor)
 lanewise_test_program(unit)
 
@@ -32,6 +33,7 @@ foreach(device reference lowered lowered_aarch64 lowered_avx512 lowered_gfx90a l
 endforeach()
 foreach(device reference lowered cpu cuda hip webgpu)
   add_test(NAME algorithms.${device} COMMAND algorithms_tests --gtest_filter=*/${device} --gtest_brief=1)
+  add_test(NAME grid.${device} COMMAND grid_tests --gtest_filter=*/${device} --gtest_brief=1)
   add_test(NAME tensor.${device} COMMAND tensor_tests --gtest_filter=*/${device} --gtest_brief=1)
 endforeach()
 add_test(NAME tensor.unfused COMMAND tensor_tests --gtest_brief=1

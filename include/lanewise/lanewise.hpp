@@ -9,6 +9,7 @@
 #include "lanewise/compute/shader.hpp"
 #include "lanewise/compute/stream.hpp"
 #include "lanewise/core/error.hpp"
+#include "lanewise/grid/stencil.hpp"
 #include "lanewise/lang/language.hpp"
 #include "lanewise/platform/device.hpp"
 #include "lanewise/tensor/counting.hpp"

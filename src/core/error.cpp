@@ -1,14 +1,32 @@
 #include "lanewise/core/error.hpp"
 
 #include <cstdio>
+#include <mutex>
 #include <utility>
 
 #include "core/report.hpp"
 
 namespace lanewise {
+namespace {
+
+struct LastError {
+  std::mutex mutex;
+  std::string message;
+};
+
+LastError& last() {
+  static auto& instance = *new LastError;  // Errors may be thrown while statics are destroyed.
+  return instance;
+}
+
+}  // namespace
 
 Error::Error(const std::string& problem, const std::string& fix)
-    : std::runtime_error(problem + "\nFix: " + fix) {}
+    : std::runtime_error(problem + "\nFix: " + fix) {
+  // A forked child may have inherited the lock held, so nobody waits for it.
+  const std::unique_lock lock(last().mutex, std::try_to_lock);
+  if (lock.owns_lock()) last().message = what();
+}
 
 KernelFault::KernelFault(const std::string& problem, const std::string& fix, Details details)
     : Error(problem, fix), details_(std::move(details)) {}
@@ -18,6 +36,11 @@ namespace detail {
 void internal_error(const std::string& problem) {
   throw Error("internal error: " + problem + ".",
               "this is a bug in Lanewise; please report it with the program that caused it.");
+}
+
+std::string last_error() {
+  const std::lock_guard lock(last().mutex);
+  return last().message;
 }
 
 void warn(const std::string& message) { std::fprintf(stderr, "lanewise: %s\n", message.c_str()); }

@@ -13,6 +13,9 @@ namespace lanewise::detail {
 /// Throws for a broken invariant, which no input should be able to cause.
 [[noreturn]] void internal_error(const std::string& problem);
 
+/// The message of this process's latest `Error`, or "". A rank that stops early passes it on.
+std::string last_error();
+
 /// Prints a line on standard error.
 void warn(const std::string& message);
 

@@ -124,6 +124,8 @@ struct Interface {
   bool cooperative = false;
   Bounds bounds = Bounds::report;
   bool fuse_multiply_add = true;
+  /// False if every load is in range, so that none needs a branch around it.
+  bool guard_loads = true;
   Widening widening;
   /// Set by `fold_grid`: the threads in a hardware group.
   int hardware_lanes = 0;

@@ -141,7 +141,7 @@ class Guard : public Rewriter {
         const int wanted = arms != 0 && position > 0 ? arms + arm_of(instr, position) : region;
         demand.region = demand.uses++ == 0 ? wanted : common_ancestor(demand.region, wanted);
       }
-      if (instr.op != Op::load) continue;
+      if (instr.op != Op::load || !in.guard_loads) continue;
       for (int at = region; at != root && !regions_[at].has_load; at = regions_[at].parent)
         regions_[at].has_load = true;
     }

@@ -149,6 +149,7 @@ class CpuBackend : public Backend {
   explicit CpuBackend(llvm_ir::Machine machine)
       : machine_(std::move(machine)), executor_(thread_count()) {
     target = machine_.target();
+    target.resident_groups = thread_count();
     runs_on_host = true;
     compiler_id = cpu::compiler_id(machine_);
   }

@@ -1,0 +1,8 @@
+add_executable(bench_grid workloads.cpp)
+target_include_directories(bench_grid PRIVATE .. ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(bench_grid PRIVATE lanewise lanewise_settings)
+if(TARGET lanewise::mpi)
+  add_executable(bench_grid_ranks ranks.cpp)
+  target_include_directories(bench_grid_ranks PRIVATE ..)
+  target_link_libraries(bench_grid_ranks PRIVATE lanewise::mpi lanewise_settings)
+endif()

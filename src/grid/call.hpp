@@ -1,0 +1,30 @@
+// Checks the grids that a stencil is given.
+#pragma once
+
+#include "grid/frame.hpp"
+
+namespace lanewise::detail::grid {
+
+/// The arguments of one `apply` or `advance`.
+struct Call {
+  /// Throws unless they suit the stencil and each other.
+  Call(const Recipe& its_recipe, std::span<const StencilArgument> its_arguments,
+       std::vector<GridState*> its_targets);
+
+  /// The grids that `advance` updates.
+  static std::vector<GridState*> updated_grids(const Recipe& recipe,
+                                               std::span<const StencilArgument> arguments);
+
+  /// How many arguments read the memory of a target.
+  int readers_of(const GridState& target) const;
+  /// The steps of `advance` that one pass may take, given the boundaries and the margins.
+  int deepest_pass() const;
+  const GridState& geometry() const { return *targets[0]; }
+
+  const Recipe& recipe;
+  std::span<const StencilArgument> arguments;
+  std::vector<GridState*> targets;
+  Setting setting;
+};
+
+}  // namespace lanewise::detail::grid

@@ -1,0 +1,92 @@
+// The parameters that the kernels of every schedule share, and how a launch supplies them.
+#pragma once
+
+#include <span>
+
+#include "grid/grid_state.hpp"
+#include "grid/recipe.hpp"
+#include "ir/builder.hpp"
+#include "runtime/kernel_state.hpp"
+
+namespace lanewise::detail::grid {
+
+/// All that a kernel may assume about its grids. Their sizes are not part of it.
+struct Setting {
+  int rank = 0;
+  std::vector<Triple> margins;  // For each parameter, and then for each result.
+  std::vector<Edges> edges;     // For each parameter.
+  /// For each axis, whether every field that is read wraps around.
+  std::array<bool, 3> periodic{};
+
+  std::string key() const;
+};
+
+using Cell = std::array<ir::Expr, 3>;
+
+inline Cell operator+(const Cell& cell, const Triple& offset) {
+  return {cell[z] + offset[z], cell[y] + offset[y], cell[x] + offset[x]};
+}
+
+/// Boxes start on a multiple of this along x, so that vectors are aligned.
+inline constexpr int box_alignment = 16;
+
+/// The start of a kernel: the stencil's parameters, an array for each result, and the geometry.
+class Frame {
+ public:
+  Frame(ir::Builder& builder, const Recipe& its_recipe, const Setting& its_setting);
+
+  /// Unchecked accesses by a rank's own positions, which may be in the margin.
+  ir::Expr load(int field, const Cell& cell) const;
+  void store(int result, const Cell& cell, ir::Value value) const;
+  /// The nearest position that the array of a field has.
+  ir::Expr inside_margin(int field, int axis, ir::Expr position) const;
+  ir::Expr integer(int value) const { return out.constant(int32, value); }
+
+  ir::Builder& out;
+  const Recipe& recipe;
+  const Setting& setting;
+  Cell begin, end;  // The box to compute.
+  Cell size, origin, whole;
+  Cell tile;  // The part of the box that one group takes.
+  ir::Expr steps;
+  /// The fields of each value parameter. Those held on the device are loaded once, here.
+  std::vector<std::vector<ir::Expr>> values;
+
+ private:
+  std::vector<ir::Value> indices(int array, const Cell& cell) const;
+};
+
+/// The interface for a builder that a `Frame` will fill.
+ir::Interface frame_interface(const Recipe& recipe);
+
+/// What one launch of any schedule computes.
+struct Pass {
+  const GridState& grid;
+  std::span<const Argument> arguments;  // The stencil's, and then the results.
+  Box box;
+  int steps;
+
+  void launch(KernelState& kernel, const LaunchCounts& counts, const Triple& tile = {}) const;
+  /// Launches a group for each tile.
+  void launch_tiles(KernelState& kernel, const Triple& tile) const;
+};
+
+/// A way to compute a stencil.
+class Schedule {
+ public:
+  Schedule() = default;
+  virtual ~Schedule() = default;
+  Schedule(const Schedule&) = delete;
+  Schedule& operator=(const Schedule&) = delete;
+
+  virtual void run(const Pass& pass) = 0;
+  /// For tests and benchmarks.
+  virtual std::string describe() const = 0;
+  virtual std::string source(DeviceState& device) = 0;
+
+  /// The steps in one pass. With one, it reads the halo as it finds it. With more, it needs a halo
+  /// that deep on periodic and received sides, and applies the other boundaries itself.
+  int steps = 1;
+};
+
+}  // namespace lanewise::detail::grid

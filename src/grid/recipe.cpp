@@ -1,0 +1,122 @@
+#include "grid/recipe.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/report.hpp"
+#include "lang/accesses.hpp"
+#include "passes/lower.hpp"
+#include "runtime/library_kernels.hpp"
+
+namespace lanewise::detail::grid {
+namespace {
+
+/// A schedule decides which lanes compute a cell, and how often.
+void require_independent_cells(const Recipe& recipe) {
+  const ir::Program& program = recipe.program;
+  program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
+    const Op op = instr.op;
+    const bool shares = op == Op::declare && program.arrays[instr.array].role == Role::shared;
+    const bool knows_group = op == Op::group_count || op == Op::group_size ||
+                             (op >= Op::local_index && op <= Op::subgroup_size);
+    if (op == Op::return_) {
+      throw CompileError(recipe.describe() + " uses lw::return_, which leaves it without results.",
+                         "assign the results in lw::if_, and return them at the end.");
+    }
+    if (shares || knows_group || op == Op::barrier || ir::is_subgroup(op)) {
+      throw CompileError(fmt::format("{} uses {}, but a stencil has no groups.", recipe.describe(),
+                                     shares ? "a Shared array" : ir::info(op).name),
+                         "write a kernel over grid.padded() instead.");
+    }
+  });
+}
+
+}  // namespace
+
+Handle read_near(ArrayHandle field, const Shape& offsets, Location where) {
+  Recorder& recorder = Recorder::current();
+  ir::Builder& out = recorder.builder;
+  const int array = recorder.array(field);
+  int& rank = out.program().rank;
+  if (offsets.rank() < 1 || offsets.rank() > 3 || (rank != 0 && rank != offsets.rank())) {
+    recorder.fail(recorder.site(where),
+                  fmt::format("a field is read with {} offsets, but the stencil has {} axes.",
+                              offsets.rank(), rank != 0 ? std::to_string(rank) : "one to three"),
+                  "give one offset for each axis of the grid.");
+  }
+  out.program().arrays[array].rank = rank = offsets.rank();
+  std::vector<ir::Value> indices;
+  for (const std::int64_t offset : offsets) {
+    if (offset < -1'000'000'000 || offset > 1'000'000'000) {
+      recorder.fail(recorder.site(where), fmt::format("no halo reaches the offset {}.", offset),
+                    "give distances from the cell, not positions.");
+    }
+    indices.push_back(out.constant(int32, offset));
+  }
+  return recorder.hold(load_fields(out, array, indices, where)[0]);
+}
+
+Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters,
+               const std::function<std::vector<Handle>()>& body, Location where) {
+  ir::Interface interface;
+  interface.name = name;
+  interface.sites = {{where.file, where.line}};
+  interface.guard_loads = false;
+  ir::Builder out(interface);
+  for (const Parameter& parameter : parameters) {
+    const int position = add_parameter(out, parameter.role, *parameter.element, 0);
+    if (parameter.role == Role::in) fields.push_back(position);
+  }
+  {
+    Recorder recorder(out);
+    const std::vector<Handle> handles = body();
+    recorder.finish();
+    first_result = static_cast<int>(out.program().arrays.size());
+    for (const Handle handle : handles) {
+      const ir::Expr value = recorder.read(handle);
+      results.push_back(value.type());
+      const int array = out.add_array(
+          {.name = "a result", .role = Role::inout, .element = scalar_element(value.type())});
+      emit_store(out, array, {}, value);
+    }
+  }
+  program = out.finish();
+  rank = program.rank;
+  const std::size_t most = ir::max_parameters - frame_parameters;
+  if (rank > 3 || results.empty() || parameters.size() + results.size() > most) {
+    throw CompileError(
+        fmt::format("{} has {} axes, {} parameters and {} results.", describe(), rank,
+                    parameters.size(), results.size()),
+        fmt::format("use up to 3 axes, at least one result, and up to {} parameters and results.",
+                    most));
+  }
+  require_independent_cells(*this);
+  program = passes::prepare(passes::canonicalize(std::move(program)));
+
+  values = program;
+  for (const int field : fields)
+    values.arrays[field] = {.name = {}, .role = Role::value, .element = scalar_element(int32)};
+
+  radius.resize(parameters.size());
+  program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
+    if (instr.op != Op::load || !is_field(instr.array)) return;
+    for (const int axis : axes) {
+      int& farthest = radius[instr.array][axis];
+      farthest = std::max(farthest, std::abs(offset_of(instr)[axis]));
+      widest[axis] = std::max(widest[axis], farthest);
+    }
+  });
+}
+
+std::string Recipe::describe() const {
+  return "stencil" + program.describe().substr(std::string_view("kernel").size());
+}
+
+Triple Recipe::offset_of(const ir::Instr& load) const {
+  Shape offsets;
+  for (const ir::Value index : load.args)
+    offsets.push_back(static_cast<std::int64_t>(program[index].bits));
+  return to_triple(offsets, 0);
+}
+
+}  // namespace lanewise::detail::grid
