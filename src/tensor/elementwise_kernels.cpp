@@ -185,10 +185,13 @@ void run_tiled(Space& space, int axis) {
   if (bytes * 64 * 66 > room) tiling.side = 32;
   tiling.width = std::min(space.vector_width(last, straight), space.vector_width(last - 1, turned));
   tiling.across = tiling.side / tiling.width;
-  tiling.down = std::min(256 / tiling.across, tiling.side);
+  // Without wide accesses, more threads share the square, and each needs fewer addresses.
+  const bool narrow = tiling.width == 1 && space.device().backend->target.grid == Grid::hardware;
+  const int lanes = std::min(narrow ? 512 : 256, space.device().info.limits.group_lanes);
+  tiling.down = std::min(lanes / tiling.across, tiling.side);
 
   std::string key =
-      space.key() + fmt::format("{} {} {}", tiling.side, tiling.width,
+      space.key() + fmt::format("{} {} {} {}", tiling.side, tiling.width, tiling.down,
                                 static_cast<int>(space.device().backend->target.grid));
   for (const int input : tiling.turned) key += static_cast<char>(input);
   const auto kernel = library_kernel(key, "tiled elementwise",

@@ -50,7 +50,8 @@ Schedule choose_schedule(const Space& space, bool along_rows) {
     schedule.teams = power_to_cover(space.shape()[last] / schedule.width, is_gpu ? 32 : group);
     if (is_gpu) schedule.team = power_to_cover(steps / most_unroll, group / schedule.teams);
     if (is_gpu) schedule.teams = group / schedule.team;
-    if (!is_gpu) schedule.rounds = 4;
+    // Unaligned rows share sectors between neighbouring groups, which short chunks keep in step.
+    if (!is_gpu || schedule.width == 1) schedule.rounds = 4;
   }
   schedule.unroll = power_to_cover((steps - 1) / schedule.team + 1, most_unroll);
   return schedule;

@@ -317,8 +317,8 @@ ir::Program random_kernel(Random& random, const KernelFeatures& features) {
   kernel.rank = random.chance(65) ? 1 : 2;
   kernel.bounds = random.chance(50) ? Bounds::report : Bounds::quiet;
   if (random.chance(30)) {
-    kernel.group = kernel.rank == 1 ? random.pick<Shape>({{64}, {7}, {48}})
-                                    : random.pick<Shape>({{4, 8}, {3, 5}, {2, 32}});
+    kernel.group = kernel.rank == 1 ? random.pick<Shape>({{64}, {7}, {48}, {1}})
+                                    : random.pick<Shape>({{4, 8}, {3, 5}, {2, 32}, {6, 1}});
   }
   const auto add = [&](Role role, DType type, int rank) {
     kernel.arrays.push_back({.name = "argument " + std::to_string(kernel.arrays.size() + 1),

@@ -71,6 +71,7 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
   }
   if (!options.weights) {
     Tally tally(values, bins);
+    tally.job.check_bounds(negative_bin);
     return tally.run("bincount", [](Expr bin, const Tally::Count& count) { count(bin); });
   }
   require_same_device(x, *options.weights, "bincount");
@@ -110,21 +111,20 @@ Histogram histogram(const Tensor& x, const HistogramOptions& options) {
   const Job::Argument table = tally.job.reads(edges);
   const auto number = [&](double value) { return tally.job.takes({type, convert(value, type)}); };
   const Job::Argument first = number(low), last = number(high), factor = number(scale);
-  const Job::Argument safe = number(0.5 - margin);
+  const Job::Argument doubt = number(margin);
   const Tensor counts = tally.run("even histogram", [&](Expr given, const Tally::Count& count) {
     ir::Builder& out = *given.builder;
     const Expr value = given.cast(type);
     const Expr estimate = (value - first.value()) * factor.value();
-    const Expr whole = out.apply(Op::floor, {estimate});
-    const Expr is_clear = out.apply(Op::abs, {estimate - whole - value.like(0.5)}) < safe.value();
-    const Expr top = table.shape(0).cast(int32) - 2;
+    // Adding this rounds to a whole number, which is then in the low bits.
+    const Expr shifter = value.like(type == float32 ? 0x1p23 : 0x1p52);
+    const Expr shifted = estimate + shifter;
+    const Expr edge = (as_unsigned(shifted) - as_unsigned(shifter)).cast(int32);
+    const Expr past = estimate - (shifted - shifter);
     out.if_((value >= first.value()) & (value <= last.value()), [&] {
-      const Expr bin = out.variable(min(whole.cast(int32), top));
-      out.if_(~is_clear, [&] {
-        const Expr near = min(out.apply(Op::rint, {estimate}).cast(int32), top + 1);
-        out.set(bin, min(near - (value < table({near})).cast(int32), top));
-      });
-      count(out.get(bin));
+      const Expr is_near = out.apply(Op::abs, {past}) <= doubt.value();
+      const Expr is_below = out.select(is_near, value < table({edge}), past < 0);
+      count(min(edge - is_below.cast(int32), table.shape(0).cast(int32) - 2));
     });
   });
   return {counts, edges};

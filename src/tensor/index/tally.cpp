@@ -9,14 +9,9 @@ namespace {
 
 using ir::Expr;
 
-constexpr const char* advice = "count only values of 0 or more.";
 constexpr int lanes = 256;
 
 }  // namespace
-
-Tally::Tally(const Tensor& values, std::int64_t bins) : values_(values), bins_(bins) {
-  job.check_bounds(advice);
-}
 
 Tensor Tally::run(const char* key, const std::function<void(Expr, const Count&)>& classify) {
   const Device device = values_.device();
@@ -88,7 +83,7 @@ Tensor Tally::run(const char* key, const std::function<void(Expr, const Count&)>
 Tensor tally_weights(const Tensor& values, const Tensor& weights, std::int64_t bins) {
   Tensor result = zeros(bins, weights.dtype(), values.device());
   Job job("count");
-  job.check_bounds(advice);
+  job.check_bounds(negative_bin);
   const Job::Argument bin = job.reads(values);
   const Job::Argument weight = job.reads(weights);
   const Job::Argument totals = job.writes(result, "the bins");

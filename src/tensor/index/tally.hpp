@@ -5,13 +5,15 @@
 
 namespace lanewise::detail::tensor {
 
+inline constexpr const char* negative_bin = "count only values of 0 or more.";
+
 class Tally {
  public:
-  /// Adds one to a bin. One that does not exist is a fault.
+  /// Adds one to a bin. It must exist, unless `job` checks its bounds.
   using Count = std::function<void(ir::Expr bin)>;
 
   /// `values` has rank 1.
-  Tally(const Tensor& values, std::int64_t bins);
+  Tally(Tensor values, std::int64_t bins) : values_(std::move(values)), bins_(bins) {}
 
   /// Gives the counts. `classify` emits the code for one value, and `key` tells such code apart.
   Tensor run(const char* key, const std::function<void(ir::Expr, const Count&)>& classify);

@@ -13,6 +13,12 @@ struct Order {
   bool descending = false;
 
   DType pattern_type() const { return unsigned_of_size(size_of(type)); }
+  /// One whose key is all ones.
+  Bits last_pattern() const {
+    const Bits sign = Bits{1} << (bits_of(type) - 1);
+    if (is_float(type)) return sign - 1;
+    return (descending ? 0 : 2 * sign - 1) ^ (is_signed(type) ? sign : 0);
+  }
 
   /// An integer whose low `bits_of(type)` bits ascend as the elements should.
   ir::Expr key_of(ir::Expr pattern) const {

@@ -77,11 +77,12 @@ class MoveKernel {
  public:
   /// `table` has the running counts of the tiles, if a row has several.
   MoveKernel(ir::Builder& builder, const Job& job, const PassArguments& arguments,
-             Job::Argument table, int items, const RadixPass& pass)
+             Job::Argument table, Expr one, int items, const RadixPass& pass)
       : out_(builder),
         arguments_(arguments),
         items_(items),
         by_subgroups_(teams_are_subgroups(pass)),
+        one_(one),
         row_(job.group_index(0)),
         tile_(job.group_index(1)),
         lane_(builder.flat_local_index()),
@@ -97,20 +98,21 @@ class MoveKernel {
       if (!by_subgroups_)
         emit_store(out_, votes_, {lane_ + team * digits}, out_.constant(uint32, 0));
     }
-    // Past the row's end, a lane reads the last element again and gives it the last digit, which
-    // leaves it behind the real ones.
-    const Expr first = (lane_ >> 5) * (team_lanes * items) + member_;
-    std::vector<Expr> places(items), patterns(items), ranks(items);
-    for (int k = 0; k < items; ++k) {
-      places[k] = begin + min(first + k * team_lanes, size_ - 1).cast(begin.type());
-      patterns[k] = arguments.patterns({row_, places[k]});
-    }
+    // Past the row's end are elements that sort last, and so stay behind the real ones.
+    const Expr first = ((lane_ >> 5) * (team_lanes * items) + member_).cast(begin.type());
+    const auto place = [&](int k) { return begin + first + k * team_lanes; };
+    const Expr length = arguments.patterns.shape(1);
+    std::vector<Expr> patterns(items), ranks(items);
+    for (Expr& pattern : patterns)
+      pattern = out_.variable(out_.constant(pass.order.pattern_type(), pass.order.last_pattern()));
+    const auto load = [&](int k) { out_.set(patterns[k], arguments.patterns({row_, place(k)})); };
+    each_item([&](int k) { return place(k) < length; }, load);
     out_.apply(Op::barrier, {});
     for (int k = 0; k < items; ++k) {
-      const Expr digit = out_.select(first + k * team_lanes < size_,
-                                     arguments.digit_of(patterns[k]), lane_.like(digits - 1));
+      patterns[k] = out_.get(patterns[k]);
+      const Expr digit = arguments.digit_of(patterns[k]);
       // One register holds both until they are needed.
-      ranks[k] = rank_in_team(digit) * digits | digit;
+      ranks[k] = rank_in_team(digit) * digits + digit;
     }
     out_.apply(Op::barrier, {});
     place_digits(table, target_of(pass.patterns).known_subgroup_size());
@@ -124,13 +126,28 @@ class MoveKernel {
       const Expr slot = emit_load(out_, counters_, {team_base_ + (ranks[k] & (digits - 1))}) +
                         (ranks[k] >> RadixPass::digit_bits);
       emit_store(out_, sorted, {slot}, patterns[k]);
-      if (origins >= 0) emit_store(out_, origins, {slot}, arguments.origin_of(row_, places[k]));
+      if (origins >= 0)
+        emit_store(out_, origins, {slot}, arguments.origin_of(row_, min(place(k), length - 1)));
     }
     out_.apply(Op::barrier, {});
     write_runs(sorted, origins);
   }
 
  private:
+  Expr shuffle(Expr value, Expr source) {
+    return out_.emit({.op = Op::subgroup_shuffle, .type = value.type(), .args = {value, source}});
+  }
+
+  /// Only a row's last tile tests which items exist.
+  template <class Exists, class Visit>
+  void each_item(const Exists& exists, const Visit& visit) {
+    const auto all = [&](bool tests) {
+      for (int k = 0; k < items_; ++k)
+        out_.if_(tests ? exists(k) : out_.boolean(true), [&] { visit(k); });
+    };
+    out_.if_(size_ == items_ * lanes, [&] { all(false); }, [&] { all(true); });
+  }
+
   /// The team's lanes that have this digit, as bits.
   Expr match(Expr digit) {
     if (!by_subgroups_) {
@@ -140,15 +157,18 @@ class MoveKernel {
       out_.apply(Op::barrier, {});
       return emit_load(out_, votes_, slot);
     }
-    Expr others = out_.constant(uint32, 0);
+    // Lane j finds the lanes whose low five bits are j, and those whose high three are. That takes
+    // half the instructions of comparing its own digit with each vote.
+    Expr unlike[] = {out_.constant(uint32, 0), out_.constant(uint32, 0)};
     for (int bit = 0; bit < RadixPass::digit_bits; ++bit) {
-      const Expr is_set = (digit & (1 << bit)) != 0;
-      const Expr votes = out_.emit({.op = Op::ballot,
-                                    .type = uint32,
-                                    .args = {is_set, out_.query(Op::subgroup_active, int32)}});
-      others = others | out_.select(is_set, ~votes, votes);
+      const Expr votes = out_.emit(
+          {.op = Op::ballot,
+           .type = uint32,
+           .args = {(digit & (one_ << bit)) != 0, out_.query(Op::subgroup_active, int32)}});
+      unlike[bit / 5] = unlike[bit / 5] | (votes ^ as_unsigned(member_ << (31 - bit % 5) >> 31));
     }
-    return ~others;
+    const Expr low = shuffle(unlike[0], digit & 31);
+    return ~(low | shuffle(unlike[1], digit >> 5));
   }
 
   /// How many of the team's earlier elements have this digit.
@@ -157,19 +177,18 @@ class MoveKernel {
     const Expr peers = match(digit);
     const auto count = [&](Expr bits) { return out_.apply(Op::popcount, {bits}).cast(int32); };
     const Expr below = count(peers & ((peers.like(1) << as_unsigned(member_)) - 1));
-    const Expr leader = (out_.apply(Op::countl_zero, {peers}).cast(int32) ^ 31) & 31;
+    const Expr leads = peers >> as_unsigned(member_) == 1;  // It is the last of them.
     if (by_subgroups_) {
       const Expr earlier = out_.variable(below.like(0));
-      out_.if_(member_ == leader, [&] {
+      out_.if_(leads, [&] {
         out_.set(earlier, emit_atomic(out_, Atomic::add, counters_, slot, below + 1));
       });
-      return below +
-             out_.emit(
-                 {.op = Op::subgroup_shuffle, .type = int32, .args = {out_.get(earlier), leader}});
+      const Expr leader = below.like(31) - out_.apply(Op::countl_zero, {peers}).cast(int32);
+      return below + shuffle(out_.get(earlier), leader & 31);
     }
     const Expr rank = emit_load(out_, counters_, slot) + below;
     out_.apply(Op::barrier, {});
-    out_.if_(member_ == leader, [&] {
+    out_.if_(leads, [&] {
       emit_store(out_, counters_, slot, rank + 1);
       emit_store(out_, votes_, slot, peers.like(0));
     });
@@ -198,24 +217,22 @@ class MoveKernel {
   }
 
   void write_runs(int sorted, int origins) {
-    for (int k = 0; k < items_; ++k) {
+    const auto write = [&](int k) {
       const Expr slot = lane_ + k * lanes;
       const Expr pattern = emit_load(out_, sorted, {slot});
       const Position target = {
           row_, emit_load(out_, shifts_, {arguments_.digit_of(pattern)}) + slot.cast(row_.type())};
-      out_.if_(slot < size_, [&] {
-        if (arguments_.moved_patterns) arguments_.moved_patterns.store(target, pattern);
-        if (origins >= 0)
-          arguments_.moved_positions.store(target, emit_load(out_, origins, {slot}));
-      });
-    }
+      if (arguments_.moved_patterns) arguments_.moved_patterns.store(target, pattern);
+      if (origins >= 0) arguments_.moved_positions.store(target, emit_load(out_, origins, {slot}));
+    };
+    each_item([&](int k) { return lane_ + k * lanes < size_; }, write);
   }
 
   ir::Builder& out_;
   const PassArguments& arguments_;
   int items_;
   bool by_subgroups_;
-  Expr row_, tile_, lane_, member_, team_base_, size_;
+  Expr one_, row_, tile_, lane_, member_, team_base_, size_;
   int counters_, votes_, shifts_;
 };
 
@@ -229,8 +246,11 @@ void move_in_groups(const RadixPass& pass) {
   const PassArguments arguments(job, pass, true);
   const Job::Argument table =
       tiles[1] > 1 ? job.reads(count_digits(pass, tiles, items)) : Job::Argument();
-  job.launch(tiles, {1, lanes}, arguments.key() + key_of(items),
-             [&](ir::Builder& out) { MoveKernel(out, job, arguments, table, items, pass); });
+  // NVRTC tests a bit with a constant mask in three instructions, and with an unknown one in one.
+  const Job::Argument one = job.takes(1);
+  job.launch(tiles, {1, lanes}, arguments.key() + key_of(items), [&](ir::Builder& out) {
+    MoveKernel(out, job, arguments, table, one.value(), items, pass);
+  });
 }
 
 }  // namespace lanewise::detail::tensor
