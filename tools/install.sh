@@ -125,7 +125,14 @@ install_hip_headers() {
     dpkg -x "$folder"/libamdhip64-dev*.deb "$folder"
 }
 
+# For the optional component lanewise::mpi, and the finite-volume example's output.
+install_cluster_libraries() {
+  apt_install libopenmpi-dev openmpi-bin libnetcdf-dev
+}
+
 install_test_tools() {
+  install_cluster_libraries
+  pip_install mpi4py scipy
   apt_install libeigen3-dev libxtensor-dev
   pip_install numpy mpmath
   # Nearly a gigabyte, so only where it is asked for.
@@ -149,6 +156,7 @@ install_linters() {
 }
 
 install_bench_peers() {
+  install_cluster_libraries
   apt_install ocl-icd-opencl-dev pocl-opencl-icd
   pip_install numpy numba 'wgpu==0.31.*'
 }

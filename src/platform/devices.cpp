@@ -80,6 +80,27 @@ Platform& platform() {
   return instance;
 }
 
+/// This process's rank among those on its machine, as Open MPI, MPICH, MVAPICH or Slurm gives it.
+std::size_t node_local_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                           "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"}) {
+    if (const std::int64_t rank = detail::environment_integer(name, -1); rank >= 0) return rank;
+  }
+  return 0;
+}
+
+/// Of those that are available: the first, or under an MPI launcher the one for this rank.
+const Candidate* default_of(const std::vector<Candidate>& candidates) {
+  std::vector<const Candidate*> gpus;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.info.available && candidate.info.is_gpu) gpus.push_back(&candidate);
+  }
+  if (!gpus.empty()) return gpus[node_local_rank() % gpus.size()];
+  const auto found =
+      std::ranges::find_if(candidates, [](const Candidate& each) { return each.info.available; });
+  return found != candidates.end() ? &*found : nullptr;
+}
+
 DeviceState& open_named(const std::string& name) {
   const std::lock_guard lock(platform().mutex);
   std::string known;
@@ -87,16 +108,15 @@ DeviceState& open_named(const std::string& name) {
     known += (known.empty() ? "" : ", ") + backend.name;
     if (name != backend.name && !name.starts_with(backend.name + ":")) continue;
     const std::vector<Candidate>& candidates = backend.candidates();
-    const auto available =
-        std::ranges::find_if(candidates, [](const Candidate& each) { return each.info.available; });
-    if (name == backend.name && available != candidates.end()) return backend.open(*available);
+    const Candidate* available = default_of(candidates);
+    if (name == backend.name && available != nullptr) return backend.open(*available);
     std::string found;
     for (const Candidate& candidate : candidates) {
       if (name == candidate.info.name || name == candidate.info.name + ":0")
         return backend.open(candidate);
       found += (found.empty() ? "" : ", ") + candidate.info.name;
     }
-    if (available == candidates.end()) return backend.open(candidates.front());
+    if (available == nullptr) return backend.open(candidates.front());
     throw DeviceError(fmt::format("there is no device \"{}\".", name),
                       fmt::format("choose one of: {}.", found));
   }
@@ -123,7 +143,8 @@ DeviceState& open_best() {
     if (backend.name == "webgpu" && !may_have_gpu()) continue;
     for (const Candidate& candidate : backend.candidates()) {
       const DeviceInfo& info = candidate.info;
-      if (info.available && (info.is_gpu || backend.name == "cpu")) return backend.open(candidate);
+      if (info.available && (info.is_gpu || backend.name == "cpu"))
+        return backend.open(*default_of(backend.candidates()));
       if (backend.name == "cpu")
         advice =
             fmt::format(" The cpu device is not available: {}\nFix: {}", info.reason, info.fix);

@@ -1,6 +1,10 @@
 # A user's project, which check.py builds against an installed copy.
 cmake_minimum_required(VERSION 3.21)
 project(user LANGUAGES CXX)
-find_package(lanewise 0.1 REQUIRED)
+find_package(lanewise 0.1 REQUIRED OPTIONAL_COMPONENTS mpi)
 add_executable(user ${USER_SOURCE})
 target_link_libraries(user PRIVATE lanewise::lanewise)
+if(TARGET lanewise::mpi)
+  add_executable(user_of_mpi ${MPI_SOURCE})
+  target_link_libraries(user_of_mpi PRIVATE lanewise::mpi)
+endif()
