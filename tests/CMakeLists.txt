@@ -24,6 +24,7 @@ lanewise_test_program(fuzz)
 lanewise_test_program(grid)
 lanewise_test_program(tensor)
 lanewise_test_program(unit)
+target_link_libraries(grid_tests PRIVATE finite_volume_solver)
 
 # The same list as `device_names()`.
 foreach(device reference lowered lowered_aarch64 lowered_avx512 lowered_gfx90a lowered_gfx1100
@@ -52,5 +53,8 @@ if(NOT LANEWISE_SANITIZE)
            ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 endif()
 add_subdirectory(cpu)
+if(TARGET lanewise::mpi)
+  add_subdirectory(ranks)
+endif()
 include(headers/headers.cmake)
 include(webgpu/webgpu.cmake)

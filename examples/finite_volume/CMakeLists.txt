@@ -1,0 +1,21 @@
+add_library(finite_volume_solver STATIC simulation.cpp)
+target_include_directories(finite_volume_solver PUBLIC ..)
+target_link_libraries(finite_volume_solver PUBLIC lanewise::lanewise)
+# Its code only records stencils and queues work, so optimising it would only slow the build.
+target_compile_options(finite_volume_solver PRIVATE -O0)
+
+add_executable(finite_volume main.cpp netcdf_file.cpp)
+target_link_libraries(finite_volume PRIVATE finite_volume_solver)
+if(TARGET lanewise::mpi)
+  target_compile_definitions(finite_volume PRIVATE HAVE_MPI)
+  target_link_libraries(finite_volume PRIVATE lanewise::mpi)
+endif()
+
+option(LANEWISE_NETCDF "Let the finite-volume example write netCDF if libnetcdf is found" ON)
+find_path(NETCDF_INCLUDE_DIR netcdf.h)
+find_library(NETCDF_LIBRARY netcdf)
+if(LANEWISE_NETCDF AND NETCDF_INCLUDE_DIR AND NETCDF_LIBRARY)
+  target_compile_definitions(finite_volume PRIVATE HAVE_NETCDF)
+  target_include_directories(finite_volume SYSTEM PRIVATE ${NETCDF_INCLUDE_DIR})
+  target_link_libraries(finite_volume PRIVATE ${NETCDF_LIBRARY})
+endif()
