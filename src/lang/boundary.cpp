@@ -19,7 +19,7 @@ Boundaries::Boundaries(Boundary all) {
   std::fill(std::begin(axes_), std::end(axes_), Sides{all, all});
 }
 
-Boundaries::Boundaries(std::initializer_list<Sides> axes) : rank_(static_cast<int>(axes.size())) {
+Boundaries::Boundaries(std::span<const Sides> axes) : rank_(static_cast<int>(axes.size())) {
   std::copy_n(axes.begin(), std::min(rank_, max_rank), axes_);
 }
 

@@ -99,7 +99,7 @@ void Recorder::open(ir::Value owner, bool else_body) {
          fmt::format("blocks nest more than {} deep.", ir::max_nesting),
          "a recursive function must stop at a depth that the host knows; otherwise use a loop.");
   }
-  blocks_.push_back({owner, static_cast<int>(is_open_.size())});
+  blocks_.push_back({owner, static_cast<int>(is_open_.size()), else_body});
   is_open_.push_back(true);
   builder.open(owner, else_body);
 }
@@ -114,6 +114,36 @@ bool Recorder::in_loop() const {
   return std::any_of(blocks_.begin() + 1, blocks_.end(), [&](const OpenBlock& block) {
     return ir::is_loop(builder.program()[block.owner].op);
   });
+}
+
+ir::Block& Recorder::block_at(int depth) {
+  if (depth == 0) return builder.program().body;
+  ir::Instr& owner = builder.program().instrs[blocks_[depth].owner];
+  return blocks_[depth].else_body ? owner.else_body : owner.body;
+}
+
+Handle Recorder::hold_outside(int depth, DType type) {
+  const ir::Value zero = builder.constant(type, 0);
+  const ir::Value variable = builder.variable(zero);
+  builder.current_block().resize(builder.current_block().size() - 2);
+  ir::Block& block = block_at(depth);
+  block.insert(block.end() - 1, {zero, variable});
+  set_home(variable_homes_, variable - first_value_, blocks_[depth].id);
+  return {variable, serial_};
+}
+
+Recorder::Mark Recorder::mark() const {
+  const ir::Program& program = builder.program();
+  return {program.instrs.size(), program.arrays.size(), program.sites.size(), depth()};
+}
+
+void Recorder::rewind(const Mark& mark) {
+  while (depth() > mark.depth) close();
+  for (int level = 0; level <= mark.depth; ++level)
+    std::erase_if(block_at(level), [&](ir::Value value) { return value >= mark.instrs; });
+  builder.program().instrs.resize(mark.instrs);
+  builder.program().arrays.resize(mark.arrays);
+  builder.program().sites.resize(mark.sites);
 }
 
 void Recorder::fail(int site, const std::string& problem, const std::string& fix) {

@@ -39,6 +39,20 @@ class Recorder {
   bool in_loop() const;
   bool is_innermost(ir::Value owner) const { return blocks_.back().owner == owner; }
 
+  // For front ends that learn a variable's type only after they have recorded its block.
+
+  /// How many blocks are open.
+  int depth() const { return static_cast<int>(blocks_.size()) - 1; }
+  /// A new variable, just before the open statement that was begun at a lesser `depth`.
+  Handle hold_outside(int depth, DType type);
+  struct Mark {
+    std::size_t instrs, arrays, sites;
+    int depth;
+  };
+  Mark mark() const;
+  /// Forgets all that was recorded after a mark, whose block is still open.
+  void rewind(const Mark& mark);
+
   int site(const Location& where) { return builder.add_site({where.file, where.line}); }
   [[noreturn]] void fail(int site, const std::string& problem, const std::string& fix);
   /// For destructors, which cannot throw: keeps an error for `finish`.
@@ -51,7 +65,9 @@ class Recorder {
   struct OpenBlock {
     ir::Value owner;
     int id;
+    bool else_body = false;
   };
+  ir::Block& block_at(int depth);
   void require_visible(std::uint32_t recording, const std::vector<int>& homes, std::size_t item);
 
   Recorder* outer_;

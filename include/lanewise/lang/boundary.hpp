@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 
 #include "lanewise/lang/handle.hpp"
 
@@ -38,7 +39,8 @@ class Boundaries {
   };
 
   Boundaries(Boundary all = Boundary::stored());
-  Boundaries(std::initializer_list<Sides> axes);
+  Boundaries(std::initializer_list<Sides> axes) : Boundaries(std::span(axes)) {}
+  explicit Boundaries(std::span<const Sides> axes);
 
   /// The sides of one of `rank` axes. Throws if pairs were given for another number of axes.
   const Sides& of(int axis, int rank) const;
