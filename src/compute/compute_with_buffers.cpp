@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compute/shader_state.hpp"
+#include "compute/small_jobs.hpp"
 #include "core/report.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/transfers.hpp"
@@ -55,12 +56,40 @@ void check_access(const std::string& subject, bool writable, bool is_output) {
                             : "declare it writable, or leave it out of the outputs.");
 }
 
+/// Where a job's host data goes: to the device, or to pinned memory that the kernel works on.
+struct Stage {
+  ArrayRef zeros(const ElementType& element, const Shape& shape) const {
+    return on_host ? make_pinned(Device(device), element, shape, true)
+                   : make_buffer(Device(device), element, shape, nullptr, true);
+  }
+  ArrayRef copy(const BoundData& data) const {
+    if (!on_host) return copy_to_device(device, data);
+    ArrayRef array = make_pinned(Device(device), scalar_element(uint8), data.bytes().size(), false);
+    std::ranges::copy(data.bytes(), origin_of(array).memory->host);
+    return array;
+  }
+
+  DeviceState& device;
+  bool on_host = false;
+};
+
+Stage choose_stage(const ir::Program& kernel, const LaunchCounts& counts, const Inputs& inputs,
+                   const Outputs& outputs) {
+  if (DeviceState* const given = device_of(inputs)) return {*given};
+  std::int64_t bytes = 0;
+  for (const ShaderArgument& input : inputs) bytes += std::ssize(input.data().bytes());
+  for (const OutputSpec& output : outputs)
+    bytes += std::min(output.shape().size(), small_job + 1) * size_of(output.type());
+  DeviceState& device = default_device().state();
+  return {device, suits_host_memory(kernel, device, counts, bytes)};
+}
+
 /// Zeros, or a copy of the input with the same binding.
-ArrayRef make_output(DeviceState& device, const OutputSpec& output, const Inputs& inputs) {
+ArrayRef make_output(const Stage& stage, const OutputSpec& output, const Inputs& inputs) {
   const ElementType& element = scalar_element(output.type());
   const ShaderArgument* input = find_input(inputs, output.binding());
-  if (input == nullptr) return make_buffer(Device(device), element, output.shape(), nullptr, true);
-  const ArrayRef copy = copy_to_device(device, input->data());
+  if (input == nullptr) return stage.zeros(element, output.shape());
+  const ArrayRef copy = stage.copy(input->data());
   if (bytes_in(copy) % element.size == 0 &&
       static_cast<std::int64_t>(bytes_in(copy) / element.size) == output.shape().size()) {
     return reshape_buffer(view_as(copy, element), output.shape());
@@ -71,32 +100,38 @@ ArrayRef make_output(DeviceState& device, const OutputSpec& output, const Inputs
       "they are one buffer: give them the same size.");
 }
 
-std::vector<BoundArray> make_outputs(DeviceState& device, const Outputs& outputs,
+std::vector<BoundArray> make_outputs(const Stage& stage, const Outputs& outputs,
                                      const Inputs& inputs) {
-  require_may_wait(device);
+  require_may_wait(stage.device);
   std::vector<BoundArray> arrays;
   for (const OutputSpec& output : outputs)
-    arrays.push_back({output.binding(), make_output(device, output, inputs)});
+    arrays.push_back({output.binding(), make_output(stage, output, inputs)});
   return arrays;
 }
 
 /// The first arrays are the outputs.
-std::map<int, ComputedArray> read_outputs(const Outputs& outputs,
+std::map<int, ComputedArray> read_outputs(const Stage& stage, const Outputs& outputs,
                                           const std::vector<BoundArray>& arrays) {
+  if (stage.on_host) finish_and_collect(ThreadChoice::route(stage.device).stream);
   std::map<int, ComputedArray> results;
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     ComputedArray& result = results[outputs[k].binding()];
     result = {outputs[k].type(), outputs[k].shape(),
               std::vector<std::byte>(bytes_in(arrays[k].array))};
-    download_array(result.bytes.data(), arrays[k].array);
+    if (stage.on_host) {
+      std::copy_n(origin_of(arrays[k].array).memory->host, result.bytes.size(),
+                  result.bytes.data());
+    } else {
+      download_array(result.bytes.data(), arrays[k].array);
+    }
   }
   return results;
 }
 
 /// A host input keeps its type and shape, so that the launch checks them.
-ArrayRef make_input(DeviceState& device, const BoundData& data) {
+ArrayRef make_input(const Stage& stage, const BoundData& data) {
   if (data.array) return *data.array;
-  const ArrayRef bytes = copy_to_device(device, data);
+  const ArrayRef bytes = stage.copy(data);
   return data.type ? view_as(bytes, scalar_element(*data.type)) : bytes;
 }
 
@@ -148,26 +183,26 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
       check_access(state.shader.describe() + ": " + slot.describe(), writable, is_output);
     }
   }
-  DeviceState& device = state.choose_device(inputs);
-  std::vector<BoundArray> arrays = make_outputs(device, outputs, inputs);
+  const Stage stage{state.choose_device(inputs)};
+  std::vector<BoundArray> arrays = make_outputs(stage, outputs, inputs);
   for (const ShaderArgument& input : inputs) {
     if (find_output(outputs, input.key()) == nullptr)
-      arrays.push_back({input.key(), make_input(device, input.data())});
+      arrays.push_back({input.key(), make_input(stage, input.data())});
   }
-  state.launch(device, n, arrays);
-  return read_outputs(outputs, arrays);
+  state.launch(stage.device, n, arrays);
+  return read_outputs(stage, outputs, arrays);
 }
 
 std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Outputs& outputs,
                                                   const Kernel& kernel,
                                                   const ComputeOptions& options) {
   const ir::Program& program = kernel.state().program();
-  const Shape axes = axes_of(program, check_call(inputs, outputs, options));
+  const LaunchCounts counts{axes_of(program, check_call(inputs, outputs, options)),
+                            program.group.rank() != 0};
   for (const ShaderArgument& input : inputs) require_parameter(program, input.key());
   for (const OutputSpec& output : outputs) require_parameter(program, output.binding());
-  DeviceState* const given_device = device_of(inputs);
-  DeviceState& device = given_device != nullptr ? *given_device : default_device().state();
-  const std::vector<BoundArray> results = make_outputs(device, outputs, inputs);
+  const Stage stage = choose_stage(program, counts, inputs, outputs);
+  const std::vector<BoundArray> results = make_outputs(stage, outputs, inputs);
 
   std::vector<ArrayRef> arrays(program.parameter_count);
   std::vector<Argument> arguments(program.parameter_count);
@@ -186,12 +221,35 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
       arguments[k].number = {*data.type, load_bits(data.owned.data(), *data.type)};
       continue;
     } else {
-      arrays[k] = fit(make_input(device, data), parameter, data.shape);
+      arrays[k] = fit(make_input(stage, data), parameter, data.shape);
     }
     arguments[k] = {.kind = Argument::Kind::array, .array = &arrays[k]};
   }
-  kernel.state().launch(device, {axes, program.group.rank() != 0}, arguments);
-  return read_outputs(outputs, results);
+  kernel.state().launch(stage.device, counts, arguments);
+  return read_outputs(stage, outputs, results);
+}
+
+std::map<int, ComputedArray> detail::compute_leniently(const Inputs& inputs, const Outputs& outputs,
+                                                       const Kernel& kernel,
+                                                       std::span<const int> bindings,
+                                                       const ComputeOptions& options) {
+  const ir::Program& program = kernel.state().program();
+  const LaunchCounts counts{axes_of(program, check_call(inputs, outputs, options))};
+  const Stage stage = choose_stage(program, counts, inputs, outputs);
+  const std::vector<BoundArray> results = make_outputs(stage, outputs, inputs);
+  std::vector<ArrayRef> arrays(bindings.size());
+  std::vector<Argument> arguments(bindings.size());
+  for (std::size_t k = 0; k < bindings.size(); ++k) {
+    const ShaderArgument* input = find_input(inputs, bindings[k]);
+    const OutputSpec* output = find_output(outputs, bindings[k]);
+    arrays[k] = view_as(output != nullptr  ? results[output - outputs.data()].array
+                        : input != nullptr ? stage.copy(input->data())
+                                           : stage.copy({}),
+                        program.arrays[k].element);
+    arguments[k] = {.kind = Argument::Kind::array, .array = &arrays[k]};
+  }
+  kernel.state().launch(stage.device, counts, arguments);
+  return read_outputs(stage, outputs, results);
 }
 
 }  // namespace lanewise

@@ -47,19 +47,20 @@ ir::Interface declare(const KernelOptions& options,
 
 }  // namespace
 
-void Kernel::record(const KernelOptions& options, const std::vector<detail::Parameter>& parameters,
-                    void (*call)(void*), void* function, detail::Location where) {
+Kernel Kernel::record(const KernelOptions& options,
+                      const std::vector<detail::Parameter>& parameters, void (*call)(void*),
+                      void* function, detail::Location where) {
   ir::Builder builder(declare(options, parameters, where));
   {
     detail::Recorder recorder(builder);
     call(function);
     recorder.finish();
   }
-  state_ = std::make_shared<detail::KernelState>(builder.finish());
+  return Kernel(std::make_shared<detail::KernelState>(builder.finish()));
 }
 
 void Kernel::launch_with(const LaunchSize& size,
-                         std::initializer_list<detail::Argument> arguments) const {
+                         std::span<const detail::Argument> arguments) const {
   const detail::LaunchCounts counts = size.counts();
   detail::DeviceState* device = detail::device_of(counts, arguments);
   state_->launch(device != nullptr ? *device : default_device().state(), counts, arguments);

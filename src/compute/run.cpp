@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "compute/small_jobs.hpp"
 #include "core/host_copy.hpp"
 #include "core/report.hpp"
 #include "lanewise/compute/kernel.hpp"
@@ -12,9 +13,6 @@ namespace lanewise {
 namespace {
 
 using namespace detail;
-
-/// Up to this many bytes and lanes, a kernel works on the host's memory and nothing is copied.
-constexpr std::int64_t small_job = 1 << 16;
 
 std::ptrdiff_t count_parameters(const ir::Program& kernel, Role role) {
   return std::ranges::count(kernel.arrays, role, &ir::Array::role);
@@ -57,25 +55,19 @@ void check_call(const ir::Program& kernel, const RunOptions& options,
       "name the element type of each Out and InOut parameter, in order, as in run<float>(...).");
 }
 
-/// Every access to host memory crosses the bus, so it suits only kernels that make few.
-bool suits_host_memory(const ir::Program& kernel, const DeviceState& device,
-                       const LaunchCounts& counts, std::span<const ArrayRef> arrays) {
-  if (!device.backend->maps_pinned || device.backend->runs_on_host || counts.on_device != nullptr ||
-      counts.in_groups || counts.sizes.size() > small_job)
-    return false;
+/// Exact up to `small_job`.
+std::int64_t total_bytes(std::span<const ArrayRef> arrays) {
   std::int64_t bytes = 0;
   for (const ArrayRef& array : arrays) {
     if (array.element != nullptr)
       bytes += std::min(array.layout.shape.size(), small_job + 1) * array.element->size;
   }
-  return bytes <= small_job && !kernel.any_of(kernel.body, [](const ir::Instr& instr) {
-    return ir::is_loop(instr.op) || instr.op == Op::atomic;
-  });
+  return bytes;
 }
 
 }  // namespace
 
-void Kernel::run_with(const RunOptions& options, std::initializer_list<Argument> arguments,
+void Kernel::run_with(const RunOptions& options, std::span<const Argument> arguments,
                       std::span<const ResultSink> results) const {
   const ir::Program& kernel = state_->program();
   check_call(kernel, options, arguments, results);
@@ -110,7 +102,7 @@ void Kernel::run_with(const RunOptions& options, std::initializer_list<Argument>
     made[k].element = all[k].element;
     made[k].layout.shape = all[k].layout != nullptr ? all[k].layout->shape : Shape(all[k].count);
   }
-  const bool on_host = suits_host_memory(kernel, device, counts, made);
+  const bool on_host = suits_host_memory(kernel, device, counts, total_bytes(made));
   for (int k = 0; k < kernel.parameter_count; ++k) {
     ArrayRef& array = made[k];
     if (array.element == nullptr) continue;
@@ -126,10 +118,7 @@ void Kernel::run_with(const RunOptions& options, std::initializer_list<Argument>
   }
 
   state_->launch(device, counts, all);
-  if (on_host || results.empty()) {
-    StreamState& stream = ThreadChoice::route(device).stream;
-    collect(stream, finish(stream));
-  }
+  if (on_host || results.empty()) finish_and_collect(ThreadChoice::route(device).stream);
   auto result = results.begin();
   for (int k = 0; k < kernel.parameter_count; ++k) {
     if (!kernel.arrays[k].is_writable()) continue;

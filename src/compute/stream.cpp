@@ -61,7 +61,7 @@ Scope Stream::use(Unordered /*tag*/) const {
 void Stream::synchronize() const {
   detail::require_may_wait(state_->device);
   start_deferred_in(state_);
-  detail::collect(*state_, detail::finish(*state_));
+  detail::finish_and_collect(*state_);
 }
 
 Event Stream::record() const {

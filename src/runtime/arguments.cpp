@@ -22,11 +22,6 @@ ParameterFacts facts_of(const ArrayRef& array, int rank, const Target& target) {
 
 }  // namespace
 
-bool share_bytes(const ArrayRef& a, const ArrayRef& b) {
-  return a.allocation == b.allocation &&
-         may_overlap(a.layout, a.element->size, b.layout, b.element->size, 0);
-}
-
 DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arguments) {
   for (const Argument& argument : arguments) {
     if (argument.array != nullptr) return &argument.array->allocation->device;
@@ -138,9 +133,9 @@ void CheckedArguments::find_overlaps(const Target& target) {
     if (arrays_[later] == nullptr) continue;
     if (target.binds_allocations) facts_[later].allocation = later;
     for (int earlier = later - 1; earlier >= 0; --earlier) {
-      if (arrays_[earlier] == nullptr || arrays_[earlier]->allocation != arrays_[later]->allocation)
-        continue;
-      if (target.binds_allocations) facts_[later].allocation = earlier;
+      if (arrays_[earlier] == nullptr) continue;
+      if (target.binds_allocations && arrays_[earlier]->allocation == arrays_[later]->allocation)
+        facts_[later].allocation = earlier;
       const ir::Array& a = kernel_.arrays[earlier];
       const ir::Array& b = kernel_.arrays[later];
       if ((!a.is_writable() && !b.is_writable()) ||

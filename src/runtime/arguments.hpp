@@ -10,8 +10,6 @@
 
 namespace lanewise::detail {
 
-bool share_bytes(const ArrayRef& a, const ArrayRef& b);
-
 /// The device of the first array among the arguments and the counts, or null.
 DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arguments);
 

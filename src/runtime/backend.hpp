@@ -36,7 +36,8 @@ enum class MemoryKind : std::uint8_t {
   pinned,  // Host memory that copies reach directly. So do kernels, if `Backend::maps_pinned`.
 };
 
-/// One allocation. Its size is a multiple of 256 bytes, and its start is aligned to at least 64.
+/// One allocation. Unless it is borrowed, its size is a multiple of 256 bytes, and its start is
+/// aligned to at least 64.
 struct Memory : Resource {
   std::uint64_t address = 0;  // As kernels see it, or 0 if the device has no addresses.
   std::byte* host = nullptr;  // Set for pinned memory, and for devices that use the host's.
@@ -44,6 +45,8 @@ struct Memory : Resource {
 
   /// The pool is giving it to a new owner, to whom its contents mean nothing.
   virtual void forget_contents() {}
+  /// Another library can write to it from now on.
+  virtual void assume_written() {}
 };
 
 /// A position in an allocation. Offsets and sizes have no alignment beyond that of an element.
@@ -142,7 +145,17 @@ struct Backend : Resource {
 
   /// Returns null if it does not fit.
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) = 0;
+  /// Memory that another library owns. Only for devices whose memory has addresses.
+  virtual std::unique_ptr<Memory> borrow(std::uint64_t address, std::size_t bytes) {
+    auto memory = std::make_unique<Memory>();
+    memory->address = address;
+    memory->host = runs_on_host ? reinterpret_cast<std::byte*>(address) : nullptr;
+    memory->bytes = bytes;
+    return memory;
+  }
   virtual std::unique_ptr<Queue> create_queue() = 0;
+  /// It keeps order with the driver's default stream, in which other libraries work.
+  virtual std::unique_ptr<Queue> create_default_queue() { return create_queue(); }
   /// A queue on a stream that the caller owns, or null if the backend has no such streams.
   virtual std::unique_ptr<Queue> wrap_queue(void* /*native*/) { return nullptr; }
 

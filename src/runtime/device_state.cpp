@@ -5,6 +5,7 @@
 
 #include "core/process.hpp"
 #include "core/report.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/mailbox.hpp"
 
 namespace lanewise::detail {
@@ -13,11 +14,12 @@ DeviceState::DeviceState(const Candidate& candidate)
     : info(candidate.info),
       backend(candidate.open()),
       pool(*this),
+      loans(*this),
       code(*this),
       profile(info.name),
       generation_(fork_generation()) {
   default_stream_ = &streams.emplace_back(*this, 0);
-  default_stream_->queue = backend->create_queue();
+  default_stream_->queue = backend->create_default_queue();
 }
 
 DeviceState& DeviceState::open(const Candidate& candidate) {
@@ -78,6 +80,7 @@ void DeviceState::synchronize() {
   require_may_wait(*this);
   start_deferred(*this);
   finish_streams();
+  loans.give_back();
 }
 
 void DeviceState::finish_streams() {
@@ -86,7 +89,10 @@ void DeviceState::finish_streams() {
     const std::lock_guard lock(mutex);
     for (StreamState& stream : streams) reached.emplace_back(&stream, 0);
   }
-  for (auto& [stream, position] : reached) position = finish(*stream);
+  for (auto& [stream, position] : reached) {
+    wait_interruptibly(*stream);
+    position = finish(*stream);
+  }
   for (const auto& [stream, position] : reached) collect(*stream, position);
 }
 

@@ -7,6 +7,7 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/code_cache.hpp"
+#include "runtime/loans.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/profile.hpp"
 #include "runtime/stream_state.hpp"
@@ -32,6 +33,7 @@ class DeviceState {
   const DeviceInfo info;
   const std::unique_ptr<Backend> backend;
   MemoryPool pool;
+  Loans loans;
   CodeCache code;
   DeviceProfile profile;
 

@@ -2,6 +2,7 @@
 
 #include "core/report.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/interruption.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -34,6 +35,7 @@ bool EventState::done() {
 
 void EventState::wait() {
   require_may_wait(stream_.device);
+  wait_interruptibly(*fence_);
   fence_->wait();
   collect(stream_, position_);
 }

@@ -104,7 +104,8 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
   // Groups read the counts at different times, so the kernel must not be able to change them.
   ArrayRef snapshot;
   if (on_device != nullptr && std::ranges::any_of(arguments, [&](const Argument& argument) {
-        return argument.array != nullptr && argument.array->allocation == on_device->allocation;
+        return argument.array != nullptr && (argument.array->allocation == on_device->allocation ||
+                                             share_bytes(*argument.array, *on_device));
       })) {
     snapshot = allocate_array(device, *on_device->element, on_device->layout.shape);
     copy_array(snapshot, *on_device);

@@ -21,9 +21,14 @@ std::uint64_t size_class(std::uint64_t bytes) {
 Allocation::Allocation(DeviceState& owner, std::uint64_t bytes, MemoryKind kind)
     : device(owner), block(owner.pool.acquire(bytes, kind)) {}
 
+Allocation::Allocation(DeviceState& owner, std::unique_ptr<Block> borrowed)
+    : device(owner), block(std::move(borrowed)), is_shared(true) {}
+
 Allocation::~Allocation() {
   if (device.is_forked()) {
     [[maybe_unused]] const Block* const parents = block.release();
+  } else if (block->lender != nullptr) {
+    device.loans.end(std::move(block));
   } else {
     device.pool.release(std::move(block));
   }
@@ -38,6 +43,15 @@ ArrayRef allocate_array(DeviceState& device, const ElementType& element, const S
                       "use smaller sizes.");
   }
   return {std::make_shared<Allocation>(device, bytes, kind), &element, Layout::contiguous(shape)};
+}
+
+bool share_bytes(const ArrayRef& a, const ArrayRef& b) {
+  const Allocation& first = *a.allocation;
+  const Allocation& second = *b.allocation;
+  if (&first != &second && !(first.is_shared && second.is_shared)) return false;
+  const auto distance =
+      static_cast<std::int64_t>(second.block->memory->address - first.block->memory->address);
+  return may_overlap(a.layout, a.element->size, b.layout, b.element->size, distance);
 }
 
 std::unique_ptr<Block> MemoryPool::acquire(std::uint64_t bytes, MemoryKind kind) {

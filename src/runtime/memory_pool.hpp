@@ -28,7 +28,8 @@ struct Block {
   std::unique_ptr<Memory> memory;
   MemoryKind kind;
   std::size_t bytes;
-  std::vector<Use> uses = {};  // Guarded by the device's lock.
+  std::vector<Use> uses = {};         // Guarded by the device's lock.
+  std::shared_ptr<void> lender = {};  // Keeps borrowed memory alive.
 };
 
 /// Owns a block, and returns it to the pool at once: its next owner waits for unfinished work.
@@ -36,6 +37,8 @@ class Allocation {
  public:
   /// Throws `OutOfMemory`.
   Allocation(DeviceState& owner, std::uint64_t bytes, MemoryKind kind);
+  /// Of a block with a lender.
+  Allocation(DeviceState& owner, std::unique_ptr<Block> borrowed);
   ~Allocation();
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -43,6 +46,8 @@ class Allocation {
   DeviceState& device;
   std::unique_ptr<Block> block;
   PendingReaders readers;
+  /// Another library can reach it: it may change unseen, and other allocations may overlap it.
+  std::atomic<bool> is_shared = false;
 };
 
 /// A new contiguous array, not cleared.
@@ -54,6 +59,8 @@ inline Place origin_of(const ArrayRef& array) {
   return {array.allocation->block->memory.get(),
           static_cast<std::size_t>(array.layout.offset) * array.element->size};
 }
+
+bool share_bytes(const ArrayRef& a, const ArrayRef& b);
 
 class MemoryPool {
  public:

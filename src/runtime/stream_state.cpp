@@ -4,6 +4,7 @@
 
 #include "core/report.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/interruption.hpp"
 #include "runtime/mailbox.hpp"
 #include "runtime/submit.hpp"
 
@@ -86,6 +87,12 @@ void collect(StreamState& stream, std::uint64_t position) {
       ++k;
     }
   }
+}
+
+void finish_and_collect(StreamState& stream) {
+  wait_interruptibly(stream);
+  collect(stream, finish(stream));
+  stream.device.loans.give_back();
 }
 
 void wait_until_idle(DeviceState& device, Block& block, bool report) {

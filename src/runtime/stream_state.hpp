@@ -47,6 +47,8 @@ std::uint64_t finish(StreamState& stream);
 /// After the host has seen a stream reach `position`: prints what its kernels printed, and throws
 /// their first fault.
 void collect(StreamState& stream, std::uint64_t position);
+/// Both, for a wait that the user asked for and may interrupt.
+void finish_and_collect(StreamState& stream);
 /// Waits until no work uses a block. If `report`, it then collects from the streams that did.
 void wait_until_idle(DeviceState& device, Block& block, bool report = false);
 

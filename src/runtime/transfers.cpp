@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "runtime/interruption.hpp"
 #include "runtime/submit.hpp"
 
 namespace lanewise::detail {
@@ -27,8 +28,7 @@ void copy_array(const ArrayRef& target, const ArrayRef& source) {
   const std::size_t bytes = bytes_in(target);
   if (bytes == 0) return;
   DeviceState& device = target.allocation->device;
-  if (target.allocation == source.allocation &&
-      may_overlap(target.layout, target.element->size, source.layout, source.element->size, 0)) {
+  if (share_bytes(target, source)) {
     const ArrayRef between = allocate_array(device, *source.element, source.layout.shape);
     copy_array(between, source);
     return copy_array(target, between);
@@ -62,6 +62,7 @@ void download_array(void* target, const ArrayRef& source) {
   const std::uint64_t position =
       Submission(device, std::array{Touch{&source.allocation, false}}).stream.submitted;
   const std::size_t bytes = bytes_in(source);
+  wait_interruptibly(stream);
   if (bytes == 0) {
     finish(stream);
   } else {
@@ -70,6 +71,7 @@ void download_array(void* target, const ArrayRef& source) {
     stream.queue->download(target, origin_of(source), bytes);
   }
   collect(stream, position);
+  device.loans.give_back();
 }
 
 }  // namespace lanewise::detail

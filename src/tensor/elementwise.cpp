@@ -152,6 +152,9 @@ Tensor apply_to(Function function, Operands operands) {
   }
   const DType type = type_for(function, operands);
   convert_numbers(operands, type, name);
+  // As in NumPy: one exact product, and far less work.
+  if (function == Function::pow && operands[1].is_number && to_double(operands[1].number) == 2)
+    return defer(Function::square, type, type, gather(operands[0]), name);
   return defer(function, type, rule == Rule::test ? bool_ : type, std::move(operands), name);
 }
 

@@ -205,8 +205,8 @@ void run_tiled(Space& space, int axis) {
 
 bool reads_other_elements_of(const Fused& fused, const ArrayRef& target) {
   return std::ranges::any_of(fused.arrays, [&](const ArrayRef& input) {
-    return input.allocation == target.allocation && input.layout != target.layout &&
-           may_overlap(input.layout, input.element->size, target.layout, target.element->size, 0);
+    return (input.allocation != target.allocation || input.layout != target.layout) &&
+           share_bytes(input, target);
   });
 }
 

@@ -18,6 +18,10 @@ int most_arrays(const DeviceState& device) {
   return device.backend->target.binds_allocations ? 6 : 12;
 }
 
+bool changes_unseen(const Allocation& allocation) {
+  return allocation.is_shared || allocation.block->kind == MemoryKind::pinned;
+}
+
 }  // namespace
 
 std::unique_lock<std::recursive_mutex> lock_tensors(DeviceState& device) {
@@ -73,9 +77,7 @@ Tensor Storage::make(DeviceState& device, DType type, const Shape& shape, Expres
     if (operand.is_number) continue;
     Storage& source = *operand.tensor.storage();
     (source.is_pending() ? source.readers_ : source.allocation->readers).add(storage);
-    // The host writes pinned memory unseen.
-    defers =
-        defers && (source.is_pending() || source.allocation->block->kind != MemoryKind::pinned);
+    defers = defers && (source.is_pending() || !changes_unseen(*source.allocation));
   }
   if (defers &&
       static_cast<std::uint64_t>(shape.size()) <= device.info.limits.buffer_bytes / size_of(type)) {

@@ -35,6 +35,9 @@ class CompilingBackend : public Backend {
   std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
     return inner_->allocate(bytes, kind);
   }
+  std::unique_ptr<Memory> borrow(std::uint64_t address, std::size_t bytes) override {
+    return inner_->borrow(address, bytes);
+  }
   std::unique_ptr<Queue> create_queue() override { return inner_->create_queue(); }
   std::string generate(const ir::Program& program) override {
     return c_family::generate(program, dialect_) + "#if 0\n" + inner_->generate(program) +

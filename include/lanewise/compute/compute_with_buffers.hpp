@@ -71,4 +71,14 @@ std::map<int, ComputedArray> compute_with_buffers(const std::vector<ShaderArgume
                                                   const Kernel& kernel,
                                                   const ComputeOptions& options = {});
 
+namespace detail {
+
+/// By pyshader's rules. Parameter `k`, an array of rank 1, has the binding `bindings[k]`. It takes
+/// any bytes as its elements, and is empty if the call leaves it out.
+std::map<int, ComputedArray> compute_leniently(const std::vector<ShaderArgument>& inputs,
+                                               const std::vector<OutputSpec>& outputs,
+                                               const Kernel& kernel, std::span<const int> bindings,
+                                               const ComputeOptions& options);
+
+}  // namespace detail
 }  // namespace lanewise

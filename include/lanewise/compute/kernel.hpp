@@ -42,13 +42,15 @@ class Kernel {
   Kernel(const KernelOptions& options, Function function,
          detail::Location where = detail::Location::here()) {
     using Signature = decltype(detail::signature_of(function));
-    record(options, Signature::describe(), &Signature::template call<Function>, &function, where);
+    *this = record(options, Signature::describe(), &Signature::template call<Function>, &function,
+                   where);
   }
 
   /// Adds a launch to this thread's stream on the arguments' device, and returns without waiting.
   template <class... Args>
   void launch(const LaunchSize& size, const Args&... args) const {
-    launch_with(size, {detail::argument_of(detail::evaluated(args))...});
+    launch_with(size, std::initializer_list<detail::Argument>{
+                          detail::argument_of(detail::evaluated(args))...});
   }
 
   /// Launches with host arrays and waits. It takes no argument for an `Out`, and leaves the host's
@@ -65,7 +67,9 @@ class Kernel {
     return std::apply(
         [&](auto&... vectors) {
           const detail::ResultSink sinks[] = {detail::sink_for<Results>(vectors)..., {}};
-          run_with(options, {detail::argument_of(detail::evaluated(args))...},
+          run_with(options,
+                   std::initializer_list<detail::Argument>{
+                       detail::argument_of(detail::evaluated(args))...},
                    {sinks, sizeof...(Results)});
           if constexpr (sizeof...(Results) == 1) {
             return (detail::unstage<Results>(std::move(vectors)), ...);
@@ -88,14 +92,14 @@ class Kernel {
   // Internal.
   explicit Kernel(std::shared_ptr<detail::KernelState> state) : state_(std::move(state)) {}
   detail::KernelState& state() const { return *state_; }
+  static Kernel record(const KernelOptions& options,
+                       const std::vector<detail::Parameter>& parameters, void (*call)(void*),
+                       void* function, detail::Location where);
+  void run_with(const RunOptions& options, std::span<const detail::Argument> arguments,
+                std::span<const detail::ResultSink> results) const;
+  void launch_with(const LaunchSize& size, std::span<const detail::Argument> arguments) const;
 
  private:
-  void record(const KernelOptions& options, const std::vector<detail::Parameter>& parameters,
-              void (*call)(void*), void* function, detail::Location where);
-  void launch_with(const LaunchSize& size, std::initializer_list<detail::Argument> arguments) const;
-  void run_with(const RunOptions& options, std::initializer_list<detail::Argument> arguments,
-                std::span<const detail::ResultSink> results) const;
-
   std::shared_ptr<detail::KernelState> state_;
 };
 

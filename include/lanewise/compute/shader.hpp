@@ -96,6 +96,8 @@ class ShaderArgument {
       : key_(key), data_(detail::bound_data(data)) {}
 
   // Internal.
+  ShaderArgument(detail::BindingKey key, detail::BoundData data)
+      : key_(key), data_(std::move(data)) {}
   detail::BindingKey key() const { return key_; }
   const detail::BoundData& data() const { return data_; }
 

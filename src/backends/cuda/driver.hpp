@@ -16,6 +16,7 @@ using Handle = void*;  // A context, stream, event, module, function or graph.
 inline constexpr Status success = 0;
 inline constexpr Status out_of_memory = 2;
 inline constexpr Status not_ready = 600;
+inline constexpr unsigned stream_follows_default = 0;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned host_alloc_portable_and_mapped = 3;

@@ -33,6 +33,9 @@ class GpuBackend : public Backend {
   std::unique_ptr<Queue> create_queue() override {
     return std::make_unique<GpuQueue>(context_, ring_, std::nullopt);
   }
+  std::unique_ptr<Queue> create_default_queue() override {
+    return std::make_unique<GpuQueue>(context_, ring_, std::nullopt, stream_follows_default);
+  }
   std::unique_ptr<Queue> wrap_queue(void* native) override {
     return std::make_unique<GpuQueue>(context_, ring_, native);
   }

@@ -14,11 +14,11 @@ struct GpuGraph : Capture {
 
 }  // namespace
 
-GpuQueue::GpuQueue(const Context& context, StagingRing& ring, std::optional<Handle> native)
+GpuQueue::GpuQueue(const Context& context, StagingRing& ring, std::optional<Handle> native,
+                   unsigned flags)
     : context_(context), ring_(ring), stream_(native.value_or(nullptr)), owned_(!native) {
   if (owned_)
-    context.driver.check(Current(context)->stream_create(&stream_, stream_non_blocking),
-                         "create a stream");
+    context.driver.check(Current(context)->stream_create(&stream_, flags), "create a stream");
 }
 
 GpuQueue::~GpuQueue() {

@@ -10,7 +10,8 @@ namespace lanewise::detail::cuda {
 class GpuQueue : public Queue {
  public:
   /// Adopts `native` if it is given, and else makes a stream of its own.
-  GpuQueue(const Context& context, StagingRing& ring, std::optional<Handle> native);
+  GpuQueue(const Context& context, StagingRing& ring, std::optional<Handle> native,
+           unsigned flags = stream_non_blocking);
   ~GpuQueue() override;
 
   void launch(Code& code, const Dispatch& dispatch) override;

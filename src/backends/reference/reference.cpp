@@ -5,6 +5,7 @@
 
 #include "backends/reference/interpreter.hpp"
 #include "backends/reference/tracked_memory.hpp"
+#include "core/report.hpp"
 #include "ir/print.hpp"
 
 namespace lanewise::detail {
@@ -48,6 +49,15 @@ struct InterpreterBackend : Backend {
     auto memory = std::make_unique<TrackedMemory>(bytes, kind == MemoryKind::pinned);
     if (memory->host == nullptr || memory->written.host == nullptr) return nullptr;
     memory->forget_contents();
+    return memory;
+  }
+  std::unique_ptr<Memory> borrow(std::uint64_t address, std::size_t bytes) override {
+    auto memory = std::make_unique<BorrowedMemory>(address, bytes);
+    if (memory->own == nullptr || memory->written.host == nullptr) {
+      throw OutOfMemory(fmt::format("reference cannot track {}.", describe_bytes(bytes)),
+                        "use the cpu device.");
+    }
+    memory->assume_written();
     return memory;
   }
   std::unique_ptr<Queue> create_queue() override {

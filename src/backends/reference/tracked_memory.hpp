@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <utility>
 
 #include "backends/host/host_queue.hpp"
 
@@ -18,9 +19,20 @@ struct TrackedMemory : HostMemory {
     std::memset(host, poison_byte, bytes);
     std::memset(written.host, pinned ? 1 : 0, bytes);  // The host writes pinned memory unseen.
   }
+  void assume_written() override { std::memset(written.host, 1, bytes); }
 
   HostMemory written;
   bool pinned;
+};
+
+struct BorrowedMemory : TrackedMemory {
+  BorrowedMemory(std::uint64_t start, std::size_t size) : TrackedMemory(size, false) {
+    own = std::exchange(host, reinterpret_cast<std::byte*>(start));
+    address = start;
+  }
+  ~BorrowedMemory() override { host = own; }
+
+  std::byte* own;  // Never touched, so it takes no pages.
 };
 
 inline std::byte* written_flags(Place place) {

@@ -15,7 +15,7 @@ using namespace detail::tensor;
 
 /// A copy if it shares memory with `target`, which is about to change.
 Tensor apart_from(const Tensor& target, const Tensor& x) {
-  return x.evaluated().allocation == target.evaluated().allocation ? eval(astype(x, x.dtype())) : x;
+  return share_bytes(x.evaluated(), target.evaluated()) ? eval(astype(x, x.dtype())) : x;
 }
 
 /// `values` with the type of `x`, converted as `assign` or `+=` would.

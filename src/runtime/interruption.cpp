@@ -1,0 +1,49 @@
+#include "runtime/interruption.hpp"
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "runtime/device_state.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds between_checks{25};
+/// Short waits spin, as the drivers' own do. Long ones overshoot by at most a fifth of a percent.
+constexpr std::chrono::milliseconds spinning_time{100};
+constexpr std::chrono::microseconds nap{100};
+
+thread_local InterruptionScope::Check thread_check = nullptr;
+
+}  // namespace
+
+InterruptionScope::InterruptionScope(Check check) : outer_(std::exchange(thread_check, check)) {}
+
+InterruptionScope::~InterruptionScope() { thread_check = outer_; }
+
+void wait_interruptibly(Fence& fence) {
+  if (thread_check == nullptr) return;
+  const Clock::time_point start = Clock::now();
+  for (Clock::time_point checked = start; !fence.done();) {
+    const Clock::time_point now = Clock::now();
+    if (now - checked > between_checks) {
+      thread_check();
+      checked = now;
+    }
+    now - start < spinning_time ? std::this_thread::yield() : std::this_thread::sleep_for(nap);
+  }
+}
+
+void wait_interruptibly(StreamState& stream) {
+  if (thread_check == nullptr || stream.device.backend->runs_on_host) return;
+  std::unique_lock lock(stream.device.mutex);
+  if (stream.queue == nullptr || stream.completed == stream.submitted) return;
+  const std::unique_ptr<Fence> fence = stream.queue->signal(false);
+  lock.unlock();
+  wait_interruptibly(*fence);
+}
+
+}  // namespace lanewise::detail

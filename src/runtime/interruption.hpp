@@ -1,0 +1,28 @@
+// Lets a language's runtime, such as Python's, break into the host's waits.
+#pragma once
+
+#include "runtime/stream_state.hpp"
+
+namespace lanewise::detail {
+
+/// While it lives, this thread's long waits call `check` now and then, without any lock. An
+/// exception from it ends the wait, and leaves the work running.
+class InterruptionScope {
+ public:
+  using Check = void (*)();
+
+  explicit InterruptionScope(Check check);
+  ~InterruptionScope();
+  InterruptionScope(const InterruptionScope&) = delete;
+  InterruptionScope& operator=(const InterruptionScope&) = delete;
+
+ private:
+  Check outer_;
+};
+
+/// These go before a driver's wait, which nothing can interrupt, and leave it nothing to wait for.
+/// Outside such a scope they do nothing.
+void wait_interruptibly(Fence& fence);
+void wait_interruptibly(StreamState& stream);
+
+}  // namespace lanewise::detail

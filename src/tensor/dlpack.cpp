@@ -1,0 +1,193 @@
+#include "lanewise/tensor/dlpack.hpp"
+
+#include <array>
+
+#include "core/report.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "runtime/submit.hpp"
+#include "tensor/dlpack_abi.hpp"
+#include "tensor/storage.hpp"
+
+namespace lanewise {
+namespace {
+
+using namespace detail;
+
+dlpack::Type dlpack_type(DType type) {
+  using dlpack::Type;
+  const Type::Code code = type == bool_      ? Type::boolean
+                          : type == bfloat16 ? Type::bfloat
+                          : is_float(type)   ? Type::float_
+                          : is_signed(type)  ? Type::signed_
+                                             : Type::unsigned_;
+  return {code, static_cast<std::uint8_t>(bits_of(type)), 1};
+}
+
+DType own_type(dlpack::Type given) {
+  for (int k = 0; k < dtype_count; ++k) {
+    if (dlpack_type(static_cast<DType>(k)) == given) return static_cast<DType>(k);
+  }
+  throw TypeError(fmt::format("a DLPack tensor has the type code {}, with {} bits and {} lanes.",
+                              static_cast<int>(given.code), given.bits, given.lanes),
+                  "convert it to bools, integers, or real floats of 16 bits or more.");
+}
+
+/// Queues all that the consumer must see, and orders it before the consumer's work.
+ArrayRef hand_over(const Tensor& x, const DLPackOptions& options) {
+  DeviceState& device = x.device().state();
+  require_may_wait(device);
+  ArrayRef array = x.evaluated();
+  Memory& memory = *array.allocation->block->memory;
+  if (memory.address == 0) {
+    throw Unsupported(fmt::format("a tensor on {} has no address to share.", device.info.name),
+                      "move it to another device first, as in x.to(lw::Device(\"cpu\")).");
+  }
+  {
+    const auto lock = lock_tensors(device);
+    array.allocation->is_shared = true;
+  }
+  // As a write, because the consumer may make one.
+  std::optional<Submission> submission(std::in_place, device,
+                                       std::array{Touch{&array.allocation, true}});
+  StreamState& stream = submission->stream;
+  memory.assume_written();
+  if (device.backend->runs_on_host) {
+    submission.reset();
+    finish_and_collect(stream);
+  } else if (options.stream && *options.stream != stream.queue->native_handle()) {
+    device.backend->wrap_queue(*options.stream)->wait(*stream.queue->signal(false));
+  }
+  return array;
+}
+
+/// The consumer may have left work on the memory in the driver's default stream. The device's own
+/// default stream follows that one, so the memory's next owner is made to follow it in turn.
+void take_back(const ArrayRef& array) noexcept {
+  DeviceState& device = array.allocation->device;
+  if (device.backend->runs_on_host || device.is_forked()) return;
+  try {
+    const std::lock_guard lock(device.mutex);
+    ++device.default_stream().submitted;
+    device.default_stream().touch(*array.allocation->block, false, false);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the driver has shut down.
+  }
+}
+
+template <class Managed>
+Managed* make_managed(const Tensor& x, const DLPackOptions& options) {
+  struct Export {
+    ArrayRef array;
+    Managed managed{};
+  };
+  auto* const owner = new Export{hand_over(x, options)};
+  const Layout& layout = owner->array.layout;
+  const Place origin = origin_of(owner->array);
+  // Most consumers ignore `byte_offset` or refuse it.
+  owner->managed.view = {reinterpret_cast<void*>(origin.memory->address + origin.offset),
+                         dlpack::place_of(x.device()),
+                         layout.shape.rank(),
+                         dlpack_type(x.dtype()),
+                         layout.shape.begin(),
+                         layout.strides.begin(),
+                         0};
+  owner->managed.context = owner;
+  owner->managed.deleter = [](Managed* managed) {
+    const std::unique_ptr<Export> ended(static_cast<Export*>(managed->context));
+    take_back(ended->array);
+  };
+  return &owner->managed;
+}
+
+/// With the offset that puts its lowest element at position 0.
+Layout layout_of(const dlpack::View& view) {
+  if (view.rank < 0 || view.rank > max_rank) {
+    throw ValueError(
+        fmt::format("a DLPack tensor has {} axes, and the limit is {}.", view.rank, max_rank),
+        "merge some axes first.");
+  }
+  Shape shape;
+  for (int axis = 0; axis < view.rank; ++axis) shape.push_back(view.shape[axis]);
+  Layout layout = Layout::contiguous(shape);
+  if (shape.size() == 0 || view.strides == nullptr) return layout;
+  for (int axis = 0; axis < view.rank; ++axis) {
+    if (shape[axis] > 1) layout.strides[axis] = view.strides[axis];
+  }
+  layout.offset = -layout.first();
+  return layout;
+}
+
+/// Whether it certainly repeats elements, as a broadcast or a sliding window does.
+bool repeats_elements(const Layout& layout) {
+  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] == 0) return true;
+  }
+  return layout.shape.size() > layout.last() + 1;
+}
+
+Tensor borrow(const dlpack::View& view, std::shared_ptr<void> lender, bool writable) {
+  const DType type = own_type(view.type);
+  const Layout layout = layout_of(view);
+  DeviceState& device = dlpack::device_at(view.place).state();
+  device.require_usable();
+  device.loans.give_back();
+  if (layout.is_empty()) return empty(layout.shape, type, Device(device));
+  const std::uint64_t origin = reinterpret_cast<std::uintptr_t>(view.data) + view.byte_offset;
+  if (view.data == nullptr || origin % size_of(type) != 0) {
+    throw ValueError(
+        fmt::format("a DLPack tensor of {} starts at the address {:#x}.", to_string(type), origin),
+        "copy it into memory that is aligned to the size of an element.");
+  }
+  const auto bytes = static_cast<std::size_t>(layout.last() + 1) * size_of(type);
+  auto block = std::make_unique<Block>(
+      Block{device.backend->borrow(origin - layout.offset * size_of(type), bytes),
+            MemoryKind::device, bytes});
+  block->lender = std::move(lender);
+  const ArrayRef array{std::make_shared<Allocation>(device, std::move(block)),
+                       &scalar_element(type), layout, writable && !repeats_elements(layout)};
+  // The producer's work precedes this thread's stream, which other streams must then follow.
+  const Submission arrival(device, std::array{Touch{&array.allocation, true}});
+  return Storage::wrap(array);
+}
+
+template <class Managed>
+std::shared_ptr<Managed> own(void* managed) {
+  if (managed == nullptr)
+    throw ValueError("from_dlpack is given a null pointer.", "pass what the producer returned.");
+  return {static_cast<Managed*>(managed), [](Managed* ended) {
+            if (ended->deleter != nullptr) ended->deleter(ended);
+          }};
+}
+
+}  // namespace
+
+DLManagedTensorVersioned* to_dlpack(const Tensor& x, const DLPackOptions& options) {
+  auto* const managed = make_managed<dlpack::Versioned>(x, options);
+  managed->major = 1;
+  managed->flags = x.is_writable() ? 0 : dlpack::Versioned::read_only;
+  return reinterpret_cast<DLManagedTensorVersioned*>(managed);
+}
+
+DLManagedTensor* to_dlpack_unversioned(const Tensor& x, const DLPackOptions& options) {
+  if (!x.is_writable()) {
+    throw Unsupported("a read-only tensor is given to a consumer from before DLPack 1.0.",
+                      "give it a copy, because it cannot be told not to write.");
+  }
+  return reinterpret_cast<DLManagedTensor*>(make_managed<dlpack::Unversioned>(x, options));
+}
+
+Tensor from_dlpack(DLManagedTensorVersioned* managed) {
+  const auto lender = own<dlpack::Versioned>(managed);
+  if (lender->major != 1) {
+    throw Unsupported(fmt::format("a DLPack tensor has the version {}.{}, and not 1.x.",
+                                  lender->major, lender->minor),
+                      "ask its library for version 1.");
+  }
+  return borrow(lender->view, lender, (lender->flags & dlpack::Versioned::read_only) == 0);
+}
+
+Tensor from_dlpack(DLManagedTensor* managed) {
+  const auto lender = own<dlpack::Unversioned>(managed);
+  return borrow(lender->view, lender, true);
+}
+
+}  // namespace lanewise
