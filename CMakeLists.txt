@@ -4,6 +4,7 @@ project(lanewise VERSION 0.1.0 LANGUAGES CXX
 
 option(LANEWISE_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LANEWISE_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(LANEWISE_WERROR "Treat compiler warnings as errors" OFF)
 set(LANEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -16,11 +17,17 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 find_package(fmt 8 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+if(LANEWISE_BUILD_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
 
 include(cmake/layers.cmake)
 add_subdirectory(src)
 include(cmake/install.cmake)
 
+if(LANEWISE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(LANEWISE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples)

@@ -1,9 +1,19 @@
 # The WebGPU backend is compiled against wgpu-native's headers, and loads its library at run time.
 # Without the headers, `absent.cpp` takes its place.
 option(LANEWISE_WEBGPU "Build the WebGPU backend if wgpu-native's headers are found" ON)
-find_path(WGPU_INCLUDE_DIR wgpu.h HINTS ${PROJECT_SOURCE_DIR}/.deps/wgpu/include
-          PATH_SUFFIXES webgpu)
-find_library(WGPU_LIBRARY wgpu_native HINTS ${PROJECT_SOURCE_DIR}/.deps/wgpu/lib)
+if(SKBUILD AND LANEWISE_WEBGPU)
+  # A wheel takes both from the wgpu package, and carries the library beside its own.
+  execute_process(COMMAND ${Python_EXECUTABLE} -c
+                  "import importlib.util as u; print(u.find_spec('wgpu').submodule_search_locations[0])"
+                  OUTPUT_VARIABLE package OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(WGPU_INCLUDE_DIR ${package}/resources)
+  set(WGPU_CARRIED ${WGPU_INCLUDE_DIR}/libwgpu_native-release${CMAKE_SHARED_LIBRARY_SUFFIX} PARENT_SCOPE)
+elseif(LANEWISE_WEBGPU)
+  find_path(WGPU_INCLUDE_DIR wgpu.h HINTS ${PROJECT_SOURCE_DIR}/.deps/wgpu/include
+            PATH_SUFFIXES webgpu)
+  find_library(WGPU_LIBRARY wgpu_native HINTS ${PROJECT_SOURCE_DIR}/.deps/wgpu/lib)
+  set(WGPU_CARRIED ${WGPU_LIBRARY} PARENT_SCOPE)
+endif()
 
 set(folder ${PROJECT_SOURCE_DIR}/src/backends/webgpu)
 if(LANEWISE_WEBGPU AND WGPU_INCLUDE_DIR)

@@ -130,7 +130,15 @@ install_cluster_libraries() {
   apt_install libopenmpi-dev openmpi-bin libnetcdf-dev
 }
 
+install_python_tools() {
+  pip_install numpy 'nanobind>=3.1,<4'
+  python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' \
+    2>/dev/null || apt_install python3-dev
+}
+
 install_test_tools() {
+  install_python_tools
+  pip_install pytest hypothesis ipython 'scikit-build-core>=1.0'
   install_cluster_libraries
   pip_install mpi4py scipy
   apt_install libeigen3-dev libxtensor-dev

@@ -1,0 +1,142 @@
+#include "bindings/convert.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "bindings/gil.hpp"
+#include "bindings/host_data.hpp"
+
+namespace lanewise::python {
+
+using detail::Number;
+
+namespace {
+
+Number integer_number(nb::handle object, const char* function) {
+  int overflow = 0;
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+  if (overflow == 0) return value;
+  const std::uint64_t large = PyLong_AsUnsignedLongLong(object.ptr());
+  if (PyErr_Occurred() == nullptr) return large;
+  PyErr_Clear();
+  throw ValueError(
+      fmt::format("{} is given {}, which is past 64 bits.", function, describe(object)),
+      "use a smaller number, or a float.");
+}
+
+}  // namespace
+
+std::optional<Number> number_of(nb::handle object, const char* function) {
+  PyObject* const raw = object.ptr();
+  if (PyBool_Check(raw)) return Number(raw == Py_True);
+  if (PyLong_Check(raw)) return integer_number(object, function);
+  if (PyFloat_Check(raw)) return Number(PyFloat_AS_DOUBLE(raw));
+  if (!is_numpy_scalar(object) || !dtype_from(object.attr("dtype"))) return std::nullopt;
+  return number_of(object.attr("item")(), function);
+}
+
+bool is_sequence(nb::handle object) {
+  return PyTuple_Check(object.ptr()) || PyList_Check(object.ptr());
+}
+
+nb::object to_python(const Shape& shape) {
+  nb::object sizes = nb::steal(PyTuple_New(shape.rank()));
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    PyTuple_SET_ITEM(sizes.ptr(), axis, PyLong_FromLongLong(shape[axis]));
+  return sizes;
+}
+
+bool Reader<bool>::read(nb::handle object, const char* function) {
+  const std::optional<Number> number = number_of(object, function);
+  if (!number || detail::is_float(number->type))
+    refuse(function, "a bool", object, "pass True or False.");
+  return number->bits != 0;
+}
+
+std::int64_t Reader<std::int64_t>::read(nb::handle object, const char* function) {
+  const nb::object whole = nb::steal(PyNumber_Index(object.ptr()));
+  if (!whole.is_valid() && PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
+  if (!whole.is_valid() || PyBool_Check(object.ptr())) {
+    PyErr_Clear();
+    refuse(function, "an integer", object, "convert it with int().");
+  }
+  const Number number = integer_number(whole, function);
+  if (number.type != int64) detail::throw_size_too_large(number.bits);
+  return static_cast<std::int64_t>(number.bits);
+}
+
+int Reader<int>::read(nb::handle object, const char* function) {
+  const std::int64_t value = Reader<std::int64_t>::read(object, function);
+  if (std::in_range<int>(value)) return static_cast<int>(value);
+  throw ValueError(fmt::format("{} is given {}, which is past 32 bits.", function, value),
+                   "use a smaller number.");
+}
+
+Number Reader<Number>::read(nb::handle object, const char* function) {
+  if (const std::optional<Number> number = number_of(object, function)) return *number;
+  refuse(function, "a number", object, "pass a bool, an int or a float.");
+}
+
+double Reader<double>::read(nb::handle object, const char* function) {
+  return to_double(Reader<Number>::read(object, function));
+}
+
+std::string Reader<std::string>::read(nb::handle object, const char* function) {
+  if (!PyUnicode_Check(object.ptr())) refuse(function, "text", object, "pass a str.");
+  const auto bytes =
+      nb::steal<nb::bytes>(PyUnicode_AsEncodedString(object.ptr(), "utf-8", "backslashreplace"));
+  if (!bytes.is_valid()) throw nb::python_error();
+  return {bytes.c_str(), bytes.size()};
+}
+
+Shape Reader<Shape>::read(nb::handle object, const char* function) {
+  if (!is_sequence(object)) return Reader<std::int64_t>::read(object, function);
+  Shape shape;
+  for (const nb::handle size : object) shape.push_back(Reader<std::int64_t>::read(size, function));
+  return shape;
+}
+
+Axes Reader<Axes>::read(nb::handle object, const char* function) {
+  if (object.is_none()) return {};
+  if (!is_sequence(object)) return Reader<int>::read(object, function);
+  std::vector<int> axes;
+  for (const nb::handle axis : object) axes.push_back(Reader<int>::read(axis, function));
+  return axes;
+}
+
+DType Reader<DType>::read(nb::handle object, const char* function) {
+  if (const std::optional<DType> type = dtype_from(object)) return *type;
+  refuse(function, "the dtype of a bool, an integer or a real float", object,
+         "pass one such as lw.float32.");
+}
+
+Device Reader<Device>::read(nb::handle object, const char* function) {
+  if (const Device* device = instance_of<Device>(object)) return *device;
+  if (object.is_none()) return without_gil(default_device);
+  if (!PyUnicode_Check(object.ptr()))
+    refuse(function, "a device", object, "pass an lw.Device, or a name such as \"cuda:0\".");
+  const std::string name = Reader<std::string>::read(object, function);
+  return without_gil([&] { return Device(name); });
+}
+
+Tensor Reader<Tensor>::read(nb::handle object, const char* function) {
+  if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
+  refuse(function, "a tensor", object, "make one with lw.asarray.");
+}
+
+std::vector<Tensor> Reader<std::vector<Tensor>>::read(nb::handle object, const char* function) {
+  if (!is_sequence(object)) refuse(function, "several tensors", object, "pass a list of them.");
+  std::vector<Tensor> tensors;
+  for (const nb::handle item : object) tensors.push_back(Reader<Tensor>::read(item, function));
+  return tensors;
+}
+
+detail::TensorOperand Reader<detail::TensorOperand>::read(nb::handle object, const char* function) {
+  if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
+  if (const std::optional<Number> number = number_of(object, function))
+    return detail::TensorOperand(*number);
+  refuse(function, "a tensor or a number", object, "make a tensor with lw.asarray.");
+}
+
+}  // namespace lanewise::python

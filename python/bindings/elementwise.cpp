@@ -1,0 +1,139 @@
+// The elementwise functions of tensors, and their operators.
+#include "lanewise/tensor/elementwise.hpp"
+
+#include <fmt/core.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/tensor.hpp"
+#include "tensor/functions.hpp"
+
+namespace lanewise::python {
+namespace {
+
+using detail::Function;
+using Operand = detail::TensorOperand;
+
+void add_unary(nb::module_& module, Function function) {
+  const char* name = detail::tensor::info(function).name;
+  module.def(
+      name,
+      [name, function](Given<Tensor> x) {
+        Tensor operand = x.read(name);
+        return without_gil([&] { return apply_function(function, std::move(operand)); });
+      },
+      nb::sig(fmt::format("def {}(x: typing.Any, /) -> typing.Any", name).c_str()),
+      fmt::format("`{}` of each element of a tensor, or of a value in a kernel.", name).c_str());
+}
+
+void add_binary(nb::module_& module, Function function) {
+  const char* name = detail::tensor::info(function).name;
+  module.def(
+      name,
+      [name, function](Given<Operand> x1, Given<Operand> x2) {
+        Operand a = x1.read(name);
+        Operand b = x2.read(name);
+        if (a.is_number && b.is_number)
+          refuse(name, "a tensor", x1.object, "make one with lw.asarray.");
+        return without_gil([&] { return apply_function(function, std::move(a), std::move(b)); });
+      },
+      nb::sig(fmt::format("def {}(x1: typing.Any, x2: typing.Any, /) -> typing.Any", name).c_str()),
+      fmt::format("`{}` of tensors or numbers, broadcast together, or of values in a kernel.", name)
+          .c_str());
+}
+
+/// Nothing for an object that may have an operator of its own. Other libraries' arrays are refused:
+/// theirs would copy the tensor to the host.
+std::optional<Operand> operand_of(nb::handle object, const char* name) {
+  if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
+  if (const auto number = number_of(object, name)) return Operand(*number);
+  if (is_sequence(object) || PyComplex_Check(object.ptr()) || nb::hasattr(object, "__array__"))
+    return Reader<Operand>::read(object, name);
+  return std::nullopt;
+}
+
+enum class Form : std::uint8_t { plain, reflected, in_place };
+
+void add_operator(const std::string& method, Function function, Form form) {
+  const char* name = detail::tensor::info(function).name;
+  const bool takes_any = function == Function::equal || function == Function::not_equal;
+  tensor_class().def(
+      method.c_str(),
+      [name, function, form](nb::pointer_and_handle<Tensor> self, nb::handle object) -> nb::object {
+        std::optional<Operand> other = operand_of(object, name);
+        if (!other) return nb::not_implemented();
+        if (form == Form::in_place) {
+          without_gil([&] { update_in_place(*self.p, function, *std::move(other)); });
+          return nb::borrow(self.h);
+        }
+        return nb::cast(without_gil([&] {
+          return form == Form::plain ? apply_function(function, *self.p, *std::move(other))
+                                     : apply_function(function, *std::move(other), *self.p);
+        }));
+      },
+      nb::is_operator(),
+      nb::sig(fmt::format("def {}(self, other: {}, /) -> {}", method,
+                          takes_any ? "object" : "Tensor | float",
+                          takes_any ? "typing.Any" : "Tensor")
+                  .c_str()));
+}
+
+void bind_operators() {
+  using Row = std::pair<const char*, Function>;
+  for (const auto& [name, function] :
+       {Row{"add", Function::add}, Row{"sub", Function::subtract}, Row{"mul", Function::multiply},
+        Row{"truediv", Function::divide}, Row{"floordiv", Function::floor_divide},
+        Row{"mod", Function::remainder}, Row{"pow", Function::pow},
+        Row{"and", Function::bitwise_and}, Row{"or", Function::bitwise_or},
+        Row{"xor", Function::bitwise_xor}, Row{"lshift", Function::bitwise_left_shift},
+        Row{"rshift", Function::bitwise_right_shift}}) {
+    add_operator(fmt::format("__{}__", name), function, Form::plain);
+    add_operator(fmt::format("__r{}__", name), function, Form::reflected);
+    add_operator(fmt::format("__i{}__", name), function, Form::in_place);
+  }
+  for (const auto& [name, function] :
+       {Row{"__eq__", Function::equal}, Row{"__ne__", Function::not_equal},
+        Row{"__lt__", Function::less}, Row{"__le__", Function::less_equal},
+        Row{"__gt__", Function::greater}, Row{"__ge__", Function::greater_equal}})
+    add_operator(name, function, Form::plain);
+  for (const Row& row :
+       {Row{"__neg__", Function::negative}, Row{"__pos__", Function::positive},
+        Row{"__abs__", Function::abs}, Row{"__invert__", Function::bitwise_invert}}) {
+    tensor_class().def(
+        row.first, [function = row.second](const Tensor& x) { return apply_function(function, x); },
+        nb::call_guard<WithoutGil>());
+  }
+  tensor_class().attr("__hash__") = nb::none();
+}
+
+}  // namespace
+
+void bind_elementwise(nb::module_& module) {
+#define LANEWISE_ADD_UNARY(name, rule) add_unary(module, Function::name);
+#define LANEWISE_ADD_BINARY(name, rule) add_binary(module, Function::name);
+  LANEWISE_UNARY_FUNCTIONS(LANEWISE_ADD_UNARY)
+  LANEWISE_BINARY_FUNCTIONS(LANEWISE_ADD_BINARY)
+#undef LANEWISE_ADD_BINARY
+#undef LANEWISE_ADD_UNARY
+  module.def("elementwise_names", [] {
+    std::vector<std::string> names(static_cast<int>(Function::where));
+    for (std::size_t k = 0; k < names.size(); ++k)
+      names[k] = detail::tensor::info(static_cast<Function>(k)).name;
+    return names;
+  });
+  bind_operators();
+  define(module, "where", where, "condition"_a, "x1"_a, "x2"_a,
+         "`x1` where the condition is not zero, and `x2` elsewhere.");
+  define(module, "clip", clip, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
+         "Limits each element, and keeps the dtype. NaN propagates.");
+  define(
+      module, "astype",
+      +[](Tensor x, DType type, bool copy, std::optional<Device> device) {
+        const Tensor moved = x.to(device.value_or(x.device()));
+        return type == x.dtype() && (!copy || moved.device() != x.device()) ? moved
+                                                                            : astype(moved, type);
+      },
+      "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true, "device"_a = nb::none(),
+      "Converts. Integers wrap; a float made into an integer saturates, and NaN gives 0.");
+}
+
+}  // namespace lanewise::python

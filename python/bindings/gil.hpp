@@ -1,0 +1,52 @@
+// Running the library without Python's global lock.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+
+#include "runtime/interruption.hpp"
+
+namespace lanewise::python {
+
+/// While it lives, other Python threads run, and Ctrl-C interrupts this one's waits.
+///
+/// Every call that takes one of the library's locks is made under it. The holder of such a lock may
+/// need the GIL, to give an array back to the library that lent it.
+class WithoutGil {
+ public:
+  WithoutGil();
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  detail::InterruptionScope interruption_;
+  PyThreadState* state_;
+};
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const WithoutGil released;
+  return work();
+}
+
+/// A handle whose destructor may wait, as that of a stream does.
+template <class T>
+class Waiting {
+ public:
+  Waiting(T handle) : handle_(std::move(handle)) {}
+  Waiting(const Waiting&) = default;
+  Waiting& operator=(const Waiting&) = delete;
+  ~Waiting() {
+    if (PyGILState_Check() != 0) without_gil([&] { handle_.reset(); });
+  }
+
+  const T& operator*() const { return *handle_; }
+  const T* operator->() const { return &*handle_; }
+
+ private:
+  std::optional<T> handle_;
+};
+
+}  // namespace lanewise::python

@@ -1,0 +1,129 @@
+#include "bindings/host_data.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+namespace lanewise::python {
+namespace {
+
+using detail::ElementType;
+
+void add_fields(ElementType& element, nb::handle dtype, int offset, const char* function) {
+  if (const nb::object repeated = dtype.attr("subdtype"); !repeated.is_none()) {
+    const int step = nb::cast<int>(repeated[0].attr("itemsize"));
+    for (int at = 0; at < nb::cast<int>(dtype.attr("itemsize")); at += step)
+      add_fields(element, repeated[0], offset + at, function);
+  } else if (const nb::object names = dtype.attr("names"); !names.is_none()) {
+    for (const nb::handle name : names) {
+      const nb::object field = dtype.attr("fields")[name];
+      add_fields(element, field[0], offset + nb::cast<int>(field[1]), function);
+    }
+  } else if (const std::optional<DType> type = dtype_from(dtype)) {
+    element.fields.push_back({*type, offset});
+  } else {
+    throw TypeError(
+        fmt::format("{} is given elements of the dtype {}.", function, nb::str(dtype).c_str()),
+        "convert them to bools, integers, or real floats of up to 64 bits.");
+  }
+}
+
+const ElementType& element_of_dtype(nb::handle dtype, const char* function) {
+  static const nb::handle known = nb::dict().release();
+  if (PyObject* const found = PyDict_GetItem(known.ptr(), dtype.ptr()))
+    return *static_cast<const ElementType*>(PyLong_AsVoidPtr(found));
+  ElementType element{nb::str(dtype).c_str(), nb::cast<int>(dtype.attr("itemsize")), {}};
+  add_fields(element, dtype, 0, function);
+  if (element.fields.empty())
+    throw TypeError(fmt::format("{} is given records without fields.", function), "add a field.");
+  const ElementType& lasting = intern(std::move(element));
+  known[dtype] = reinterpret_cast<std::uintptr_t>(&lasting);
+  return lasting;
+}
+
+/// An array in this machine's byte order, whose strides are whole elements.
+nb::object plain_array(nb::handle object) {
+  nb::object array = is_numpy_array(object) ? nb::borrow(object) : numpy().attr("asarray")(object);
+  const nb::object dtype = array.attr("dtype");
+  if (!nb::cast<bool>(dtype.attr("isnative")))
+    return array.attr("astype")(dtype.attr("newbyteorder")("="));
+  const auto size = std::max<std::int64_t>(nb::cast<std::int64_t>(dtype.attr("itemsize")), 1);
+  for (const nb::handle stride : array.attr("strides")) {
+    if (nb::cast<std::int64_t>(stride) % size != 0) return array.attr("copy")();
+  }
+  return array;
+}
+
+}  // namespace
+
+nb::handle numpy() {
+  // Not an initialiser, whose guard would deadlock: an import lets other threads take the GIL.
+  static nb::handle module;
+  if (!module.is_valid()) module = nb::module_::import_("numpy").release();
+  return module;
+}
+
+bool is_numpy_scalar(nb::handle object) { return nb::isinstance(object, numpy().attr("generic")); }
+
+bool is_numpy_array(nb::handle object) { return nb::isinstance(object, numpy().attr("ndarray")); }
+
+nb::object numpy_dtype(DType type) {
+  static nb::handle known[detail::dtype_count];
+  nb::handle& dtype = known[static_cast<int>(type)];
+  if (dtype.is_valid()) return nb::borrow(dtype);
+  if (type == bfloat16 && !nb::steal(PyImport_ImportModule("ml_dtypes")).is_valid()) {
+    PyErr_Clear();
+    throw TypeError("NumPy has no bfloat16.",
+                    "convert with lw.astype(x, lw.float32), or install ml_dtypes.");
+  }
+  dtype = numpy().attr("dtype")(to_string(type)).release();
+  return nb::borrow(dtype);
+}
+
+const ElementType& intern(ElementType element) {
+  static auto& all = *new std::deque<ElementType>;
+  if (element.is_scalar()) return detail::scalar_element(element.fields[0].type);
+  validate_record(element);
+  const auto found = std::ranges::find_if(all, [&](const ElementType& known) {
+    return known == element && known.name == element.name;
+  });
+  return found != all.end() ? *found : all.emplace_back(std::move(element));
+}
+
+NumpyArray numpy_empty(const Shape& shape, nb::handle dtype) {
+  return {numpy().attr("empty")(to_python(shape), dtype)};
+}
+
+HeldBuffer::HeldBuffer(nb::handle object, int flags) {
+  if (PyObject_GetBuffer(object.ptr(), &view, flags) != 0) throw nb::python_error();
+}
+
+HostData::HostData(nb::handle object, const char* function)
+    : array(plain_array(object)), element(&element_of_dtype(array.attr("dtype"), function)) {
+  held_ = std::make_shared<HeldBuffer>(array, PyBUF_STRIDES);
+  const Py_buffer& view = held_->view;
+  origin = view.buf;
+  for (int axis = 0; axis < view.ndim; ++axis) {
+    layout.shape.push_back(view.shape[axis]);
+    layout.strides.push_back(view.strides[axis] / element->size);
+  }
+}
+
+HostData HostData::target(nb::handle object, const char* function) {
+  if (!is_numpy_array(object)) refuse(function, "a NumPy array", object, "make one with np.empty.");
+  HostData data(object, function);
+  if (data.array.is(object) && data.held_->view.readonly == 0) return data;
+  throw ValueError(fmt::format("{} cannot write to an array that is read-only, byte-swapped or a "
+                               "field of packed records.",
+                               function),
+                   "pass an array from np.empty.");
+}
+
+detail::HostArray HostData::scalars(const char* function) const {
+  if (element->is_scalar()) return {origin, element->fields[0].type, layout};
+  throw TypeError(fmt::format("{}: a tensor holds numbers, and not {}.", function, element->name),
+                  "keep structs in an lw.Buffer.");
+}
+
+}  // namespace lanewise::python

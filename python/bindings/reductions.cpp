@@ -1,0 +1,53 @@
+// Reductions over any axes.
+#include "lanewise/tensor/reductions.hpp"
+
+#include "bindings/define.hpp"
+
+namespace lanewise::python {
+namespace {
+
+template <Tensor (*Reduce)(const Tensor&, const ReduceOptions&)>
+Tensor plain(Tensor x, Axes axis, bool keepdims) {
+  return Reduce(x, {std::move(axis), keepdims});
+}
+
+template <auto Reduce>
+Tensor typed(Tensor x, Axes axis, std::optional<DType> type, bool keepdims) {
+  return Reduce(x, {std::move(axis), keepdims, type});
+}
+
+template <auto Reduce>
+Tensor tuned(Tensor x, Axes axis, double setting, bool keepdims) {
+  return Reduce(x, {std::move(axis), keepdims, setting});
+}
+
+Tensor all_of(const Tensor& x, const ReduceOptions& options) { return all(x, options); }
+
+}  // namespace
+
+void bind_reductions(nb::module_& module) {
+  const auto add = [&](const char* name, auto reduce, const char* doc, const auto&... option) {
+    define(module, name, reduce, "x"_a, nb::kw_only(), "axis"_a = nb::none(), option...,
+           "keepdims"_a = false, doc);
+  };
+  const auto dtype = "dtype"_a = nb::none();
+  const auto correction = "correction"_a = 0.0;
+  add("sum", typed<sum>, "The sum. Bools and integers get 64 bits unless a dtype is given.", dtype);
+  add("prod", typed<prod>, "The product. Bools and integers get 64 bits unless a dtype is given.",
+      dtype);
+  add("min", plain<min>, "The least element. NaN propagates.");
+  add("max", plain<max>, "The greatest element. NaN propagates.");
+  add("argmin", plain<argmin>, "The first position of the least element, or of a NaN.");
+  add("argmax", plain<argmax>, "The first position of the greatest element, or of a NaN.");
+  add("mean", plain<mean>, "The mean, which is float64 for integers.");
+  add("any", plain<any>, "Whether any element is not zero.");
+  add("all", plain<all_of>, "Whether no element is zero.");
+  add("var", tuned<var>, "The variance. A correction of 1 gives that of a sample.", correction);
+  add("std", tuned<std>, "The standard deviation, corrected as `var` is.", correction);
+  add("vector_norm", tuned<vector_norm>, "The norm of order `ord`, which may be infinite.",
+      "ord"_a = 2.0);
+  define(module, "softmax", softmax, "x"_a, nb::kw_only(), "axis"_a = -1,
+         "`exp(x)`, scaled to sum to 1 along an axis. It does not overflow.");
+}
+
+}  // namespace lanewise::python

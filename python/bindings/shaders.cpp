@@ -1,0 +1,158 @@
+// Shaders in WGSL, SPIR-V and CUDA C++.
+#include "bindings/shaders.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "bindings/buffer.hpp"
+#include "bindings/define.hpp"
+#include "bindings/dlpack.hpp"
+
+namespace lanewise::python {
+namespace {
+
+/// The type that a format of Python's `struct` module names, if it is a plain number.
+std::optional<DType> type_in_format(const Py_buffer& view) {
+  std::string_view format = view.format != nullptr ? view.format : "B";
+  if (format.size() == 2 && std::strchr("@=<", format[0]) != nullptr) format.remove_prefix(1);
+  if (format.size() != 1) return std::nullopt;
+  const auto size = static_cast<int>(view.itemsize);
+  if (std::strchr("bhilqn", format[0]) != nullptr) return detail::signed_of_size(size);
+  if (std::strchr("BHILQN", format[0]) != nullptr) return detail::unsigned_of_size(size);
+  switch (format[0]) {
+    case '?': return bool_;
+    case 'e': return float16;
+    case 'f': return float32;
+    case 'd': return float64;
+    default: return std::nullopt;
+  }
+}
+
+detail::BindingKey key_from(nb::handle key) {
+  if (!PyTuple_Check(key.ptr()) || nb::len(key) != 2) return Reader<int>::read(key, "a binding");
+  return {Reader<int>::read(key[0], "a group"), Reader<int>::read(key[1], "a binding")};
+}
+
+detail::ArrayRef memory_of(const Tensor& x) {
+  if (x.layout().is_contiguous()) return without_gil([&] { return x.evaluated(); });
+  throw ValueError(
+      fmt::format("a shader is given a view with the strides {}.", to_string(x.strides())),
+      "pass a contiguous tensor, such as lw.asarray(x, copy=True).");
+}
+
+void launch_shader(const Shader& self, Given<Xyz> groups, nb::handle bindings) {
+  if (!PyDict_Check(bindings.ptr()))
+    refuse("launch", "a dict of bindings", bindings, "write it as {0: x, 1: y, (1, 0): z}.");
+  const Xyz counts = groups.read("launch");
+  HostBytes host;
+  std::vector<ShaderArgument> arguments;
+  for (const auto [key, object] : nb::borrow<nb::dict>(bindings)) {
+    detail::BoundData data;
+    if (const Tensor* tensor = instance_of<Tensor>(object)) {
+      data.array = memory_of(*tensor);
+    } else if (const RecordBuffer* buffer = instance_of<RecordBuffer>(object)) {
+      data.array = buffer->array;
+    } else if (has_dlpack(object) && !is_on_host(object)) {
+      data.array = memory_of(borrow_tensor(object));
+    } else {
+      data = host.take(object, "launch");
+    }
+    arguments.emplace_back(key_from(key), std::move(data));
+  }
+  without_gil([&] { self.launch(counts, arguments); });
+}
+
+ShaderOptions options_from(Given<std::optional<std::string>> entry, nb::handle constants) {
+  return {entry.read("Shader").value_or(""), constants_from(constants, "Shader")};
+}
+
+}  // namespace
+
+Xyz Reader<Xyz>::read(nb::handle object, const char* function) {
+  if (const Tensor* counts = instance_of<Tensor>(object))
+    return without_gil([&] { return Xyz(counts->buffer<std::uint32_t>()); });
+  const Shape counts = Reader<Shape>::read(object, function);
+  if (counts.rank() < 1 || counts.rank() > 3)
+    refuse(function, "one to three counts", object, "give them as (x, y, z).");
+  return {counts[0], counts.rank() > 1 ? counts[1] : 1, counts.rank() > 2 ? counts[2] : 1};
+}
+
+std::vector<ShaderConstant> constants_from(nb::handle constants, const char* function) {
+  std::vector<ShaderConstant> list;
+  if (constants.is_none()) return list;
+  if (!PyDict_Check(constants.ptr()))
+    refuse(function, "a dict of constants", constants, "write it as {\"GAIN\": 1.5}.");
+  for (const auto [key, value] : nb::borrow<nb::dict>(constants)) {
+    list.emplace_back(PyLong_Check(key.ptr()) ? std::to_string(Reader<int>::read(key, function))
+                                              : Reader<std::string>::read(key, function),
+                      Reader<double>::read(value, function));
+  }
+  return list;
+}
+
+Shader spirv_from(nb::handle bytes, const ShaderOptions& options) {
+  HostBytes host;
+  const detail::BoundData data = host.take(bytes, "Shader.spirv");
+  if (data.bytes().size() % 4 != 0) {
+    throw CompileError(fmt::format("a SPIR-V module has {} bytes.", data.bytes().size()),
+                       "pass the whole binary module, which is made of 4-byte words.");
+  }
+  std::vector<std::uint32_t> words(data.bytes().size() / 4);
+  std::ranges::copy(data.bytes(), reinterpret_cast<std::byte*>(words.data()));
+  return without_gil([&] { return Shader::spirv(words, options); });
+}
+
+detail::BoundData HostBytes::take(nb::handle object, const char* function) {
+  if (PyObject_CheckBuffer(object.ptr()) == 0) {
+    refuse(function, "an object with the buffer protocol", object,
+           "pass bytes, or a NumPy or ctypes array; for one value, write np.float32(value).");
+  }
+  const Py_buffer& view = held_.emplace_back(object, PyBUF_FULL_RO).view;
+  detail::BoundData data{.type = type_in_format(view)};
+  if (PyBuffer_IsContiguous(&view, 'C') != 0) {
+    data.borrowed = {static_cast<const std::byte*>(view.buf), static_cast<std::size_t>(view.len)};
+  } else {
+    const nb::object packed = nb::steal(PyBytes_FromObject(object.ptr()));
+    if (!packed.is_valid()) throw nb::python_error();
+    data.borrowed = take(packed, function).borrowed;
+  }
+  if (view.ndim > max_rank || view.shape == nullptr) return data;
+  data.shape.emplace();
+  for (int axis = 0; axis < view.ndim; ++axis) data.shape->push_back(view.shape[axis]);
+  return data;
+}
+
+void bind_shaders(nb::module_& module) {
+  using Entry = Given<std::optional<std::string>>;
+  const auto entry = "entry"_a = nb::none();
+  const auto constants = "constants"_a = nb::none();
+  nb::class_<Shader>(module, "Shader", nb::is_final(),
+                     "Code in a device's own language. Lanewise's checks do not reach inside it.")
+      .def_static(
+          "wgsl",
+          [](Given<std::string> source, Entry name, nb::handle values) {
+            return Shader::wgsl(source.read("Shader.wgsl"), options_from(name, values));
+          },
+          "source"_a, nb::kw_only(), entry, constants, "A shader for webgpu devices.")
+      .def_static(
+          "spirv",
+          [](nb::handle bytes, Entry name, nb::handle values) {
+            return spirv_from(bytes, options_from(name, values));
+          },
+          "code"_a, nb::kw_only(), entry, constants, "A binary module, for webgpu devices.")
+      .def_static(
+          "cuda",
+          [](Given<std::string> source, Entry name, nb::handle values,
+             Given<std::optional<Xyz>> block) {
+            ShaderOptions options = options_from(name, values);
+            options.block = block.read("Shader.cuda");
+            return Shader::cuda(source.read("Shader.cuda"), options);
+          },
+          "source"_a, nb::kw_only(), entry, constants, "block"_a = nb::none(),
+          "A shader for cuda devices, whose pointer parameters' positions are the bindings.")
+      .def("launch", launch_shader, "groups"_a, "bindings"_a,
+           "Launches (x, y, z) workgroups. The keys are bindings, or (group, binding) pairs.");
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,32 @@
+// The parts of the module, each in the file of its name. To add one, write `bind_NAME` in NAME.cpp
+// and list it here, after the subjects whose classes it uses.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+// clang-format off
+#define LANEWISE_SUBJECTS(X) \
+  X(errors)                  \
+  X(dtypes)                  \
+  X(devices)                 \
+  X(tensor)                  \
+  X(elementwise)             \
+  X(creation)                \
+  X(manipulation)            \
+  X(reductions)              \
+  X(dlpack)                  \
+  X(buffer)                  \
+  X(boundary)                \
+  X(recorder)                \
+  X(kernel)                  \
+  X(shaders)                 \
+  X(compute_with_buffers)
+// clang-format on
+
+namespace lanewise::python {
+
+#define LANEWISE_DECLARE_SUBJECT(name) void bind_##name(nanobind::module_& module);
+LANEWISE_SUBJECTS(LANEWISE_DECLARE_SUBJECT)
+#undef LANEWISE_DECLARE_SUBJECT
+
+}  // namespace lanewise::python

@@ -1,0 +1,212 @@
+// A tensor's attributes, its indexing, and its traffic with the host.
+#include "bindings/tensor.hpp"
+
+#include <fmt/core.h>
+
+#include "bindings/host_data.hpp"
+#include "lanewise/tensor/reductions.hpp"
+
+namespace lanewise::python {
+namespace {
+
+using detail::Subscript;
+
+Subscript subscript_of(nb::handle part) {
+  if (part.is_none()) return newaxis;
+  if (part.is(Py_Ellipsis)) return ellipsis;
+  if (PySlice_Check(part.ptr())) {
+    Py_ssize_t start = 0;
+    Py_ssize_t stop = 0;
+    Py_ssize_t step = 0;
+    // Ends that are left out become the extreme integers, which the library clamps.
+    if (PySlice_Unpack(part.ptr(), &start, &stop, &step) == 0) return Slice{start, stop, step};
+    PyErr_Clear();
+    throw IndexError(fmt::format("a tensor is given {}.", nb::repr(part).c_str()),
+                     "slice with integers, and a step that is not 0.");
+  }
+  try {
+    return Reader<std::int64_t>::read(part, "a tensor's index");
+  } catch (const TypeError&) {
+    throw IndexError(fmt::format("a tensor is indexed with {}.", describe(part)),
+                     "use integers, slices, None and ..., or lw.where for a mask.");
+  }
+}
+
+Tensor view_of(const Tensor& x, nb::handle key) try {
+  std::vector<Subscript> parts;
+  if (!PyTuple_Check(key.ptr())) return x.subscript(std::array{subscript_of(key)});
+  for (const nb::handle part : key) parts.push_back(subscript_of(part));
+  return x.subscript(parts);
+} catch (const ValueError& error) {
+  throw IndexError(error);
+}
+
+void assign_to(const Tensor& x, nb::handle key, nb::handle value) {
+  const Tensor target = view_of(x, key);
+  const Tensor* source = instance_of<Tensor>(value);
+  // `x[k] += y` ends by assigning the view to itself.
+  if (source != nullptr && source->storage() == target.storage() &&
+      source->layout() == target.layout() && target.is_writable())
+    return;
+  nb::object converted = nb::borrow(value);
+  if (source == nullptr && !number_of(value, "assignment")) {
+    converted = nb::module_::import_("lanewise")
+                    .attr("asarray")(value, "dtype"_a = x.dtype(), "device"_a = x.device());
+  }
+  auto operand = Reader<detail::TensorOperand>::read(converted, "assignment");
+  without_gil([&] { target.assign(std::move(operand)); });
+}
+
+void read_into(const Tensor& x, nb::handle array) {
+  const HostData host = HostData::target(array, "read_into");
+  const detail::HostArray target = host.scalars("read_into");
+  without_gil([&] { x.read_host(target); });
+}
+
+NumpyArray copy_to_host(const Tensor& x) {
+  NumpyArray result = numpy_empty(x.shape(), numpy_dtype(x.dtype()));
+  read_into(x, result.array);
+  return result;
+}
+
+NumpyArray array_protocol(const Tensor& x, nb::handle dtype, nb::handle copy) {
+  if (copy.is(Py_False)) {
+    throw ValueError("NumPy asks for a tensor's elements without a copy.",
+                     "allow the copy, or share a cpu tensor with np.from_dlpack.");
+  }
+  NumpyArray result = copy_to_host(x);
+  if (dtype.is_none()) return result;
+  return {result.array.attr("astype")(dtype, "copy"_a = false)};
+}
+
+nb::object only_item(const Tensor& x) {
+  if (detail::is_float(x.dtype())) return nb::cast(without_gil([&] { return x.item<double>(); }));
+  const auto bits = without_gil([&] { return x.item<std::int64_t>(); });
+  if (x.dtype() == bool_) return nb::cast(bits != 0);
+  return x.dtype() == uint64 ? nb::cast(static_cast<std::uint64_t>(bits)) : nb::cast(bits);
+}
+
+bool truth_of(const Tensor& x) {
+  if (x.size() == 1) return without_gil([&] { return x.item<bool>(); });
+  throw ValueError(
+      fmt::format("a tensor of shape {} is used as a condition.", to_string(x.shape())),
+      "reduce it with lw.any or lw.all.");
+}
+
+nb::object as_index(const Tensor& x) {
+  if (x.rank() == 0 && detail::is_integer(x.dtype())) return only_item(x);
+  throw TypeError(fmt::format("a tensor of {} with shape {} is used as an integer.",
+                              to_string(x.dtype()), to_string(x.shape())),
+                  "index it down to no axes, and convert it with int().");
+}
+
+std::int64_t length_of(const Tensor& x) {
+  if (x.rank() != 0) return x.shape()[0];
+  throw TypeError("a tensor without axes has no length and no rows.", "read it with item().");
+}
+
+/// The result of `read_async`.
+struct PendingArray {
+  HostData host;
+  Waiting<PendingCopy> copy;
+};
+
+PendingArray read_async(const Tensor& x, nb::handle out) {
+  HostData host = HostData::target(
+      out.is_none() ? numpy_empty(x.shape(), numpy_dtype(x.dtype())).array : out, "read_async");
+  const detail::HostArray target = host.scalars("read_async").as(x.shape());
+  detail::require_dtype(x.dtype(), target.type, "read_async");
+  return {std::move(host),
+          without_gil([&] { return PendingCopy(contiguous(x).evaluated(), target); })};
+}
+
+void bind_host_traffic(nb::module_& module) {
+  nb::class_<PendingArray>(module, "PendingRead", "The result of `Tensor.read_async`.")
+      .def(
+          "ready", [](const PendingArray& self) { return self.copy->ready(); },
+          nb::call_guard<WithoutGil>(), "Whether `get` would return without waiting.")
+      .def(
+          "get",
+          [](const PendingArray& self) {
+            without_gil([&] { self.copy->get(); });
+            return NumpyArray{self.host.array};
+          },
+          "Waits, and gives the array.");
+  tensor_class()
+      .def("numpy", copy_to_host, "A copy on the host. It waits.")
+      .def("read_into", read_into, "out"_a,
+           "Fills a NumPy array of the same shape and dtype, with any strides. It waits.")
+      .def("read_async", read_async, "out"_a = nb::none(),
+           "Starts reading the elements as they are now, into `out` or a new array.")
+      .def(
+          "write",
+          [](const Tensor& x, nb::handle array) {
+            const HostData host(array, "write");
+            const detail::HostArray source = host.scalars("write");
+            without_gil([&] { x.write_host(source); });
+          },
+          "array"_a, "Replaces the elements by those of a host array of the same shape and dtype.")
+      .def("item", only_item, nb::sig("def item(self) -> typing.Any"),
+           "The only element. It waits.")
+      .def("__array__", array_protocol, "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("__bool__", truth_of)
+      .def("__index__", as_index, nb::sig("def __index__(self) -> int"))
+      .def("__int__", [](const Tensor& x) { return nb::int_(only_item(x)); })
+      .def("__float__", [](const Tensor& x) { return nb::float_(only_item(x)); })
+      .def(
+          "__str__", [](const Tensor& x) { return to_string(x); }, nb::call_guard<WithoutGil>())
+      .def(
+          "__repr__",
+          [](const Tensor& x) {
+            const std::string text = to_string(x);
+            return fmt::format("Tensor({}{}, dtype={}, device='{}')",
+                               text.find('\n') == std::string::npos ? "" : "\n", text,
+                               to_string(x.dtype()), x.device().name());
+          },
+          nb::call_guard<WithoutGil>());
+}
+
+nb::object array_namespace(const Tensor& /*x*/, nb::handle version) {
+  if (version.is_none() ||
+      nb::cast<bool>(
+          nb::make_tuple("2021.12", "2022.12", "2023.12", "2024.12").attr("__contains__")(version)))
+    return nb::module_::import_("lanewise");
+  throw ValueError(fmt::format("the array API's version {} is asked for.", describe(version)),
+                   "ask for 2024.12 or an earlier one.");
+}
+
+}  // namespace
+
+void bind_tensor(nb::module_& module) {
+  nb::class_<Tensor> tensor(
+      module, "Tensor", nb::is_final(), nb::is_weak_referenceable(),
+      "An array on a device, with NumPy's rules. Make one with `asarray`, `zeros` and the like.\n\n"
+      "Elementwise work is deferred and fused, and behaves as if it ran at once.");
+  tensor.def_prop_ro("shape", &Tensor::shape)
+      .def_prop_ro("ndim", &Tensor::rank)
+      .def_prop_ro("size", &Tensor::size)
+      .def_prop_ro("dtype", &Tensor::dtype)
+      .def_prop_ro("device", &Tensor::device)
+      .def_prop_ro("T", &Tensor::T, "A view with the axes in reverse order.")
+      .def_prop_ro("mT", &matrix_transpose, "A view with the last two axes swapped.")
+      .def("__len__", length_of)
+      .def("__iter__",
+           [](nb::pointer_and_handle<Tensor> x) {
+             length_of(*x.p);
+             return nb::steal<nb::typed<nb::iterator, Tensor>>(PySeqIter_New(x.h.ptr()));
+           })
+      .def("__getitem__", view_of, "key"_a.none())
+      .def("__setitem__", assign_to, "key"_a.none(), "value"_a.none())
+      .def("__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none());
+  // So that `array + tensor` comes to the tensor, and is not computed on the host unnoticed.
+  tensor.attr("__array_priority__") = 100;
+  for (const char* name : {"to", "to_device"}) {
+    define(
+        tensor, name, +[](Tensor x, Device device) { return x.to(device); }, "device"_a,
+        "A copy on another device, or this tensor if it is there already.");
+  }
+  bind_host_traffic(module);
+  define(module, "eval", eval, "x"_a, "Queues the work behind a tensor, and gives it back.");
+}
+
+}  // namespace lanewise::python

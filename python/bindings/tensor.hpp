@@ -1,0 +1,12 @@
+// The `Tensor` class, to which several subjects add methods.
+#pragma once
+
+#include "bindings/define.hpp"
+
+namespace lanewise::python {
+
+inline nb::class_<Tensor> tensor_class() {
+  return nb::borrow<nb::class_<Tensor>>(nb::type<Tensor>());
+}
+
+}  // namespace lanewise::python

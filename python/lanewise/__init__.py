@@ -1,0 +1,99 @@
+"""Write a kernel once; run it bounds-checked on any GPU or CPU. Tensors are built on kernels.
+
+    import lanewise as lw
+
+    @lw.kernel
+    def saxpy(a: lw.float32, x: lw.In[lw.float32], y: lw.InOut[lw.float32]):
+        i = lw.index()
+        y[i] += a * x[i]
+
+    print(saxpy.run(3, 2.0, [1, 2, 3], [10, 20, 30]))
+
+Importing it touches no driver.
+"""
+
+# The lists are packed, and not one name a line.
+# ruff: noqa: I001, RUF022
+# fmt: off
+from math import e, inf, nan, pi
+
+from lanewise import _array_api, _core, fast
+from lanewise._array_api import can_cast, finfo, iinfo, isdtype, result_type
+from lanewise._composites import (
+    broadcast_arrays, count_nonzero, diff, meshgrid, moveaxis, tril, triu, unstack,
+)
+from lanewise._core import (
+    Boundary, Bounds, Buffer, CompileError, DType, Device, DeviceError, Error, Event, Graph, Groups,
+    Indirect, Kernel, KernelFault, OutOfMemory, Shader, Stream, Tensor, Unsupported, abs, acos,
+    acosh, add, all, any, arange, argmax, argmin, asin, asinh, astype, atan, atan2, atanh, bfloat16,
+    bitwise_and, bitwise_invert, bitwise_left_shift, bitwise_or, bitwise_right_shift, bitwise_xor,
+    broadcast_to, ceil, clip, compute_with_buffers, concat, copysign, cos, cosh, default_device,
+    devices, divide, empty, equal, erf, eval, exp, expand_dims, expm1, eye, flip, float16, float32,
+    float64, floor, floor_divide, full, greater, greater_equal, hypot, int16, int32, int64, int8,
+    isfinite, isinf, isnan, less, less_equal, linspace, log, log10, log1p, log2, logaddexp,
+    logical_and, logical_not, logical_or, logical_xor, matrix_transpose, max, maximum, mean, min,
+    minimum, multiply, negative, nextafter, not_equal, ones, permute_dims, positive, pow, prod,
+    reciprocal, remainder, repeat, reshape, roll, round, sign, signbit, sin, sinh, softmax, sqrt,
+    square, squeeze, stack, std, subtract, sum, tan, tanh, tile, trunc, uint16, uint32, uint64,
+    uint8, var, vector_norm, where, zeros,
+)
+from lanewise._creation import asarray, empty_like, from_dlpack, full_like, ones_like, zeros_like
+from lanewise._kernel import kernel
+from lanewise._kernel_math import (
+    bit_cast, cast, clamp, countl_zero, countr_zero, cross, determinant, dot, exp2, fma, fmod,
+    inverse, length, mul_high, normalize, popcount, reverse_bits, sample, select,
+)
+from lanewise._language import (
+    atomic_add, atomic_and, atomic_compare_exchange, atomic_exchange, atomic_load, atomic_max,
+    atomic_min, atomic_or, atomic_sub, atomic_xor, barrier, check, group_count, group_index,
+    group_size, index, index64, lane_count, lane_count64, local_index, subgroup_all, subgroup_any,
+    subgroup_ballot, subgroup_exclusive_sum, subgroup_inclusive_max, subgroup_inclusive_min,
+    subgroup_inclusive_prod, subgroup_inclusive_sum, subgroup_index, subgroup_lane, subgroup_max,
+    subgroup_min, subgroup_prod, subgroup_shuffle, subgroup_size, subgroup_sum,
+)
+from lanewise._types import Const, In, InOut, Local, Mat, Out, Shared, Vec, struct
+
+bool = _core.bool_
+newaxis = None
+__version__: str = _core.version
+__array_api_version__ = "2024.12"
+__array_namespace_info__ = _array_api.NamespaceInfo
+
+__all__ = [
+    # Devices, shaders and errors
+    "Buffer", "CompileError", "Device", "DeviceError", "Error", "Event", "Graph", "KernelFault",
+    "OutOfMemory", "Shader", "Stream", "Unsupported", "compute_with_buffers", "default_device",
+    "devices",
+    # Kernels
+    "Boundary", "Bounds", "Const", "Groups", "In", "InOut", "Indirect", "Kernel", "Local", "Mat",
+    "Out", "Shared", "Vec", "atomic_add", "atomic_and", "atomic_compare_exchange",
+    "atomic_exchange", "atomic_load", "atomic_max", "atomic_min", "atomic_or", "atomic_sub",
+    "atomic_xor", "barrier", "bit_cast", "cast", "check", "clamp", "countl_zero", "countr_zero",
+    "cross", "determinant", "dot", "exp2", "fast", "fma", "fmod", "group_count", "group_index",
+    "group_size", "index", "index64", "inverse", "kernel", "lane_count", "lane_count64", "length",
+    "local_index", "mul_high", "normalize", "popcount", "reverse_bits", "sample", "select",
+    "struct", "subgroup_all", "subgroup_any", "subgroup_ballot", "subgroup_exclusive_sum",
+    "subgroup_inclusive_max", "subgroup_inclusive_min", "subgroup_inclusive_prod",
+    "subgroup_inclusive_sum", "subgroup_index", "subgroup_lane", "subgroup_max", "subgroup_min",
+    "subgroup_prod", "subgroup_shuffle", "subgroup_size", "subgroup_sum",
+    # Types and constants
+    "DType", "bfloat16", "bool", "can_cast", "e", "finfo", "float16", "float32", "float64", "iinfo",
+    "inf", "int16", "int32", "int64", "int8", "isdtype", "nan", "newaxis", "pi", "result_type",
+    "uint16", "uint32", "uint64", "uint8",
+    # Tensors
+    "Tensor", "all", "any", "arange", "argmax", "argmin", "asarray", "astype", "broadcast_arrays",
+    "broadcast_to", "clip", "concat", "count_nonzero", "diff", "empty", "empty_like", "eval",
+    "expand_dims", "eye", "flip", "from_dlpack", "full", "full_like", "linspace",
+    "matrix_transpose", "max", "mean", "meshgrid", "min", "moveaxis", "ones", "ones_like",
+    "permute_dims", "prod", "repeat", "reshape", "roll", "softmax", "squeeze", "stack", "std",
+    "sum", "tile", "tril", "triu", "unstack", "var", "vector_norm", "where", "zeros", "zeros_like",
+    # Elementwise functions, of tensors and in kernels
+    "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and",
+    "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
+    "ceil", "copysign", "cos", "cosh", "divide", "equal", "erf", "exp", "expm1", "floor",
+    "floor_divide", "greater", "greater_equal", "hypot", "isfinite", "isinf", "isnan", "less",
+    "less_equal", "log", "log10", "log1p", "log2", "logaddexp", "logical_and", "logical_not",
+    "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative", "nextafter",
+    "not_equal", "positive", "pow", "reciprocal", "remainder", "round", "sign", "signbit", "sin",
+    "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc",
+]

@@ -1,0 +1,145 @@
+"""Compiles calls. The user's functions are inlined."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Sequence
+from types import FunctionType, MethodType
+from typing import Any
+
+from lanewise import _core
+from lanewise._compiler import builtins, position
+from lanewise._compiler.arrays import declare
+from lanewise._compiler.control import Control, Jumped
+from lanewise._compiler.frame import RESULT, RETURNED, Closure, Frame
+from lanewise._compiler.merging import ANYTHING, Unusable, detached
+from lanewise._compiler.records import construct
+from lanewise._compiler.scalars import KernelValue, cast
+from lanewise._compiler.source import (
+    FunctionNode,
+    Source,
+    Sources,
+    body_of,
+    bound_names,
+    frozen,
+    is_own,
+    is_users,
+    walk_scope,
+)
+from lanewise._errors import refusal
+from lanewise._types import ArrayType, RecordType
+
+DEEPEST_CALL = 40
+
+
+class Compiler(Control):
+    """Compiles one function into the kernel that this thread is recording."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._depth = 0
+
+    def trace(
+        self,
+        subject: str,
+        function: FunctionType,
+        arguments: Sequence[Any],
+        *,
+        is_kernel: bool = False,
+        reports_bounds: bool = True,
+    ) -> Any:
+        """Gives the function's result. Errors start with `subject`, such as `kernel "blur"`.
+
+        Arguments are host objects or `KernelValue`s. With `is_kernel`, `return` ends the lane.
+        """
+        code = function.__code__
+        start = position.Position(code.co_filename, code.co_firstlineno, reports_bounds)
+        with position.tracking(subject, start), contextlib.suppress(Jumped):
+            source = self._sources.of(function)
+            frame = _frame_for(source, source.node, source.signature, tuple(arguments), {})
+            frame.is_kernel = is_kernel
+            return self._run(frame, source.node)
+        return None
+
+    def call(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        if isinstance(function, functools.partial):
+            arguments, named = frozen(function.args) + arguments, frozen(function.keywords) | named
+            return self.call(function.func, arguments, named)
+        if isinstance(function, MethodType) and is_users(function.__func__):
+            return self.call(function.__func__, (function.__self__, *arguments), named)
+        if isinstance(function, Closure) or is_users(function):
+            return self._inline(function, arguments, named)
+        if isinstance(function, RecordType):
+            return construct(function, arguments, named)
+        if isinstance(function, ArrayType):
+            return declare(function, *arguments, **named)
+        if isinstance(function, _core.DType):
+            return cast(*arguments, **named, dtype=function)  # type: ignore[misc]
+        if builtins.is_pure(function) and not _holds_kernel_value((*arguments, *named.values())):
+            return builtins.call_on_host(function, arguments, named)
+        if (native := builtins.native(function)) is not None:
+            return native(*arguments, **named)
+        if is_own(function) and isinstance(getattr(function, "__self__", None), KernelValue):
+            return function(*arguments, **named)
+        raise refusal(
+            f"a kernel cannot call {getattr(function, '__name__', type(function).__name__)}.",
+            "call plain Python functions, math's or Lanewise's; compute the rest beforehand.",
+        )
+
+    def _inline(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        if self._depth == DEEPEST_CALL:
+            raise refusal(
+                f"calls nest more than {DEEPEST_CALL} deep.",
+                "a recursive function must stop at a depth that the host knows; else use a loop.",
+            )
+        if isinstance(function, Closure):
+            node = function.node
+            frame = _frame_for(function.frame.source, node, function.signature, arguments, named)
+            frame.outer = function.frame
+        else:
+            source = self._sources.of(function)
+            node = source.node
+            frame = _frame_for(source, node, source.signature, arguments, named)
+        caller, place = self.frame, position.current()
+        file, line = place.file, place.line
+        self._depth += 1
+        result = self._run(frame, node)
+        self._depth -= 1
+        self.frame, place.file, place.line = caller, file, line
+        return result
+
+    def _run(self, frame: Frame, node: FunctionNode) -> Any:
+        self.frame = frame
+        self.execute(body_of(node))
+        result, name = frame.names[RESULT], getattr(node, "name", "a lambda")
+        if result is ANYTHING or result is None:
+            return None
+        self.reach(node)
+        if isinstance(result, Unusable):
+            raise refusal(f"the result of {name} {result.problem}", result.fix)
+        if frame.names[RETURNED] is not True:
+            raise refusal(f"{name} may end without a result.", "end it with a return.")
+        return result
+
+
+def _frame_for(
+    source: Source,
+    node: FunctionNode,
+    signature: inspect.Signature,
+    arguments: tuple[Any, ...],
+    named: dict[str, Any],
+) -> Frame:
+    bound = signature.bind(*arguments, **named)
+    bound.apply_defaults()
+    frame = Frame(source, {*bound.arguments, *bound_names(walk_scope(body_of(node)))})
+    frame.arguments = {name: detached(value) for name, value in bound.arguments.items()}
+    frame.names |= frame.arguments
+    return frame
+
+
+def _holds_kernel_value(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_holds_kernel_value, value))
+    return isinstance(value, KernelValue | Closure)

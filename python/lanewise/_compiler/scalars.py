@@ -1,0 +1,200 @@
+"""`Var`, a number that only a lane knows, and the arithmetic that all kernel values share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from lanewise import _core
+from lanewise._compiler.position import here
+from lanewise._core import DType, Op, Recorder
+from lanewise._errors import refusal
+
+FLOATS = (_core.float16, _core.bfloat16, _core.float32, _core.float64)
+LONGEST_PRODUCT = 64
+
+
+class KernelValue:
+    """The base of all that exists only while a kernel runs. Kernels may call its methods."""
+
+    __array_ufunc__ = None
+
+    def description(self) -> str:
+        """For messages, such as "a float32"."""
+        raise NotImplementedError
+
+    def __bool__(self) -> NoReturn:
+        raise refusal(
+            f"{self.description()} is used where the truth must be known at compile time.",
+            "test single values, with if, while, and, or and not.",
+        )
+
+    def __index__(self) -> NoReturn:
+        raise refusal(
+            f"{self.description()} is used where a constant is needed.",
+            "use a global or an lw.Const parameter; to unroll a loop, write tuple(range(n)).",
+        )
+
+
+class Arithmetic(KernelValue):
+    """Has Python's operators, which are added below."""
+
+    def each(self, apply: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+        """Calls `apply` on each component of operands of which this is one."""
+        raise NotImplementedError
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"{self.description()} has no attribute {name}")
+
+
+class Var(Arithmetic):
+    def __init__(self, value: _core.Value) -> None:
+        self.value = value
+        self.dtype = value.dtype
+
+    def description(self) -> str:
+        return f"a kernel's {self.dtype}"
+
+    def __eq__(self, other: object) -> Any:
+        return function("equal", self, other) if is_scalar(other) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return function("not_equal", self, other) if is_scalar(other) else NotImplemented
+
+    def __hash__(self) -> int:
+        return self.__index__()
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, KernelValue):
+        return value.description()
+    return "None" if value is None else f"an object of type {type(value).__name__}"
+
+
+def is_scalar(value: Any) -> bool:
+    return isinstance(value, Var | int | float)
+
+
+def term(value: Any) -> _core.Value | float:
+    """A scalar as the recorder takes it."""
+    if isinstance(value, Var):
+        return value.value
+    if isinstance(value, int | float):
+        return value
+    raise refusal(
+        f"{describe(value)} is used as a number.",
+        "index an array down to one element, and pass tensors as parameters.",
+    )
+
+
+def dtype_of(*values: Any) -> DType:
+    """The type in which scalars meet. A host number takes a `Var`'s type where it can."""
+    return Recorder.common_type(*map(term, values))
+
+
+def as_var(value: Any, dtype: DType | None = None) -> Var:
+    """Converts without a cast, which never makes a float an integer."""
+    dtype = dtype_of(value) if dtype is None else dtype
+    if isinstance(value, Var) and value.dtype is dtype:
+        return value
+    return Var(Recorder.copy(term(value), dtype))
+
+
+def componentwise(apply: Callable[..., Any], *operands: Any) -> Any:
+    """Applies a function of scalars to scalars, or to each component of vectors or matrices."""
+    for operand in operands:
+        if isinstance(operand, Arithmetic) and not isinstance(operand, Var):
+            return operand.each(apply, operands)
+    return apply(*operands)
+
+
+def function(name: str, *operands: Any) -> Any:
+    """One of the tensors' elementwise functions."""
+    if name == "pow" and len(operands) == 2:
+        return componentwise(_power, *operands)
+    return componentwise(lambda *each: Var(Recorder.function(name, *map(term, each))), *operands)
+
+
+def operation(op: Op, *operands: Any) -> Any:
+    """One operation of the IR."""
+    return componentwise(lambda *each: Var(Recorder.operation(op, *map(term, each))), *operands)
+
+
+def cast(value: Any, dtype: Any) -> Any:
+    return componentwise(lambda each: Var(Recorder.cast(term(each), dtype)), value)
+
+
+def truth(value: Any) -> Var | bool:
+    if isinstance(value, Var):
+        return value if value.dtype is _core.bool_ else function("not_equal", value, 0)
+    return bool(value)
+
+
+def negation(value: Any) -> Var | bool:
+    test = truth(value)
+    return function("logical_not", test) if isinstance(test, Var) else not test
+
+
+def check(condition: Any, message: str) -> None:
+    test = truth(condition)
+    if test is not True:
+        Recorder.check(term(test), message, here())
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    is_whole = dtype_of(base, exponent) not in FLOATS
+    if isinstance(exponent, Var):
+        if is_whole:  # Python would give a float, and only for some values.
+            check(
+                function("greater_equal", exponent, 0), "an integer is raised to a negative power"
+            )
+    elif exponent == 2:
+        return function("square", as_var(base, dtype_of(base, exponent)))
+    elif is_whole and exponent < 0:
+        base = base / 1
+    elif is_whole and exponent <= LONGEST_PRODUCT:
+        product: Any = as_var(1, dtype_of(base, 1))
+        for _ in range(exponent):
+            product = product * base
+        return product
+    return Var(Recorder.function("pow", term(base), term(exponent)))
+
+
+def _invert(value: Any) -> Any:
+    if dtype_of(value) is _core.bool_:
+        raise refusal("~ is applied to a bool, which Python and NumPy treat apart.", "write not.")
+    return function("bitwise_invert", value)
+
+
+def _add_operators() -> None:
+    def binary(name: str, reflected: bool) -> Callable[[Any, Any], Any]:
+        return lambda a, b: function(name, b, a) if reflected else function(name, a, b)
+
+    arithmetic = {
+        "add": "add",
+        "sub": "subtract",
+        "mul": "multiply",
+        "truediv": "divide",
+        "floordiv": "floor_divide",
+        "mod": "remainder",
+        "pow": "pow",
+        "and": "bitwise_and",
+        "or": "bitwise_or",
+        "xor": "bitwise_xor",
+        "lshift": "bitwise_left_shift",
+        "rshift": "bitwise_right_shift",
+    }
+    order = {"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"}
+    methods: dict[str, Callable[..., Any]] = {
+        "neg": lambda a: function("negative", a),
+        "pos": lambda a: function("positive", a),
+        "abs": lambda a: function("abs", a),
+        "invert": lambda a: componentwise(_invert, a),
+    }
+    methods |= {method: binary(name, False) for method, name in (arithmetic | order).items()}
+    methods |= {f"r{method}": binary(name, True) for method, name in arithmetic.items()}
+    for method, apply in methods.items():
+        setattr(Arithmetic, f"__{method}__", apply)
+
+
+_add_operators()

@@ -1,0 +1,117 @@
+"""Tensors from other arrays, and like other tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lanewise import _core
+from lanewise._core import Device, DType, Tensor
+from lanewise._errors import wrong_type, wrong_value
+
+DeviceLike = Device | str | None
+
+
+def asarray(
+    obj: Any, /, *, dtype: Any = None, device: DeviceLike = None, copy: bool | None = None
+) -> Tensor:
+    """A tensor from a tensor, a DLPack array, a buffer, a number or nested lists.
+
+    Host data is copied to `device`, or to the default one; `copy=False` shares it with `cpu`
+    instead. What is on a GPU stays there and is shared. Python's floats give float32.
+    """
+    wanted = None if dtype is None else _core.as_dtype(dtype, "asarray")
+    if type(obj) is np.ndarray and copy is not False:
+        return _upload(obj, wanted, device)
+    if isinstance(obj, np.ma.MaskedArray):
+        raise wrong_type("asarray is given a masked array.", "pass its filled(value).")
+    if isinstance(obj, Tensor) or (
+        hasattr(obj, "__dlpack_device__") and (copy is False or not _core.is_on_host(obj))
+    ):
+        return _converted(_shared(obj, device), wanted, device, copy)
+    if copy is False:
+        raise wrong_value(f"asarray cannot share a {type(obj).__name__}.", "leave out copy=False.")
+    if hasattr(obj, "__dlpack_device__") and str(getattr(obj, "dtype", "")).endswith("bfloat16"):
+        # NumPy cannot take these.
+        return _converted(_shared(obj, device), wanted, device or _core.default_device(), True)
+    return _upload(_numpy_array(obj, wanted), wanted, device)
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Tensor:
+    """A tensor that shares another library's memory. Host memory is on `cpu`."""
+    if not hasattr(x, "__dlpack_device__"):
+        raise wrong_type(
+            f"from_dlpack is given a {type(x).__name__}.", "pass the array itself, or use asarray."
+        )
+    return _converted(_shared(x, device), None, device, copy)
+
+
+def _shared(x: Any, device: DeviceLike) -> Tensor:
+    return x if isinstance(x, Tensor) else _core.borrow(x, device)
+
+
+def _converted(x: Tensor, dtype: DType | None, device: DeviceLike, copy: bool | None) -> Tensor:
+    target = x.device if device is None else Device(device)
+    if copy is False and (target != x.device or dtype not in (None, x.dtype)):
+        raise wrong_value(
+            f"{x.dtype} on {x.device} needs a copy to become {dtype or x.dtype} on {target}.",
+            "leave out copy=False.",
+        )
+    return _core.astype(x, dtype or x.dtype, copy=bool(copy), device=target)
+
+
+def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
+    is_python = isinstance(obj, list | tuple | range | int | float) and not hasattr(obj, "dtype")
+    try:
+        array = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
+        if is_python and dtype is not None and dtype.name.startswith(("int", "uint")):
+            return np.asarray(obj, dtype.dtype)  # Unlike a conversion, this checks the range.
+    except (ValueError, OverflowError) as error:
+        raise wrong_value(
+            f"asarray cannot read a {type(obj).__name__}: {str(error).rstrip('.')}.",
+            "give rows of one length, with numbers that fit the dtype.",
+        ) from None
+    if is_python and dtype is None and array.dtype == np.float64:
+        return array.astype(np.float32)
+    return array
+
+
+def _upload(array: np.ndarray[Any, Any], dtype: DType | None, device: DeviceLike) -> Tensor:
+    if dtype is None:
+        return _core.upload(array, device)
+    # NumPy rounds as the devices do, and a device may lack the array's own type.
+    if dtype in (_core.float16, _core.float32) and array.dtype.kind in "biuf":
+        with np.errstate(over="ignore"):
+            array = array.astype(dtype.dtype, copy=False)
+    return _core.astype(_core.upload(array, device), dtype, copy=False)
+
+
+def _like(x: Tensor, dtype: Any, device: DeviceLike) -> dict[str, Any]:
+    if not isinstance(x, Tensor):
+        raise wrong_type(f"a {type(x).__name__} is given as a model.", "make it with lw.asarray.")
+    return {"dtype": x.dtype if dtype is None else dtype, "device": device or x.device}
+
+
+def empty_like(x: Tensor, /, *, dtype: Any = None, device: DeviceLike = None) -> Tensor:
+    """`empty` with the shape, and unless they are given the dtype and device, of `x`."""
+    options = _like(x, dtype, device)
+    return _core.empty(x.shape, **options)
+
+
+def full_like(
+    x: Tensor, /, fill_value: float, *, dtype: Any = None, device: DeviceLike = None
+) -> Tensor:
+    """`full` with the shape, and unless they are given the dtype and device, of `x`."""
+    options = _like(x, dtype, device)
+    return _core.full(x.shape, fill_value, **options)
+
+
+def zeros_like(x: Tensor, /, *, dtype: Any = None, device: DeviceLike = None) -> Tensor:
+    """`full_like` with 0."""
+    return full_like(x, 0, dtype=dtype, device=device)
+
+
+def ones_like(x: Tensor, /, *, dtype: Any = None, device: DeviceLike = None) -> Tensor:
+    """`full_like` with 1."""
+    return full_like(x, 1, dtype=dtype, device=device)

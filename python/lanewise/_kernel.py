@@ -1,0 +1,212 @@
+"""`@lw.kernel`: reads a function's parameters, and records it."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
+from typing import Any, overload
+
+import numpy as np
+
+from lanewise import _core
+from lanewise._compiler import arrays
+from lanewise._compiler.calls import Compiler
+from lanewise._compiler.source import Sources, frozen, outer_values, run_source
+from lanewise._core import Bounds, DType, Kernel, Role
+from lanewise._errors import refusal, wrong_type, wrong_value
+from lanewise._types import (
+    ArrayType,
+    ConstType,
+    GridType,
+    core_element,
+    element_type,
+    evaluate_annotation,
+    host_numbers,
+    host_value,
+)
+
+Parameters = dict[str, ArrayType | ConstType]
+
+
+class Definition:
+    """A kernel's function, and what a launch needs to know of its parameters."""
+
+    def __init__(
+        self, function: FunctionType, parameters: Parameters, name: str, group: Any, bounds: Bounds
+    ) -> None:
+        self.function, self.name, self.group, self.bounds = function, name, group, bounds
+        self.parameters = parameters
+        self.constants = {k: p.kind for k, p in parameters.items() if isinstance(p, ConstType)}
+        self.passed = [(k, p) for k, p in parameters.items() if isinstance(p, ArrayType)]
+        self.sources = Sources()
+        if self.constants:
+            self.sources.freeze(function, *(kind.element for _, kind in self.passed))
+            self.sources.of(function)  # Missing source is refused now.
+
+    def __str__(self) -> str:
+        return _subject(self.name, self.function)
+
+    def to_kernel(self, bindings: list[int] | None = None) -> Kernel:
+        roles = [getattr(kind, "role", None) for kind in self.parameters.values()]
+        made = _core.make_kernel(self, None if self.constants else self.record([]), roles, bindings)
+        functools.update_wrapper(made, self.function)
+        return made
+
+    def record(self, constants: Sequence[Any]) -> _core.Recorded:
+        values = {
+            name: self._constant(name, value)
+            for name, value in zip(self.constants, constants, strict=True)
+        }
+        rows = [(k, p.role, core_element(p.element), p.rank or 0) for k, p in self.passed]
+        code = self.function.__code__
+        where = _core.Where(code.co_filename, code.co_firstlineno)
+
+        def body() -> None:
+            for position, (name, kind) in enumerate(self.passed):
+                values[name] = arrays.parameter(position, name, kind)
+            self.trace(values)
+
+        return _core.Recorder.record(self.name, self.group, self.bounds, rows, where, body)
+
+    def trace(self, values: Mapping[str, Any]) -> None:
+        Compiler(self.sources).trace(
+            f'kernel "{self.name}"',
+            self.function,
+            [values[name] for name in self.parameters],
+            is_kernel=True,
+            reports_bounds=self.bounds is Bounds.report,
+        )
+
+    def _constant(self, name: str, given: Any) -> Any:
+        kind, value = self.constants[name], frozen(given)
+        if kind is float and type(value) is int:
+            return float(value)
+        is_checked = isinstance(kind, type) and kind is not Any
+        if type(given).__hash__ is None or (is_checked and not isinstance(value, kind)):
+            raise wrong_type(
+                f'{self}: "{name}" is a Const of {kind!r}, but is given {type(given).__name__}.',
+                "pass a hashable value of that type; a tuple serves for a list.",
+            )
+        return value
+
+    def constants_from(self, named: Any) -> list[Any]:
+        named = {} if named is None else named
+        if not isinstance(named, dict) or named.keys() != self.constants.keys():
+            raise wrong_value(
+                f"{self} has the Const parameters {list(self.constants)}, but is given {named!r}.",
+                "give constants as a dict with a value for each.",
+            )
+        return [named[name] for name in self.constants]
+
+    # The extension calls these with a position among the parameters that are not Const.
+
+    def numpy_dtype(self, position: int) -> np.dtype[Any]:
+        return self.passed[position][1].element.dtype
+
+    def pack(self, position: int, value: Any) -> bytes:
+        return bytes(self._converted(position, host_value, value).tobytes())
+
+    def host_array(self, position: int, value: Any) -> np.ndarray[Any, Any]:
+        """An array keeps its dtype, which the launch checks. Lists take the parameter's."""
+        return np.asarray(self._converted(position, _host_array, value), order="C")
+
+    def _converted(self, position: int, convert: Callable[[Any, Any], Any], value: Any) -> Any:
+        name, kind = self.passed[position]
+        try:
+            return convert(kind.element, value)
+        except (TypeError, ValueError) as error:
+            fix = "" if isinstance(error, _core.Error) else "\nFix: pass a NumPy array."
+            raise _core.WrongType(f'{self}: "{name}": {error}{fix}') from None
+
+
+def _host_array(element: Any, value: Any) -> Any:
+    if not isinstance(value, list | tuple | range):
+        return value
+    if isinstance(element, DType | GridType):
+        return host_numbers(value, element if isinstance(element, DType) else element.component)
+    return np.array([host_value(element, each) for each in value], element.dtype)
+
+
+def _subject(name: str, function: FunctionType) -> str:
+    code = function.__code__
+    return f'kernel "{name}" ({os.path.basename(code.co_filename)}:{code.co_firstlineno})'
+
+
+def caller_scope() -> dict[str, Any]:
+    """The names where the caller was called, which annotations in text may use."""
+    caller = sys._getframe(2)
+    return {**caller.f_globals, **caller.f_locals}
+
+
+def _parameters(function: FunctionType, scope: Mapping[str, Any], name: str) -> Parameters:
+    is_from_here = scope.get("__name__") == function.__module__
+    scope = {**outer_values(function), **(scope if is_from_here else {})}
+    parameters: Parameters = {}
+    for key, given in inspect.signature(function, follow_wrapped=False).parameters.items():
+        subject = f'{_subject(name, function)}: "{key}"'
+        if given.kind > given.POSITIONAL_OR_KEYWORD or given.default is not given.empty:
+            raise refusal(f"{subject} is not a plain parameter.", "give it no default and no star.")
+        if given.annotation is given.empty:
+            raise refusal(f"{subject} has no type.", "annotate it, as in x: lw.In[lw.float32].")
+        kind = evaluate_annotation(given.annotation, scope, subject)
+        if isinstance(kind, ConstType):
+            parameters[key] = kind
+        elif not isinstance(kind, ArrayType):
+            parameters[key] = ArrayType(Role.single, element_type(kind, subject), 0)
+        elif kind.role in (Role.shared, Role.local):
+            raise refusal(f"{subject} is Shared or Local.", "make that inside the kernel.")
+        else:
+            parameters[key] = ArrayType(
+                kind.role, kind.element, 1 if kind.rank is None else kind.rank
+            )
+    return parameters
+
+
+@overload
+def kernel(
+    function: Callable[..., None] | str,
+    /,
+    *,
+    name: str | None = None,
+    group: int | Sequence[int] = (),
+    bounds: Bounds | str = "report",
+) -> Kernel: ...
+@overload
+def kernel(
+    *, name: str | None = None, group: int | Sequence[int] = (), bounds: Bounds | str = "report"
+) -> Callable[[Callable[..., None]], Kernel]: ...
+def kernel(
+    function: Any = None, /, *, name: Any = None, group: Any = (), bounds: Any = "report"
+) -> Any:
+    """Makes a function, or the last one in a string of source, a kernel.
+
+    It is compiled from its syntax tree at once, and its globals are frozen. `group` is the lanes
+    of a group on each axis, which barriers and `Shared` need. `bounds` is "report", "quiet" or
+    "unchecked".
+    """
+    scope = caller_scope()
+    mode = Bounds.__members__.get(bounds) if isinstance(bounds, str) else bounds
+    if not isinstance(mode, Bounds):
+        raise wrong_value(f"bounds is {bounds!r}.", 'use "report", "quiet" or "unchecked".')
+
+    def define(given: Any) -> Kernel:
+        if isinstance(given, str):
+            library = sys.modules["lanewise"]
+            made = run_source(given, {"lw": library, "lanewise": library, "math": math} | scope)
+            if isinstance(made, Kernel) and (name, group, mode) == (None, (), Bounds.report):
+                return made  # The source has a decorator of its own.
+            given = made
+        if not isinstance(given, FunctionType):
+            raise wrong_type(
+                f"lw.kernel is given {given!r}.",
+                "give it a function or its source, and options by name, as in group=256.",
+            )
+        label = given.__name__ if name is None else name
+        return Definition(given, _parameters(given, scope, label), label, group, mode).to_kernel()
+
+    return define if function is None else define(function)

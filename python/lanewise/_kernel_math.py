@@ -1,0 +1,173 @@
+"""The math that exists only in kernels. The tensors' elementwise functions work there too."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lanewise import _core
+from lanewise._compiler import builtins, scalars
+from lanewise._compiler.arrays import Array
+from lanewise._compiler.builtins import in_kernels
+from lanewise._compiler.records import Grid, as_grid
+from lanewise._compiler.scalars import FLOATS, Var, componentwise, function, operation, term
+from lanewise._core import DType, Op, Recorder
+from lanewise._errors import refusal
+
+LARGEST_INVERSE = 4
+
+
+@in_kernels
+def select(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Chooses one of two values. A load in the other does not fault."""
+    return builtins.select(condition, if_true, if_false)
+
+
+@in_kernels
+def cast(value: Any, dtype: DType) -> Any:
+    """Converts, as `lw.int32(value)` does. Integers wrap, floats saturate, and NaN gives 0."""
+    return scalars.cast(value, dtype)
+
+
+@in_kernels
+def bit_cast(value: Any, dtype: DType) -> Any:
+    """The same bits as another type of the same size."""
+    return componentwise(lambda each: Var(Recorder.bit_cast(term(each), dtype)), value)
+
+
+@in_kernels
+def clamp(value: Any, low: Any, high: Any) -> Any:
+    """`min(max(value, low), high)`."""
+    return builtins.clip(value, low, high)
+
+
+@in_kernels
+def fma(a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, rounded once."""
+    return operation(Op.fma, a, b, c)
+
+
+@in_kernels
+def fmod(a: Any, b: Any) -> Any:
+    """The exact remainder that has the sign of `a`."""
+    return operation(Op.fmod, a, b)
+
+
+@in_kernels
+def exp2(x: Any) -> Any:
+    """2 to the power `x`."""
+    return operation(Op.exp2, x)
+
+
+@in_kernels
+def mul_high(a: Any, b: Any) -> Any:
+    """The upper half of the full product of two integers."""
+    return operation(Op.mul_high, a, b)
+
+
+@in_kernels
+def popcount(x: Any) -> Any:
+    """The number of bits that are set."""
+    return operation(Op.popcount, x)
+
+
+@in_kernels
+def countl_zero(x: Any) -> Any:
+    """The number of zero bits above the highest that is set."""
+    return operation(Op.countl_zero, x)
+
+
+@in_kernels
+def countr_zero(x: Any) -> Any:
+    """The number of zero bits below the lowest that is set."""
+    return operation(Op.countr_zero, x)
+
+
+@in_kernels
+def reverse_bits(x: Any) -> Any:
+    """The bits in reverse order."""
+    return operation(Op.reverse_bits, x)
+
+
+@in_kernels
+def sample(image: Any, position: Any, boundary: Any) -> Any:
+    """Interpolates linearly at `(y, x)`. The image's elements lie at whole coordinates."""
+    if not isinstance(image, Array) or image.ndim != 2:
+        raise refusal("sample is given no array of rank 2.", "declare it as lw.In[lw.float32, 2].")
+
+    def blend(given: Any, read: Any) -> Any:
+        # `ceil` keeps a whole coordinate from touching the next element, which may not exist.
+        coordinate = cast(given, _core.float32)
+        low = function("floor", coordinate)
+        weight = coordinate - low
+        first, second = (read(cast(k, _core.int32)) for k in (low, function("ceil", coordinate)))
+        return select(weight == 0, first, first * (1 - weight) + second * weight)
+
+    y, x = position
+    return blend(y, lambda i: blend(x, lambda j: image.at((i, j), boundary) * 1.0))
+
+
+def _vector(value: Any) -> Any:
+    if len(as_grid(value).shape) != 1:
+        raise refusal("a matrix is used as a vector.", "index a row, or multiply with @.")
+    return as_grid(value)
+
+
+@in_kernels
+def dot(a: Any, b: Any) -> Any:
+    """The dot product of two vectors."""
+    return _vector(a) @ _vector(b)
+
+
+@in_kernels
+def cross(a: Any, b: Any) -> Any:
+    """The cross product of two vectors of three components."""
+    a, b = _vector(a), _vector(b)
+    if len(a) != 3 or len(b) != 3:
+        raise refusal(f"cross is given {len(a)} and {len(b)} components.", "give it three of each.")
+    return a.yzx * b.zxy - a.zxy * b.yzx
+
+
+@in_kernels
+def length(a: Any) -> Any:
+    """A vector's Euclidean length."""
+    return function("sqrt", dot(a, a))
+
+
+@in_kernels
+def normalize(a: Any) -> Any:
+    """`a / length(a)`, which is NaN for the zero vector."""
+    return _vector(a) / length(a)
+
+
+def _square(m: Any) -> Grid:
+    grid = as_grid(m)
+    if grid.shape != (len(grid), len(grid)) or len(grid) > LARGEST_INVERSE:
+        raise refusal(
+            f"{grid.description()} has no determinant or inverse here.",
+            f"use a square matrix of at most {LARGEST_INVERSE} rows.",
+        )
+    return grid
+
+
+def _cofactor(m: Grid, row: int, column: int) -> Any:
+    rows = [each.parts[:column] + each.parts[column + 1 :] for each in m.parts]
+    minor = rows[:row] + rows[row + 1 :]
+    value = determinant(minor) if minor else scalars.as_var(1, m.dtype)
+    return function("negative", value) if (row + column) % 2 else value
+
+
+@in_kernels
+def determinant(m: Any) -> Any:
+    """Of a square matrix of up to four rows."""
+    grid = _square(m)
+    return dot(grid.parts[0], [_cofactor(grid, 0, column) for column in range(len(grid))])
+
+
+@in_kernels
+def inverse(m: Any) -> Any:
+    """By cofactors, without pivoting. A singular matrix gives infinities or NaN."""
+    grid = _square(m)
+    if grid.dtype not in FLOATS:
+        raise refusal(f"inverse is given {grid.description()}.", "convert it to floats.")
+    scale, axis = determinant(grid), range(len(grid))
+    return Grid(Grid(_cofactor(grid, c, r) / scale for c in axis) for r in axis)
