@@ -1,0 +1,191 @@
+"""Sharing memory with PyTorch, CuPy and JAX, where they are installed.
+
+In the tests of order, one side's work is slow, so that a missing wait gives a wrong number.
+"""
+
+import contextlib
+import os
+
+import numpy as np
+import pytest
+from conftest import open_device
+
+import lanewise as lw
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+N = 1 << 20
+
+
+@lw.kernel
+def slowly_add(x: lw.In[float], y: lw.InOut[float], rounds: int):
+    """y += x, after a long calculation: `late` is `i`, which no compiler can tell."""
+    i = lw.index()
+    noise = lw.uint32(i)
+    for _ in range(rounds):
+        noise = noise * noise + 12345
+    late = i + lw.int32(noise == 0)  # No square is -12345, modulo 8.
+    y[late] += x[late]
+
+
+class Torch:
+    def __init__(self, where):
+        self.torch, self.where = pytest.importorskip("torch"), where
+        if where == "cuda" and not self.torch.cuda.is_available():
+            pytest.skip("PyTorch has no GPU")
+        self.from_dlpack = self.torch.from_dlpack
+
+    def array(self, host):
+        return self.torch.tensor(host, device=self.where)
+
+    def host(self, x):
+        return x.cpu().numpy()
+
+    def address(self, x):
+        return x.data_ptr()
+
+    def side_stream(self):
+        stream = self.torch.cuda.Stream()
+        return self.torch.cuda.stream(stream), stream.cuda_stream
+
+
+class CuPy:
+    def __init__(self, where):
+        if where != "cuda":
+            pytest.skip("CuPy works only on GPUs")
+        self.cupy = pytest.importorskip("cupy")
+        self.from_dlpack, self.array = self.cupy.from_dlpack, self.cupy.array
+        self.host = self.cupy.asnumpy
+
+    def address(self, x):
+        return x.data.ptr
+
+    def side_stream(self):
+        stream = self.cupy.cuda.Stream(non_blocking=True)
+        return stream, stream.ptr
+
+
+class Jax:
+    def __init__(self, where):
+        self.jax = pytest.importorskip("jax")
+        try:
+            self.device = self.jax.devices(where)[0]
+        except RuntimeError:
+            pytest.skip(f"JAX has no {where} device")
+        self.from_dlpack, self.host = self.jax.numpy.from_dlpack, np.asarray
+
+    def array(self, host):
+        return self.jax.device_put(host, self.device)
+
+    def address(self, x):
+        return x.unsafe_buffer_pointer()
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def where(request):
+    device = open_device(request.param)
+    with device.use():
+        yield request.param
+    device.synchronize()
+
+
+def rounds_for(where):
+    return 20_000 if where == "cuda" else 2
+
+
+def slow_count(peer, where):
+    """An array of the peer's that will hold its positions, once much work has run."""
+    x = peer.array(np.arange(N, dtype=np.float32))
+    large = peer.array(np.zeros((64 if where == "cuda" else 1, N), np.float32))
+    for _ in range(100 if where == "cuda" else 1):
+        large = large + 1
+    return x + large[0] - (100 if where == "cuda" else 1)
+
+
+@pytest.mark.parametrize("library", [Torch, CuPy, Jax])
+def test_a_round_trip_copies_nothing(where, library):
+    peer, host = library(where), np.arange(64, dtype=np.float32).reshape(8, 8)
+    theirs = peer.array(host)
+    ours = lw.from_dlpack(theirs)
+    back = peer.from_dlpack(lw.asarray(theirs, copy=False) if library is not Jax else ours + 0)
+    assert ours.device == lw.Device(where)
+    assert ours.__dlpack_device__() == tuple(theirs.__dlpack_device__())
+    np.testing.assert_array_equal(ours.T.numpy(), host.T)
+    np.testing.assert_array_equal(peer.host(back), host)
+    if library is Jax:
+        with pytest.raises(ValueError, match="read-only"):
+            ours += 1
+    else:
+        assert peer.address(back) == peer.address(theirs)
+        assert lw.from_dlpack(theirs[2:, 1::2].T)[1, 0].item() == 19
+        assert peer.host(peer.from_dlpack(ours[2:, 1::2].T))[1, 0] == 19
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "bfloat16", "float64"])
+def test_pytorchs_dtypes_cross_both_ways(where, dtype):
+    peer = Torch(where)
+    theirs = peer.array([0, 1, 1]).to(getattr(peer.torch, dtype))
+    for ours in (lw.from_dlpack(theirs), lw.asarray(theirs)):
+        assert ours.dtype is getattr(lw, dtype)
+        assert peer.torch.equal(peer.from_dlpack(lw.roll(ours, 1)), theirs.roll(1))
+
+
+@pytest.mark.parametrize("library", [Torch, CuPy, Jax])
+@pytest.mark.parametrize("our_stream", [False, True], ids=["ours default", "ours side"])
+@pytest.mark.parametrize("their_stream", [False, True], ids=["theirs default", "theirs side"])
+def test_the_handshake_orders_both_directions(where, library, our_stream, their_stream):
+    peer = library(where)
+    if their_stream and (library is Jax or where == "cpu"):
+        pytest.skip("there is no stream to choose")
+    theirs = peer.side_stream()[0] if their_stream else contextlib.nullcontext()
+    with lw.Stream().use() if our_stream else contextlib.nullcontext(), theirs:
+        for _ in range(2):  # The first round compiles, which hides races.
+            y = lw.zeros(N)
+            slowly_add.launch(N, slow_count(peer, where), y, rounds_for(where))
+            np.testing.assert_array_equal(peer.host(peer.from_dlpack(y) * 2), 2 * np.arange(N))
+
+
+@pytest.mark.parametrize("library", [Torch, CuPy])
+def test_default_streams_keep_order_without_a_handshake(where, library):
+    peer = library(where)
+    for _ in range(2):
+        y = peer.array(np.zeros(N, np.float32))
+        ours, ones = lw.from_dlpack(y), lw.eval(lw.ones(N))
+        y += slow_count(peer, where)
+        ours *= 2
+        slowly_add.launch(N, ones, y, rounds_for(where))
+        np.testing.assert_array_equal(peer.host(y + 1), 2 * np.arange(N) + 2)
+
+
+@pytest.mark.parametrize("library", [Torch, CuPy])
+def test_a_native_stream_is_shared(cuda, library):
+    peer = library("cuda")
+    theirs, handle = peer.side_stream()
+    stream = lw.Stream.from_native(cuda, handle)
+    assert stream.native_handle == handle
+    with theirs, stream.use():
+        for _ in range(2):
+            y = peer.array(np.ones(N, np.float32))
+            slowly_add.launch(N, slow_count(peer, "cuda"), y, rounds_for("cuda"))
+            np.testing.assert_array_equal(peer.host(y * 2), 2 * np.arange(N) + 2)
+    del stream  # Before the driver's stream.
+
+
+def test_a_temporary_is_not_reused_while_a_kernel_reads_it(cuda):
+    peer, stream = Torch("cuda"), lw.Stream()
+    with stream.use():
+        y = lw.zeros(N)
+        for _ in range(3):
+            slowly_add.launch(N, peer.torch.ones(N, device="cuda"), y, rounds_for("cuda"))
+            peer.torch.full((N,), 1000.0, device="cuda")  # It would take the same memory.
+    assert (y.numpy() == 3).all()
+    held = peer.torch.cuda.memory_allocated()
+    slowly_add.launch(N, peer.torch.ones(N, device="cuda"), y, 2)
+    cuda.synchronize()
+    assert peer.torch.cuda.memory_allocated() == held
+
+
+def test_a_cuda_shader_takes_pytorchs_tensors(cuda):
+    x = Torch("cuda").array([1.0, 2.0])
+    source = 'extern "C" __global__ void scale(float* x) { x[threadIdx.x] *= GAIN; }'
+    lw.Shader.cuda(source, constants={"GAIN": 3}, block=2).launch(1, {0: x})
+    assert x.tolist() == [3, 6]
