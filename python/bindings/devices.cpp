@@ -15,6 +15,18 @@ using StreamObject = Waiting<Stream>;
 using EventObject = Waiting<Event>;
 using Released = nb::call_guard<WithoutGil>;
 
+/// The functions to call after each `synchronize`, which complete downloads that nobody waits for.
+nb::handle after_synchronize() {
+  static const nb::handle functions = nb::list().release();
+  return functions;
+}
+
+template <class Waitable>
+void synchronize(const Waitable& work) {
+  without_gil([&] { work.synchronize(); });
+  for (const nb::handle function : after_synchronize()) function();
+}
+
 /// The result of `use()`, whose choice holds inside a `with` block.
 class Choice {
  public:
@@ -97,8 +109,9 @@ void bind_device(nb::module_& module) {
       .def(
           "use", [](const Device& self) { return Choice([self] { return self.use(); }); },
           "Makes it this thread's default device, inside a `with` block.")
-      .def("synchronize", &Device::synchronize, Released(),
-           "Waits for all streams. Raises `KernelFault` if a kernel failed.")
+      .def(
+          "synchronize", [](const Device& self) { synchronize(self); },
+          "Waits for all streams. Raises `KernelFault` if a kernel failed.")
       .def("memory_stats", &Device::memory_stats)
       .def("release_cached_memory", &Device::release_cached_memory, Released(),
            "Gives freed memory back to the driver.")
@@ -130,8 +143,7 @@ void bind_event(nb::module_& module) {
           "done", [](Self self) { return self->done(); }, Released(),
           "Whether the work before it has ended. It does not wait.")
       .def(
-          "synchronize", [](Self self) { self->synchronize(); }, Released(),
-          "Waits for the work before it.")
+          "synchronize", [](Self self) { synchronize(*self); }, "Waits for the work before it.")
       .def(
           "seconds_since",
           [](Self self, nb::handle earlier) {
@@ -177,7 +189,7 @@ void bind_stream(nb::module_& module) {
           nb::kw_only(), "unordered"_a = false,
           "Sends this thread's work here, inside a `with` block. `unordered` skips the waits.")
       .def(
-          "synchronize", [](Self self) { self->synchronize(); }, Released(),
+          "synchronize", [](Self self) { synchronize(*self); },
           "Waits for the work so far. Raises `KernelFault` if a kernel failed.")
       .def(
           "record", [](Self self) { return EventObject(self->record()); }, Released(),
@@ -205,6 +217,8 @@ Graph record_graph(Given<Device> given, nb::handle work) {
 }  // namespace
 
 void bind_devices(nb::module_& module) {
+  module.def("call_after_synchronize",
+             [](const nb::callable& function) { after_synchronize().attr("append")(function); });
   bind_descriptions(module);
   bind_device(module);
   bind_event(module);

@@ -19,16 +19,6 @@ using namespace detail;
 
 constexpr const char* in_kernel = "a kernel";
 
-struct Where {
-  operator Location() const { return {file.c_str(), line}; }
-  std::string file;
-  int line;
-};
-
-struct Element {
-  const ElementType* type;
-};
-
 using ParameterRow = std::tuple<std::string, Role, Element, int>;
 
 Kernel record_kernel(Given<std::string> name, Given<Shape> group, Bounds bounds,

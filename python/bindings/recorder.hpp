@@ -13,6 +13,16 @@ struct Value {
   DType type;
 };
 
+struct Where {
+  operator detail::Location() const { return {file.c_str(), line}; }
+  std::string file;
+  int line;
+};
+
+struct Element {
+  const detail::ElementType* type;
+};
+
 /// A `Value`, or a Python number. That keeps all its digits, but counts as int32 or float32.
 struct Term {
   /// Throws unless it converts without a cast.

@@ -19,6 +19,8 @@
   X(boundary)                \
   X(recorder)                \
   X(kernel)                  \
+  X(communicator)            \
+  X(grid)                    \
   X(shaders)                 \
   X(compute_with_buffers)
 // clang-format on

@@ -37,6 +37,7 @@ from lanewise._core import (
     square, squeeze, stack, std, subtract, sum, tan, tanh, tile, trunc, uint16, uint32, uint64,
     uint8, var, vector_norm, where, zeros,
 )
+from lanewise._core import Grid, all_reduce
 from lanewise._creation import asarray, empty_like, from_dlpack, full_like, ones_like, zeros_like
 from lanewise._kernel import kernel
 from lanewise._kernel_math import (
@@ -51,7 +52,8 @@ from lanewise._language import (
     subgroup_inclusive_prod, subgroup_inclusive_sum, subgroup_index, subgroup_lane, subgroup_max,
     subgroup_min, subgroup_prod, subgroup_shuffle, subgroup_size, subgroup_sum,
 )
-from lanewise._types import Const, In, InOut, Local, Mat, Out, Shared, Vec, struct
+from lanewise._stencil import Stencil, stencil
+from lanewise._types import Const, In, InOut, Local, Mat, Near, Out, Shared, Vec, struct
 
 bool = _core.bool_
 newaxis = None
@@ -76,6 +78,8 @@ __all__ = [
     "subgroup_inclusive_max", "subgroup_inclusive_min", "subgroup_inclusive_prod",
     "subgroup_inclusive_sum", "subgroup_index", "subgroup_lane", "subgroup_max", "subgroup_min",
     "subgroup_prod", "subgroup_shuffle", "subgroup_size", "subgroup_sum",
+    # Grids
+    "Grid", "Near", "Stencil", "all_reduce", "stencil",
     # Types and constants
     "DType", "bfloat16", "bool", "can_cast", "e", "finfo", "float16", "float32", "float64", "iinfo",
     "inf", "int16", "int32", "int64", "int8", "isdtype", "nan", "newaxis", "pi", "result_type",

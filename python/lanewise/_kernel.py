@@ -23,6 +23,7 @@ from lanewise._types import (
     ArrayType,
     ConstType,
     GridType,
+    NearType,
     core_element,
     element_type,
     evaluate_annotation,
@@ -143,7 +144,7 @@ def caller_scope() -> dict[str, Any]:
     return {**caller.f_globals, **caller.f_locals}
 
 
-def _parameters(function: FunctionType, scope: Mapping[str, Any], name: str) -> Parameters:
+def read_parameters(function: FunctionType, scope: Mapping[str, Any], name: str) -> Parameters:
     is_from_here = scope.get("__name__") == function.__module__
     scope = {**outer_values(function), **(scope if is_from_here else {})}
     parameters: Parameters = {}
@@ -154,7 +155,7 @@ def _parameters(function: FunctionType, scope: Mapping[str, Any], name: str) -> 
         if given.annotation is given.empty:
             raise refusal(f"{subject} has no type.", "annotate it, as in x: lw.In[lw.float32].")
         kind = evaluate_annotation(given.annotation, scope, subject)
-        if isinstance(kind, ConstType):
+        if isinstance(kind, ConstType | NearType):
             parameters[key] = kind
         elif not isinstance(kind, ArrayType):
             parameters[key] = ArrayType(Role.single, element_type(kind, subject), 0)
@@ -207,6 +208,9 @@ def kernel(
                 "give it a function or its source, and options by name, as in group=256.",
             )
         label = given.__name__ if name is None else name
-        return Definition(given, _parameters(given, scope, label), label, group, mode).to_kernel()
+        parameters = read_parameters(given, scope, label)
+        if any(isinstance(kind, NearType) for kind in parameters.values()):
+            raise refusal(f"{_subject(label, given)} has a Near parameter.", "use @lw.stencil.")
+        return Definition(given, parameters, label, group, mode).to_kernel()
 
     return define if function is None else define(function)

@@ -274,6 +274,20 @@ class Local(_Array):
     _role = Role.local
 
 
+class NearType(ArrayType):
+    """What `Near[...]` gives."""
+
+
+class Near:
+    """`Near[dtype]`: a stencil's parameter that takes a grid, and is read as in `u[-1, 0]`."""
+
+    def __class_getitem__(cls, dtype: Any) -> Any:
+        kind = element_type(dtype, "lw.Near")
+        if not isinstance(kind, DType):
+            raise wrong_type(f"lw.Near is given {kind!r}.", "use a grid for each number in it.")
+        return NearType(Role.in_, kind, None)
+
+
 @dataclasses.dataclass(frozen=True)
 class ConstType:
     kind: Any

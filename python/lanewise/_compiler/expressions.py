@@ -104,7 +104,7 @@ class Expressions:
     def outer_name(self, name: str) -> Any:
         missing = Unusable("is not defined.", "define it before the kernel, which freezes globals.")
         value = self.frame.source.values.get(name, getattr(builtins, name, missing))
-        if isinstance(value, _core.Tensor | _core.Buffer):
+        if isinstance(value, _core.Tensor | _core.Buffer | _core.Grid):
             return Unusable("is an array on a device.", "pass it to the kernel as a parameter.")
         return value
 

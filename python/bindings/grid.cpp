@@ -1,0 +1,152 @@
+// `Grid`, and the recording and running of stencils.
+#include <fmt/core.h>
+#include <nanobind/stl/pair.h>
+
+#include "bindings/arguments.hpp"
+#include "bindings/boundary.hpp"
+#include "bindings/communicator.hpp"
+#include "bindings/define.hpp"
+#include "bindings/recorder.hpp"
+#include "grid/planner.hpp"
+
+namespace lanewise::python {
+namespace {
+
+namespace grids = detail::grid;
+
+void make_grid(lanewise::Grid* self, Given<Shape> shape, Given<Shape> halo, Given<DType> dtype,
+               Given<std::optional<Boundaries>> boundary, Given<Device> given,
+               Given<Communicator> comm) {
+  // The communicator comes first, so that the other ranks hear of it if the rest is refused.
+  const Communicator ranks = comm.read("Grid");
+  const GridOptions options{shape.read("Grid"), halo.read("a grid's halo"), dtype.read("Grid"),
+                            boundary.read("Grid").value_or(Boundaries()), ranks};
+  const Device device = given.read("Grid");
+  without_gil([&] { new (self) lanewise::Grid(device, options); });
+}
+
+void scatter_from(const lanewise::Grid& self, nb::handle array, Given<int> given) {
+  const int root = given.read("scatter");
+  std::optional<HostData> host;
+  detail::HostArray cells{nullptr, self.dtype(), {}};
+  if (self.state().comm.rank() == root) cells = host.emplace(array, "scatter").scalars("scatter");
+  without_gil([&] { self.scatter_host(cells, root); });
+}
+
+nb::object gather_on(const lanewise::Grid& self, Given<int> given) {
+  const int root = given.read("gather");
+  const bool is_root = self.state().comm.rank() == root;
+  const nb::object array =
+      numpy_empty(is_root ? self.shape() : Shape(0), numpy_dtype(self.dtype())).array;
+  const HostData host = HostData::target(array, "gather");
+  without_gil([&] { self.gather_host(host.origin, self.dtype(), root); });
+  return is_root ? array : nb::none();
+}
+
+struct RecordedStencil {
+  std::shared_ptr<grids::StencilState> state;
+};
+
+RecordedStencil record_with(const std::string& name,
+                            const std::vector<std::pair<detail::Role, Element>>& rows,
+                            const Where& where, nb::handle body) {
+  std::vector<detail::Parameter> parameters;
+  parameters.reserve(rows.size());
+  for (const auto& [role, element] : rows) parameters.push_back({role, element.type, 0});
+  const auto results = [&] {
+    const nb::gil_scoped_acquire gil;
+    std::vector<detail::Handle> handles;
+    for (const nb::handle value : body()) handles.push_back(nb::cast<Value>(value).handle);
+    return handles;
+  };
+  return without_gil(
+      [&] { return RecordedStencil{grids::record_stencil(name, parameters, results, where)}; });
+}
+
+/// Reads the values as a launch does, and calls `run(arguments)` without the GIL.
+template <class Run>
+void with_arguments(const RecordedStencil& self, nb::handle definition, const nb::tuple& given,
+                    const Run& run) {
+  const grids::Recipe& recipe = self.state->recipe;
+  const nb::int_ stand_in(0);
+  std::vector<grids::StencilArgument> arguments(given.size());
+  std::vector<PyObject*> objects;
+  for (int k = 0; k < std::ssize(arguments); ++k) {
+    const auto* grid = instance_of<lanewise::Grid>(given[k]);
+    if (grid != nullptr) arguments[k].grid = &grid->state();
+    const bool is_value =
+        grid == nullptr && k < recipe.values.parameter_count && !recipe.is_field(k);
+    objects.push_back(is_value ? given[k].ptr() : stand_in.ptr());
+  }
+  Arguments values(recipe.values, definition);
+  values.take(objects, false);
+  const WithoutGil released;
+  const std::span<const detail::Argument> evaluated = values.evaluated();
+  for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k].value = evaluated[k];
+  run(arguments);
+}
+
+void apply_to(const RecordedStencil& self, nb::handle definition, nb::handle out,
+              const nb::tuple& given) {
+  std::vector<lanewise::Grid> targets;
+  const nb::object listed = is_sequence(out) ? nb::borrow(out) : nb::make_tuple(out);
+  for (const nb::handle target : listed) {
+    const auto* grid = instance_of<lanewise::Grid>(target);
+    if (grid == nullptr) refuse("apply's out", "grids", target, "give a grid for each result.");
+    targets.push_back(*grid);
+  }
+  with_arguments(self, definition, given, [&](const auto& arguments) {
+    grids::apply_stencil(*self.state, targets, arguments);
+  });
+}
+
+void advance_by(const RecordedStencil& self, nb::handle definition, Given<std::int64_t> count,
+                const nb::tuple& given) {
+  const std::int64_t steps = count.read("advance");
+  with_arguments(self, definition, given, [&](const auto& arguments) {
+    grids::advance_stencil(*self.state, steps, arguments);
+  });
+}
+
+}  // namespace
+
+void bind_grid(nb::module_& module) {
+  using lanewise::Grid;
+  using Released = nb::call_guard<WithoutGil>;
+  nb::class_<Grid>(module, "Grid", nb::is_final(),
+                   "Cells on one to three axes, inside a halo. They start as zeros.")
+      .def("__init__", make_grid, "shape"_a, nb::kw_only(), "halo"_a = 0, "dtype"_a = "float32",
+           "boundary"_a = nb::none(), "device"_a = nb::none(), "comm"_a = nb::none(),
+           "With an mpi4py communicator, the shape is global and the views are local.")
+      .def_prop_ro("shape", &Grid::shape, "Of the interior, over all ranks.")
+      .def_prop_ro("halo", &Grid::halo)
+      .def_prop_ro("dtype", &Grid::dtype)
+      .def_prop_ro("device", &Grid::device)
+      .def("origin", &Grid::origin, "The global position of this rank's first interior cell.")
+      .def("interior", &Grid::interior, Released(), "A view of this rank's cells.")
+      .def("padded", &Grid::padded, Released(), "A view of this rank's cells and their halo.")
+      .def("exchange", &Grid::exchange, Released(),
+           "Fills the halo from the boundaries and the neighbouring ranks.")
+      .def("scatter", scatter_from, "array"_a.none(), "root"_a = 0,
+           "Replaces the whole interior by the root's host array.")
+      .def("gather", gather_on, "root"_a = 0,
+           nb::sig("def gather(self, root: int = 0) -> typing.Any"),
+           "The whole interior as a NumPy array on the root, and None elsewhere.")
+      .def("__repr__", [](const Grid& self) {
+        return fmt::format("<Grid of {}, shape {}, halo {}, on {}>", to_string(self.dtype()),
+                           to_string(self.shape()), to_string(self.halo()), self.device().name());
+      });
+  nb::class_<RecordedStencil>(module, "RecordedStencil")
+      .def_static("record", record_with)
+      .def_static("read_near",
+                  [](detail::ArrayHandle field, Given<DType> type, Given<Shape> offsets,
+                     const Where& where) {
+                    return Value{
+                        grids::read_near(field, offsets.read("a stencil's offsets"), where),
+                        type.read("Near")};
+                  })
+      .def("apply", apply_to, "definition"_a, "out"_a.none(), "arguments"_a)
+      .def("advance", advance_by, "definition"_a, "steps"_a.none(), "arguments"_a);
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,82 @@
+"""Lets an mpi4py communicator carry the library's messages. Nothing here imports mpi4py."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import itertools
+import sys
+from typing import Any
+
+from lanewise import _core
+from lanewise._errors import wrong_type, wrong_value
+
+
+class Transport:
+    """`Transport` of src/grid/ranks.hpp, on a communicator that nothing else uses."""
+
+    def __init__(self, comm: Any) -> None:
+        self.comm = comm.Dup()
+        self.rank, self.size = comm.rank, comm.size
+        self.requests: dict[int, Any] = {}
+        self.ranks = _core.Ranks(self)
+
+    def _started(self, request: Any) -> int:
+        number = next(k for k in itertools.count() if k not in self.requests)
+        self.requests[number] = request
+        return number
+
+    def send(self, peer: int, tag: int, data: memoryview) -> int:
+        return self._started(self.comm.Isend(data, peer, tag))
+
+    def receive(self, peer: int, tag: int, data: memoryview) -> int:
+        return self._started(self.comm.Irecv(data, peer, tag))
+
+    def all_gather(self, own: memoryview, everyones: memoryview) -> int:
+        return self._started(self.comm.Iallgather(own, everyones))
+
+    def test(self, number: int) -> bool:
+        return self.requests[number].Test() and self.requests.pop(number) is not None
+
+    def abort(self) -> None:
+        sys.modules["mpi4py.MPI"].COMM_WORLD.Abort(1)
+
+
+_adopted: list[Transport] = []
+
+
+@functools.cache
+def _leave() -> None:
+    """Runs once: at the start of `MPI.Finalize`, or at exit, before mpi4py would call that."""
+    for transport in _adopted:
+        transport.ranks.start_leaving()
+    for transport in _adopted:
+        transport.ranks.finish_leaving()
+
+
+@functools.cache
+def _attribute_key(mpi: Any) -> Any:
+    atexit.register(_leave)
+    mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=lambda *_: _leave()), True)
+    return mpi.Comm.Create_keyval()
+
+
+def adopt(comm: Any, function: str) -> _core.Ranks:
+    """The first call for a communicator is collective."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi is None or not isinstance(comm, mpi.Intracomm) or not comm:
+        raise wrong_type(
+            f"{function} needs a communicator, but is given {comm!r}.",
+            "pass one of mpi4py's that this rank belongs to, such as MPI.COMM_WORLD.",
+        )
+    if not mpi.Is_initialized() or mpi.Is_finalized():
+        raise wrong_value(
+            "a communicator is used while MPI is not running.",
+            "use it between MPI.Init and MPI.Finalize.",
+        )
+    key = _attribute_key(mpi)
+    if comm.Get_attr(key) is None:
+        _adopted.append(Transport(comm))
+        comm.Set_attr(key, _adopted[-1])
+    transport: Transport = comm.Get_attr(key)
+    return transport.ranks

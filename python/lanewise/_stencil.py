@@ -1,0 +1,113 @@
+"""`@lw.stencil`: a function of the cells around a cell."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any, NoReturn
+
+from lanewise import _core
+from lanewise._compiler import arrays
+from lanewise._compiler.calls import Compiler
+from lanewise._compiler.position import here
+from lanewise._compiler.scalars import KernelValue, Var, as_var, describe, is_scalar
+from lanewise._core import Bounds, Grid, RecordedStencil, Recorder, Role
+from lanewise._errors import refusal, wrong_type
+from lanewise._kernel import Definition, caller_scope, read_parameters
+from lanewise._types import NearType, core_element
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Field(KernelValue):
+    """A `Near` parameter, while its stencil is recorded."""
+
+    name: str
+    dtype: Any
+    handle: _core.ArrayHandle
+
+    def description(self) -> str:
+        return f"the field {self.name}"
+
+    def __getitem__(self, key: Any) -> Var:
+        offsets = key if isinstance(key, tuple) else (key,)
+        if not all(isinstance(offset, int) for offset in offsets):
+            raise refusal(
+                f"{self.description()} is read at an offset that is not a constant integer.",
+                "loop over a tuple, as in for i in (-1, 0, 1), so that the loop is unrolled.",
+            )
+        return Var(RecordedStencil.read_near(self.handle, self.dtype, offsets, here()))
+
+    def __iter__(self) -> NoReturn:
+        raise refusal(f"{self.description()} is unpacked.", "read it at offsets, as in u[0, 1].")
+
+
+class StencilDefinition(Definition):
+    def __str__(self) -> str:
+        return "stencil" + super().__str__().removeprefix("kernel")
+
+    def record_stencil(self) -> RecordedStencil:
+        for name, kind in self.parameters.items():
+            if not isinstance(kind, NearType) and getattr(kind, "role", None) is not Role.single:
+                raise refusal(
+                    f'{self}: "{name}" is neither a field nor a value.',
+                    "use lw.Near[lw.float32] for a grid, and a global for a constant.",
+                )
+        code = self.function.__code__
+        rows = [(kind.role, core_element(kind.element)) for _, kind in self.passed]
+        where = _core.Where(code.co_filename, code.co_firstlineno)
+        return RecordedStencil.record(self.name, rows, where, self._results)
+
+    def _results(self) -> list[_core.Value]:
+        arguments = [
+            Field(name, kind.element, Recorder.parameter_array(position))
+            if isinstance(kind, NearType)
+            else arrays.parameter(position, name, kind)
+            for position, (name, kind) in enumerate(self.passed)
+        ]
+        result = Compiler(self.sources).trace(f'stencil "{self.name}"', self.function, arguments)
+        results = result if isinstance(result, tuple) else (result,)
+        for each in results:
+            if not is_scalar(each):
+                raise refusal(
+                    f"{self} returns {describe(each)}.", "return a number, or a tuple of them."
+                )
+        return [as_var(each).value for each in results]
+
+
+class Stencil:
+    """The new value of a cell, from the cells around it. `@lw.stencil` makes one."""
+
+    def __init__(self, definition: StencilDefinition) -> None:
+        self._definition = definition
+        self._recorded = definition.record_stencil()
+        functools.update_wrapper(self, definition.function)
+
+    def apply(self, *arguments: Any, out: Grid | Sequence[Grid]) -> None:
+        """Stores each result in the interior of a grid in `out`, which may also be an argument."""
+        self._recorded.apply(self._definition, out, arguments)
+
+    def advance(self, steps: int, /, *arguments: Any) -> None:
+        """Takes steps, in each of which the results replace the first grids among the arguments."""
+        self._recorded.advance(self._definition, steps, arguments)
+
+    def __call__(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise wrong_type(
+            f"{self._definition} is called like a function.", "call its apply or advance."
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self._definition}>"
+
+
+def stencil(function: Callable[..., Any], /) -> Stencil:
+    """Makes a function a stencil. It is compiled at once, as a kernel is.
+
+    It takes `Near` fields and values, and returns the cell's new value or a tuple of them.
+    """
+    if not isinstance(function, FunctionType):
+        raise wrong_type(f"lw.stencil is given {function!r}.", "give it a function.")
+    name = function.__name__
+    parameters = read_parameters(function, caller_scope(), name)
+    return Stencil(StencilDefinition(function, parameters, name, (), Bounds.report))
