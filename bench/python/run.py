@@ -1,6 +1,6 @@
 """The Python package beside PyTorch, wgpu-py and the C++ tensor benchmark, in one run.
 
-Arguments choose among the parts calls, tensors and drop-in. It uses cuda, or else cpu.
+Arguments choose among the parts calls, drop-in and tensors. It uses cuda, or else cpu.
 """
 
 import array
@@ -182,7 +182,7 @@ def main() -> int:
     print(f"{device}: {device.info.description}")
     if not has_cuda:
         print("There is no NVIDIA GPU, and the targets are for one.")
-    parts = {"calls": time_calls, "tensors": time_tensors, "drop-in": time_drop_in}
+    parts = {"calls": time_calls, "drop-in": time_drop_in, "tensors": time_tensors}
     with device.use():
         for name in sys.argv[1:] or parts:
             results = Results()

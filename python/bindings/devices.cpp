@@ -123,6 +123,10 @@ void bind_device(nb::module_& module) {
           },
           "other"_a.none())
       .def("__hash__", [](const Device& self) { return nb::hash(nb::str(self.name().c_str())); })
+      .def("__reduce__",
+           [](const Device& self) {
+             return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+           })
       .def("__str__", &Device::name)
       .def("__repr__", [](const Device& self) { return fmt::format("Device('{}')", self.name()); });
   module.def("devices", devices, Released(),

@@ -29,7 +29,11 @@ std::optional<DType> dtype_from(nb::handle object) {
   if (PyUnicode_Check(object.ptr()) && object.equal(nb::str("bfloat16"))) return bfloat16;
   if (object.is_none()) return std::nullopt;
   try {
-    return dtype_named(nb::str(numpy().attr("dtype")(object).attr("name")).c_str());
+    // NumPy takes microseconds to work out a name.
+    static const nb::handle names = nb::dict().release();
+    const nb::object dtype = numpy().attr("dtype")(object);
+    if (PyDict_Contains(names.ptr(), dtype.ptr()) != 1) names[dtype] = dtype.attr("name");
+    return dtype_named(nb::str(nb::object(names[dtype])).c_str());
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     return std::nullopt;

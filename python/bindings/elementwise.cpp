@@ -51,6 +51,15 @@ std::optional<Operand> operand_of(nb::handle object, const char* name) {
   return std::nullopt;
 }
 
+/// Two Python numbers give the default float, and not float64.
+Tensor choose_between(Tensor condition, Operand a, Operand b) {
+  for (Operand* each : {&a, &b}) {
+    if (a.is_number && b.is_number && each->number.type == float64)
+      each->number = static_cast<float>(to_double(each->number));
+  }
+  return where(std::move(condition), std::move(a), std::move(b));
+}
+
 enum class Form : std::uint8_t { plain, reflected, in_place };
 
 void add_operator(const std::string& method, Function function, Form form) {
@@ -121,7 +130,7 @@ void bind_elementwise(nb::module_& module) {
     return names;
   });
   bind_operators();
-  define(module, "where", where, "condition"_a, "x1"_a, "x2"_a,
+  define(module, "where", choose_between, "condition"_a, "x1"_a, "x2"_a,
          "`x1` where the condition is not zero, and `x2` elsewhere.");
   define(module, "clip", clip, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
          "Limits each element, and keeps the dtype. NaN propagates.");

@@ -44,6 +44,9 @@ const ElementType& element_of_dtype(nb::handle dtype, const char* function) {
 
 /// An array in this machine's byte order, whose strides are whole elements.
 nb::object plain_array(nb::handle object) {
+  if (nb::hasattr(object, "mask") && is_numpy_array(object))
+    throw TypeError("a masked array is given, whose mask would be lost.",
+                    "pass its filled(value).");
   nb::object array = is_numpy_array(object) ? nb::borrow(object) : numpy().attr("asarray")(object);
   const nb::object dtype = array.attr("dtype");
   if (!nb::cast<bool>(dtype.attr("isnative")))

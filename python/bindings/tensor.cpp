@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "bindings/host_data.hpp"
+#include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 
 namespace lanewise::python {
@@ -100,6 +101,11 @@ nb::object as_index(const Tensor& x) {
                   "index it down to no axes, and convert it with int().");
 }
 
+nb::str formatted(nb::pointer_and_handle<Tensor> x, const nb::str& spec) {
+  if (nb::len(spec) == 0) return nb::str(x.h);
+  return nb::str(only_item(*x.p).attr("__format__")(spec));
+}
+
 std::int64_t length_of(const Tensor& x) {
   if (x.rank() != 0) return x.shape()[0];
   throw TypeError("a tensor without axes has no length and no rows.", "read it with item().");
@@ -149,6 +155,7 @@ void bind_host_traffic(nb::module_& module) {
       .def("item", only_item, nb::sig("def item(self) -> typing.Any"),
            "The only element. It waits.")
       .def("__array__", array_protocol, "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("__format__", formatted)
       .def("__bool__", truth_of)
       .def("__index__", as_index, nb::sig("def __index__(self) -> int"))
       .def("__int__", [](const Tensor& x) { return nb::int_(only_item(x)); })
@@ -205,8 +212,21 @@ void bind_tensor(nb::module_& module) {
         tensor, name, +[](Tensor x, Device device) { return x.to(device); }, "device"_a,
         "A copy on another device, or this tensor if it is there already.");
   }
+  for (const char* name : {"__copy__", "__deepcopy__"}) {
+    tensor.def(name, [](const Tensor& x, const nb::args& /*memo*/) {
+      return without_gil([&] { return astype(x, x.dtype()); });
+    });
+  }
   bind_host_traffic(module);
-  define(module, "eval", eval, "x"_a, "Queues the work behind a tensor, and gives it back.");
+  module.def(
+      "eval",
+      [](Given<Tensor> x) {
+        const Tensor tensor = x.read("eval");
+        without_gil([&] { tensor.evaluated(); });
+        return nb::borrow(x.object);
+      },
+      nb::sig("def eval(x: Tensor, /) -> Tensor"),
+      "Queues the work behind a tensor, and gives it back.");
 }
 
 }  // namespace lanewise::python

@@ -24,8 +24,6 @@ def asarray(
     wanted = None if dtype is None else _core.as_dtype(dtype, "asarray")
     if type(obj) is np.ndarray and copy is not False:
         return _upload(obj, wanted, device)
-    if isinstance(obj, np.ma.MaskedArray):
-        raise wrong_type("asarray is given a masked array.", "pass its filled(value).")
     if isinstance(obj, Tensor) or (
         hasattr(obj, "__dlpack_device__") and (copy is False or not _core.is_on_host(obj))
     ):
@@ -64,7 +62,7 @@ def _converted(x: Tensor, dtype: DType | None, device: DeviceLike, copy: bool | 
 def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
     is_python = isinstance(obj, list | tuple | range | int | float) and not hasattr(obj, "dtype")
     try:
-        array = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
+        array = np.asanyarray(memoryview(obj) if isinstance(obj, bytes) else obj)
         if is_python and dtype is not None and dtype.name.startswith(("int", "uint")):
             return np.asarray(obj, dtype.dtype)  # Unlike a conversion, this checks the range.
     except (ValueError, OverflowError) as error:

@@ -114,7 +114,7 @@ class Definition:
 
     def host_array(self, position: int, value: Any) -> np.ndarray[Any, Any]:
         """An array keeps its dtype, which the launch checks. Lists take the parameter's."""
-        return np.asarray(self._converted(position, _host_array, value), order="C")
+        return np.asanyarray(self._converted(position, _host_array, value), order="C")
 
     def _converted(self, position: int, convert: Callable[[Any, Any], Any], value: Any) -> Any:
         name, kind = self.passed[position]

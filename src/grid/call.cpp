@@ -132,7 +132,9 @@ int Call::readers_of(const GridState& target) const {
   const ArrayRef cells = target.cells();
   return static_cast<int>(std::ranges::count_if(arguments, [&](const StencilArgument& argument) {
     const ArrayRef* array = argument.value.array;
-    return argument.grid == &target || (array != nullptr && array->allocation == cells.allocation);
+    return argument.grid == &target ||
+           (array != nullptr &&
+            (array->allocation == cells.allocation || share_bytes(*array, cells)));
   }));
 }
 

@@ -178,6 +178,7 @@ def test_a_temporary_is_not_reused_while_a_kernel_reads_it(cuda):
             slowly_add.launch(N, peer.torch.ones(N, device="cuda"), y, rounds_for("cuda"))
             peer.torch.full((N,), 1000.0, device="cuda")  # It would take the same memory.
     assert (y.numpy() == 3).all()
+    cuda.synchronize()
     held = peer.torch.cuda.memory_allocated()
     slowly_add.launch(N, peer.torch.ones(N, device="cuda"), y, 2)
     cuda.synchronize()

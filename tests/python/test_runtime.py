@@ -22,10 +22,10 @@ def churn(out: lw.InOut[lw.uint32], rounds: int):
 
 out = lw.zeros(1 << (22 if lw.default_device().info.is_gpu else 14), dtype=lw.uint32)
 
-def timed(rounds):
+def timed(rounds, wait=out.device.synchronize):
     start = time.perf_counter()
     churn.launch(out.size, out, rounds)
-    out.device.synchronize()
+    wait()
     return time.perf_counter() - start
 
 def spin(seconds):
@@ -33,7 +33,7 @@ def spin(seconds):
     timed(1)
     each = min(timed(10_000), timed(10_000))
     out = lw.zeros(min(int(out.size * seconds / each / 6), 1 << 29), dtype=lw.uint32)
-    churn.launch(out.size, lw.eval(out), 60_000)
+    return timed(60_000, lambda: None)
 """
 
 
@@ -171,9 +171,9 @@ def tick():
         time.sleep(0.001)
         ticks.append(time.perf_counter())
 threading.Thread(target=tick, daemon=True).start()
-spin(0.3)
+seconds = spin(1)
 end = time.perf_counter()
-print(any(end - 0.05 < each < end - 0.01 for each in ticks))
+print(any(0.1 < (end - each) / seconds < 0.9 for each in ticks))
 """
     assert run_script(SPIN + script, LANEWISE_DEVICE="cpu") == "True\n"
 

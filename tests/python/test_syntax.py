@@ -57,6 +57,11 @@ def chained_comparisons(a, b):
 
 
 @case
+def tuples_compare(a, b):
+    return ((a, b) == (1, 2)) + 2 * ((a, (b, 1)) != (b, (a, 1))) + 4 * ((a, b) in [(0, 0), (3,)])
+
+
+@case
 def branches(a, b):
     x = 1
     if a > b:

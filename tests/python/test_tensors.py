@@ -1,5 +1,6 @@
 """Tensors beside NumPy."""
 
+import copy
 import operator
 import pickle
 
@@ -192,6 +193,10 @@ def test_converts_to_pythons_values(device):
     assert repr(x) == f"Tensor({x.numpy()}, dtype=float32, device='{device.name}')"
     assert (np.float32(2) * x).numpy().tolist() == [3, -4]
     assert operator.eq(x, None) is False
+    assert (f"{x[0]:.2f}", lw.where(x > 0, 1, 0.5).dtype) == ("1.50", lw.float32)
+    twin, place = copy.deepcopy((x, device))
+    twin += 1
+    assert (twin[0].item(), x[0].item(), place) == (2.5, 1.5, device)
 
 
 @pytest.mark.parametrize(
@@ -227,6 +232,7 @@ def test_converts_to_pythons_values(device):
         ("lw.asarray([[1], [1, 2]])", ValueError, "one length"),
         ("lw.asarray([300], dtype=lw.uint8)", ValueError, "300"),
         ("lw.asarray(['a'])", TypeError, "dtype"),
+        ("lw.asarray(np.ma.masked_equal([1, 2], 1))", TypeError, "masked"),
         ("lw.asarray([None])", TypeError, "object"),
         ("lw.asarray([1], copy=False)", ValueError, "cannot share"),
         ("np.asarray(x, copy=False)", ValueError, "without a copy"),

@@ -79,6 +79,10 @@ class Assignments(Expressions):
         old, replace = self.place(node.target)
         operand = self.evaluate(node.value)
         self.reach(node)
+        holders = [*self.frame.names.values(), *self.frame.arguments.values()]
+        holders += self.frame.source.values.values()
+        if isinstance(old, tuple) and sum(held is old for held in holders) > 1:
+            raise refusal("a list that has another name is changed.", "write a = a + b.")
         new = self.binary(node.op, old, operand)
         if isinstance(node.target, ast.Name):
             self.assign(node.target, new)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -143,7 +142,7 @@ def _define_all() -> None:
         if isinstance(dtype, _core.DType) and hasattr(np, dtype.name):
             _define(getattr(np, dtype.name), functools.partial(cast, dtype=dtype))
     meanings: dict[Any, Callable[..., Any]] = {
-        abs: operator.abs,
+        abs: lambda x: abs(x),
         all: lambda items: negation(any_of(map(negation, unrolled(items)))),
         any: lambda items: any_of(unrolled(items)),
         bool: truth,

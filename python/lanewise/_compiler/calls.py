@@ -80,6 +80,7 @@ class Compiler(Control):
         if builtins.is_pure(function) and not _holds_kernel_value((*arguments, *named.values())):
             return builtins.call_on_host(function, arguments, named)
         if (native := builtins.native(function)) is not None:
+            _require_signature(function, native, arguments, named)
             return native(*arguments, **named)
         if is_own(function) and isinstance(getattr(function, "__self__", None), KernelValue):
             return function(*arguments, **named)
@@ -137,6 +138,18 @@ def _frame_for(
     frame.arguments = {name: detached(value) for name, value in bound.arguments.items()}
     frame.names |= frame.arguments
     return frame
+
+
+def _require_signature(
+    spelling: Any, native: Any, arguments: tuple[Any, ...], named: dict[str, Any]
+) -> None:
+    try:
+        inspect.signature(native).bind(*arguments, **named)
+    except TypeError as error:
+        raise refusal(
+            f"{spelling.__name__} takes other arguments in a kernel: {error}.",
+            "pass the values that it needs, by position, and no options.",
+        ) from None
 
 
 def _holds_kernel_value(value: Any) -> bool:

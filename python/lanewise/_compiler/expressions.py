@@ -174,6 +174,10 @@ class Expressions:
         return from_link(0, self.evaluate(node.left))
 
     def compare(self, op: ast.cmpop, left: Any, right: Any) -> Any:
+        if isinstance(op, ast.Eq | ast.NotEq) and type(left) is type(right) is tuple:
+            differences = map(functools.partial(self.compare, ast.NotEq()), left, right)
+            differs = len(left) != len(right) or any_of(differences)
+            return negation(differs) if isinstance(op, ast.Eq) else differs
         if isinstance(op, ast.IsNot | ast.NotIn):
             positive = ast.Is() if isinstance(op, ast.IsNot) else ast.In()
             return negation(self.compare(positive, left, right))
@@ -184,7 +188,7 @@ class Expressions:
         if not isinstance(op, ast.In):
             return self.binary(op, left, right)
         if isinstance(left, KernelValue) or isinstance(right, tuple | KernelValue):
-            return any_of(self.binary(ast.Eq(), left, each) for each in unrolled(right))
+            return any_of(self.compare(ast.Eq(), left, each) for each in unrolled(right))
         return left in right
 
     def evaluate_BoolOp(self, node: ast.BoolOp) -> Any:
