@@ -93,7 +93,7 @@ nb::dict compute_with(nb::handle input_arrays, nb::handle output_arrays, nb::han
     inputs.emplace_back(Reader<int>::read(key, "an input's key"), host.take(array, compute));
   const auto descriptions =
       nb::steal<nb::dict>(PyDict_Copy(as_bindings(output_arrays, "a dict of outputs").ptr()));
-  if (descriptions.size() == 0)
+  if (descriptions.empty())
     throw TypeError("compute_with_buffers is given no outputs.",
                     "describe one, as in {1: \"100xi\"}.");
   std::vector<OutputSpec> outputs;

@@ -112,7 +112,7 @@ class Definition:
     def pack(self, position: int, value: Any) -> bytes:
         return bytes(self._converted(position, host_value, value).tobytes())
 
-    def host_array(self, position: int, value: Any) -> np.ndarray[Any, Any]:
+    def host_array(self, position: int, value: Any) -> Any:
         """An array keeps its dtype, which the launch checks. Lists take the parameter's."""
         return np.asanyarray(self._converted(position, _host_array, value), order="C")
 

@@ -22,6 +22,9 @@ class CrossCompiler : public Backend {
   std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
     return inner_->allocate(bytes, kind);
   }
+  std::unique_ptr<Memory> borrow(std::uint64_t address, std::size_t bytes) override {
+    return inner_->borrow(address, bytes);
+  }
   std::unique_ptr<Queue> create_queue() override { return inner_->create_queue(); }
   std::string generate(const ir::Program& program) override {
     return llvm_ir::generate(program, machine_) + '\0' + inner_->generate(program);
