@@ -68,5 +68,11 @@ class Peer:
         def work() -> None:
             last[0] = self.call(workload, function, arguments)
 
+        for _ in range(2):
+            start = time.perf_counter()
+            work()
+            self.wait(last[0])
+        if time.perf_counter() - start > 0.005:
+            calls = 1  # Batches only hide the cost of waiting.
         microseconds = measure(work, lambda: self.wait(last[0]), calls)
         print("result", workload, self.name, microseconds, sep="\t", flush=True)
