@@ -1,6 +1,7 @@
 """The kernel language's features, and the ways to define and launch a kernel."""
 
 import math
+import subprocess
 import sys
 import types
 
@@ -312,6 +313,11 @@ def test_annotations_may_be_text_and_name_local_variables(reference):
         out[0] = 7
 
     assert_array_equal(fill.run(1), np.array([7], element), strict=True)
+
+
+def test_works_on_the_command_line():
+    source = "import lanewise as lw\n@lw.kernel\ndef k(x: lw.Out[int]): x[0] = 7\nprint(k.run(1))"
+    assert subprocess.check_output([sys.executable, "-c", source, "more"], text=True) == "[7]\n"
 
 
 def test_works_in_ipython(run_script, tmp_path):

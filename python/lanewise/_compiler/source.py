@@ -9,6 +9,7 @@ import functools
 import inspect
 import itertools
 import linecache
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FunctionType, MethodType
@@ -111,6 +112,8 @@ def _find_node(function: FunctionType) -> FunctionNode:
         text = "".join(inspect.findsource(code)[0])
     except OSError:
         text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    if not text and code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
+        text = sys.orig_argv[-len(sys.argv)]
     found = [node for node in _functions_in(text) if _is_source_of(node, code)]
     if len(found) > 1:
         raise refusal(

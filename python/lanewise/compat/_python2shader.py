@@ -118,7 +118,7 @@ class _Shader(Definition):
 
 
 def _resource(given: inspect.Parameter, scope: Mapping[str, Any], subject: str) -> tuple[Any, ...]:
-    has_annotation = given.annotation is not given.empty
+    has_annotation = given.default is given.empty
     resource = evaluate_annotation(
         given.annotation if has_annotation else given.default, scope, subject
     )
