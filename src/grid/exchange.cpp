@@ -80,9 +80,10 @@ class FieldExchange {
   }
 
   void post(Ranks& ranks) {
+    const auto* from = static_cast<const std::byte*>(download_->wait());
+    // Only now is reused memory known to be idle. Earlier, this would wait for the whole stream.
     arrived_ = allocate(incoming_, MemoryKind::pinned);
     auto* to = static_cast<std::byte*>(settle_pinned(arrived_));
-    const auto* from = static_cast<const std::byte*>(download_->wait());
     for (const Message& message : incoming_.messages)
       ranks.receive(message.peer, message.tag, bytes(to, message));
     for (const Message& message : outgoing_.messages)

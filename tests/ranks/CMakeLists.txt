@@ -4,7 +4,7 @@ target_link_libraries(ranks_tests PRIVATE lanewise::mpi lanewise_settings GTest:
 target_compile_options(ranks_tests PRIVATE -O0)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-foreach(device cpu cuda hip)
+foreach(device cpu cuda hip webgpu)
   add_test(NAME ranks.${device} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check.py
            ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:ranks_tests> $<TARGET_FILE:finite_volume> ${device})
   set_tests_properties(ranks.${device} PROPERTIES SKIP_RETURN_CODE 77

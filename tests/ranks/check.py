@@ -77,9 +77,13 @@ def main():
     if status != 0 and "is not available" in output:
         print(output)
         return 77
-    for ranks in (1, 2, 3, 4):
+    # Without a GPU, WebGPU is what checks the GPU schedules on parts of a grid, but slowly.
+    is_brief = DEVICE == "webgpu"
+    for ranks in (4,) if is_brief else (1, 2, 3, 4):
         status, output = run(ranks, TESTS, "--gtest_brief=1")
         assert status == 0 and output.count("[  PASSED  ]") == ranks, output
+    if is_brief:
+        return 0
     only = [TESTS, "--gtest_also_run_disabled_tests"]
     expect_failure(3, [*only, "--gtest_filter=*.Catches*"], "rank 1 stopped", "int32")
     expect_failure(3, [*only, "--gtest_filter=*.Faults*"], "rank 2", "unwelcome")
