@@ -42,13 +42,14 @@ def minmod(xp: Any, before: Any, after: Any) -> Any:
     return xp.where(before * after > 0, xp.where(abs(side) < abs(centred), side, centred), 0.0)
 
 
-def central_upwind(xp: Any, left: Fields, right: Fields) -> list[Any]:
-    def flow(h: Any, hu: Any, hv: Any) -> tuple[Fields, Any, Any]:
-        u = hu * (2 * h / (h * h + xp.clip(h * h, 1e-12, None)))
-        flux = (hu, hu * u + 0.5 * 9.81 * h * h, hv * u)
-        return flux, u, xp.sqrt(9.81 * xp.clip(h, 0.0, None))
+def flow(xp: Any, h: Any, hu: Any, hv: Any) -> tuple[Fields, Any, Any]:
+    u = hu * (2 * h / (h * h + xp.clip(h * h, 1e-12, None)))
+    flux = (hu, hu * u + 0.5 * 9.81 * h * h, hv * u)
+    return flux, u, xp.sqrt(9.81 * xp.clip(h, 0.0, None))
 
-    (f, u, c), (g, v, d) = flow(*left), flow(*right)
+
+def central_upwind(xp: Any, left: Fields, right: Fields) -> list[Any]:
+    (f, u, c), (g, v, d) = flow(xp, *left), flow(xp, *right)
     slow = xp.clip(xp.minimum(u - c, v - d), None, 0.0)
     fast = xp.clip(xp.maximum(u + c, v + d), 0.0, None)
     scale = 1 / xp.clip(fast - slow, 1e-12, None)
@@ -57,21 +58,23 @@ def central_upwind(xp: Any, left: Fields, right: Fields) -> list[Any]:
     ]
 
 
+def cut(u: Any, axis: int, begin: int, end: int | None) -> Any:
+    return u[begin:end] if axis == 0 else u[:, begin:end]
+
+
 def kurganov_petrova(xp: Any, fields: Fields, padded: Fields) -> Fields:
     """`padded` has a halo of 2. Each slope and each flux is computed once."""
     result = list(fields)
     for axis, order in ((0, (0, 2, 1)), (1, (0, 1, 2))):
-
-        def cut(u: Any, begin: int, end: int | None, axis: int = axis) -> Any:
-            return u[begin:end] if axis == 0 else u[:, begin:end]
-
         left, right = [], []
         for k in order:
-            line = cut(padded[k], 2, -2, 1 - axis)
-            jumps = cut(line, 1, None) - cut(line, 0, -1)
-            half = 0.5 * minmod(xp, cut(jumps, 0, -1), cut(jumps, 1, None))
-            left.append(cut(cut(line, 1, -1) + half, 0, -1))
-            right.append(cut(cut(line, 1, -1) - half, 1, None))
-        for k, flux in zip(order, central_upwind(xp, tuple(left), tuple(right)), strict=True):
-            result[k] = result[k] - 0.02 * (cut(flux, 1, None) - cut(flux, 0, -1))
+            line = cut(padded[k], 1 - axis, 2, -2)
+            jumps = cut(line, axis, 1, None) - cut(line, axis, 0, -1)
+            half = 0.5 * minmod(xp, cut(jumps, axis, 0, -1), cut(jumps, axis, 1, None))
+            left.append(cut(cut(line, axis, 1, -1) + half, axis, 0, -1))
+            right.append(cut(cut(line, axis, 1, -1) - half, axis, 1, None))
+        fluxes = central_upwind(xp, tuple(left), tuple(right))
+        for k in range(3):
+            change = cut(fluxes[k], axis, 1, None) - cut(fluxes[k], axis, 0, -1)
+            result[order[k]] = result[order[k]] - 0.02 * change
     return tuple(result)

@@ -153,7 +153,9 @@ class Torch(ArrayPeer):
         return self.xp.nn.functional.pad(u[None], (radius,) * 2 * u.ndim, mode)[0]
 
     def ways(self, workload: Workload) -> list[Advance]:
-        compiled = (self.xp.compile(step, dynamic=False) for step in self.steps(workload))
+        compiled = (
+            self.xp.compile(step, dynamic=False, fullgraph=True) for step in self.steps(workload)
+        )
         return [partial(repeat, step, workload.steps) for step in compiled]
 
 
