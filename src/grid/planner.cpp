@@ -44,45 +44,64 @@ class Planner {
   }
 
   std::unique_ptr<Schedule> plan_march(int most) const {
-    const int rank = setting_.rank;
-    const int shared_cost = Pipeline(unroll(recipe_, setting_, {}), {}).cost;
-    const bool is_heavy = shared_cost > 100;
-    // A GPU that is emulated on the processor takes many seconds to compile a long loop.
-    const bool emulated = target_.cuts_loops;
-    MarchShape shape;
-    shape.shuffles = tuned_.shuffles >= 0 && limits_.subgroup_size >= 16 &&
-                     target_.min_subgroup_size == target_.max_subgroup_size;
-    if (rank == 1 && !shape.shuffles) return nullptr;
-    shape.lanes = shape.shuffles ? limits_.subgroup_size : rank == 3 ? 32 : 64;
-    const int threads = static_cast<int>(std::bit_floor(0U + std::min(limits_.group_lanes, 512)));
-    shape.prefetch =
-        rank == 1 ? 0 : unless_tuned(tuned_.prefetch, rank == 2 && !is_heavy && !emulated ? 3 : 1);
-    shape.unroll = unless_tuned(tuned_.unroll, is_heavy || emulated ? 1 : 0);
-    const int widest = emulated ? 1 : std::min(is_heavy ? 2 : 4, 16 / largest_);
-
-    const int deepest = std::min(balanced_steps(10, shared_cost), rank == 3 ? 3 : emulated ? 4 : 8);
-    for (shape.steps = std::min(most, unless_tuned(tuned_.steps, deepest)); shape.steps > 0;
-         --shape.steps) {
-      // One step is limited by memory, unless neighbours repeat much of each other's arithmetic.
-      const bool saves_work = balanced_steps(4, cost_) == 1 && 4 * shared_cost < 3 * cost_;
-      if (shape.steps == 1 && unless_tuned(tuned_.marches, saves_work ? 1 : -1) < 0) break;
-      // Smaller patches and groups are for a single step: a shallower pass does better than they.
-      for (int shrink = 0; shrink < (shape.steps <= 2 ? 3 : 1); ++shrink) {
-        shape.width = unless_tuned(tuned_.width, std::max(widest >> shrink, 1));
-        shape.height = rank < 3 ? 1 : unless_tuned(tuned_.height, is_heavy ? 1 : 2);
-        shape.teams = rank < 3 ? 1 : unless_tuned(tuned_.teams, threads / shape.lanes);
+    const int cost = Pipeline(unroll(recipe_, setting_, {}), {}).cost;
+    // One step is limited by memory, unless neighbours repeat much of each other's arithmetic.
+    const bool saves_work = balanced_steps(4, cost_) == 1 && 4 * cost < 3 * cost_;
+    const int fewest = unless_tuned(tuned_.marches, saves_work ? 1 : -1) > 0 ? 1 : 2;
+    // The loop for groups at a boundary needs more registers than the usual one.
+    const int flat = is_emulated() ? 4 : is_bounded() ? 8 : 12;
+    const int deepest = std::min(balanced_steps(10, cost), setting_.rank == 3 ? 3 : flat);
+    for (int steps = std::min(most, unless_tuned(tuned_.steps, deepest)); steps >= fewest;
+         --steps) {
+      MarchShape shape = march_shape(steps, cost > 100);
+      if (setting_.rank == 1 && !shape.shuffles) return nullptr;
+      // Smaller patches are the last resort: a shallower pass does better than they.
+      do {
         if (std::unique_ptr<Schedule> schedule = try_march(shape)) return schedule;
-      }
+      } while (steps <= 2 && shrink(shape));
     }
     return nullptr;
+  }
+
+  bool is_bounded() const {
+    return std::ranges::any_of(axes, [&](int axis) { return has_edges(recipe_, setting_, axis); });
+  }
+  /// A GPU that is emulated on the processor takes many seconds to compile a long loop.
+  bool is_emulated() const { return target_.cuts_loops; }
+
+  /// Light arithmetic needs wide accesses and several loads in flight. Heavy arithmetic hides the
+  /// loads by itself, and needs the registers.
+  MarchShape march_shape(int steps, bool is_heavy) const {
+    const int rank = setting_.rank;
+    MarchShape shape{.steps = steps};
+    shape.shuffles = tuned_.shuffles >= 0 && limits_.subgroup_size >= 16 &&
+                     target_.min_subgroup_size == target_.max_subgroup_size;
+    shape.lanes = shape.shuffles ? limits_.subgroup_size : rank == 3 ? 32 : 64;
+    const bool is_brief = is_heavy || is_emulated();
+    const int widest = is_emulated() ? 1 : is_heavy || rank == 3 ? 2 : 4;
+    shape.width = unless_tuned(tuned_.width, std::min(widest, 16 / largest_));
+    const int ahead = is_brief || rank == 3 ? 1 : steps > 8 ? 2 : 3;
+    shape.prefetch = rank == 1 ? 0 : unless_tuned(tuned_.prefetch, ahead);
+    shape.unroll = unless_tuned(tuned_.unroll, is_brief ? 1 : 0);
+    if (rank < 3) return shape;
+    const int threads = std::min(limits_.group_lanes, is_heavy ? 512 : 256);
+    shape.height = unless_tuned(tuned_.height, is_heavy ? 1 : 4);
+    shape.teams =
+        unless_tuned(tuned_.teams, static_cast<int>(std::bit_floor(0U + threads / shape.lanes)));
+    return shape;
+  }
+
+  static bool shrink(MarchShape& shape) {
+    if (shape.patch() == 1) return false;
+    (shape.height > shape.width ? shape.height : shape.width) /= 2;
+    return true;
   }
 
   std::unique_ptr<Schedule> try_march(const MarchShape& shape) const {
     const bool deep = shape.steps > 1;
     const Pipeline inner(unroll(recipe_, setting_, {shape.steps, deep, false}), shape);
     std::optional<Pipeline> edge;
-    if (deep &&
-        std::ranges::any_of(axes, [&](int axis) { return has_edges(recipe_, setting_, axis); }))
+    if (deep && is_bounded())
       edge.emplace(unroll(recipe_, setting_, {shape.steps, deep, true}), shape);
     const Pipeline& larger = edge ? *edge : inner;
     const Outline outline(inner, edge ? &*edge : nullptr);
@@ -90,20 +109,17 @@ class Planner {
     std::int64_t shared_bytes = 0;
     for (const auto& [type, cells] : outline.shared_cells)
       shared_bytes += cells * size_of(type) + 16;
-    // A thread has 255 registers, and a group 65,536. Addresses and the beat's own values need
-    // some.
-    const bool is_tuned = tuned_.steps != 0;
-    const int registers =
-        std::min(65536 / shape.threads(), is_tuned ? 255 : 168) - (is_tuned ? 0 : 48);
+    if (shared_bytes > limits_.shared_bytes || shape.threads() > limits_.group_lanes ||
+        outline.tile[y] <= 0 || outline.tile[x] <= 0)
+      return nullptr;
+
+    // A group has 65,536 registers. Addresses and the beat's own values need their share.
+    const int registers = std::min(65536 / shape.threads(), 168) - 48;
     const int beats = unless_tuned(shape.unroll, larger.longest_window + 1);
-    const bool fits = shared_bytes <= limits_.shared_bytes &&
-                      shape.threads() <= limits_.group_lanes &&
-                      std::max(inner.registers, larger.registers) <= registers &&
-                      std::int64_t{larger.cost} * shape.patch() * beats <= 12000;
-    const bool pays =
-        outline.tile[y] > 0 && outline.tile[x] > 0 &&
-        (is_tuned || 5 * outline.tile[y] * outline.tile[x] >= 3 * shape.threads() * shape.patch());
-    if (!fits || !pays) return nullptr;
+    const bool pays = std::max(inner.registers, larger.registers) <= registers &&
+                      std::int64_t{larger.cost} * shape.patch() * beats <= 12000 &&
+                      5 * outline.tile[y] * outline.tile[x] >= 3 * shape.threads() * shape.patch();
+    if (!pays && tuned_.steps == 0) return nullptr;
     return make_march(recipe_, setting_, inner, edge ? &*edge : nullptr, tuned_.chunk);
   }
 
@@ -111,25 +127,30 @@ class Planner {
     const int rank = setting_.rank;
     const Triple& radius = recipe_.widest;
     SkewShape shape{};
-    shape.lanes = target_.max_subgroup_size;
-    shape.batch = rank == 1 ? 1 : unless_tuned(tuned_.batch, rank == 2 && cost_ < 16 ? 4 : 2);
-    const int deepest = std::min(balanced_steps(16, cost_), rank == 3 ? 4 : 27);
+    const int lanes = shape.lanes = target_.max_subgroup_size;
+    // The widest vectors come with twice the registers.
+    const int batch = rank == 3 || cost_ >= 16 ? 2 : lanes >= 32 ? 4 : 3;
+    shape.batch = rank == 1 ? 1 : unless_tuned(tuned_.batch, batch);
+    const int deepest = std::min(balanced_steps(20, cost_), rank == 3 ? 4 : most_steps);
     for (shape.steps = std::min(most, unless_tuned(tuned_.steps, deepest)); shape.steps > 1;
          --shape.steps) {
       const Triple apron = skew_apron(recipe_, shape);
-      const std::int64_t planes =
-          std::bit_ceil(std::uint64_t{0} + (shape.steps + 1L) * radius[z] + shape.batch);
+      const int padding = 2 * round_up(radius[x], lanes);  // It is hardly touched.
+      const int overlap = 2 * apron[x] - padding;
+      const std::int64_t planes = (shape.steps + 1L) * radius[z] + shape.batch;
       const std::int64_t cells = (limits_.shared_bytes - 1024) / bytes_ / planes;
       // The rows of one step should stay in the first cache for the next.
-      const std::int64_t row =
-          unless_tuned(tuned_.row, rank == 3 ? 128 + 2 * apron[x]
-                                             : 28672 / bytes_ / (shape.batch + 2 * radius[z]));
+      const std::int64_t cached =
+          rank == 3 ? 128 + overlap : 24576 / bytes_ / (shape.batch + 2L * radius[z]);
+      const std::int64_t row = tuned_.row != 0 ? tuned_.row : cached + padding;
       shape.ring[z] = static_cast<int>(planes);
-      shape.ring[x] = static_cast<int>(std::min(cells, row) / shape.lanes * shape.lanes);
+      shape.ring[x] = static_cast<int>(std::min(cells, row) / lanes * lanes);
       shape.ring[y] = rank == 3 ? static_cast<int>(cells / std::max(shape.ring[x], 1)) : 1;
-      const int least = tuned_.steps != 0 ? 3 : 6;
-      if (shape.ring[x] > least * apron[x] - shape.lanes && shape.ring[x] > 0 &&
-          shape.ring[y] >= std::max(least * apron[y], 1))
+      // Tiles should be at least twice what they repeat of their neighbours.
+      const Triple tile = shape.ring - apron - apron;
+      const int least = tuned_.steps != 0 ? 0 : 2;
+      if (tile[x] >= std::max(least * overlap, lanes) &&
+          tile[y] >= std::max(least * 2 * apron[y], 1))
         return make_skew(recipe_, setting_, shape);
     }
     return nullptr;

@@ -82,7 +82,9 @@ class Skewer {
   /// base for each plane, the processor's addressing modes do all the rest.
   Expr offset(int field, Expr step, const Cell& cell, Expr vector, const Triple& at = {}) const {
     const Expr ring = is_updated(field) ? (step & 1) * ring_cells() : zero();
-    const Expr plane = (cell[z] + at[z]) & (shape_.ring[z] - 1);
+    // No step starts more than two turns of the ring before the tile.
+    const Expr ahead = cell[z] - first_[z] + (at[z] + 2 * shape_.ring[z]);
+    const Expr plane = (as_unsigned(ahead) % shape_.ring[z]).cast(int32);
     const Expr row = plane * shape_.ring[y] + cell[y] - first_[y] + apron_[y];
     return (ring + row * shape_.ring[x]).cast(int64) +
            (vector.cast(int64) * shape_.lanes + out_.query(Op::local_index, int64, x)) +

@@ -50,5 +50,9 @@ void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<flo
   const lw::Kernel kernel = [](float) {};
 #elif CASE == 18  // a kernel returns nothing
   const lw::Kernel kernel = [](lw::F32 a) { return a; };
+#elif CASE == 19  // offsets are host integers
+  const lw::Stencil stencil = [](lw::Near<float> u, lw::I32 k) { return u(k); };
+#elif CASE == 20  // include <lanewise/grid/mpi.hpp>
+  const lw::Grid grid({.shape = 4, .comm = 0});
 #endif
 }

@@ -1,4 +1,6 @@
 // Grids, and what a user sees of stencils.
+#include <future>
+
 #include "grid/host_grid.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
@@ -136,6 +138,21 @@ TEST_P(Stencils, ReplayInAGraph) {
   shift.advance(1, u);
   graph.launch();
   EXPECT_EQ(u.gather<int>(), (Ints{3, 4, 5, 1, 2}));
+}
+
+TEST_P(Stencils, RunOnSeveralThreadsAndStreams) {
+  const Stencil shift = shift_right();
+  const Grid u = ring_of({1, 2, 3}), v = ring_of({4, 5, 6});
+  const auto turn = [&](const Grid& ring) {
+    const Stream stream(ring.device());
+    const Scope on = stream.use();
+    for (int step = 0; step < 10; ++step) shift.advance(1, ring);
+  };
+  std::future<void> other = std::async(std::launch::async, turn, u);
+  turn(v);
+  other.get();
+  EXPECT_EQ(u.gather<int>(), (Ints{3, 1, 2}));
+  EXPECT_EQ(v.gather<int>(), (Ints{6, 4, 5}));
 }
 
 TEST_P(Stencils, MayLoopAndCheck) {

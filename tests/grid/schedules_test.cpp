@@ -201,6 +201,24 @@ TEST_P(Schedules, AdvanceBranchesAndSharedFluxes) {
   EXPECT_TRUE(same_bits(expect_single_steps<float, 1>(burgers, options, 4), direct));
 }
 
+TEST_P(Schedules, AdvanceFieldsOfMixedTypes) {
+  const Stencil fire = [](Near<f16> heat, Near<bool> burning) {
+    const Bool lit = (burning(0, -1) || burning(1, 0)) && heat(0, 0) < 7;
+    return std::tuple{heat(0, 0) + cast<f16>(lit), lit};
+  };
+  const Grid heat({.shape = {9, 13}, .dtype = float16});
+  const Grid burning({{9, 13}, 1, bool_, {{Boundary::constant(false)}, {Boundary::stored()}}});
+  burning.padded()(9, 0).assign(true);  // Beside the first cell of the last row.
+  const Tuned tuned({.steps = 3, .prefetch = 1, .unroll = 1});
+  fire.advance(9, heat, burning);
+  // A cell catches fire after as many steps as it is away, and burns for seven.
+  std::vector<float> expected;
+  for_each_point({}, {1, 9, 13}, [&](const Point& at) {
+    expected.push_back(static_cast<float>(std::clamp(9 - (8 - at[1]) - at[2], 0, 7)));
+  });
+  EXPECT_EQ(astype(heat.interior(), float32).to_vector<float>(), expected);
+}
+
 TEST_P(Schedules, MoveAGliderOfBytes) {
   const Stencil life = [](Near<std::uint8_t> u) {
     U8 around = 0;
