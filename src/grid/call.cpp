@@ -143,6 +143,7 @@ int Call::deepest_pass() const {
   for (const int axis : axes) {
     const int radius = recipe.widest[axis];
     if (radius == 0) continue;
+    steps = std::min(steps, most_steps / radius);
     // A read that crosses one boundary must not land beyond the other.
     if (geometry().whole[axis] < radius) return 1;
     for (const int k : recipe.fields) {

@@ -31,7 +31,8 @@ class Planner {
   std::unique_ptr<Schedule> plan(int steps) const {
     std::unique_ptr<Schedule> schedule;
     // The unoptimised device stays with the definition, so that it checks the others.
-    if (is_straight(recipe_) && target_.passes != 0)
+    if (target_.passes != 0 && is_straight(recipe_) &&
+        std::ranges::max(recipe_.widest) <= most_steps)
       schedule = target_.grid == Grid::hardware ? plan_march(steps) : plan_skew(steps);
     return schedule != nullptr ? std::move(schedule) : make_direct(recipe_, setting_);
   }

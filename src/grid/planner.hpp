@@ -37,7 +37,7 @@ class StencilState {
   std::shared_ptr<Schedule> latest_;
 };
 
-/// No pass is deeper.
+/// No pass takes more steps, or reaches more cells along an axis.
 inline constexpr int most_steps = 32;
 
 }  // namespace lanewise::detail::grid

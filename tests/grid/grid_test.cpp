@@ -155,6 +155,13 @@ TEST_P(Stencils, RunOnSeveralThreadsAndStreams) {
   EXPECT_EQ(v.gather<int>(), (Ints{6, 4, 5}));
 }
 
+TEST_P(Stencils, MayReachFar) {
+  const Grid u({{210, 205}, 200, int32, Boundary::clamp()});
+  u.interior()(-1, 0).assign(7);
+  Stencil([](Near<int> v) { return v(200, -200); }).advance(2, u);
+  EXPECT_EQ(u.gather<int>(), Ints(u.shape().size(), 7));
+}
+
 TEST_P(Stencils, MayLoopAndCheck) {
   const Stencil collatz = [](Near<int> u) {
     Local<int> seen(4);
