@@ -301,5 +301,22 @@ TEST_P(Numbers, FastFunctionsAreCloseToTheRealOnes) {
   }
 }
 
+template <class T>
+void expect_negations_to_wrap() {
+  const Kernel kernel = [](In<T> x, Out<int, 2> out) {
+    auto i = lw::index();
+    const Var<T> results[] = {-x[i], abs(x[i]), x[i] * -1, ~x[i] + 1, cast<T>(-cast<int>(x[i]))};
+    for (int k = 0; k < 5; ++k) out(i, k) = cast<int>(results[k]);
+  };
+  constexpr T least = std::numeric_limits<T>::min();
+  EXPECT_EQ(kernel.run<int>({.lanes = 2, .out = {{2, 5}}}, std::vector<T>{least, -3}),
+            tabulate<int>(10, [](int k) { return k < 5 ? least : 3; }));
+}
+
+TEST_P(Numbers, TheLeastNarrowIntegerIsItsOwnNegationWhenWidened) {
+  expect_negations_to_wrap<std::int8_t>();
+  expect_negations_to_wrap<std::int16_t>();
+}
+
 }  // namespace
 }  // namespace lanewise::tests

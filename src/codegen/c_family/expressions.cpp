@@ -60,8 +60,11 @@ std::string integer_expression(Op op, DType type, const std::string& a, const st
     case Op::mul:
     case Op::shl: return fmt::format("({0}){1} {2} ({0}){3}", wrapping, a, symbol_of(op), b);
     case Op::neg: return fmt::format("0 - ({}){}", wrapping, a);
-    case Op::abs:
-      return is_signed(type) ? fmt::format("{1} < 0 ? 0 - ({0}){1} : ({0}){1}", wrapping, a) : a;
+    case Op::abs: {
+      if (!is_signed(type)) return a;
+      const std::string x = size_of(type) < 4 ? fmt::format("(int)lw_word({})", a) : a;
+      return fmt::format("{1} < 0 ? 0 - ({0}){1} : ({0}){1}", wrapping, x);
+    }
     case Op::min: return fmt::format("{0} < {1} ? {0} : {1}", a, b);
     case Op::max: return fmt::format("{0} > {1} ? {0} : {1}", a, b);
     case Op::bit_not: return (type == bool_ ? "!" : "~") + a;
@@ -73,6 +76,12 @@ std::string integer_expression(Op op, DType type, const std::string& a, const st
     case Op::reverse_bits: return fmt::format("__brev{}({})", suffix, a);
     default: return fmt::format("{} {} {}", a, symbol_of(op), b);
   }
+}
+
+/// NVIDIA's assembler (13.0) negates 16-bit integers in 32 bits and forgets to wrap, so that
+/// -(-32768) is positive. `lw_word` keeps arithmetic in 32 bits until it is cut on purpose.
+std::string wrapped(DType type, const std::string& text) {
+  return is_integer(type) && size_of(type) < 4 ? fmt::format("lw_word({})", text) : text;
 }
 
 }  // namespace
@@ -125,10 +134,11 @@ std::string expression(const ir::Instr& instr, DType operand, std::span<const st
     case Op::index_cast:
       if (operand == float16) return fmt::format("lw_widen_half({})", args[0]);
       if (instr.type == float16) return fmt::format("lw_narrow_half({})", args[0]);
-      return fmt::format("({}){}", type_name(instr.type), args[0]);
+      return fmt::format("({}){}", type_name(instr.type),
+                         is_integer(operand) ? wrapped(instr.type, args[0]) : args[0]);
     default:
-      return is_float(operand) ? real_expression(instr.op, operand, args)
-                               : integer_expression(instr.op, operand, args.front(), args.back());
+      if (is_float(operand)) return real_expression(instr.op, operand, args);
+      return wrapped(instr.type, integer_expression(instr.op, operand, args.front(), args.back()));
   }
 }
 

@@ -59,6 +59,7 @@ LW_INLINE float lw_fast_div(float a, float b) { return a * __builtin_amdgcn_rcpf
 LW_INLINE float lw_widen_half(unsigned short h) { return __builtin_bit_cast(_Float16, h); }
 // The empty statement keeps the conversion from being merged with the operation before it.
 LW_INLINE unsigned short lw_narrow_half(float f) { asm("" : "+v"(f)); return __builtin_bit_cast(unsigned short, (_Float16)f); }
+LW_INLINE unsigned lw_word(unsigned v) { return v; }
 LW_INLINE unsigned lw_shuffle(unsigned v, int lane, int) { return __builtin_amdgcn_ds_bpermute(lane << 2, v); }
 // 33 is the comparison "not equal".
 LW_INLINE lw_u64 lw_ballot(bool v, int) { return __builtin_amdgcn_uicmp(v, 0, 33); }
