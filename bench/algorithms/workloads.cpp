@@ -32,8 +32,9 @@ class Suite {
       count("histogram" + suffix, many / part);
     }
     const Tensor bytes = random::Generator(1).integers(0, 256, many, uint8);
-    require(sum(bincount(bytes) * arange(256)).item<double>() == sum(bytes).item<double>(),
-            "bincount");
+    std::vector<std::int64_t> expected(256);
+    for (const std::uint8_t byte : bytes.to_vector<std::uint8_t>()) ++expected[byte];
+    require(bincount(bytes).to_vector<std::int64_t>() == expected, "bincount");
     time("bincount", [&] { return bincount(bytes, {.minlength = 256}); });
   }
 

@@ -51,9 +51,12 @@ class Merger : public Rewriter {
   }
 
   bool is_candidate(const Instr& instr) const {
-    return (instr.op == Op::read || instr.op == Op::write) && instr.array < in.parameter_count &&
-           in.is_constant(instr.args[1], 1) && in.arrays[instr.array].element.is_scalar() &&
-           context_.facts.parameters[instr.array].aligned;
+    if (instr.op != Op::read && instr.op != Op::write) return false;
+    const ir::Array& array = in.arrays[instr.array];
+    const bool aligned = instr.array < in.parameter_count
+                             ? context_.facts.parameters[instr.array].aligned
+                             : array.role == Role::shared;
+    return aligned && in.is_constant(instr.args[1], 1) && array.element.is_scalar();
   }
 
   /// Whether the members of a family cannot move across `value`.

@@ -187,7 +187,7 @@ void run_tiled(Space& space, int axis) {
   tiling.across = tiling.side / tiling.width;
   // Without wide accesses, more threads share the square, and each needs fewer addresses.
   const bool narrow = tiling.width == 1 && space.device().backend->target.grid == Grid::hardware;
-  const int lanes = std::min(narrow ? 512 : 256, space.device().info.limits.group_lanes);
+  const int lanes = std::min(narrow ? 1024 : 256, space.device().info.limits.group_lanes);
   tiling.down = std::min(lanes / tiling.across, tiling.side);
 
   std::string key =

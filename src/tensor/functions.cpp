@@ -21,13 +21,14 @@ std::optional<Op> direct_op(Function function) {
 #define LANEWISE_SAME(name) \
   case Function::name: return Op::name;
     LANEWISE_SAME(abs)
-  LANEWISE_SAME(ceil)
-  LANEWISE_SAME(floor) LANEWISE_SAME(trunc) LANEWISE_SAME(acos) LANEWISE_SAME(acosh)
-      LANEWISE_SAME(asin) LANEWISE_SAME(asinh) LANEWISE_SAME(atan) LANEWISE_SAME(atanh)
-          LANEWISE_SAME(cos) LANEWISE_SAME(cosh) LANEWISE_SAME(sin) LANEWISE_SAME(sinh)
-              LANEWISE_SAME(tan) LANEWISE_SAME(tanh) LANEWISE_SAME(exp) LANEWISE_SAME(expm1)
-                  LANEWISE_SAME(log) LANEWISE_SAME(log1p) LANEWISE_SAME(log2) LANEWISE_SAME(log10)
-                      LANEWISE_SAME(sqrt) LANEWISE_SAME(erf) LANEWISE_SAME(add) LANEWISE_SAME(atan2)
+    LANEWISE_SAME(ceil)
+  LANEWISE_SAME(floor)
+  LANEWISE_SAME(trunc) LANEWISE_SAME(acos) LANEWISE_SAME(acosh) LANEWISE_SAME(asin)
+      LANEWISE_SAME(asinh) LANEWISE_SAME(atan) LANEWISE_SAME(atanh) LANEWISE_SAME(cos)
+          LANEWISE_SAME(cosh) LANEWISE_SAME(sin) LANEWISE_SAME(sinh) LANEWISE_SAME(tan)
+              LANEWISE_SAME(tanh) LANEWISE_SAME(exp) LANEWISE_SAME(expm1) LANEWISE_SAME(log)
+                  LANEWISE_SAME(log1p) LANEWISE_SAME(log2) LANEWISE_SAME(log10) LANEWISE_SAME(sqrt)
+                      LANEWISE_SAME(erf) LANEWISE_SAME(add) LANEWISE_SAME(atan2)
                           LANEWISE_SAME(copysign) LANEWISE_SAME(hypot) LANEWISE_SAME(pow)
 #undef LANEWISE_SAME
                               case Function::negative:

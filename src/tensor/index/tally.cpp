@@ -27,7 +27,7 @@ Tensor Tally::run(const char* key, const std::function<void(Expr, const Count&)>
   const int items = is_on_gpu(values_) ? std::max(4 * width, 8) : 1;
   const int round_size = lanes * items;
   const std::int64_t share =
-      std::clamp<std::int64_t>(values_.size() >> 13, std::max(4 * slots, round_size), 1 << 18);
+      std::clamp<std::int64_t>(values_.size() >> 11, std::max(4 * slots, round_size), 1 << 18);
   const auto round_count = static_cast<int>(divide_up(share, round_size));
 
   const Job::Argument source = job.reads(values_);
