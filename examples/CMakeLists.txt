@@ -1,4 +1,4 @@
-# Each example checks its own result against a host loop, and runs as a test.
+# Each example checks its own result, and runs as a test.
 foreach(example demo nbody histogram compaction shaders)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE lanewise::lanewise)
@@ -7,4 +7,9 @@ foreach(example demo nbody histogram compaction shaders)
                        ENVIRONMENT LANEWISE_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache)
 endforeach()
 set_tests_properties(example.shaders PROPERTIES SKIP_RETURN_CODE 77)
+target_link_libraries(demo PRIVATE finite_volume_solver)
 add_subdirectory(finite_volume)
+
+# tests/python/test_files.py checks this one.
+add_executable(image_filter image_filter.cpp)
+target_link_libraries(image_filter PRIVATE lanewise::lanewise)

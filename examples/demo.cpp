@@ -1,36 +1,34 @@
-// Runs one kernel on the best device present, checks its result, and times it.
+// Usage: demo [PICTURE.png]. A circular dam breaks in a square basin, on the best device present.
+// It checks that no water is lost and that the waves are symmetric, and draws the depth.
+#include <cmath>
 #include <cstdio>
-#include <lanewise/lanewise.hpp>
-#include <vector>
 
-namespace lw = lanewise;
+#include "finite_volume/progress_bar.hpp"
+#include "finite_volume/simulation.hpp"
 
-int main() try {
-  const lw::Kernel saxpy = [](lw::F32 a, lw::In<float> x, lw::InOut<float> y) {
-    auto i = lw::index();
-    y[i] += a * x[i];
-  };
-
+int main(int argc, char** argv) try {
+  using namespace finite_volume;
+  const char* path = argc > 1 ? argv[1] : "dam_break.png";
   const lw::Device device = lw::default_device();
-  const int n = device.name() == "reference" ? 1 << 16 : 1 << 24;
-  std::vector<float> values(n);
-  for (int i = 0; i < n; ++i) values[i] = static_cast<float>(i % 1000);
-  const lw::Buffer<float> x(device, values);
-  const lw::Buffer<float> y(device, n);
-
-  saxpy.launch(n, 2.0f, x, y);  // The first launch compiles.
-  const int launches = 10;
-  const lw::Event start = lw::Event::record(device);
-  for (int k = 0; k < launches; ++k) saxpy.launch(n, 2.0f, x, y);
-  const double seconds = lw::Event::record(device).seconds_since(start) / launches;
-
-  const std::vector<float> result = y.read();
-  int wrong = 0;
-  for (int i = 0; i < n; ++i) wrong += result[i] != 2 * (launches + 1) * values[i] ? 1 : 0;
   std::printf("device: %s (%s)\n", device.name().c_str(), device.info().description.c_str());
-  std::printf("y += a * x on %d floats: %.1f microseconds, %.1f GB/s, %d wrong\n", n, seconds * 1e6,
-              12e-9 * n / seconds, wrong);
-  return wrong == 0 ? 0 : 1;
+  std::fflush(stdout);
+
+  const int side = device.info().is_gpu ? 1024 : device.name() == "cpu" ? 256 : 32;
+  const double end = 7;  // Seconds: the wave has come back from the walls.
+  Simulation water(problem_named("circular-dam"), scheme_names(false)[0], {side, side});
+  const double mass = water.mass();
+  ProgressBar bar;
+  water.run_until(end, [&] { bar.show(water.time() / end); });
+
+  const lw::Tensor depth = water.fields()[0].interior();
+  const double lost = std::abs(water.mass() / mass - 1);
+  const auto lopsided = lw::max(lw::abs(depth - lw::flip(depth))).item<double>();
+  std::printf("%ld steps of %d x %d cells in %.1f s, compiling included\n", water.steps(), side,
+              side, bar.seconds());
+  std::printf("water lost: %.1e of it; asymmetry: %.1e m\n", lost, lopsided);
+  lw::write_png(path, lw::colormap(depth));
+  std::printf("wrote %s\n", path);
+  return lost < 1e-4 && lopsided < 1e-2 ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -34,3 +34,7 @@ install(PROGRAMS $<TARGET_FILE:lanewise> RENAME $<TARGET_SONAME_FILE_NAME:lanewi
 if(WGPU_CARRIED)
   install(PROGRAMS ${WGPU_CARRIED} RENAME libwgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX} ${in_wheel})
 endif()
+if(TARGET lanewise_cli)
+  install(TARGETS lanewise_cli RUNTIME ${in_wheel})
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/cli/lanewise ${package}/lanewise SYMBOLIC)
+endif()

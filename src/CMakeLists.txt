@@ -1,9 +1,11 @@
 # In order: a layer includes only those before it. tools/check_layers.py reads this list.
-foreach(layer core ir lang math passes codegen runtime backends platform compute tensor grid)
+foreach(layer core ir lang math passes codegen runtime backends platform compute tensor grid io)
   lanewise_layer(${layer})
 endforeach()
 
 target_include_directories(lanewise_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(lanewise_io PRIVATE PNG::PNG)
+target_link_libraries(lanewise PRIVATE $<BUILD_INTERFACE:PNG::PNG>)
 include(${PROJECT_SOURCE_DIR}/cmake/webgpu.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/spirv_tools.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/mpi.cmake)

@@ -82,7 +82,7 @@ conda_install() {
 }
 
 install_build_tools() {
-  apt_install g++ cmake ninja-build libfmt-dev libxxhash-dev libgtest-dev python3
+  apt_install g++ cmake ninja-build libfmt-dev libxxhash-dev libpng-dev libcli11-dev libgtest-dev python3
   if [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
     apt_install g++-12
     export CXX=g++-12
@@ -138,7 +138,8 @@ install_python_tools() {
 
 install_test_tools() {
   install_python_tools
-  pip_install pytest hypothesis ipython 'scikit-build-core>=1.0'
+  apt_install pkg-config
+  pip_install pytest hypothesis pypng ipython 'scikit-build-core>=1.0'
   install_cluster_libraries
   pip_install mpi4py scipy
   apt_install libeigen3-dev libxtensor-dev

@@ -10,6 +10,7 @@
 #include "lanewise/compute/stream.hpp"
 #include "lanewise/core/error.hpp"
 #include "lanewise/grid/stencil.hpp"
+#include "lanewise/io/files.hpp"
 #include "lanewise/lang/language.hpp"
 #include "lanewise/platform/device.hpp"
 #include "lanewise/tensor/counting.hpp"

@@ -120,6 +120,12 @@ Device Reader<Device>::read(nb::handle object, const char* function) {
   return without_gil([&] { return Device(name); });
 }
 
+Range Reader<Range>::read(nb::handle object, const char* function) {
+  if (!is_sequence(object) || nb::len(object) != 2)
+    refuse(function, "a range", object, "pass (low, high).");
+  return {Reader<double>::read(object[0], function), Reader<double>::read(object[1], function)};
+}
+
 Tensor Reader<Tensor>::read(nb::handle object, const char* function) {
   if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
   refuse(function, "a tensor", object, "make one with lw.asarray.");

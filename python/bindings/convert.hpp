@@ -31,6 +31,8 @@ LANEWISE_READER(double, "float");
 LANEWISE_READER(std::string, "str");
 /// Bools, and integers and floats of 64 bits.
 LANEWISE_READER(detail::Number, "float");
+using Range = std::pair<double, double>;
+LANEWISE_READER(Range, "collections.abc.Sequence[float]");
 LANEWISE_READER(Shape, "int | collections.abc.Sequence[int]");
 LANEWISE_READER(Axes, "int | collections.abc.Sequence[int] | None");
 LANEWISE_READER(DType, "lanewise._core.DType | numpy.typing.DTypeLike");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bindings/subjects.hpp"
+#include "lanewise/io/files.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -18,6 +19,7 @@ constexpr std::pair<std::string_view, std::string_view> python_spellings[] = {
     {"run({.lanes = n, .out = {{256}}}, ...)", "run(n, ..., out=[256])"},
     {"launch({rows, columns}, ...)", "launch((rows, columns), ...)"},
     {"a {before, after} pair", "a (before, after) pair"},
+    {"{.portable = true}", "portable=True"},
     {"{group, binding}", "(group, binding)"},
     {"<1>()", "()"},
     {"<2>()", "(2)"},
@@ -131,6 +133,8 @@ void bind_errors(nb::module_& module) {
                          also(PyExc_MemoryError));
   add_error<DeviceError>(module, "DeviceError", "A missing device, or a failure in its driver.",
                          also(PyExc_RuntimeError));
+  add_error<FileError>(module, "FileError", "A file that cannot be read or written, or is damaged.",
+                       also(PyExc_OSError));
   add_error<KernelFault>(module, "KernelFault",
                          "A failure in a running kernel, raised by the next wait.\n\n"
                          "`kernel`, `file`, `line`, `lane`, `index` and `shape` say where.",

@@ -101,6 +101,10 @@ void bind_recording_types(nb::module_& module) {
       .value("bit_and", Atomic::bit_and)
       .value("bit_or", Atomic::bit_or)
       .value("bit_xor", Atomic::bit_xor);
+  nb::enum_<GroupPart>(module, "GroupPart")
+      .value("inclusive", GroupPart::inclusive)
+      .value("exclusive", GroupPart::exclusive)
+      .value("total", GroupPart::total);
   nb::enum_<Role>(module, "Role")
       .value("single", Role::value)
       .value("in_", Role::in)
@@ -217,6 +221,10 @@ void bind_lanes(RecorderClass& recorder) {
       .def_static("subgroup_combine",
                   [](Op op, Op combine, const Value& value, const Where& where) {
                     return Value{subgroup_combine(op, combine, value.handle, where), value.type};
+                  })
+      .def_static("group_combine",
+                  [](Op combine, GroupPart part, const Value& value, const Where& where) {
+                    return Value{group_combine(combine, part, value.handle, where), value.type};
                   })
       .def_static("subgroup_shuffle",
                   [](const Value& value, Given<Term> lane, const Where& where) {

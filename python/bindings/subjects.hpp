@@ -14,10 +14,14 @@
   X(creation)                \
   X(manipulation)            \
   X(reductions)              \
+  X(indexing)                \
+  X(algorithms)              \
+  X(files)                   \
   X(dlpack)                  \
   X(buffer)                  \
   X(boundary)                \
   X(recorder)                \
+  X(random)                  \
   X(kernel)                  \
   X(communicator)            \
   X(grid)                    \

@@ -1,4 +1,4 @@
-// A tensor's attributes, its indexing, and its traffic with the host.
+// A tensor's attributes, and its traffic with the host.
 #include "bindings/tensor.hpp"
 
 #include <fmt/core.h>
@@ -9,54 +9,6 @@
 
 namespace lanewise::python {
 namespace {
-
-using detail::Subscript;
-
-Subscript subscript_of(nb::handle part) {
-  if (part.is_none()) return newaxis;
-  if (part.is(Py_Ellipsis)) return ellipsis;
-  if (PySlice_Check(part.ptr())) {
-    Py_ssize_t start = 0;
-    Py_ssize_t stop = 0;
-    Py_ssize_t step = 0;
-    // Ends that are left out become the extreme integers, which the library clamps.
-    if (PySlice_Unpack(part.ptr(), &start, &stop, &step) == 0) return Slice{start, stop, step};
-    PyErr_Clear();
-    throw IndexError(fmt::format("a tensor is given {}.", nb::repr(part).c_str()),
-                     "slice with integers, and a step that is not 0.");
-  }
-  try {
-    return Reader<std::int64_t>::read(part, "a tensor's index");
-  } catch (const TypeError&) {
-    throw IndexError(fmt::format("a tensor is indexed with {}.", describe(part)),
-                     "use integers, slices, None and ..., or lw.where for a mask.");
-  }
-}
-
-Tensor view_of(const Tensor& x, nb::handle key) try {
-  std::vector<Subscript> parts;
-  if (!PyTuple_Check(key.ptr())) return x.subscript(std::array{subscript_of(key)});
-  for (const nb::handle part : key) parts.push_back(subscript_of(part));
-  return x.subscript(parts);
-} catch (const ValueError& error) {
-  throw IndexError(error);
-}
-
-void assign_to(const Tensor& x, nb::handle key, nb::handle value) {
-  const Tensor target = view_of(x, key);
-  const Tensor* source = instance_of<Tensor>(value);
-  // `x[k] += y` ends by assigning the view to itself.
-  if (source != nullptr && source->storage() == target.storage() &&
-      source->layout() == target.layout() && target.is_writable())
-    return;
-  nb::object converted = nb::borrow(value);
-  if (source == nullptr && !number_of(value, "assignment")) {
-    converted = nb::module_::import_("lanewise")
-                    .attr("asarray")(value, "dtype"_a = x.dtype(), "device"_a = x.device());
-  }
-  auto operand = Reader<detail::TensorOperand>::read(converted, "assignment");
-  without_gil([&] { target.assign(std::move(operand)); });
-}
 
 void read_into(const Tensor& x, nb::handle array) {
   const HostData host = HostData::target(array, "read_into");
@@ -202,8 +154,6 @@ void bind_tensor(nb::module_& module) {
              length_of(*x.p);
              return nb::steal<nb::typed<nb::iterator, Tensor>>(PySeqIter_New(x.h.ptr()));
            })
-      .def("__getitem__", view_of, "key"_a.none())
-      .def("__setitem__", assign_to, "key"_a.none(), "value"_a.none())
       .def("__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none());
   // So that `array + tensor` comes to the tensor, and is not computed on the host unnoticed.
   tensor.attr("__array_priority__") = 100;

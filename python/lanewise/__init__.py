@@ -17,7 +17,7 @@ Importing it touches no driver.
 # fmt: off
 from math import e, inf, nan, pi
 
-from lanewise import _array_api, _core, fast
+from lanewise import _array_api, _core, fast, random
 from lanewise._array_api import can_cast, finfo, iinfo, isdtype, result_type
 from lanewise._composites import (
     broadcast_arrays, count_nonzero, diff, meshgrid, moveaxis, tril, triu, unstack,
@@ -38,7 +38,16 @@ from lanewise._core import (
     uint8, var, vector_norm, where, zeros,
 )
 from lanewise._core import Grid, all_reduce
+from lanewise._core import (
+    FileError, argsort, bincount, colormap, cumulative_max, cumulative_min, cumulative_prod,
+    cumulative_sum, histogram, load, matmul, nonzero, read_png, save, scatter_add, searchsorted,
+    sort, take, take_along_axis, unique_values, vecdot, write_png,
+)
 from lanewise._creation import asarray, empty_like, from_dlpack, full_like, ones_like, zeros_like
+from lanewise._groups import (
+    group_exclusive_sum, group_inclusive_max, group_inclusive_min, group_inclusive_prod,
+    group_inclusive_sum, group_max, group_min, group_prod, group_sum,
+)
 from lanewise._kernel import kernel
 from lanewise._kernel_math import (
     bit_cast, cast, clamp, countl_zero, countr_zero, cross, determinant, dot, exp2, fma, fmod,
@@ -78,6 +87,14 @@ __all__ = [
     "subgroup_inclusive_max", "subgroup_inclusive_min", "subgroup_inclusive_prod",
     "subgroup_inclusive_sum", "subgroup_index", "subgroup_lane", "subgroup_max", "subgroup_min",
     "subgroup_prod", "subgroup_shuffle", "subgroup_size", "subgroup_sum",
+    "group_exclusive_sum", "group_inclusive_max", "group_inclusive_min", "group_inclusive_prod",
+    "group_inclusive_sum", "group_max", "group_min", "group_prod", "group_sum",
+    # Algorithms
+    "argsort", "bincount", "cumulative_max", "cumulative_min", "cumulative_prod", "cumulative_sum",
+    "histogram", "matmul", "nonzero", "random", "scatter_add", "searchsorted", "sort", "take",
+    "take_along_axis", "unique_values", "vecdot",
+    # Files
+    "FileError", "colormap", "load", "read_png", "save", "write_png",
     # Grids
     "Grid", "Near", "Stencil", "all_reduce", "stencil",
     # Types and constants

@@ -33,6 +33,9 @@ std::shared_ptr<detail::ShaderState> read_shader(ForeignShader::Language languag
                                                  void (*reflect)(ForeignShader&)) {
   ForeignShader shader;
   shader.language = language;
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (language != ForeignShader::Language::spirv && source.starts_with(byte_order_mark))
+    source.remove_prefix(byte_order_mark.size());
   shader.source = source;
   shader.entry = options.entry;
   for (const ShaderConstant& constant : options.constants)

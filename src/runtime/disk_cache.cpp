@@ -40,24 +40,30 @@ std::string checksum(const Hash& key, std::string_view contents) {
   return hash_of(key.hex() + hash_of(contents).hex()).hex();
 }
 
-void evict(const fs::path& folder, std::uint64_t cap) {
-  struct Entry {
-    fs::file_time_type used;
-    std::uint64_t bytes;
-    fs::path path;
-  };
+struct Entry {
+  fs::file_time_type used;
+  std::uint64_t bytes;
+  fs::path path;
+};
+
+std::vector<Entry> list_entries(const fs::path& folder) {
   std::vector<Entry> entries;
-  std::uint64_t total = 0;
   std::error_code error;
   for (fs::directory_iterator file(folder, error), end; !error && file != end;
        file.increment(error)) {
     if (file->path().filename().string().find(marker) != checksum_size) continue;
     std::error_code gone;
     const std::uint64_t bytes = file->file_size(gone);
-    if (gone) continue;
-    entries.push_back({file->last_write_time(gone), bytes, file->path()});
-    total += bytes;
+    if (!gone) entries.push_back({file->last_write_time(gone), bytes, file->path()});
   }
+  return entries;
+}
+
+void evict(const fs::path& folder, std::uint64_t cap) {
+  std::vector<Entry> entries = list_entries(folder);
+  std::uint64_t total = 0;
+  for (const Entry& entry : entries) total += entry.bytes;
+  std::error_code error;
   std::ranges::sort(entries, {}, &Entry::used);
   for (const Entry& entry : entries) {
     if (total <= cap) break;
@@ -112,6 +118,25 @@ void write_cache_entry(const Hash& key, const std::string& contents) {
   const bool written = write(file, text.data(), text.size()) == std::ssize(text);
   if (close(file) != 0 || !written || std::rename(temporary.c_str(), path.c_str()) != 0)
     fs::remove(temporary, error);
+}
+
+CacheSummary summarize_cache() {
+  CacheSummary summary{.folder = directory(), .cap_bytes = cap_bytes()};
+  for (const Entry& entry : list_entries(summary.folder)) {
+    ++summary.entries;
+    summary.bytes += entry.bytes;
+  }
+  return summary;
+}
+
+std::uint64_t empty_cache() {
+  std::uint64_t left = 0;
+  for (const Entry& entry : list_entries(directory())) {
+    std::error_code error;
+    fs::remove(entry.path, error);
+    left += error ? 1 : 0;
+  }
+  return left;
 }
 
 }  // namespace lanewise::detail

@@ -14,4 +14,15 @@ std::optional<std::string> read_cache_entry(const Hash& key);
 /// Stores an entry, and removes the least recently used ones to stay under the cap.
 void write_cache_entry(const Hash& key, const std::string& contents);
 
+struct CacheSummary {
+  std::string folder;  // Empty if there is no cache.
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t cap_bytes = 0;
+};
+CacheSummary summarize_cache();
+
+/// Removes every entry, and tells how many could not be removed.
+std::uint64_t empty_cache();
+
 }  // namespace lanewise::detail

@@ -44,12 +44,17 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, run_script):
     libraries = set(re.findall(r" (/.*)/(liblanewise|libwgpu_native)\.so", printed))
     assert {folder for folder, _ in libraries} == {str(home / "lanewise")}
     assert len(libraries) == 1 + has_webgpu
+    command = [home / "bin" / "lanewise", "--version"]
+    version = subprocess.check_output(
+        command, env=os.environ | {"PYTHONPATH": str(home)}, text=True
+    )
+    assert version.strip() == lw.__version__
 
 
 def test_each_public_name_is_listed_and_described():
     exported = {name for name in vars(lw) if name[0] != "_"} - {"compat"}
     assert exported == set(lw.__all__)
-    for module in (lw, lw.fast, compat):
+    for module in (lw, lw.fast, lw.random, compat):
         for name in module.__all__:
             value = getattr(module, name)
             assert not callable(value) or value.__doc__, name

@@ -205,7 +205,7 @@ def test_converts_to_pythons_values(device):
         ("x[2]", IndexError, "outside axis 0"),
         ("x[0, 0, 0]", IndexError, "3 indices"),
         ("x[::0]", ValueError, "step"),
-        ("x[x > 0]", IndexError, "mask"),
+        ("x[x]", IndexError, "mask"),
         ("x[True]", IndexError, "True"),
         ("x[1.0]", IndexError, "1.0"),
         ("x[2**80]", IndexError, "past 64 bits"),

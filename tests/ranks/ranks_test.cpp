@@ -24,7 +24,8 @@ void check(Problem problem, int steps, int in_a_pass) {
   const Stencil stencil = problem.stencil();
   std::vector<Grid> grids;
   for (const HostGrid& field : problem.fields) grids.push_back(field.on_device(MPI_COMM_WORLD));
-  detail::grid::tuning() = {.steps = in_a_pass, .width = 1, .teams = 4, .prefetch = 1, .unroll = 1, .row = 192};
+  detail::grid::tuning() = {
+      .steps = in_a_pass, .width = 1, .teams = 4, .prefetch = 1, .unroll = 1, .row = 192};
   stencil.advance(steps, grids[0], 11U, grids[1], grids[2]);
   detail::grid::tuning() = {};
   if (default_device().name() == "cpu") {
@@ -71,12 +72,14 @@ TEST(Ranks, GiveTheFloatsOfOneProcess) {
   const Grid alone(options);
   options.comm = MPI_COMM_WORLD;
   const Grid split(options);
-  const std::vector<float> start = tabulate<float>(options.shape.size(), [](int k) { return k * 7919 % 1009; });
+  const std::vector<float> start =
+      tabulate<float>(options.shape.size(), [](int k) { return k * 7919 % 1009; });
   alone.scatter(start);
   split.scatter(world().rank() == 0 ? start : std::vector<float>(), 0);
   heat.advance(40, alone, 0.2f);
   heat.advance(40, split, 0.2f);
-  EXPECT_TRUE(same_bits(split.gather(0), world().rank() == 0 ? alone.gather() : std::vector<float>()));
+  EXPECT_TRUE(
+      same_bits(split.gather(0), world().rank() == 0 ? alone.gather() : std::vector<float>()));
 }
 
 TEST(Ranks, ReduceTensors) {

@@ -16,7 +16,8 @@ thread_local std::string* pending_error = nullptr;
 }  // namespace
 
 Api::Api() {
-  Library library("LANEWISE_WGPU_LIBRARY", {own_directory() + "/" LANEWISE_WGPU_NAME,
+  Library library("LANEWISE_WGPU_LIBRARY", {own_directory() + "/lanewise/" LANEWISE_WGPU_NAME,
+                                            own_directory() + "/" LANEWISE_WGPU_NAME,
                                             LANEWISE_WGPU_FOUND, LANEWISE_WGPU_NAME});
 #define LANEWISE_LOAD(name) library.require(name, "wgpu" #name);
 #define LANEWISE_LOAD_RELEASE(name) LANEWISE_LOAD(name##Release)

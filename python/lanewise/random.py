@@ -1,0 +1,45 @@
+"""Random numbers from Philox4x32-10: `Generator` for tensors, and the functions for kernels.
+
+In a kernel, each number is a pure function of three integers: a seed, a position such as the
+lane's, and which draw it is at that position. Use each triple once.
+"""
+
+from typing import Any
+
+from lanewise import _core
+from lanewise._compiler.builtins import in_kernels
+from lanewise._compiler.position import here
+from lanewise._compiler.scalars import Var, term
+from lanewise._core import Distribution, Generator, Recorder
+
+__all__ = ["Generator", "integers", "normal", "philox", "uniform"]
+
+
+def _draw(distribution: Distribution, dtype: Any, *operands: Any) -> Var:
+    return Var(Recorder.draw(distribution, dtype, [term(each) for each in operands], here()))
+
+
+@in_kernels
+def uniform(seed: Any, position: Any, draw: Any = 0, *, dtype: Any = _core.float32) -> Any:
+    """From 0 up to 1, which is left out."""
+    return _draw(Distribution.uniform, dtype, seed, position, draw)
+
+
+@in_kernels
+def normal(seed: Any, position: Any, draw: Any = 0, *, dtype: Any = _core.float32) -> Any:
+    """With the mean 0 and the standard deviation 1."""
+    return _draw(Distribution.normal, dtype, seed, position, draw)
+
+
+@in_kernels
+def integers(
+    low: Any, high: Any, seed: Any, position: Any, draw: Any = 0, *, dtype: Any = _core.int32
+) -> Any:
+    """From `low` up to `high`, which is left out. If that leaves nothing, it is a fault."""
+    return _draw(Distribution.integers, dtype, seed, position, draw, low, high)
+
+
+@in_kernels
+def philox(counter: tuple[Any, Any, Any, Any], key: tuple[Any, Any]) -> tuple[Any, ...]:
+    """Four uint32 words, from a counter of four and a key of two."""
+    return tuple(map(Var, Recorder.philox([term(word) for word in (*counter, *key)])))

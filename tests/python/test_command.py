@@ -1,0 +1,156 @@
+"""The `lanewise` command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+
+WGSL = """\ufeff// Größe × 2\r
+override GAIN: f32 = 1.0;\r
+@group(0) @binding(0) var<storage, read> x: array<f32>;\r
+@group(0) @binding(1) var<storage, read_write> y: array<f32>;\r
+@group(1) @binding(0) var<uniform> offset: f32;\r
+@compute @workgroup_size(1) fn other() {}\r
+@compute @workgroup_size(2)\r
+fn scale(@builtin(global_invocation_id) at: vec3<u32>) { y[at.x] = GAIN * x[at.x] + offset; }\r
+"""  # noqa: RUF001
+CUDA = """\ufeff// Größe\r
+extern "C" __global__ void scale(const float* x, float* y) {\r
+  y[blockIdx.x * 2 + threadIdx.x] = GAIN * x[blockIdx.x * 2 + threadIdx.x] + 10;\r
+}\r
+"""
+SPIRV = """
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+OpDecorate %block BufferBlock
+OpMemberDecorate %block 0 Offset 0
+OpDecorate %out DescriptorSet 0
+OpDecorate %out Binding 0
+%void = OpTypeVoid
+%function = OpTypeFunction %void
+%int = OpTypeInt 32 1
+%block = OpTypeStruct %int
+%to_block = OpTypePointer Uniform %block
+%to_int = OpTypePointer Uniform %int
+%out = OpVariable %to_block Uniform
+%zero = OpConstant %int 0
+%answer = OpConstant %int 258
+%main = OpFunction %void None %function
+%start = OpLabel
+%place = OpAccessChain %to_int %out %zero
+OpStore %place %answer
+OpReturn
+OpFunctionEnd
+"""
+SCALE = [
+    "--in",
+    "0=a b.npy",
+    "--out",
+    "1=2x2xf:c=d:e.npy",
+    "--groups",
+    "2",
+    "--constant",
+    "GAIN=1.5",
+]
+
+
+@pytest.fixture
+def command(tmp_path):
+    np.save(tmp_path / "a b.npy", np.float32([2, 4, 6, 8]))
+    np.save(tmp_path / "ten.npy", np.float32(10))
+    (tmp_path / "my shader.wgsl").write_bytes(WGSL.encode())
+
+    def run(*arguments, status=0, **settings):
+        done = subprocess.run(
+            [sys.executable, "-m", "lanewise", *arguments],
+            cwd=tmp_path,
+            env=os.environ | settings,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == status, done.stderr
+        assert status == 0 or (not done.stdout and "\nFix: " in done.stderr)
+        return done.stdout if status == 0 else done.stderr
+
+    return run
+
+
+def test_devices_lists_limits_or_a_fix(command):
+    listed = json.loads(command("devices", "--json"))
+    assert [each["name"] for each in listed] == [info.name for info in lw.devices()]
+    assert all(
+        each["limits"]["group_lanes"] if each["available"] else each["fix"] for each in listed
+    )
+    text = command("devices", LANEWISE_LLVM='no "such" library')
+    assert "cpu: not available" in text
+    assert "reference: " in text
+    assert json.loads(command("devices", "--json", LANEWISE_LLVM='"\\\n'))
+
+
+def test_run_takes_wgsl_with_a_byte_order_mark_and_crlf(webgpu, command, tmp_path):
+    command("run", *SCALE, "my shader.wgsl", "--in", "1.0=ten.npy", "--entry", "scale")
+    assert np.load(tmp_path / "c=d:e.npy").tolist() == [[13, 16], [19, 22]]
+    message = command(
+        "run", "my shader.wgsl", *SCALE, "--entry", "scale", "--device", "reference", status=1
+    )
+    assert "cannot run on reference" in message
+
+
+def test_run_takes_spirv(webgpu, command, tmp_path):
+    if shutil.which("spirv-as") is None:
+        pytest.skip("spirv-as is not installed")
+    assemble = ["spirv-as", "--target-env", "spv1.0", "-o", tmp_path / "s.spv", "-"]
+    subprocess.run(assemble, input=SPIRV, text=True, check=True)
+    command("run", "s.spv", "--out", "0=4:b.npy", "--groups", "1,1,1")
+    assert np.load(tmp_path / "b.npy").tolist() == [2, 1, 0, 0]
+
+
+def test_run_takes_cuda(cuda, command, tmp_path):
+    (tmp_path / "scale.cu").write_bytes(CUDA.encode())
+    command("run", "scale.cu", *SCALE, "--block", "2", "--device", "cuda")
+    assert np.load(tmp_path / "c=d:e.npy").tolist() == [[13, 16], [19, 22]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("", 2, "subcommand"),
+        ("devices --wide", 2, "--wide"),
+        ("run a.wgsl", 2, "--out"),
+        ("run a.wgsl --out 1=4xq:b.npy", 2, "4xq"),
+        ("run a.wgsl --out 1=4:b.npy --groups 1,,2", 2, "1,,2"),
+        ("run a.wgsl --out 1=4:b.npy --in a.npy", 2, "BINDING=FILE"),
+        ("run a.wgsl --out 1=4:b.npy --constant GAIN=x", 2, "GAIN=x"),
+        ("run a.wgsl --out 1=4:b.npy", 1, "a.wgsl"),
+        ("run ten.npy --out 1=4:b.npy", 1, "UTF-8"),
+        ("bench --device nothing", 1, "nothing"),
+    ],
+)
+def test_misuse_and_failure_have_their_own_status(command, arguments, status, words):
+    assert words in command(*arguments.split(), status=status)
+
+
+def test_each_help_has_an_example(command):
+    for words in ([], ["devices"], ["run"], ["bench"], ["cache"]):
+        assert "Example" in command(*words, "--help")
+
+
+def test_bench_fills_the_cache_and_clear_removes_only_its_entries(host_device, command, tmp_path):
+    settings = {"LANEWISE_CACHE_DIR": str(tmp_path)}
+    row = command("bench", "--device", host_device.name, **settings).splitlines()[1].split()
+    assert row[0] == host_device.name
+    assert float(row[1]) > 0
+    entries = len(list(tmp_path.glob("*.lwcode")))
+    assert (entries > 0) == (host_device.name == "cpu")
+    assert f"entries: {entries}\n" in command("cache", "info", **settings)
+    assert f"Removed {entries} " in command("cache", "clear", **settings)
+    assert len(list(tmp_path.iterdir())) == 3
