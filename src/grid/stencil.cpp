@@ -117,6 +117,12 @@ class Runner {
       if (!box.is_empty()) schedule.run({grid, arguments, box, schedule.steps});
     };
     const std::vector<Halo> halos = halos_for(schedule.steps, first);
+    // A rim repeats some of the core's fused steps, which costs a CPU more than the rare wait.
+    if (schedule.steps > 1 && grid.device.backend->target.grid == Grid::native) {
+      exchange_halos(halos, [] {});
+      fill_halos(halos);
+      return compute({{}, grid.size});
+    }
     const auto boxes = split_off_rim(grid, halos);
     exchange_halos(halos, [&] {
       fill_halos(halos);
