@@ -27,6 +27,11 @@ Tensor search(Tensor table, detail::TensorOperand values, std::string side,
   if (side != "left" && side != "right")
     throw ValueError(fmt::format("searchsorted is given the side '{}'.", side),
                      "use 'left' or 'right'.");
+  if (sorter && sorter->shape() != table.shape()) {
+    throw ValueError(fmt::format("searchsorted is given a sorter of shape {} for the shape {}.",
+                                 to_string(sorter->shape()), to_string(table.shape())),
+                     "pass the result of argsort.");
+  }
   return searchsorted(
       sorter ? take(table, *sorter, 0) : table,
       values.is_number ? full({}, values.number, {}, table.device()) : values.tensor,

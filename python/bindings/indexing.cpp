@@ -51,6 +51,8 @@ Subscript subscript_of(nb::handle part) {
   }
   try {
     return Reader<std::int64_t>::read(part, "a tensor's index");
+  } catch (const ValueError& error) {
+    throw IndexError(error);
   } catch (const TypeError&) {
     throw IndexError(fmt::format("a tensor is indexed with {}.", describe(part)),
                      "use integers, slices, None, ..., or arrays of integers or bools.");
@@ -130,7 +132,13 @@ void set_item(const Tensor& x, nb::handle given, nb::handle value) {
 void add_at(Given<Tensor> given, nb::handle index, nb::handle values) {
   const Tensor x = given.read("scatter_add");
   const Key key(x, index);
-  detail::TensorOperand source = values_for(x, values, "scatter_add");
+  // Floats on the host stay floats, so that adding them to integers is refused and not truncated.
+  const bool is_host_array =
+      instance_of<Tensor>(values) == nullptr && !number_of(values, "scatter_add");
+  nb::object converted = nb::borrow(values);
+  if (is_host_array && !detail::is_float(x.dtype()))
+    converted = asarray_beside(x, values, nb::none());
+  detail::TensorOperand source = values_for(x, converted, "scatter_add");
   with_index([&] { scatter_add(x, key.list(), std::move(source)); });
 }
 

@@ -57,10 +57,8 @@ Value record_draw(Distribution distribution, Given<DType> dtype,
                   const std::vector<Given<Term>>& given, const Where& where) {
   const DType type = dtype.read("a random number");
   Operand place[5];
-  for (std::size_t k = 0; k < given.size() && k < std::size(place); ++k) {
-    const Term term = given[k].read("a random number");
-    place[k] = k < 3 ? term.operand : term.as(type);
-  }
+  for (std::size_t k = 0; k < given.size() && k < std::size(place); ++k)
+    place[k] = given[k].read("a random number").operand;
   return {random_number(distribution, type, place, where), type};
 }
 

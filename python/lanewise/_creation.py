@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -71,8 +72,24 @@ def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
             "give rows of one length, with numbers that fit the dtype.",
         ) from None
     if is_python and dtype is None and array.dtype == np.float64:
-        return array.astype(np.float32)
+        leaves = set(_leaf_types(obj))
+        if leaves and leaves <= {int, bool}:
+            raise wrong_value(
+                "asarray is given integers that need both int64 and uint64.", "state a dtype."
+            )
+        if leaves <= {int, bool, float}:
+            return array.astype(np.float32)
     return array
+
+
+def _leaf_types(obj: Any) -> Iterator[type]:
+    if not isinstance(obj, list | tuple | range):
+        yield type(obj)
+    elif (types := set(map(type, obj))).isdisjoint((list, tuple, range)):
+        yield from types
+    else:
+        for item in obj:
+            yield from _leaf_types(item)
 
 
 def _upload(array: np.ndarray[Any, Any], dtype: DType | None, device: DeviceLike) -> Tensor:

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "core/report.hpp"
@@ -6,6 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "tensor/job.hpp"
 
 namespace lanewise {
 namespace {
@@ -38,12 +40,14 @@ std::pair<double, double> finite_range(const Tensor& x) {
 }  // namespace
 
 Tensor colormap(const Tensor& x, const ColormapOptions& options) {
-  const Tensor values = x.dtype() == float64 || x.dtype() == float32 ? x : astype(x, float32);
+  const DType type = detail::tensor::has_type(x.device(), float64) ? float64 : float32;
+  const Tensor values = detail::tensor::converted(x, type);
   const auto [low, high] = options.range ? *options.range : finite_range(values);
-  if (options.colors.size() < 2 || !std::isfinite(low) || !std::isfinite(high)) {
+  if (options.colors.size() < 2 || std::ranges::max(options.colors) > 0xffffff ||
+      !std::isfinite(low) || !std::isfinite(high)) {
     throw ValueError(fmt::format("colormap is given {} colours, and the range {} to {}.",
                                  options.colors.size(), low, high),
-                     "give at least two colours, and a finite range.");
+                     "give at least two colours up to 0xFFFFFF, and a finite range.");
   }
   // In halves, so that no difference overflows.
   const Tensor share = (values * 0.5 - low / 2) / (low == high ? 1 : high / 2 - low / 2);

@@ -33,10 +33,35 @@ Handle random_number(Distribution distribution, DType type, const Operand* place
     return recorder.hold(distribution == Distribution::uniform ? uniform_from(block, type)
                                                                : normal_from(block, type));
   }
-  const ir::Expr low = recorder.read(place[3], type);
-  const ir::Expr high = recorder.read(place[4], type);
-  record_check(recorder.hold(low < high), "random::integers needs low < high", where);
-  return recorder.hold(integer_from(block, low, high - 1));
+  // `high` may be one past the type's range, so the bounds are checked in their own types.
+  ir::Expr valid = recorder.builder.boolean(true);
+  const auto bound = [&](const Operand& given, int less) {
+    const Number number = given.number;
+    if (given.is_literal() ? is_float(number.type) : is_float(recorder.read(given.handle).type())) {
+      recorder.fail(recorder.site(where), "random::integers is given a bound that is a float.",
+                    "convert it to an integer.");
+    }
+    if (given.is_literal()) {
+      const Number end(number.type == uint64 && number.bits != 0 ? uint64 : int64,
+                       number.bits - less);
+      valid = valid & recorder.builder.boolean(fits(end, type) &&
+                                               (less == 0 || number.bits != lowest_bits(int64) ||
+                                                number.type == uint64));
+      return recorder.builder.constant(type, end);
+    }
+    const ir::Expr own = recorder.read(given.handle);
+    const ir::Expr end = own - less;
+    const ir::Expr converted = end.cast(type);
+    valid =
+        valid & (end <= own) & (converted.cast(own.type()) == end) & ((converted < 0) == (end < 0));
+    return converted;
+  };
+  const ir::Expr low = bound(place[3], 0);
+  const ir::Expr last = bound(place[4], 1);
+  record_check(recorder.hold(valid & (low <= last)),
+               "random::integers needs low < high, and a type that holds the numbers between",
+               where);
+  return recorder.hold(integer_from(block, low, last));
 }
 
 void philox_block(const Handle* words, Handle* result) {

@@ -11,19 +11,6 @@ namespace {
 using ir::Expr;
 using Position = std::vector<ir::Value>;
 
-/// One element a lane. The passes widen it.
-void run_plain(const Space& space) {
-  const auto kernel = library_kernel(space.key(), "elementwise", [&](ir::Builder& out) {
-    out.program().rank = space.rank();
-    space.declare(out);
-    Position position;
-    for (int axis = 0; axis < space.rank(); ++axis)
-      position.push_back(out.query(Op::index, space.index_type(), axis));
-    emit_store(out, space.target_parameter(), position, space.evaluate(out, position));
-  });
-  space.launch(*kernel, {space.shape()});
-}
-
 /// A group takes a square of the last two axes. Inputs that are contiguous down its columns are
 /// read that way, and turned in shared memory.
 struct Tiling {
@@ -212,6 +199,17 @@ bool reads_other_elements_of(const Fused& fused, const ArrayRef& target) {
 
 }  // namespace
 
+std::shared_ptr<KernelState> plain_kernel(const Space& space) {
+  return library_kernel(space.key(), "elementwise", [&](ir::Builder& out) {
+    out.program().rank = space.rank();
+    space.declare(out);
+    Position position;
+    for (int axis = 0; axis < space.rank(); ++axis)
+      position.push_back(out.query(Op::index, space.index_type(), axis));
+    emit_store(out, space.target_parameter(), position, space.evaluate(out, position));
+  });
+}
+
 void run_elementwise(Fused fused, const ArrayRef& target) {
   Space space(std::move(fused), {target});
   space.sort_by(target.layout.strides);
@@ -224,7 +222,7 @@ void run_elementwise(Fused fused, const ArrayRef& target) {
   for (const ArrayRef& input : space.fused.arrays) {
     if (const int axis = turned_axis(space, input); axis >= 0) return run_tiled(space, axis);
   }
-  run_plain(space);
+  space.launch(*plain_kernel(space), {space.shape()});
 }
 
 }  // namespace lanewise::detail::tensor

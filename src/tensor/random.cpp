@@ -5,6 +5,7 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "lang/philox.hpp"
 #include "passes/interval.hpp"
+#include "runtime/submit.hpp"
 #include "tensor/job.hpp"
 
 namespace lanewise::random {
@@ -20,6 +21,11 @@ void require_kind(bool suits, DType type, const char* action, const char* fix) {
 /// `make` turns a block of random bits into an element.
 Tensor fill(Job& job, const Tensor& result, std::uint64_t seed, std::uint64_t& draws,
             const std::function<ir::Expr(const RandomBlock&)>& make) {
+  if (active_recording(result.device().state()) != nullptr) {
+    throw ValueError(
+        "a generator is used in a graph, whose every launch would get the same numbers.",
+        "draw in a kernel, by a counter that is kept in a one-element array.");
+  }
   const Job::Argument target = job.writes(reshape(result, result.size()));
   std::vector<Job::Argument> words;
   for (const std::uint64_t word : {seed, seed >> 32, draws, draws >> 32})

@@ -6,6 +6,7 @@
 #include "core/process.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/elementwise_kernels.hpp"
+#include "tensor/single_step.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -94,7 +95,7 @@ void Storage::start() {
   std::optional<RecordingScope> paused;
   if (!recorded_) paused.emplace(nullptr);
   const ArrayRef result = allocate_array(device, scalar_element(type), shape);
-  if (!result.layout.is_empty())
+  if (!result.layout.is_empty() && !tensor::run_single_step(expression, result))
     tensor::run_elementwise(tensor::fuse(expression, shape, type), result);
   allocation = result.allocation;
   expression.operands.clear();

@@ -28,10 +28,10 @@ TEST_P(Counting, BincountMatchesAHostLoopForFewAndManyBins) {
     ASSERT_EQ(bincount(x).to_vector<std::int64_t>(), expected) << n;
   }
   EXPECT_EQ(as_ints(bincount(ints({}), {.minlength = 2})), (std::vector{0, 0}));
-  EXPECT_EQ(
-      bincount(ints({2, 0, 2}), {.weights = asarray(std::vector{0.5f, 1.0f, 2.0f}), .minlength = 4})
-          .to_vector<float>(),
-      (std::vector<float>{1, 0, 2.5, 0}));
+  const Tensor weights = asarray(std::vector{0x1p24f, 0.5f, 1.0f});
+  const Tensor totals = bincount(ints({2, 0, 2}), {.weights = weights, .minlength = 4});
+  EXPECT_EQ(totals(0).item<double>(), 0.5);
+  EXPECT_EQ(totals(2).item<double>(), GetParam() == "webgpu" ? 0x1p24 : 0x1p24 + 1);
   LANEWISE_EXPECT_ERROR(KernelFault, as_ints(bincount(ints({1, -7}))), "-7", "0 or more");
   LANEWISE_EXPECT_ERROR(TypeError, bincount(zeros(2)), "float32");
   LANEWISE_EXPECT_ERROR(OutOfMemory, bincount(asarray(Positions{std::int64_t{1} << 62})), "");

@@ -61,7 +61,7 @@ TEST_P(Cumulative, LongFloatSumsAreAccurateAndRepeat) {
   double total = 0;
   for (int k = 0; k < n; ++k) {
     total += values[k];
-    if (std::abs(first[k] / total - 1) > 1e-4) FAIL() << k << ": " << first[k] << " for " << total;
+    if (std::abs(first[k] / total - 1) > 1e-5) FAIL() << k << ": " << first[k] << " for " << total;
   }
   for (int again = 0; again < 3; ++again)
     ASSERT_TRUE(cumulative_sum(x).to_vector<float>() == first);

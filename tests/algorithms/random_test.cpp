@@ -86,6 +86,13 @@ TEST_P(Random, AnEmptyRangeOrAWrongTypeIsRefused) {
   LANEWISE_EXPECT_ERROR(TypeError, generator.normal(1, int32), "int32");
   const Kernel kernel = [](I32 high, Out<int> out) { out[0] = random::integers(0, high, 1, 0); };
   LANEWISE_EXPECT_ERROR(KernelFault, kernel.run<int>(1, 0), "low < high");
+  const Kernel narrow = [](I32 high, Out<int> out) {
+    out[0] = random::integers<std::uint8_t>(0, high, 0, 0);
+  };
+  EXPECT_EQ(narrow.run<int>(1, 256), std::vector{0x66});
+  LANEWISE_EXPECT_ERROR(KernelFault, narrow.run<int>(1, 300), "holds");
+  LANEWISE_EXPECT_ERROR(ValueError, Graph::record(device(), [&] { generator.uniform(2); }),
+                        "same numbers");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 """Products, scans, sorting, indexing and random numbers, against NumPy."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -141,3 +143,20 @@ def test_kernels_draw_what_generators_do_and_sum_over_groups(device):
     assert_array_equal(before, np.cumsum(dice) - dice - dice.max())
     assert word[0] == 0x9B00DBD8  # Random123's known answer.
     assert generator.normal((2, 3), dtype=lw.float16).dtype == lw.float16
+
+
+def test_nothing_is_narrowed_or_truncated_on_the_way(reference):
+    same(lw.asarray([np.float64([1e-60, 1e60])]), np.float64([[1e-60, 1e60]]))
+    same(lw.bincount(lw.asarray(np.uint8([2, 0, 1]).view(bool))), np.int64([1, 2]))
+    with pytest.raises(ValueError, match="uint64"):
+        lw.asarray([2**63 + 1, 1])
+    with pytest.raises(TypeError, match="Fix"):
+        lw.scatter_add(lw.asarray([5]), [0], np.array([-0.5]))
+    with pytest.raises(ValueError, match="sorter"):
+        lw.searchsorted(lw.asarray([3, 1, 2]), 2, sorter=lw.asarray([1, 2]))
+
+    @lw.kernel
+    def round_down(x: lw.InOut[lw.float64]):
+        x[0] = math.floor(x[0])
+
+    assert round_down.run(1, [3e10 + 0.5]) == 3e10

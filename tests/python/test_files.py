@@ -190,6 +190,10 @@ def test_a_colormap_spreads_its_colours_over_the_finite_values(device):
         [[0, 0, 0], [0, 102, 0], [0, 255, 0]],
         [[255, 0, 255], [0, 255, 0], [0, 0, 0]],
     ]
+    assert lw.colormap(lw.asarray([2**30, 2**30 + 1]), colors=[0, 1]).numpy()[:, 2].tolist() == [
+        0,
+        1,
+    ]
     assert lw.colormap(x, range=(4, 0)).numpy()[0, 1].tolist() == [0x1B, 0x14, 0x46]
 
 

@@ -206,7 +206,6 @@ def test_converts_to_pythons_values(device):
         ("x[0, 0, 0]", IndexError, "3 indices"),
         ("x[::0]", ValueError, "step"),
         ("x[x]", IndexError, "mask"),
-        ("x[True]", IndexError, "True"),
         ("x[1.0]", IndexError, "1.0"),
         ("x[2**80]", IndexError, "past 64 bits"),
         ("x + np.ones(3)", TypeError, "lw.asarray"),

@@ -162,8 +162,8 @@ TEST_P(WebGpu, RefusesWhatItLacksAndStaysUsable) {
 }
 
 TEST_P(WebGpu, RunningOutOfMemoryLeavesTheDeviceUsable) {
-  if (!device().info().description.starts_with("NVIDIA"))
-    GTEST_SKIP() << "it may take the host's memory";
+  if (std::getenv("LANEWISE_TEST_EXHAUST") == nullptr)
+    GTEST_SKIP() << "a driver may go on to fill the host's memory; LANEWISE_TEST_EXHAUST=1 runs it";
   const lw::Buffer<int> kept(device(), counting(3));
   std::vector<lw::Buffer<char>> held;
   const auto fill = [&] {

@@ -6,7 +6,7 @@
 namespace lanewise {
 
 struct BincountOptions {
-  /// What each element adds instead of 1. The result then has their type, or float64 for integers.
+  /// What each element adds instead of 1. The result is then float64, or float32 on WebGPU.
   std::optional<Tensor> weights = {};
   std::int64_t minlength = 0;
 };

@@ -95,7 +95,8 @@ def clip(x: Any, min: Any = None, max: Any = None) -> Any:
 
 def _to_int(x: Any, rounding: str | None = None) -> Any:
     if dtype_of(x) in FLOATS:
-        return cast(function(rounding, x) if rounding else x, _core.int32)
+        whole = _core.int64 if dtype_of(x) is _core.float64 and isinstance(x, Var) else _core.int32
+        return cast(function(rounding, x) if rounding else x, whole)
     return cast(x, dtype_of(x) if dtype_of(x).itemsize >= 4 else _core.int32)
 
 

@@ -23,7 +23,10 @@ DType edge_type_for(const Tensor& x) {
   return has_type(x.device(), float64) ? float64 : float32;
 }
 
-Tensor count_between(const Tensor& values, const Tensor& edges) {
+Tensor count_between(const Tensor& given, const Tensor& given_edges) {
+  const DType type = promote(given.dtype(), given_edges.dtype());
+  const Tensor values = converted(given, type);
+  const Tensor edges = converted(given_edges, type);
   const std::int64_t bins = edges.size() - 1;
   const Tensor after = search(edges, values, Side::right, position_type(bins + 2));
   // Two more bins take what is below and above.
@@ -51,7 +54,7 @@ Tensor even_edges(double low, double high, std::int64_t bins, DType type, const 
 }  // namespace
 
 Tensor bincount(const Tensor& x, const BincountOptions& options) {
-  const Tensor values = x.dtype() == bool_ ? reinterpreted(x, uint8) : x;
+  const Tensor values = x.dtype() == bool_ ? astype(x, uint8) : x;
   require_positions(values, values, "bincount");
   if (x.rank() != 1 || options.minlength < 0 ||
       (options.weights && options.weights->shape() != x.shape())) {
@@ -75,9 +78,11 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
     return tally.run("bincount", [](Expr bin, const Tally::Count& count) { count(bin); });
   }
   require_same_device(x, *options.weights, "bincount");
-  const DType type = is_float(options.weights->dtype()) ? options.weights->dtype() : float64;
-  return converted(tally_weights(values, converted(*options.weights, promote(type, float32)), bins),
-                   type);
+  try {
+    return tally_weights(values, converted(*options.weights, float64), bins);
+  } catch (const Unsupported&) {  // The device has no 64-bit atomics.
+    return tally_weights(values, converted(*options.weights, float32), bins);
+  }
 }
 
 Histogram histogram(const Tensor& x, const HistogramOptions& options) {

@@ -45,7 +45,7 @@ void run_scan(const Scan& scan) {
   // so that the next lane finds them in the cache.
   constexpr std::int64_t longest = 4096;
   const std::int64_t chunk = is_gpu ? std::clamp<std::int64_t>(shape.size() >> 17, 32, longest)
-                             : shape[2] < 4 ? longest
+                             : shape[2] < 4 ? 512
                                             : 32;
   scan_by_lanes(scan, chunk, carries_for(scan, chunk));
 }

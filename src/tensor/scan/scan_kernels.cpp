@@ -103,12 +103,14 @@ void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Ten
     const Expr column = at(2);
     const Expr size = length.value().cast(job.index_type());
     const Expr begin = at(1) * size;
-    const Expr total = out.variable(carry_into(out, scan, before, row, at(1), column));
+    const Expr carry = carry_into(out, scan, before, row, at(1), column);
+    // Apart from the carry, beside which small floats would be rounded again and again.
+    const Expr total = out.variable(carry.like(ir::identity_of(scan.combine, scan.accumulator)));
     out.for_(begin, min(begin + size, source.shape(1)), [&](Expr k) {
       const Expr next = out.apply(
           scan.combine, {out.get(total), source({row, k, column}).cast(scan.accumulator)});
       out.set(total, next);
-      result.store({row, k, column}, next);
+      result.store({row, k, column}, out.apply(scan.combine, {carry, next}));
     });
   });
 }
