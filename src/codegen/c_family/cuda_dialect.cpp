@@ -2,16 +2,17 @@
 
 namespace lanewise::detail::c_family {
 
+// No `asm` here has an operand that is both read and written: NVRTC 13.0 can lose its input.
 const Dialect cuda_dialect = {
     .prelude = R"(#define LW_INLINE static __device__ __forceinline__
 #define LW_FAST(name, ptx) \
-  LW_INLINE float lw_fast_##name(float x) { asm(ptx ".approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+  LW_INLINE float lw_fast_##name(float x) { float y; asm(ptx ".approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x)); return y; }
 LW_FAST(exp2, "ex2") LW_FAST(log2, "lg2") LW_FAST(sin, "sin") LW_FAST(cos, "cos")
 LW_FAST(sqrt, "sqrt") LW_FAST(rsqrt, "rsqrt")
 LW_INLINE float lw_fast_div(float a, float b) { return __fdividef(a, b); }
 LW_INLINE float lw_widen_half(unsigned short h) { float f; asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h)); return f; }
 LW_INLINE unsigned short lw_narrow_half(float f) { unsigned short h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f)); return h; }
-LW_INLINE unsigned lw_word(unsigned v) { asm("" : "+r"(v)); return v; }
+LW_INLINE unsigned lw_word(unsigned v) { unsigned w; asm("mov.b32 %0, %1;" : "=r"(w) : "r"(v)); return w; }
 LW_INLINE unsigned lw_mask(int active) { return 0xffffffffu >> (32 - active); }
 LW_INLINE unsigned lw_shuffle(unsigned v, int lane, int active) { return __shfl_sync(lw_mask(active), v, lane); }
 LW_INLINE unsigned long long lw_ballot(bool v, int active) { return __ballot_sync(lw_mask(active), v); }
