@@ -31,7 +31,7 @@ std::optional<Tensor> chooser_in(const Tensor& x, nb::handle part) {
   if (!is_list && !PyBool_Check(part.ptr()) && !nb::isinstance(part, numpy.attr("ndarray")) &&
       !nb::isinstance(part, numpy.attr("bool_")))
     return std::nullopt;
-  const auto chooser = nb::cast<Tensor>(asarray_beside(x, numpy.attr("asarray")(part), nb::none()));
+  auto chooser = nb::cast<Tensor>(asarray_beside(x, numpy.attr("asarray")(part), nb::none()));
   if (!is_list || chooser.size() != 0) return chooser;
   return without_gil([&] { return astype(chooser, int32); });
 }

@@ -19,7 +19,7 @@ override GAIN: f32 = 1.0;\r
 @compute @workgroup_size(1) fn other() {}\r
 @compute @workgroup_size(2)\r
 fn scale(@builtin(global_invocation_id) at: vec3<u32>) { y[at.x] = GAIN * x[at.x] + offset; }\r
-"""  # noqa: RUF001
+"""
 CUDA = """\ufeff// Größe\r
 extern "C" __global__ void scale(const float* x, float* y) {\r
   y[blockIdx.x * 2 + threadIdx.x] = GAIN * x[blockIdx.x * 2 + threadIdx.x] + 10;\r

@@ -1,7 +1,8 @@
 // Eigen and xtensor arrays as host arrays, where those libraries are installed.
 #include "support/devices.hpp"
 
-#if __has_include(<eigen3/Eigen/Core>) && __has_include(<xtensor/xarray.hpp>)
+// The versions of xtensor that have this path do not compile with Clang 19.
+#if __has_include(<eigen3/Eigen/Core>) && __has_include(<xtensor/xarray.hpp>) && __clang_major__ < 19
 #include <eigen3/Eigen/Core>
 #include <xtensor/xarray.hpp>
 #include <xtensor/xview.hpp>
@@ -26,5 +27,7 @@ TEST(ArrayLibraries, XtensorArraysAndViewsAreEqualByIndex) {
   EXPECT_TRUE(a(0, 2) == 3 && a(1, 2) == -3);
 }
 #else
-TEST(ArrayLibraries, AreEqualByIndex) { GTEST_SKIP() << "Eigen or xtensor is not installed"; }
+TEST(ArrayLibraries, AreEqualByIndex) {
+  GTEST_SKIP() << "Eigen or xtensor is not installed, or does not compile";
+}
 #endif

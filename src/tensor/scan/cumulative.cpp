@@ -28,7 +28,7 @@ std::optional<Tensor> carries_for(const Scan& scan, std::int64_t chunk) {
                         : scan.combine == Op::mul ? prod(chunks, options)
                         : scan.combine == Op::min ? min(chunks, {.axis = 2})
                                                   : max(chunks, {.axis = 2});
-  const Tensor carries = empty(totals.shape(), scan.accumulator, totals.device());
+  Tensor carries = empty(totals.shape(), scan.accumulator, totals.device());
   run_scan({scan.combine, scan.accumulator, totals, carries});
   return carries;
 }
