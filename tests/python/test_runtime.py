@@ -135,6 +135,25 @@ def test_threads_define_and_launch_at_once(device):
     assert results == {k: [n * k**5 for n in range(50)] for k in range(1, 4)}
 
 
+def test_threads_parse_kernels_at_once(run_script):
+    # A collection that lets another thread run comes in the middle of building a syntax tree.
+    script = """
+import gc, time
+from concurrent.futures import ThreadPoolExecutor
+import lanewise as lw
+
+def define(depth):
+    if depth:
+        return define(depth - 1)
+    return lw.kernel("def f(x: lw.Out[int]):\\n" + "    x[0] = 1 + 2\\n" * 200)
+
+gc.callbacks.append(lambda *_: time.sleep(1e-4))
+with ThreadPoolExecutor(4) as pool:
+    print(len(list(pool.map(define, range(8)))))
+"""
+    assert run_script(script).split() == ["8"]
+
+
 def test_importing_touches_no_driver(run_script):
     loaded = run_script("""
         import lanewise, lanewise.compat

@@ -11,6 +11,7 @@ import itertools
 import linecache
 import sys
 import textwrap
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FunctionType, MethodType
 from typing import Any
@@ -23,6 +24,8 @@ from lanewise._types import StructType
 FunctionNode = ast.FunctionDef | ast.Lambda
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.SetComp)
 _source_numbers = itertools.count(1)
+# CPython 3.11 raises SystemError when two threads build syntax trees at once.
+_parsing = threading.RLock()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,9 +93,11 @@ def frozen(value: Any) -> Any:
 @functools.lru_cache(maxsize=16)
 def _functions_in(text: str) -> list[FunctionNode]:
     try:
-        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, FunctionNode)]
+        with _parsing:
+            module = ast.parse(text)
     except SyntaxError:
         return []
+    return [node for node in ast.walk(module) if isinstance(node, FunctionNode)]
 
 
 def _is_source_of(node: FunctionNode, code: CodeType) -> bool:
@@ -193,8 +198,9 @@ def run_source(text: str, scope: Mapping[str, Any]) -> Any:
     text = textwrap.dedent(text)
     file = f"<kernel source {next(_source_numbers)}>"
     try:
-        module = ast.parse(text, file)
-        code = compile(module, file, "exec", dont_inherit=True)
+        with _parsing:
+            module = ast.parse(text, file)
+            code = compile(module, file, "exec", dont_inherit=True)
     except SyntaxError as error:
         raise refusal(f"{file}:{error.lineno}: {error.msg}.", "correct the syntax.") from None
     names = [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
