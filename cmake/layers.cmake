@@ -8,6 +8,9 @@ target_include_directories(lanewise_settings INTERFACE
 # The interpreter and constant folding must round after every operation, as the devices do.
 target_compile_options(lanewise_settings INTERFACE -Wall -Wextra -ffp-contract=off
                        $<$<BOOL:${LANEWISE_WERROR}>:-Werror>)
+# Clang 19 warns about the inside of libstdc++ 12's std::stable_sort.
+target_compile_options(lanewise_settings INTERFACE
+                       $<$<CXX_COMPILER_ID:Clang>:-Wno-error=deprecated-declarations>)
 target_link_libraries(lanewise_settings INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 if(LANEWISE_SANITIZE)
   add_compile_options(-fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all)

@@ -102,7 +102,8 @@ Expr next_after(Expr from, Expr towards) {
 }
 
 Expr is_infinite(Expr x) {
-  return as_unsigned(x) << 1 == as_unsigned(x.like(std::numeric_limits<double>::infinity())) << 1;
+  return (as_unsigned(x) << 1) ==
+         (as_unsigned(x.like(std::numeric_limits<double>::infinity())) << 1);
 }
 
 std::optional<Expr> emit_for_floats(Function function, Expr a, Expr b) {

@@ -177,7 +177,7 @@ class MoveKernel {
     const Expr peers = match(digit);
     const auto count = [&](Expr bits) { return out_.apply(Op::popcount, {bits}).cast(int32); };
     const Expr below = count(peers & ((peers.like(1) << as_unsigned(member_)) - 1));
-    const Expr leads = peers >> as_unsigned(member_) == 1;  // It is the last of them.
+    const Expr leads = (peers >> as_unsigned(member_)) == 1;  // It is the last of them.
     if (by_subgroups_) {
       const Expr earlier = out_.variable(below.like(0));
       out_.if_(leads, [&] {
