@@ -26,6 +26,13 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
+/// Prints the device's line, unless it is of no interest, as a GPU emulated on the processor is.
+inline bool announce(const Device& device) {
+  if (!device.info().is_gpu && device.name() != "cpu") return false;
+  std::printf("%s\t%s\n", device.name().c_str(), device.info().description.c_str());
+  return true;
+}
+
 inline void report(const std::string& workload, const std::string& subject, double value) {
   std::printf("result\t%s\t%s\t%.4f\n", workload.c_str(), subject.c_str(), value);
   std::fflush(stdout);

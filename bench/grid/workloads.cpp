@@ -154,10 +154,8 @@ void measure(const std::string& name, std::int64_t side, const Choices& choices)
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const lanewise::Device device(arguments.at(0));
-  // A GPU emulated on the processor is of no interest.
-  if (!device.info().is_gpu && device.name() != "cpu") return 1;
+  if (!lanewise::bench::announce(device)) return 1;
   const lanewise::Scope scope = device.use();
-  std::printf("%s\t%s\n", device.name().c_str(), device.info().description.c_str());
   lanewise::bench::Choices choices;
   for (std::size_t k = 2; k < arguments.size(); ++k) {
     if (arguments[k].find('=') != std::string::npos) {

@@ -155,10 +155,8 @@ class Suite {
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const lanewise::Device device(arguments.at(0));
-  // A GPU emulated on the processor is of no interest.
-  if (!device.info().is_gpu && device.name() != "cpu") return 1;
+  if (!lanewise::bench::announce(device)) return 1;
   const lanewise::Scope scope = device.use();
-  std::printf("%s\t%s\n", device.name().c_str(), device.info().description.c_str());
   for (std::size_t k = 2; k < arguments.size(); ++k)
     lanewise::bench::Suite(device, std::stoll(arguments[1]), arguments[k]).run();
   return 0;
