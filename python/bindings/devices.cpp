@@ -32,12 +32,7 @@ class Choice {
  public:
   explicit Choice(std::function<Scope()> make) : make_(std::move(make)) {}
   Choice(Choice&&) = default;
-  ~Choice() {
-    // Another thread still points to a scope that it never left.
-    for (Entry& entry : entered_) {
-      if (entry.thread != std::this_thread::get_id()) std::ignore = entry.scope.release();
-    }
-  }
+  ~Choice() = default;
 
   void enter() {
     entered_.push_back({std::this_thread::get_id(), std::unique_ptr<Scope>(new Scope(make_()))});

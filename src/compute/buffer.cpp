@@ -1,9 +1,8 @@
 #include "lanewise/compute/buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <cstring>
 
+#include "core/host_threads.hpp"
 #include "core/report.hpp"
 #include "runtime/event_state.hpp"
 #include "runtime/submit.hpp"
@@ -100,13 +99,7 @@ void copy_buffer(const ArrayRef& target, const ArrayRef& source) {
   copy_array(target, source);
 }
 
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  if (bytes < 2 * huge_page || std::align(huge_page, huge_page, start, bytes) == nullptr) return;
-  madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-#endif
-}
+void prefer_huge_pages(void* start, std::size_t bytes) { populate_pages(start, bytes); }
 
 void* settle_pinned(const ArrayRef& array) {
   require_may_wait(array.allocation->device);

@@ -191,8 +191,7 @@ void ShaderState::launch(DeviceState& device, const Xyz& groups,
   const auto work = [code, dispatch = std::move(dispatch)](Queue& queue) {
     queue.launch_foreign(*code, dispatch);
   };
-  if (Recording* recording = active_recording(device)) return recording->add(touches, work);
-  Submission(device, touches).run("kernel", shader.entry, work);
+  submit(device, touches, shader.entry, work, "kernel");
 }
 
 }  // namespace lanewise::detail

@@ -35,7 +35,7 @@ double Event::seconds_since(const Event& earlier) const {
 
 Stream::Stream(const Device& device) {
   device.state().require_usable();
-  state_ = device.state().add_stream(device.state().backend->create_queue());
+  state_ = device.state().add_stream(device.state().create_queue());
 }
 
 Stream Stream::from_native(const Device& device, void* handle) {
@@ -52,10 +52,12 @@ Device Stream::device() const { return Device(state_->device); }
 
 void* Stream::native_handle() const { return state_->queue->native_handle(); }
 
-Scope Stream::use() const { return Scope(std::make_shared<ThreadChoice>(state_, true)); }
+Scope Stream::use() const {
+  return Scope(ThreadChoice::lasting(std::make_shared<ThreadChoice>(state_, true)));
+}
 
 Scope Stream::use(Unordered /*tag*/) const {
-  return Scope(std::make_shared<ThreadChoice>(state_, false));
+  return Scope(ThreadChoice::lasting(std::make_shared<ThreadChoice>(state_, false)));
 }
 
 void Stream::synchronize() const {

@@ -7,7 +7,9 @@ namespace lanewise {
 
 const DeviceInfo& Device::info() const { return state_->info; }
 
-Scope Device::use() const { return Scope(std::make_shared<detail::ThreadChoice>(*state_)); }
+Scope Device::use() const {
+  return Scope(detail::ThreadChoice::lasting(std::make_shared<detail::ThreadChoice>(*state_)));
+}
 
 void Device::synchronize() const { state_->synchronize(); }
 
@@ -18,8 +20,7 @@ MemoryStats Device::memory_stats() const {
 
 void Device::release_cached_memory() const {
   state_->require_usable();
-  state_->pool.trim(detail::MemoryKind::device, 0);
-  state_->pool.trim(detail::MemoryKind::pinned, 0);
+  state_->pool.free_cached();
 }
 
 }  // namespace lanewise

@@ -29,7 +29,7 @@ std::shared_ptr<Code> CodeCache::find_or_make(const Hash& key,
     if (const auto found = loaded_.find(key); found != loaded_.end()) return found->second;
   }
   drop_unused();
-  std::shared_ptr<Code> code = make();
+  std::shared_ptr<Code> code = device_.pool.with_room(make);
   if (code == nullptr) return nullptr;
   const std::lock_guard lock(mutex_);
   return loaded_.try_emplace(key, std::move(code)).first->second;

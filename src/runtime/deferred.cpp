@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "runtime/device_state.hpp"
@@ -51,21 +52,22 @@ WorkList PendingReaders::take() {
   return std::exchange(readers_, {});
 }
 
+void PendingReaders::start_all() {
+  // The latest first: it may absorb earlier ones, which then end with it.
+  for (const WorkList all = readers_;
+       const std::weak_ptr<Deferred>& entry : all | std::views::reverse) {
+    if (const std::shared_ptr<Deferred> reader = entry.lock()) reader->start();
+  }
+  std::erase_if(readers_, is_over);
+  empty_ = readers_.empty();
+}
+
 bool PendingReaders::any_pending() const { return !std::ranges::all_of(readers_, is_over); }
 
 void settle_readers(Allocation& allocation) {
   if (allocation.readers.is_empty()) return;
   const std::lock_guard lock(allocation.device.deferred_mutex);
-  WorkList readers = allocation.readers.take();
-  try {
-    // The latest first: it may absorb earlier ones, which then end with it.
-    for (; !readers.empty(); readers.pop_back()) {
-      if (const std::shared_ptr<Deferred> reader = readers.back().lock()) reader->start();
-    }
-  } catch (...) {
-    for (std::weak_ptr<Deferred>& reader : readers) allocation.readers.add(std::move(reader));
-    throw;
-  }
+  allocation.readers.start_all();
 }
 
 void note_deferred(const std::shared_ptr<Deferred>& work) {

@@ -35,6 +35,8 @@ class PendingReaders {
   void add(std::weak_ptr<Deferred> reader);
   /// Removes them all, and returns those that are still pending.
   std::vector<std::weak_ptr<Deferred>> take();
+  /// Queues them all. Until that is done, `is_empty` stays false.
+  void start_all();
   bool any_pending() const;
   /// Needs no lock.
   bool is_empty() const { return empty_.load(std::memory_order_acquire); }

@@ -60,20 +60,27 @@ std::shared_ptr<StreamState> DeviceState::add_stream(std::unique_ptr<Queue> queu
 
 void DeviceState::retire(StreamState& stream) noexcept {
   if (is_forked()) return;
-  try {
-    finish(stream);
-    const std::lock_guard lock(mutex);
-    // What its kernels had to say passes to the default stream.
-    for (const Watch& watch : stream.watches) {
-      if (watch.mailbox->may_hold_news())
-        default_stream_->watch(watch.mailbox, default_stream_->completed);
+  // A slot is free only once its work has ended. A driver that fails twice has lost the device.
+  for (int tries = 0; tries < 2; ++tries) {
+    try {
+      finish(stream);
+      return free_slot(stream);
+    } catch (const std::exception& error) {
+      if (tries == 1) warn(error.what());
     }
-    stream.watches.clear();
-    if (stream.mailbox.use_count() > 1) stream.mailbox = nullptr;
-    stream.queue = nullptr;
-  } catch (const std::exception& error) {
-    warn(error.what());
   }
+}
+
+void DeviceState::free_slot(StreamState& stream) {
+  const std::lock_guard lock(mutex);
+  // What its kernels had to say passes to the default stream.
+  for (const Watch& watch : stream.watches) {
+    if (watch.mailbox->may_hold_news())
+      default_stream_->watch(watch.mailbox, default_stream_->completed);
+  }
+  stream.watches.clear();
+  if (stream.mailbox.use_count() > 1) stream.mailbox = nullptr;
+  stream.queue = nullptr;
 }
 
 void DeviceState::synchronize() {

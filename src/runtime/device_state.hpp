@@ -24,6 +24,9 @@ class DeviceState {
   void require_usable() const;
 
   StreamState& default_stream() { return *default_stream_; }
+  std::unique_ptr<Queue> create_queue() {
+    return pool.with_room([&] { return backend->create_queue(); });
+  }
   /// A stream on this queue. Dropping the last reference waits for its work.
   std::shared_ptr<StreamState> add_stream(std::unique_ptr<Queue> queue);
 
@@ -48,6 +51,7 @@ class DeviceState {
   explicit DeviceState(const Candidate& candidate);
   void finish_streams();
   void retire(StreamState& stream) noexcept;
+  void free_slot(StreamState& stream);
   void finish_at_exit() noexcept;
 
   int generation_;

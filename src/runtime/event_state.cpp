@@ -18,9 +18,11 @@ void require_same_device(const DeviceState& a, const DeviceState& b) {
 EventState::EventState(DeviceState& device, std::shared_ptr<StreamState> stream, bool timed)
     : owner_(std::move(stream)), stream_(owner_ != nullptr ? *owner_ : device.default_stream()) {
   require_may_wait(device);
-  const std::lock_guard lock(device.mutex);
-  position_ = stream_.submitted;
-  fence_ = stream_.queue->signal(timed);
+  fence_ = device.pool.with_room([&] {
+    const std::lock_guard lock(device.mutex);
+    position_ = stream_.submitted;
+    return stream_.queue->signal(timed);
+  });
 }
 
 EventState::~EventState() {

@@ -36,9 +36,11 @@ GraphState::GraphState(DeviceState& device, const std::function<void()>& work)
 
   // Capturing only now keeps compilation and allocation out of the driver's capture.
   if (recording_.steps.empty()) return;
-  const std::unique_ptr<Queue> queue = device.backend->create_queue();
-  const std::lock_guard lock(device.mutex);
-  capture_ = queue->capture([&] { run_steps(*queue); });
+  const std::unique_ptr<Queue> queue = device.create_queue();
+  capture_ = device.pool.with_room([&] {
+    const std::lock_guard lock(device.mutex);
+    return queue->capture([&] { run_steps(*queue); });
+  });
 }
 
 GraphState::~GraphState() {

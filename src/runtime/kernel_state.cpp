@@ -115,7 +115,7 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
     if (program_.arrays[k].role == Role::out && (plan == nullptr || plan->clears[k]))
       clear_view(*arguments_.array(k));
   }
-  if (plan != nullptr) enqueue(device, plan->command, on_device);
+  if (plan != nullptr) device.pool.with_room([&] { enqueue(device, plan->command, on_device); });
 }
 
 void KernelState::enqueue(DeviceState& device, LaunchCommand& command, const ArrayRef* counts) {

@@ -79,14 +79,15 @@ void Mailbox::deliver_prints(Queue& queue) {
   }
 }
 
-void Mailbox::deliver(Queue& queue) {
+std::vector<std::uint32_t> Mailbox::empty_out(Queue& queue) {
   if (log_ != nullptr) deliver_prints(queue);
-  const std::vector<std::uint32_t> words = read_words(queue, *record_, ir::fault_record::words);
-  if (words[ir::fault_record::kernel] == 0) return;
-  queue.zero({record_.get()}, 4 * words.size());
+  std::vector<std::uint32_t> words = read_words(queue, *record_, ir::fault_record::words);
+  if (words[ir::fault_record::kernel] == 0) return {};
+  // The claim first: if it stayed without a record, no later fault would be reported.
   queue.zero({claim_.get()}, 4);
+  queue.zero({record_.get()}, 4 * words.size());
   queue.finish();
-  throw_fault(words);
+  return words;
 }
 
 }  // namespace lanewise::detail

@@ -23,8 +23,8 @@ class Mailbox {
 
   /// False if it is known to be empty. Where the host sees the record, that costs one load.
   bool may_hold_news() const;
-  /// Empties it: writes the prints to standard output, then throws the fault, if there is one.
-  void deliver(Queue& queue);
+  /// Writes the prints to standard output, and returns the fault's record, if there is one.
+  std::vector<std::uint32_t> empty_out(Queue& queue);
 
  private:
   std::unique_ptr<Memory> allocate_words(int words, MemoryKind kind);

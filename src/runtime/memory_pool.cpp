@@ -72,8 +72,7 @@ std::unique_ptr<Block> MemoryPool::acquire(std::uint64_t bytes, MemoryKind kind)
   const std::uint64_t memory = pinned ? 0 : device_.info.limits.memory_bytes;
   trim(kind, std::max<std::uint64_t>(memory / 4, 1 << 30));
   if (std::unique_ptr<Block> block = allocate(rounded, kind)) return block;
-  trim(MemoryKind::device, 0);
-  trim(MemoryKind::pinned, 0);
+  free_cached();
   if (std::unique_ptr<Block> block = allocate(rounded, kind)) return block;
   throw OutOfMemory(fmt::format("{}: this program already holds {}, of {} in all.", request(),
                                 describe_bytes(pinned ? stats().pinned : stats().in_use),
@@ -120,7 +119,12 @@ void MemoryPool::release(std::unique_ptr<Block> block) {
   place.free[block->bytes].push_back(std::move(block));
 }
 
-void MemoryPool::trim(MemoryKind kind, std::uint64_t keep) {
+bool MemoryPool::free_cached() {
+  const bool on_device = trim(MemoryKind::device, 0);
+  return trim(MemoryKind::pinned, 0) || on_device;
+}
+
+bool MemoryPool::trim(MemoryKind kind, std::uint64_t keep) {
   std::vector<std::unique_ptr<Block>> victims;
   {
     const std::lock_guard lock(mutex_);
@@ -137,6 +141,7 @@ void MemoryPool::trim(MemoryKind kind, std::uint64_t keep) {
     }
   }
   for (const std::unique_ptr<Block>& block : victims) wait_until_idle(device_, *block);
+  return !victims.empty();
 }
 
 MemoryStats MemoryPool::stats() {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "lanewise/core/error.hpp"
 #include "lanewise/runtime/array_ref.hpp"
 #include "lanewise/runtime/memory_stats.hpp"
 #include "runtime/backend.hpp"
@@ -48,6 +49,8 @@ class Allocation {
   PendingReaders readers;
   /// Another library can reach it: it may change unseen, and other allocations may overlap it.
   std::atomic<bool> is_shared = false;
+  /// Downloads run without the device's lock, so a write waits for these to end.
+  std::atomic<int> downloads = 0;
 };
 
 /// A new contiguous array, not cleared.
@@ -69,9 +72,21 @@ class MemoryPool {
   std::unique_ptr<Block> acquire(std::uint64_t bytes, MemoryKind kind);
   /// Never calls the driver, so it is safe in any destructor.
   void release(std::unique_ptr<Block> block);
-  /// Frees cached blocks of a kind, largest first, until at most `keep` bytes are left.
-  void trim(MemoryKind kind, std::uint64_t keep);
+  /// Frees every cached block, and returns whether there was one. Not under the device's lock.
+  bool free_cached();
   MemoryStats stats();
+
+  /// Calls `work`, and once more after `free_cached` if the driver had no memory for it: streams,
+  /// code and launches all need some.
+  template <class Work>
+  decltype(auto) with_room(const Work& work) {
+    try {
+      return work();
+    } catch (const OutOfMemory&) {
+      if (!free_cached()) throw;
+    }
+    return work();
+  }
 
  private:
   struct Shelf {
@@ -79,6 +94,8 @@ class MemoryPool {
     std::uint64_t in_use = 0, peak = 0, cached = 0;
   };
   Shelf& shelf(MemoryKind kind) { return shelves_[static_cast<int>(kind)]; }
+  /// Frees cached blocks of a kind, largest first, until at most `keep` bytes are left.
+  bool trim(MemoryKind kind, std::uint64_t keep);
   std::unique_ptr<Block> take_cached(std::size_t bytes, MemoryKind kind);
   std::unique_ptr<Block> allocate(std::size_t bytes, MemoryKind kind);
 

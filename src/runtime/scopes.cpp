@@ -1,6 +1,7 @@
 #include "runtime/scopes.hpp"
 
 #include <utility>
+#include <vector>
 
 #include "runtime/device_state.hpp"
 
@@ -9,8 +10,45 @@ namespace {
 
 // A plain pointer, so that it can still be used while the thread's other objects are destroyed.
 thread_local ThreadChoice* innermost_choice = nullptr;
+thread_local bool thread_is_ending = false;
 
 }  // namespace
+
+/// Only its own thread can unlink a choice, so that thread keeps it alive until it has.
+struct ThreadChoice::Held {
+  /// Null once the thread's objects are being destroyed.
+  static Held* of_thread() {
+    if (thread_is_ending) return nullptr;
+    thread_local Held held;
+    return &held;
+  }
+
+  Held() = default;
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() {
+    thread_is_ending = true;
+    for (const std::shared_ptr<ThreadChoice>& choice : choices) choice->unlink();
+  }
+
+  void drop_ended() {
+    std::erase_if(choices, [](const std::shared_ptr<ThreadChoice>& choice) {
+      if (!choice->ended_) return false;
+      choice->unlink();
+      return true;
+    });
+  }
+
+  std::vector<std::shared_ptr<ThreadChoice>> choices;
+};
+
+std::shared_ptr<void> ThreadChoice::lasting(std::shared_ptr<ThreadChoice> choice) {
+  if (Held* held = Held::of_thread()) held->choices.push_back(choice);
+  return {nullptr, [choice = std::move(choice)](void*) {
+            choice->ended_ = true;
+            if (Held* held = Held::of_thread()) held->drop_ended();
+          }};
+}
 
 ThreadChoice::ThreadChoice(DeviceState& default_device)
     : device_(&default_device), outer_(std::exchange(innermost_choice, this)) {}
@@ -21,7 +59,9 @@ ThreadChoice::ThreadChoice(std::shared_ptr<StreamState> stream, bool ordered)
       ordered_(ordered),
       outer_(std::exchange(innermost_choice, this)) {}
 
-ThreadChoice::~ThreadChoice() {
+ThreadChoice::~ThreadChoice() { unlink(); }
+
+void ThreadChoice::unlink() {
   ThreadChoice** link = &innermost_choice;
   while (*link != nullptr && *link != this) link = &(*link)->outer_;
   if (*link == this) *link = outer_;
@@ -29,7 +69,8 @@ ThreadChoice::~ThreadChoice() {
 
 const ThreadChoice* ThreadChoice::find_stream(const DeviceState& device) {
   const ThreadChoice* choice = innermost_choice;
-  while (choice != nullptr && (choice->device_ != &device || choice->stream_ == nullptr))
+  while (choice != nullptr &&
+         (choice->device_ != &device || choice->stream_ == nullptr || choice->ended_))
     choice = choice->outer_;
   return choice;
 }
@@ -47,7 +88,8 @@ std::shared_ptr<StreamState> ThreadChoice::hold_stream(DeviceState& device) {
 
 DeviceState* ThreadChoice::default_device() {
   const ThreadChoice* choice = innermost_choice;
-  while (choice != nullptr && choice->stream_ != nullptr) choice = choice->outer_;
+  while (choice != nullptr && (choice->stream_ != nullptr || choice->ended_))
+    choice = choice->outer_;
   return choice != nullptr ? choice->device_ : nullptr;
 }
 

@@ -1,6 +1,7 @@
 // What a thread has chosen with `use()`: its default device, and its stream on each device.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "runtime/stream_state.hpp"
@@ -16,6 +17,9 @@ class ThreadChoice {
   ThreadChoice(const ThreadChoice&) = delete;
   ThreadChoice& operator=(const ThreadChoice&) = delete;
 
+  /// The handle behind a `Scope`. The choice ends with it, on whichever thread that is.
+  static std::shared_ptr<void> lasting(std::shared_ptr<ThreadChoice> choice);
+
   struct Route {
     StreamState& stream;
     bool ordered;
@@ -28,12 +32,15 @@ class ThreadChoice {
   static DeviceState* default_device();
 
  private:
+  struct Held;
   static const ThreadChoice* find_stream(const DeviceState& device);
+  void unlink();
 
   DeviceState* device_;
   std::shared_ptr<StreamState> stream_;
   bool ordered_ = true;
   ThreadChoice* outer_;
+  std::atomic<bool> ended_ = false;
 };
 
 }  // namespace lanewise::detail

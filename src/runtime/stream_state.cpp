@@ -6,6 +6,7 @@
 #include "runtime/device_state.hpp"
 #include "runtime/interruption.hpp"
 #include "runtime/mailbox.hpp"
+#include "runtime/reports.hpp"
 #include "runtime/submit.hpp"
 
 namespace lanewise::detail {
@@ -76,11 +77,14 @@ void collect(StreamState& stream, std::uint64_t position) {
     if (watch.first <= position && watch.mailbox->may_hold_news()) {
       // Later kernels write to it too, so all must end before it is read and cleared.
       for (StreamState& writer : stream.device.streams) {
-        if (std::erase_if(writer.watches, is_it) == 0) continue;
+        if (std::ranges::none_of(writer.watches, is_it)) continue;
         writer.queue->finish();
         writer.completed = writer.submitted;
       }
-      watch.mailbox->deliver(*stream.queue);
+      // The watches stay until it has been read, so that a failure to read it loses no fault.
+      const std::vector<std::uint32_t> fault = watch.mailbox->empty_out(*stream.queue);
+      for (StreamState& writer : stream.device.streams) std::erase_if(writer.watches, is_it);
+      if (!fault.empty()) throw_fault(fault);
     } else if (watch.last <= position) {
       std::erase_if(stream.watches, is_it);
     } else {

@@ -26,8 +26,13 @@ Submission::Submission(DeviceState& device, std::span<const Touch> touches)
 Submission::Submission(ThreadChoice::Route route, std::span<const Touch> touches)
     : stream(route.stream), lock_(stream.device.mutex) {
   ++stream.submitted;
-  for (const Touch& touch : touches)
-    stream.touch(*(*touch.allocation)->block, touch.writes, route.ordered);
+  for (const Touch& touch : touches) {
+    Allocation& allocation = **touch.allocation;
+    if (touch.writes && route.ordered) {
+      while (const int downloads = allocation.downloads) allocation.downloads.wait(downloads);
+    }
+    stream.touch(*allocation.block, touch.writes, route.ordered);
+  }
 }
 
 void Recording::add(std::span<const Touch> touches, std::function<void(Queue&)> work) {

@@ -71,7 +71,7 @@ template <class Work>
 void submit(DeviceState& device, std::span<const Touch> touches, std::string_view name,
             const Work& work, const char* category = "copy") {
   if (Recording* recording = active_recording(device)) return recording->add(touches, work);
-  Submission(device, touches).run(category, name, work);
+  device.pool.with_room([&] { Submission(device, touches).run(category, name, work); });
 }
 
 }  // namespace lanewise::detail

@@ -6,6 +6,27 @@
 #include "runtime/submit.hpp"
 
 namespace lanewise::detail {
+namespace {
+
+/// Holds back writes to an allocation, from a submission until the end of its download. The
+/// device's lock must not be taken meanwhile, because a writer waits with it.
+class Reading {
+ public:
+  Reading(const Submission& start, Allocation& source, std::uint64_t& position) : source_(source) {
+    position = start.stream.submitted;
+    ++source_.downloads;
+  }
+  ~Reading() {
+    if (--source_.downloads == 0) source_.downloads.notify_all();
+  }
+  Reading(const Reading&) = delete;
+  Reading& operator=(const Reading&) = delete;
+
+ private:
+  Allocation& source_;
+};
+
+}  // namespace
 
 std::size_t bytes_in(const ArrayRef& array) {
   return static_cast<std::size_t>(array.layout.shape.size()) * array.element->size;
@@ -44,8 +65,9 @@ void upload_array(const ArrayRef& target, const void* source) {
   if (bytes == 0) return;
   DeviceState& device = target.allocation->device;
   const auto send = [&](const ArrayRef& to) {
-    Submission(device, std::array{Touch{&to.allocation, true}})
-        .run("copy", "upload", [&](Queue& queue) { queue.upload(origin_of(to), source, bytes); });
+    const RecordingScope paused(nullptr);
+    submit(device, std::array{Touch{&to.allocation, true}}, "upload",
+           [&](Queue& queue) { queue.upload(origin_of(to), source, bytes); });
   };
   if (active_recording(device) == nullptr) return send(target);
   // A graph freezes the data, as it does scalars. Its launches may be unordered, hence the wait.
@@ -58,17 +80,20 @@ void upload_array(const ArrayRef& target, const void* source) {
 void download_array(void* target, const ArrayRef& source) {
   DeviceState& device = source.allocation->device;
   require_may_wait(device);
-  StreamState& stream = ThreadChoice::route(device).stream;
-  const std::uint64_t position =
-      Submission(device, std::array{Touch{&source.allocation, false}}).stream.submitted;
+  const std::array touches{Touch{&source.allocation, false}};
+  StreamState& stream = Submission(device, touches).stream;
+  std::uint64_t position = 0;
   const std::size_t bytes = bytes_in(source);
   wait_interruptibly(stream);
-  if (bytes == 0) {
-    finish(stream);
-  } else {
-    if (DeviceProfile::enabled()) finish(stream);  // So that the span shows the copy alone.
-    const HostSpan span("copy", "download");
-    stream.queue->download(target, origin_of(source), bytes);
+  // With a profile, so that the span shows the copy alone.
+  if (bytes == 0 || DeviceProfile::enabled()) position = finish(stream);
+  if (bytes != 0) {
+    device.pool.with_room([&] {
+      const HostSpan span("copy", "download");
+      // Ordered again, because another thread may have written meanwhile.
+      const Reading reading(Submission(device, touches), *source.allocation, position);
+      stream.queue->download(target, origin_of(source), bytes);
+    });
   }
   collect(stream, position);
   device.loans.give_back();

@@ -3,6 +3,11 @@
 #include "core/report.hpp"
 
 namespace lanewise::detail::cuda {
+namespace {
+
+constexpr Status launch_out_of_resources = 701;
+
+}  // namespace
 
 std::string Driver::describe(Status status) const {
   const char* name = nullptr;
@@ -14,7 +19,10 @@ void Driver::fail(Status status, const char* action) const {
       fmt::format("the GPU's driver could not {}: {}.", action, describe(status));
   if (status == out_of_memory)
     throw OutOfMemory(problem, "free some buffers, and call release_cached_memory().");
-  // From 700 on, errors come from running code, and ruin the context.
+  if (status == launch_out_of_resources) {
+    throw Unsupported(problem, "use a smaller group, or fewer variables in each of its lanes.");
+  }
+  // The others from 700 on come from running code, and ruin the context.
   if (status >= 700 && status < 800) {
     throw DeviceError(
         problem + " The device is lost.",

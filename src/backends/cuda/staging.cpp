@@ -1,11 +1,10 @@
 #include "backends/cuda/staging.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
-#include <future>
 
-#include "core/process.hpp"
+#include "core/host_threads.hpp"
+#include "lanewise/core/error.hpp"
 
 namespace lanewise::detail::cuda {
 namespace {
@@ -17,22 +16,21 @@ constexpr std::size_t half_bytes = 256 << 10;
 
 }  // namespace
 
-void StagingRing::share(std::size_t bytes,
+void StagingRing::share(Handle stream, std::size_t bytes,
                         const std::function<void(std::size_t, std::size_t, std::size_t)>& work) {
   const std::lock_guard lock(mutex_);
   if (memory_ == nullptr)
     memory_ = GpuMemory::allocate_staging(context_, chunk_count * chunk_bytes);
   while (events_.size() < chunk_count) events_.emplace_back(context_, false);
   const std::size_t count = (bytes - 1) / chunk_bytes + 1;
-  // A power of two, so that no two threads share a chunk.
-  const std::size_t threads =
-      std::bit_floor(std::min({count, most_threads, static_cast<std::size_t>(usable_cores())}));
-  std::vector<std::future<void>> helpers;
-  for (std::size_t k = 1; k < threads; ++k)
-    helpers.push_back(
-        std::async(std::launch::async | std::launch::deferred, work, k, threads, count));
-  work(0, threads, count);
-  for (std::future<void>& helper : helpers) helper.get();
+  try {
+    // Their number is a power of two, so no two threads share a chunk.
+    on_host_threads(std::min(count, most_threads),
+                    [&](std::size_t first, std::size_t step) { work(first, step, count); });
+  } catch (const Error&) {
+    Current(context_)->stream_synchronize(stream);  // A copy may be under way without its event.
+    throw;
+  }
   first_chunk_ += count;
 }
 
@@ -47,7 +45,7 @@ StagingRing::Piece StagingRing::piece(std::size_t number, std::size_t total_byte
 
 void StagingRing::upload(Handle stream, Address target, const std::byte* source,
                          std::size_t bytes) {
-  share(bytes, [&](std::size_t first, std::size_t step, std::size_t count) {
+  share(stream, bytes, [&](std::size_t first, std::size_t step, std::size_t count) {
     const Current driver(context_);
     for (std::size_t number = first; number < count; number += step) {
       const Piece part = piece(number, bytes);
@@ -61,7 +59,7 @@ void StagingRing::upload(Handle stream, Address target, const std::byte* source,
 }
 
 void StagingRing::download(Handle stream, std::byte* target, Address source, std::size_t bytes) {
-  share(bytes, [&](std::size_t first, std::size_t step, std::size_t count) {
+  share(stream, bytes, [&](std::size_t first, std::size_t step, std::size_t count) {
     const Current driver(context_);
     const auto request = [&](std::size_t number) {
       if (number >= count) return;
@@ -90,9 +88,9 @@ void SmallUploads::upload(Handle stream, Address target, const std::byte* source
                           std::size_t bytes) {
   if (used_ + bytes > half_bytes) {
     drained_[half_].record(stream);
+    drained_[1 - half_].wait();
     half_ = 1 - half_;
     used_ = 0;
-    drained_[half_].wait();
   }
   const Place place{memory_.get(), half_ * half_bytes + used_};
   used_ += (bytes + 63) / 64 * 64;

@@ -26,7 +26,7 @@ class StagingRing {
     GpuEvent& moved;
   };
   /// Calls `work(first, step, count)` on each thread, which takes every `step`th piece.
-  void share(std::size_t bytes,
+  void share(Handle stream, std::size_t bytes,
              const std::function<void(std::size_t, std::size_t, std::size_t)>& work);
   Piece piece(std::size_t number, std::size_t total_bytes);
 

@@ -20,8 +20,9 @@ Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
   descriptor.deviceLostCallbackInfo.mode = WGPUCallbackMode_AllowSpontaneous;
   descriptor.deviceLostCallbackInfo.userdata1 = this;
   descriptor.deviceLostCallbackInfo.callback = [](const WGPUDevice*, WGPUDeviceLostReason,
-                                                  WGPUStringView, void* gpu,
-                                                  void*) { static_cast<Gpu*>(gpu)->mark_lost(); };
+                                                  WGPUStringView, void* gpu, void*) {
+    static_cast<Gpu*>(gpu)->mark_lost("its driver failed, or ended a kernel that ran too long.");
+  };
 
   // wgpu-native answers before the request returns.
   std::string failure;
@@ -49,6 +50,7 @@ Owned<WGPUBuffer> Gpu::try_create_buffer(std::uint64_t bytes, WGPUBufferUsage us
   descriptor.mappedAtCreation = (usage & WGPUBufferUsage_MapWrite) != 0 ? 1 : 0;
   Owned<WGPUBuffer> buffer(api().DeviceCreateBuffer(device, &descriptor));
   if (!take_error().empty()) buffer.reset();
+  require_alive();
   return buffer;
 }
 
@@ -59,11 +61,15 @@ Owned<WGPUBuffer> Gpu::create_buffer(std::uint64_t bytes, WGPUBufferUsage usage)
                     "release some buffers first.");
 }
 
+void Gpu::mark_lost(const std::string& reason) {
+  std::call_once(loses_, [&] { reason_ = reason; });
+  lost_ = true;
+}
+
 void Gpu::require_alive() const {
   if (!lost_) return;
   throw DeviceError(
-      fmt::format("{} ({}) was lost: its driver failed, or ended a kernel that ran too long.",
-                  adapter.info.name, adapter.info.description),
+      fmt::format("{} ({}) is lost: {}", adapter.info.name, adapter.info.description, reason_),
       "split long kernels into several launches, and start the program again.");
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "backends/webgpu/adapter.hpp"
 
@@ -34,13 +35,16 @@ class Gpu {
 
   /// Throws `DeviceError` if the driver has given the device up.
   void require_alive() const;
-  void mark_lost() { lost_ = true; }
+  /// For a failure that took accepted work with it, so that no later result could be trusted.
+  void mark_lost(const std::string& reason);
 
   const Adapter adapter;
   WGPUDevice device = nullptr;
   WGPUQueue queue = nullptr;
 
  private:
+  std::once_flag loses_;
+  std::string reason_;
   std::atomic<bool> lost_ = false;
 };
 

@@ -110,6 +110,7 @@ WGPUBindGroup Pipelines::group_for(WGPUBindGroupLayout layout, std::span<const S
 WGPUComputePassEncoder Pipelines::bind(const Pipeline& pipeline, std::span<const Range> ranges) {
   WGPUComputePassEncoder pass = timeline_.pass();
   api().ComputePassEncoderSetPipeline(pass, pipeline.handle.get());
+  timeline_.require_accepted();
   for (std::uint32_t group = 0; group < pipeline.layouts.size(); ++group) {
     const auto [first, count] = span_of(pipeline.slots, group);
     const bool dynamic = count != 0 && pipeline.slots[first].dynamic;
@@ -118,6 +119,7 @@ WGPUComputePassEncoder Pipelines::bind(const Pipeline& pipeline, std::span<const
         group_for(pipeline.layouts[group], std::span(pipeline.slots).subspan(first, count),
                   ranges.subspan(first, count));
     api().ComputePassEncoderSetBindGroup(pass, group, bound, dynamic ? 1 : 0, &offset);
+    timeline_.require_accepted();
   }
   return pass;
 }

@@ -66,7 +66,7 @@ class TimelineQueue : public Queue {
     Lock lock(timeline_.mutex);
     if (is_pinned(source)) return write(target, settle(source, lock), bytes, lock);
     if (!is_pinned(target)) return transfers_.copy(spot_of(target), spot_of(source), bytes);
-    transfers_.download(target.memory->host + target.offset, spot_of(source), bytes);
+    start_download(target.memory->host + target.offset, source, bytes, lock);
     static_cast<PinnedMemory*>(target.memory)->filled_by = timeline_.latest();
   }
 
@@ -77,12 +77,7 @@ class TimelineQueue : public Queue {
 
   void download(void* target, Place source, std::size_t bytes) override {
     Lock lock(timeline_.mutex);
-    try {
-      if (!is_pinned(source)) transfers_.download(target, spot_of(source), bytes);
-    } catch (const OutOfMemory&) {
-      timeline_.wait(timeline_.latest(), lock);  // Earlier chunks are still on their way.
-      throw;
-    }
+    if (!is_pinned(source)) start_download(target, source, bytes, lock);
     timeline_.wait(timeline_.latest(), lock);
     if (is_pinned(source)) std::memcpy(target, settle(source, lock), bytes);
   }
@@ -106,6 +101,15 @@ class TimelineQueue : public Queue {
   }
 
  private:
+  void start_download(void* target, Place source, std::size_t bytes, Lock& lock) {
+    try {
+      transfers_.download(target, spot_of(source), bytes);
+    } catch (const Error&) {
+      timeline_.wait(timeline_.latest(), lock);  // Earlier chunks are still on their way.
+      throw;
+    }
+  }
+
   /// The address of pinned memory, once the copies into it have arrived.
   std::byte* settle(Place place, Lock& lock) {
     timeline_.wait(static_cast<PinnedMemory*>(place.memory)->filled_by, lock);

@@ -1,11 +1,10 @@
 #include "backends/webgpu/timeline.hpp"
 
 #include <chrono>
-#include <cstring>
 #include <thread>
 #include <utility>
 
-#include "lanewise/core/error.hpp"
+#include "core/host_threads.hpp"
 
 namespace lanewise::detail::webgpu {
 namespace {
@@ -34,7 +33,9 @@ void pause_since(Clock::time_point start) {
 Timeline::Batch& Timeline::open() {
   if (open_ == nullptr) {
     gpu_.require_alive();
-    encoder_.reset(api().DeviceCreateCommandEncoder(gpu_.device, nullptr));
+    Owned<WGPUCommandEncoder> created(api().DeviceCreateCommandEncoder(gpu_.device, nullptr));
+    check("start recording");
+    encoder_ = std::move(created);
     open_ = std::make_unique<Batch>();
   }
   return *open_;
@@ -44,16 +45,25 @@ WGPUCommandEncoder Timeline::encoder() {
   open();
   if (pass_ != nullptr) api().ComputePassEncoderEnd(pass_.get());
   pass_.reset();
+  require_accepted();
   return encoder_.get();
 }
 
 WGPUComputePassEncoder Timeline::pass() {
   open();
   if (pass_ == nullptr) pass_.reset(api().CommandEncoderBeginComputePass(encoder_.get(), nullptr));
+  require_accepted();
   return pass_.get();
 }
 
+void Timeline::require_accepted() {
+  if (const std::string error = take_error(); !error.empty())
+    gpu_.mark_lost("a command failed: " + error);
+  gpu_.require_alive();
+}
+
 void Timeline::account(std::uint64_t lanes) {
+  require_accepted();
   if (open_ == nullptr) return;
   open_->lanes += lanes;
   if (++open_->operations >= operations_per_batch || open_->lanes >= lanes_per_batch) submit();
@@ -83,7 +93,7 @@ Spot Timeline::reserve(Staging Batch::* side, std::uint64_t bytes) {
 
 Spot Timeline::stage(const void* source, std::uint64_t bytes) {
   const Spot spot = reserve(&Batch::up, bytes);
-  std::memcpy(mapped_up_ + spot.offset, source, bytes);
+  copy_bytes(mapped_up_ + spot.offset, source, bytes);
   return spot;
 }
 
@@ -105,6 +115,7 @@ void Timeline::read_back(void* target, Spot source, std::uint64_t bytes) {
   const Spot spot = reserve(&Batch::down, span);
   api().CommandEncoderCopyBufferToBuffer(encoder(), source.buffer, source.offset - skip,
                                          spot.buffer, spot.offset, span);
+  require_accepted();
   open_->readbacks.push_back({target, spot.offset + skip, bytes});
 }
 
@@ -118,7 +129,9 @@ void Timeline::stamp(const std::shared_ptr<std::uint64_t>& ticks) {
   if (queries_ == nullptr) {
     resolved_ = gpu_.create_buffer(256, WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc);
     const WGPUQuerySetDescriptor descriptor{nullptr, {}, WGPUQueryType_Timestamp, query_count};
-    queries_.reset(api().DeviceCreateQuerySet(gpu_.device, &descriptor));
+    Owned<WGPUQuerySet> created(api().DeviceCreateQuerySet(gpu_.device, &descriptor));
+    check("make its timers");
+    queries_ = std::move(created);
   }
   const std::uint32_t query = next_query_++ % query_count;
   const WGPUComputePassTimestampWrites writes{queries_.get(), WGPU_QUERY_SET_INDEX_UNDEFINED,
@@ -126,6 +139,7 @@ void Timeline::stamp(const std::shared_ptr<std::uint64_t>& ticks) {
   const WGPUComputePassDescriptor descriptor{nullptr, {}, &writes};
   pass_.reset(api().CommandEncoderBeginComputePass(encoder(), &descriptor));
   api().CommandEncoderResolveQuerySet(encoder(), queries_.get(), query, 1, resolved_.get(), 0);
+  require_accepted();
   read_back(ticks.get(), {resolved_.get(), 0}, sizeof(std::uint64_t));
   open_->stamps.push_back(ticks);
 }
@@ -138,25 +152,19 @@ void Timeline::submit() {
   if (open_ == nullptr) return;
   const Owned<WGPUCommandBuffer> commands(api().CommandEncoderFinish(encoder(), nullptr));
   encoder_.reset();
-  std::unique_ptr<Batch> closed = std::move(open_);
   const std::vector<std::uint32_t> words = std::exchange(uniform_words_, {});
-  try {
-    // wgpu-native aborts if it is given commands that failed.
-    check("record its commands");
-  } catch (const Error&) {
-    drain_to(0);  // The caller may now free what earlier batches read back into.
-    ++submitted_;
-    throw;
-  }
-  Batch& batch = *running_.emplace_back(std::move(closed));
+  Batch& batch = *running_.emplace_back(std::move(open_));
   ++submitted_;
   // This write runs just before the batch, and after the one that last used the buffer.
   if (!words.empty())
     api().QueueWriteBuffer(gpu_.queue, uniforms_.get(), 0, words.data(), 4 * words.size());
   if (batch.up.buffer != nullptr) api().BufferUnmap(batch.up.buffer.get());
+  require_accepted();  // wgpu-native aborts if it is given commands that failed.
   WGPUCommandBuffer handle = commands.get();
   api().QueueSubmit(gpu_.queue, 1, &handle);
+  require_accepted();
   await_callbacks(batch);
+  require_accepted();
   drain_to(max_running);
 }
 
@@ -186,7 +194,7 @@ void Timeline::poll() {
   if (!running_.empty() && running_.front()->awaited != 0)
     api().DevicePoll(gpu_.device, 0, nullptr);
   while (!running_.empty() && running_.front()->awaited == 0) {
-    if (running_.front()->failed) gpu_.mark_lost();
+    if (running_.front()->failed) gpu_.mark_lost("its memory could not be mapped.");
     gpu_.require_alive();
     retire(*running_.front());
     running_.pop_front();
@@ -200,8 +208,9 @@ void Timeline::retire(Batch& batch) {
   const auto* bytes =
       static_cast<const std::byte*>(api().BufferGetConstMappedRange(buffer, 0, batch.down.used));
   for (const Readback& readback : batch.readbacks)
-    std::memcpy(readback.target, bytes + readback.offset, readback.bytes);
+    copy_bytes(readback.target, bytes + readback.offset, readback.bytes);
   api().BufferUnmap(buffer);
+  require_accepted();
   idle_down_.push_back(std::move(batch.down.buffer));
 }
 
@@ -213,6 +222,7 @@ void Timeline::drain_to(std::size_t batches) {
 }
 
 bool Timeline::is_done(Serial serial) {
+  gpu_.require_alive();
   if (serial > submitted_) submit();
   if (serial > submitted_ - running_.size()) poll();
   return serial <= submitted_ - running_.size();

@@ -29,6 +29,9 @@ class Timeline {
   /// Where to record a copy, and where to record a dispatch.
   WGPUCommandEncoder encoder();
   WGPUComputePassEncoder pass();
+  /// Follows a command. One that fails spoils its batch, whose other work was accepted already, so
+  /// the device is lost.
+  void require_accepted();
   /// Ends an operation, and submits the batch if it now holds enough work to be worth it.
   void account(std::uint64_t lanes);
 

@@ -49,6 +49,7 @@ void Transfers::zero(Spot target, std::uint64_t bytes) {
   if (middle != 0)
     api().CommandEncoderClearBuffer(timeline_.encoder(), target.buffer, target.offset + head,
                                     middle);
+  timeline_.require_accepted();
   upload(target + head + middle, &zeros, bytes - head - middle);
   timeline_.account(bytes / 16);
 }
@@ -80,6 +81,7 @@ void Transfers::download(void* target, Spot source, std::uint64_t bytes) {
 void Transfers::copy_words(Spot target, Spot source, std::uint64_t bytes) {
   api().CommandEncoderCopyBufferToBuffer(timeline_.encoder(), source.buffer, source.offset,
                                          target.buffer, target.offset, bytes);
+  timeline_.require_accepted();
 }
 
 void Transfers::copy_chunk(Spot target, Spot source, std::uint64_t bytes) {
@@ -96,7 +98,11 @@ void Transfers::merge(Spot target, std::uint64_t source_offset, std::uint64_t by
         wgsl::declare_words({"into_offset", "scratch_offset", "bytes"}, gpu_.adapter.features);
     std::string error;
     merge_ = pipelines_.create_own(words + merge_source, {true, false}, 3, error);
-    if (!error.empty()) internal_error("the shader for unaligned copies did not compile: " + error);
+    if (!error.empty()) {
+      throw DeviceError(
+          "WebGPU could not make its shader for unaligned copies: " + error,
+          "free some of the device's memory if it is short; otherwise update its driver.");
+    }
   }
   const std::uint64_t skip = target.offset % 256;
   const std::uint64_t span = round_up(skip + bytes, 4);
@@ -107,6 +113,7 @@ void Transfers::merge(Spot target, std::uint64_t source_offset, std::uint64_t by
                              static_cast<std::uint32_t>(bytes)};
   api().ComputePassEncoderDispatchWorkgroups(pipelines_.bind_own(merge_, ranges, words),
                                              span / 4 / 256 + 1, 1, 1);
+  timeline_.require_accepted();
 }
 
 }  // namespace lanewise::detail::webgpu

@@ -1,0 +1,130 @@
+// A stand-in for libcuda, so that the backend's own code is tested where there is no GPU. Memory is
+// the host's, copies are real, and kernels do nothing.
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <vector>
+
+#include "backends/cuda/driver.hpp"
+
+using namespace lanewise::detail::cuda;
+
+namespace {
+
+using Steps = std::vector<std::function<void()>>;
+
+struct Stream {
+  Steps* capture = nullptr;
+};
+
+thread_local Handle current_context = nullptr;
+
+template <class T, class Value>
+Status give(T* result, Value value) {
+  *result = value;
+  return success;
+}
+
+template <class T>
+Status destroy(Handle handle) {
+  delete static_cast<T*>(handle);
+  return success;
+}
+
+Status run(Handle stream, std::function<void()> step) {
+  Steps* const capture = static_cast<Stream*>(stream)->capture;
+  capture != nullptr ? capture->push_back(std::move(step)) : step();
+  return success;
+}
+
+void* pointer(Address address) { return reinterpret_cast<void*>(address); }
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter): NVIDIA's names.
+extern "C" {
+Status cuInit(unsigned) { return success; }
+Status cuDriverGetVersion(int* version) { return give(version, 13000); }
+Status cuGetErrorName(Status, const char** name) { return give(name, "an error"); }
+Status cuDeviceGetCount(int* count) { return give(count, 1); }
+Status cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
+Status cuDeviceGetName(char* name, int size, int) {
+  std::strncpy(name, "Pretend GPU", size);
+  return success;
+}
+Status cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, 1 << 30); }
+Status cuDeviceGetAttribute(int* value, int attribute, int) {
+  return give(value, attribute == capability_major    ? 9
+                     : attribute == capability_minor  ? 0
+                     : attribute == threads_per_block ? 1024
+                     : attribute == multiprocessors   ? 132
+                                                      : 48 << 10);
+}
+Status cuDevicePrimaryCtxRetain(Handle* context, int) {
+  static int primary = 0;
+  return give(context, &primary);
+}
+Status cuCtxGetCurrent(Handle* context) { return give(context, current_context); }
+Status cuCtxSetCurrent(Handle context) { return give(&current_context, context); }
+
+Status cuMemHostAlloc(void** start, std::size_t bytes, unsigned) {
+  return posix_memalign(start, 256, bytes) == 0 ? success : out_of_memory;
+}
+Status cuMemFreeHost(void* start) {
+  std::free(start);
+  return success;
+}
+Status cuMemAlloc_v2(Address* address, std::size_t bytes) {
+  void* start = nullptr;
+  const Status status = cuMemHostAlloc(&start, bytes, 0);
+  *address = reinterpret_cast<Address>(start);
+  return status;
+}
+Status cuMemFree_v2(Address address) { return cuMemFreeHost(pointer(address)); }
+Status cuMemsetD8Async(Address target, unsigned char value, std::size_t bytes, Handle stream) {
+  return run(stream, [=] { std::memset(pointer(target), value, bytes); });
+}
+Status cuMemcpyAsync(Address target, Address source, std::size_t bytes, Handle stream) {
+  return run(stream, [=] { std::memcpy(pointer(target), pointer(source), bytes); });
+}
+
+Status cuStreamCreate(Handle* stream, unsigned) { return give(stream, new Stream); }
+Status cuStreamDestroy_v2(Handle stream) { return destroy<Stream>(stream); }
+Status cuStreamSynchronize(Handle) { return success; }
+Status cuStreamWaitEvent(Handle, Handle, unsigned) { return success; }
+Status cuEventCreate(Handle* event, unsigned) { return give(event, new int); }
+Status cuEventDestroy_v2(Handle event) { return destroy<int>(event); }
+Status cuEventRecord(Handle, Handle) { return success; }
+Status cuEventQuery(Handle) { return success; }
+Status cuEventSynchronize(Handle) { return success; }
+Status cuEventElapsedTime(float* time, Handle, Handle) { return give(time, 1.0f); }
+
+Status cuModuleLoadData(Handle* module, const void*) { return give(module, new int); }
+Status cuModuleUnload(Handle module) { return destroy<int>(module); }
+Status cuModuleGetFunction(Handle* function, Handle module, const char*) {
+  return give(function, module);
+}
+Status cuFuncSetAttribute(Handle, int, int) { return success; }
+Status cuLaunchKernel(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                      Handle, void**, void**) {
+  return success;
+}
+
+Status cuStreamBeginCapture_v2(Handle stream, int) {
+  return give(&static_cast<Stream*>(stream)->capture, new Steps);
+}
+Status cuStreamEndCapture(Handle stream, Handle* graph) {
+  *graph = static_cast<Stream*>(stream)->capture;
+  return give(&static_cast<Stream*>(stream)->capture, nullptr);
+}
+Status cuGraphInstantiateWithFlags(Handle* executable, Handle graph, unsigned long long) {
+  return give(executable, new Steps(*static_cast<Steps*>(graph)));
+}
+Status cuGraphDestroy(Handle graph) { return destroy<Steps>(graph); }
+Status cuGraphExecDestroy(Handle executable) { return destroy<Steps>(executable); }
+Status cuGraphLaunch(Handle executable, Handle) {
+  for (const auto& step : *static_cast<Steps*>(executable)) step();
+  return success;
+}
+}
+// NOLINTEND(readability-identifier-naming,readability-named-parameter)
