@@ -2,15 +2,17 @@
 
 import os
 import time
+from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
-from results import measure
+from measure import measure, report
 
 
-def installed(*peers: str) -> list[str]:
-    return [peer for peer in peers if find_spec(peer.split(".")[0]) is not None]
+@cache
+def generator(xp: Any) -> Any:
+    """CuPy's is slow to make."""
+    return xp.random.default_rng()
 
 
 class Peer:
@@ -18,9 +20,9 @@ class Peer:
 
     def __init__(self, name: str, dtype: str) -> None:
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-        modules = {"torch.compile": "torch", "jax": "jax.numpy", "numba": "numpy"}
+        modules = {"jax": "jax.numpy", "numba": "numpy"}
         self.name = name
-        self.xp = import_module(modules.get(name, name))
+        self.xp = import_module(modules.get(name, name.partition(".")[0]))
         self.dtype = getattr(self.xp, dtype)
 
     def random(self, *shape: int) -> Any:
@@ -29,7 +31,7 @@ class Peer:
         if self.name == "jax":
             random = import_module("jax.random")
             return random.uniform(random.key(time.time_ns() % 1000), shape, self.dtype)
-        return self.xp.random.default_rng().random(shape, dtype="float32").astype(self.dtype)
+        return generator(self.xp).random(shape, dtype="float32").astype(self.dtype)
 
     def softmax(self, a: Any) -> Any:
         if self.name.startswith("torch"):
@@ -42,6 +44,8 @@ class Peer:
             return self.xp.compile(function, dynamic=False)
         if self.name == "jax":
             return import_module("jax").jit(function, donate_argnums=(0,) * ("+=" in workload))
+        if self.name == "cupy.fuse":
+            return self.xp.fuse(kernel_name="fused")(function)
         if self.name == "numba":
             return import_module("numba_loops").LOOPS.get(workload)
         return function
@@ -51,8 +55,27 @@ class Peer:
             self.xp.cuda.synchronize()
         elif self.name == "jax":
             result.block_until_ready()
-        elif self.name == "cupy":
+        elif self.name.startswith("cupy"):
             self.xp.cuda.Device().synchronize()
+
+    def upload(self, values: Any) -> Any:
+        if self.name.startswith("torch"):
+            return self.xp.from_numpy(values).cuda()
+        return self.xp.asarray(values)
+
+    def download(self, array: Any) -> Any:
+        if self.name.startswith("torch"):
+            return array.cpu().numpy()
+        return (
+            array.get() if self.name.startswith("cupy") else import_module("numpy").asarray(array)
+        )
+
+    def release(self) -> None:
+        """Leaves the GPU's memory to the other programs. JAX has no way to."""
+        if self.name.startswith("torch"):
+            self.xp.cuda.empty_cache()
+        elif self.name.startswith("cupy"):
+            self.xp.get_default_memory_pool().free_all_blocks()
 
     def call(self, workload: str, function: Any, arguments: list[Any]) -> Any:
         """An update in place may give a new array, which then takes the old one's place."""
@@ -60,6 +83,13 @@ class Peer:
         if "+=" in workload:
             arguments[0] = result
         return result
+
+    def warm(self, workload: str, function: Any, arguments: list[Any]) -> float:
+        """Makes the first call, which compiles. Gives its microseconds."""
+        self.wait(arguments[-1])
+        start = time.perf_counter()
+        self.wait(self.call(workload, function, arguments))
+        return (time.perf_counter() - start) * 1e6
 
     def report(self, workload: str, function: Any, arguments: list[Any], calls: int) -> None:
         """Times a function, and prints the line that results.py reads."""
@@ -74,5 +104,4 @@ class Peer:
             self.wait(last[0])
         if time.perf_counter() - start > 0.005:
             calls = 1  # Batches only hide the cost of waiting.
-        microseconds = measure(work, lambda: self.wait(last[0]), calls)
-        print("result", workload, self.name, microseconds, sep="\t", flush=True)
+        report(workload, self.name, measure(work, lambda: self.wait(last[0]), calls))

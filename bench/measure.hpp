@@ -26,11 +26,9 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// Prints the device's line, unless it is of no interest, as a GPU emulated on the processor is.
-inline bool announce(const Device& device) {
-  if (!device.info().is_gpu && device.name() != "cpu") return false;
-  std::printf("%s\t%s\n", device.name().c_str(), device.info().description.c_str());
-  return true;
+/// Such as "cuda" for "cuda:0".
+inline std::string backend_of(const Device& device) {
+  return device.name().substr(0, device.name().find(':'));
 }
 
 inline void report(const std::string& workload, const std::string& subject, double value) {

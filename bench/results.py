@@ -1,90 +1,102 @@
-"""Collects timings from benchmark programs and Python peers, and prints them against targets."""
+"""Runs benchmark programs, and collects what they print. The fields of a line are tab-separated:
 
+result   WORKLOAD SUBJECT MICROSECONDS
+sample   KEY NUMBER...    Part of a result, on which all the programs must agree.
+version  NAME VERSION     Of a tool that is not a Python package.
+ready                     See `Results.run_in_turn`.
+"""
+
+import math
 import os
-import statistics
 import subprocess
+import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 
-BUILD = Path(os.environ.get("LANEWISE_BUILD", Path(__file__).parents[1] / "build" / "release"))
+from machine import Hardware
+
+Command = Sequence[str | Path]
 
 
-@dataclass(frozen=True)
-class Target:
-    """`subject` should take at most `limit` times as long as the fastest of `peers`."""
-
-    workload: str
-    peers: Sequence[str]
-    limit: float | None = None
-    subject: str = "lanewise"
-    peer_workload: str | None = None
+def python(script: Path, *arguments: str) -> Command:
+    return [sys.executable, script, *arguments]
 
 
+def empty_caches(folder: str) -> dict[str, str]:
+    """The environment in which no compiler finds earlier work, or leaves helpers running."""
+    folders = ("LANEWISE_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
+    settings = {"CUDA_CACHE_DISABLE": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    return os.environ | settings | {name: f"{folder}/{name}" for name in folders}
+
+
+@dataclass
 class Results:
-    """Microseconds by workload and subject. A subject measured several ways keeps its best."""
+    """What one suite measured on one device. A subject measured several ways keeps its best."""
 
-    def __init__(self) -> None:
-        self.times: dict[tuple[str, str], float] = {}
+    hardware: Hardware
+    run_id: str = ""  # Times are compared only within a run.
+    times: dict[str, dict[str, float]] = field(default_factory=dict)  # By workload and subject.
+    samples: dict[str, list[float]] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
 
     def add(self, workload: str, subject: str, microseconds: float) -> None:
-        key = (workload, subject)
-        self.times[key] = min(microseconds, self.times.get(key, microseconds))
+        row = self.times.setdefault(workload, {})
+        row[subject] = min(microseconds, row.get(subject, microseconds))
 
-    def run(self, command: Sequence[str | Path]) -> bool:
-        """Runs a program that reports as bench/measure.hpp does, with empty caches."""
-        with tempfile.TemporaryDirectory() as cache:
-            settings = {"LANEWISE_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
-            done = subprocess.run(
-                command, env=os.environ | settings, stdout=subprocess.PIPE, text=True, check=False
-            )
-        for line in done.stdout.splitlines():
-            kind, *fields = line.split("\t")
-            if kind == "result":
-                self.add(fields[0], fields[1], float(fields[2]))
-            else:
-                print(line.replace("\t", ": "))
-        return done.returncode == 0
+    def fail(self, reason: str) -> None:
+        print(f"FAILED: {reason}", flush=True)
+        self.failures.append(reason)
 
-    def compare(self, target: Target) -> tuple[float, str, float] | None:
-        """The ratio to the fastest peer, that peer and its time, if both sides were measured."""
-        ours = self.times.get((target.workload, target.subject))
-        workload = target.peer_workload or target.workload
-        known = [(self.times[workload, p], p) for p in target.peers if (workload, p) in self.times]
-        if ours is None or not known:
-            return None
-        theirs, peer = min(known)
-        return ours / theirs, peer + (f" ({workload})" if target.peer_workload else ""), theirs
+    def check(self, key: str, sample: list[float]) -> None:
+        first = self.samples.setdefault(key, sample)
+        pairs = zip(first, sample, strict=True)
+        if not all(math.isclose(a, b, rel_tol=1e-3, abs_tol=1e-4) for a, b in pairs):
+            self.fail(f"{key}: one subject gives {first}, and another {sample}")
 
-    def print_table(self, targets: Sequence[Target]) -> None:
-        print("\n| Workload | Lanewise, µs | Peer | Peer, µs | Ratio | Target |")
-        print("| --- | ---: | --- | ---: | ---: | --- |")
-        several = len({target.subject for target in targets}) > 1
-        for target in targets:
-            ours = self.times.get((target.workload, target.subject))
-            if ours is None:
-                continue
-            named = several and target.subject != "lanewise"
-            row = f"| {target.workload}{f', {target.subject}' if named else ''} | {ours:,.1f} |"
-            if (found := self.compare(target)) is None:
-                print(f"{row} not installed | | | |")
-                continue
-            ratio, peer, theirs = found
-            verdict = ""
-            if target.limit is not None:
-                verdict = f"{target.limit:.2f}, {'met' if ratio <= target.limit else 'missed'}"
-            print(f"{row} {peer} | {theirs:,.1f} | {ratio:.3f} | {verdict} |", flush=True)
+    def read(self, lines: Iterable[str]) -> None:
+        """Reads to the end, or to a line that says "ready"."""
+        for line in lines:
+            match line.rstrip("\n").split("\t"):
+                case ["ready"]:
+                    return
+                case ["result", workload, subject, microseconds]:
+                    self.add(workload, subject, float(microseconds))
+                case ["sample", key, *numbers]:
+                    self.check(key, [float(number) for number in numbers])
+                case ["version", name, number]:
+                    self.versions[name] = number
+                case fields:
+                    print(*fields, sep=": ", flush=True)
 
+    def run(self, command: Command) -> None:
+        """Runs one program, with empty caches. It fails by its exit status."""
+        self.run_in_turn([command])
 
-def measure(work: Callable[[], object], synchronize: Callable[[], object], calls: int) -> float:
-    """Microseconds for one call, timed as bench/measure.hpp does."""
-    times = []
-    for _ in range(8):
-        start = time.perf_counter()
-        for _ in range(calls):
-            work()
-        synchronize()
-        times.append((time.perf_counter() - start) * 1e6 / calls)
-    return statistics.median(times[1:])
+    def run_in_turn(self, commands: Iterable[Command]) -> None:
+        """Lets programs prepare at the same time, and then times them one after another.
+
+        Each imports and compiles, prints "ready", and waits for its input to end.
+        """
+        with ExitStack() as stack:
+            settings = empty_caches(stack.enter_context(tempfile.TemporaryDirectory()))
+            pipe, started = subprocess.PIPE, []
+            for command in commands:
+                process = subprocess.Popen(
+                    command, env=settings, stdin=pipe, stdout=pipe, text=True
+                )
+                stack.enter_context(process)
+                stack.callback(process.terminate)
+                started.append((command, process))
+            for _, process in started:
+                self.read(process.stdout or [])
+            for command, process in started:
+                if process.stdin is not None:
+                    process.stdin.close()
+                self.read(process.stdout or [])
+                if process.wait() != 0:
+                    words = " ".join(map(str, command))
+                    self.fail(f"{words:.200} ended with status {process.returncode}")

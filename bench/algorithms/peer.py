@@ -8,6 +8,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from libraries import Peer
+from measure import end_turn, wait_for_turn
 
 Workload = tuple[str, Callable[..., Any], list[Any]]
 
@@ -42,9 +43,16 @@ def main() -> None:
     peer = Peer(sys.argv[1], "float32")
     if peer.name == "jax":
         import_module("jax").config.update("jax_default_matmul_precision", "highest")
-    for name, function, arguments in workloads(peer):
+    cases = [(name, peer.compile(name, work), arrays) for name, work, arrays in workloads(peer)]
+    if peer.name in ("cupy", "jax"):  # The others compile nothing.
+        for case in cases:
+            peer.warm(*case)
+    peer.release()
+    wait_for_turn()
+    for name, function, arguments in cases:
         calls = 1 if peer.name == "numpy" else 200 if name.startswith("8") else 5
-        peer.report(name, peer.compile(name, function), arguments, calls)
+        peer.report(name, function, arguments, calls)
+    end_turn()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-// Usage: bench_algorithms DEVICE [run]. Times products, scans, sorts and counts, and checks each
-// result on the host. Without `run` it only tells whether the device is there.
+// Usage: bench_algorithms DEVICE. Times products, scans, sorts and counts, and checks each result
+// on the host.
 #include <cmath>
 #include <numeric>
 
@@ -10,8 +10,7 @@ namespace {
 
 class Suite {
  public:
-  explicit Suite(const Device& device)
-      : device_(device), subject_(device.name().substr(0, device.name().find(':'))) {}
+  explicit Suite(const Device& device) : device_(device), subject_(backend_of(device)) {}
 
   void run() {
     const bool is_gpu = device_.info().is_gpu;
@@ -108,11 +107,7 @@ class Suite {
 
 int main(int argc, char** argv) try {
   const lanewise::Device device(argc > 1 ? argv[1] : "cpu");
-  // A GPU emulated on the processor is of no interest.
-  if (!device.info().is_gpu && device.name() != "cpu") return 1;
-  if (argc < 3) return 0;
   const lanewise::Scope scope = device.use();
-  std::printf("%s\t%s\n", device.name().c_str(), device.info().description.c_str());
   lanewise::bench::Suite(device).run();
   return 0;
 } catch (const std::exception& error) {

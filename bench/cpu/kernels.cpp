@@ -7,6 +7,8 @@
 namespace lw = lanewise;
 using namespace workloads;
 
+const char* const workloads::subject = "lanewise";
+
 namespace {
 
 void time_latencies(const lw::Device& device) {
@@ -14,18 +16,18 @@ void time_latencies(const lw::Device& device) {
   lw::Buffer<float> y(device, 64);
   lw::Buffer<float> spare(device, 64);
   std::optional<lw::Kernel> add;
-  std::printf(
-      "compile %.9g 0\n", seconds([&] {
+  report_time(
+      "compile", seconds([&] {
         add.emplace([](lw::InOut<float> a, lw::In<float> b) { a[lw::index()] += b[lw::index()]; });
         add->launch(64, spare, x);
       }));
   constexpr int calls = 1000;
   report(
-      "launches",
+      "launch",
       [&] {
         for (int k = 0; k < calls; ++k) add->launch(64, y, x);
       },
-      [&] { return y.read(); });
+      [&] { return y.read(); }, calls);
 }
 
 void time_streams(const lw::Device& device) {
@@ -126,7 +128,7 @@ void time_tiled(const lw::Device& device) {
 
 int main() try {
   std::optional<lw::Device> device;
-  std::printf("open %.9g 0\n", seconds([&] { lw::Buffer<float> first(device.emplace("cpu"), 1); }));
+  report_time("open", seconds([&] { lw::Buffer<float> first(device.emplace("cpu"), 1); }));
   time_latencies(*device);
   time_streams(*device);
   time_nbody(*device);

@@ -13,10 +13,12 @@ Array = NDArray[Any]
 F32 = np.float32
 SIDE, BODIES, PIXELS, ITERATIONS = 4096, 8192, 1024, 256
 prange: Any = numba.prange
-parallel: Any = numba.njit(parallel=True, error_model="numpy")
+# Later rounds load what the first compiled, except for `add`, whose compilation is timed.
+parallel: Any = numba.njit(parallel=True, error_model="numpy", cache=True)
+uncached: Any = numba.njit(parallel=True, error_model="numpy")
 
 
-@parallel
+@uncached
 def add(a: Array, b: Array) -> None:
     for i in prange(a.size):
         a[i] += b[i]
@@ -79,19 +81,20 @@ def seconds(work: Callable[[], None]) -> float:
 
 
 def report(name: str, work: Callable[[], None], result: Array) -> None:
-    """Prints the name, the best time, and a checksum of the result of the first run."""
+    """Prints the best time, and a checksum of the result of the first run."""
     work()
     checksum = np.abs(result).sum(dtype=np.float64)
     times: list[float] = []
     while len(times) < 3 or sum(times) < 0.3:
         times.append(seconds(work))
-    print(name, min(times), checksum)
+    print("result", name, "numba", 1e6 * min(times), sep="\t")
+    print("sample", name, checksum, sep="\t")
 
 
 def main() -> None:
     """Runs every workload."""
     few, sums = make_input(64, 1), np.zeros(64, F32)
-    print("compile", seconds(lambda: add(sums, few)), 0)
+    print("result", "compile", "numba", 1e6 * seconds(lambda: add(sums, few)), sep="\t")
     a, b, c = (make_input(SIDE * SIDE, seed) for seed in (1, 2, 3))
     out = np.zeros_like(a)
     report("heat", lambda: heat(a.reshape(SIDE, SIDE), out.reshape(SIDE, SIDE)), out)

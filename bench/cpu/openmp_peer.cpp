@@ -7,6 +7,8 @@
 
 using namespace workloads;
 
+const char* const workloads::subject = "openmp";
+
 namespace {
 
 /// A copy on huge pages, as Lanewise's and NumPy's arrays are. It is never freed.
@@ -88,11 +90,11 @@ int main() {
   const std::vector<float> few = input(64, 1);
   std::vector<float> sums(64);
   report(
-      "launches",
+      "launch",
       [&] {
         for (int k = 0; k < 1000; ++k) add_few(sums.data(), few.data(), 64);
       },
-      [&] { return sums; });
+      [&] { return sums; }, 1000);
 
   float* a = place(input(cells, 1));
   const float* b = place(input(cells, 2));

@@ -9,6 +9,8 @@
 
 using namespace workloads;
 
+const char* const workloads::subject = "pocl";
+
 namespace {
 
 const char* source = R"(
@@ -52,8 +54,14 @@ cl_device_id find_pocl() {
 
 }  // namespace
 
-int main() {
+/// With any argument it only prints PoCL's version.
+int main(int argc, char** /*argv*/) {
   cl_device_id device = find_pocl();
+  if (argc > 1) {
+    char version[256] = {};
+    check(clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof version, version, nullptr));
+    return std::puts(version) < 0 ? 1 : 0;
+  }
   cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   cl_command_queue queue = clCreateCommandQueue(context, device, 0, nullptr);
   cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);

@@ -1,99 +1,63 @@
-#!/usr/bin/env python3
-"""Times the `cpu` device beside Numba, OpenMP and PoCL, and prints the ratios.
+"""Kernels on `cpu`, beside Numba, OpenMP and PoCL.
 
 The programs take turns for several rounds, and each keeps its best time. Their results must agree.
 """
 
-import argparse
-import math
-import os
-import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-LOOPS = ["add", "heat", "nbody", "mandelbrot", "tanh"]
-Times = dict[str, dict[str, float]]
+from machine import BUILD, COMPILER, first_line, installed
+from results import Command, Results, python
+from suite import Suite
+from table import Mean, Ratio, Table
+
+HERE = Path(__file__).parent
+ROUNDS = 3
+PEERS = ["numba", "openmp"]
 
 
-def build_peer(name: str, folder: Path, flags: list[str]) -> list[str]:
-    """The command for a C++ peer, built for this processor; empty if it does not build."""
-    compiler = [os.environ.get("CXX", "g++"), "-std=c++20", "-O3", "-march=native"]
-    command = [*compiler, str(HERE / f"{name}.cpp"), "-o", str(folder / name), *flags]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode == 0:
-        return [str(folder / name)]
-    print(f"{name} does not build: {result.stderr.splitlines()[0]}", file=sys.stderr)
-    return []
+def build_peer(name: str, folder: str, flag: str) -> str | None:
+    """A C++ peer, built for this processor; None if it does not build."""
+    program = f"{folder}/{name}"
+    command = [COMPILER, "-std=c++20", "-O3", "-march=native", f"{HERE}/{name}.cpp", "-o", program]
+    done = subprocess.run([*command, flag], capture_output=True, text=True, check=False)
+    if done.returncode == 0:
+        return program
+    print(f"{name} is left out, as it does not build: {done.stderr.splitlines()[0]}")
+    return None
 
 
-def measure(commands: dict[str, list[str]], rounds: int, folder: Path) -> Times:
-    """The best seconds for each workload and program."""
-    times: Times = {}
-    checksums: dict[str, float] = {}
-    for turn in range(rounds):
-        environment = {**os.environ, "LANEWISE_CACHE_DIR": str(folder / f"cache{turn}")}
-        for program, command in commands.items():
-            if not command:
-                continue
-            run = subprocess.run(command, env=environment, capture_output=True, text=True)
-            if run.returncode != 0:
-                if program == "lanewise":
-                    sys.exit(run.stderr)
-                print(f"{program} does not run: {run.stderr[-300:]}", file=sys.stderr)
-                commands[program] = []
-                continue
-            for name, seconds, text in map(str.split, run.stdout.splitlines()):
-                checksum = float(text)
-                if not math.isclose(checksums.setdefault(name, checksum), checksum, rel_tol=1e-3):
-                    sys.exit(f"{name}: {program} gives {checksum}, not {checksums[name]}.")
-                row = times.setdefault(name, {})
-                row[program] = min(row.get(program, math.inf), float(seconds))
-    return times
+def on_cpu(results: Results) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        commands: list[Command] = [[BUILD / "bench" / "cpu" / "bench_cpu"]]
+        if installed("numba"):
+            commands.append(["env", f"NUMBA_CACHE_DIR={folder}", *python(HERE / "numba_peer.py")])
+        if compiler := first_line(COMPILER, "-dumpversion"):
+            results.versions[Path(COMPILER).name] = compiler
+            if openmp := build_peer("openmp_peer", folder, "-fopenmp"):
+                commands.append([openmp])
+            pocl = build_peer("pocl_peer", folder, "-lOpenCL")
+            if pocl and (version := first_line(pocl, "--version")):
+                results.versions["PoCL"] = version.partition("+")[0]
+                commands.append([pocl])
+        for command in commands * ROUNDS:
+            results.run(command)
 
 
-def speedup(row: dict[str, float]) -> float:
-    """How many times faster Lanewise is than the best peer that ran."""
-    peers = [seconds for program, seconds in row.items() if program != "lanewise"]
-    return min(peers, default=math.nan) / row["lanewise"]
-
-
-def show(times: Times, programs: list[str]) -> None:
-    """Prints the table."""
-    print(f"{'ms':<11}" + "".join(f"{program:>10}" for program in programs) + "   speedup")
-    for name in [*LOOPS, "tiled", "compile"]:
-        cells = [f"{1e3 * times[name][p]:.2f}" if p in times[name] else "-" for p in programs]
-        ratio = speedup(times[name])
-        print(f"{name:<11}" + "".join(f"{cell:>10}" for cell in cells) + f"{ratio:>9.2f}x")
-    mean = statistics.geometric_mean(speedup(times[name]) for name in LOOPS)
-    print(f"geometric mean of the first five: {mean:.2f}x")
-    # Each time is that of a thousand calls.
-    launch, call = (1e3 * times["launches"].get(p, math.nan) for p in ("lanewise", "openmp"))
-    print(f"64 lanes: a launch takes {launch:.3f} us, a function call {call:.3f} us")
-    print(f"opening the device: {1e3 * times['open']['lanewise']:.1f} ms")
-
-
-def main() -> None:
-    """Builds the peers, runs everything, and reports."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    default = HERE.parent.parent / "build" / "release" / "bench" / "cpu" / "bench_cpu"
-    parser.add_argument("--program", type=Path, default=default, help="the built kernels.cpp")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    if not options.program.exists():
-        sys.exit(f"{options.program} does not exist.\nFix: build the target bench_cpu.")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        commands = {
-            "lanewise": [str(options.program.resolve())],
-            "numba": [sys.executable, str(HERE / "numba_peer.py")],
-            "openmp": build_peer("openmp_peer", folder, ["-fopenmp"]),
-            "pocl": build_peer("pocl_peer", folder, ["-lOpenCL"]),
-        }
-        show(measure(commands, max(options.rounds, 1), folder), list(commands))
-
-
-if __name__ == "__main__":
-    main()
+LOOPS = {
+    "`a[i] += b[i]`, 4,096²": Ratio("add", PEERS, 1.05),
+    "Heat kernel, 4,096²": Ratio("heat", PEERS, 1.05),
+    "**N-body on `cpu`, 8,192 bodies**": Ratio("nbody", PEERS, 1.05),
+    "**Mandelbrot on `cpu`, 1,024²**": Ratio("mandelbrot", PEERS, 1.05),
+    "The `tanh` chain, 4,096²": Ratio("tanh", PEERS, 1.05),
+}
+ROWS: dict[str, Ratio | Mean] = {
+    **LOOPS,
+    "Geometric mean of those": Mean([*LOOPS.values()], 1 / 1.5),
+    "Matmul in 16 × 16 shared tiles, 1,024³": Ratio("tiled", ["pocl"], 1),
+    "A launch of 64 lanes": Ratio("launch", ["openmp"], peer_title="a function call", margin=1),
+    "A first launch": Ratio("compile", ["numba"], 1 / 20),
+    "Opening the device": Ratio("open", []),
+}
+SUITE = Suite({"cpu": on_cpu}, [Table("cpu", ["cpu"], ROWS)])

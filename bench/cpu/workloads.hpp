@@ -11,6 +11,9 @@
 
 namespace workloads {
 
+/// Whose times these are. Each program defines it.
+extern const char* const subject;
+
 inline constexpr int side = 4096;
 inline constexpr int cells = side * side;
 inline constexpr int bodies = 8192;
@@ -30,6 +33,11 @@ inline std::vector<float> input(int count, std::uint32_t seed) {
   return values;
 }
 
+/// Prints the line that bench/results.py reads.
+inline void report_time(const char* name, double time) {
+  std::printf("result\t%s\t%s\t%.9g\n", name, subject, 1e6 * time);
+}
+
 template <class Work>
 double seconds(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -37,9 +45,10 @@ double seconds(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// Prints the name, the best time, and a checksum of what `result()` gives after the first run.
+/// Prints the best time for one of the `calls` that `work` makes, and a checksum of what `result()`
+/// gives after the first run.
 template <class Work, class Result>
-void report(const char* name, const Work& work, const Result& result) {
+void report(const char* name, const Work& work, const Result& result, int calls = 1) {
   work();
   double checksum = 0;
   for (const auto value : result()) checksum += std::abs(value);
@@ -50,7 +59,8 @@ void report(const char* name, const Work& work, const Result& result) {
     best = std::min(best, time);
     total += time;
   }
-  std::printf("%s %.9g %.9g\n", name, best, checksum);
+  report_time(name, best / calls);
+  std::printf("sample\t%s\t%.9g\n", name, checksum);
 }
 
 }  // namespace workloads

@@ -2,13 +2,12 @@
 #include "cuda/raw_cuda.hpp"
 #include "measure.hpp"
 
-int main(int argc, char** /*argv*/) try {
+int main() try {
   using namespace lanewise;
   const Device device("cuda:0");
-  if (argc > 1) return 0;  // Any argument only asks whether there is a GPU.
   const Scope scope = device.use();
-  std::printf("device\t%s\n", device.info().description.c_str());
   const bench::RawCuda raw(device);
+  std::printf("version\tNVRTC\t%d.%d\n", raw.compiler.major, raw.compiler.minor);
   bench::measure_runtime(device, raw);
   bench::measure_kernels(device, raw);
   return 0;

@@ -1,7 +1,6 @@
 """Usage: peers.py PEER SIDE WORKLOAD... Times the workloads of workloads.cpp in another library.
 
-It compiles, prints "ready", and waits for a line, so that several can compile at once and then be
-timed in turn. Where there are several ways to write a workload, it times each.
+Where there are several ways to write a workload, it times each.
 """
 
 import math
@@ -13,9 +12,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from measure import end_turn, report, wait_for_turn
 
 formulas = import_module("formulas")
 Fields = tuple[Any, ...]
@@ -162,14 +165,15 @@ class Torch(ArrayPeer):
 def measure(peer: Peer, label: str, name: str, workload: Workload, advance: Advance) -> None:
     fields = advance(peer.start(workload))
     places = (tuple((n - 1) * third // 3 for n in workload.shape) for third in range(4))
-    print("cells", name, *(float(fields[0][place]) for place in places), sep="\t")
+    cells = (float(fields[0][place]) for place in places)
+    print("sample", f"{name} {workload.shape[0]}", *cells, sep="\t")
     calls, times = max(16 // workload.steps, 1), []
     for _ in range(3):
         start = time.perf_counter()
         fields = repeat(advance, calls, fields)
         peer.wait(fields)
         times.append((time.perf_counter() - start) * 1e6 / (calls * workload.steps))
-    print("result", name, label, statistics.median(times), sep="\t", flush=True)
+    report(name, label, statistics.median(times))
 
 
 def main() -> None:
@@ -180,12 +184,10 @@ def main() -> None:
     for name, way in ways:
         peer.wait(way(peer.start(workloads[name])))
     peer.release()
-    print("ready", flush=True)
-    sys.stdin.readline()
+    wait_for_turn()
     for name, way in ways:
         measure(peer, label, name, workloads[name], way)
-    peer.release()
-    print("done", flush=True)
+    end_turn()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 // Usage: bench_grid DEVICE SIDE [WORKLOAD | CHOICE=VALUE,...]... Times one step of each workload.
 //
-// Fused steps are checked against single ones here, and run.py checks the cells that are printed
-// against the peers'. A list of choices overrides the planner for the workloads after it, as in
-// `steps=4,chunk=128`; `source=1` prints their code instead of running them.
+// Fused steps are checked against single ones here, and results.py checks the cells that are
+// printed against the peers'. A list of choices overrides the planner for the workloads after it,
+// as in `steps=4,chunk=128`; `source=1` prints their code instead of running them.
 #include <map>
 #include <sstream>
 
@@ -96,7 +96,7 @@ void check(const std::string& name, const Workload& workload, const Run& run) {
     require(worst <= (default_device().name().starts_with("webgpu") ? 1e-4f : 0), name);
   }
   const Tensor cells = run.fields[0].interior();
-  std::printf("cells\t%s", name.c_str());
+  std::printf("sample\t%s %s", name.c_str(), std::to_string(cells.shape()[0]).c_str());
   for (int third = 0; third <= 3; ++third) {
     Tensor cell = cells;
     while (cell.rank() > 0) cell = cell((cell.shape()[0] - 1) * third / 3);
@@ -144,8 +144,7 @@ void measure(const std::string& name, std::int64_t side, const Choices& choices)
       device.synchronize();
     });
   }
-  const std::string backend = device.name().substr(0, device.name().find(':'));
-  report(name, backend + choices.suffix, median(times) / (calls * workload.steps));
+  report(name, backend_of(device) + choices.suffix, median(times) / (calls * workload.steps));
 }
 
 }  // namespace
@@ -154,7 +153,6 @@ void measure(const std::string& name, std::int64_t side, const Choices& choices)
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const lanewise::Device device(arguments.at(0));
-  if (!lanewise::bench::announce(device)) return 1;
   const lanewise::Scope scope = device.use();
   lanewise::bench::Choices choices;
   for (std::size_t k = 2; k < arguments.size(); ++k) {

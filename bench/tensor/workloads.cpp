@@ -25,6 +25,9 @@ class Suite {
     const auto at_turned = [&](std::int64_t k) {
       return at(k % columns_ * rows_ + k / columns_, 2);
     };
+    update(
+        "copy", [&](const Tensor& x) { x.assign(b); },
+        [&](std::int64_t k) { return at(k, 2) - at(k, 1); });
     update("a += b", [&](const Tensor& x) { x += b; }, [&](std::int64_t k) { return at(k, 2); });
     update(
         "a[1:] += b[:-1]",
@@ -118,7 +121,7 @@ class Suite {
 
   void time(const std::string& workload, const std::function<void()>& work) const {
     compare(device_, workload + suffix_, device_.info().is_gpu ? 10 : 2,
-            {{device_.name().substr(0, device_.name().find(':')), work}});
+            {{backend_of(device_), work}});
   }
 
   void measure(const std::string& workload, const std::function<Tensor()>& make,
@@ -129,7 +132,7 @@ class Suite {
       device_.synchronize();
     });
     if (workload == "tanh chain" && suffix_.empty())
-      report("first call", device_.name().substr(0, device_.name().find(':')), first_call);
+      report("first call", backend_of(device_), first_call);
     check(workload, result, expected);
     result = Tensor();
     time(workload, [&] { eval(make()); });
@@ -155,7 +158,6 @@ class Suite {
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const lanewise::Device device(arguments.at(0));
-  if (!lanewise::bench::announce(device)) return 1;
   const lanewise::Scope scope = device.use();
   for (std::size_t k = 2; k < arguments.size(); ++k)
     lanewise::bench::Suite(device, std::stoll(arguments[1]), arguments[k]).run();

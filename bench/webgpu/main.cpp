@@ -61,22 +61,20 @@ bool has_cuda() {
 }  // namespace
 }  // namespace lanewise::bench
 
-/// Takes the side of the heat grid, the floats to transfer, and the WGSL to call. Without them it
-/// only says whether the adapter is a GPU.
+/// Takes the side of the heat grid, the floats to transfer, and the WGSL to call.
 int main(int argc, char** argv) try {
   using namespace lanewise;
   const Device device("webgpu");
-  if (argc < 4) return std::puts(device.info().is_gpu ? "gpu" : "software") < 0 ? 1 : 0;
-  const int side = std::stoi(argv[1]);
-  std::printf("device\t%s\n", device.info().description.c_str());
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const int side = std::stoi(arguments.at(0));
   const Scope scope = device.use();
-  bench::measure_one_call(device, argv[3]);
-  bench::measure_transfers(device, std::stoi(argv[2]));
+  bench::measure_one_call(device, arguments.at(2));
+  bench::measure_transfers(device, std::stoi(arguments.at(1)));
   bench::measure_add(device, "lanewise", side * side);
   bench::measure_heat(device, "lanewise", side);
   if (bench::has_cuda()) {
-    bench::measure_add(Device("cuda:0"), "cuda backend", side * side);
-    bench::measure_heat(Device("cuda:0"), "cuda backend", side);
+    bench::measure_add(Device("cuda:0"), "cuda", side * side);
+    bench::measure_heat(Device("cuda:0"), "cuda", side);
   }
   return 0;
 } catch (const std::exception& error) {
