@@ -22,7 +22,7 @@ from suite import Suite
 from table import TITLES
 
 # In the order of their rows, where they share a table.
-SUITES = ["cuda", "webgpu", "cpu", "tensor", "algorithms", "grid", "python", "compile"]
+SUITES = ["cuda", "webgpu", "cpu", "tensor", "algorithms", "grid", "python", "sweep", "compile"]
 DEVICES = ["cuda", "webgpu", "cpu"]
 PACKAGES = ["torch", "cupy", "jax", "wgpu-py", "numpy", "numba"]
 
