@@ -59,7 +59,7 @@ std::shared_ptr<StreamState> DeviceState::add_stream(std::unique_ptr<Queue> queu
 }
 
 void DeviceState::retire(StreamState& stream) noexcept {
-  if (is_forked()) return;
+  if (is_out_of_reach()) return;
   // A slot is free only once its work has ended. A driver that fails twice has lost the device.
   for (int tries = 0; tries < 2; ++tries) {
     try {
@@ -119,6 +119,7 @@ void DeviceState::finish_at_exit() noexcept {
   } catch (const std::exception& error) {
     warn(error.what());
   }
+  has_exited_ = !backend->runs_on_host;
 }
 
 }  // namespace lanewise::detail

@@ -20,6 +20,9 @@ class DeviceState {
   static DeviceState& open(const Candidate& candidate);
 
   bool is_forked() const;
+  /// Whether handles must leave the driver alone as they end: it belongs to a parent process, or
+  /// has run its own exit handlers.
+  bool is_out_of_reach() const { return is_forked() || has_exited_; }
   /// Throws in a forked child.
   void require_usable() const;
 
@@ -55,6 +58,7 @@ class DeviceState {
   void finish_at_exit() noexcept;
 
   int generation_;
+  std::atomic<bool> has_exited_ = false;
   StreamState* default_stream_;
 };
 

@@ -26,8 +26,8 @@ EventState::EventState(DeviceState& device, std::shared_ptr<StreamState> stream,
 }
 
 EventState::~EventState() {
-  if (!stream_.device.is_forked()) return;
-  [[maybe_unused]] const Fence* const parents = fence_.release();
+  if (!stream_.device.is_out_of_reach()) return;
+  [[maybe_unused]] const Fence* const left_alone = fence_.release();
 }
 
 bool EventState::done() {

@@ -44,8 +44,8 @@ GraphState::GraphState(DeviceState& device, const std::function<void()>& work)
 }
 
 GraphState::~GraphState() {
-  if (!recording_.device.is_forked()) return;
-  [[maybe_unused]] const Capture* const parents = capture_.release();
+  if (!recording_.device.is_out_of_reach()) return;
+  [[maybe_unused]] const Capture* const left_alone = capture_.release();
 }
 
 void GraphState::run_steps(Queue& queue) const {

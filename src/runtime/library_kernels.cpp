@@ -29,7 +29,8 @@ std::shared_ptr<KernelState> library_kernel(const std::string& key, const char* 
   static auto& mutex = *new std::mutex;
   static auto& kernels = *new std::unordered_map<std::string, std::shared_ptr<KernelState>>;
   const std::lock_guard lock(mutex);
-  const std::string full_key = name + key;
+  static std::string& full_key = *new std::string;  // Kept, so that a lookup allocates nothing.
+  full_key.assign(name).append(key);
   if (const auto found = kernels.find(full_key); found != kernels.end()) return found->second;
   if (kernels.size() >= most_kernels) kernels.clear();
   ir::Interface kernel;

@@ -27,9 +27,9 @@ Mailbox::Mailbox(DeviceState& device)
                                                           : MemoryKind::device)) {}
 
 Mailbox::~Mailbox() {
-  if (!device_.is_forked()) return;
-  [[maybe_unused]] const Memory* const parents[] = {claim_.release(), record_.release(),
-                                                    log_.release()};
+  if (!device_.is_out_of_reach()) return;
+  [[maybe_unused]] const Memory* const left_alone[] = {claim_.release(), record_.release(),
+                                                       log_.release()};
 }
 
 std::unique_ptr<Memory> Mailbox::allocate_words(int words, MemoryKind kind) {

@@ -25,8 +25,8 @@ Allocation::Allocation(DeviceState& owner, std::unique_ptr<Block> borrowed)
     : device(owner), block(std::move(borrowed)), is_shared(true) {}
 
 Allocation::~Allocation() {
-  if (device.is_forked()) {
-    [[maybe_unused]] const Block* const parents = block.release();
+  if (device.is_out_of_reach()) {
+    [[maybe_unused]] const Block* const left_alone = block.release();
   } else if (block->lender != nullptr) {
     device.loans.end(std::move(block));
   } else {

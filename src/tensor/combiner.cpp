@@ -24,6 +24,16 @@ State butterfly(ir::Builder& out, Reduction kind, State state, int count) {
   return state;
 }
 
+/// Where `a` is known to come first, positions need no comparing.
+State combine_in_order(Reduction kind, const State& a, const State& b) {
+  if (!finds_position(kind)) return combine(kind, a, b);
+  ir::Builder& out = *a[0].builder;
+  Expr wins = seeks_least(kind) ? a[0] <= b[0] : a[0] >= b[0];
+  // Not every device compares a NaN as IEEE 754 says.
+  if (is_float(a[0].type())) wins = is_nan(a[0]) | (wins & ~is_nan(b[0]));
+  return {out.select(wins, a[0], b[0]), out.select(wins, a[1], b[1])};
+}
+
 /// A state for each of some slots, in shared memory.
 class Slots {
  public:
@@ -78,7 +88,7 @@ State combine(Reduction kind, const State& a, const State& b) {
 State combine_all(Reduction kind, std::vector<State> states) {
   for (std::size_t distance = 1; distance < states.size(); distance *= 2) {
     for (std::size_t k = 0; k + distance < states.size(); k += 2 * distance)
-      states[k] = combine(kind, states[k], states[k + distance]);
+      states[k] = combine_in_order(kind, states[k], states[k + distance]);
   }
   return states[0];
 }

@@ -20,7 +20,7 @@ Number identity_of(Reduction kind, DType type);
 State identity_state(ir::Builder& out, Reduction kind, DType type, DType position_type);
 
 State combine(Reduction kind, const State& a, const State& b);
-/// Pairwise.
+/// Pairwise. Their positions ascend.
 State combine_all(Reduction kind, std::vector<State> states);
 
 /// Lanes of a group that combine their states: `count` of them, a power of two, each `spacing`

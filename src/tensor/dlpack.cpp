@@ -64,7 +64,7 @@ ArrayRef hand_over(const Tensor& x, const DLPackOptions& options) {
 /// default stream follows that one, so the memory's next owner is made to follow it in turn.
 void take_back(const ArrayRef& array) noexcept {
   DeviceState& device = array.allocation->device;
-  if (device.backend->runs_on_host || device.is_forked()) return;
+  if (device.backend->runs_on_host || device.is_out_of_reach()) return;
   try {
     const std::lock_guard lock(device.mutex);
     ++device.default_stream().submitted;

@@ -1,193 +1,84 @@
 #include "tensor/elementwise_kernels.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
-#include "core/report.hpp"
-#include "tensor/space.hpp"
+#include "tensor/job.hpp"
+#include "tensor/tiled_elementwise.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
 
 using ir::Expr;
-using Position = std::vector<ir::Value>;
 
-/// A group takes a square of the last two axes. Inputs that are contiguous down its columns are
-/// read that way, and turned in shared memory.
-struct Tiling {
-  int side = 64;
-  int across = 0;  // Threads across the square, and down it.
-  int down = 0;
-  int width = 1;  // Adjacent elements of a thread.
-  std::vector<int> turned = {};
-};
-
-class TiledKernel {
- public:
-  TiledKernel(ir::Builder& builder, const Space& space, const Tiling& tiling)
-      : out_(builder), space_(space), tiling_(tiling) {
-    builder.program().rank = 3;
-    builder.program().group = {1, tiling.down, tiling.across};
-    space.declare(builder);
-    // One more column keeps a column of the tile out of a single bank.
-    for (const int input : tiling.turned) {
-      tiles_.push_back(add_shared(builder, space.fused.arrays[input].element->fields[0].type,
-                                  std::int64_t{tiling.side} * (tiling.side + 1)));
-    }
-    const DType type = space.index_type();
-    outer_ = space.unflatten(builder, builder.query(Op::index, type, 0), space.rank() - 2);
-    for (const int k : {0, 1}) {
-      corner_[k] = builder.query(Op::group_index, type, 1 + k) * tiling.side;
-      left_[k] = space.extent(builder, space.rank() - 2 + k) - corner_[k];
-    }
-    const Expr whole = (left_[0] >= tiling.side) & (left_[1] >= tiling.side);
-    builder.if_(whole, [&] { emit_whole(); }, [&] { emit_edge(); });
-  }
-
- private:
-  Position at(Expr row, Expr column) const {
-    Position position = outer_;
-    position.push_back(corner_[0] + row.cast(corner_[0].type()));
-    position.push_back(corner_[1] + column.cast(corner_[1].type()));
-    return position;
-  }
-
-  Position cell(Expr row, Expr column) const { return {row * (tiling_.side + 1) + column}; }
-
-  /// Calls `visit(slow, fast)` for each of this thread's places in the square, unrolled.
-  template <class Visit>
-  void each_place(const Visit& visit) {
-    const Expr slow = out_.query(Op::local_index, int32, 1);
-    const Expr fast = out_.query(Op::local_index, int32, 2) * tiling_.width;
-    for (int row = 0; row < tiling_.side; row += tiling_.down) {
-      for (int k = 0; k < tiling_.width; ++k) visit(slow + row, fast + k);
-    }
-  }
-
-  Expr evaluate(Expr row, Expr column, const std::function<Expr(int)>& read_straight) {
-    return space_.fused.emit(out_, [&](int input) {
-      const auto found = std::ranges::find(tiling_.turned, input);
-      return found == tiling_.turned.end()
-                 ? read_straight(input)
-                 : emit_load(out_, tiles_[found - tiling_.turned.begin()], cell(row, column));
-    });
-  }
-
-  /// A GPU starts all its loads before the barrier, so that they are in flight together.
-  void emit_whole() {
-    const bool early = space_.device().backend->target.grid == Grid::hardware;
-    const int inputs = static_cast<int>(space_.fused.arrays.size());
-    std::vector<Expr> straight;
-    std::vector<Expr> turned;
-    each_place([&](Expr slow, Expr fast) {
-      for (const int input : tiling_.turned)
-        turned.push_back(space_.read(out_, input, at(fast, slow)));
-      for (int input = 0; early && input < inputs; ++input)
-        straight.push_back(space_.read(out_, input, at(slow, fast)));
-    });
-    auto next = turned.begin();
-    each_place([&](Expr slow, Expr fast) {
-      for (const int tile : tiles_) emit_store(out_, tile, cell(fast, slow), *next++);
-    });
-    out_.apply(Op::barrier, {});
-    std::size_t first = 0;
-    each_place([&](Expr slow, Expr fast) {
-      const Expr result = evaluate(slow, fast, [&](int input) {
-        return early ? straight[first + input] : space_.read(out_, input, at(slow, fast));
-      });
-      emit_store(out_, space_.target_parameter(), at(slow, fast), result);
-      first += inputs;
-    });
-  }
-
-  /// Few squares are cut by an edge, so they get short code.
-  void emit_edge() {
-    const Expr lane = out_.flat_local_index();
-    const int lanes = tiling_.across * tiling_.down;
-    const auto each_inside = [&](bool down_columns, const auto& visit) {
-      out_.for_(lane.like(0), lane.like(tiling_.side * tiling_.side / lanes), [&](Expr round) {
-        const Expr place = as_unsigned(round * lanes + lane);
-        const Expr slow = (place / tiling_.side).cast(int32);
-        const Expr fast = (place % tiling_.side).cast(int32);
-        const Expr row = down_columns ? fast : slow;
-        const Expr column = down_columns ? slow : fast;
-        out_.if_((row.cast(left_[0].type()) < left_[0]) & (column.cast(left_[1].type()) < left_[1]),
-                 [&] { visit(row, column); });
-      });
-    };
-    each_inside(true, [&](Expr row, Expr column) {
-      for (std::size_t k = 0; k < tiles_.size(); ++k)
-        emit_store(out_, tiles_[k], cell(row, column),
-                   space_.read(out_, tiling_.turned[k], at(row, column)));
-    });
-    out_.apply(Op::barrier, {});
-    each_inside(false, [&](Expr row, Expr column) {
-      const Expr result = evaluate(
-          row, column, [&](int input) { return space_.read(out_, input, at(row, column)); });
-      emit_store(out_, space_.target_parameter(), at(row, column), result);
-    });
-  }
-
-  ir::Builder& out_;
-  const Space& space_;
-  const Tiling& tiling_;
-  std::vector<int> tiles_;
-  Position outer_;
-  Expr corner_[2];
-  Expr left_[2];
-};
-
-/// The axis, other than the last, along which an input is contiguous; or -1.
-int turned_axis(const Space& space, const ArrayRef& input) {
-  constexpr std::int64_t worth_a_tile = 16;
-  const int last = space.rank() - 1;
-  if (std::abs(input.layout.strides[last]) <= 1 || space.shape()[last] < worth_a_tile) return -1;
-  for (int axis = 0; axis < last; ++axis) {
-    if (std::abs(input.layout.strides[axis]) == 1 && space.shape()[axis] >= worth_a_tile)
-      return axis;
-  }
-  return -1;
+/// The first of the last axes that a kernel should run as one, because rows shorter than a subgroup
+/// leave lanes idle and accesses narrow.
+int first_joined_axis(const Space& space) {
+  int first = space.rank() - 1;
+  if (space.index_type() != int32) return first;
+  const std::int64_t enough = std::min(space.device().backend->target.max_subgroup_size, 32);
+  const Layout& target = space.targets[0].layout;
+  std::int64_t length = space.shape()[first];
+  if (length >= enough) return first;
+  while (first > 0 && length < 1024 &&
+         target.strides[first - 1] == length * target.strides[space.rank() - 1])
+    length *= space.shape()[--first];
+  return first;
 }
 
-void run_tiled(Space& space, int axis) {
-  space.move_last(axis);
-  space.move_last(space.rank() - 2);
-  const int last = space.rank() - 1;
-  const std::int64_t room =
-      std::min<std::int64_t>(space.device().info.limits.shared_bytes, 40 << 10);
-  Tiling tiling;
-  // Each thread has a copy of the expression for each of its elements.
-  if (space.fused.steps.size() > 8) tiling.side = 32;
-  std::vector<const ArrayRef*> straight = {space.targets.data()};
-  std::vector<const ArrayRef*> turned;
-  std::int64_t bytes = 0;  // For each cell; some devices keep a word for a narrow type.
-  for (const ArrayRef* input : space.inputs()) {
-    const int size = std::max(input->element->size, 4);
-    const bool turns = turned_axis(space, *input) >= 0 &&
-                       std::abs(input->layout.strides[last - 1]) == 1 &&
-                       (bytes + size) * 32 * 34 <= room;
-    (turns ? turned : straight).push_back(input);
-    if (turns) tiling.turned.push_back(static_cast<int>(input - space.fused.arrays.data()));
-    if (turns) bytes += size;
+/// Makes an array's last axes from `first` into its very last, if it walks them as one.
+bool join_axes(Layout& layout, int first) {
+  const int last = layout.shape.rank() - 1;
+  for (int axis = first; axis < last; ++axis) {
+    if (layout.strides[axis] != layout.strides[axis + 1] * layout.shape[axis + 1]) return false;
   }
-  if (bytes * 64 * 66 > room) tiling.side = 32;
-  tiling.width = std::min(space.vector_width(last, straight), space.vector_width(last - 1, turned));
-  tiling.across = tiling.side / tiling.width;
-  // Without wide accesses, more threads share the square, and each needs fewer addresses.
-  const bool narrow = tiling.width == 1 && space.device().backend->target.grid == Grid::hardware;
-  const int lanes = std::min(narrow ? 1024 : 256, space.device().info.limits.group_lanes);
-  tiling.down = std::min(lanes / tiling.across, tiling.side);
+  for (int axis = first; axis < last; ++axis)
+    layout.shape[last] *= std::exchange(layout.shape[axis], 1);
+  return true;
+}
 
-  std::string key =
-      space.key() + fmt::format("{} {} {} {}", tiling.side, tiling.width, tiling.down,
-                                static_cast<int>(space.device().backend->target.grid));
-  for (const int input : tiling.turned) key += static_cast<char>(input);
-  const auto kernel = library_kernel(key, "tiled elementwise",
-                                     [&](ir::Builder& out) { TiledKernel(out, space, tiling); });
-  const Shape& shape = space.shape();
-  const auto squares = [&](int of) { return (shape[of] - 1) / tiling.side + 1; };
-  space.launch(
-      *kernel,
-      {{shape.size() / shape[last] / shape[last - 1], squares(last - 1), squares(last)}, true});
+/// Inputs that do not walk the joined axes as one get their positions by division. That is a
+/// product and a shift, whose two numbers for each axis are the expression's last scalars.
+void run_joined(Space& space, int first) {
+  const int last = space.rank() - 1;
+  std::string joined;
+  for (ArrayRef& array : space.fused.arrays) joined += join_axes(array.layout, first) ? 'j' : 's';
+  join_axes(space.targets[0].layout, first);
+  const int magic = space.target_parameter();
+  Shape lanes;
+  for (int axis = 0; axis <= first; ++axis) lanes.push_back(space.shape()[axis]);
+  for (int axis = last; axis > first; --axis) {
+    const auto size = static_cast<std::uint64_t>(space.shape()[axis]);
+    const int shift = static_cast<int>(std::bit_width(size - 1)) - 1;
+    space.fused.scalars.emplace_back(static_cast<std::uint32_t>((1ULL << (32 + shift)) / size + 1));
+    space.fused.scalars.emplace_back(static_cast<std::uint32_t>(shift));
+    lanes[first] *= space.shape()[axis];
+  }
+  const auto build = [&](ir::Builder& out) {
+    out.program().rank = first + 1;
+    space.declare(out);
+    Position whole(space.rank(), out.constant(int32, 0));
+    for (int axis = 0; axis < first; ++axis) whole[axis] = out.query(Op::index, int32, axis);
+    Expr rest = out.query(Op::index, int32, first);
+    Position split = whole;
+    whole[last] = rest;
+    for (int axis = last; axis > first; --axis) {
+      const auto number = [&](int k) {
+        return out.query(Op::param, uint32, 0, magic + 2 * (last - axis) + k);
+      };
+      const Expr quotient =
+          (out.apply(Op::mul_high, {as_unsigned(rest), number(0)}) >> (number(1) & 31)).cast(int32);
+      split[axis] = rest - quotient * space.extent(out, axis);
+      rest = quotient;
+    }
+    split[first] = rest;
+    emit_store(out, space.target_parameter(), whole, space.fused.emit(out, [&](int input) {
+      return space.read(out, input, joined[input] == 'j' ? whole : split);
+    }));
+  };
+  space.launch(*library_kernel(space.key() + joined + key_of(first), "joined elementwise", build),
+               {lanes});
 }
 
 bool reads_other_elements_of(const Fused& fused, const ArrayRef& target) {
@@ -222,6 +113,8 @@ void run_elementwise(Fused fused, const ArrayRef& target) {
   for (const ArrayRef& input : space.fused.arrays) {
     if (const int axis = turned_axis(space, input); axis >= 0) return run_tiled(space, axis);
   }
+  if (const int first = first_joined_axis(space); first < space.rank() - 1)
+    return run_joined(space, first);
   space.launch(*plain_kernel(space), {space.shape()});
 }
 

@@ -16,7 +16,11 @@ using AxisMap = std::vector<int>;
 
 class Fuser {
  public:
-  explicit Fuser(const Shape& shape) { fused_.shape = shape; }
+  explicit Fuser(const Shape& shape) {
+    fused_.shape = shape;
+    fused_.steps.reserve(8);
+    fused_.arrays.reserve(4);
+  }
 
   AxisMap identity() const {
     AxisMap map(fused_.shape.rank());
@@ -147,6 +151,7 @@ Fused fuse(const ArrayRef& array) {
 
 std::string Fused::key() const {
   std::string text;
+  text.reserve(8 * steps.size() + 64);  // Callers append to it.
   for (const Step& step : steps) {
     text += {static_cast<char>(step.function), static_cast<char>(step.type),
              static_cast<char>(step.operand_type)};

@@ -66,12 +66,8 @@ ir::Expr Job::Argument::update(Atomic kind, const Position& position, ir::Expr v
 
 Job::Argument Job::add(Role role, ArrayRef array, const char* label) {
   for (const std::int64_t size : array.layout.shape) wide_ = wide_ || position_type(size) == int64;
-  roles_.push_back(role);
-  types_.push_back(array.element->fields[0].type);
-  labels_.push_back(label);
-  arrays_.push_back(std::move(array));
-  numbers_.emplace_back();
-  return {this, static_cast<int>(roles_.size()) - 1};
+  parameters_.push_back({role, std::move(array), label});
+  return {this, static_cast<int>(parameters_.size()) - 1};
 }
 
 Job::Argument Job::reads(const Tensor& x, const char* label) {
@@ -84,27 +80,32 @@ Job::Argument Job::writes(const Tensor& x, const char* label) {
 
 Job::Argument Job::takes(Number number) {
   const Argument argument = add(Role::value, {nullptr, &scalar_element(number.type), {}}, "");
-  numbers_.back() = number;
+  parameters_.back().number = number;
   return argument;
 }
 
 void Job::launch(const Shape& counts, const Shape& group, const std::string& key,
                  const std::function<void(ir::Builder&)>& build) {
   DeviceState* device = nullptr;
-  std::string full_key = key + static_cast<char>(counts.rank()) + static_cast<char>(wide_);
+  std::string full_key;
+  full_key.reserve(key.size() + 64);
+  full_key += key;
+  full_key += {static_cast<char>(counts.rank()), static_cast<char>(wide_)};
   std::vector<detail::Argument> arguments;
-  arguments.reserve(roles_.size());
-  for (std::size_t k = 0; k < roles_.size(); ++k) {
-    full_key += {static_cast<char>(roles_[k]), static_cast<char>(types_[k]),
-                 static_cast<char>(arrays_[k].layout.shape.rank())};
-    if (roles_[k] == Role::value) {
-      arguments.push_back({.number = numbers_[k]});
+  arguments.reserve(parameters_.size());
+  for (const auto& [role, array, label, number] : parameters_) {
+    full_key += {static_cast<char>(role), static_cast<char>(array.element->fields[0].type),
+                 static_cast<char>(array.layout.shape.rank())};
+    if (role == Role::value) {
+      arguments.push_back({.number = number});
     } else {
-      arguments.push_back({.kind = detail::Argument::Kind::array, .array = &arrays_[k]});
-      device = &arrays_[k].allocation->device;
+      arguments.push_back({.kind = detail::Argument::Kind::array, .array = &array});
+      device = &array.allocation->device;
     }
   }
-  full_key += to_string(group) + static_cast<char>(device->backend->target.known_subgroup_size());
+  full_key += '(';
+  for (const std::int64_t size : group) full_key += key_of(size);
+  full_key += static_cast<char>(device->backend->target.known_subgroup_size());
 
   const auto kernel = library_kernel(full_key, name_, [&](ir::Builder& out) {
     ir::Program& program = out.program();
@@ -112,9 +113,9 @@ void Job::launch(const Shape& counts, const Shape& group, const std::string& key
     program.group = group;
     if (fix_ != nullptr) program.bounds = Bounds::report;
     if (fix_ != nullptr) program.sites[0].text = fix_;
-    for (std::size_t k = 0; k < roles_.size(); ++k) {
-      add_parameter(out, roles_[k], *arrays_[k].element, arrays_[k].layout.shape.rank());
-      program.arrays[k].name = labels_[k];
+    for (const auto& [role, array, label, number] : parameters_) {
+      add_parameter(out, role, *array.element, array.layout.shape.rank());
+      program.arrays.back().name = label;
     }
     out_ = &out;
     build(out);

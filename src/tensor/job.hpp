@@ -1,8 +1,7 @@
 // One launch of a kernel that an algorithm writes for itself.
 #pragma once
 
-#include <fmt/format.h>
-
+#include <charconv>
 #include <functional>
 #include <string>
 #include <vector>
@@ -36,7 +35,13 @@ DType position_type(std::int64_t size);
 
 template <class... Parts>
 std::string key_of(const Parts&... parts) {
-  return (fmt::format("{} ", static_cast<std::int64_t>(parts)) + ... + "");
+  char text[21 * sizeof...(parts)];
+  char* end = text;
+  for (const std::int64_t part : {static_cast<std::int64_t>(parts)...}) {
+    end = std::to_chars(end, end + 20, part).ptr;
+    *end++ = ' ';
+  }
+  return {text, end};
 }
 
 /// Collects the arguments, and gives handles by which the kernel's code names them.
@@ -48,7 +53,7 @@ class Job {
     Argument(Job* job, int position) : job_(job), position_(position) {}
 
     explicit operator bool() const { return job_ != nullptr; }
-    DType type() const { return job_->types_[position_]; }
+    DType type() const { return job_->parameters_[position_].array.element->fields[0].type; }
     /// Of a number.
     ir::Expr value() const;
     /// Of an array. What is stored is converted to its type.
@@ -62,7 +67,7 @@ class Job {
     int position_ = 0;
   };
 
-  explicit Job(const char* name) : name_(name) {}
+  explicit Job(const char* name) : name_(name) { parameters_.reserve(6); }
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() = default;
@@ -86,16 +91,19 @@ class Job {
               const std::function<void(ir::Builder&)>& build);
 
  private:
+  struct Parameter {
+    Role role;
+    ArrayRef array;  // Of a number, only the element.
+    const char* label;
+    Number number = {};
+  };
+
   Argument add(Role role, ArrayRef array, const char* label);
 
   const char* name_;
   const char* fix_ = nullptr;
   bool wide_ = false;
-  std::vector<Role> roles_;
-  std::vector<DType> types_;
-  std::vector<const char*> labels_;
-  std::vector<ArrayRef> arrays_;
-  std::vector<Number> numbers_;
+  std::vector<Parameter> parameters_;
   ir::Builder* out_ = nullptr;
 };
 

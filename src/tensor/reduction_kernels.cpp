@@ -4,8 +4,8 @@
 #include "tensor/reduction_kernels.hpp"
 
 #include <algorithm>
+#include <bit>
 
-#include "core/report.hpp"
 #include "tensor/job.hpp"
 #include "tensor/space.hpp"
 
@@ -30,30 +30,54 @@ struct Schedule {
   }
 };
 
+/// For little data a second launch takes longer than the work. This schedule spreads an axis over
+/// a large group, so that it may fit one chunk.
+Schedule stretch(const Space& space, Schedule schedule, std::int64_t steps) {
+  const int lanes =
+      space.device().info.limits.group_lanes / (schedule.along_rows ? 1 : schedule.width);
+  const int group = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(lanes, 1024))));
+  // A sector of each row is still read whole.
+  schedule.teams =
+      schedule.along_rows ? 1 : std::min(schedule.teams, std::max(8 / schedule.width, 2));
+  schedule.rounds = 16;
+  schedule.team =
+      power_to_cover(divide_up(steps, schedule.unroll), std::max(group / schedule.teams, 1));
+  if (schedule.width == 1 && schedule.chunks(steps) > 1) schedule.unroll *= 2;
+  return schedule;
+}
+
 Schedule choose_schedule(const Space& space, bool along_rows) {
   constexpr int group = 256;
   const int last = space.rank() - 1;
   const std::int64_t size = space.shape()[along_rows ? last : last - 1];
-  const bool is_gpu = space.device().backend->target.grid == Grid::hardware;
+  const bool is_gpu = space.is_on_gpu();
   Schedule schedule{.along_rows = along_rows, .width = space.vector_width(last, space.inputs())};
   // Enough loads in flight to fill the bus, without many copies of a long expression.
   const int most_unroll =
       std::max((schedule.width == 1 ? 8 : 4) / (space.fused.steps.size() > 12 ? 4 : 1), 1);
   const std::int64_t steps = along_rows ? size / schedule.width : size;
   if (along_rows) {
-    schedule.team = power_to_cover((steps - 1) / most_unroll + 1,
-                                   is_gpu ? group : known_subgroup_size(space.device()));
-    // On a processor a group is one vector, which streams through its chunk.
-    schedule.teams =
-        is_gpu || schedule.team < known_subgroup_size(space.device()) ? group / schedule.team : 1;
+    // On a processor a group is one vector, which streams through its chunk. Shorter rows get a
+    // lane each.
+    const int vector = known_subgroup_size(space.device());
+    schedule.team = is_gpu            ? power_to_cover(divide_up(steps, most_unroll), group)
+                    : steps >= vector ? vector
+                                      : 1;
+    schedule.teams = is_gpu || schedule.team < vector ? group / schedule.team : 1;
   } else {
     schedule.teams = power_to_cover(space.shape()[last] / schedule.width, is_gpu ? 32 : group);
     if (is_gpu) schedule.team = power_to_cover(steps / most_unroll, group / schedule.teams);
     if (is_gpu) schedule.teams = group / schedule.team;
     // Unaligned rows share sectors between neighbouring groups, which short chunks keep in step.
-    if (!is_gpu || schedule.width == 1) schedule.rounds = 4;
+    if (!is_gpu || schedule.width == 1) schedule.rounds = is_gpu ? 4 : 2;
   }
   schedule.unroll = power_to_cover((steps - 1) / schedule.team + 1, most_unroll);
+  if (is_gpu && schedule.chunks(size) > 1 && space.shape().size() <= 1 << 21 &&
+      space.fused.steps.size() <= 12) {
+    const Schedule stretched = stretch(space, schedule, steps);
+    const std::int64_t per_group = size * (along_rows ? 1 : stretched.teams * stretched.width);
+    if (stretched.chunks(size) == 1 && per_group <= 150'000) return stretched;
+  }
   return schedule;
 }
 
@@ -131,7 +155,36 @@ class PassKernel {
     out_.for_(begin.like(0), whole_rounds,
               [&](Expr round) { take_round(begin + round * round_size, nullptr); });
     const Expr rest = left % round_size;
-    out_.if_(rest != 0, [&] { take_round(begin + whole_rounds * round_size, &rest); });
+    const Expr start = begin + whole_rounds * round_size;
+    out_.if_(rest != 0, [&] {
+      space_.is_on_gpu() || !schedule_.along_rows ? take_round(start, &rest)
+                                                  : take_vectors(start, rest);
+    });
+  }
+
+  State element(Expr along, int result) {
+    const Position position = at(along, result);
+    State state{space_.evaluate(out_, position)};
+    if (finds_position(kind_))
+      state.push_back(positions_ >= 0 ? space_.read(out_, positions_, position).cast(along.type())
+                                      : along);
+    return state;
+  }
+
+  void add_to(const State& total, const State& state) {
+    const State next = combine(kind_, current(total), state);
+    for (std::size_t part = 0; part < total.size(); ++part) out_.set(total[part], next[part]);
+  }
+
+  /// A processor masks the last vector of a row, where a clamped position would need a gather.
+  void take_vectors(Expr begin, Expr size) {
+    State rest;
+    for (const Expr part : identity_) rest.push_back(out_.variable(part));
+    out_.for_(size.like(0), (size + (schedule_.team - 1)) / schedule_.team, [&](Expr vector) {
+      const Expr place = vector * schedule_.team + member_;
+      out_.if_(place < size, [&] { add_to(rest, element(begin + place, 0)); });
+    });
+    add_to(totals_[0], current(rest));
   }
 
   /// In a round that is cut short, a thread without an element reads the last one and ignores it:
@@ -144,21 +197,13 @@ class PassKernel {
         const Expr wanted = member_ + vector * schedule_.team;
         const Expr taken = size != nullptr ? min(wanted, *size / adjacent - 1) : wanted;
         for (int k = 0; k < adjacent; ++k) {
-          const Expr along = begin + taken * adjacent + k;
-          const Position position = at(along, result);
-          State state{space_.evaluate(out_, position)};
-          if (finds_position(kind_))
-            state.push_back(positions_ >= 0
-                                ? space_.read(out_, positions_, position).cast(along.type())
-                                : along);
+          State state = element(begin + taken * adjacent + k, result);
           for (std::size_t part = 0; size != nullptr && part < state.size(); ++part)
             state[part] = out_.select(wanted == taken, state[part], identity_[part]);
           states.push_back(state);
         }
       }
-      const State total = combine(kind_, current(totals_[result]), combine_all(kind_, states));
-      for (std::size_t part = 0; part < total.size(); ++part)
-        out_.set(totals_[result][part], total[part]);
+      add_to(totals_[result], combine_all(kind_, states));
     }
   }
 
@@ -227,9 +272,9 @@ void run_reduction(Reduction kind, Fused fused, const ArrayRef& target) {
     space.wide = position_type == int64 && finds_position(kind);
 
     const std::string key =
-        space.key() + fmt::format("{} {} {} {} {} {} {} {} {}", static_cast<int>(kind), along_rows,
-                                  schedule.team, schedule.teams, schedule.width, schedule.unroll,
-                                  schedule.rounds, positions, known_subgroup_size(space.device()));
+        space.key() + key_of(kind, along_rows, space.is_on_gpu(), schedule.team, schedule.teams,
+                             schedule.width, schedule.unroll, schedule.rounds, positions,
+                             known_subgroup_size(space.device()));
     const auto kernel = library_kernel(key, "reduction", [&](ir::Builder& out) {
       PassKernel(out, space, kind, schedule, positions);
     });

@@ -1,11 +1,13 @@
-// Softmax: one pass where a group can hold a row in registers, and else three.
+// Softmax. On a GPU a group takes a row: in one pass if its registers hold it, and else in two.
+// Elsewhere it is two reductions and a division.
 #include <algorithm>
 #include <bit>
+#include <limits>
 
-#include "core/report.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "tensor/combiner.hpp"
+#include "tensor/job.hpp"
 #include "tensor/space.hpp"
 
 namespace lanewise {
@@ -67,10 +69,79 @@ void emit_softmax(ir::Builder& out, const Space& space, const RowSchedule& sched
   }
 }
 
-/// Along the last axis, which has at most `most_per_thread` elements for each lane of a group.
+/// Each thread keeps the largest value so far, and its sum of powers relative to that. The second
+/// pass goes backwards, and so finds the end of the row still in the cache.
+void emit_long_softmax(ir::Builder& out, const Space& space, const RowSchedule& schedule) {
+  out.program().rank = 2;
+  out.program().group = {1, schedule.team};
+  space.declare(out);
+  const int last = space.rank() - 1;
+  const DType type = space.index_type();
+  const std::vector<ir::Value> outer =
+      space.unflatten(out, out.query(Op::group_index, type, 0), last);
+  const Expr member = out.query(Op::local_index, int32, 1).cast(type);
+  const Expr vectors = space.extent(out, last) / schedule.width;
+  const int count = schedule.unroll * schedule.width;
+  const auto vector_of = [&](Expr round, int k) {
+    return (round * schedule.unroll + k / schedule.width) * schedule.team + member;
+  };
+  const auto at = [&](Expr round, int k) {
+    std::vector<ir::Value> position = outer;
+    position.push_back(min(vector_of(round, k), vectors - 1) * schedule.width + k % schedule.width);
+    return position;
+  };
+  const auto load = [&](Expr round) {
+    std::vector<State> values(count);
+    for (int k = 0; k < count; ++k) values[k] = {space.evaluate(out, at(round, k))};
+    return values;
+  };
+  const auto power = [&](Expr exponent) { return out.apply(Op::exp, {exponent}); };
+  const auto over_row = [&](Reduction kind, Expr value) {
+    return combine_across(out, kind, {value}, {schedule.team, 1},
+                          known_subgroup_size(space.device()))[0];
+  };
+
+  // Finite, so that a run of -infinity gives powers of 0 and not NaN.
+  const Expr lowest = out.constant(space.fused.type(), space.fused.type() == float64
+                                                           ? std::numeric_limits<double>::lowest()
+                                                           : std::numeric_limits<float>::lowest());
+  const Expr own_largest = out.variable(lowest);
+  const Expr own_total = out.variable(lowest.like(0));
+  const Expr rounds = (vectors - 1) / (schedule.unroll * schedule.team) + 1;
+  out.for_(rounds.like(0), rounds, [&](Expr round) {
+    std::vector<State> values = load(round);
+    const Expr before = out.get(own_largest);
+    const Expr largest = max(before, combine_all(Reduction::max, values)[0]);
+    for (int k = 0; k < count; ++k)
+      values[k] = {
+          out.select(vector_of(round, k) < vectors, power(values[k][0] - largest), lowest.like(0))};
+    out.set(own_total,
+            out.get(own_total) * power(before - largest) + combine_all(Reduction::sum, values)[0]);
+    out.set(own_largest, largest);
+  });
+  const Expr largest = over_row(Reduction::max, out.get(own_largest));
+  const Expr total =
+      over_row(Reduction::sum, out.get(own_total) * power(out.get(own_largest) - largest));
+  const Expr scale = total.like(1) / total;
+  out.for_(rounds.like(0), rounds, [&](Expr step) {
+    const Expr round = rounds - step - 1;
+    const std::vector<State> values = load(round);
+    for (int first = 0; first < count; first += schedule.width) {
+      out.if_(vector_of(round, first) < vectors, [&] {
+        for (int k = first; k < first + schedule.width; ++k) {
+          emit_store(out, space.target_parameter(), at(round, k),
+                     (power(values[k][0] - largest) * scale)
+                         .cast(space.targets[0].element->fields[0].type));
+        }
+      });
+    }
+  });
+}
+
 constexpr int most_per_thread = 32;
 
-Tensor softmax_in_registers(const Tensor& x, DType result_type) {
+/// Along the last axis, with groups of at most `lanes`.
+Tensor softmax_by_groups(const Tensor& x, DType result_type, int lanes) {
   DeviceState& device = x.device().state();
   const auto lock = lock_tensors(device);
   const ArrayRef result = allocate_array(device, scalar_element(result_type), x.shape());
@@ -86,14 +157,17 @@ Tensor softmax_in_registers(const Tensor& x, DType result_type) {
         std::bit_ceil(static_cast<unsigned>((vectors * schedule.width - 1) / elements + 1)));
   };
   schedule.team = std::max(std::min(threads_for(16), 256), threads_for(most_per_thread));
+  const bool is_long = schedule.team > lanes;
+  schedule.team = std::min(schedule.team, lanes);
   schedule.teams = std::max(256 / schedule.team, 1);
-  schedule.unroll = (vectors - 1) / schedule.team + 1;
+  schedule.unroll = is_long ? std::max(8 / schedule.width, 1) : (vectors - 1) / schedule.team + 1;
   schedule.exact = schedule.unroll * schedule.team == vectors;
   const std::string key =
-      space.key() + fmt::format("{} {} {} {} {}", schedule.team, schedule.width, schedule.unroll,
-                                schedule.exact, known_subgroup_size(device));
-  const auto kernel =
-      library_kernel(key, "softmax", [&](ir::Builder& out) { emit_softmax(out, space, schedule); });
+      space.key() + key_of(is_long, schedule.team, schedule.width, schedule.unroll, schedule.exact,
+                           known_subgroup_size(device));
+  const auto kernel = library_kernel(key, "softmax", [&](ir::Builder& out) {
+    (is_long ? emit_long_softmax : emit_softmax)(out, space, schedule);
+  });
   space.launch(*kernel, {{(x.size() / x.shape()[last] - 1) / schedule.teams + 1, 1}, true});
   return Storage::wrap(result);
 }
@@ -105,12 +179,14 @@ Tensor softmax(const Tensor& x, int axis) {
   const DType type = promote(x.dtype(), is_float(x.dtype()) ? x.dtype() : float32);
   if (x.size() == 0) return astype(x, type);
   const DeviceState& device = x.device().state();
-  const std::int64_t longest =
-      std::int64_t{most_per_thread} *
-      std::min(device.info.limits.group_lanes, type == float64 ? 256 : 1024);
-  if (axis == x.rank() - 1 && x.shape()[axis] <= longest &&
-      device.backend->target.grid == Grid::hardware)
-    return softmax_in_registers(x, type);
+  const auto lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(
+      std::min(device.info.limits.group_lanes, type == float64 ? 256 : 1024))));
+  // A few very long rows would leave most of the device idle.
+  const std::int64_t length = x.shape()[axis];
+  const bool fills_device = x.size() / length >= device.backend->target.resident_groups / 16;
+  if (axis == x.rank() - 1 && is_on_gpu(x) &&
+      length <= (fills_device ? 1024 : 128) * std::int64_t{lanes})
+    return softmax_by_groups(x, type, lanes);
   const Tensor wide = x.dtype() == promote(type, float32) ? x : astype(x, promote(type, float32));
   const Tensor powers = eval(exp(wide - max(wide, {.axis = axis, .keepdims = true})));
   return astype(powers / sum(powers, {.axis = axis, .keepdims = true}), type);

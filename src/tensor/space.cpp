@@ -29,6 +29,7 @@ void Space::each_layout(const Visit& visit) {
 }
 
 void Space::permute(const std::vector<int>& order) {
+  if (std::ssize(order) == rank() && std::ranges::is_sorted(order)) return;
   fused.shape = picked(shape(), order);
   each_layout([&](Layout& layout) {
     layout = {picked(layout.shape, order), picked(layout.strides, order), layout.offset};
@@ -37,6 +38,7 @@ void Space::permute(const std::vector<int>& order) {
 
 void Space::sort_by(const Shape& guide) {
   std::vector<int> order;
+  order.reserve(rank());
   for (int axis = 0; axis < rank(); ++axis) {
     if (shape()[axis] != 1) order.push_back(axis);
   }
@@ -44,7 +46,8 @@ void Space::sort_by(const Shape& guide) {
   const auto weight = [&](int axis) {
     return static_cast<std::uint64_t>(std::abs(guide[axis])) - 1;
   };
-  std::ranges::stable_sort(order, std::greater(), weight);
+  std::ranges::sort(order, std::greater(),
+                    [&](int axis) { return std::pair(weight(axis), -axis); });
   permute(order);
 }
 
@@ -54,6 +57,7 @@ void Space::merge_axes() {
     each_layout([](Layout& layout) { layout = {1, 1, layout.offset}; });
   }
   std::vector<int> kept;
+  kept.reserve(rank());
   for (int axis = 0; axis < rank(); ++axis) {
     bool joins = axis + 1 < rank();
     each_layout([&](const Layout& layout) {
@@ -106,11 +110,13 @@ bool Space::is_target(const ArrayRef& input) const {
 }
 
 std::string Space::key() const {
-  std::string text = fused.key() + static_cast<char>(rank()) + static_cast<char>(index_type());
+  std::string text = fused.key();
+  text += {static_cast<char>(rank()), static_cast<char>(index_type())};
   for (const ArrayRef& array : fused.arrays)
     text += is_target(array) ? 't' : repeats_along_rows(array) ? 'r' : 'a';
   for (const ArrayRef& array : targets) text += array.element->name;
-  return text + '\xff';
+  text += '\xff';
+  return text;
 }
 
 void Space::declare(ir::Builder& out) const {
@@ -153,11 +159,10 @@ std::vector<ir::Value> Space::unflatten(ir::Builder& out, ir::Expr flat, int cou
   return position;
 }
 
-void Space::launch(KernelState& kernel, const LaunchCounts& counts) const {
-  std::vector<ArrayRef> inputs = fused.arrays;
+void Space::launch(KernelState& kernel, const LaunchCounts& counts) {
   std::vector<Argument> arguments;
   arguments.reserve(kernel.program().parameter_count);
-  for (ArrayRef& array : inputs) {
+  for (ArrayRef& array : fused.arrays) {
     arguments.push_back(is_target(array)
                             ? Argument{.number = false}
                             : Argument{.kind = Argument::Kind::array, .array = &array});

@@ -17,6 +17,7 @@ class Space {
   const Shape& shape() const { return fused.shape; }
   int rank() const { return shape().rank(); }
   DeviceState& device() const { return targets[0].allocation->device; }
+  bool is_on_gpu() const { return device().backend->target.grid == Grid::hardware; }
 
   /// Axis k becomes what `order[k]` was. Axes that it leaves out have size 1.
   void permute(const std::vector<int>& order);
@@ -49,8 +50,8 @@ class Space {
   /// Splits a row-major position among the first `count` axes.
   std::vector<ir::Value> unflatten(ir::Builder& out, ir::Expr flat, int count) const;
 
-  /// The kernel's last parameters are the sizes of the axes.
-  void launch(KernelState& kernel, const LaunchCounts& counts) const;
+  /// The kernel's last parameters are the sizes of the axes. It uses up the inputs.
+  void launch(KernelState& kernel, const LaunchCounts& counts);
 
   Fused fused;
   std::vector<ArrayRef> targets;

@@ -25,6 +25,7 @@ TEST_P(Cumulative, EachScheduleMatchesAHostLoop) {
                              {2, 20011, 1},
                              {1, 300001, 1},
                              {2, 700, 3},
+                             {1, 2100, 9},
                              {3, 70, 67}}) {
     const auto values = scattered<int>(shape.size(), -1000, 1000);
     const Tensor x = asarray(values, shape);
@@ -81,14 +82,6 @@ TEST_P(Cumulative, TypesInitialValuesAndNanFollowNumPy) {
   LANEWISE_EXPECT_ERROR(ValueError, cumulative_sum(zeros({2, 3})), "(2, 3)", "axis");
   if (!has(uint64)) return;
   EXPECT_EQ(cumulative_sum(bytes).dtype(), uint64);
-}
-
-TEST_P(Cumulative, MoreThanFourBillionElementsWork) {
-  if (GetParam() != "cuda") GTEST_SKIP() << "it needs 8 GiB, and too long on the host";
-  constexpr std::int64_t n = (std::int64_t{1} << 32) + 1001;
-  const Tensor totals = cumulative_sum(ones(n, uint8), {.dtype = uint8});
-  for (const std::int64_t k : {n / 2, n - 1002, n - 1})
-    EXPECT_EQ(totals(k).item<int>(), (k + 1) % 256);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ TEST_P(Sorting, EveryWidthAndKindOfTypeIsOrdered) {
 }
 
 TEST_P(Sorting, AnyAxisIsSortedByItself) {
-  for (const Shape& shape : {Shape{3, 7, 5}, {2, 4500, 2}}) {
+  for (const Shape& shape : {Shape{3, 7, 5}, {2, 4500, 2}, {1, 135001, 1}}) {
     auto values = scattered<int>(shape.size(), -(1 << 29), 1 << 29);
     const std::vector<int> got = sort(asarray(values, shape), {.axis = 1}).to_vector<int>();
     for (std::int64_t line = 0; line < shape[0] * shape[2]; ++line) {

@@ -1,6 +1,6 @@
 #include "stress/sabotage.hpp"
 
-#if __has_include(<wgpu.h>)
+#ifdef LANEWISE_HAS_WEBGPU
 #include "backends/webgpu/api.hpp"
 #include "backends/webgpu/webgpu.hpp"
 #include "runtime/device_state.hpp"

@@ -164,6 +164,23 @@ TEST_P(Elementwise, TransposedOperandsAreRightAtAnySize) {
   }
 }
 
+TEST_P(Elementwise, ShortRowsAreRightWithAnyBroadcastOrStride) {
+  for (const Shape& shape :
+       {Shape{1, 1001, 3}, {300, 2, 2}, {3, 400, 7}, {5, 1, 31}, {70, 16, 4}}) {
+    const auto [planes, rows, columns] = std::tuple(shape[0], shape[1], shape[2]);
+    const Tensor a = asarray(iota<int>(shape.size()), shape);
+    const Tensor wide = asarray(iota<int>(2 * shape.size()), {planes, rows, 2 * columns});
+    a += wide(ellipsis, Slice{{}, columns}) * a(0, 0) + flip(a, 1)(ellipsis, Slice{0, 1});
+    EXPECT_EQ(a.to_vector<int>(), tabulate<int>(shape.size(),
+                                                [&, r = rows, c = columns](int k) {
+                                                  const std::int64_t row = k / c;
+                                                  return k + (k + row * c) * (k % c) +
+                                                         (row / r * r + r - 1 - row % r) * c;
+                                                }))
+        << to_string(shape);
+  }
+}
+
 TEST_P(Elementwise, AnOverlappingSourceActsAsIfItWereCopiedFirst) {
   const Tensor a = asarray(iota<int>(10000), {100, 100});
   a += a.T();

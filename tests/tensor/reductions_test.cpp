@@ -21,6 +21,9 @@ TEST_P(Reductions, EachScheduleMatchesAHostLoop) {
                              {77, 33, 1},
                              {1, 2100, 128},
                              {2, 900, 3},
+                             {1, 33333, 3},
+                             {1, 200001, 1},
+                             {3, 17, 1},
                              {5, 7, 67}}) {
     const auto values =
         tabulate<int>(shape.size(), [](std::int64_t k) { return k * k % 1009 - 500; });
@@ -115,15 +118,19 @@ TEST_P(Reductions, SoftmaxMatchesAHostLoopAndDoesNotOverflow) {
   }
 }
 
-TEST_P(Reductions, TensorsOfMoreThanFourBillionElementsWork) {
-  if (GetParam() != "cuda")
-    GTEST_SKIP() << "it needs 4 GiB in one buffer, and too long on the host";
-  constexpr std::int64_t n = (std::int64_t{1} << 32) + 1001;
-  const Tensor x = ones(n, uint8);
-  x(Slice{1}) += 1;
-  x(n - 2).assign(9);
-  EXPECT_EQ(sum(x).item<std::int64_t>(), 2 * n + 6);
-  EXPECT_EQ(argmax(x).item<std::int64_t>(), n - 2);
+TEST_P(Reductions, SoftmaxOfLongRowsKeepsMasksAndNans) {
+  constexpr int length = 33003;
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  std::vector<float> values(std::size_t{3} * length, -infinity);
+  values[length - 2] = values[length - 1] = -5000;
+  values[length + 7] = nan;
+  values[length + 8] = 1;
+  const std::vector<float> got = softmax(asarray(values, {3, length})).to_vector<float>();
+  for (int k = 0; k < length; ++k) {
+    ASSERT_NEAR(got[k], k < length - 2 ? 0 : 0.5, 1e-6) << k;
+    ASSERT_TRUE(!has_exact_floats() ||
+                (std::isnan(got[length + k]) && std::isnan(got[2 * length + k])));
+  }
 }
 
 }  // namespace

@@ -41,6 +41,9 @@ void run_scan(const Scan& scan) {
     return scan_by_groups(scan, tiles,
                           can_chain(scan, tiles) ? std::nullopt : carries_for(scan, tiles.size()));
   }
+  if (is_gpu && shape[1] > column_chunks && shape[1] <= 64 * column_chunks &&
+      shape.size() <= 1 << 22)
+    return scan_by_columns(scan);
   // Enough lanes to fill a GPU. On a processor, few rows at once for a lane that walks down them,
   // so that the next lane finds them in the cache.
   constexpr std::int64_t longest = 4096;

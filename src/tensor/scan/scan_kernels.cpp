@@ -17,6 +17,24 @@ Expr carry_into(ir::Builder& out, const Scan& scan, const Job::Argument& carries
   return carries ? out.select(chunk > 0, carries({row, chunk - 1, column}), identity) : identity;
 }
 
+/// Walks the places from `begin` up to `end` of one column, and returns their total. `visit` gets
+/// each running total. That is kept apart from any carry, beside which small floats would be
+/// rounded again and again.
+template <class Visit>
+Expr walk(const Scan& scan, Job::Argument source, Expr row, Expr column, Expr begin, Expr end,
+          const Visit& visit) {
+  ir::Builder& out = *row.builder;
+  const Expr total =
+      out.variable(out.constant(scan.accumulator, ir::identity_of(scan.combine, scan.accumulator)));
+  out.for_(begin, min(end, source.shape(1)), [&](Expr k) {
+    const Expr next =
+        out.apply(scan.combine, {out.get(total), source({row, k, column}).cast(scan.accumulator)});
+    out.set(total, next);
+    visit(k, next);
+  });
+  return out.get(total);
+}
+
 /// Each thread has `vectors` runs of `width` adjacent elements, so that its accesses are wide and
 /// its neighbours' follow on.
 class TileKernel {
@@ -104,15 +122,45 @@ void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Ten
     const Expr size = length.value().cast(job.index_type());
     const Expr begin = at(1) * size;
     const Expr carry = carry_into(out, scan, before, row, at(1), column);
-    // Apart from the carry, beside which small floats would be rounded again and again.
-    const Expr total = out.variable(carry.like(ir::identity_of(scan.combine, scan.accumulator)));
-    out.for_(begin, min(begin + size, source.shape(1)), [&](Expr k) {
-      const Expr next = out.apply(
-          scan.combine, {out.get(total), source({row, k, column}).cast(scan.accumulator)});
-      out.set(total, next);
-      result.store({row, k, column}, out.apply(scan.combine, {carry, next}));
+    walk(scan, source, row, column, begin, begin + size, [&](Expr k, Expr total) {
+      result.store({row, k, column}, out.apply(scan.combine, {carry, total}));
     });
   });
+}
+
+void scan_by_columns(const Scan& scan) {
+  constexpr int columns = 8;
+  Job job("scan by columns");
+  const Job::Argument source = job.reads(scan.source);
+  const Job::Argument result = job.writes(scan.result);
+  const Shape& shape = scan.source.shape();
+  const Shape groups{shape[0], 1, divide_up(shape[2], columns)};
+  job.launch(
+      groups, {1, column_chunks, columns}, key_of(scan.combine, scan.accumulator),
+      [&](ir::Builder& out) {
+        const Expr row = job.group_index(0);
+        const Expr chunk = out.query(Op::local_index, int32, 1);
+        const Expr own_column = out.query(Op::local_index, int32, 2);
+        // Lanes past the last column have empty chunks.
+        const Expr column = job.index(2);
+        const Expr size = out.select(column < source.shape(2),
+                                     (source.shape(1) - 1) / column_chunks + 1, row.like(0));
+        const Expr begin = chunk.cast(row.type()) * size;
+        const int totals = add_shared(out, scan.accumulator, std::int64_t{column_chunks} * columns);
+        emit_store(out, totals, {chunk * columns + own_column},
+                   walk(scan, source, row, column, begin, begin + size, [](Expr, Expr) {}));
+        out.apply(Op::barrier, {});
+        const Expr carry = out.variable(
+            out.constant(scan.accumulator, ir::identity_of(scan.combine, scan.accumulator)));
+        out.for_(chunk.like(0), chunk, [&](Expr earlier) {
+          out.set(carry, out.apply(scan.combine,
+                                   {out.get(carry),
+                                    emit_load(out, totals, {earlier * columns + own_column})}));
+        });
+        walk(scan, source, row, column, begin, begin + size, [&](Expr k, Expr total) {
+          result.store({row, k, column}, out.apply(scan.combine, {out.get(carry), total}));
+        });
+      });
 }
 
 RowTiles::RowTiles(const Scan& scan) : width(size_of(scan.accumulator) == 8 ? 2 : 4) {

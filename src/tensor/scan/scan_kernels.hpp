@@ -16,6 +16,10 @@ struct Scan {
 /// A lane walks each chunk. `carries` has the running totals of all chunks but the last.
 void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Tensor>& carries);
 
+/// For a GPU and a short axis, in one launch: the lanes that walk a column's chunks share a group.
+inline constexpr int column_chunks = 32;
+void scan_by_columns(const Scan& scan);
+
 /// A group takes each chunk of a row: the last axis has size 1.
 struct RowTiles {
   explicit RowTiles(const Scan& scan);

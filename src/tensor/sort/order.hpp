@@ -33,6 +33,15 @@ struct Order {
     return out.select(size > convert(INFINITY, type), bits.like(ones),
                       out.select(is_low, middle - size, middle + size));
   }
+
+  /// The reverse, for a float of 32 or 64 bits that is neither a zero nor a NaN.
+  ir::Expr float_of(ir::Expr key) const {
+    const ir::Expr middle = key.like(Bits{1} << (bits_of(type) - 1));
+    const ir::Expr low = middle - key;
+    const ir::Expr high = key - middle;
+    return key.builder->select(key < middle, descending ? low : low | middle,
+                               descending ? high | middle : high);
+  }
 };
 
 }  // namespace lanewise::detail::tensor

@@ -64,15 +64,25 @@ void move_serially(const RadixPass& pass) {
         out.set(start, out.get(start) + table({row, table.shape(1) - 1, digit}));
       });
       const Expr step = size.value().cast(tile.type());
-      out.for_(tile * step, min((tile + 1) * step, arguments.patterns.shape(1)), [&](Expr place) {
-        const Expr pattern = arguments.patterns({row, place});
-        const Expr digit = arguments.digit_of(pattern);
-        const Expr target = emit_load(out, next, {digit});
-        emit_store(out, next, {digit}, target + 1);
-        if (arguments.moved_patterns) arguments.moved_patterns.store({row, target}, pattern);
-        if (arguments.moved_positions)
-          arguments.moved_positions.store({row, target}, arguments.origin_of(row, place));
-      });
+      // A processor holds a load back behind stores to unknown places, so several come first.
+      const auto take = [&](Expr first, int count) {
+        std::vector<Expr> patterns(count);
+        for (int k = 0; k < count; ++k) patterns[k] = arguments.patterns({row, first + k});
+        for (int k = 0; k < count; ++k) {
+          const Expr digit = arguments.digit_of(patterns[k]);
+          const Expr target = emit_load(out, next, {digit});
+          emit_store(out, next, {digit}, target + 1);
+          if (arguments.moved_patterns) arguments.moved_patterns.store({row, target}, patterns[k]);
+          if (arguments.moved_positions)
+            arguments.moved_positions.store({row, target}, arguments.origin_of(row, first + k));
+        }
+      };
+      constexpr int batch = 8;
+      const Expr begin = tile * step;
+      const Expr end = min(begin + step, arguments.patterns.shape(1));
+      const Expr batches = (end - begin) / batch;
+      out.for_(batches.like(0), batches, [&](Expr k) { take(begin + k * batch, batch); });
+      out.for_(begin + batches * batch, end, [&](Expr place) { take(place, 1); });
       if (!moves)
         each_digit(
             [&](Expr digit) { table.store({row, tile, digit}, emit_load(out, next, {digit})); });

@@ -1,6 +1,7 @@
 // A radix pass in which a group sorts its tile in shared memory, so that each digit's elements
 // leave as one run.
 #include <algorithm>
+#include <tuple>
 
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/cumulative.hpp"
@@ -16,6 +17,9 @@ constexpr int lanes = digits;  // Each lane looks after one digit.
 /// A team ranks consecutive elements together. It is a subgroup where those have this size.
 constexpr int team_lanes = 32;
 constexpr int teams = lanes / team_lanes;
+
+/// Up to this many tiles in a row, each group adds up their counts itself, which saves a launch.
+constexpr int few_tiles = 32;
 
 bool teams_are_subgroups(const RadixPass& pass) {
   return target_of(pass.patterns).known_subgroup_size() == team_lanes;
@@ -35,8 +39,8 @@ int items_for(const RadixPass& pass) {
 }
 
 Tensor count_digits(const RadixPass& pass, const Shape& tiles, int items) {
-  const Tensor counts = empty({tiles[0], tiles[1], digits}, position_type(pass.patterns.shape()[1]),
-                              pass.patterns.device());
+  Tensor counts = empty({tiles[0], tiles[1], digits}, position_type(pass.patterns.shape()[1]),
+                        pass.patterns.device());
   Job job("radix count");
   const PassArguments arguments(job, pass, false);
   const Job::Argument table = job.writes(counts);
@@ -70,14 +74,15 @@ Tensor count_digits(const RadixPass& pass, const Shape& tiles, int items) {
     out.apply(Op::barrier, {});
     table.store({row, job.group_index(1), lane}, emit_load(out, tally, {lane}));
   });
+  if (tiles[1] <= few_tiles) return counts;
   return cumulative_sum(counts, {.axis = 1, .dtype = counts.dtype()});
 }
 
 class MoveKernel {
  public:
-  /// `table` has the running counts of the tiles, if a row has several.
+  /// `table` has the counts of the tiles if a row has several: running ones, unless they are `few`.
   MoveKernel(ir::Builder& builder, const Job& job, const PassArguments& arguments,
-             Job::Argument table, Expr one, int items, const RadixPass& pass)
+             Job::Argument table, bool few, Expr one, int items, const RadixPass& pass)
       : out_(builder),
         arguments_(arguments),
         items_(items),
@@ -115,7 +120,7 @@ class MoveKernel {
       ranks[k] = rank_in_team(digit) * digits + digit;
     }
     out_.apply(Op::barrier, {});
-    place_digits(table, target_of(pass.patterns).known_subgroup_size());
+    place_digits(table, few, target_of(pass.patterns).known_subgroup_size());
     out_.apply(Op::barrier, {});
 
     const int sorted = add_shared(out_, patterns[0].type(), std::int64_t{items} * lanes);
@@ -196,18 +201,31 @@ class MoveKernel {
     return rank;
   }
 
+  /// The count of this lane's digit in the whole row, and in the tiles before this one.
+  std::pair<Expr, Expr> look_up(Job::Argument table, bool few) {
+    const Expr zero = tile_.like(0);
+    const auto entry = [&](Expr tile) { return table({row_, tile, lane_}).cast(zero.type()); };
+    if (!few) return {entry(table.shape(1) - 1), out_.select(tile_ > 0, entry(tile_ - 1), zero)};
+    const Expr all = out_.variable(zero);
+    const Expr earlier = out_.variable(zero);
+    out_.for_(zero, table.shape(1), [&](Expr tile) {
+      const Expr count = entry(tile);
+      out_.set(all, out_.get(all) + count);
+      out_.set(earlier, out_.get(earlier) + out_.select(tile < tile_, count, zero));
+    });
+    return {out_.get(all), out_.get(earlier)};
+  }
+
   /// Turns each counter into its team's start in the sorted tile, and finds how far each digit's
   /// run moves from there.
-  void place_digits(Job::Argument table, int subgroup_size) {
+  void place_digits(Job::Argument table, bool few, int subgroup_size) {
     const DType type = tile_.type();
     std::vector<Expr> before = {lane_.like(0)};
     for (int team = 0; team < teams; ++team)
       before.push_back(before.back() + emit_load(out_, counters_, {lane_ + team * digits}));
     std::vector<Expr> counts = {before.back().cast(type)};
-    if (table) counts.push_back(table({row_, table.shape(1) - 1, lane_}).cast(type));
-    const Expr zero = tile_.like(0);
-    const Expr earlier =
-        table ? out_.select(tile_ > 0, table({row_, tile_ - 1, lane_}).cast(type), zero) : zero;
+    Expr earlier = tile_.like(0);
+    if (table) std::tie(counts.emplace_back(), earlier) = look_up(table, few);
     const std::vector<ir::GroupScan> starts = ir::scan_group(out_, Op::add, counts, subgroup_size);
     for (int team = 0; team < teams; ++team) {
       emit_store(out_, counters_, {lane_ + team * digits},
@@ -248,8 +266,9 @@ void move_in_groups(const RadixPass& pass) {
       tiles[1] > 1 ? job.reads(count_digits(pass, tiles, items)) : Job::Argument();
   // NVRTC tests a bit with a constant mask in three instructions, and with an unknown one in one.
   const Job::Argument one = job.takes(1);
-  job.launch(tiles, {1, lanes}, arguments.key() + key_of(items), [&](ir::Builder& out) {
-    MoveKernel(out, job, arguments, table, one.value(), items, pass);
+  const bool few = tiles[1] <= few_tiles;
+  job.launch(tiles, {1, lanes}, arguments.key() + key_of(items, few), [&](ir::Builder& out) {
+    MoveKernel(out, job, arguments, table, few, one.value(), items, pass);
   });
 }
 

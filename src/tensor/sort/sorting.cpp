@@ -6,6 +6,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/sort/float_keys.hpp"
 #include "tensor/sort/radix.hpp"
 
 namespace lanewise {
@@ -39,7 +40,7 @@ void sort_short_rows(Order order, const Tensor& patterns, const Tensor& result, 
   });
 }
 
-void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
+void sort_by_digits(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
   const Device device = patterns.device();
   const bool in_groups =
       is_on_gpu(patterns) && device.info().limits.shared_bytes >= least_shared_for_radix;
@@ -60,6 +61,14 @@ void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, b
     pass.patterns = std::exchange(pass.moved_patterns, {}).value_or(Tensor());
     pass.positions = std::exchange(pass.moved_positions, {});
   }
+}
+
+void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
+  if (is_on_gpu(patterns) || !is_float(order.type) || is_half(order.type))
+    return sort_by_digits(order, patterns, result, positions);
+  const Tensor sorted = positions ? result : empty(result.shape(), result.dtype(), result.device());
+  sort_by_digits({order.pattern_type()}, keys_of(order, patterns), sorted, positions);
+  if (!positions) restore_floats(order, patterns, sorted, result);
 }
 
 Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, const char* action) {

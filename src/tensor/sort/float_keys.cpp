@@ -1,0 +1,69 @@
+#include "tensor/sort/float_keys.hpp"
+
+#include "lanewise/tensor/creation.hpp"
+
+namespace lanewise::detail::tensor {
+namespace {
+
+using ir::Expr;
+
+void convert_each(const char* name, Order order, const Tensor& from, const Tensor& to,
+                  Expr (Order::*function)(Expr) const) {
+  Job job(name);
+  const Job::Argument source = job.reads(from);
+  const Job::Argument target = job.writes(to);
+  job.launch(from.shape(), {}, key_of(order.type, order.descending), [&](ir::Builder& /*out*/) {
+    const Position at{job.index(0), job.index(1)};
+    target.store(at, (order.*function)(source(at)));
+  });
+}
+
+/// Zeros share one key, and so do NaNs. In a row that has any, they are copied over in their order.
+void restore_ties(Order order, const Tensor& patterns, const Tensor& sorted_keys,
+                  const Tensor& result) {
+  Job job("restore ties");
+  const Job::Argument source = job.reads(patterns);
+  const Job::Argument keys = job.reads(sorted_keys);
+  const Job::Argument target = job.writes(result);
+  job.launch(patterns.shape()[0], 1, key_of(order.type, order.descending), [&](ir::Builder& out) {
+    const Expr row = job.group_index(0);
+    const Expr length = keys.shape(1);
+    for (const Bits tied : {Bits{0}, order.last_pattern()}) {
+      const Expr key = order.key_of(out.constant(order.pattern_type(), tied));
+      const Expr next = out.variable(row.like(0));
+      const Expr end = out.variable(length - 1);
+      out.loop([&] {
+        out.break_if(out.get(next) == out.get(end));
+        const Expr middle = (out.get(next) + out.get(end)) >> 1;
+        out.if_(
+            keys({row, middle}) < key, [&] { out.set(next, middle + 1); },
+            [&] { out.set(end, middle); });
+      });
+      out.if_(keys({row, out.get(next)}) == key, [&] {
+        out.for_(row.like(0), length, [&](Expr place) {
+          const Expr pattern = source({row, place});
+          out.if_(order.key_of(pattern) == key, [&] {
+            target.store({row, out.get(next)}, pattern);
+            out.set(next, out.get(next) + 1);
+          });
+        });
+      });
+    }
+  });
+}
+
+}  // namespace
+
+Tensor keys_of(Order order, const Tensor& patterns) {
+  Tensor keys = empty(patterns.shape(), patterns.dtype(), patterns.device());
+  convert_each("keys of floats", order, patterns, keys, &Order::key_of);
+  return keys;
+}
+
+void restore_floats(Order order, const Tensor& patterns, const Tensor& sorted_keys,
+                    const Tensor& result) {
+  convert_each("floats of keys", order, sorted_keys, result, &Order::float_of);
+  restore_ties(order, patterns, sorted_keys, result);
+}
+
+}  // namespace lanewise::detail::tensor

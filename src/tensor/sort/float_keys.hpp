@@ -1,0 +1,15 @@
+// A processor spends more on finding a float's key than on moving it. So it sorts the keys, which
+// it finds once, and then turns them back into floats.
+#pragma once
+
+#include "tensor/job.hpp"
+#include "tensor/sort/order.hpp"
+
+namespace lanewise::detail::tensor {
+
+/// All are (rows, length), of unsigned integers.
+Tensor keys_of(Order order, const Tensor& patterns);
+void restore_floats(Order order, const Tensor& patterns, const Tensor& sorted_keys,
+                    const Tensor& result);
+
+}  // namespace lanewise::detail::tensor
