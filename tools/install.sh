@@ -169,3 +169,9 @@ install_bench_peers() {
   apt_install ocl-icd-opencl-dev pocl-opencl-icd
   pip_install numpy numba 'wgpu==0.31.*'
 }
+
+# For tests/parsers/fuzz.py. The symbolizer is in llvm-19.
+install_fuzzer() {
+  install_build_tools
+  apt_install clang-19 libclang-rt-19-dev llvm-19 spirv-tools
+}

@@ -43,6 +43,13 @@ OutputSpec::OutputSpec(int binding, const Shape& shape, char format)
                      "give one or more sizes of at least 1.");
   }
   type_ = format_types[formats.find(format)];
+  std::int64_t bytes = size_of(type_);
+  for (const std::int64_t size : shape) {
+    if (!__builtin_mul_overflow(bytes, size, &bytes)) continue;
+    throw ValueError(fmt::format("output {} has the shape {}, which is more than 2^63 - 1 bytes.",
+                                 binding, to_string(shape)),
+                     "give smaller sizes.");
+  }
 }
 
 OutputSpec::OutputSpec(int binding, std::string_view text)

@@ -19,10 +19,17 @@ LastError& last() {
   return instance;
 }
 
+/// A message may quote its input, and `what()` would end at a null character there.
+std::string without_nulls(const std::string& text) {
+  std::string shown;
+  for (const char letter : text) shown += letter == '\0' ? "\\0" : std::string_view(&letter, 1);
+  return shown;
+}
+
 }  // namespace
 
 Error::Error(const std::string& problem, const std::string& fix)
-    : std::runtime_error(problem + "\nFix: " + fix) {
+    : std::runtime_error(without_nulls(problem + "\nFix: " + fix)) {
   // A forked child may have inherited the lock held, so nobody waits for it.
   const std::unique_lock lock(last().mutex, std::try_to_lock);
   if (lock.owns_lock()) last().message = what();

@@ -1,9 +1,10 @@
-// The header of a `.npy` file: the text of a Python dictionary.
+// The header of a `.npy` file: a magic string, a version, a length, and the text of a Python
+// dictionary.
 #pragma once
 
 #include <string>
-#include <string_view>
 
+#include "io/file.hpp"
 #include "lanewise/core/dtype.hpp"
 #include "lanewise/core/shape.hpp"
 
@@ -16,8 +17,8 @@ struct NpyHeader {
   bool swapped = false;  // Its bytes are not in the host's order.
 };
 
-/// Throws `FileError`, whose message starts with `subject`.
-NpyHeader parse_npy_header(std::string_view text, const std::string& subject);
+/// Throws `FileError` if it is damaged, or if the rest of the file is too short for its elements.
+NpyHeader read_npy_header(InputFile& file);
 
 /// For row-major elements in the host's byte order.
 std::string format_npy_header(DType type, const Shape& shape);

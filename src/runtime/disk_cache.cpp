@@ -26,6 +26,9 @@ std::uint64_t cap_bytes() {
   return std::min<std::int64_t>(environment_integer("LANEWISE_CACHE_MB", 1024), 1 << 30) << 20;
 }
 
+/// Far more than any kernel's code, and little enough to read before knowing that it is sound.
+std::uint64_t largest_entry() { return std::min<std::uint64_t>(cap_bytes(), 64 << 20); }
+
 /// Empty if there is no cache.
 fs::path directory() {
   if (cap_bytes() == 0) return {};
@@ -94,19 +97,20 @@ std::optional<std::string> read_cache_entry(const Hash& key) {
   const fs::path path = folder / key.hex().append(marker);
   std::error_code error;
   const std::uint64_t bytes = fs::file_size(path, error);
-  if (error || bytes < checksum_size || bytes > cap_bytes()) return std::nullopt;
+  if (error || bytes < checksum_size || bytes > largest_entry()) return std::nullopt;
   std::string text(bytes, '\0');
   std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(bytes));
-  std::string contents = text.substr(checksum_size);
-  if (!text.starts_with(checksum(key, contents))) return std::nullopt;
+  if (!text.starts_with(checksum(key, std::string_view(text).substr(checksum_size))))
+    return std::nullopt;
   fs::last_write_time(path, fs::file_time_type::clock::now(), error);
-  return contents;
+  text.erase(0, checksum_size);
+  return text;
 }
 
 void write_cache_entry(const Hash& key, const std::string& contents) {
   const fs::path folder = directory();
   const std::string text = checksum(key, contents) + contents;
-  if (folder.empty() || text.size() > cap_bytes()) return;
+  if (folder.empty() || text.size() > largest_entry()) return;
   std::error_code error;
   // Entries are code that gets run, so a new folder is private.
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/report.hpp"
 
@@ -28,20 +29,21 @@ void choose_entry(ForeignShader& shader, const std::vector<std::string>& entries
 
 void apply_constants(ForeignShader& shader, std::vector<Override>& overrides) {
   std::vector<std::string> known;
-  for (const Override& declared : overrides) {
+  std::map<std::string, Override*> by_key;
+  for (Override& declared : overrides) {
     known.push_back(declared.id ? fmt::format("{} (id {})", declared.name, *declared.id)
                                 : declared.name);
+    by_key.emplace(declared.name, &declared);
+    if (declared.id) by_key.emplace(std::to_string(*declared.id), &declared);
   }
   for (auto& [key, value] : shader.constants) {
-    const auto found = std::ranges::find_if(overrides, [&wanted = key](const Override& declared) {
-      return declared.name == wanted || (declared.id && std::to_string(*declared.id) == wanted);
-    });
-    if (found == overrides.end()) {
+    if (!by_key.contains(key)) {
       throw ValueError(
           fmt::format("{} has no constant \"{}\" to override.", shader.describe(), key),
           known.empty() ? "declare it in the shader."
                         : fmt::format("use one of: {}.", fmt::join(known, ", ")));
     }
+    Override* const found = by_key[key];
     if (found->value) {
       throw ValueError(
           fmt::format("{}: the constant \"{}\" is given twice.", shader.describe(), key),

@@ -17,27 +17,43 @@ struct Function {
   Tokens parameters;
 };
 
-/// The function whose `__global__` is at `position`, unless it is a template or only declared.
+bool ends_statement(const Token& token) { return token == ";" || token == "{" || token == "}"; }
+
+/// The function whose definition starts `tokens` and has its `__global__` at `position`, unless it
+/// is a template or only declared.
 std::optional<Function> read_function(Tokens tokens, std::size_t position) {
   const std::size_t body = find_outside(tokens, position, "{");
-  if (body == tokens.size() || find_outside(tokens.first(body), position, ";") < body) return {};
-  std::size_t start = position;
-  while (start > 0 && tokens[start - 1] != ";" && tokens[start - 1] != "{" &&
-         tokens[start - 1] != "}")
-    --start;
-  if (tokens[start] == "template") return {};
+  if (body == tokens.size() || tokens[0] == "template") return {};
+  tokens = tokens.first(body);
+  if (find_outside(tokens, position, ";") < body) return {};
   for (std::size_t open = find_outside(tokens, position, "("); open < body;) {
     const std::size_t close = find_outside(tokens, open + 1, ")");
-    if (close > body) break;
+    if (close == body) break;
+    if (!tokens[open - 1].is_word()) break;
     const std::string_view name = tokens[open - 1].text;
     // Attributes such as __launch_bounds__ take arguments too.
     if (!name.starts_with("__")) {
-      return Function{name, &tokens[start], tokens[start] == "extern",
+      return Function{name, tokens.data(), tokens[0] == "extern",
                       tokens.subspan(open + 1, close - open - 1)};
     }
     open = find_outside(tokens, close + 1, "(");
   }
   return {};
+}
+
+/// No search passes the next `__global__`, so that the time is linear.
+std::vector<Function> read_functions(Tokens tokens) {
+  std::vector<Function> functions;
+  std::size_t start = 0;
+  for (std::size_t k = 0; k < tokens.size(); ++k) {
+    if (ends_statement(tokens[k])) start = k + 1;
+    if (tokens[k] != "__global__") continue;
+    std::size_t end = k + 1;
+    while (end < tokens.size() && tokens[end] != "__global__") ++end;
+    if (const auto function = read_function(tokens.subspan(start, end - start), k - start))
+      functions.push_back(*function);
+  }
+  return functions;
 }
 
 void add_parameter(ForeignShader& shader, Tokens words) {
@@ -79,14 +95,10 @@ std::string define_constants(ForeignShader& shader) {
 
 void reflect_cuda(ForeignShader& shader) {
   const std::vector<Token> tokens = tokenize(shader);
-  std::vector<Function> functions;
+  const std::vector<Function> functions = read_functions(tokens);
   std::vector<std::string> names;
-  for (std::size_t k = 0; k < tokens.size(); ++k) {
-    if (const auto function = tokens[k] == "__global__" ? read_function(tokens, k) : std::nullopt) {
-      functions.push_back(*function);
-      names.emplace_back(function->name);
-    }
-  }
+  names.reserve(functions.size());
+  for (const Function& function : functions) names.emplace_back(function.name);
   choose_entry(shader, names);
   const Function& entry = *std::ranges::find(functions, shader.entry, &Function::name);
   if (entry.parameters.size() != 1 || entry.parameters[0] != "void") {

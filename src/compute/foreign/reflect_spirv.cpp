@@ -2,70 +2,21 @@
 #include <cstring>
 #include <map>
 #include <set>
-#include <span>
+#include <utility>
 
 #include "compute/foreign/reflect.hpp"
+#include "compute/foreign/spirv_limits.hpp"
+#include "compute/foreign/spirv_words.hpp"
 #include "compute/foreign/validate_spirv.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::foreign {
 namespace {
 
-using Word = std::uint32_t;
-using Words = std::span<const Word>;
+using namespace spirv;
 
-// The numbers are those of the SPIR-V specification.
-enum Opcode : Word {
-  op_name = 5,
-  op_entry_point = 15,
-  op_type_bool = 20,
-  op_type_int = 21,
-  op_type_float = 22,
-  op_type_vector = 23,
-  op_type_matrix = 24,
-  op_type_array = 28,
-  op_type_runtime_array = 29,
-  op_type_struct = 30,
-  op_type_pointer = 32,
-  op_constant = 43,
-  op_spec_constant = 50,
-  op_function = 54,
-  op_function_end = 56,
-  op_function_call = 57,
-  op_variable = 59,
-  op_load = 61,
-  op_store = 62,
-  op_copy_memory = 63,
-  op_access_chain = 65,
-  op_in_bounds_access_chain = 66,
-  op_array_length = 68,
-  op_decorate = 71,
-  op_member_decorate = 72,
-  op_copy_object = 83,
-  op_atomic_load = 227,
-  op_atomic_store = 228,
-  op_atomic_xor = 242,
-};
-enum Decoration : Word {
-  spec_id = 1,
-  buffer_block = 3,
-  array_stride = 6,
-  non_writable = 24,
-  non_readable = 25,
-  binding = 33,
-  descriptor_set = 34,
-  offset = 35
-};
-enum StorageClass : Word {
-  uniform_constant = 0,
-  uniform = 2,
-  workgroup = 4,
-  push_constant = 9,
-  storage_buffer = 12
-};
-constexpr Word compute_model = 5;
 constexpr Word no_member = ~Word{0};
-constexpr std::size_t header_words = 5;
+constexpr std::size_t longest_type_name = 256;  // Each unnamed variable of the type gets a copy.
 
 struct Instruction {
   Word opcode;
@@ -101,8 +52,12 @@ class SpirvModule {
     std::vector<std::string> names;
     for (const auto& [name, function] : entries_) names.push_back(name);
     choose_entry(shader_, names);
-    for (Override& declared : overrides_) declared.name = names_[constant_of_[*declared.id]];
+    for (Override& declared : overrides_)
+      declared.name = std::exchange(names_[constant_of_[*declared.id]], {});
     apply_constants(shader_, overrides_);
+    for (const Override& declared : overrides_) {
+      if (declared.value) given_[*declared.id] = *declared.value;
+    }
 
     std::set<Word> used;
     for (std::vector pending = {entries_[shader_.entry]}; !pending.empty();) {
@@ -147,8 +102,8 @@ class SpirvModule {
       case op_decorate:
         decorations_[{operands[0], no_member, operands[1]}] = operands.size() > 2 ? operands[2] : 0;
         if (operands[1] == spec_id) {
-          overrides_.push_back({"", static_cast<int>(operands[2])});
-          constant_of_[static_cast<int>(operands[2])] = operands[0];
+          const int id = to_int(operands[2], "constant id");
+          if (constant_of_.insert_or_assign(id, operands[0]).second) overrides_.push_back({"", id});
         }
         return;
       case op_member_decorate:
@@ -173,6 +128,12 @@ class SpirvModule {
     return found == decorations_.end() ? std::nullopt : std::optional(found->second);
   }
 
+  int to_int(Word number, const char* what) const {
+    if (number < 1U << 31) return static_cast<int>(number);
+    throw Unsupported(fmt::format("{} has the {} {}.", shader_.describe(), what, number),
+                      "use a number below 2^31.");
+  }
+
   const Instruction& definition_of(Word id) const {
     const auto found = definitions_.find(id);
     if (found != definitions_.end()) return found->second;
@@ -186,11 +147,11 @@ class SpirvModule {
 
   std::uint64_t count_of(Word id) const {
     const std::optional<Word> key = decoration(id, spec_id);
-    for (const Override& declared : overrides_) {
-      if (key && declared.id == static_cast<int>(*key) && declared.value)
-        return static_cast<std::uint64_t>(std::clamp(*declared.value, 0.0, 0x1p31));
-    }
-    return definition_of(id).operands[2];
+    if (key && given_.contains(*key))
+      return static_cast<std::uint64_t>(std::clamp(given_.at(*key), 0.0, 0x1p31));
+    const Words operands = definition_of(id).operands;
+    const bool has_high_word = operands.size() > 3 && operands[3] != 0;
+    return has_high_word ? ~Word{0} : operands[2];
   }
 
   /// The driver lays the module out by WGSL's rules, which pad a struct to its alignment.
@@ -253,18 +214,20 @@ class SpirvModule {
                                     shader_.describe(), id, names_[id]),
                         "pass the data in a storage buffer or a uniform buffer.");
     }
-    if (!buffer) return;
+    // Only a variable that is used must have a binding.
+    if (!buffer || (!used && !decoration(id, binding))) return;
     using Usage = ForeignShader::Usage;
     const bool storage = space == storage_buffer || decoration(type, buffer_block);
     if (storage && is_read_only(id, type)) read_only_.insert(id);
     (used ? shader_.slots : shader_.unused_slots)
-        .push_back({.group = static_cast<int>(decoration(id, descriptor_set).value_or(0)),
-                    .binding = static_cast<int>(decoration(id, binding).value_or(0)),
-                    .name = names_[id].empty() ? names_[type] : names_[id],
-                    .usage = !storage                 ? Usage::uniform
-                             : is_read_only(id, type) ? Usage::read
-                                                      : Usage::write,
-                    .least_bytes = used ? extent_of(type).bytes : 0});
+        .push_back(
+            {.group = to_int(decoration(id, descriptor_set).value_or(0), "descriptor set"),
+             .binding = to_int(decoration(id, binding).value_or(0), "binding"),
+             .name = names_[id].empty() ? names_[type].substr(0, longest_type_name) : names_[id],
+             .usage = !storage                 ? Usage::uniform
+                      : is_read_only(id, type) ? Usage::read
+                                               : Usage::write,
+             .least_bytes = used ? extent_of(type).bytes : 0});
   }
 
   ForeignShader& shader_;
@@ -278,6 +241,7 @@ class SpirvModule {
   std::map<Word, std::vector<Word>> references_;  // Of each function.
   std::vector<Override> overrides_;
   std::map<int, Word> constant_of_;  // For each override's id.
+  std::map<Word, double> given_;     // Likewise, if the user gives a value.
   Word function_ = 0;
 };
 
@@ -292,6 +256,7 @@ void reflect_spirv(ForeignShader& shader) {
         fmt::format("{} does not start with SPIR-V's header.", shader.describe()),
         "pass the whole binary module, as 32-bit words in this machine's byte order.");
   }
+  check_spirv_limits(Words(words).subspan(header_words), shader.describe());
   validate_spirv(words, shader.describe());
   SpirvModule(shader, words).reflect();
 }

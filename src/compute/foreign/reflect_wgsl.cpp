@@ -40,7 +40,7 @@ void reflect_wgsl(ForeignShader& shader) {
   const WgslModule module(shader);
   std::vector<std::string> entries;
   std::vector<Override> overrides;
-  WgslSizes sizes(module, overrides);
+  WgslSizes sizes(module);
   for (const Declaration& declaration : module.declarations()) {
     if (declaration.attributes.contains("compute")) entries.emplace_back(declaration.name);
     if (declaration.keyword != "override") continue;
@@ -51,6 +51,7 @@ void reflect_wgsl(ForeignShader& shader) {
   }
   choose_entry(shader, entries);
   apply_constants(shader, overrides);
+  sizes.use(overrides);
 
   const std::set<std::string_view> used = module.reached_from(*module.find(shader.entry));
   for (const Override& declared : overrides) {

@@ -7,15 +7,37 @@
 namespace lanewise::detail::foreign {
 namespace {
 
-/// The words in a function that no parameter or local variable hides.
-std::vector<std::string_view> free_names(Tokens tokens) {
+/// The parameters and local variables at one point of a function.
+class Locals {
+ public:
+  /// A local comes into scope only after its own initialiser: at the next `begin_statement`.
+  void declare(std::string_view name, int depth) { locals_.push_back({name, depth}); }
+  void begin_statement() {
+    for (; in_scope_ < locals_.size(); ++in_scope_) ++counts_[locals_[in_scope_].name];
+  }
+  void leave_to(int depth) {
+    begin_statement();
+    for (; !locals_.empty() && locals_.back().depth > depth; --in_scope_) {
+      --counts_[locals_.back().name];
+      locals_.pop_back();
+    }
+  }
+  bool hide(std::string_view name) { return counts_[name] > 0; }
+
+ private:
   struct Local {
     std::string_view name;
     int depth;
   };
+  std::vector<Local> locals_;
+  std::size_t in_scope_ = 0;
+  std::map<std::string_view, int> counts_;  // Of those in scope.
+};
+
+/// The words in a function that no parameter or local variable hides.
+std::vector<std::string_view> free_names(Tokens tokens) {
   std::vector<std::string_view> names;
-  std::vector<Local> locals;
-  std::size_t in_scope = 0;  // A local comes into scope only after its own initialiser.
+  Locals locals;
   int depth = 0;
   int parentheses = 0;
   for (std::size_t k = 1; k + 1 < tokens.size(); ++k) {
@@ -23,15 +45,14 @@ std::vector<std::string_view> free_names(Tokens tokens) {
     const Token& before = tokens[k - 1];
     parentheses += before == "(" ? 1 : before == ")" ? -1 : 0;
     depth += token == "{" ? 1 : token == "}" ? -1 : 0;
-    if (token == "}")
-      std::erase_if(locals, [depth](const Local& local) { return local.depth > depth; });
-    if (token == ";" || token == "{" || token == "}") in_scope = locals.size();
+    if (token == "}") locals.leave_to(depth);
+    if (token == ";" || token == "{") locals.begin_statement();
     if (!token.is_word() || before == "." || before == "@") continue;
-    if (before == "let" || before == "var" || before == "const" ||
+    const bool follows_space = before == ">" && k >= 4 && tokens[k - 4] == "var";
+    if (before == "let" || before == "var" || before == "const" || follows_space ||
         (depth == 0 && tokens[k + 1] == ":")) {
-      locals.push_back({token.text, parentheses > 0 ? depth + 1 : depth});
-    } else if (std::ranges::count(std::span(locals).first(in_scope), token.text, &Local::name) ==
-               0) {
+      locals.declare(token.text, parentheses > 0 ? depth + 1 : depth);
+    } else if (!locals.hide(token.text)) {
       names.push_back(token.text);
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 namespace lanewise::detail::foreign {
 namespace {
@@ -58,6 +59,13 @@ void WgslSizes::give_up(int line) const {
   throw_at(module_.shader, line,
            "a size or binding number here is not a whole number that Lanewise can work out",
            "write it with numbers, scalar constants, arithmetic, min and max.");
+}
+
+void WgslSizes::use(const std::vector<Override>& overrides) {
+  for (const Override& declared : overrides) {
+    if (declared.value) given_[declared.name] = *declared.value;
+  }
+  constants_.clear();
 }
 
 int WgslSizes::count(Tokens expression, int line) {
@@ -115,7 +123,7 @@ WgslSizes::Quantity WgslSizes::read_operand(Tokens& rest, int line) {
   const char* end = first.text.data() + first.text.size();
   const auto parsed = std::from_chars(first.text.data() + (hex ? 2 : 0), end, value,
                                       hex ? std::chars_format::hex : std::chars_format::general);
-  if (first.is_word() || parsed.ec != std::errc()) give_up(line);
+  if (first.is_word() || parsed.ec != std::errc() || !std::isfinite(value)) give_up(line);
   return {value, first.text.find_first_of(hex ? ".pP" : ".eEfh") == std::string_view::npos};
 }
 
@@ -124,7 +132,10 @@ WgslSizes::Quantity WgslSizes::call(std::string_view name, const std::vector<Tok
   if (arguments.size() != (name == "min" || name == "max" ? 2 : 1)) give_up(line);
   const Quantity a = evaluate(arguments[0], line);
   if (name == "u32" || name == "i32") return {std::trunc(a.value), true};
-  if (name == "f32") return {static_cast<float>(a.value), false};
+  if (name == "f32") {
+    if (std::abs(a.value) > std::numeric_limits<float>::max()) give_up(line);
+    return {static_cast<float>(a.value), false};
+  }
   if (name == "ceil" || name == "floor")
     return {name == "ceil" ? std::ceil(a.value) : std::floor(a.value), false};
   if (arguments.size() != 2) give_up(line);
@@ -136,12 +147,12 @@ WgslSizes::Quantity WgslSizes::call(std::string_view name, const std::vector<Tok
 WgslSizes::Quantity WgslSizes::value_of(const Declaration& constant) {
   if (const auto known = constants_.find(constant.name); known != constants_.end())
     return known->second;
-  const auto given = std::ranges::find(overrides_, constant.name, &Override::name);
-  const bool overridden = given != overrides_.end() && given->value;
+  const auto given = given_.find(constant.name);
+  const bool overridden = given != given_.end();
   Quantity result{0, true};
   if (!overridden || constant.type.empty()) result = evaluate(constant.value, constant.line);
   if (!constant.type.empty()) result.whole = constant.type[0].text[0] != 'f';
-  if (overridden) result.value = result.whole ? std::trunc(*given->value) : *given->value;
+  if (overridden) result.value = result.whole ? std::trunc(given->second) : given->second;
   return constants_[constant.name] = result;
 }
 
@@ -152,15 +163,24 @@ WgslSizes::Extent WgslSizes::extent_of(Tokens type, int line) {
     throw_at(module_.shader, line, "a type is missing or malformed",
              "write it as `name: type`, and end the declaration.");
   const Declaration* named = module_.find(type[0].text);
-  if (named != nullptr && named->keyword == "alias") return extent_of(named->value, named->line);
-  if (named != nullptr && named->keyword == "struct") return extent_of_record(*named);
-  return extent_of_built_in(
+  if (named != nullptr && (named->keyword == "alias" || named->keyword == "struct"))
+    return extent_of_named(*named);
+  const Extent extent = extent_of_built_in(
       type[0].text,
       has_parameters ? split_list(type.subspan(2, type.size() - 3)) : std::vector<Tokens>(), line);
+  // No device binds more, and nothing that is built on these can overflow.
+  return {std::min(extent.bytes, most_bytes), std::min(extent.alignment, most_bytes)};
+}
+
+WgslSizes::Extent WgslSizes::extent_of_named(const Declaration& type) {
+  if (const auto known = named_types_.find(type.name); known != named_types_.end())
+    return known->second;
+  const Extent extent =
+      type.keyword == "alias" ? extent_of(type.value, type.line) : extent_of_record(type);
+  return named_types_[type.name] = extent;
 }
 
 WgslSizes::Extent WgslSizes::extent_of_record(const Declaration& record) {
-  if (const auto known = records_.find(record.name); known != records_.end()) return known->second;
   Extent whole{0, 1};
   for (const Declaration& member : module_.members_of(record)) {
     Extent part = extent_of(member.type, member.line);
@@ -172,7 +192,7 @@ WgslSizes::Extent WgslSizes::extent_of_record(const Declaration& record) {
              std::max(whole.alignment, part.alignment)};
   }
   whole.bytes = std::min(aligned(whole.bytes, whole.alignment), most_bytes);
-  return records_[record.name] = whole;
+  return whole;
 }
 
 WgslSizes::Extent WgslSizes::extent_of_built_in(std::string_view name,
@@ -193,8 +213,7 @@ WgslSizes::Extent WgslSizes::extent_of_built_in(std::string_view name,
   if (name == "atomic") return element;
   if (name == "array") {
     const std::uint64_t elements = parameters.size() > 1 ? count(parameters[1], line) : 1;
-    return {std::min(elements * aligned(element.bytes, element.alignment), most_bytes),
-            element.alignment};
+    return {elements * aligned(element.bytes, element.alignment), element.alignment};
   }
   if (name.starts_with("vec") && digit(3) != 0) return vector_of(digit(3));
   if (name.starts_with("mat") && digit(3) != 0 && digit(5) != 0) {

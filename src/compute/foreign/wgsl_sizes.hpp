@@ -8,9 +8,10 @@ namespace lanewise::detail::foreign {
 
 class WgslSizes {
  public:
-  WgslSizes(const WgslModule& module, const std::vector<Override>& overrides)
-      : module_(module), overrides_(overrides) {}
+  explicit WgslSizes(const WgslModule& module) : module_(module) {}
 
+  /// Gives the overrides that have a value that value, from now on.
+  void use(const std::vector<Override>& overrides);
   /// The value of an expression that must be a whole number from 0 to 2^31 - 1.
   int count(Tokens expression, int line);
   /// The bytes that a variable takes. An array without a count has one element.
@@ -29,6 +30,7 @@ class WgslSizes {
   class Descent;
 
   Extent extent_of(Tokens type, int line);
+  Extent extent_of_named(const Declaration& type);
   Extent extent_of_record(const Declaration& record);
   Extent extent_of_built_in(std::string_view name, const std::vector<Tokens>& parameters, int line);
 
@@ -40,8 +42,8 @@ class WgslSizes {
   [[noreturn]] void give_up(int line) const;
 
   const WgslModule& module_;
-  const std::vector<Override>& overrides_;
-  std::map<std::string_view, Extent> records_;
+  std::map<std::string, double, std::less<>> given_;
+  std::map<std::string_view, Extent> named_types_;
   std::map<std::string_view, Quantity> constants_;
   int depth_ = 0;
 };

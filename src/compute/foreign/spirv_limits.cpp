@@ -1,0 +1,68 @@
+#include "compute/foreign/spirv_limits.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "compute/foreign/spirv_words.hpp"
+#include "core/report.hpp"
+
+namespace lanewise::detail::foreign {
+namespace {
+
+using namespace spirv;
+
+constexpr int most_depth = 256;
+constexpr std::uint64_t most_members = 1 << 20;
+
+struct Tree {
+  int depth = 0;
+  std::uint64_t members = 0;  // Of all the structs in it. An array counts as one element.
+};
+
+/// The operands that name the types which a type is made of.
+Words parts_of(Word opcode, Words operands) {
+  if (opcode == op_type_struct || opcode == op_type_function) return operands.subspan(1);
+  const std::size_t place = opcode == op_type_pointer ? 2 : 1;
+  const bool has_one = opcode >= op_type_vector && opcode <= op_type_pointer;
+  return has_one && place < operands.size() ? operands.subspan(place, 1) : Words();
+}
+
+}  // namespace
+
+void check_spirv_limits(Words instructions, const std::string& subject) {
+  std::map<Word, Tree> types;
+  const auto tree_of = [&](Word id) {
+    const auto found = types.find(id);
+    return found == types.end() ? Tree{} : found->second;
+  };
+  std::uint64_t members = 0;
+  while (!instructions.empty()) {
+    const std::size_t length = instructions[0] >> 16;
+    if (length == 0 || length > instructions.size()) return;  // The validator refuses this.
+    const Word opcode = instructions[0] & 0xffff;
+    const Words operands = instructions.subspan(1, length - 1);
+    instructions = instructions.subspan(length);
+    if (operands.empty()) continue;
+    for (const Word id : parts_of(opcode, operands)) {
+      const Tree part = tree_of(id);
+      Tree& whole = types[operands[0]];
+      whole.depth = std::max(whole.depth, part.depth + 1);
+      whole.members += std::min(part.members, most_members) + (opcode == op_type_struct ? 1 : 0);
+    }
+    // The first operand is the type that an instruction declares, or that of its result.
+    const Tree tree = tree_of(operands[0]);
+    members += tree.members;
+    if (tree.depth > most_depth) {
+      throw Unsupported(fmt::format("{} nests types more than {} deep.", subject, most_depth),
+                        "flatten them.");
+    }
+    if (members > most_members) {
+      throw Unsupported(fmt::format("{} has types and values of more than {} members in all, "
+                                    "counting nested ones.",
+                                    subject, most_members),
+                        "use arrays in place of repeated members.");
+    }
+  }
+}
+
+}  // namespace lanewise::detail::foreign

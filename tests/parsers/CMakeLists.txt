@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *harness.cpp *_test.cpp)
+add_executable(parsers_tests ${sources})
+target_link_libraries(parsers_tests PRIVATE lanewise_test_support)
+if(SPIRV_TOOLS_INCLUDE_DIR AND SPIRV_TOOLS_LIBRARY)
+  target_compile_definitions(parsers_tests PRIVATE LANEWISE_HAS_SPIRV_TOOLS)
+  target_include_directories(parsers_tests SYSTEM PRIVATE ${SPIRV_TOOLS_INCLUDE_DIR})
+  target_link_libraries(parsers_tests PRIVATE ${SPIRV_TOOLS_LIBRARY})
+else()
+  set_source_files_properties(spirv_harness.cpp spirv_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+add_test(NAME parsers COMMAND parsers_tests --gtest_brief=1)
+
+# fuzz.py builds this with Clang. Here it is only listed for clang-tidy.
+add_library(parsers_fuzzer OBJECT EXCLUDE_FROM_ALL fuzzer.cpp)
+target_link_libraries(parsers_fuzzer PRIVATE lanewise_test_support)

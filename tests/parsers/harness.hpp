@@ -1,0 +1,39 @@
+// What must hold for any input to a parser. libFuzzer and the ordinary tests run the same checks.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace parsers {
+
+struct Harness {
+  std::string_view name;
+  /// Whether the input was accepted. Throws `std::logic_error` if a property does not hold.
+  bool (*check)(std::string_view input);
+  /// Inputs that are accepted.
+  std::vector<std::string> (*seeds)();
+};
+
+extern const Harness npy, output_spec, wgsl, cuda, spirv, cache;
+inline const Harness* const harnesses[] = {
+#ifdef LANEWISE_HAS_SPIRV_TOOLS
+    &spirv,
+#endif
+    &npy,   &output_spec, &wgsl, &cuda, &cache};
+
+void require(bool holds, std::string_view property);
+
+/// False if it throws a `lanewise::Error` that is fit for a user. Other exceptions pass through.
+bool accepts(const std::function<void()>& parse);
+
+/// A folder of this process's own, which is removed when it exits.
+const std::filesystem::path& scratch_folder();
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// The start of a `.npy` file around this dictionary.
+std::string npy_file(std::string_view dictionary, int version = 1);
+
+}  // namespace parsers
