@@ -1,6 +1,7 @@
 """Fixtures that run a test on every device that is present."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -9,6 +10,32 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import lanewise as lw
+
+SPIRV = """
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+OpDecorate %Block Block
+OpMemberDecorate %Block 0 Offset 0
+OpDecorate %out DescriptorSet 0
+OpDecorate %out Binding 0
+%void = OpTypeVoid
+%Function = OpTypeFunction %void
+%int = OpTypeInt 32 1
+%Block = OpTypeStruct %int
+%ToBlock = OpTypePointer StorageBuffer %Block
+%ToInt = OpTypePointer StorageBuffer %int
+%out = OpVariable %ToBlock StorageBuffer
+%zero = OpConstant %int 0
+%answer = OpConstant %int 258
+%main = OpFunction %void None %Function
+%start = OpLabel
+%place = OpAccessChain %ToInt %out %zero
+OpStore %place %answer
+OpReturn
+OpFunctionEnd
+"""
 
 settings.register_profile(
     "quick",
@@ -61,6 +88,15 @@ def webgpu():
 @pytest.fixture
 def cuda():
     yield from _as_default("cuda")
+
+
+@pytest.fixture
+def spirv():
+    """The bytes of a module that writes the int 258 to binding 0."""
+    if shutil.which("spirv-as") is None:
+        pytest.skip("spirv-as is not installed")
+    command = ["spirv-as", "--target-env", "vulkan1.1", "-o", "-", "-"]
+    return subprocess.check_output(command, input=SPIRV.encode())
 
 
 @pytest.fixture

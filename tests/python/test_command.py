@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
@@ -24,31 +23,6 @@ CUDA = """\ufeff// Größe\r
 extern "C" __global__ void scale(const float* x, float* y) {\r
   y[blockIdx.x * 2 + threadIdx.x] = GAIN * x[blockIdx.x * 2 + threadIdx.x] + 10;\r
 }\r
-"""
-SPIRV = """
-OpCapability Shader
-OpMemoryModel Logical GLSL450
-OpEntryPoint GLCompute %main "main"
-OpExecutionMode %main LocalSize 1 1 1
-OpDecorate %block BufferBlock
-OpMemberDecorate %block 0 Offset 0
-OpDecorate %out DescriptorSet 0
-OpDecorate %out Binding 0
-%void = OpTypeVoid
-%function = OpTypeFunction %void
-%int = OpTypeInt 32 1
-%block = OpTypeStruct %int
-%to_block = OpTypePointer Uniform %block
-%to_int = OpTypePointer Uniform %int
-%out = OpVariable %to_block Uniform
-%zero = OpConstant %int 0
-%answer = OpConstant %int 258
-%main = OpFunction %void None %function
-%start = OpLabel
-%place = OpAccessChain %to_int %out %zero
-OpStore %place %answer
-OpReturn
-OpFunctionEnd
 """
 SCALE = [
     "--in",
@@ -105,11 +79,8 @@ def test_run_takes_wgsl_with_a_byte_order_mark_and_crlf(webgpu, command, tmp_pat
     assert "cannot run on reference" in message
 
 
-def test_run_takes_spirv(webgpu, command, tmp_path):
-    if shutil.which("spirv-as") is None:
-        pytest.skip("spirv-as is not installed")
-    assemble = ["spirv-as", "--target-env", "spv1.0", "-o", tmp_path / "s.spv", "-"]
-    subprocess.run(assemble, input=SPIRV, text=True, check=True)
+def test_run_takes_spirv(webgpu, spirv, command, tmp_path):
+    (tmp_path / "s.spv").write_bytes(spirv)
     command("run", "s.spv", "--out", "0=4:b.npy", "--groups", "1,1,1")
     assert np.load(tmp_path / "b.npy").tolist() == [2, 1, 0, 0]
 

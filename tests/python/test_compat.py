@@ -5,8 +5,6 @@
 import array
 import ctypes
 import math
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -33,31 +31,6 @@ override GAIN: i32 = 1;
 @group(0) @binding(1) var<storage, read_write> y: array<i32>;
 @compute @workgroup_size(1)
 fn main(@builtin(global_invocation_id) at: vec3<u32>) { y[at.x] = GAIN * x[at.x]; }
-"""
-SPIRV = """
-OpCapability Shader
-OpMemoryModel Logical GLSL450
-OpEntryPoint GLCompute %main "main"
-OpExecutionMode %main LocalSize 1 1 1
-OpDecorate %Block Block
-OpMemberDecorate %Block 0 Offset 0
-OpDecorate %out DescriptorSet 0
-OpDecorate %out Binding 0
-%void = OpTypeVoid
-%Function = OpTypeFunction %void
-%int = OpTypeInt 32 1
-%Block = OpTypeStruct %int
-%ToBlock = OpTypePointer StorageBuffer %Block
-%ToInt = OpTypePointer StorageBuffer %int
-%out = OpVariable %ToBlock StorageBuffer
-%zero = OpConstant %int 0
-%answer = OpConstant %int 42
-%main = OpFunction %void None %Function
-%start = OpLabel
-%place = OpAccessChain %ToInt %out %zero
-OpStore %place %answer
-OpReturn
-OpFunctionEnd
 """
 HUNDRED = list(range(100))
 
@@ -191,12 +164,8 @@ def test_wgsl_runs_in_one_call_and_over_tensors(webgpu):
         shader.launch(1, {0: y[::2], 1: z})
 
 
-def test_spirv_runs_from_bytes(webgpu):
-    if shutil.which("spirv-as") is None:
-        pytest.skip("spirv-as is not installed")
-    command = ["spirv-as", "--target-env", "vulkan1.1", "-o", "-", "-"]
-    code = subprocess.check_output(command, input=SPIRV.encode())
-    assert compute_with_buffers({}, {0: "1xi"}, code)[0].tolist() == [42]
+def test_spirv_runs_from_bytes(webgpu, spirv):
+    assert compute_with_buffers({}, {0: "1xi"}, spirv)[0].tolist() == [258]
 
 
 @pytest.mark.parametrize(
