@@ -77,6 +77,11 @@ TEST(Spirv, TypesThatWouldStallTheValidatorAreRefused) {
       "SPIR-V shader has types and values of more than 1048576 members in all, counting nested "
       "ones.";
   EXPECT_EQ(doubled(60), refusal);
+  const std::string arrays =
+      repeated(" %a{0} = OpTypeArray %t{1} %n %t{0} = OpTypeStruct %a{0}", 20);
+  EXPECT_EQ(read_spirv(with_shared("%n = OpConstant %uint 5" + arrays, 20,
+                                   repeated(" OpDecorate %a{0} ArrayStride 20", 20))),
+            refusal);
   EXPECT_EQ(read_spirv(with_buffers("", 4000, 4000)), refusal);
 }
 

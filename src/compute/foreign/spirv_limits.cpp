@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "compute/foreign/spirv_words.hpp"
 #include "core/report.hpp"
@@ -16,7 +17,7 @@ constexpr std::uint64_t most_members = 1 << 20;
 
 struct Tree {
   int depth = 0;
-  std::uint64_t members = 0;  // Of all the structs in it. An array counts as one element.
+  std::uint64_t members = 0;  // Of all the structs in it.
 };
 
 /// The operands that name the types which a type is made of.
@@ -27,10 +28,19 @@ Words parts_of(Word opcode, Words operands) {
   return has_one && place < operands.size() ? operands.subspan(place, 1) : Words();
 }
 
+/// The validator visits an array's elements until their offsets repeat, modulo 16.
+void note_visits(Word opcode, Words operands, std::map<Word, Word>& visits) {
+  if (opcode == op_decorate && operands.size() > 2 && operands[1] == array_stride)
+    visits[operands[0]] = std::max(visits[operands[0]], 16 / std::gcd(operands[2], 16U));
+  if (opcode != op_group_decorate) return;
+  for (const Word id : operands.subspan(1)) visits[id] = std::max(visits[id], visits[operands[0]]);
+}
+
 }  // namespace
 
 void check_spirv_limits(Words instructions, const std::string& subject) {
   std::map<Word, Tree> types;
+  std::map<Word, Word> visits;
   const auto tree_of = [&](Word id) {
     const auto found = types.find(id);
     return found == types.end() ? Tree{} : found->second;
@@ -43,11 +53,13 @@ void check_spirv_limits(Words instructions, const std::string& subject) {
     const Words operands = instructions.subspan(1, length - 1);
     instructions = instructions.subspan(length);
     if (operands.empty()) continue;
+    note_visits(opcode, operands, visits);
     for (const Word id : parts_of(opcode, operands)) {
       const Tree part = tree_of(id);
       Tree& whole = types[operands[0]];
       whole.depth = std::max(whole.depth, part.depth + 1);
-      whole.members += std::min(part.members, most_members) + (opcode == op_type_struct ? 1 : 0);
+      whole.members +=
+          part.members * std::max(visits[operands[0]], 1U) + (opcode == op_type_struct ? 1 : 0);
     }
     // The first operand is the type that an instruction declares, or that of its result.
     const Tree tree = tree_of(operands[0]);

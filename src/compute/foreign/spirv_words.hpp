@@ -37,6 +37,7 @@ enum Opcode : Word {
   op_array_length = 68,
   op_decorate = 71,
   op_member_decorate = 72,
+  op_group_decorate = 74,
   op_copy_object = 83,
   op_atomic_load = 227,
   op_atomic_store = 228,
