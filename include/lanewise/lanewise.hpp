@@ -1,6 +1,8 @@
 // Lanewise: write a kernel once, and run it bounds-checked on any device.
 //
-// Include this header only. Names in `lanewise::detail`, and members marked "Internal", may change.
+// Include this header only. Three things are not public, and may change: names in
+// `lanewise::detail`, macros that start with `LANEWISE_DETAIL_`, and the members marked "Internal",
+// each of which takes or gives a `detail` type.
 #pragma once
 
 #include "lanewise/compute/buffer.hpp"

@@ -119,8 +119,8 @@ void bind_operators() {
 void bind_elementwise(nb::module_& module) {
 #define LANEWISE_ADD_UNARY(name, rule) add_unary(module, Function::name);
 #define LANEWISE_ADD_BINARY(name, rule) add_binary(module, Function::name);
-  LANEWISE_UNARY_FUNCTIONS(LANEWISE_ADD_UNARY)
-  LANEWISE_BINARY_FUNCTIONS(LANEWISE_ADD_BINARY)
+  LANEWISE_DETAIL_UNARY_FUNCTIONS(LANEWISE_ADD_UNARY)
+  LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_ADD_BINARY)
 #undef LANEWISE_ADD_BINARY
 #undef LANEWISE_ADD_UNARY
   module.def("elementwise_names", [] {

@@ -39,7 +39,9 @@ nb::object gather_on(const lanewise::Grid& self, Given<int> given) {
   const nb::object array =
       numpy_empty(is_root ? self.shape() : Shape(0), numpy_dtype(self.dtype())).array;
   const HostData host = HostData::target(array, "gather");
-  without_gil([&] { self.gather_host(host.origin, self.dtype(), root); });
+  without_gil([&] {
+    self.gather_host({host.origin, self.dtype(), detail::Layout::contiguous(self.shape())}, root);
+  });
   return is_root ? array : nb::none();
 }
 

@@ -54,7 +54,7 @@ void bind_manipulation(nb::module_& module) {
   define(module, "roll", roll, "x"_a, "shift"_a, nb::kw_only(), all_axes,
          "Shifts along axes, or as if flattened, and wraps around.");
   module.def("resolve_axes", [](int rank, Given<Axes> axes, const char* function) {
-    return axes.read(function).resolve(rank, function);
+    return detail::resolve(axes.read(function), rank, function);
   });
 }
 

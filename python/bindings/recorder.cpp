@@ -88,7 +88,7 @@ bool is_lazy_since(const Recorder::Mark& mark) {
 void bind_recording_types(nb::module_& module) {
   nb::enum_<Op> ops(module, "Op");
 #define LANEWISE_OP_VALUE(name, operands, domain, result, effect) {#name, Op::name},
-  constexpr std::pair<const char*, Op> all_ops[] = {LANEWISE_OPS(LANEWISE_OP_VALUE)};
+  constexpr std::pair<const char*, Op> all_ops[] = {LANEWISE_DETAIL_OPS(LANEWISE_OP_VALUE)};
 #undef LANEWISE_OP_VALUE
   for (const auto& [name, op] : all_ops) ops.value(name, op);
   nb::enum_<Atomic>(module, "Atomic")

@@ -42,7 +42,7 @@ Xyz check_call(const Inputs& inputs, const Outputs& outputs, const ComputeOption
     if (find_output(outputs, output.binding()) != &output) refuse_twin(output.binding());
   }
   const Xyz n = options.n.value_or(outputs[0].shape()[0]);
-  const auto [x, y, z] = n.counts();
+  const auto [x, y, z] = n.groups().counts;
   if (std::min({x, y, z}) >= 1) return n;
   throw ValueError(fmt::format("compute_with_buffers is given n = ({}, {}, {}).", x, y, z),
                    "give counts of at least 1.");
@@ -148,8 +148,8 @@ ArrayRef fit(ArrayRef array, const ir::Array& parameter, const std::optional<Sha
 }
 
 Shape axes_of(const ir::Program& kernel, const Xyz& n) {
-  const auto [x, y, z] = n.counts();
-  if (n.on_device() || kernel.rank > 3 || (kernel.rank < 3 && z != 1) ||
+  const auto [x, y, z] = n.groups().counts;
+  if (n.groups().on_device || kernel.rank > 3 || (kernel.rank < 3 && z != 1) ||
       (kernel.rank < 2 && y != 1)) {
     throw ValueError(
         fmt::format("{} has a launch of rank {}, which n = ({}, {}, {}) does not describe.",
@@ -157,7 +157,7 @@ Shape axes_of(const ir::Program& kernel, const Xyz& n) {
         "give one count on the host for each axis, last axis first, or call the kernel's run.");
   }
   Shape axes;
-  for (int axis = kernel.rank - 1; axis >= 0; --axis) axes.push_back(n.counts()[axis]);
+  for (int axis = kernel.rank - 1; axis >= 0; --axis) axes.push_back(n.groups().counts[axis]);
   return axes;
 }
 

@@ -16,15 +16,15 @@ void set_block(ForeignShader& shader, const Xyz& block) {
   }
   constexpr std::int64_t most_threads = 1024;
   constexpr std::int64_t most_in_z = 64;
-  const auto [x, y, z] = block.counts();
-  if (block.on_device() || std::min({x, y, z}) < 1 || std::max(x, y) > most_threads ||
+  const auto [x, y, z] = block.groups().counts;
+  if (block.groups().on_device || std::min({x, y, z}) < 1 || std::max(x, y) > most_threads ||
       z > most_in_z || x * y * z > most_threads) {
     throw ValueError(
         fmt::format("{} cannot have a block of {} x {} x {} threads.", shader.describe(), x, y, z),
         fmt::format("give numbers on the host: 1 to {} threads in all, and at most {} in z.",
                     most_threads, most_in_z));
   }
-  std::ranges::copy(block.counts(), shader.group);
+  std::ranges::copy(block.groups().counts, shader.group);
 }
 
 std::shared_ptr<detail::ShaderState> read_shader(ForeignShader::Language language,

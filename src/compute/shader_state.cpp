@@ -173,8 +173,8 @@ void ShaderState::launch(DeviceState& device, const Xyz& groups,
     touches.push_back({&matched[k]->allocation, is_written(shader.slots[k])});
   }
 
-  std::array<std::int64_t, 3> counts = groups.counts();
-  if (const std::optional<ArrayRef>& indirect = groups.on_device()) {
+  std::array<std::int64_t, 3> counts = groups.groups().counts;
+  if (const std::optional<ArrayRef>& indirect = groups.groups().on_device) {
     check_counts(device, *indirect);
     if (is_cuda(shader)) {  // CUDA has no indirect launch.
       std::ranges::copy(Buffer<std::uint32_t>(*indirect).read(), counts.begin());

@@ -54,7 +54,7 @@ void* Stream::native_handle() const { return state_->queue->native_handle(); }
 
 Scope Stream::use() const { return Scope(std::make_shared<ThreadChoice>(state_, true)); }
 
-Scope Stream::use(Unordered /*tag*/) const {
+Scope Stream::use(detail::Unordered /*tag*/) const {
   return Scope(std::make_shared<ThreadChoice>(state_, false));
 }
 

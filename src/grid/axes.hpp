@@ -53,7 +53,8 @@ inline const Boundary& side_of(const Edges& edges, int axis, int side) {
   return side == 0 ? edges[axis].before : edges[axis].after;
 }
 inline bool is_negating(const Boundary& boundary) {
-  return boundary.kind == Boundary::Kind::mirror && to_double(boundary.value) < 0;
+  return rule_of(boundary).kind == BoundaryRule::Kind::mirror &&
+         to_double(rule_of(boundary).value) < 0;
 }
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
@@ -67,7 +68,7 @@ void add_to_key(std::string& key, const Values&... values) {
 inline void add_edges_to_key(std::string& key, const Edges& edges) {
   for (const Boundaries::Sides& sides : edges) {
     for (const Boundary& side : {sides.before, sides.after})
-      add_to_key(key, side.kind, side.value.type, side.value.bits);
+      add_to_key(key, rule_of(side).kind, rule_of(side).value.type, rule_of(side).value.bits);
   }
 }
 

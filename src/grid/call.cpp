@@ -59,7 +59,7 @@ void require_match(const Recipe& recipe, const GridState& grid, DType type, cons
 }
 
 bool wraps(const Edges& edges, int axis, int side) {
-  return side_of(edges, axis, side).kind == Boundary::Kind::periodic;
+  return rule_of(side_of(edges, axis, side)).kind == BoundaryRule::Kind::periodic;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace lanewise::detail::grid {
 namespace {
 
-using Kind = Boundary::Kind;
+using Kind = BoundaryRule::Kind;
 
 bool is_computed(Op op) { return ir::is_arithmetic(op) || ir::is_math(op) || ir::is_fast_math(op); }
 
@@ -129,14 +129,15 @@ class Unroller {
     Use value = read(field, offset, axis - 1);
     const int direction = offset[axis] < 0 ? -1 : 1;
     const Boundary& boundary = side_of(setting_.edges[field], axis, direction < 0 ? 0 : 1);
-    if (boundary.kind == Kind::stored || boundary.kind == Kind::periodic) return value;
+    if (rule_of(boundary).kind == Kind::stored || rule_of(boundary).kind == Kind::periodic)
+      return value;
     // With `gap` cells between this one and the edge, the read lands `beyond` cells outside.
     for (int gap = 0; gap < offset[axis] * direction; ++gap) {
       const int beyond = offset[axis] * direction - gap;
       Triple source = offset;
-      source[axis] = direction * (boundary.kind == Kind::clamp ? gap : gap - beyond + 1);
-      Use outside = boundary.kind == Kind::constant ? constant(boundary.value)
-                                                    : read(field, source, axis - 1);
+      source[axis] = direction * (rule_of(boundary).kind == Kind::clamp ? gap : gap - beyond + 1);
+      Use outside = rule_of(boundary).kind == Kind::constant ? constant(rule_of(boundary).value)
+                                                             : read(field, source, axis - 1);
       if (is_negating(boundary)) outside = apply(Op::neg, type_of(outside), {outside});
       const Use place =
           direction < 0 ? constant(gap)
@@ -152,7 +153,7 @@ class Unroller {
     for (const int axis : axes) {
       for (const int side : {0, 1}) {
         if (recipe_.radius[field][axis] == 0 ||
-            side_of(setting_.edges[field], axis, side).kind != Kind::stored)
+            rule_of(side_of(setting_.edges[field], axis, side)).kind != Kind::stored)
           continue;
         const Use index = query(Op::index, axis);
         const Use beyond = side == 0 ? apply(Op::lt, bool_, {index, constant(0)})

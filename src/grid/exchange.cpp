@@ -47,7 +47,8 @@ Box box_of(const Halo& halo, const Triple& place, const Triple& towards, bool se
     if (towards[axis] == 0) {
       // A stored halo belongs to the rank beside it, like the interior.
       const auto beyond = [&](int side) {
-        const bool stored = side_of(halo.edges, axis, side).kind == Boundary::Kind::stored;
+        const bool stored =
+            rule_of(side_of(halo.edges, axis, side)).kind == BoundaryRule::Kind::stored;
         return stored && !halo.is_received(place, axis, side) ? width : 0;
       };
       box.begin[axis] = -beyond(0);

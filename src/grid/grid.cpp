@@ -116,11 +116,10 @@ std::size_t Grid::gathered_size(int root) const {
   return state_->comm.rank() == root ? shape().size() : 0;
 }
 
-void Grid::gather_host(void* cells, DType type, int root) const {
+void Grid::gather_host(const HostArray& whole, int root) const {
   const GridState& grid = *state_;
   require_root(grid, root);
-  detail::require_dtype(grid.type, type, "gather");
-  const HostArray whole{cells, type, detail::Layout::contiguous(shape())};
+  detail::require_dtype(grid.type, whole.type, "gather");
   if (grid.comm.size() == 1) return interior().read_host(whole);
   Ranks& ranks = *grid.comm.ranks();
   ranks.together([&] {

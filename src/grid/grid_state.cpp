@@ -46,20 +46,20 @@ Triple halo_of(const GridOptions& options) {
 Boundary checked(const Boundary& boundary, DType type) {
   if (is_negating(boundary) && type == bool_)
     throw TypeError("a grid of bool has a mirror with the sign -1.", "use mirror(1).");
-  if (boundary.kind != Boundary::Kind::constant) return boundary;
-  if (!fits(boundary.value, type)) {
+  if (rule_of(boundary).kind != BoundaryRule::Kind::constant) return boundary;
+  if (!fits(rule_of(boundary).value, type)) {
     throw ValueError(fmt::format("a grid of {} cannot hold the boundary value {}.",
-                                 lanewise::to_string(type), to_string(boundary.value)),
+                                 lanewise::to_string(type), to_string(rule_of(boundary).value)),
                      "give a constant of the grid's type.");
   }
-  return Boundary::constant({type, convert(boundary.value, type)});
+  return Boundary::constant({type, convert(rule_of(boundary).value, type)});
 }
 
 Edges edges_of(const GridOptions& options) {
   Edges edges;
   const int rank = options.shape.rank();
   for (int axis = 0; axis < rank; ++axis) {
-    const Boundaries::Sides& sides = options.boundary.of(axis, rank);
+    const Boundaries::Sides& sides = BoundaryList::sides(options.boundary, axis, rank);
     edges[inner_axis(axis, rank)] = {checked(sides.before, options.dtype),
                                      checked(sides.after, options.dtype)};
   }

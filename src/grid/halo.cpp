@@ -10,7 +10,7 @@ namespace lanewise::detail::grid {
 namespace {
 
 using ir::Expr;
-using Kind = Boundary::Kind;
+using Kind = BoundaryRule::Kind;
 
 /// WebGPU promises no more bindings than twice this.
 constexpr std::size_t fields_in_a_launch = 4;
@@ -65,14 +65,14 @@ void emit_fill(ir::Builder& out, std::span<const Slabs> fields, int axis, bool s
   for (int k = 0; k < std::ssize(fields); ++k) {
     for (const int side : {0, 1}) {
       const Boundary& boundary = side == 0 ? fields[k].sides.before : fields[k].sides.after;
-      if (boundary.kind == Kind::stored) continue;
+      if (rule_of(boundary).kind == Kind::stored) continue;
       const Expr position = lane.position(side);
       Expr value;
-      if (boundary.kind == Kind::constant) {
-        value = out.constant(boundary.value.type, boundary.value);
+      if (rule_of(boundary).kind == Kind::constant) {
+        value = out.constant(rule_of(boundary).value.type, rule_of(boundary).value);
       } else {
         const auto [source, reflected] =
-            source_of(boundary.kind, side, position, lane.size, shallow);
+            source_of(rule_of(boundary).kind, side, position, lane.size, shallow);
         value = emit_load(out, k, lane.at(source));
         if (is_negating(boundary)) value = out.select(reflected, -value, value);
       }
@@ -106,14 +106,14 @@ ArrayRef with_halo(const GridState& grid, const ArrayRef& cells, const Triple& w
   return grid.part(cells, {Triple{} - width, grid.size + width});
 }
 
-bool is_stored(const Boundary& boundary) { return boundary.kind == Kind::stored; }
+bool is_stored(const Boundary& boundary) { return rule_of(boundary).kind == Kind::stored; }
 
 }  // namespace
 
 bool Halo::is_received(const Triple& place, int axis, int side) const {
   if (!grid->is_split(axis)) return false;
   const bool outermost = place[axis] == (side == 0 ? 0 : grid->partition.parts()[axis] - 1);
-  return !outermost || side_of(edges, axis, side).kind == Kind::periodic;
+  return !outermost || rule_of(side_of(edges, axis, side)).kind == Kind::periodic;
 }
 
 void fill_halos(std::span<const Halo> halos) {
@@ -129,7 +129,7 @@ void fill_halos(std::span<const Halo> halos) {
       const Triple place = grid.partition.place_of(grid.comm.rank());
       const auto own = [&](int side) {
         const Boundary& boundary = side_of(halo.edges, axis, side);
-        const bool lacks_source = grid.size[axis] == 0 && boundary.kind != Kind::constant;
+        const bool lacks_source = grid.size[axis] == 0 && rule_of(boundary).kind != Kind::constant;
         return halo.is_received(place, axis, side) || lacks_source ? Boundary::stored() : boundary;
       };
       if (halo.width[axis] == 0 || (is_stored(own(0)) && is_stored(own(1)))) continue;

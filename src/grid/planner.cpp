@@ -33,7 +33,7 @@ class Planner {
     // The unoptimised device stays with the definition, so that it checks the others.
     if (target_.passes != 0 && is_straight(recipe_) &&
         std::ranges::max(recipe_.widest) <= most_steps)
-      schedule = target_.grid == Grid::hardware ? plan_march(steps) : plan_skew(steps);
+      schedule = target_.placement == Placement::hardware ? plan_march(steps) : plan_skew(steps);
     return schedule != nullptr ? std::move(schedule) : make_direct(recipe_, setting_);
   }
 

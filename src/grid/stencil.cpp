@@ -118,7 +118,7 @@ class Runner {
     };
     const std::vector<Halo> halos = halos_for(schedule.steps, first);
     // A rim repeats some of the core's fused steps, which costs a CPU more than the rare wait.
-    if (schedule.steps > 1 && grid.device.backend->target.grid == Grid::native) {
+    if (schedule.steps > 1 && grid.device.backend->target.placement == Placement::native) {
       exchange_halos(halos, [] {});
       fill_halos(halos);
       return compute({{}, grid.size});

@@ -8,7 +8,7 @@ const OpInfo& info(Op op) {
   static constexpr OpInfo table[] = {
 #define LANEWISE_OP_ROW(name, operands, domain, result, effect) \
   {#name, operands, Domain::domain, Result::result, Effect::effect},
-      LANEWISE_OPS(LANEWISE_OP_ROW)
+      LANEWISE_DETAIL_OPS(LANEWISE_OP_ROW)
 #undef LANEWISE_OP_ROW
   };
   return table[static_cast<int>(op)];

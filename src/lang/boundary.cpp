@@ -23,20 +23,20 @@ Boundaries::Boundaries(std::span<const Sides> axes) : rank_(static_cast<int>(axe
   std::copy_n(axes.begin(), std::min(rank_, max_rank), axes_);
 }
 
-const Boundaries::Sides& Boundaries::of(int axis, int rank) const {
-  if (rank_ >= 0 && rank_ != rank) {
+const Boundaries::Sides& detail::BoundaryList::sides(const Boundaries& list, int axis, int rank) {
+  if (list.rank_ >= 0 && list.rank_ != rank) {
     throw ValueError(
-        fmt::format("boundaries are given for {} axes, but the array has {}.", rank_, rank),
+        fmt::format("boundaries are given for {} axes, but the array has {}.", list.rank_, rank),
         "give one boundary for all sides, or a {before, after} pair for each axis.");
   }
-  return axes_[axis];
+  return list.axes_[axis];
 }
 
 namespace detail {
 namespace {
 
 using ir::Expr;
-using Kind = Boundary::Kind;
+using Kind = BoundaryRule::Kind;
 
 /// Where one side of one axis sends an index that is `beyond` it.
 struct Crossing {
@@ -49,12 +49,12 @@ struct Crossing {
 Crossing cross(const Boundary& boundary, Expr beyond, Expr index, Expr size) {
   ir::Builder& builder = *index.builder;
   Crossing crossing{boundary, beyond, index, builder.boolean(false)};
-  if (boundary.kind == Kind::clamp || boundary.kind == Kind::constant) {
+  if (rule_of(boundary).kind == Kind::clamp || rule_of(boundary).kind == Kind::constant) {
     crossing.index = max(min(index, size - 1), index.like(0));
-  } else if (boundary.kind != Kind::stored) {
+  } else if (rule_of(boundary).kind != Kind::stored) {
     crossing.index = builder.apply(Op::floor_mod, {index, size});
   }
-  if (boundary.kind == Kind::mirror) {
+  if (rule_of(boundary).kind == Kind::mirror) {
     const Expr reflected = (builder.apply(Op::floor_div, {index, size}) & 1) != 0;
     crossing.index = builder.select(reflected, size - 1 - crossing.index, crossing.index);
     crossing.reflected = beyond & reflected;
@@ -66,11 +66,11 @@ Crossing cross(const Boundary& boundary, Expr beyond, Expr index, Expr size) {
 Expr extend(Recorder& recorder, Expr value, const std::vector<Crossing>& crossings) {
   ir::Builder& builder = recorder.builder;
   for (const Crossing& crossing : crossings) {
-    if (crossing.boundary.kind == Kind::constant) {
-      value = builder.select(crossing.beyond, recorder.read(crossing.boundary.value, value.type()),
-                             value);
-    } else if (crossing.boundary.kind == Kind::mirror && to_double(crossing.boundary.value) < 0 &&
-               value.type() != bool_) {
+    if (rule_of(crossing.boundary).kind == Kind::constant) {
+      value = builder.select(crossing.beyond,
+                             recorder.read(rule_of(crossing.boundary).value, value.type()), value);
+    } else if (rule_of(crossing.boundary).kind == Kind::mirror &&
+               to_double(rule_of(crossing.boundary).value) < 0 && value.type() != bool_) {
       value = builder.select(crossing.reflected, -value, value);
     }
   }
@@ -109,7 +109,7 @@ void load_extended(ArrayHandle array, const Operand* indices, const Boundaries& 
     std::vector<ir::Value> source;
     for (int axis = 0; axis < rank; ++axis) {
       const Expr index = builder.at(position[axis]);
-      const Boundaries::Sides& sides = boundaries.of(axis, rank);
+      const Boundaries::Sides& sides = BoundaryList::sides(boundaries, axis, rank);
       const Crossing before = cross(sides.before, index < 0, index, sizes[axis]);
       const Crossing after = cross(sides.after, index >= sizes[axis], index, sizes[axis]);
       source.push_back(builder.select(before.beyond, before.index,

@@ -176,7 +176,8 @@ class GridFolder : public Rewriter {
 }  // namespace
 
 Program fold_grid(const Program& program, const Context& context) {
-  return context.target.grid == Grid::hardware ? GridFolder(program, context).run() : program;
+  return context.target.placement == Placement::hardware ? GridFolder(program, context).run()
+                                                         : program;
 }
 
 }  // namespace lanewise::detail::passes

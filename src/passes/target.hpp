@@ -6,7 +6,7 @@
 namespace lanewise::detail {
 
 /// How a backend learns where its lanes are.
-enum class Grid : std::uint8_t {
+enum class Placement : std::uint8_t {
   /// It runs the launch's own axes, and keeps `index`, `local_index`, `group_index`,
   /// `subgroup_lane` and `subgroup_active`. It masks off lanes past the launch's end itself, and
   /// subgroups are runs of consecutive lanes in a group's row-major order.
@@ -17,7 +17,7 @@ enum class Grid : std::uint8_t {
 };
 
 /// A fully lowered program holds only:
-///  - `constant`, `uniform`, `subgroup_size`, and the position operations of its `Grid`;
+///  - `constant`, `uniform`, `subgroup_size`, and the position operations of its `Placement`;
 ///  - arithmetic without `floor_div`, `floor_mod`, `logical_and`, `logical_or` and float `min` or
 ///    `max`. No integer division is by 0 or overflows, no shift count reaches the width, and no
 ///    float cast to an integer is NaN or out of range. Integers must wrap, and no product may be
@@ -34,7 +34,7 @@ enum class Grid : std::uint8_t {
 ///  - `shuffle` and `ballot`, which all active lanes of a subgroup reach together.
 /// Faults and prints are ordinary writes to the hidden arrays.
 struct Target {
-  Grid grid = Grid::native;
+  Placement placement = Placement::native;
   /// How many of the passes after recording to run. `reference` runs none, so that it checks them.
   int passes = 1000;
   /// The widest access, or 0 for no widening and no vector accesses.

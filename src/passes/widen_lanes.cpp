@@ -188,7 +188,7 @@ class Widener : public Rewriter {
 }  // namespace
 
 Program widen_lanes(const Program& program, const Context& context) {
-  if (context.target.grid != Grid::hardware || context.facts.counts != Counts::host ||
+  if (context.target.placement != Placement::hardware || context.facts.counts != Counts::host ||
       context.facts.rows == Rows::brief || !can_widen(program)) {
     return program;
   }

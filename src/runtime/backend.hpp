@@ -74,7 +74,7 @@ struct Geometry {
   Shape lanes;
   Shape group;                        // Lanes in a group; threads, if the program is widened.
   Shape groups;                       // Enough to cover `lanes`.
-  std::uint32_t grid[3] = {1, 1, 1};  // Hardware groups in x, y and z, for `Grid::hardware`.
+  std::uint32_t grid[3] = {1, 1, 1};  // Hardware groups in x, y and z, for `Placement::hardware`.
 };
 
 struct Binding {

@@ -47,7 +47,7 @@ Geometry choose_groups(const ir::Interface& kernel, const Target& target, const 
 
 bool needs_folding(const Geometry& geometry, const Target& target) {
   const int rank = geometry.groups.rank();
-  if (target.grid != Grid::hardware) return false;
+  if (target.placement != Placement::hardware) return false;
   if (rank > 3) return true;
   for (int axis = 0; axis < rank; ++axis) {
     if (geometry.groups[rank - 1 - axis] > target.max_grid[axis]) return true;
@@ -57,7 +57,7 @@ bool needs_folding(const Geometry& geometry, const Target& target) {
 
 void place_on_grid(Geometry& geometry, const ir::Interface& kernel, const Target& target,
                    bool folded) {
-  if (target.grid != Grid::hardware) return;
+  if (target.placement != Placement::hardware) return;
   const int rank = geometry.groups.rank();
   if (!folded) {
     if (needs_folding(geometry, target)) internal_error("widening made a launch outgrow the grid");

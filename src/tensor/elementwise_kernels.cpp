@@ -74,7 +74,7 @@ class TiledKernel {
 
   /// A GPU starts all its loads before the barrier, so that they are in flight together.
   void emit_whole() {
-    const bool early = space_.device().backend->target.grid == Grid::hardware;
+    const bool early = space_.device().backend->target.placement == Placement::hardware;
     const int inputs = static_cast<int>(space_.fused.arrays.size());
     std::vector<Expr> straight;
     std::vector<Expr> turned;
@@ -173,13 +173,14 @@ void run_tiled(Space& space, int axis) {
   tiling.width = std::min(space.vector_width(last, straight), space.vector_width(last - 1, turned));
   tiling.across = tiling.side / tiling.width;
   // Without wide accesses, more threads share the square, and each needs fewer addresses.
-  const bool narrow = tiling.width == 1 && space.device().backend->target.grid == Grid::hardware;
+  const bool narrow =
+      tiling.width == 1 && space.device().backend->target.placement == Placement::hardware;
   const int lanes = std::min(narrow ? 1024 : 256, space.device().info.limits.group_lanes);
   tiling.down = std::min(lanes / tiling.across, tiling.side);
 
   std::string key =
       space.key() + fmt::format("{} {} {} {}", tiling.side, tiling.width, tiling.down,
-                                static_cast<int>(space.device().backend->target.grid));
+                                static_cast<int>(space.device().backend->target.placement));
   for (const int input : tiling.turned) key += static_cast<char>(input);
   const auto kernel = library_kernel(key, "tiled elementwise",
                                      [&](ir::Builder& out) { TiledKernel(out, space, tiling); });

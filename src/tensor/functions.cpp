@@ -150,8 +150,8 @@ std::optional<Expr> emit_for_integers(Function function, Expr a, Expr b) {
 const FunctionInfo& info(Function function) {
   static constexpr FunctionInfo table[] = {
 #define LANEWISE_FUNCTION_ROW(name, rule) {#name, Rule::rule},
-      LANEWISE_UNARY_FUNCTIONS(LANEWISE_FUNCTION_ROW)
-          LANEWISE_BINARY_FUNCTIONS(LANEWISE_FUNCTION_ROW)
+      LANEWISE_DETAIL_UNARY_FUNCTIONS(LANEWISE_FUNCTION_ROW)
+          LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_FUNCTION_ROW)
 #undef LANEWISE_FUNCTION_ROW
   };
   return table[static_cast<int>(function)];

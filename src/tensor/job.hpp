@@ -16,7 +16,7 @@ namespace lanewise::detail::tensor {
 using Position = std::vector<ir::Value>;
 
 const Target& target_of(const Tensor& x);
-inline bool is_on_gpu(const Tensor& x) { return target_of(x).grid == Grid::hardware; }
+inline bool is_on_gpu(const Tensor& x) { return target_of(x).placement == Placement::hardware; }
 bool has_type(const Device& device, DType type);
 /// Throws unless both are on one device.
 void require_same_device(const Tensor& a, const Tensor& b, const char* action);

@@ -39,7 +39,7 @@ Tensor stretch(const Tensor& x, int axis, std::int64_t count, bool whole) {
 
 Tensor concat(const std::vector<Tensor>& parts, int axis) {
   const Tensor& first = first_of(parts, "concat");
-  axis = Axes(axis).resolve(first.rank(), "concat")[0];
+  axis = detail::resolve(axis, first.rank(), "concat")[0];
   Shape shape = first.shape();
   shape[axis] = 0;
   DType type = first.dtype();
@@ -89,12 +89,12 @@ Tensor tile(const Tensor& x, const Shape& repetitions) {
 
 Tensor repeat(const Tensor& x, Extent count, std::optional<int> axis) {
   if (!axis) return stretch(reshape(x, x.size()), 0, count.value, false);
-  return stretch(x, Axes(*axis).resolve(x.rank(), "repeat")[0], count.value, false);
+  return stretch(x, detail::resolve(*axis, x.rank(), "repeat")[0], count.value, false);
 }
 
 Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
-  if (axes.is_all()) return reshape(roll(reshape(x, x.size()), shifts, 0), x.shape());
-  const std::vector<int> chosen = axes.resolve(x.rank(), "roll");
+  if (detail::is_all(axes)) return reshape(roll(reshape(x, x.size()), shifts, 0), x.shape());
+  const std::vector<int> chosen = detail::resolve(axes, x.rank(), "roll");
   if (shifts.rank() != 1 && shifts.rank() != std::ssize(chosen)) {
     throw ValueError(
         fmt::format("roll: the shifts {} are given for {} axes.", to_string(shifts), chosen.size()),

@@ -34,7 +34,7 @@ Schedule choose_schedule(const Space& space, bool along_rows) {
   constexpr int group = 256;
   const int last = space.rank() - 1;
   const std::int64_t size = space.shape()[along_rows ? last : last - 1];
-  const bool is_gpu = space.device().backend->target.grid == Grid::hardware;
+  const bool is_gpu = space.device().backend->target.placement == Placement::hardware;
   Schedule schedule{.along_rows = along_rows, .width = space.vector_width(last, space.inputs())};
   // Enough loads in flight to fill the bus, without many copies of a long expression.
   const int most_unroll =

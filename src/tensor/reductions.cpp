@@ -19,7 +19,7 @@ using tensor::Reduction;
 /// What a reduction over some axes leaves.
 struct Extents {
   Extents(const Tensor& x, const Axes& given, bool keepdims, const char* action)
-      : axes(given.resolve(x.rank(), action)), kept(x.shape()) {
+      : axes(detail::resolve(given, x.rank(), action)), kept(x.shape()) {
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (reduces(axis)) count *= std::exchange(kept[axis], 1);
       if (keepdims || !reduces(axis)) result.push_back(kept[axis]);

@@ -101,7 +101,7 @@ Tensor softmax_in_registers(const Tensor& x, DType result_type) {
 }  // namespace
 
 Tensor softmax(const Tensor& x, int axis) {
-  axis = Axes(axis).resolve(x.rank(), "softmax")[0];
+  axis = detail::resolve(axis, x.rank(), "softmax")[0];
   const DType type = promote(x.dtype(), is_float(x.dtype()) ? x.dtype() : float32);
   if (x.size() == 0) return astype(x, type);
   const DeviceState& device = x.device().state();
@@ -109,7 +109,7 @@ Tensor softmax(const Tensor& x, int axis) {
       std::int64_t{most_per_thread} *
       std::min(device.info.limits.group_lanes, type == float64 ? 256 : 1024);
   if (axis == x.rank() - 1 && x.shape()[axis] <= longest &&
-      device.backend->target.grid == Grid::hardware)
+      device.backend->target.placement == Placement::hardware)
     return softmax_in_registers(x, type);
   const Tensor wide = x.dtype() == promote(type, float32) ? x : astype(x, promote(type, float32));
   const Tensor powers = eval(exp(wide - max(wide, {.axis = axis, .keepdims = true})));

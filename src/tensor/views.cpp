@@ -70,17 +70,17 @@ std::optional<Shape> tensor::broadcast_shapes(const Shape& a, const Shape& b) {
   return result;
 }
 
-std::vector<int> Axes::resolve(int rank, const char* action) const {
+std::vector<int> detail::resolve(const Axes& given, int rank, const char* action) {
   std::vector<int> axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
-  if (!list_) return axes;
+  if (!given.list_) return axes;
   axes.clear();
-  for (const int given : *list_) {
-    if (given < -rank || given >= rank) {
-      throw ValueError(fmt::format("{}: a tensor of rank {} has no axis {}.", action, rank, given),
+  for (const int named : *given.list_) {
+    if (named < -rank || named >= rank) {
+      throw ValueError(fmt::format("{}: a tensor of rank {} has no axis {}.", action, rank, named),
                        "give an axis below the rank; -1 is the last.");
     }
-    const int axis = given < 0 ? given + rank : given;
+    const int axis = named < 0 ? named + rank : named;
     if (std::ranges::count(axes, axis) != 0)
       throw ValueError(fmt::format("{}: axis {} is given twice.", action, axis),
                        "give each axis once.");
@@ -145,7 +145,7 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
 
 Tensor permute_dims(const Tensor& x, const Axes& axes) {
   Layout layout{{}, {}, x.layout().offset};
-  for (const int axis : axes.resolve(x.rank(), "permute_dims"))
+  for (const int axis : detail::resolve(axes, x.rank(), "permute_dims"))
     add_axis(layout, x.shape()[axis], x.strides()[axis]);
   if (layout.shape.rank() != x.rank()) {
     throw ValueError(fmt::format("permute_dims: {} axes are given for a tensor of shape {}.",
@@ -156,21 +156,21 @@ Tensor permute_dims(const Tensor& x, const Axes& axes) {
 }
 
 Tensor transpose(const Tensor& x) {
-  std::vector<int> order = Axes().resolve(x.rank(), "transpose");
+  std::vector<int> order = detail::resolve(Axes(), x.rank(), "transpose");
   std::ranges::reverse(order);
   return permute_dims(x, order);
 }
 
 Tensor matrix_transpose(const Tensor& x) {
-  const std::vector<int> pair = Axes{-2, -1}.resolve(x.rank(), "matrix_transpose");
-  std::vector<int> order = Axes().resolve(x.rank(), "matrix_transpose");
+  const std::vector<int> pair = detail::resolve(Axes{-2, -1}, x.rank(), "matrix_transpose");
+  std::vector<int> order = detail::resolve(Axes(), x.rank(), "matrix_transpose");
   std::swap(order[pair[0]], order[pair[1]]);
   return permute_dims(x, order);
 }
 
 Tensor flip(const Tensor& x, const Axes& axes) {
   Layout layout = x.layout();
-  for (const int axis : axes.resolve(x.rank(), "flip")) {
+  for (const int axis : detail::resolve(axes, x.rank(), "flip")) {
     layout.offset += (layout.shape[axis] - 1) * layout.strides[axis];
     layout.strides[axis] = -layout.strides[axis];
   }
@@ -178,12 +178,12 @@ Tensor flip(const Tensor& x, const Axes& axes) {
 }
 
 Tensor squeeze(const Tensor& x, const Axes& axes) {
-  const std::vector<int> chosen = axes.resolve(x.rank(), "squeeze");
+  const std::vector<int> chosen = detail::resolve(axes, x.rank(), "squeeze");
   Layout layout{{}, {}, x.layout().offset};
   for (int axis = 0; axis < x.rank(); ++axis) {
     const bool is_chosen = std::ranges::count(chosen, axis) != 0;
     if (is_chosen && x.shape()[axis] == 1) continue;
-    if (is_chosen && !axes.is_all()) {
+    if (is_chosen && !detail::is_all(axes)) {
       throw ValueError(fmt::format("squeeze: axis {} of the shape {} is not of size 1.", axis,
                                    to_string(x.shape())),
                        "index the axis to remove it.");
@@ -194,7 +194,7 @@ Tensor squeeze(const Tensor& x, const Axes& axes) {
 }
 
 Tensor expand_dims(const Tensor& x, int axis) {
-  const int place = Axes(axis).resolve(x.rank() + 1, "expand_dims")[0];
+  const int place = detail::resolve(axis, x.rank() + 1, "expand_dims")[0];
   Layout layout{{}, {}, x.layout().offset};
   for (int k = 0; k <= x.rank(); ++k) {
     if (k == place) add_axis(layout, 1, 0);

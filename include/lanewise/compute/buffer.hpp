@@ -88,7 +88,7 @@ class PinnedBuffer : public detail::BufferBase {
   /// Zeros.
   PinnedBuffer(const Device& device, const Shape& shape)
       : BufferBase(detail::make_pinned(device, detail::element_of<T>(), shape, true)) {}
-  PinnedBuffer(const Device& device, const Shape& shape, Uninitialized /*tag*/)
+  PinnedBuffer(const Device& device, const Shape& shape, detail::Uninitialized /*tag*/)
       : BufferBase(detail::make_pinned(device, detail::element_of<T>(), shape, false)) {}
 
   /// Waits for the work that uses this memory. Ask again after starting more.
@@ -121,7 +121,7 @@ class Buffer : public detail::BufferBase {
  public:
   /// Zeros: `Buffer<float>(device, n)`, or `Buffer<float>(device, {rows, columns})`.
   Buffer(const Device& device, const Shape& shape) : Buffer(device, shape, nullptr, true) {}
-  Buffer(const Device& device, const Shape& shape, Uninitialized /*tag*/)
+  Buffer(const Device& device, const Shape& shape, detail::Uninitialized /*tag*/)
       : Buffer(device, shape, nullptr, false) {}
   /// A copy of host elements, which may be changed or freed as soon as the call returns.
   template <detail::RangeOf<T> R>

@@ -21,7 +21,6 @@ class OutputSpec {
   /// `{1, "10x10xi"}`.
   OutputSpec(int binding, std::string_view text);
 
-  // Internal.
   int binding() const { return binding_; }
   const Shape& shape() const { return shape_; }
   DType type() const { return type_; }

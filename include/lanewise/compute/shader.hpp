@@ -15,6 +15,12 @@ namespace detail {
 
 class ShaderState;
 
+/// What an `Xyz` holds.
+struct Workgroups {
+  std::array<std::int64_t, 3> counts = {1, 1, 1};
+  std::optional<ArrayRef> on_device = {};
+};
+
 /// A binding in group 0, or `{group, binding}`.
 struct BindingKey {
   int group = 0;
@@ -72,19 +78,17 @@ BoundData bound_data(const T& value) {
 class Xyz {
  public:
   template <detail::Integer T>
-  Xyz(T x) : counts_{detail::Extent(x).value, 1, 1} {}
+  Xyz(T x) : groups_{.counts = {detail::Extent(x).value, 1, 1}} {}
   Xyz(detail::Extent x, detail::Extent y, detail::Extent z = 1)
-      : counts_{x.value, y.value, z.value} {}
+      : groups_{.counts = {x.value, y.value, z.value}} {}
   /// Three counts, read from the device when the launch runs.
-  explicit Xyz(const Buffer<std::uint32_t>& counts) : on_device_(counts.array()) {}
+  explicit Xyz(const Buffer<std::uint32_t>& counts) : groups_{.on_device = counts.array()} {}
 
   // Internal.
-  const std::array<std::int64_t, 3>& counts() const { return counts_; }
-  const std::optional<detail::ArrayRef>& on_device() const { return on_device_; }
+  const detail::Workgroups& groups() const { return groups_; }
 
  private:
-  std::array<std::int64_t, 3> counts_ = {1, 1, 1};
-  std::optional<detail::ArrayRef> on_device_;
+  detail::Workgroups groups_;
 };
 
 /// `{binding, data}` or `{{group, binding}, data}`. The data is a `Buffer`, or for a binding that

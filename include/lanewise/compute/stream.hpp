@@ -11,12 +11,12 @@ namespace detail {
 struct StreamState;
 class EventState;
 class GraphState;
+struct Unordered {};
 
 }  // namespace detail
 
 /// Tells `Stream::use` to insert no waits for other streams' work on the same memory.
-struct Unordered {};
-inline constexpr Unordered unordered;
+inline constexpr detail::Unordered unordered;
 
 /// A point in a stream's work.
 class Event {
@@ -57,7 +57,7 @@ class Stream {
 
   /// Sends this thread's work on the stream's device here.
   Scope use() const;
-  Scope use(Unordered /*tag*/) const;
+  Scope use(detail::Unordered /*tag*/) const;
 
   /// Waits for the work so far. Throws `KernelFault` if a kernel failed.
   void synchronize() const;

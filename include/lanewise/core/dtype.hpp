@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
 
 #include "lanewise/core/half.hpp"
@@ -82,62 +83,11 @@ constexpr DType find_dtype() {
   return std::is_signed_v<T> ? signed_of_size(sizeof(T)) : unsigned_of_size(sizeof(T));
 }
 
-template <DType>
-struct HostTypeOf;
-template <>
-struct HostTypeOf<bool_> {
-  using type = bool;
-};
-template <>
-struct HostTypeOf<int8> {
-  using type = std::int8_t;
-};
-template <>
-struct HostTypeOf<int16> {
-  using type = std::int16_t;
-};
-template <>
-struct HostTypeOf<int32> {
-  using type = std::int32_t;
-};
-template <>
-struct HostTypeOf<int64> {
-  using type = std::int64_t;
-};
-template <>
-struct HostTypeOf<uint8> {
-  using type = std::uint8_t;
-};
-template <>
-struct HostTypeOf<uint16> {
-  using type = std::uint16_t;
-};
-template <>
-struct HostTypeOf<uint32> {
-  using type = std::uint32_t;
-};
-template <>
-struct HostTypeOf<uint64> {
-  using type = std::uint64_t;
-};
-template <>
-struct HostTypeOf<float16> {
-  using type = f16;
-};
-template <>
-struct HostTypeOf<bfloat16> {
-  using type = bf16;
-};
-template <>
-struct HostTypeOf<float32> {
-  using type = float;
-};
-template <>
-struct HostTypeOf<float64> {
-  using type = double;
-};
 template <DType Type>
-using HostType = typename HostTypeOf<Type>::type;
+using HostType = std::tuple_element_t<
+    static_cast<std::size_t>(Type),
+    std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+               std::uint16_t, std::uint32_t, std::uint64_t, f16, bf16, float, double>>;
 
 }  // namespace detail
 

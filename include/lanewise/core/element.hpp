@@ -8,9 +8,12 @@
 
 namespace lanewise {
 
-/// Asks for memory that is not set to zero.
+namespace detail {
 struct Uninitialized {};
-inline constexpr Uninitialized uninitialized;
+}  // namespace detail
+
+/// Asks for memory that is not set to zero.
+inline constexpr detail::Uninitialized uninitialized;
 
 namespace detail {
 

@@ -55,7 +55,7 @@ class Grid {
   template <detail::Scalar T = float>
   std::vector<T> gather(int root = 0) const {
     std::vector<detail::Staged<T>> cells(gathered_size(root));
-    gather_host(cells.data(), dtype_of<T>, root);
+    gather_host({cells.data(), dtype_of<T>, detail::Layout::contiguous(shape())}, root);
     return detail::unstage<T>(std::move(cells));
   }
 
@@ -67,10 +67,11 @@ class Grid {
   // Internal.
   detail::grid::GridState& state() const { return *state_; }
   void scatter_host(const detail::HostArray& host, int root) const;
-  std::size_t gathered_size(int root) const;
-  void gather_host(void* cells, DType type, int root) const;
+  void gather_host(const detail::HostArray& whole, int root) const;
 
  private:
+  std::size_t gathered_size(int root) const;
+
   std::shared_ptr<detail::grid::GridState> state_;
 };
 

@@ -6,7 +6,7 @@
 
 // clang-format off
 //   name             operands domain   result   effect
-#define LANEWISE_OPS(X)                                                                            \
+#define LANEWISE_DETAIL_OPS(X)                                                                     \
   X(constant,          0, any,     given,   none)    /* bits */                                    \
   /* Values that the host supplies at each launch. `bind_uniforms` numbers them. */                \
   X(param,             0, any,     given,   launch)  /* array, field */                            \
@@ -142,7 +142,7 @@ namespace lanewise::detail {
 
 enum class Op : std::uint8_t {
 #define LANEWISE_OP_NAME(name, operands, domain, result, effect) name,
-  LANEWISE_OPS(LANEWISE_OP_NAME)
+  LANEWISE_DETAIL_OPS(LANEWISE_OP_NAME)
 #undef LANEWISE_OP_NAME
 };
 

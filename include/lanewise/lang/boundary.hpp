@@ -8,6 +8,22 @@
 
 namespace lanewise {
 
+class Boundary;
+
+namespace detail {
+
+struct BoundaryRule {
+  enum class Kind : std::uint8_t { stored, periodic, clamp, constant, mirror };
+  Kind kind;
+  Number value;  // The constant, or the mirror's sign.
+};
+
+inline const BoundaryRule& rule_of(const Boundary& boundary);
+
+struct BoundaryList;
+
+}  // namespace detail
+
 class Boundary {
  public:
   /// Nothing special: `at` checks its index like any other access.
@@ -21,14 +37,17 @@ class Boundary {
   /// The array's reflection, which repeats the edge element, times `sign` (1 or -1).
   static Boundary mirror(int sign = 1);
 
-  // Internal.
-  enum class Kind : std::uint8_t { stored, periodic, clamp, constant, mirror };
-  Kind kind;
-  detail::Number value;
-
  private:
-  Boundary(Kind its_kind, detail::Number its_value) : kind(its_kind), value(its_value) {}
+  using Kind = detail::BoundaryRule::Kind;
+  friend const detail::BoundaryRule& detail::rule_of(const Boundary& boundary);
+  Boundary(Kind kind, detail::Number value) : rule_{kind, value} {}
+
+  detail::BoundaryRule rule_;
 };
+
+inline const detail::BoundaryRule& detail::rule_of(const Boundary& boundary) {
+  return boundary.rule_;
+}
 
 /// One boundary for all sides, or `{{before, after}, ...}` with a pair for each axis.
 class Boundaries {
@@ -42,15 +61,19 @@ class Boundaries {
   Boundaries(std::initializer_list<Sides> axes) : Boundaries(std::span(axes)) {}
   explicit Boundaries(std::span<const Sides> axes);
 
-  /// The sides of one of `rank` axes. Throws if pairs were given for another number of axes.
-  const Sides& of(int axis, int rank) const;
-
  private:
+  friend struct detail::BoundaryList;
+
   Sides axes_[max_rank];
   int rank_ = -1;
 };
 
 namespace detail {
+
+struct BoundaryList {
+  /// The sides of one of `rank` axes. Throws if pairs were given for another number of axes.
+  static const Boundaries::Sides& sides(const Boundaries& list, int axis, int rank);
+};
 
 /// Like `load`, for any position.
 void load_extended(ArrayHandle array, const Operand* indices, const Boundaries& boundaries,

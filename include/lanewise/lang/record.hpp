@@ -217,39 +217,43 @@ Var<T> select(const Bool& condition, const Var<T>& if_true,
 }  // namespace lanewise
 
 // Applies a macro to each of up to 86 arguments: each rescan expands one more.
-#define LANEWISE_RESCAN(...) \
-  LANEWISE_RESCAN2(LANEWISE_RESCAN2(LANEWISE_RESCAN2(LANEWISE_RESCAN2(__VA_ARGS__))))
-#define LANEWISE_RESCAN2(...) \
-  LANEWISE_RESCAN1(LANEWISE_RESCAN1(LANEWISE_RESCAN1(LANEWISE_RESCAN1(__VA_ARGS__))))
-#define LANEWISE_RESCAN1(...) \
-  LANEWISE_RESCAN0(LANEWISE_RESCAN0(LANEWISE_RESCAN0(LANEWISE_RESCAN0(__VA_ARGS__))))
-#define LANEWISE_RESCAN0(...) __VA_ARGS__
-#define LANEWISE_CALL_LATER ()
-#define LANEWISE_EACH_AGAIN() LANEWISE_EACH_STEP
-#define LANEWISE_EACH_STEP(macro, first, ...) \
-  macro(first) __VA_OPT__(LANEWISE_EACH_AGAIN LANEWISE_CALL_LATER(macro, __VA_ARGS__))
-#define LANEWISE_EACH(macro, ...) LANEWISE_RESCAN(LANEWISE_EACH_STEP(macro, __VA_ARGS__))
+#define LANEWISE_DETAIL_RESCAN(...) \
+  LANEWISE_DETAIL_RESCAN2(          \
+      LANEWISE_DETAIL_RESCAN2(LANEWISE_DETAIL_RESCAN2(LANEWISE_DETAIL_RESCAN2(__VA_ARGS__))))
+#define LANEWISE_DETAIL_RESCAN2(...) \
+  LANEWISE_DETAIL_RESCAN1(           \
+      LANEWISE_DETAIL_RESCAN1(LANEWISE_DETAIL_RESCAN1(LANEWISE_DETAIL_RESCAN1(__VA_ARGS__))))
+#define LANEWISE_DETAIL_RESCAN1(...) \
+  LANEWISE_DETAIL_RESCAN0(           \
+      LANEWISE_DETAIL_RESCAN0(LANEWISE_DETAIL_RESCAN0(LANEWISE_DETAIL_RESCAN0(__VA_ARGS__))))
+#define LANEWISE_DETAIL_RESCAN0(...) __VA_ARGS__
+#define LANEWISE_DETAIL_CALL_LATER ()
+#define LANEWISE_DETAIL_EACH_AGAIN() LANEWISE_DETAIL_EACH_STEP
+#define LANEWISE_DETAIL_EACH_STEP(macro, first, ...) \
+  macro(first) __VA_OPT__(LANEWISE_DETAIL_EACH_AGAIN LANEWISE_DETAIL_CALL_LATER(macro, __VA_ARGS__))
+#define LANEWISE_DETAIL_EACH(macro, ...) \
+  LANEWISE_DETAIL_RESCAN(LANEWISE_DETAIL_EACH_STEP(macro, __VA_ARGS__))
 
-#define LANEWISE_MEMBER_VAR(member) ::lanewise::Var<decltype(LanewiseHost::member)> member;
-#define LANEWISE_MEMBER_VISIT(member) lanewise_visit(lanewise_objects.member...);
-#define LANEWISE_MEMBER_ANY(member) , ::lanewise::detail::AnyMember
+#define LANEWISE_DETAIL_MEMBER_VAR(member) ::lanewise::Var<decltype(LanewiseHost::member)> member;
+#define LANEWISE_DETAIL_MEMBER_VISIT(member) lanewise_visit(lanewise_objects.member...);
+#define LANEWISE_DETAIL_MEMBER_ANY(member) , ::lanewise::detail::AnyMember
 
 /// Makes a plain struct an element type, with the host's layout on every device. Write it after
 /// the struct, in the same namespace, and list every member.
-#define LANEWISE_STRUCT(Type, ...)                                                              \
-  [[maybe_unused]] inline auto lanewise_struct_parts(const Type*) {                             \
-    using LanewiseHost = Type;                                                                  \
-    static_assert(                                                                              \
-        std::is_trivially_copyable_v<Type>,                                                     \
-        "lanewise: this struct cannot be copied as bytes. Fix: keep only numbers in it.");      \
-    static_assert(!::lanewise::detail::has_more_members<Type LANEWISE_EACH(LANEWISE_MEMBER_ANY, \
-                                                                           __VA_ARGS__)>,       \
-                  "lanewise: LANEWISE_STRUCT leaves out a member. Fix: list them all.");        \
-    struct LanewiseMembers {                                                                    \
-      LANEWISE_EACH(LANEWISE_MEMBER_VAR, __VA_ARGS__)                                           \
-    };                                                                                          \
-    auto each = [](const auto& lanewise_visit, auto&... lanewise_objects) {                     \
-      LANEWISE_EACH(LANEWISE_MEMBER_VISIT, __VA_ARGS__)                                         \
-    };                                                                                          \
-    return ::lanewise::detail::StructParts<Type, LanewiseMembers, decltype(each)>{#Type};       \
+#define LANEWISE_STRUCT(Type, ...)                                                         \
+  [[maybe_unused]] inline auto lanewise_struct_parts(const Type*) {                        \
+    using LanewiseHost = Type;                                                             \
+    static_assert(                                                                         \
+        std::is_trivially_copyable_v<Type>,                                                \
+        "lanewise: this struct cannot be copied as bytes. Fix: keep only numbers in it."); \
+    static_assert(!::lanewise::detail::has_more_members<Type LANEWISE_DETAIL_EACH(         \
+                      LANEWISE_DETAIL_MEMBER_ANY, __VA_ARGS__)>,                           \
+                  "lanewise: LANEWISE_STRUCT leaves out a member. Fix: list them all.");   \
+    struct LanewiseMembers {                                                               \
+      LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_VAR, __VA_ARGS__)                        \
+    };                                                                                     \
+    auto each = [](const auto& lanewise_visit, auto&... lanewise_objects) {                \
+      LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_VISIT, __VA_ARGS__)                      \
+    };                                                                                     \
+    return ::lanewise::detail::StructParts<Type, LanewiseMembers, decltype(each)>{#Type};  \
   }

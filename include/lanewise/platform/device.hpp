@@ -18,10 +18,11 @@ class [[nodiscard]] Scope {
   Scope& operator=(const Scope&) = delete;
   ~Scope() = default;
 
-  // Internal.
+ private:
+  friend class Device;
+  friend class Stream;
   explicit Scope(std::shared_ptr<void> choice) : choice_(std::move(choice)) {}
 
- private:
   std::shared_ptr<void> choice_;
 };
 

@@ -5,7 +5,7 @@
 
 // clang-format off
 //   name, and the rule for its types
-#define LANEWISE_UNARY_FUNCTIONS(X)                                                                \
+#define LANEWISE_DETAIL_UNARY_FUNCTIONS(X)                                                         \
   X(abs, any) X(negative, number) X(positive, number) X(sign, number) X(square, number)            \
   X(ceil, any) X(floor, any) X(round, any) X(trunc, any)                                           \
   X(acos, real) X(acosh, real) X(asin, real) X(asinh, real) X(atan, real) X(atanh, real)           \
@@ -15,7 +15,7 @@
   X(isfinite, test) X(isinf, test) X(isnan, test) X(signbit, test)                                 \
   X(bitwise_invert, bits) X(logical_not, logical)
 
-#define LANEWISE_BINARY_FUNCTIONS(X)                                                               \
+#define LANEWISE_DETAIL_BINARY_FUNCTIONS(X)                                                        \
   X(add, any) X(subtract, number) X(multiply, any) X(divide, quotient)                             \
   X(floor_divide, number) X(remainder, number) X(pow, number) X(maximum, any) X(minimum, any)      \
   X(atan2, real) X(copysign, real) X(hypot, real) X(logaddexp, real) X(nextafter, real)            \
@@ -29,9 +29,12 @@ namespace lanewise::detail {
 
 enum class Function : std::uint8_t {
 #define LANEWISE_FUNCTION_NAME(name, rule) name,
-  LANEWISE_UNARY_FUNCTIONS(LANEWISE_FUNCTION_NAME) LANEWISE_BINARY_FUNCTIONS(LANEWISE_FUNCTION_NAME)
+  // clang-format off
+  LANEWISE_DETAIL_UNARY_FUNCTIONS(LANEWISE_FUNCTION_NAME)
+  LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_FUNCTION_NAME)
 #undef LANEWISE_FUNCTION_NAME
-      where,
+  where,
+  // clang-format on
   convert,
   position,  // Of each element, in a tensor of rank 1 that is evaluated at once.
   array,     // These two are a fused expression's inputs.

@@ -5,6 +5,16 @@
 
 namespace lanewise {
 
+class Axes;
+
+namespace detail {
+
+/// The axes of a tensor of this rank, from 0. Throws for a bad or repeated one.
+std::vector<int> resolve(const Axes& given, int rank, const char* action);
+inline bool is_all(const Axes& given);
+
+}  // namespace detail
+
 /// One axis, a list of them, or, if none is given, all.
 class Axes {
  public:
@@ -13,13 +23,14 @@ class Axes {
   Axes(std::initializer_list<int> axes) : list_(axes) {}
   Axes(std::vector<int> axes) : list_(std::move(axes)) {}
 
-  // Internal: the axes of a tensor of this rank, from 0. Throws for a bad or repeated one.
-  std::vector<int> resolve(int rank, const char* action) const;
-  bool is_all() const { return !list_; }
-
  private:
+  friend std::vector<int> detail::resolve(const Axes& given, int rank, const char* action);
+  friend bool detail::is_all(const Axes& given);
+
   std::optional<std::vector<int>> list_;
 };
+
+inline bool detail::is_all(const Axes& given) { return !given.list_; }
 
 // Views, which share the elements.
 

@@ -21,11 +21,14 @@ struct Slice {
   detail::Extent step = 1;
 };
 
-/// In an index, a new axis of size 1, and as many whole axes as it takes.
+namespace detail {
 struct NewAxis {};
-inline constexpr NewAxis newaxis;
 struct Ellipsis {};
-inline constexpr Ellipsis ellipsis;
+}  // namespace detail
+
+/// In an index, a new axis of size 1, and as many whole axes as it takes.
+inline constexpr detail::NewAxis newaxis;
+inline constexpr detail::Ellipsis ellipsis;
 
 namespace detail {
 
@@ -91,6 +94,8 @@ class Tensor {
   std::int64_t size() const { return shape().size(); }
   DType dtype() const;
   Device device() const;
+  /// False for a view that refuses writes, such as one that repeats elements.
+  bool is_writable() const { return writable_; }
 
   /// A view, by NumPy's basic indexing: integers, `Slice`, `all`, `newaxis` and `ellipsis`.
   template <class... Parts>
@@ -149,7 +154,6 @@ class Tensor {
   Tensor(std::shared_ptr<detail::Storage> storage, const detail::Layout& layout, bool writable);
   const std::shared_ptr<detail::Storage>& storage() const;
   const detail::Layout& layout() const;
-  bool is_writable() const { return writable_; }
   /// Queues any deferred work, and gives the view of the memory.
   detail::ArrayRef evaluated() const;
   Tensor subscript(std::span<const detail::Subscript> parts) const;

@@ -45,7 +45,7 @@ Candidate describe_gpu(const cuda::Driver& driver, const cuda::Compiler& compile
 }  // namespace
 
 Target cuda_target() {
-  return {.grid = Grid::hardware,
+  return {.placement = Placement::hardware,
           .vector_bytes = 16,
           .float16_casts = true,
           .fast_transcendentals = true,

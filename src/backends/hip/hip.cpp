@@ -46,7 +46,7 @@ Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& com
 
 Target hip_target(int wavefront) {
   // The threads on an axis must number less than 2^32, and a group has up to 1024.
-  return {.grid = Grid::hardware,
+  return {.placement = Placement::hardware,
           .vector_bytes = 16,
           .min_subgroup_size = wavefront,
           .max_subgroup_size = wavefront,

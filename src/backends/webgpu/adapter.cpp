@@ -87,7 +87,7 @@ Target target_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
   const auto [fewest, most] = subgroup_range(about.vendorID);
   const std::int64_t groups = adapter.limits.maxComputeWorkgroupsPerDimension;
   // Metal may write a whole vector to store one component of it, which would race.
-  return {.grid = Grid::hardware,
+  return {.placement = Placement::hardware,
           .vector_bytes = about.backendType == WGPUBackendType_Metal ? 0 : 16,
           .min_subgroup_size = fewest,
           .max_subgroup_size = most,

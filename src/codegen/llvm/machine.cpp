@@ -14,7 +14,7 @@ int Machine::register_bytes() const {
 bool Machine::masks_accesses(int bytes) const { return has(bytes >= 4 ? "avx2" : "avx512bw"); }
 
 Target Machine::target() const {
-  return {.grid = Grid::native,
+  return {.placement = Placement::native,
           .min_subgroup_size = lanes(),
           .max_subgroup_size = lanes(),
           .float16_casts = has("f16c") || triple.starts_with("aarch64"),

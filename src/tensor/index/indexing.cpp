@@ -111,7 +111,7 @@ void scatter_add(const Tensor& x, const IndexList& index, TensorOperand values) 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
   if (!axis) return take(reshape(x, x.size()), indices, 0);
   require_positions(x, indices, "take");
-  std::vector<IndexPart> parts(Axes(*axis).resolve(x.rank(), "take")[0], Slice{});
+  std::vector<IndexPart> parts(detail::resolve(*axis, x.rank(), "take")[0], Slice{});
   parts.emplace_back(indices);
   return read_selected(select_by(x, IndexList(std::move(parts)), "take"), "take");
 }
@@ -119,7 +119,7 @@ Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   constexpr const char* action = "take_along_axis";
   require_positions(x, indices, action);
-  axis = Axes(axis).resolve(x.rank(), action)[0];
+  axis = detail::resolve(axis, x.rank(), action)[0];
   Shape shape = x.shape();
   shape[axis] = 1;
   const std::optional<Shape> common = broadcast_shapes(shape, indices.shape());

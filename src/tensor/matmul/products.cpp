@@ -83,7 +83,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
 Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
   require_same_device(a, b, "vecdot");
   const int common = std::min(a.rank(), b.rank());
-  const int from_end = Axes(axis).resolve(common, "vecdot")[0] - common;
+  const int from_end = detail::resolve(axis, common, "vecdot")[0] - common;
   const std::optional<Shape> shape = broadcast_shapes(a.shape(), b.shape());
   if (!shape || a.shape()[a.rank() + from_end] != b.shape()[b.rank() + from_end] ||
       (axis >= 0 && a.rank() != b.rank())) {

@@ -57,7 +57,7 @@ Tensor accumulate(Op combine, const Tensor& x, const CumulativeOptions& options,
         fmt::format("{}: a tensor of shape {} needs an axis.", action, to_string(x.shape())),
         "give the axis, or reshape the tensor to one.");
   }
-  const int axis = Axes(options.axis.value_or(0)).resolve(x.rank(), action)[0];
+  const int axis = detail::resolve(options.axis.value_or(0), x.rank(), action)[0];
   const bool widens = (combine == Op::add || combine == Op::mul) && !is_float(x.dtype());
   const DType type = options.dtype.value_or(!widens                  ? x.dtype()
                                             : is_unsigned(x.dtype()) ? uint64

@@ -63,7 +63,7 @@ void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, b
 }
 
 Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, const char* action) {
-  const int axis = Axes(options.axis).resolve(x.rank(), action)[0];
+  const int axis = detail::resolve(options.axis, x.rank(), action)[0];
   const DType type = positions ? int64 : x.dtype();
   if (x.size() == 0) return empty(x.shape(), type, x.device());
   const Order order{x.dtype(), options.descending};
