@@ -1,6 +1,6 @@
 #include "lanewise/core/element.hpp"
 
-#include <algorithm>
+#include <set>
 
 #include "core/report.hpp"
 
@@ -29,13 +29,19 @@ const ElementType& scalar_element(DType type) {
 }
 
 void validate_record(const ElementType& element) {
+  if (element.size > max_element_bytes) {
+    throw TypeError(fmt::format("struct {} has {} bytes, and the limit is {}.", element.name,
+                                element.size, max_element_bytes),
+                    "keep its long members in arrays of their own.");
+  }
+  std::set<int> offsets;
   for (const Field& field : element.fields) {
     if (field.offset % size_of(field.type) != 0 || element.size % size_of(field.type) != 0) {
       throw TypeError(fmt::format("struct {} of {} bytes has a misaligned {} at byte {}.",
                                   element.name, element.size, to_string(field.type), field.offset),
                       "do not pack the struct; order its fields from largest to smallest instead.");
     }
-    if (std::count(element.fields.begin(), element.fields.end(), field) > 1) {
+    if (!offsets.insert(field.offset).second) {
       throw TypeError(
           fmt::format("struct {} has two fields at byte {}.", element.name, field.offset),
           "list each field once, and do not use unions.");

@@ -7,7 +7,7 @@ namespace {
 
 using Kind = BoundaryRule::Kind;
 
-bool is_computed(Op op) { return ir::is_arithmetic(op) || ir::is_math(op) || ir::is_fast_math(op); }
+bool is_computed(Op op) { return ir::is_evaluable(op) || ir::is_math(op); }
 
 /// Distances along axes on which a node is constant mean nothing, and are kept at zero.
 Use shifted(const Dataflow& graph, Use use, const Triple& by) {
@@ -211,6 +211,7 @@ ir::Expr Evaluator::value(Use use) {
 }
 
 ir::Expr Evaluator::compute(const Use& use) {
+  frame_.out.require_stack();
   const Node& node = graph_.nodes[use.node];
   if (node.op == Op::param) return frame_.values[node.array][node.field];
   if (node.op == Op::lane_count) return frame_.whole[node.axis];

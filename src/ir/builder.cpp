@@ -1,6 +1,7 @@
 #include "ir/builder.hpp"
 
 #include "core/report.hpp"
+#include "core/stack.hpp"
 
 namespace lanewise::detail::ir {
 
@@ -20,11 +21,22 @@ Expr Expr::bit_cast(DType to) const {
 
 Builder::Builder(Interface interface) { static_cast<Interface&>(program_) = std::move(interface); }
 
+void Builder::require_stack() const {
+  const std::size_t left = stack_left();
+  if (left >= spare_stack_bytes) return;
+  throw CompileError(
+      fmt::format(
+          "{} recurses until {} bytes of this thread's stack are left, and {} must stay free.",
+          program_.describe(), left, spare_stack_bytes),
+      "stop a recursive function at a depth that the host knows, or use a larger stack.");
+}
+
 Expr Builder::emit(Instr instr) {
+  require_stack();
   if (program_.instrs.size() >= max_instructions) {
-    throw CompileError(
-        fmt::format("{} has more than {} operations.", program_.describe(), max_instructions),
-        "a host loop is unrolled into the kernel; use lw::range for long loops.");
+    throw CompileError(fmt::format("{} grows past the limit of {} instructions.",
+                                   program_.describe(), max_instructions),
+                       "a host loop is unrolled into the kernel; use lw::range for long loops.");
   }
   const auto value = static_cast<Value>(program_.instrs.size());
   if (instr.site == 0) instr.site = site_;

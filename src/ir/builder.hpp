@@ -35,6 +35,8 @@ class Builder {
   /// Appends `instr` to the open block. If it has no site, it gets the current one.
   Expr emit(Instr instr);
   Expr at(Value value) { return {this, value}; }
+  /// Throws if this thread's stack is nearly full. `emit` calls it.
+  void require_stack() const;
   void set_site(int site) { site_ = site; }
   int add_site(Site site);
   int add_array(Array array);

@@ -23,9 +23,17 @@ std::string Interface::describe(int site) const {
 std::int64_t Interface::bytes_of(Role role) const {
   std::int64_t total = 0;
   for (const Array& array : arrays) {
-    if (array.role == role) total += (array.bytes() + 15) / 16 * 16;
+    if (array.role == role) total += array.padded_bytes();
   }
   return total;
+}
+
+int Program::count_operations() const {
+  int count = 0;
+  walk(body, [&](Value, const Instr& instr) {
+    if (instr.op != Op::constant && instr.op != Op::uniform) ++count;
+  });
+  return count;
 }
 
 std::vector<int> Program::count_uses() const {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/limits.hpp"
 #include "lanewise/core/element.hpp"
 #include "lanewise/core/number.hpp"
 #include "lanewise/core/shape.hpp"
@@ -37,6 +38,8 @@ inline bool is_pure(Op op) { return info(op).effect <= Effect::launch; }
 inline bool is_math(Op op) { return op >= Op::exp && op <= Op::fmod; }
 inline bool is_fast_math(Op op) { return op >= Op::fast_exp2 && op <= Op::fast_div; }
 inline bool is_arithmetic(Op op) { return op >= Op::add && op <= Op::index_cast; }
+/// Whether `evaluate` gives its result from its operands.
+inline bool is_evaluable(Op op) { return is_arithmetic(op) || is_fast_math(op); }
 inline bool is_subgroup(Op op) { return op >= Op::subgroup_reduce; }
 inline bool is_loop(Op op) { return op == Op::for_ || op == Op::loop; }
 inline bool is_jump(Op op) { return op >= Op::break_ && op <= Op::return_; }
@@ -94,6 +97,8 @@ struct Array {
   bool is_writable() const { return role >= Role::out; }
   bool is_global() const { return role <= Role::inout; }
   std::int64_t bytes() const { return shape.size() * element.size; }
+  /// With the gap before the next array, which starts on a multiple of 16 bytes.
+  std::int64_t padded_bytes() const { return (bytes() + 15) / 16 * 16; }
 };
 
 /// One launch-time value: what `Op::uniform` stands for.
@@ -132,7 +137,7 @@ struct Interface {
 
   /// The start of a message, such as `kernel "blur" (blur.cpp:14)`.
   std::string describe(int site = 0) const;
-  /// The total size of the arrays with this role, each aligned to 16 bytes.
+  /// The total size of the arrays with this role, each padded.
   std::int64_t bytes_of(Role role) const;
   int binding_of(Hidden hidden) const { return parameter_count + static_cast<int>(hidden); }
 };
@@ -176,13 +181,16 @@ struct Program : Interface {
   bool ends_in_jump(const Block& block) const {
     return !block.empty() && is_jump(instrs[block.back()].op);
   }
+  /// Whether all the lanes of a group must reach `instr` together.
+  bool joins_group(const Instr& instr) const {
+    return instr.op == Op::barrier ||
+           (instr.op == Op::declare && arrays[instr.array].role == Role::shared);
+  }
+
+  /// The instructions in the body, without constants and uniforms.
+  int count_operations() const;
   /// How many times each value is an operand.
   std::vector<int> count_uses() const;
 };
-
-/// Limits on a kernel, well above real use.
-inline constexpr int max_parameters = 128;
-inline constexpr int max_nesting = 200;
-inline constexpr int max_instructions = 2'000'000;
 
 }  // namespace lanewise::detail::ir

@@ -96,7 +96,7 @@ int Recorder::array(ArrayHandle handle) {
 void Recorder::open(ir::Value owner, bool else_body) {
   if (blocks_.size() > ir::max_nesting) {
     fail(builder.program()[owner].site,
-         fmt::format("blocks nest more than {} deep.", ir::max_nesting),
+         fmt::format("blocks nest {} deep, and the limit is {}.", blocks_.size(), ir::max_nesting),
          "a recursive function must stop at a depth that the host knows; otherwise use a loop.");
   }
   blocks_.push_back({owner, static_cast<int>(is_open_.size()), else_body});
@@ -139,8 +139,14 @@ Recorder::Mark Recorder::mark() const {
 
 void Recorder::rewind(const Mark& mark) {
   while (depth() > mark.depth) close();
-  for (int level = 0; level <= mark.depth; ++level)
-    std::erase_if(block_at(level), [&](ir::Value value) { return value >= mark.instrs; });
+  for (int level = 0; level <= mark.depth; ++level) {
+    // What is new comes last, or just before the statement that is open.
+    ir::Block& block = block_at(level);
+    const auto end = block.end() - (level < mark.depth ? 1 : 0);
+    auto begin = end;
+    while (begin != block.begin() && begin[-1] >= mark.instrs) --begin;
+    block.erase(begin, end);
+  }
   builder.program().instrs.resize(mark.instrs);
   builder.program().arrays.resize(mark.arrays);
   builder.program().sites.resize(mark.sites);

@@ -154,7 +154,9 @@ ArrayHandle declare_array(Role role, const ElementType& element, int rank, const
   }
   constexpr std::int64_t most_bytes = std::int64_t{1} << 30;  // Past every device's limit.
   if (shape.size() == 0 || shape.size() > most_bytes / element.size) {
-    recorder.fail(site, fmt::format("a {} array cannot have the shape {}.", kind, to_string(shape)),
+    recorder.fail(site,
+                  fmt::format("a {} array has the shape {}, and must have 1 to {} elements.", kind,
+                              to_string(shape), most_bytes / element.size),
                   "give it at least one element, and stay within the device's limits.");
   }
   const int array =

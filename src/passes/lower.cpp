@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/process.hpp"
+#include "core/report.hpp"
 #include "ir/print.hpp"
 #include "ir/verify.hpp"
 #include "passes/passes.hpp"
@@ -106,7 +107,14 @@ Program lower(Program program, const Facts& facts, const Target& target) {
   const Context context{facts, target};
   int budget = target.passes;
   program = run(preparing_passes, std::move(program), context, budget);
-  return run(lowering_passes, std::move(program), context, budget);
+  program = run(lowering_passes, std::move(program), context, budget);
+  if (const int operations = program.count_operations(); operations > ir::max_operations) {
+    throw CompileError(
+        fmt::format("{} has {} operations with its checks and math functions, and the limit is {}.",
+                    program.describe(), operations, ir::max_operations),
+        "use lw::range in place of long host loops, or split the kernel.");
+  }
+  return program;
 }
 
 int optional_pass_count() {

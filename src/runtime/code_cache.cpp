@@ -1,6 +1,7 @@
 #include "runtime/code_cache.hpp"
 
 #include "core/report.hpp"
+#include "core/stack.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/disk_cache.hpp"
 
@@ -49,7 +50,8 @@ std::unique_ptr<Code> CodeCache::build(const ir::Program& program, const std::st
   }
   const HostSpan span("compile", name);
   ++compilations_;
-  const std::string binary = backend.compile(source);
+  std::string binary;
+  with_stack(stack_to_compile(source.size()), [&] { binary = backend.compile(source); });
   if (uses_disk) write_cache_entry(key, binary);
   return backend.load(binary, program);
 }

@@ -94,7 +94,7 @@ TEST(Recording, ImpossibleNumbersAndShapesAreRefused) {
 void nest() { if_(lw::index() > 0, nest); }
 
 TEST(Recording, EndlessRecursionIsRefusedAndTheNextKernelWorks) {
-  EXPECT_TRUE(refused({}, nest, {"200 deep"}));
+  EXPECT_TRUE(refused({}, nest, {"201 deep"}));
   const auto on = Device("reference").use();
   EXPECT_EQ(Kernel([](Out<int> out) { out[0] = 3; }).run<int>(1), std::vector{3});
 }

@@ -17,6 +17,9 @@ inline constexpr detail::Uninitialized uninitialized;
 
 namespace detail {
 
+/// The size of the largest element type.
+inline constexpr int max_element_bytes = 64 << 10;
+
 struct Field {
   DType type;
   int offset;  // In bytes; a multiple of the field's size.
@@ -41,7 +44,8 @@ struct ElementType {
 
 const ElementType& scalar_element(DType type);
 
-/// Throws `TypeError` if a field is misaligned, as in a packed struct, or is listed twice.
+/// Throws `TypeError` if a field is misaligned, as in a packed struct, or is listed twice, or if
+/// the type is too large.
 void validate_record(const ElementType& element);
 
 }  // namespace detail

@@ -93,6 +93,8 @@ const ElementType& element_of() {
   static_assert(Scalar<T> || Record<T>,
                 "lanewise: this is not an element type. Fix: use a number type, lw::Vec, lw::Mat, "
                 "or a struct declared with LANEWISE_STRUCT.");
+  static_assert(sizeof(T) <= max_element_bytes,
+                "lanewise: an element type has at most 64 KiB. Fix: give the array another axis.");
   if constexpr (Scalar<T>) {
     return scalar_element(dtype_of<T>);
   } else {

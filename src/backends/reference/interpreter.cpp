@@ -113,8 +113,7 @@ class Interpreter {
   }
 
   void execute(Value value, const Instr& instr, const Lanes& lanes) {
-    if (ir::is_arithmetic(instr.op) || ir::is_fast_math(instr.op))
-      return compute(value, instr, lanes);
+    if (ir::is_evaluable(instr.op)) return compute(value, instr, lanes);
     if (ir::is_access(instr.op) || instr.op == Op::extract)
       return memory_.access(value, instr, lanes);
     if (ir::is_subgroup(instr.op)) return run_subgroups(value, instr, lanes);
