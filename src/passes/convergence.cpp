@@ -22,10 +22,7 @@ void require_uniform(const ir::Program& program, Neighbours neighbours, const Te
 void require_convergence(const ir::Program& program) {
   require_uniform(
       program, Neighbours::group,
-      [&](const ir::Instr& instr) {
-        return instr.op == Op::barrier ||
-               (instr.op == Op::declare && program.arrays[instr.array].role == Role::shared);
-      },
+      [&](const ir::Instr& instr) { return program.joins_group(instr); },
       "a barrier or Shared array is in control flow that may differ between the lanes of a group.",
       "move it out of every if_ and loop that depends on the lane, and before any such return_.");
   require_uniform(

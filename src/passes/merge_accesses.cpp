@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <map>
-#include <tuple>
+#include <utility>
 
 #include "passes/alignment.hpp"
 #include "passes/passes.hpp"
@@ -17,7 +17,10 @@ class Merger : public Rewriter {
   /// Accesses of one kind to one array, whose offsets differ by constants and which can be
   /// reordered: by those constants.
   using Family = std::map<std::int64_t, Value>;
-  using Key = std::tuple<Op, int, Value>;
+  /// An operation and an array.
+  using Kind = std::pair<Op, int>;
+  /// By their offsets' base.
+  using Families = std::map<Value, Family>;
 
   /// It is read where its first member was, or written where its last one was.
   struct Vector {
@@ -28,26 +31,30 @@ class Merger : public Rewriter {
   };
 
   void rewrite_block(const Block& block) override {
-    std::map<Key, Family> open;
+    std::map<Kind, Families> open;
     for (const Value value : block) {
       const Instr& instr = in[value];
+      if (ir::is_pure(instr.op)) continue;
       const bool candidate = is_candidate(instr);
       const SplitOffset offset = candidate ? split_offset(in, instr.args[0]) : SplitOffset{};
-      const Key key{instr.op, instr.array, offset.base};
-      if (!ir::is_pure(instr.op)) {
-        std::erase_if(open, [&](const auto& entry) {
-          const bool joins =
-              candidate && entry.first == key && !entry.second.contains(offset.constant);
-          const bool ends =
-              !joins && ((candidate && entry.first == key) || blocks(value, entry.first));
-          if (ends) find_vectors(entry.first, entry.second);
-          return ends;
-        });
+      const Kind own_kind{instr.op, instr.array};
+      Family own = candidate ? std::exchange(open[own_kind][offset.base], {}) : Family();
+      if (own.contains(offset.constant))
+        find_vectors(instr.array, offset.base, std::exchange(own, {}));
+      for (auto& [kind, families] : open) {
+        if (!families.empty() && blocks(value, kind)) close(kind, families);
       }
-      if (candidate) open[key][offset.constant] = value;
+      if (!candidate) continue;
+      own[offset.constant] = value;
+      open[own_kind][offset.base] = std::move(own);
     }
-    for (const auto& [key, family] : open) find_vectors(key, family);
+    for (auto& [kind, families] : open) close(kind, families);
     Rewriter::rewrite_block(block);
+  }
+
+  void close(const Kind& kind, Families& families) {
+    for (const auto& [base, family] : families) find_vectors(kind.second, base, family);
+    families.clear();
   }
 
   bool is_candidate(const Instr& instr) const {
@@ -60,19 +67,17 @@ class Merger : public Rewriter {
   }
 
   /// Whether the members of a family cannot move across `value`.
-  bool blocks(Value value, const Key& key) const {
+  bool blocks(Value value, const Kind& kind) const {
     return in.any_of(value, [&](const Instr& instr) {
       if (ir::is_jump(instr.op) || instr.op == Op::barrier) return true;
-      return ir::is_access(instr.op) && in.may_alias(instr.array, std::get<1>(key)) &&
-             (std::get<0>(key) == Op::write || ir::is_memory_write(instr.op));
+      return ir::is_access(instr.op) && in.may_alias(instr.array, kind.second) &&
+             (kind.first == Op::write || ir::is_memory_write(instr.op));
     });
   }
 
-  void find_vectors(const Key& key, const Family& family) {
-    const Value base = std::get<2>(key);
-    const int widest =
-        std::min(context_.target.vector_bytes / in.arrays[std::get<1>(key)].element.size,
-                 known_alignment(in, base));
+  void find_vectors(int array, Value base, const Family& family) {
+    const int widest = std::min(context_.target.vector_bytes / in.arrays[array].element.size,
+                                known_alignment(in, base));
     for (const auto& [constant, first] : family) {
       for (int width = widest; width > 1 && vector_of_[first] < 0; width /= 2) {
         if (constant % width != 0) continue;

@@ -7,6 +7,10 @@
 
 namespace lanewise::detail::passes {
 
+/// How deep a pass nests the blocks that it adds, before it turns to a flat form. Drivers limit
+/// nesting, and are slow on much of it.
+inline constexpr int max_added_nesting = 16;
+
 struct Context {
   const Facts& facts;
   const Target& target;

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <span>
 
+#include "core/report.hpp"
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::passes {
@@ -20,7 +22,7 @@ class ReturnRemover : public Rewriter {
   void rewrite_rest(std::span<const Value> block) {
     for (std::size_t k = 0; k < block.size(); ++k) {
       const Instr& instr = in[block[k]];
-      const auto rest = [&] { rewrite_rest(block.subspan(k + 1)); };
+      const auto rest = [&] { nest(instr, block.subspan(k + 1)); };
       if (instr.op == Op::return_) {
         out.set(done_, out.boolean(true));
         if (loops_ > 0) out.apply(Op::break_, {});
@@ -45,12 +47,46 @@ class ReturnRemover : public Rewriter {
     }
   }
 
+  /// Emits what follows a statement that may return, inside the block that guards it.
+  void nest(const Instr& statement, std::span<const Value> rest) {
+    if (depth_ >= max_added_nesting && !is_collective(rest)) return rewrite_as_loop(rest);
+    if (++depth_ > ir::max_nesting) {
+      throw CompileError(
+          fmt::format("{}: {} returns come before a barrier or a subgroup operation, and the limit "
+                      "is {}.",
+                      in.describe(statement.site), depth_, ir::max_nesting),
+          "join their conditions with ||, and return once.");
+    }
+    rewrite_rest(rest);
+    --depth_;
+  }
+
+  /// In a loop that runs once, a return is a `break_`, and nests nothing.
+  void rewrite_as_loop(std::span<const Value> rest) {
+    ++loops_;
+    out.loop([&] {
+      rewrite_rest(rest);
+      if (!out.program().ends_in_jump(out.current_block())) out.apply(Op::break_, {});
+    });
+    --loops_;
+  }
+
+  /// Such code cannot stand in a loop that lanes leave at different times.
+  bool is_collective(std::span<const Value> block) const {
+    return std::ranges::any_of(block, [&](Value value) {
+      return in.any_of(value, [&](const Instr& instr) {
+        return in.joins_group(instr) || ir::is_subgroup(instr.op);
+      });
+    });
+  }
+
   bool is_early_exit(const Instr& instr) const {
     return instr.op == Op::if_ && instr.else_body.empty() && in.ends_in_jump(instr.body);
   }
 
   Value done_ = ir::no_value;
   int loops_ = 0;
+  int depth_ = 0;  // Of the blocks that this pass has opened.
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -16,7 +17,12 @@ bool commutes(Op op) {
 class Simplifier : public Rewriter {
  public:
   Simplifier(const Program& source, bool lift_constants)
-      : Rewriter(source), lift_constants_(lift_constants), versions_(source.arrays.size() + 1) {}
+      : Rewriter(source),
+        lift_constants_(lift_constants),
+        writes_(source.arrays.size() + 1),
+        writes_overlapping_(std::ranges::any_of(source.arrays, [](const ir::Array& array) {
+          return array.is_writable() && !array.restricted;
+        })) {}
 
  private:
   using Key = std::vector<Bits>;
@@ -43,17 +49,20 @@ class Simplifier : public Rewriter {
     for (; scope_.size() > mark; scope_.pop_back()) known_.erase(scope_.back());
   }
 
+  Bits& writes_to(int array) {
+    return in.arrays[array].restricted ? writes_[array] : writes_.back();
+  }
+
   /// Two loads are the same only if they see the same version of their array.
-  Bits& version_of(int array) {
-    return in.arrays[array].restricted ? versions_[array] : versions_.back();
+  Bits version_of(int array) {
+    const ir::Array& target = in.arrays[array];
+    const bool can_change = target.restricted ? target.is_writable() : writes_overlapping_;
+    return writes_to(array) + (can_change ? fences_ : 0);
   }
 
   void note_writes(const Instr& instr) {
-    if (ir::is_memory_write(instr.op) || instr.op == Op::declare) ++version_of(instr.array);
-    if (instr.op != Op::barrier && instr.op != Op::declare) return;
-    for (int array = 0; array < std::ssize(in.arrays); ++array) {
-      if (in.arrays[array].is_writable()) ++version_of(array);
-    }
+    if (ir::is_memory_write(instr.op)) ++writes_to(instr.array);
+    if (instr.op == Op::barrier || instr.op == Op::declare) ++fences_;
   }
 
   const Instr& made(Value value) { return out.program()[value]; }
@@ -166,7 +175,9 @@ class Simplifier : public Rewriter {
   bool lift_constants_;
   std::map<Key, Value> known_;
   std::vector<std::map<Key, Value>::iterator> scope_;
-  std::vector<Bits> versions_;  // The last serves all arrays that may overlap.
+  std::vector<Bits> writes_;  // So far. The last serves all arrays that may overlap.
+  bool writes_overlapping_;   // Whether one of those is writable.
+  Bits fences_ = 0;           // After each, any writable array may have changed.
 };
 
 }  // namespace

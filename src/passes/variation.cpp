@@ -19,10 +19,11 @@ class Analysis {
         declared_at_(program.instrs.size(), -1) {}
 
   Variations run() {
-    do {
+    for (int round = 0; round == 0 || changed_; ++round) {
+      if (round >= 2) spread();
       changed_ = false;
       visit(program_.body, 0, {});
-    } while (changed_);
+    }
     return std::move(result_);
   }
 
@@ -58,10 +59,34 @@ class Analysis {
     }
   }
 
-  void hold(Value variable, Variation content) {
-    if (result_.of[variable] == content || result_.of[variable] == varying) return;
-    result_.of[variable] = varying;
+  void hold(Value value, Variation content) {
+    if (result_.of[value] == content || result_.of[value] == varying) return;
+    result_.of[value] = varying;
+    pending_.push_back(value);
     changed_ = true;
+  }
+
+  /// Follows the variables that have become varying to all that depend on them. A round carries
+  /// that only one link back along a chain of variables in a loop.
+  void spread() {
+    if (users_.empty()) {
+      users_.resize(program_.instrs.size());
+      program_.walk(program_.body, [&](Value value, const Instr& instr) {
+        for (const Value operand : instr.args) users_[operand].push_back(value);
+      });
+    }
+    while (!pending_.empty()) {
+      const Value source = pending_.back();
+      pending_.pop_back();
+      for (const Value user : users_[source]) {
+        const Instr& instr = program_[user];
+        if (instr.op == Op::set) {
+          hold(instr.args[0], varying);
+        } else if (instr.op == Op::variable || infer(instr) == varying) {
+          hold(user, varying);
+        }
+      }
+    }
   }
 
   Variation of(const Instr& instr, int position) const { return result_.of[instr.args[position]]; }
@@ -133,6 +158,8 @@ class Analysis {
   Neighbours neighbours_;
   Variations result_;
   std::vector<int> declared_at_;
+  std::vector<std::vector<Value>> users_;
+  std::vector<Value> pending_;  // They have become varying, and their users may not have.
   bool changed_ = false;
 };
 

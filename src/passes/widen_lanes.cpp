@@ -33,6 +33,19 @@ bool streams(const Instr& instr, const Variations& variations) {
          variations.of[instr.args[0]] == Variation::consecutive;
 }
 
+/// Counts each instruction once, and again for each branch around it on which lanes may differ:
+/// that branch has a copy for lanes that agree, and one for those that do not.
+std::size_t count_copies(const Program& program, const Variations& variations, const Block& block,
+                         std::size_t each) {
+  std::size_t count = each * block.size();
+  for (const Value value : block) {
+    const std::size_t inner = each + (variations.splits[value] ? 1 : 0);
+    count += count_copies(program, variations, program[value].body, inner) +
+             count_copies(program, variations, program[value].else_body, inner);
+  }
+  return count;
+}
+
 Schedule choose_schedule(const Program& program, const Variations& variations,
                          const Context& context) {
   std::vector<const Instr*> accesses;
@@ -43,9 +56,12 @@ Schedule choose_schedule(const Program& program, const Variations& variations,
     largest = std::max(largest, program.arrays[instr.array].element.size);
   });
   constexpr std::size_t most_instructions = 4000;
+  constexpr std::size_t most_copies = 3 * most_instructions;
+  const std::size_t copies = count_copies(program, variations, program.body, 1);
   int width = 1;
   while (largest != 0 && 2 * width * largest <= context.target.vector_bytes &&
-         program.instrs.size() * 2 * width <= most_instructions)
+         program.instrs.size() * 2 * width <= most_instructions &&
+         copies * 2 * width <= most_copies)
     width *= 2;
 
   Schedule schedule;
