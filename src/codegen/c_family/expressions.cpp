@@ -1,5 +1,6 @@
 #include "codegen/c_family/expressions.hpp"
 
+#include "codegen/text.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::c_family {
@@ -11,23 +12,8 @@ const char* wrapping_name(DType type) {
 }
 
 const char* symbol_of(Op op) {
-  switch (op) {
-    case Op::add: return "+";
-    case Op::sub: return "-";
-    case Op::mul: return "*";
-    case Op::div: return "/";
-    case Op::rem: return "%";
-    case Op::bit_and: return "&";
-    case Op::bit_or: return "|";
-    case Op::bit_xor: return "^";
-    case Op::shl: return "<<";
-    case Op::shr: return ">>";
-    case Op::eq: return "==";
-    case Op::ne: return "!=";
-    case Op::lt: return "<";
-    case Op::le: return "<=";
-    default: internal_error(fmt::format("{} reached the C++ generator", ir::info(op).name));
-  }
+  if (const char* symbol = codegen::infix_of(op)) return symbol;
+  internal_error(fmt::format("{} reached the C++ generator", ir::info(op).name));
 }
 
 std::string real_expression(Op op, DType type, std::span<const std::string> args) {

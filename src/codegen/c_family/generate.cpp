@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "codegen/c_family/expressions.hpp"
+#include "codegen/text.hpp"
 #include "core/report.hpp"
 #include "passes/alignment.hpp"
 
@@ -19,21 +20,19 @@ class Generator {
       : program_(program), dialect_(dialect) {}
 
   std::string run() {
-    text_ = dialect_.prelude;
-    text_ += "template <class T, int N> struct alignas(sizeof(T) * N) lw_vector { T e[N]; };\n";
+    line("template <class T, int N> struct alignas(sizeof(T) * N) lw_vector { T e[N]; };");
     for (int k = 0; k < std::ssize(program_.arrays); ++k) define_record(k);
     line(fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}) {}({}) {{",
                      program_.hardware_lanes, entry_name, parameters()));
-    ++depth_;
-    declare_arrays();
-    emit_block(program_.body);
-    return text_ + "}\n";
+    text_.indented([&] {
+      declare_arrays();
+      emit_block(program_.body);
+    });
+    return dialect_.prelude + text_.str() + "}\n";
   }
 
  private:
-  void line(const std::string& code) {
-    text_.append(2 * static_cast<std::size_t>(depth_), ' ').append(code).push_back('\n');
-  }
+  void line(const std::string& code) { text_.line(code); }
 
   std::string element_name(int array) const {
     const ElementType& element = program_.arrays[array].element;
@@ -88,7 +87,7 @@ class Generator {
       const ir::Array& array = program_.arrays[k];
       if (array.role == Role::shared && dynamic) {
         line(fmt::format("{0}* const a{1} = ({0}*)(lw_shared + {2});", element_name(k), k, offset));
-        offset += (array.bytes() + 15) / 16 * 16;
+        offset += array.padded_bytes();
       } else if (!array.is_global()) {
         line(fmt::format(
             "{}{} a{}[{}];",
@@ -128,9 +127,7 @@ class Generator {
 
   void emit_nested(const std::string& opening, const ir::Block& block) {
     line(opening);
-    ++depth_;
-    emit_block(block);
-    --depth_;
+    text_.indented([&] { emit_block(block); });
   }
 
   void emit(Value value, const Instr& instr) {
@@ -199,8 +196,7 @@ class Generator {
 
   const ir::Program& program_;
   const Dialect& dialect_;
-  std::string text_;
-  int depth_ = 0;
+  codegen::Text text_{0};
 };
 
 }  // namespace

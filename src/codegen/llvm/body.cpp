@@ -176,7 +176,7 @@ class BodyWriter : Context {
         return {out.resize(out.bits(out.both(mask_, reg_of(instr.args[0]))), instr.type)};
       default: break;
     }
-    if (!ir::is_arithmetic(instr.op) && !ir::is_fast_math(instr.op)) {
+    if (!ir::is_evaluable(instr.op)) {
       internal_error(fmt::format("lowering left {} for the cpu", ir::info(instr.op).name));
     }
     std::vector<Lanes> args;

@@ -80,10 +80,8 @@ std::string generate(const ir::Program& program, const Machine& machine) {
   }
   Schedule schedule{
       .rank = packing.rank, .lanes = packing.lanes, .grouped = packing.grouped ? 1 : 0};
-  program.walk(program.body, [&](ir::Value /*value*/, const ir::Instr& instr) {
-    if (instr.op != Op::constant && instr.op != Op::uniform) ++schedule.size;
-    if (ir::is_loop(instr.op)) schedule.loops = 1;
-  });
+  schedule.size = program.count_operations();
+  schedule.loops = program.contains(Op::for_) || program.contains(Op::loop) ? 1 : 0;
 
   Writer out(packing.lanes);
   const passes::Variations variations = passes::analyse_variation(

@@ -47,8 +47,10 @@ std::pair<const char*, const char*> spell(Atomic kind) {
 
 class Access {
  public:
-  Access(const ir::Program& program, const Signature& signature, ir::Value value)
-      : program_(program),
+  Access(codegen::Text& text, const ir::Program& program, const Signature& signature,
+         ir::Value value)
+      : text_(text),
+        program_(program),
         instr_(program[value]),
         array_(program.arrays[instr_.array]),
         store_(signature.stores[signature.store_of[instr_.array]]),
@@ -56,7 +58,7 @@ class Access {
         value_(value),
         address_(format("a{}", value)) {}
 
-  Lines express() {
+  void emit() {
     define_address();
     switch (instr_.op) {
       case Op::read: read(); break;
@@ -66,20 +68,17 @@ class Access {
       case Op::write_vector: write_vector(); break;
       default: internal_error("a checked access reached the WGSL generator");
     }
-    return std::move(lines_);
   }
 
  private:
   std::string operand(int position) const { return name_of(instr_.args[position]); }
   bool is_always_enabled() const { return program_.is_constant(instr_.args[1], 1); }
-  void add(const std::string& line) { lines_.push_back(indent_ + line); }
+  void add(const std::string& line) { text_.line(line); }
 
   template <class Body>
   void block(const std::string& opening, const Body& body) {
     add(opening + "{");
-    indent_ += "  ";
-    body();
-    indent_.resize(indent_.size() - 2);
+    text_.indented(body);
     add("}");
   }
 
@@ -221,6 +220,7 @@ class Access {
     });
   }
 
+  codegen::Text& text_;
   const ir::Program& program_;
   const ir::Instr& instr_;
   const ir::Array& array_;
@@ -228,8 +228,6 @@ class Access {
   DType type_;
   ir::Value value_;
   std::string address_;  // In bytes, from the start of the store.
-  std::string indent_;
-  Lines lines_;
 };
 
 }  // namespace
@@ -250,8 +248,9 @@ std::string write_word(const Store& store, const std::string& address, const std
                       : format("{} = {};", word, bits);
 }
 
-Lines express_access(const ir::Program& program, const Signature& signature, ir::Value value) {
-  return Access(program, signature, value).express();
+void write_access(codegen::Text& text, const ir::Program& program, const Signature& signature,
+                  ir::Value value) {
+  Access(text, program, signature, value).emit();
 }
 
 std::string element_name(ir::Value vector, Bits position) {

@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "codegen/text.hpp"
 #include "codegen/wgsl/signature.hpp"
 
 namespace lanewise::detail::wgsl {
-
-using Lines = std::vector<std::string>;
 
 /// The type of a store's variable.
 std::string type_of(const Store& store);
@@ -16,10 +15,11 @@ std::string type_of(const Store& store);
 /// A statement that sets the word at a byte address.
 std::string write_word(const Store& store, const std::string& address, const std::string& bits);
 
-/// The statements for an access. If it has a result, they define it under its usual name.
-Lines express_access(const ir::Program& program, const Signature& signature, ir::Value value);
+/// Writes the statements for an access. If it has a result, they define it under its usual name.
+void write_access(codegen::Text& text, const ir::Program& program, const Signature& signature,
+                  ir::Value value);
 
-/// The name under which `express_access` defines one element of a `read_vector`.
+/// The name under which `write_access` defines one element of a `read_vector`.
 std::string element_name(ir::Value vector, Bits position);
 
 }  // namespace lanewise::detail::wgsl

@@ -2,12 +2,15 @@
 
 #include <cmath>
 
+#include "codegen/text.hpp"
+#include "codegen/wgsl/pinning.hpp"
 #include "codegen/wgsl/values.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::wgsl {
 namespace {
 
+using codegen::infix_of;
 using fmt::format;
 
 [[noreturn]] void cannot_express(Op op, DType type) {
@@ -16,24 +19,6 @@ using fmt::format;
 
 std::string operand_name(const ir::Instr& instr, std::size_t position) {
   return position < instr.args.size() ? name_of(instr.args[position]) : "";
-}
-
-const char* infix_of(Op op) {
-  switch (op) {
-    case Op::add: return "+";
-    case Op::sub: return "-";
-    case Op::mul: return "*";
-    case Op::div:
-    case Op::fast_div: return "/";
-    case Op::bit_and: return "&";
-    case Op::bit_or: return "|";
-    case Op::bit_xor: return "^";
-    case Op::eq: return "==";
-    case Op::ne: return "!=";
-    case Op::lt: return "<";
-    case Op::le: return "<=";
-    default: return nullptr;
-  }
 }
 
 const char* real_function_of(Op op) {
@@ -99,57 +84,10 @@ std::string express_bit_function(Op op, DType type, const std::string& value) {
                                 leading ? low : high));
 }
 
-bool is_rounded(const ir::Instr& instr) {
-  return is_float(instr.type) && ((instr.op >= Op::add && instr.op <= Op::div) ||
-                                  instr.op == Op::fma || instr.op == Op::cast);
-}
-
-ir::Value unsigned_part(const ir::Program& program, ir::Value value) {
-  while (program[value].op == Op::neg) value = program[value].args[0];
-  return value;
-}
-
-/// Whether a driver sees a sum in an `fma`, because one factor is a power of two.
-bool scales_exactly(const ir::Program& program, const ir::Instr& instr) {
-  const auto is_power = [&](int position) {
-    const ir::Instr& factor = program[unsigned_part(program, instr.args[position])];
-    int exponent = 0;
-    return factor.op == Op::constant &&
-           std::abs(std::frexp(to_double({factor.type, factor.bits}), &exponent)) == 0.5;
-  };
-  return instr.op == Op::fma && (is_power(0) || is_power(1));
-}
-
-/// Whether an `fma` adds to another with which it shares a factor, which a driver may pull out.
-bool can_be_factored(const ir::Program& program, const ir::Instr& instr) {
-  const ir::Instr& addend = program[unsigned_part(program, instr.args[2])];
-  for (int pair = 0; addend.op == Op::fma && pair < 4; ++pair) {
-    if (unsigned_part(program, instr.args[pair / 2]) ==
-        unsigned_part(program, addend.args[pair % 2]))
-      return true;
-  }
-  return false;
-}
-
 }  // namespace
 
-// WGSL lets drivers fuse and reassociate, and they do: `(x + m) - m` becomes `x`. So a rounded
-// result that meets another operation is pinned, by passing its bits through a zero that only the
-// launch knows. On hardware, chains of `fma` that offer no algebra are left alone, and run at
-// full speed.
 Arithmetic::Arithmetic(const ir::Program& program, const Features& features)
-    : program_(program), features_(features), pinned_(program.instrs.size()) {
-  program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
-    if (!is_rounded(instr)) return;
-    const bool opaque = instr.op == Op::fma && !features.emulated &&
-                        !scales_exactly(program, instr) && !can_be_factored(program, instr);
-    for (const ir::Value given : instr.args) {
-      const ir::Value operand = unsigned_part(program, given);
-      if (is_rounded(program[operand]) && (!opaque || scales_exactly(program, program[operand])))
-        pinned_[operand] = true;
-    }
-  });
-}
+    : program_(program), features_(features), pinned_(find_pinned(program, features)) {}
 
 std::string Arithmetic::express(ir::Value value) {
   const ir::Instr& instr = program_[value];

@@ -13,6 +13,9 @@ using fmt::format;
 
 /// WGSL allows 127 levels of braces. The function and an atomic's loop take the rest.
 constexpr int max_depth = 120;
+/// Past 80 levels, lavapipe runs a block in lanes that did not enter it. It nests what follows a
+/// `continue`, so each of those is a level too.
+constexpr int max_emulated_depth = 72;
 
 /// Every value gets a `let` of its own. That keeps expressions shallow, and keeps constants from
 /// WGSL's constant evaluation, which refuses to overflow.
@@ -41,13 +44,11 @@ class Generator {
                         program_.contains(Op::subgroup_size)
                             ? ",\n        @builtin(subgroup_size) subgroup_size: u32"
                             : "",
-                        body_);
+                        body_.str());
   }
 
  private:
-  void line(const std::string& text) {
-    body_.append(2 * static_cast<std::size_t>(depth_), ' ').append(text) += '\n';
-  }
+  void line(const std::string& text) { body_.line(text); }
 
   std::string declare_stores() const {
     std::string text;
@@ -80,27 +81,38 @@ class Generator {
   }
 
   void nest(const ir::Instr& instr, const ir::Block& block) {
-    if (++depth_ > max_depth) {
-      refuse(instr, format("control flow nested more than {} deep", max_depth),
-             "flatten the conditions, or use another device.");
+    const int depth = body_.depth() + (features_.emulated ? continues_ : 0);
+    const int most = features_.emulated ? max_emulated_depth : max_depth;
+    if (depth > most) {
+      throw Unsupported(
+          format("{}: blocks nest {} deep on this WebGPU adapter, and its limit is {}.",
+                 program_.describe(instr.site), depth, most),
+          "join conditions with && or ||, or use another device.");
     }
-    for (const ir::Value value : block) statement(value);
-    --depth_;
+    const int outer_continues = continues_;
+    body_.indented([&] {
+      for (const ir::Value value : block) {
+        // lavapipe turns the breaks of a loop that it knows to run once into nested blocks.
+        if (features_.emulated && instr.op == Op::loop && program_[value].op == Op::break_) {
+          line("if launch.zero == 0u { break; }");
+        } else {
+          statement(value);
+        }
+      }
+    });
+    if (ir::is_loop(instr.op)) continues_ = outer_continues;
   }
 
   void statement(ir::Value value) {
     const ir::Instr& instr = program_[value];
     require_features(instr);
-    if (ir::is_access(instr.op)) {
-      for (const std::string& text : express_access(program_, signature_, value)) line(text);
-      return;
-    }
+    if (ir::is_access(instr.op)) return write_access(body_, program_, signature_, value);
     const auto operand = [&](int position) { return name_of(instr.args[position]); };
     switch (instr.op) {
       case Op::variable: return line(format("var {} = {};", name_of(value), operand(0)));
       case Op::set: return line(format("{} = {};", operand(0), operand(1)));
       case Op::break_: return line("break;");
-      case Op::continue_: return line("continue;");
+      case Op::continue_: ++continues_; return line("continue;");
       case Op::barrier: line("storageBarrier();"); return line("workgroupBarrier();");
       case Op::if_: line(format("if {} {{", operand(0))); break;
       case Op::loop: line("loop {"); break;
@@ -121,8 +133,7 @@ class Generator {
 
   std::string expression(ir::Value value) {
     const ir::Instr& instr = program_[value];
-    if (ir::is_arithmetic(instr.op) || ir::is_fast_math(instr.op))
-      return arithmetic_.express(value);
+    if (ir::is_evaluable(instr.op)) return arithmetic_.express(value);
     const auto operand = [&](int position) { return name_of(instr.args[position]); };
     const auto typed = [&](const std::string& word) {
       return format("{}({})", type_name(instr.type), word);
@@ -174,8 +185,8 @@ class Generator {
   const Features& features_;
   Signature signature_;
   Arithmetic arithmetic_;
-  std::string body_;
-  int depth_ = 1;
+  codegen::Text body_{1};
+  int continues_ = 0;  // So far, in the loops that are open.
 };
 
 }  // namespace

@@ -1,0 +1,16 @@
+// WGSL lets drivers fuse and reassociate, and they do: `(x + m) - m` becomes `x`. So a rounded
+// result that meets another operation is pinned, by passing its bits through a zero that only the
+// launch knows. On hardware, chains of `fma` that offer no algebra are left alone, and run at
+// full speed.
+#pragma once
+
+#include <vector>
+
+#include "codegen/wgsl/signature.hpp"
+
+namespace lanewise::detail::wgsl {
+
+/// For each value, whether it must be pinned.
+std::vector<bool> find_pinned(const ir::Program& program, const Features& features);
+
+}  // namespace lanewise::detail::wgsl
