@@ -14,9 +14,9 @@ import numpy as np
 from lanewise import _core
 from lanewise._core import DType, Role
 from lanewise._errors import wrong_type, wrong_value
+from lanewise._limits import MOST_COMPONENTS
 
 MAX_RANK = 8
-MAX_FIELDS = 1024
 
 
 class RecordType:
@@ -169,10 +169,10 @@ def _grid_type(arguments: Any, axes: int, example: str) -> GridType:
     kind = element_type(component, "a component")
     if not isinstance(kind, DType) or [type(size) for size in shape] != [int] * axes:
         raise wrong_type(f"a vector or matrix is given {arguments!r}.", f"write {example}.")
-    if min(shape) < 1 or math.prod(shape) > MAX_FIELDS:
+    if min(shape) < 1 or math.prod(shape) > MOST_COMPONENTS:
         raise wrong_value(
             f"a vector or matrix has the shape {tuple(shape)}.",
-            f"give it 1 to {MAX_FIELDS} components.",
+            f"give it 1 to {MOST_COMPONENTS} components.",
         )
     return GridType(kind, tuple(shape))
 

@@ -10,6 +10,10 @@ from lanewise._core import Op
 __all__ = ["cos", "divide", "exp", "exp2", "log", "log2", "pow", "rsqrt", "sin", "sqrt"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 @in_kernels
 def exp2(x: Any) -> Any:
     """2 to the power `x`."""

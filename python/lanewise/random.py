@@ -15,6 +15,10 @@ from lanewise._core import Distribution, Generator, Recorder
 __all__ = ["Generator", "integers", "normal", "philox", "uniform"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _draw(distribution: Distribution, dtype: Any, *operands: Any) -> Var:
     return Var(Recorder.draw(distribution, dtype, [term(each) for each in operands], here()))
 

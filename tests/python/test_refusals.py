@@ -91,7 +91,7 @@ def test_is_refused_at_its_line(body, complaint):
     [
         (moves, "moves(Point())", "this function's copy", 1),
         (forgets, "forgets(lw.index())", "may end without a result", 0),
-        (recurses, "recurses(lw.index())", "calls nest more than", 1),
+        (recurses, "recurses(lw.index())", "calls nest 41 deep", 1),
     ],
 )
 def test_a_helpers_mistake_names_the_helpers_line(helper, call, complaint, lines_in):

@@ -29,15 +29,15 @@ from lanewise._compiler.source import (
     walk_scope,
 )
 from lanewise._errors import refusal
+from lanewise._limits import DEEPEST_CALL
 from lanewise._types import ArrayType, RecordType
-
-DEEPEST_CALL = 40
 
 
 class Compiler(Control):
     """Compiles one function into the kernel that this thread is recording."""
 
     def __init__(self, sources: Sources) -> None:
+        super().__init__()
         self._sources = sources
         self._depth = 0
 
@@ -92,7 +92,7 @@ class Compiler(Control):
     def _inline(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if self._depth == DEEPEST_CALL:
             raise refusal(
-                f"calls nest more than {DEEPEST_CALL} deep.",
+                f"calls nest {self._depth + 1} deep, and the limit is {DEEPEST_CALL}.",
                 "a recursive function must stop at a depth that the host knows; else use a loop.",
             )
         if isinstance(function, Closure):

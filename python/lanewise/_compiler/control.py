@@ -90,6 +90,7 @@ class Control(Assignments):
             if self.frame.names[SKIPPING] is not False:
                 return self._unless_skipping(functools.partial(self.execute, statements[k:]))
             self.reach(node)
+            self.count_step()
             getattr(self, f"execute_{type(node).__name__}", self.refuse_syntax)(node)
         return None
 
@@ -128,8 +129,8 @@ class Control(Assignments):
             return
         self.frame.names = {}
         for name in first | second:
-            values = [_held_by(arm, name) for arm in (first, second)]
-            held = joined(condition, *values)
+            a, b = _held_by(first, name), _held_by(second, name)
+            held = a if a is b else joined(condition, a, b)
             self.frame.names[name] = Unusable() if held is ANYTHING and name != RESULT else held
 
     def _arm(self, step: Step, before: Names, depth: int) -> Names | None:
@@ -282,4 +283,6 @@ class Control(Assignments):
 
 def _held_by(arm: Names, name: str) -> Any:
     """Nothing reads the user's names in an arm that has returned."""
-    return ANYTHING if arm[RETURNED] is True and name[0] != "<" else arm.get(name, Unusable())
+    if arm[RETURNED] is True and name[0] != "<":
+        return ANYTHING
+    return arm[name] if name in arm else Unusable()

@@ -23,9 +23,9 @@ from lanewise._compiler.scalars import KernelValue, Var, is_scalar, negation, op
 from lanewise._compiler.source import FunctionNode, bound_names, frozen, walk_scope
 from lanewise._core import Op, Recorder
 from lanewise._errors import refusal
+from lanewise._limits import MOST_STEPS, MOST_UNROLLED
 
 Thunk = Callable[[], Any]
-MOST_UNROLLED = 4096
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -57,6 +57,19 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 class Expressions:
     frame: Frame
 
+    def __init__(self) -> None:
+        self._steps = 0
+        self._open_conditionals = 0
+        self._branching: set[object] = set()  # Those within the open ones that need a branch.
+
+    def count_step(self) -> None:
+        self._steps += 1
+        if self._steps > MOST_STEPS:
+            raise refusal(
+                f"unrolling and inlining pass the limit of {MOST_STEPS} statements and expressions.",
+                "loop over a range, and compute constants before the kernel.",
+            )
+
     def call(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         raise NotImplementedError
 
@@ -76,6 +89,7 @@ class Expressions:
         )
 
     def evaluate(self, node: ast.expr) -> Any:
+        self.count_step()
         method = getattr(self, f"evaluate_{type(node).__name__}", self.refuse_syntax)
         return method(node)
 
@@ -149,9 +163,16 @@ class Expressions:
         return frozen(_OPERATORS[type(node.op)](operand))
 
     def evaluate_BinOp(self, node: ast.BinOp) -> Any:
-        left, right = self.evaluate(node.left), self.evaluate(node.right)
-        self.reach(node)
-        return self.binary(node.op, left, right)
+        # A long sum leans left, deeper than Python lets a function recurse.
+        links = [node]
+        while isinstance(links[-1].left, ast.BinOp):
+            links.append(links[-1].left)
+        value = self.evaluate(links[-1].left)
+        for link in reversed(links):
+            right = self.evaluate(link.right)
+            self.reach(link)
+            value = self.binary(link.op, value, right)
+        return value
 
     def binary(self, op: ast.AST, left: Any, right: Any) -> Any:
         if isinstance(left, KernelValue) or isinstance(right, KernelValue):
@@ -169,7 +190,9 @@ class Expressions:
             result = self.compare(node.ops[link], left, right)
             if link + 1 == len(node.ops):
                 return result
-            return self.conditional(result, lambda: from_link(link + 1, right), lambda: False)
+            return self.conditional(
+                (node, link), result, lambda: from_link(link + 1, right), lambda: False
+            )
 
         return from_link(0, self.evaluate(node.left))
 
@@ -198,31 +221,49 @@ class Expressions:
             is_and = isinstance(node.op, ast.And)
             is_flag = isinstance(value, Var) and value.dtype is _core.bool_
             same = functools.partial(lambda kept: kept, not is_and if is_flag else value)
-            value = self.conditional(value, *((other, same) if is_and else (same, other)))
+            value = self.conditional(operand, value, *((other, same) if is_and else (same, other)))
         return value
 
     def evaluate_IfExp(self, node: ast.IfExp) -> Any:
         test = self.evaluate(node.test)
         self.reach(node)
         return self.conditional(
-            test, lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
+            node, test, lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
         )
 
-    def conditional(self, test: Any, if_true: Thunk, if_false: Thunk) -> Any:
-        """Only the chosen arm has effects, or faults."""
+    def conditional(self, place: object, test: Any, if_true: Thunk, if_false: Thunk) -> Any:
+        """Only the chosen arm has effects, or faults. `place` names it within the source."""
         condition = truth(test)
         if not isinstance(condition, Var):
             return if_true() if condition else if_false()
-        # Without a branch, the proofs see the condition. The passes guard the arms' loads.
+        self._open_conditionals += 1
+        value = None if place in self._branching else self._select(condition, if_true, if_false)
+        if value is None:
+            # Trying it again for each conditional around it would take exponential time.
+            self._branching.add(place)
+            value = self._choose_by_branch(condition, if_true, if_false)
+        self._open_conditionals -= 1
+        if not self._open_conditionals:
+            self._branching.clear()
+        return value
+
+    def _select(self, condition: Var, if_true: Thunk, if_false: Thunk) -> Any:
+        """Records nothing, and gives None, if the arms need a branch.
+
+        Without one, the proofs see the condition. The passes guard the arms' loads.
+        """
         mark = Recorder.mark()
         a, b = if_true(), if_false()
-        if is_scalar(a) and is_scalar(b) and Recorder.is_lazy_since(mark):
-            if b is False and isinstance(a, Var) and a.dtype is _core.bool_:
-                return operation(Op.logical_and, condition, a)
-            if a is True and isinstance(b, Var) and b.dtype is _core.bool_:
-                return operation(Op.logical_or, condition, b)
-            return choose_or_refuse(condition, a, b)
-        Recorder.rewind(mark)
+        if not (is_scalar(a) and is_scalar(b) and Recorder.is_lazy_since(mark)):
+            Recorder.rewind(mark)
+            return None
+        if b is False and isinstance(a, Var) and a.dtype is _core.bool_:
+            return operation(Op.logical_and, condition, a)
+        if a is True and isinstance(b, Var) and b.dtype is _core.bool_:
+            return operation(Op.logical_or, condition, b)
+        return choose_or_refuse(condition, a, b)
+
+    def _choose_by_branch(self, condition: Var, if_true: Thunk, if_false: Thunk) -> Any:
         depth = Recorder.depth()
         branch = Recorder.begin_if(condition.value, position.here())
         a = escaped(if_true(), depth)

@@ -24,10 +24,10 @@ from lanewise._compiler.scalars import (
 )
 from lanewise._core import DType, Recorder
 from lanewise._errors import refusal
+from lanewise._limits import LONGEST_TABLE
 
 Names = dict[str, Any]
 
-LONGEST_TABLE = 1024
 # What a function's result is until it returns. It joins with any value.
 ANYTHING = object()
 

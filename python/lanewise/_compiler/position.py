@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import re
+import sys
 import threading
 from collections.abc import Iterator
 
@@ -48,7 +49,10 @@ def tracking(subject: str, position: Position) -> Iterator[None]:
         if isinstance(error, _core.Error):
             text = _RECORDERS_PLACE.sub("", str(error))
         elif isinstance(error, RecursionError):
-            text = "the code nests too deeply.\nFix: use a loop, or split the expression."
+            text = (
+                f"the code nests too deeply for Python's recursion limit of {sys.getrecursionlimit()}.\n"
+                "Fix: use a loop, split the expression, or call sys.setrecursionlimit."
+            )
         else:
             text = f"{type(error).__name__}: {str(error).rstrip('.')}.\nFix: correct this line."
         place = f"{os.path.basename(position.file)}:{position.line}"

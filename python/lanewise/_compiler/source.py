@@ -41,10 +41,12 @@ class Source:
 
 def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """Like `ast.walk`, but it does not enter nested functions and comprehensions."""
-    for node in nodes:
+    pending = list(nodes)[::-1]
+    while pending:
+        node = pending.pop()
         yield node
         if not isinstance(node, _SCOPES):
-            yield from walk_scope(ast.iter_child_nodes(node))
+            pending += list(ast.iter_child_nodes(node))[::-1]
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
@@ -200,9 +202,11 @@ def run_source(text: str, scope: Mapping[str, Any]) -> Any:
     try:
         with _parsing:
             module = ast.parse(text, file)
-            code = compile(module, file, "exec", dont_inherit=True)
+            code = compile(text, file, "exec", dont_inherit=True)
     except SyntaxError as error:
         raise refusal(f"{file}:{error.lineno}: {error.msg}.", "correct the syntax.") from None
+    except (RecursionError, MemoryError):
+        raise refusal(f"{file} nests too deeply for Python.", "split the expression.") from None
     names = [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
     if not names:
         raise refusal("a kernel's source defines no function.", "end it with the kernel's def.")

@@ -58,7 +58,7 @@ class _PaddedArray:
         dtype: Any,
     ) -> None:
         with _on(stream):
-            self.grid = Grid(
+            self._grid = Grid(
                 sizes[::-1],
                 halo=halos[::-1],
                 dtype=dtype.dtype if isinstance(dtype, np.generic) else dtype,
@@ -67,21 +67,21 @@ class _PaddedArray:
         if cpu_data is None:
             return
         shape, padded = np.shape(cpu_data), self.data.shape
-        if shape not in (self.grid.shape, padded):
+        if shape not in (self._grid.shape, padded):
             raise wrong_value(
                 f"cpu_data has the shape {shape}.",
-                f"give it the interior's shape {self.grid.shape}, or the padded {padded}.",
+                f"give it the interior's shape {self._grid.shape}, or the padded {padded}.",
             )
         self.upload(stream, cpu_data, (0,) * len(shape) + shape[::-1] if shape == padded else None)
 
     @property
     def data(self) -> Tensor:
         """A view of the cells and their halo."""
-        return self.grid.padded()
+        return self._grid.padded()
 
     def _region(self, extent: Sequence[int] | None) -> Tensor:
         if extent is None:
-            return self.grid.interior()
+            return self._grid.interior()
         data, numbers = self.data, [operator.index(number) for number in extent]
         starts, sizes = numbers[: data.ndim][::-1], numbers[data.ndim :][::-1]
         ranges = [slice(start, start + size) for start, size in zip(starts, sizes, strict=False)]

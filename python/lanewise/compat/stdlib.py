@@ -20,6 +20,10 @@ __all__ = [
 # fmt: on
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _elementwise(name: str) -> Callable[..., Any]:
     return in_kernels(lambda *operands: function(name, *operands))
 
