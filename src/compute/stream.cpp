@@ -56,7 +56,7 @@ Scope Stream::use() const {
   return Scope(ThreadChoice::lasting(std::make_shared<ThreadChoice>(state_, true)));
 }
 
-Scope Stream::use(Unordered /*tag*/) const {
+Scope Stream::use(detail::Unordered /*tag*/) const {
   return Scope(ThreadChoice::lasting(std::make_shared<ThreadChoice>(state_, false)));
 }
 

@@ -8,7 +8,7 @@ const OpInfo& info(Op op) {
   static constexpr OpInfo table[] = {
 #define LANEWISE_OP_ROW(name, operands, domain, result, effect) \
   {#name, operands, Domain::domain, Result::result, Effect::effect},
-      LANEWISE_OPS(LANEWISE_OP_ROW)
+      LANEWISE_DETAIL_OPS(LANEWISE_OP_ROW)
 #undef LANEWISE_OP_ROW
   };
   return table[static_cast<int>(op)];
@@ -23,9 +23,17 @@ std::string Interface::describe(int site) const {
 std::int64_t Interface::bytes_of(Role role) const {
   std::int64_t total = 0;
   for (const Array& array : arrays) {
-    if (array.role == role) total += (array.bytes() + 15) / 16 * 16;
+    if (array.role == role) total += array.padded_bytes();
   }
   return total;
+}
+
+int Program::count_operations() const {
+  int count = 0;
+  walk(body, [&](Value, const Instr& instr) {
+    if (instr.op != Op::constant && instr.op != Op::uniform) ++count;
+  });
+  return count;
 }
 
 std::vector<int> Program::count_uses() const {

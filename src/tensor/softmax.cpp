@@ -175,7 +175,7 @@ Tensor softmax_by_groups(const Tensor& x, DType result_type, int lanes) {
 }  // namespace
 
 Tensor softmax(const Tensor& x, int axis) {
-  axis = Axes(axis).resolve(x.rank(), "softmax")[0];
+  axis = detail::resolve(axis, x.rank(), "softmax")[0];
   const DType type = promote(x.dtype(), is_float(x.dtype()) ? x.dtype() : float32);
   if (x.size() == 0) return astype(x, type);
   const DeviceState& device = x.device().state();

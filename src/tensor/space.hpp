@@ -17,7 +17,7 @@ class Space {
   const Shape& shape() const { return fused.shape; }
   int rank() const { return shape().rank(); }
   DeviceState& device() const { return targets[0].allocation->device; }
-  bool is_on_gpu() const { return device().backend->target.grid == Grid::hardware; }
+  bool is_on_gpu() const { return device().backend->target.placement == Placement::hardware; }
 
   /// Axis k becomes what `order[k]` was. Axes that it leaves out have size 1.
   void permute(const std::vector<int>& order);

@@ -8,11 +8,17 @@
 
 namespace lanewise {
 
-/// Asks for memory that is not set to zero.
+namespace detail {
 struct Uninitialized {};
-inline constexpr Uninitialized uninitialized;
+}  // namespace detail
+
+/// Asks for memory that is not set to zero.
+inline constexpr detail::Uninitialized uninitialized;
 
 namespace detail {
+
+/// The size of the largest element type.
+inline constexpr int max_element_bytes = 64 << 10;
 
 struct Field {
   DType type;
@@ -38,7 +44,8 @@ struct ElementType {
 
 const ElementType& scalar_element(DType type);
 
-/// Throws `TypeError` if a field is misaligned, as in a packed struct, or is listed twice.
+/// Throws `TypeError` if a field is misaligned, as in a packed struct, or is listed twice, or if
+/// the type is too large.
 void validate_record(const ElementType& element);
 
 }  // namespace detail
