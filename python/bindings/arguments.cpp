@@ -75,6 +75,8 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
     argument = {.kind = Argument::Kind::array, .array = &(slot.array = buffer->array)};
   } else if (const std::optional<Number> number = number_of(object, "a launch")) {
     argument.number = *number;
+  } else if (std::optional<Tensor> borrowed = borrow_quickly(object)) {
+    slot.tensor = *std::move(borrowed);
   } else if (const bool shares = has_dlpack(object); shares && !is_on_host(object)) {
     slot.tensor = borrow_tensor(object);
   } else if (is_value && !parameter.element.is_scalar()) {

@@ -46,6 +46,27 @@ nb::object ask_for_capsule(nb::handle producer, const nb::object& stream) {
   return method("stream"_a = stream);
 }
 
+/// The table that a producer's class may offer since DLPack 1.2. Its functions give 0 for success.
+struct ExchangeApi {
+  std::uint32_t major, minor;
+  void* earlier_version;
+  void* allocate;
+  int (*export_unordered)(void* object, dlpack::Versioned** managed);
+  void* import_managed;
+  void* view_of;
+  int (*current_stream)(dlpack::Place::Type type, std::int32_t ordinal, void** stream);
+};
+
+/// Whether the work of the producer's current stream comes before this thread's without a wait.
+bool is_ordered_already(const ExchangeApi& api, dlpack::Place place) {
+  void* theirs = nullptr;
+  if (place.is_host() || api.current_stream(place.type, place.ordinal, &theirs) != 0) return false;
+  detail::DeviceState& device = without_gil([&] { return dlpack::device_at(place); }).state();
+  const detail::StreamState& ours = detail::ThreadChoice::route(device).stream;
+  return theirs == ours.queue->native_handle() ||
+         (theirs == nullptr && &ours == &device.default_stream());
+}
+
 /// JAX's arrays must never change, but its capsules do not say so.
 bool is_immutable(nb::handle producer) {
   const std::string module = nb::str(producer.type().attr("__module__")).c_str();
@@ -112,6 +133,30 @@ bool has_dlpack(nb::handle object) { return nb::hasattr(object, "__dlpack_device
 
 bool is_on_host(nb::handle producer) {
   return place_from(producer.attr("__dlpack_device__")()).is_host();
+}
+
+std::optional<Tensor> borrow_quickly(nb::handle producer) try {
+  constexpr const char* name = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(producer.type(), "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return std::nullopt;
+  const auto& api = *static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  // Only `__dlpack__` refuses a tensor whose gradient a write would spoil.
+  if (api.major != 1 || nb::getattr(producer, "requires_grad", nb::none()).is(Py_True))
+    return std::nullopt;
+  dlpack::Versioned* exported = nullptr;
+  const bool failed = api.export_unordered(producer.ptr(), &exported) != 0;
+  const auto give_back = [](dlpack::Versioned* unused) {
+    if (unused->deleter != nullptr) unused->deleter(unused);
+  };
+  std::unique_ptr<dlpack::Versioned, decltype(give_back)> managed(failed ? nullptr : exported);
+  if (failed || managed->major != 1 || !is_ordered_already(api, managed->view.place)) {
+    PyErr_Clear();  // The slow way meets the same error, and reports it.
+    return std::nullopt;
+  }
+  const WithoutGil released;
+  return from_dlpack(reinterpret_cast<DLManagedTensorVersioned*>(managed.release()));
+} catch (const Unsupported& error) {
+  throw BufferError(error);
 }
 
 Tensor borrow_tensor(nb::handle producer, std::optional<Device> host) try {

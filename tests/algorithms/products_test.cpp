@@ -65,6 +65,18 @@ TEST_P(Products, EverySizeAndLayoutMatchesAHostLoop) {
   }
 }
 
+TEST_P(Products, LargeOddProductsArePaddedWithoutATrace) {
+  if (!device().info().is_gpu) GTEST_SKIP() << "only a GPU's library gets padded rows";
+  const Sizes sizes{2, 515, 517, 513};
+  const auto [batch, m, k, n] = sizes;
+  const auto a = scattered<float>(Shape{batch, m, k}.size(), -2, 2, 1);
+  const auto b = scattered<float>(Shape{batch, k, n}.size(), -1, 1, 2);
+  eval(full({batch, 520, 520}, NAN, float16));  // Left in the pool, for the padding to get.
+  const Tensor product = matmul(astype(asarray(a, {batch, m, k}), float16),
+                                relaid(astype(asarray(b, {batch, k, n}), float16), 1));
+  EXPECT_TRUE(astype(product, float32).to_vector<float>() == multiply(a, b, sizes));
+}
+
 TEST_P(Products, EveryTilingGivesTheBitsOfOneChain) {
   if (!has_exact_floats() && !device().info().is_gpu) GTEST_SKIP() << "it emulates fma slowly";
   const Sizes sizes{1, 132, 20, 131};

@@ -185,6 +185,13 @@ def test_a_temporary_is_not_reused_while_a_kernel_reads_it(cuda):
     assert peer.torch.cuda.memory_allocated() == held
 
 
+def test_a_launch_refuses_a_tensor_that_tracks_gradients(cuda):
+    y = Torch("cuda").array([1.0, 2.0]).requires_grad_()
+    with pytest.raises(BufferError, match="gradient"):
+        slowly_add.launch(2, lw.ones(2), y, 2)
+    assert y.tolist() == [1, 2]
+
+
 def test_a_cuda_shader_takes_pytorchs_tensors(cuda):
     x = Torch("cuda").array([1.0, 2.0])
     source = 'extern "C" __global__ void scale(float* x) { x[threadIdx.x] *= GAIN; }'

@@ -6,24 +6,16 @@
 namespace lanewise::detail {
 namespace {
 
-std::vector<Candidate> no_cuda(const std::string& reason, const char* fix) {
-  return {{{.name = "cuda", .description = "NVIDIA GPU", .reason = reason + ".", .fix = fix}}};
-}
+constexpr Missing no_cuda{"cuda", "NVIDIA GPU"};
 
-Candidate describe_gpu(const cuda::Driver& driver, const cuda::Compiler& compiler, int ordinal) {
+Candidate describe_nvidia_gpu(const cuda::Driver& driver, const cuda::Compiler& compiler,
+                              int ordinal) {
   const cuda::Identity identity(driver, ordinal);
   const int capability =
       10 * identity.ask(cuda::capability_major) + identity.ask(cuda::capability_minor);
-  DeviceInfo info{.name = fmt::format("cuda:{}", ordinal),
-                  .description = identity.name,
-                  .available = capability >= 70,
-                  .is_gpu = true,
-                  .limits = {.memory_bytes = identity.memory_bytes,
-                             .buffer_bytes = identity.memory_bytes,
-                             .shared_bytes = identity.ask(cuda::shared_per_block_opt_in),
-                             .local_bytes = 32 << 10,
-                             .group_lanes = identity.ask(cuda::threads_per_block),
-                             .subgroup_size = 32}};
+  DeviceInfo info = cuda::describe_gpu(fmt::format("cuda:{}", ordinal), identity,
+                                       cuda::shared_per_block_opt_in, cuda::threads_per_block, 32);
+  info.available = capability >= 70;
   if (!info.available) {
     info.reason = fmt::format("its compute capability is {}.{}, and 7.0 is needed.",
                               capability / 10, capability % 10);
@@ -74,16 +66,9 @@ std::vector<Candidate> discover_cuda() {
         "NVRTC is missing: " + compiler.error,
         "install the CUDA toolkit's NVRTC, or set LANEWISE_NVRTC to the path of libnvrtc.so.");
   }
-  try {
-    std::vector<Candidate> candidates;
-    candidates.reserve(count);
-    for (int ordinal = 0; ordinal < count; ++ordinal)
-      candidates.push_back(describe_gpu(driver, compiler, ordinal));
-    return candidates;
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    return no_cuda(message.substr(0, message.find(".\nFix")), "check nvidia-smi.");
-  }
+  return cuda::list_gpus(
+      count, [&](int ordinal) { return describe_nvidia_gpu(driver, compiler, ordinal); }, no_cuda,
+      "check nvidia-smi.");
 }
 
 }  // namespace lanewise::detail

@@ -94,6 +94,31 @@ class GpuBackend : public Backend {
 
 }  // namespace
 
+DeviceInfo describe_gpu(std::string name, const Identity& identity, int shared_bytes_attribute,
+                        int group_lanes_attribute, int subgroup_size) {
+  return {.name = std::move(name),
+          .description = identity.name,
+          .available = true,
+          .is_gpu = true,
+          .limits = {.memory_bytes = identity.memory_bytes,
+                     .buffer_bytes = identity.memory_bytes,
+                     .shared_bytes = identity.ask(shared_bytes_attribute),
+                     .local_bytes = 32 << 10,
+                     .group_lanes = identity.ask(group_lanes_attribute),
+                     .subgroup_size = subgroup_size}};
+}
+
+std::vector<Candidate> list_gpus(int count, const std::function<Candidate(int)>& describe,
+                                 const Missing& missing, const char* fix) try {
+  std::vector<Candidate> candidates;
+  candidates.reserve(count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) candidates.push_back(describe(ordinal));
+  return candidates;
+} catch (const Error& error) {
+  const std::string message = error.what();
+  return missing(message.substr(0, message.find(".\nFix")), fix);
+}
+
 std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu) {
   return std::make_unique<GpuBackend>(gpu);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cuda/compiler.hpp"
+#include "backends/missing.hpp"
 #include "codegen/c_family/dialect.hpp"
 #include "runtime/backend.hpp"
 
@@ -17,6 +18,14 @@ struct GpuDescription {
   std::vector<std::string> foreign_options = {};  // Empty if it does not speak CUDA C++.
   bool has_cublas = false;
 };
+
+/// A GPU that can be used. The two attributes are the vendor's numbers for its limits.
+DeviceInfo describe_gpu(std::string name, const Identity& identity, int shared_bytes_attribute,
+                        int group_lanes_attribute, int subgroup_size);
+
+/// Lists `describe(ordinal)` for each GPU, or if the driver fails, why there is none.
+std::vector<Candidate> list_gpus(int count, const std::function<Candidate(int)>& describe,
+                                 const Missing& missing, const char* fix);
 
 std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu);
 

@@ -7,25 +7,16 @@
 namespace lanewise::detail {
 namespace {
 
-std::vector<Candidate> no_hip(const std::string& reason, const char* fix) {
-  return {{{.name = "hip", .description = "AMD GPU", .reason = reason + ".", .fix = fix}}};
-}
+constexpr Missing no_hip{"hip", "AMD GPU"};
 
 Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& compiler,
                            int ordinal) {
   const cuda::Identity identity(driver, ordinal);
   const std::string architecture = hip::architecture_of(identity.device);
   const int wavefront = identity.ask(hip::wavefront_size);
-  DeviceInfo info{.name = fmt::format("hip:{}", ordinal),
-                  .description = identity.name,
-                  .available = !architecture.empty() && (wavefront == 32 || wavefront == 64),
-                  .is_gpu = true,
-                  .limits = {.memory_bytes = identity.memory_bytes,
-                             .buffer_bytes = identity.memory_bytes,
-                             .shared_bytes = identity.ask(hip::shared_per_block),
-                             .local_bytes = 32 << 10,
-                             .group_lanes = identity.ask(hip::threads_per_block),
-                             .subgroup_size = wavefront}};
+  DeviceInfo info = cuda::describe_gpu(fmt::format("hip:{}", ordinal), identity,
+                                       hip::shared_per_block, hip::threads_per_block, wavefront);
+  info.available = !architecture.empty() && (wavefront == 32 || wavefront == 64);
   if (!info.available) {
     info.reason = fmt::format("HIP gives it the architecture \"{}\" and wavefronts of {}.",
                               architecture, wavefront);
@@ -78,15 +69,9 @@ std::vector<Candidate> discover_hip() {
   // hiprtc gives the same version in every release, and the cache must tell them apart.
   compiler.major = version / 10'000'000;
   compiler.minor = version % 10'000'000;
-  try {
-    std::vector<Candidate> candidates;
-    for (int ordinal = 0; ordinal < count; ++ordinal)
-      candidates.push_back(describe_amd_gpu(driver, compiler, ordinal));
-    return candidates;
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    return no_hip(message.substr(0, message.find(".\nFix")), "check rocminfo.");
-  }
+  return cuda::list_gpus(
+      count, [&](int ordinal) { return describe_amd_gpu(driver, compiler, ordinal); }, no_hip,
+      "check rocminfo.");
 }
 
 }  // namespace lanewise::detail

@@ -1,5 +1,6 @@
 #include "backends/webgpu/webgpu.hpp"
 
+#include "backends/missing.hpp"
 #include "backends/webgpu/kernel_code.hpp"
 #include "backends/webgpu/queue.hpp"
 #include "backends/webgpu/shader_code.hpp"
@@ -46,9 +47,7 @@ class WebGpuBackend : public Backend {
   Context context_;
 };
 
-std::vector<Candidate> unavailable(const std::string& reason, const char* fix) {
-  return {{{.name = "webgpu", .description = "WebGPU", .reason = reason + ".", .fix = fix}}};
-}
+constexpr Missing unavailable{"webgpu", "WebGPU"};
 
 }  // namespace
 }  // namespace webgpu

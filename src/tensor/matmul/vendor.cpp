@@ -1,4 +1,5 @@
 // Hands a product to the library that the backend offers.
+#include <algorithm>
 #include <bit>
 
 #include "lanewise/tensor/creation.hpp"
@@ -28,6 +29,33 @@ Gemm::Matrices describe(const Tensor& x) {
   return {column_major, leading, batch_stride, 1 << std::countr_zero(starts | 256)};
 }
 
+/// A GPU's library is slower on rows that do not start on 16 bytes: several times where it would
+/// use its matrix units, and else by a tenth. A large product pays for padding them with zeros.
+bool is_worth_padding(const Product& product, bool tf32) {
+  const std::int64_t least = is_half(product.c.dtype()) || tf32 ? 512 : 3000;
+  return is_on_gpu(product.c) && std::min({product.m(), product.n(), product.k()}) >= least &&
+         (product.batch() == 1 || (product.a.strides()[0] != 0 && product.b.strides()[0] != 0)) &&
+         std::min({describe(product.a).alignment, describe(product.b).alignment,
+                   describe(product.c).alignment}) < 16;
+}
+
+Shape padded_shape(const Tensor& x) {
+  const auto whole = [](std::int64_t size) { return divide_up(size, 8) * 8; };
+  return {x.shape()[0], whole(x.shape()[1]), whole(x.shape()[2])};
+}
+
+Tensor corner_like(const Tensor& wide, const Tensor& x) {
+  return wide(Slice{}, Slice{0, x.shape()[1]}, Slice{0, x.shape()[2]});
+}
+
+Tensor padded(const Tensor& x) {
+  Tensor wide = empty(padded_shape(x), x.dtype(), x.device());
+  corner_like(wide, x).assign(x);
+  wide(Slice{}, Slice{x.shape()[1]}).assign(0);
+  wide(ellipsis, Slice{x.shape()[2]}).assign(0);
+  return wide;
+}
+
 }  // namespace
 
 bool multiply_by_vendor(const Product& product, bool tf32) {
@@ -46,6 +74,13 @@ bool multiply_by_vendor(const Product& product, bool tf32) {
                        empty(product.c.shape(), float32, product.c.device())};
     if (!multiply_by_vendor(wide, false)) return false;
     product.c.assign(astype(wide.c, type));
+    return true;
+  }
+  if (is_worth_padding(product, tf32 && type == float32)) {
+    const Product wide{padded(product.a), padded(product.b),
+                       empty(padded_shape(product.c), type, product.c.device())};
+    if (!multiply_by_vendor(wide, tf32)) return false;
+    product.c.assign(corner_like(wide.c, product.c));
     return true;
   }
 
