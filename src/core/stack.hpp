@@ -17,7 +17,7 @@ void with_stack(std::size_t bytes, const std::function<void()>& work);
 /// Enough stack for a compiler that is given this much source. They recurse along chains of
 /// operations, and into nested blocks.
 inline std::size_t stack_to_compile(std::size_t source_bytes) {
-  return (std::size_t{4} << 20) + 16 * source_bytes;
+  return (std::size_t{4} << 20) + 64 * source_bytes;
 }
 
 }  // namespace lanewise::detail

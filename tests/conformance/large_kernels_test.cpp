@@ -14,6 +14,17 @@ LANEWISE_DEVICE_SUITE(LargeKernels);
 /// More than WGSL lets blocks nest.
 constexpr int links = 130;
 
+TEST_P(LargeKernels, ALongStraightKernelGivesTheHostsResult) {
+  const auto mix = [](auto value) {
+    for (unsigned k = 0; k < 250; ++k) value = (value ^ value >> 7) * 0x9e3779b1U + k;
+    return value;
+  };
+  const Kernel kernel = [&](Out<unsigned> out) {
+    out[lw::index()] = mix(cast<unsigned>(lw::index()));
+  };
+  EXPECT_EQ(kernel.run<unsigned>(40), tabulate<unsigned>(40, [&](unsigned k) { return mix(k); }));
+}
+
 TEST_P(LargeKernels, ALongChainOfSelectsLoadsOnlyWhatIsChosen) {
   const Kernel kernel = [](In<int> x, Out<int> out) {
     const I32 i = lw::index();

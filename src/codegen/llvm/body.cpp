@@ -105,6 +105,7 @@ class BodyWriter : Context {
     const Reg entered = mask_;
     for (const Value value : block) {
       const int jumps = jumps_so_far();
+      out.split_if_long("%box");
       // Every lane reaches a barrier. No other mask is kept across one.
       if (lifetimes.holds_barrier(value)) mask_ = position_.mask;
       write_instr(value, program[value]);

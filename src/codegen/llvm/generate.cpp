@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "codegen/llvm/body.hpp"
+#include "core/stack.hpp"
 
 namespace lanewise::detail::llvm_ir {
 namespace {
@@ -68,15 +69,13 @@ std::string schedule_text(const Schedule& schedule) {
                      list);
 }
 
-}  // namespace
-
-std::string generate(const ir::Program& program, const Machine& machine) {
+std::string module_text(const ir::Program& program, const Machine& machine) {
   const Packing packing(program, machine);
   if (!packing.grouped && program.group.rank() != 0) {
     // Its vectors ignore the stated group, so the analysis must not rely on that either.
     ir::Program ungrouped = program;
     ungrouped.group = {};
-    return generate(ungrouped, machine);
+    return module_text(ungrouped, machine);
   }
   Schedule schedule{
       .rank = packing.rank, .lanes = packing.lanes, .grouped = packing.grouped ? 1 : 0};
@@ -103,6 +102,15 @@ std::string generate(const ir::Program& program, const Machine& machine) {
              "attributes #0 = {{ nounwind \"min-legal-vector-width\"=\"{0}\" "
              "\"prefer-vector-width\"=\"{0}\" }}\n",
              8 * machine.register_bytes());
+}
+
+}  // namespace
+
+std::string generate(const ir::Program& program, const Machine& machine) {
+  constexpr std::size_t stack_bytes = 2 << 20;  // Each nested block takes a few KiB.
+  std::string text;
+  with_stack(stack_bytes, [&] { text = module_text(program, machine); });
+  return text;
 }
 
 }  // namespace lanewise::detail::llvm_ir

@@ -199,6 +199,7 @@ void Writer::set(const Cell& cell, const Reg& reg) {
 void Writer::start(const std::string& block) {
   body_ += fmt::format("  br label %{0}\n{0}:\n", block);
   block_ = block;
+  block_length_ = 0;
 }
 
 void Writer::end_block() {
@@ -232,6 +233,15 @@ void Writer::leave_unless(const Reg& condition, const std::string& block) {
   const std::string next = label();
   branch(condition, next, block);
   start(next);
+}
+
+void Writer::split_if_long(const std::string& pointer) {
+  constexpr int longest = 2000;
+  if (block_length_ < longest) return;
+  // LLVM can neither decide this branch nor drop it, and so cannot join the blocks again.
+  const Reg byte{uint8, false, named("load volatile i8, ptr {}", pointer)};
+  if_(compare("eq", byte, integer(uint8, 1)),
+      [&] { line(R"(call void asm sideeffect "", ""())"); });
 }
 
 void Writer::if_(const Reg& condition, const Statements& then, const Statements& otherwise,

@@ -56,6 +56,7 @@ class Writer {
   template <class... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
     body_ += "  " + fmt::format(format, std::forward<Args>(args)...) + "\n";
+    ++block_length_;
   }
   /// Writes an instruction, and returns the name of its result.
   template <class... Args>
@@ -120,6 +121,10 @@ class Writer {
   /// Goes to `block` unless `condition` holds.
   void leave_unless(const Reg& condition, const std::string& block);
 
+  /// Goes on in a new block if this one is long: LLVM's time grows with the square of a block's
+  /// length. `pointer` is to any byte that can be read.
+  void split_if_long(const std::string& pointer);
+
   void if_(const Reg& condition, const Statements& then, const Statements& otherwise = {},
            Odds odds = Odds::even);
   /// The two results must be both scalars or both vectors.
@@ -160,6 +165,7 @@ class Writer {
   std::map<std::string, int> counts_;
   std::vector<std::string> lane_buffers_;
   std::string block_ = "entry";
+  int block_length_ = 0;
   int serial_ = 0;
 };
 
