@@ -54,5 +54,7 @@ void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<flo
   const lw::Stencil stencil = [](lw::Near<float> u, lw::I32 k) { return u(k); };
 #elif CASE == 20  // include <lanewise/grid/mpi.hpp>
   const lw::Grid grid({.shape = 4, .comm = 0});
+#elif CASE == 21  // at most 64 KiB
+  const lw::Buffer<lw::Vec<float, 16385> > rows(lw::default_device(), 1);
 #endif
 }

@@ -1,5 +1,6 @@
 """Both sides of each limit on a Python kernel, and code that is long or deep within them."""
 
+import runpy
 import threading
 
 import numpy as np
@@ -88,6 +89,46 @@ def test_a_kernel_has_128_parameters(reference):
     assert kernel_with(128).run(1, *range(127))[0] == sum(range(127))
     with pytest.raises(lw.CompileError, match="129 parameters, and the limit is 128"):
         kernel_with(129)
+
+
+def test_127_arrays_are_passed_or_the_devices_limit_is_named(device):
+    names = [f"a{k}" for k in range(127)]
+    parameters = "".join(f"{name}: lw.In[int], " for name in names)
+    total = " + ".join(f"{name}[0]" for name in names)
+    kernel = lw.kernel(f"def f({parameters}out: lw.Out[int]): out[0] = {total}")
+    whole, out = lw.arange(127, dtype=lw.int32), lw.zeros(1, dtype=lw.int32)
+    kernel.launch(1, *(whole[k : k + 1] for k in range(127)), out)
+    assert out.item() == sum(range(127))
+    if "webgpu" in device.name and not device.info.is_gpu:
+        with pytest.raises(lw.Unsupported, match="128 allocations"):
+            kernel.run(1, *([k] for k in range(127)))
+
+
+def test_webgpu_passes_16_kib_of_values(webgpu):
+    def total(count, size):
+        names = [f"a{k}" for k in range(count)]
+        parameters = "".join(f"{name}: lw.Vec[int, {size}], " for name in names)
+        terms = " + ".join(f"sum({name})" for name in names)
+        kernel = lw.kernel(f"def f({parameters}out: lw.Out[int]): out[0] = {terms}")
+        return kernel.run(1, *[[1] * size] * count)[0]
+
+    assert total(2, 80) == 160
+    with pytest.raises(lw.Unsupported, match="at most 16384"):
+        total(5, 1000)
+
+
+def test_a_stencil_has_109_parameters_and_results(reference, tmp_path):
+    def stencil_with(values):
+        parameters = "".join(f", a{k}: float" for k in range(values))
+        source = tmp_path / f"wide{values}.py"
+        source.write_text(f"def f(u: lw.Near[float]{parameters}): return u[0] + a{values - 1}")
+        return lw.stencil(runpy.run_path(source, {"lw": lw})["f"])
+
+    grid = lw.Grid(2)
+    stencil_with(107).advance(1, grid, *range(107))
+    assert grid.interior().numpy().tolist() == [106, 106]
+    with pytest.raises(lw.CompileError, match=r"(?s)109 parameters and 1 results.*up to 109"):
+        stencil_with(108)
 
 
 def test_an_array_has_8_axes(reference):

@@ -66,7 +66,7 @@ class Expressions:
         self._steps += 1
         if self._steps > MOST_STEPS:
             raise refusal(
-                f"unrolling and inlining pass the limit of {MOST_STEPS} statements and expressions.",
+                f"unrolled code passes the limit of {MOST_STEPS} statements and expressions.",
                 "loop over a range, and compute constants before the kernel.",
             )
 

@@ -49,8 +49,9 @@ def tracking(subject: str, position: Position) -> Iterator[None]:
         if isinstance(error, _core.Error):
             text = _RECORDERS_PLACE.sub("", str(error))
         elif isinstance(error, RecursionError):
+            limit = sys.getrecursionlimit()
             text = (
-                f"the code nests too deeply for Python's recursion limit of {sys.getrecursionlimit()}.\n"
+                f"the code nests too deeply for Python's recursion limit of {limit}.\n"
                 "Fix: use a loop, split the expression, or call sys.setrecursionlimit."
             )
         else:
