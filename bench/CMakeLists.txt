@@ -7,3 +7,4 @@ add_subdirectory(grid)
 
 add_executable(bench_probe probe.cpp)
 target_link_libraries(bench_probe PRIVATE lanewise lanewise_settings)
+add_subdirectory(compile_time)
