@@ -1,4 +1,5 @@
 add_subdirectory(algorithms)
+add_subdirectory(compile)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(webgpu)
@@ -7,4 +8,3 @@ add_subdirectory(grid)
 
 add_executable(bench_probe probe.cpp)
 target_link_libraries(bench_probe PRIVATE lanewise lanewise_settings)
-add_subdirectory(compile_time)

@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -31,7 +31,7 @@ class Job:
 def in_shards(job: Job, variable: str, count: int, size: int) -> Iterator[Job]:
     for first in range(1, count + 1, size):
         part = {"LANEWISE_FUZZ_SEED": first, variable: min(size, count + 1 - first)}
-        yield Job(job.name, job.program, job.tests, job.settings | part)
+        yield replace(job, settings=job.settings | part)
 
 
 def jobs_for(device: str) -> Iterator[Job]:
@@ -51,8 +51,12 @@ def jobs_for(device: str) -> Iterator[Job]:
     # Random kernels never repeat, so they would only churn the disk cache.
     kernels = Job(f"kernels.{device}", "fuzz_tests", f"*/{device}", {"LANEWISE_CACHE_MB": 0})
     yield from in_shards(
-        kernels, "LANEWISE_FUZZ_KERNELS", *((100_000, 2000) if on_cpu else (5000, 313))
+        kernels, "LANEWISE_FUZZ_KERNELS", *((10_000, 1000) if on_cpu else (5000, 313))
     )
+    if on_cpu:  # LLVM takes a tenth of a second for a usual one.
+        settings = kernels.settings | {"LANEWISE_FUZZ_SMALL": 1}
+        small = replace(kernels, name=f"{kernels.name}.small", settings=settings)
+        yield from in_shards(small, "LANEWISE_FUZZ_KERNELS", 90_000, 3000)
     programs = Job(f"programs.{device}", "tensor_tests", f"Programs.*/{device}")
     yield from in_shards(
         programs, "LANEWISE_FUZZ_PROGRAMS", *((20_000, 1000) if on_cpu else (1000, 125))

@@ -1,20 +1,28 @@
-"""The time to compile the README's program, beside a file with four standard headers."""
+"""How a kernel's compile time grows with its size, and how long the README's program takes."""
 
 import os
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
-from machine import COMPILER, ROOT, first_line
+from machine import BUILD, COMPILER, ROOT, first_line
 from results import Results
 from suite import Suite
-from table import Ratio, Table
+from table import Matrix, Ratio, Table
 
 ROUNDS = 3
 HEADERS = ["vector", "string", "functional", "memory"]
+KERNELS = ["arithmetic", "checked loads", "branches", "loops", "math functions"]
+
+
+def measure_growth(device: str, results: Results) -> None:
+    for _ in range(ROUNDS):
+        results.run([BUILD / "bench" / "compile" / "bench_growth", device])
 
 
 def on_cpu(results: Results) -> None:
+    measure_growth("cpu", results)
     if not (version := first_line(COMPILER, "-dumpversion")):
         print(f"There is no {COMPILER}, so nothing is compiled.")
         return
@@ -31,5 +39,19 @@ def on_cpu(results: Results) -> None:
         results.add("compile", subject, (time.perf_counter() - start) * 1e6)
 
 
+def growth(name: str, devices: list[str]) -> Matrix:
+    def row(device: str) -> dict[str, Ratio]:
+        return {
+            kernel.capitalize(): Ratio(f"{kernel} on {device}", ["usual"], 12, "ten times")
+            for kernel in KERNELS
+        }
+
+    return Matrix(name, devices, {f"On `{device}`": row(device) for device in devices})
+
+
+GPUS = ["cuda", "webgpu"]
 ROWS = {"Compiling the README's program": Ratio("compile", ["four standard headers"], 3)}
-SUITE = Suite({"cpu": on_cpu}, [Table("cpu", ["cpu"], ROWS)])
+SUITE = Suite(
+    {**{device: partial(measure_growth, device) for device in GPUS}, "cpu": on_cpu},
+    [growth("growth on a GPU", GPUS), growth("growth on cpu", ["cpu"]), Table("cpu", ["cpu"], ROWS)],
+)

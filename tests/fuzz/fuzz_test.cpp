@@ -1,5 +1,6 @@
 // Compares every device, and every pass, with the unoptimised IR on `reference`, bit for bit.
 // LANEWISE_FUZZ_KERNELS sets how many kernels run, and LANEWISE_FUZZ_SEED the first seed.
+// LANEWISE_FUZZ_SMALL=1 makes them smaller.
 #include <cmath>
 
 #include "backends/cuda/cuda.hpp"
@@ -160,7 +161,8 @@ TEST_P(RandomKernels, MatchTheReference) {
   const detail::Target& target = device().state().backend->target;
   const int size = target.max_subgroup_size;
   KernelFeatures features{
-      all_types(), device().info().limits.subgroup_size != 0 && target.min_subgroup_size == size};
+      all_types(), device().info().limits.subgroup_size != 0 && target.min_subgroup_size == size,
+      environment_integer("LANEWISE_FUZZ_SMALL", 0) != 0};
   const Device reference =
       size == 32
           ? Device("reference")

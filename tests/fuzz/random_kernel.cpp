@@ -37,9 +37,9 @@ class Generator {
     }
     local_ = declare(Role::local, 5);
     if (kernel_.group.rank() != 0) shared_ = declare(Role::shared, kernel_.group.size());
-    statements(4 + random_.below(10), 0);
+    statements(features_.small ? 1 + random_.below(3) : 4 + random_.below(10), 0);
     for (const Array& output : outputs_) {
-      if (random_.chance(85)) store_own(output);
+      if (random_.chance(features_.small ? 60 : 85)) store_own(output);
     }
   }
 
@@ -79,7 +79,7 @@ class Generator {
   }
 
   void store_own(const Array& array) {
-    const Handle value = expression(array.type, 3);
+    const Handle value = expression(array.type, features_.small ? 2 : 3);
     store(own_element(array), value);
   }
 
@@ -212,7 +212,7 @@ class Generator {
   void block(int depth, bool uniform) {
     const std::size_t visible = values_.size();
     const bool was_uniform = std::exchange(uniform_, uniform_ && uniform);
-    statements(1 + random_.below(4), depth + 1);
+    statements(1 + random_.below(features_.small ? 2 : 4), depth + 1);
     uniform_ = was_uniform;
     values_.resize(visible);
     end_block();

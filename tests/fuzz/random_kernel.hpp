@@ -14,6 +14,8 @@ struct KernelFeatures {
   std::vector<DType> types;
   /// Their results depend on the subgroup size.
   bool subgroups = false;
+  /// A few statements and shallower expressions, which compile several times faster.
+  bool small = false;
 };
 
 class Random {

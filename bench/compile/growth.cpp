@@ -1,5 +1,5 @@
 // The time from a kernel's definition to its first result, at a usual size and at ten times that.
-// Usage: bench_compile_time DEVICE. It reports microseconds, and turns the caches of code off.
+// Usage: bench_growth DEVICE. It reports microseconds, and turns the caches of code off.
 #include <cmath>
 #include <cstdlib>
 #include <exception>
@@ -68,13 +68,14 @@ double time_first_launch(const Workload& workload, int steps) {
   return microseconds;
 }
 
-void run(const Device& device) {
+void run(const std::string& device_name) {
+  const Device device(device_name);
   const auto scope = device.use();
-  std::printf("%s\t%s\n", device.name().c_str(), device.info().description.c_str());
   time_first_launch(workloads[0], 1);  // The first one also starts the compiler.
   for (const Workload& workload : workloads) {
-    report(workload.name, "usual", time_first_launch(workload, workload.usual_steps));
-    report(workload.name, "ten times", time_first_launch(workload, 10 * workload.usual_steps));
+    const std::string name = std::string(workload.name) + " on " + device_name;
+    report(name, "usual", time_first_launch(workload, workload.usual_steps));
+    report(name, "ten times", time_first_launch(workload, 10 * workload.usual_steps));
   }
 }
 
@@ -82,12 +83,12 @@ void run(const Device& device) {
 }  // namespace lanewise::bench
 
 int main(int count, char** arguments) try {
-  if (count != 2) throw std::runtime_error("usage: bench_compile_time DEVICE");
+  if (count != 2) throw std::runtime_error("usage: bench_growth DEVICE");
   setenv("LANEWISE_CACHE_MB", "0", 1);
   setenv("CUDA_CACHE_DISABLE", "1", 1);
   setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
   setenv("__GL_SHADER_DISK_CACHE", "0", 1);
-  lanewise::bench::run(lanewise::Device(arguments[1]));
+  lanewise::bench::run(arguments[1]);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -1,3 +1,0 @@
-add_executable(bench_compile_time workloads.cpp)
-target_include_directories(bench_compile_time PRIVATE ..)
-target_link_libraries(bench_compile_time PRIVATE lanewise lanewise_settings)
