@@ -53,5 +53,9 @@ GPUS = ["cuda", "webgpu"]
 ROWS = {"Compiling the README's program": Ratio("compile", ["four standard headers"], 3)}
 SUITE = Suite(
     {**{device: partial(measure_growth, device) for device in GPUS}, "cpu": on_cpu},
-    [growth("growth on a GPU", GPUS), growth("growth on cpu", ["cpu"]), Table("cpu", ["cpu"], ROWS)],
+    [
+        growth("growth on a GPU", GPUS),
+        growth("growth on cpu", ["cpu"]),
+        Table("cpu", ["cpu"], ROWS),
+    ],
 )

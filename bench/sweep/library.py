@@ -1,4 +1,4 @@
-"""Usage: library.py LIBRARY DEVICE EXPONENTS [WORKLOAD...]. Times the sweep in one array library."""
+"""Usage: library.py LIBRARY DEVICE EXPONENTS [WORKLOAD...]. Times the sweep in one library."""
 
 import math
 import os
@@ -33,7 +33,7 @@ class Library:
     def random(self, shape: Shape) -> Any:
         return self.xp.random.default_rng().random(shape, dtype="float32")
 
-    def prepare(self, workload: Workload, n: int) -> Callable[..., Any] | None:  # noqa: ARG002
+    def prepare(self, workload: Workload, n: int) -> Callable[..., Any] | None:
         return partial(workload.function, self.xp)
 
     def wait(self, result: Any) -> None:

@@ -318,5 +318,26 @@ TEST_P(Numbers, TheLeastNarrowIntegerIsItsOwnNegationWhenWidened) {
   expect_negations_to_wrap<std::int16_t>();
 }
 
+template <class T>
+void expect_widened_values_to_compare() {
+  const std::vector<T> values = {
+      3, 5, 7, 0, -1, -6, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+  for (const std::int64_t bound : {5, -5}) {
+    const auto order = [&](const auto& x, const auto&) {
+      const auto wide = cast<std::int64_t>(x);
+      return cast<int>(wide < bound) + 2 * cast<int>(wide <= bound) + 4 * cast<int>(bound < wide);
+    };
+    EXPECT_EQ(map<int>(order, values, values), tabulate<int>(8, [&](int k) {
+                return values[k] < bound ? 3 : values[k] == bound ? 2 : 4;
+              }));
+  }
+}
+
+TEST_P(Numbers, IntegersWidenedTo64BitsCompareWithConstants) {
+  if (!has(int64)) GTEST_SKIP() << "this device has no int64";
+  expect_widened_values_to_compare<std::int16_t>();
+  expect_widened_values_to_compare<int>();
+}
+
 }  // namespace
 }  // namespace lanewise::tests

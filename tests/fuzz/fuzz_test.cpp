@@ -1,6 +1,6 @@
 // Compares every device, and every pass, with the unoptimised IR on `reference`, bit for bit.
 // LANEWISE_FUZZ_KERNELS sets how many kernels run, and LANEWISE_FUZZ_SEED the first seed.
-// LANEWISE_FUZZ_SMALL=1 makes them smaller.
+// LANEWISE_FUZZ_SMALL=1 makes them smaller. A kernel that fails in a run of one shows its source.
 #include <cmath>
 
 #include "backends/cuda/cuda.hpp"
@@ -55,8 +55,9 @@ class Trial {
   testing::AssertionResult matches_on(const Device& device) {
     const Outcome got = run(device);
     const auto failure = [&] {
-      return testing::AssertionFailure()
-             << "seed " << seed_ << ", launch " << to_string(lanes_) << ": ";
+      const bool alone = environment_integer("LANEWISE_FUZZ_KERNELS", 0) == 1;
+      return testing::AssertionFailure() << (alone ? kernel_.source(device.state()) : "") << "seed "
+                                         << seed_ << ", launch " << to_string(lanes_) << ": ";
     };
     if (got.faulted != expected_.faulted)
       return failure() << (got.faulted ? "an extra fault" : "a missing fault");

@@ -10,6 +10,13 @@ bool is_rounded(const ir::Instr& instr) {
                                   instr.op == Op::fma || instr.op == Op::cast);
 }
 
+bool extends_sign(const ir::Program& program, const ir::Instr& instr) {
+  if (instr.op != Op::cast && instr.op != Op::index_cast) return false;
+  const DType from = program[instr.args[0]].type;
+  return is_integer(from) && is_signed(from) && size_of(from) < 8 && is_integer(instr.type) &&
+         size_of(instr.type) == 8;
+}
+
 ir::Value unsigned_part(const ir::Program& program, ir::Value value) {
   while (program[value].op == Op::neg) value = program[value].args[0];
   return value;
@@ -41,7 +48,8 @@ bool can_be_factored(const ir::Program& program, const ir::Instr& instr) {
 
 std::vector<bool> find_pinned(const ir::Program& program, const Features& features) {
   std::vector<bool> pinned(program.instrs.size());
-  program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
+  program.walk(program.body, [&](ir::Value value, const ir::Instr& instr) {
+    if (extends_sign(program, instr)) pinned[value] = true;
     if (!is_rounded(instr)) return;
     const bool opaque = instr.op == Op::fma && !features.emulated &&
                         !scales_exactly(program, instr) && !can_be_factored(program, instr);
