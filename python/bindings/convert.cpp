@@ -138,6 +138,13 @@ std::vector<Tensor> Reader<std::vector<Tensor>>::read(nb::handle object, const c
   return tensors;
 }
 
+Counts Reader<Counts>::read(nb::handle object, const char* function) {
+  if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
+  if (is_sequence(object))
+    refuse(function, "a count or a tensor of them", object, "make a tensor with lw.asarray.");
+  return Reader<std::int64_t>::read(object, function);
+}
+
 detail::TensorOperand Reader<detail::TensorOperand>::read(nb::handle object, const char* function) {
   if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
   if (const std::optional<Number> number = number_of(object, function))

@@ -6,6 +6,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <variant>
+
 #include "bindings/errors.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 
@@ -41,6 +43,8 @@ LANEWISE_READER(Device, "lanewise._core.Device | str | None");
 LANEWISE_READER(Tensor, "lanewise._core.Tensor");
 LANEWISE_READER(std::vector<Tensor>, "collections.abc.Sequence[lanewise._core.Tensor]");
 LANEWISE_READER(detail::TensorOperand, "lanewise._core.Tensor | float");
+using Counts = std::variant<std::int64_t, Tensor>;
+LANEWISE_READER(Counts, "int | lanewise._core.Tensor");
 
 template <class T>
 struct Reader<std::optional<T>> {

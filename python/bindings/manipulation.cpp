@@ -48,9 +48,11 @@ void bind_manipulation(nb::module_& module) {
   define(module, "tile", tile, "x"_a, "repetitions"_a, "Repeats the whole along each axis.");
   define(
       module, "repeat",
-      +[](Tensor x, std::int64_t count, std::optional<int> axis) { return repeat(x, count, axis); },
+      +[](Tensor x, Counts counts, std::optional<int> axis) {
+        return std::visit([&](const auto& given) { return repeat(x, given, axis); }, counts);
+      },
       "x"_a, "repeats"_a, nb::kw_only(), all_axes,
-      "Repeats each element along an axis, or of the flattened tensor.");
+      "Repeats each element along an axis, or of the flattened tensor. A tensor of counts waits.");
   define(module, "roll", roll, "x"_a, "shift"_a, nb::kw_only(), all_axes,
          "Shifts along axes, or as if flattened, and wraps around.");
   module.def("resolve_axes", [](int rank, Given<Axes> axes, const char* function) {

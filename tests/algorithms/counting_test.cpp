@@ -37,6 +37,26 @@ TEST_P(Counting, BincountMatchesAHostLoopForFewAndManyBins) {
   LANEWISE_EXPECT_ERROR(OutOfMemory, bincount(asarray(Positions{std::int64_t{1} << 62})), "");
 }
 
+TEST_P(Counting, EachElementRepeatsItsOwnNumberOfTimes) {
+  LANEWISE_NEEDS(int64);
+  std::vector<int> values, counts, expected;
+  for (int k = 0; k < 5003; ++k) {
+    values.push_back(7 - k);
+    counts.push_back(k * k % 11 / 3);
+    expected.insert(expected.end(), counts.back(), values.back());
+  }
+  EXPECT_EQ(as_ints(repeat(asarray(values), astype(asarray(counts), uint8))), expected);
+  const Tensor square = reshape(ints({1, 2, 3, 4}), {2, 2});
+  EXPECT_EQ(as_ints(repeat(square.T(), ints({0, 2}), -1)), (std::vector{3, 3, 4, 4}));
+  EXPECT_EQ(as_ints(repeat(square, ints({2}), 0)), (std::vector{1, 2, 1, 2, 3, 4, 3, 4}));
+  EXPECT_EQ(repeat(square, ints({0, 0}), 0).shape(), (Shape{0, 2}));
+  EXPECT_EQ(repeat(ints({}), ints({})).shape(), Shape{0});
+  LANEWISE_EXPECT_ERROR(ValueError, repeat(square, ints({1, -3}), 0), "-3");
+  LANEWISE_EXPECT_ERROR(ValueError, repeat(square, ints({1, 2})), "(2", "4 elements");
+  LANEWISE_EXPECT_ERROR(TypeError, repeat(square, zeros(4)), "float32");
+  LANEWISE_EXPECT_ERROR(OutOfMemory, repeat(square, asarray(Positions{std::int64_t{1} << 62})), "");
+}
+
 TEST_P(Counting, ValuesAtAndBesideEveryEdgeLandInTheRightBin) {
   LANEWISE_NEEDS(int64);
   // In the last range, the bins are only a few floats wide.

@@ -101,6 +101,7 @@ xp.flip(x, axis=(0, 2)); xp.squeeze(x[:1], axis=0); xp.expand_dims(x, axis=-1); 
 xp.broadcast_to(x[0, 0], (2, 4)); xp.broadcast_arrays(x[0, :, :1], x)[0]; xp.unstack(x, axis=1)[2]
 xp.concat([x, x], axis=1); xp.concat((x, x[0]), axis=None); xp.stack([x, -x], axis=-1)
 xp.tile(x, (2, 1)); xp.repeat(x, 2, axis=1); xp.roll(x, (1, -1), axis=(1, 2)); xp.roll(x, 5)
+xp.repeat(x, xp.asarray([2, 0]), axis=0); xp.repeat(x, xp.asarray(3))
 xp.meshgrid(x[0, 0], x[0, :, 0])[0]; xp.meshgrid(x[0, 0], x[0, :, 0], indexing="ij")[1]
 xp.tril(x, k=1); xp.triu(x > 0); xp.count_nonzero(x, axis=1); xp.diff(x, n=2, axis=1, prepend=x)
 xp.where(x > 0, x, 0); xp.clip(x, -1, 2); xp.clip(x, max=x[0]); xp.astype(x, xp.int16)

@@ -60,6 +60,8 @@ Tensor stack(const std::vector<Tensor>& parts, int axis = 0);
 Tensor tile(const Tensor& x, const Shape& repetitions);
 /// Repeats each element along an axis; without one, of the flattened tensor.
 Tensor repeat(const Tensor& x, detail::Extent count, std::optional<int> axis = {});
+/// The same, with a count for each element. It waits, to learn the size.
+Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis = {});
 /// Shifts along axes, and wraps around; without any, as if flattened. One shift may serve all.
 Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes = {});
 
