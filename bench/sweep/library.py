@@ -143,6 +143,8 @@ class Lanewise(Library):
             part = slice(start, start + step)
             if not xp.allclose(got[part], expected[part], rtol=tolerance, atol=tolerance / 100):
                 raise SystemExit(f"wrong result in {workload.name}, from element {start}")
+        if workload.uses_blas and not isinstance(self.judge, CuPy):
+            time.sleep(0.3)  # The threads of NumPy's BLAS spin for a while, and would take a core.
 
     def free(self) -> None:
         self.judge.free()

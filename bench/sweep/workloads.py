@@ -59,6 +59,7 @@ class Workload:
     largest: int = 10**9
     judged_in: str = "float64"  # The type in which another library finds the right result.
     tolerance: float = 1e-4
+    uses_blas: bool = False
 
 
 WORKLOADS = [
@@ -85,6 +86,6 @@ WORKLOADS = [
     Workload("Cumulative sum", flat(1), lambda xp, a: running_sum(xp, a, 0), False),
     Workload("The same, down columns", one_matrix, lambda xp, a: running_sum(xp, a, 0), False),
     Workload("Sort", flat(1), lambda xp, a: xp.sort(a), False, judged_in="float32", tolerance=0),
-    Workload("Matrix times vector", and_row, lambda _, a, b: a @ b, False),
-    Workload("matmul", and_turned, lambda _, a, b: a @ b, False, 10**8),
+    Workload("Matrix times vector", and_row, lambda _, a, b: a @ b, False, uses_blas=True),
+    Workload("matmul", and_turned, lambda _, a, b: a @ b, False, 10**8, uses_blas=True),
 ]

@@ -12,6 +12,7 @@
 #include "codegen/c_family/generate.hpp"
 #include "core/process.hpp"
 #include "runtime/device_state.hpp"
+#include "support/interpreting_backend.hpp"
 #include "support/other_processors.hpp"
 
 namespace lanewise::tests {
@@ -20,38 +21,24 @@ namespace {
 using namespace detail;
 
 /// Runs on the interpreter, and also has a GPU's compiler build every kernel.
-class CompilingBackend : public Backend {
+class CompilingBackend : public InterpretingBackend {
  public:
   CompilingBackend(const Target& gpu, const c_family::Dialect& dialect, cuda::Compiler compiler,
                    std::vector<std::string> options)
-      : inner_(make_interpreter(gpu)),
+      : InterpretingBackend(gpu),
         dialect_(dialect),
         compiler_(std::move(compiler)),
-        options_(std::move(options)) {
-    target = gpu;
-    runs_on_host = true;
-  }
+        options_(std::move(options)) {}
 
-  std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
-    return inner_->allocate(bytes, kind);
-  }
-  std::unique_ptr<Memory> borrow(std::uint64_t address, std::size_t bytes) override {
-    return inner_->borrow(address, bytes);
-  }
-  std::unique_ptr<Queue> create_queue() override { return inner_->create_queue(); }
   std::string generate(const ir::Program& program) override {
-    return c_family::generate(program, dialect_) + "#if 0\n" + inner_->generate(program) +
-           "#endif\n";
+    return c_family::generate(program, dialect_) + "#if 0\n" +
+           InterpretingBackend::generate(program) + "#endif\n";
   }
   std::string compile(const std::string& source) override {
     return compiler_.error.empty() ? compiler_.compile(source, options_) : "";
   }
-  std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) override {
-    return inner_->load(binary, program);
-  }
 
  private:
-  std::unique_ptr<Backend> inner_;
   const c_family::Dialect& dialect_;
   cuda::Compiler compiler_;
   std::vector<std::string> options_;

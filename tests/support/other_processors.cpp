@@ -5,40 +5,27 @@
 #include "backends/reference/reference.hpp"
 #include "codegen/llvm/generate.hpp"
 #include "lanewise/platform/device.hpp"
+#include "support/interpreting_backend.hpp"
 
 namespace lanewise::tests {
 namespace {
 
 using namespace detail;
 
-class CrossCompiler : public Backend {
+class CrossCompiler : public InterpretingBackend {
  public:
   explicit CrossCompiler(llvm_ir::Machine machine)
-      : machine_(std::move(machine)), inner_(make_interpreter(machine_.target())) {
-    target = machine_.target();
-    runs_on_host = true;
-  }
+      : InterpretingBackend(machine.target()), machine_(std::move(machine)) {}
 
-  std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
-    return inner_->allocate(bytes, kind);
-  }
-  std::unique_ptr<Memory> borrow(std::uint64_t address, std::size_t bytes) override {
-    return inner_->borrow(address, bytes);
-  }
-  std::unique_ptr<Queue> create_queue() override { return inner_->create_queue(); }
   std::string generate(const ir::Program& program) override {
-    return llvm_ir::generate(program, machine_) + '\0' + inner_->generate(program);
+    return llvm_ir::generate(program, machine_) + '\0' + InterpretingBackend::generate(program);
   }
   std::string compile(const std::string& source) override {
     return cpu::compile(source.substr(0, source.find('\0')), machine_);
   }
-  std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) override {
-    return inner_->load(binary, program);
-  }
 
  private:
   llvm_ir::Machine machine_;
-  std::unique_ptr<Backend> inner_;
 };
 
 }  // namespace
