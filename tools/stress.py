@@ -89,7 +89,9 @@ def run_and_report(job: Job) -> bool:
     passed, output = run(job)
     verdict = "FAILED" if not passed else "passed" if "PASSED  ] 0" not in output else "skipped"
     settings = " ".join(f"{name}={value}" for name, value in job.settings.items())
-    notes = [line for line in output.splitlines() if not passed or not line.startswith("[")]
+    # The library warns of each failure that a test provokes.
+    noise = ("lanewise: ", "Fix: ", *(["["] if passed else []))
+    notes = [line for line in output.splitlines() if not line.startswith(noise)]
     headline = f"{verdict} in {time.monotonic() - start:.0f} s: {job.name} {settings}"
     print("\n  ".join([headline, *notes[-40:]]), flush=True)
     return passed

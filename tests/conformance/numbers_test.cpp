@@ -319,6 +319,60 @@ TEST_P(Numbers, TheLeastNarrowIntegerIsItsOwnNegationWhenWidened) {
 }
 
 template <class T>
+void expect_the_least_to_stay_negative() {
+  constexpr T least = std::numeric_limits<T>::min();
+  const Kernel kernel = [](In<T> x, In<T> y, Out<T, 2> out) {
+    auto i = lw::index();
+    const Var<T> mask = x[i] >> (8 * int{sizeof(T)} - 1);
+    const Var<T> sizes[] = {abs(x[i]), select(x[i] < 0, -x[i], x[i]), (x[i] ^ mask) - mask};
+    for (int k = 0; k < 3; ++k) {
+      out(i, 2 * k) = sizes[k] % y[i];
+      out(i, 2 * k + 1) = select(sizes[k] < 0, y[i], 1);
+    }
+  };
+  const std::vector<T> expected[] = {{least % 17, 17}, {20 % 17, 1}};
+  EXPECT_EQ(kernel.run<T>({.lanes = 2, .out = {{2, 6}}}, std::vector<T>{least, -20},
+                          std::vector<T>{17, 17}),
+            tabulate<T>(12, [&](int k) { return expected[k / 6][k % 2]; }));
+}
+
+TEST_P(Numbers, TheAbsoluteValueOfTheLeastIntegerIsNegative) {
+  expect_the_least_to_stay_negative<int>();
+  if (has(int64)) expect_the_least_to_stay_negative<std::int64_t>();
+}
+
+template <class T>
+void expect_choices_to_keep_zeros() {
+  const Kernel kernel = [](In<T> x, Out<T> out) {
+    out[0] = select(x[0] < 0, x[0], 0);
+    out[1] = select(x[0] > 0, 0, x[0]);
+    out[2] = min(-cast<T>(cast<int>(x[0])), 0);
+    Var<T> least = 0;
+    for (auto k : range(2)) if_(x[k] < least, [&] { least = x[k]; });
+    out[3] = least;
+  };
+  const auto got = kernel.run<T>({.lanes = 1, .out = {{4}}}, std::vector<T>{-T{0}, 1});
+  for (int k = 0; k < 4; ++k) EXPECT_EQ(std::signbit(got[k]), k == 1) << k;
+}
+
+TEST_P(Numbers, AChoiceBetweenZerosKeepsItsSign) {
+  if (!has_exact_floats()) GTEST_SKIP() << "WebGPU may ignore the sign of a zero";
+  expect_choices_to_keep_zeros<float>();
+  expect_choices_to_keep_zeros<double>();
+}
+
+TEST_P(Numbers, A64BitConstantIsDivided) {
+  if (!has(uint64)) GTEST_SKIP() << "this device has no uint64";
+  const std::vector<std::uint64_t> divisors = {6, 1, 0x7fffffff, 0x100000001, ~std::uint64_t{0}};
+  for (const std::uint64_t constant : {std::uint64_t{1492598136460978714}, std::uint64_t{3}}) {
+    const auto both = [&](const auto& x, const auto& y) { return constant % x + constant / y; };
+    EXPECT_EQ(map<std::uint64_t>(both, divisors, divisors), tabulate<std::uint64_t>(5, [&](int k) {
+                return constant % divisors[k] + constant / divisors[k];
+              }));
+  }
+}
+
+template <class T>
 void expect_widened_values_to_compare() {
   const std::vector<T> values = {
       3, 5, 7, 0, -1, -6, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};

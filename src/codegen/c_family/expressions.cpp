@@ -1,5 +1,6 @@
 #include "codegen/c_family/expressions.hpp"
 
+#include "codegen/c_family/hidden_constants.hpp"
 #include "codegen/text.hpp"
 #include "core/report.hpp"
 
@@ -49,7 +50,8 @@ std::string integer_expression(Op op, DType type, const std::string& a, const st
     case Op::abs: {
       if (!is_signed(type)) return a;
       const std::string x = size_of(type) < 4 ? fmt::format("(int)lw_word({})", a) : a;
-      return fmt::format("{1} < 0 ? 0 - ({0}){1} : ({0}){1}", wrapping, x);
+      return fmt::format("{1} < {2} ? 0 - ({0}){1} : ({0}){1}", wrapping, x,
+                         hidden_literal(int32, 0));
     }
     case Op::min: return fmt::format("{0} < {1} ? {0} : {1}", a, b);
     case Op::max: return fmt::format("{0} > {1} ? {0} : {1}", a, b);

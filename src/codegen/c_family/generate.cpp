@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "codegen/c_family/expressions.hpp"
+#include "codegen/c_family/hidden_constants.hpp"
 #include "codegen/text.hpp"
 #include "core/report.hpp"
 #include "passes/alignment.hpp"
@@ -17,7 +18,7 @@ using ir::Value;
 class Generator {
  public:
   Generator(const ir::Program& program, const Dialect& dialect)
-      : program_(program), dialect_(dialect) {}
+      : program_(program), dialect_(dialect), hidden_(program) {}
 
   std::string run() {
     line("template <class T, int N> struct alignas(sizeof(T) * N) lw_vector { T e[N]; };");
@@ -133,7 +134,11 @@ class Generator {
   void emit(Value value, const Instr& instr) {
     if (instr.op == Op::constant || instr.op == Op::uniform) return;
     std::vector<std::string> args;
-    for (const Value operand : instr.args) args.push_back(name(operand));
+    for (const Value operand : instr.args) {
+      const Instr& source = program_[operand];
+      args.push_back(hidden_.include(value, args.size()) ? hidden_literal(source.type, source.bits)
+                                                         : name(operand));
+    }
     switch (instr.op) {
       case Op::variable:
         return line(fmt::format("{} v{} = {};", type_name(instr.type), value, args[0]));
@@ -196,6 +201,7 @@ class Generator {
 
   const ir::Program& program_;
   const Dialect& dialect_;
+  HiddenConstants hidden_;
   codegen::Text text_{0};
 };
 

@@ -67,6 +67,12 @@ std::string express_boolean(Op op, const std::string& a, const std::string& b) {
   return format("{} {} {}", a, op == Op::bit_xor ? "!=" : infix_of(op), b);
 }
 
+/// NVIDIA's driver (580) divides some 64-bit constants wrongly, so it is not shown the dividend.
+std::string quotient(DType type, const std::string& a, const std::string& b) {
+  if (size_of(type) < 8) return format("{} / {}", a, b);
+  return format("({} ^ {}(launch.zero)) / {}", a, type_name(type), b);
+}
+
 /// WGSL's bit functions take only 32 bits.
 std::string express_bit_function(Op op, DType type, const std::string& value) {
   const char* function = op == Op::popcount      ? "countOneBits"
@@ -147,8 +153,9 @@ std::string Arithmetic::express_integer(const ir::Instr& instr, DType type) {
     case Op::add:
     case Op::sub:
     case Op::mul: return narrowed(type, format("{} {} {}", a, infix_of(instr.op), b));
+    case Op::div: return quotient(type, a, b);
     // Some drivers get `%` wrong for negative operands.
-    case Op::rem: return format("{0} - {1} * ({0} / {1})", a, b);
+    case Op::rem: return format("{} - {} * ({})", a, b, quotient(type, a, b));
     case Op::mul_high: return multiply_high(type, a, b);
     case Op::min: return format("min({}, {})", a, b);
     case Op::max: return format("max({}, {})", a, b);
