@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <random>
 
 #include "support/devices.hpp"
 #include "support/expect.hpp"
@@ -361,15 +362,36 @@ TEST_P(Numbers, AChoiceBetweenZerosKeepsItsSign) {
   expect_choices_to_keep_zeros<double>();
 }
 
-TEST_P(Numbers, A64BitConstantIsDivided) {
-  if (!has(uint64)) GTEST_SKIP() << "this device has no uint64";
-  const std::vector<std::uint64_t> divisors = {6, 1, 0x7fffffff, 0x100000001, ~std::uint64_t{0}};
-  for (const std::uint64_t constant : {std::uint64_t{1492598136460978714}, std::uint64_t{3}}) {
-    const auto both = [&](const auto& x, const auto& y) { return constant % x + constant / y; };
-    EXPECT_EQ(map<std::uint64_t>(both, divisors, divisors), tabulate<std::uint64_t>(5, [&](int k) {
-                return constant % divisors[k] + constant / divisors[k];
-              }));
+template <class T>
+void expect_quotients_of_every_length() {
+  std::mt19937_64 random(1);
+  std::vector<T> a, b;
+  for (int k = 0; k < 4 * 64 * 64; ++k) {
+    // Random bits, all ones, a power of two, or just above one.
+    const auto number = [&](int shift) {
+      const std::uint64_t forms[] = {random(), ~0ULL, 1ULL << 63, (1ULL << 63) + (random() >> 17)};
+      const std::uint64_t size = forms[random() % 4] >> shift;
+      return static_cast<T>(std::is_signed_v<T> && random() % 2 == 0 ? 0 - size : size);
+    };
+    a.push_back(number(k % 64));
+    b.push_back(number(k / 64 % 64));
+    if (b.back() == 0 || (std::is_signed_v<T> && b.back() + 1ULL == 0)) b.back() = 7;
   }
+  const auto both = [](const auto& x, const auto& y) { return (x / y) ^ (x % y); };
+  EXPECT_TRUE(map<T>(both, a, b) == tabulate<T>(a.size(), [&](int k) { return both(a[k], b[k]); }));
+
+  const std::vector<T> divisors = {6, 1, 0x7fffffff, 0x100000001, static_cast<T>(-2)};
+  for (const T shared : {T{1492598136460978714}, T{3}}) {
+    const auto twice = [&](const auto& x, const auto& y) { return shared % x + shared / y; };
+    EXPECT_EQ(map<T>(twice, divisors, divisors),
+              tabulate<T>(5, [&](int k) { return twice(divisors[k], divisors[k]); }));
+  }
+}
+
+TEST_P(Numbers, DivisionOf64BitsIsExactAtEveryLength) {
+  if (!has(int64)) GTEST_SKIP() << "this device has no int64";
+  expect_quotients_of_every_length<std::uint64_t>();
+  expect_quotients_of_every_length<std::int64_t>();
 }
 
 template <class T>

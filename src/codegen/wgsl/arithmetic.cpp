@@ -67,12 +67,6 @@ std::string express_boolean(Op op, const std::string& a, const std::string& b) {
   return format("{} {} {}", a, op == Op::bit_xor ? "!=" : infix_of(op), b);
 }
 
-/// NVIDIA's driver (580) divides some 64-bit constants wrongly, so it is not shown the dividend.
-std::string quotient(DType type, const std::string& a, const std::string& b) {
-  if (size_of(type) < 8) return format("{} / {}", a, b);
-  return format("({} ^ {}(launch.zero)) / {}", a, type_name(type), b);
-}
-
 /// WGSL's bit functions take only 32 bits.
 std::string express_bit_function(Op op, DType type, const std::string& value) {
   const char* function = op == Op::popcount      ? "countOneBits"
@@ -160,7 +154,10 @@ std::string Arithmetic::express_integer(const ir::Instr& instr, DType type) {
     case Op::min: return format("min({}, {})", a, b);
     case Op::max: return format("max({}, {})", a, b);
     case Op::neg: return narrowed(type, format("{} - {}", literal(type, 0), a));
-    case Op::abs: return is_signed(type) ? narrowed(type, format("abs({})", a)) : a;
+    // NVIDIA's driver takes WGSL's `abs` for positive even at the least integer.
+    case Op::abs:
+      if (!is_signed(type)) return a;
+      return narrowed(type, format("select({0}, {1} - {0}, {0} < {1})", a, literal(type, 0)));
     case Op::bit_not: return narrowed(type, "~" + a);
     case Op::shl: return narrowed(type, format("{} << u32({})", a, b));
     case Op::shr: return format("{} >> u32({})", a, b);
@@ -172,6 +169,11 @@ std::string Arithmetic::express_integer(const ir::Instr& instr, DType type) {
   }
   if (infix_of(instr.op) == nullptr) cannot_express(instr.op, type);
   return format("{} {} {}", a, infix_of(instr.op), b);
+}
+
+std::string Arithmetic::quotient(DType type, const std::string& a, const std::string& b) {
+  return size_of(type) < 8 ? format("{} / {}", a, b)
+                           : format("{}({}, {})", functions_.divide_64_bits(type), a, b);
 }
 
 std::string Arithmetic::multiply_high(DType type, const std::string& a, const std::string& b) {

@@ -23,6 +23,7 @@ class Arithmetic {
   std::string express_real(const ir::Instr& instr, DType type);
   std::string express_integer(const ir::Instr& instr, DType type);
   std::string compare_reals(const ir::Instr& instr, DType type) const;
+  std::string quotient(DType type, const std::string& a, const std::string& b);
   std::string multiply_high(DType type, const std::string& a, const std::string& b);
 
   const ir::Program& program_;

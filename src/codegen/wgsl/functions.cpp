@@ -33,6 +33,34 @@ std::string Functions::multiply_high(DType type) {
                             type_name(type), bits_of(type) / 2));
 }
 
+// Long division, with digits from 32-bit divisions by the divisor's top 16 bits, rounded up. A
+// digit is never too large, and leaves less than 1 + q / 2^14 of a quotient q. So after four at
+// most 1 is left. A divisor of 16 bits or fewer is exact, and needs only three.
+std::string Functions::divide_64_bits(DType type) {
+  define("next_digit", R"((rest: u64, top: u32, dropped: u32) -> u64 {
+  let shift = max(32u - countLeadingZeros(u32(rest >> 32u)), dropped);
+  return u64(u32(rest >> shift) / top) << (shift - dropped);
+})");
+  const std::string name = define("divide_u64", R"((a: u64, b: u64) -> u64 {
+  if u32((a | b) >> 32u) == 0u { return u64(u32(a) / u32(b)); }
+  let high = u32(b >> 48u);
+  let dropped = select(32u - countLeadingZeros(u32(b >> 16u)), 64u - countLeadingZeros(high), high != 0u);
+  let top = u32(b >> dropped) + min(dropped, 1u);
+  var q = next_digit(a, top, dropped);
+  q += next_digit(a - q * b, top, dropped);
+  q += next_digit(a - q * b, top, dropped);
+  q += next_digit(a - q * b, top, dropped);
+  return q + select(0lu, 1lu, a - q * b >= b);
+})");
+  if (!is_signed(type)) return name;
+  return define("divide_i64", R"((a: i64, b: i64) -> i64 {
+  let x = bitcast<u64>(a >> 63u);
+  let y = bitcast<u64>(b >> 63u);
+  let q = divide_u64((bitcast<u64>(a) ^ x) - x, (bitcast<u64>(b) ^ y) - y);
+  return bitcast<i64>((q ^ x ^ y) - (x ^ y));
+})");
+}
+
 // Hardware multiplies by an approximate reciprocal, which is zero for a divisor above 2^126.
 std::string Functions::divide_float32() {
   return define("divide_f32", R"((a: f32, b: f32) -> f32 {

@@ -13,6 +13,8 @@ class Functions {
  public:
   /// The high half of a product, for `uint32` or `uint64`.
   std::string multiply_high(DType type);
+  /// NVIDIA's driver (580) gets 64-bit divisions wrong when two of them share a dividend.
+  std::string divide_64_bits(DType type);
   /// A `float32` quotient that is right for huge divisors, and nearly always correctly rounded.
   std::string divide_float32();
   /// For an adapter whose own `fma` rounds twice. It needs `float64` for either type.
