@@ -1,6 +1,7 @@
 // Compares every device, and every pass, with the unoptimised IR on `reference`, bit for bit.
 // LANEWISE_FUZZ_KERNELS sets how many kernels run, and LANEWISE_FUZZ_SEED the first seed.
-// LANEWISE_FUZZ_SMALL=1 makes them smaller. A kernel that fails in a run of one shows its source.
+// LANEWISE_FUZZ_SMALL=1 makes them smaller. A kernel that fails in a run of one is shrunk and
+// shown.
 #include <cmath>
 
 #include "backends/cuda/cuda.hpp"
@@ -25,8 +26,11 @@ struct Outcome {
 class Trial {
  public:
   Trial(std::uint64_t seed, const KernelFeatures& features,
-        const Device& reference = Device("reference"))
-      : seed_(seed), random_(seed), kernel_(random_kernel(random_, features)) {
+        const Device& reference = Device("reference"), std::vector<Part> cuts = {})
+      : parts(std::move(cuts)),
+        seed_(seed),
+        random_(seed),
+        kernel_(random_kernel(random_, features, parts)) {
     const ir::Program& program = kernel_.program();
     for (int axis = 0; axis < program.rank; ++axis) {
       const int size =
@@ -55,9 +59,8 @@ class Trial {
   testing::AssertionResult matches_on(const Device& device) {
     const Outcome got = run(device);
     const auto failure = [&] {
-      const bool alone = environment_integer("LANEWISE_FUZZ_KERNELS", 0) == 1;
-      return testing::AssertionFailure() << (alone ? kernel_.source(device.state()) : "") << "seed "
-                                         << seed_ << ", launch " << to_string(lanes_) << ": ";
+      return testing::AssertionFailure()
+             << "seed " << seed_ << ", launch " << to_string(lanes_) << ": ";
     };
     if (got.faulted != expected_.faulted)
       return failure() << (got.faulted ? "an extra fault" : "a missing fault");
@@ -73,6 +76,10 @@ class Trial {
     }
     return testing::AssertionSuccess();
   }
+
+  std::string source(const Device& device) { return kernel_.source(device.state()); }
+
+  std::vector<Part> parts;
 
  private:
   struct Input {
@@ -140,6 +147,20 @@ class Trial {
   Outcome expected_;
 };
 
+/// The source of the smallest kernel found that still fails.
+std::string shrunk_source(std::uint64_t seed, const KernelFeatures& features,
+                          const Device& reference, const Device& device,
+                          const std::function<bool(Trial&)>& fails) {
+  std::vector<Part> parts = Trial(seed, features, reference).parts;
+  shrink(parts, [&] {
+    Trial trial(seed, features, reference, parts);
+    return fails(trial);
+  });
+  Trial smallest(seed, features, reference, parts);
+  const std::string difference = smallest.matches_on(device).message();
+  return smallest.source(device) + difference;
+}
+
 template <class Check>
 void for_each_seed(int usual_count, const Check& check) {
   const std::int64_t first = environment_integer("LANEWISE_FUZZ_SEED", 1);
@@ -170,9 +191,30 @@ TEST_P(RandomKernels, MatchTheReference) {
           : open_interpreter({.passes = 0, .min_subgroup_size = size, .max_subgroup_size = size});
   std::erase_if(features.types,
                 [&](DType type) { return !has(type) || (is_float(type) && !has_exact_floats()); });
+  const bool alone = environment_integer("LANEWISE_FUZZ_KERNELS", 0) == 1;
+  const auto differs = [&](Trial& trial) { return !trial.matches_on(device()); };
   for_each_seed(60, [&](std::int64_t seed) {
-    EXPECT_TRUE(Trial(seed, features, reference).matches_on(device()));
+    EXPECT_TRUE(Trial(seed, features, reference).matches_on(device()))
+        << (alone ? shrunk_source(seed, features, reference, device(), differs) : "");
   });
+}
+
+TEST(Passes, ShrinkingLeavesOnlyWhatFails) {
+  const Device reference("reference");
+  const KernelFeatures features{{bool_, int32, uint32}};
+  const auto has_popcount = [](const std::string& source) {
+    return source.find("popcount") != std::string::npos;
+  };
+  const Device lowered = open_interpreter({});
+  const auto fails = [&](Trial& trial) { return has_popcount(trial.source(lowered)); };
+  for (int seed = 1, shrunk = 0; shrunk < 3; ++seed) {
+    const std::string whole = Trial(seed, features).source(lowered);
+    if (!has_popcount(whole) || whole.size() < 20000) continue;
+    const std::string small = shrunk_source(seed, features, reference, lowered, fails);
+    EXPECT_TRUE(has_popcount(small));
+    EXPECT_LT(small.size(), whole.size() / 3) << seed;
+    ++shrunk;
+  }
 }
 
 TEST(Passes, EachKeepsTheResults) {

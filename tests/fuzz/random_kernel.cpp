@@ -15,8 +15,9 @@ using namespace detail;
 
 class Generator {
  public:
-  Generator(Random& random, const KernelFeatures& features, const ir::Interface& kernel)
-      : random_(random), features_(features), kernel_(kernel) {}
+  Generator(Random& random, const KernelFeatures& features, const ir::Interface& kernel,
+            std::vector<Part>& parts)
+      : random_(random), features_(features), kernel_(kernel), parts_(parts) {}
 
   void record() {
     for (int axis = 0; axis < kernel_.rank; ++axis) {
@@ -39,7 +40,7 @@ class Generator {
     if (kernel_.group.rank() != 0) shared_ = declare(Role::shared, kernel_.group.size());
     statements(features_.small ? 1 + random_.below(3) : 4 + random_.below(10), 0);
     for (const Array& output : outputs_) {
-      if (random_.chance(features_.small ? 60 : 85)) store_own(output);
+      if (random_.chance(features_.small ? 60 : 85)) part([&] { store_own(output); });
     }
   }
 
@@ -58,6 +59,25 @@ class Generator {
   Location here() { return {"random", ++line_}; }
   DType any_type() { return random_.pick(features_.types); }
   static Handle constant(int value) { return make_variable(Number(value), int32); }
+
+  static Handle stand_in(DType type) { return make_variable(Number(type, convert(3, type)), type); }
+
+  /// Records a part, in a branch that is never taken if it is dropped. Gives its number.
+  template <class Record>
+  int part(const Record& record) {
+    const int number = part_count_++;
+    if (number == std::ssize(parts_)) parts_.emplace_back();
+    const bool dropped = parts_[number].cut == Part::dropped;
+    const std::size_t visible = values_.size();
+    if (dropped) begin_if(make_variable(Number(false), bool_), here());
+    record();
+    parts_[number].end = part_count_;
+    if (!dropped) return number;
+    end_block();
+    for (std::size_t k = visible; k < values_.size(); ++k)
+      values_[k].handle = stand_in(values_[k].type);
+    return number;
+  }
 
   Array declare(Role role, std::int64_t size) {
     const DType type = any_type();
@@ -149,6 +169,19 @@ class Generator {
   }
 
   Handle expression(DType type, int depth) {
+    std::vector<Handle> siblings = std::exchange(operands_, {});
+    Handle result;
+    const int number = part([&] { result = whole_expression(type, depth); });
+    parts_[number].operands = static_cast<int>(operands_.size());
+    const int cut = parts_[number].cut;
+    if (cut == Part::dropped) result = stand_in(type);
+    if (cut >= 0) result = convert_to(Op::cast, type, operands_[cut]);
+    operands_ = std::move(siblings);
+    operands_.push_back(result);
+    return result;
+  }
+
+  Handle whole_expression(DType type, int depth) {
     const int form = depth <= 0 ? random_.below(3) : random_.below(12);
     if (form == 0) return make_variable(Number(type, random_.value(type)), type);
     if (form < 3) {
@@ -245,45 +278,50 @@ class Generator {
   }
 
   void statements(int count, int depth) {
-    for (int k = 0; k < count; ++k) {
-      const int form = random_.below(depth < 3 ? 14 : 10);
-      const Value target = random_.pick(values_);
-      if (form < 3 && target.assignable) {
-        assign(target.handle, expression(target.type, 3));
-      } else if (form == 3) {
-        store_own(random_.pick(outputs_));
-      } else if (form == 4 && loops_allowed_) {
-        const Handle value = expression(local_.type, 2);
-        store(element(local_, {index_into(local_, 0, constant(1), 1)}), value);
-      } else if (form == 5 && random_.chance(50)) {
-        update_cell();
-      } else if (form == 6 && (can_jump_ || (kernel_.group.rank() == 0 && random_.chance(40)))) {
-        const Handle leaves = condition(1);
-        begin_if(leaves, here());
-        const bool returns = kernel_.group.rank() == 0 && (!can_jump_ || random_.chance(25));
-        statement(returns ? Op::return_ : random_.pick<Op>({Op::break_, Op::continue_}), here());
-        end_block();
-      } else if ((form == 7 || form == 8) && uniform_ && kernel_.group.rank() != 0) {
-        exchange();
-      } else if (form == 10 || form == 11) {
-        const Handle taken = condition(1);
-        const Handle branch = begin_if(taken, here());
-        block(depth, false);
-        if (form == 10) continue;
-        begin_else(branch);
-        block(depth, false);
-      } else if (form >= 12 && loops_allowed_) {
-        loop(depth);
-      } else {
-        const DType type = any_type();
-        define(expression(type, 3), type);
-      }
+    for (int k = 0; k < count; ++k) part([&] { any_statement(depth); });
+  }
+
+  void any_statement(int depth) {
+    const int form = random_.below(depth < 3 ? 14 : 10);
+    const Value target = random_.pick(values_);
+    if (form < 3 && target.assignable) {
+      assign(target.handle, expression(target.type, 3));
+    } else if (form == 3) {
+      store_own(random_.pick(outputs_));
+    } else if (form == 4 && loops_allowed_) {
+      const Handle value = expression(local_.type, 2);
+      store(element(local_, {index_into(local_, 0, constant(1), 1)}), value);
+    } else if (form == 5 && random_.chance(50)) {
+      update_cell();
+    } else if (form == 6 && (can_jump_ || (kernel_.group.rank() == 0 && random_.chance(40)))) {
+      const Handle leaves = condition(1);
+      begin_if(leaves, here());
+      const bool returns = kernel_.group.rank() == 0 && (!can_jump_ || random_.chance(25));
+      statement(returns ? Op::return_ : random_.pick<Op>({Op::break_, Op::continue_}), here());
+      end_block();
+    } else if ((form == 7 || form == 8) && uniform_ && kernel_.group.rank() != 0) {
+      exchange();
+    } else if (form == 10 || form == 11) {
+      const Handle taken = condition(1);
+      const Handle branch = begin_if(taken, here());
+      block(depth, false);
+      if (form == 10) return;
+      begin_else(branch);
+      block(depth, false);
+    } else if (form >= 12 && loops_allowed_) {
+      loop(depth);
+    } else {
+      const DType type = any_type();
+      define(expression(type, 3), type);
     }
   }
 
   Random& random_;
   const KernelFeatures& features_;
   const ir::Interface& kernel_;
+  std::vector<Part>& parts_;
+  int part_count_ = 0;
+  std::vector<Handle> operands_;             // Of the expression that is being recorded.
   bool loops_allowed_ = random_.chance(55);  // Kernels without loops and local arrays are widened.
   std::vector<Handle> position_;
   std::vector<Value> values_;
@@ -311,7 +349,8 @@ Bits Random::value(DType type) {
                  type);
 }
 
-ir::Program random_kernel(Random& random, const KernelFeatures& features) {
+ir::Program random_kernel(Random& random, const KernelFeatures& features,
+                          std::vector<Part>& parts) {
   ir::Interface kernel;
   kernel.sites = {{"random", 0}};
   kernel.rank = random.chance(65) ? 1 : 2;
@@ -334,7 +373,7 @@ ir::Program random_kernel(Random& random, const KernelFeatures& features) {
   kernel.parameter_count = static_cast<int>(kernel.arrays.size());
   ir::Builder builder(kernel);
   Recorder recorder(builder);
-  Generator(random, features, kernel).record();
+  Generator(random, features, kernel, parts).record();
   recorder.finish();
   return builder.finish();
 }

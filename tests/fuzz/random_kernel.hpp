@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "fuzz/shrink.hpp"
 #include "ir/program.hpp"
 
 namespace lanewise::tests {
@@ -37,7 +38,9 @@ class Random {
 
 /// A program as it was recorded. Each lane writes `Out` and `InOut` arrays only at its own position
 /// plus a constant, except for the last parameter, whose `atomic_cells` elements atomics update.
-detail::ir::Program random_kernel(Random& random, const KernelFeatures& features);
+/// It fills `parts`, and leaves out those that are cut.
+detail::ir::Program random_kernel(Random& random, const KernelFeatures& features,
+                                  std::vector<Part>& parts);
 
 inline constexpr int atomic_cells = 12;
 

@@ -72,6 +72,8 @@ std::vector<std::any> early_statics;
 
 TEST_P(Lifetimes, HandlesMayOutliveMainAndTheirThreads) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // Once a GPU's driver may have shut down, its handles are abandoned on purpose.
+  if (GetParam() != "cpu") setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
   const auto leave_busy = [&] {
     static const Buffer<int> result(device(), 100);
     early_statics = busy_handles(device(), result, 1);

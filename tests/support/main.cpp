@@ -3,6 +3,12 @@
 
 #include <cstdlib>
 
+// lavapipe and its LLVM keep a little for each shader. stress/failures_test.cpp counts our handles.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): LeakSanitizer's name.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libvulkan_lvp.so\nleak:lavapipe/lib/libLLVM";
+}
+
 int main(int argc, char** argv) {
   setenv("LANEWISE_CACHE_DIR", LANEWISE_TEST_CACHE, 0);
   testing::InitGoogleTest(&argc, argv);
