@@ -25,7 +25,7 @@ class Job:
     program: str
     tests: str
     settings: dict[str, object] = field(default_factory=dict)
-    alone: bool = False  # It takes or measures a device's whole memory.
+    alone: bool = False  # It takes or measures a device's whole memory, or the driver's handles.
 
 
 def in_shards(job: Job, variable: str, count: int, size: int) -> Iterator[Job]:
@@ -43,7 +43,8 @@ def jobs_for(device: str) -> Iterator[Job]:
     yield stress("exhaustion", "Memory.RunningOut", alone=True)
     yield stress("endurance", "Memory.StaysFlat", OPERATIONS=1_000_000)
     # Each failure needs a new device, and a GPU's Vulkan driver opens only so many.
-    yield stress("failures", "Failures.", EVERY_CALL=int(device != "webgpu" or not has_gpu()))
+    scarce = device == "webgpu" and has_gpu()
+    yield stress("failures", "Failures.", alone=scarce, EVERY_CALL=int(not scarce))
     yield stress("threads", "Threads.", ROUNDS=300)
     yield stress("lifetimes", "Lifetimes.", ROUNDS=1000)
 
