@@ -156,8 +156,9 @@ std::string Arithmetic::express_integer(const ir::Instr& instr, DType type) {
     case Op::neg: return narrowed(type, format("{} - {}", literal(type, 0), a));
     // NVIDIA's driver takes WGSL's `abs` for positive even at the least integer.
     case Op::abs:
-      if (!is_signed(type)) return a;
-      return narrowed(type, format("select({0}, {1} - {0}, {0} < {1})", a, literal(type, 0)));
+      return is_signed(type)
+                 ? narrowed(type, format("select({0}, {1} - {0}, {0} < {1})", a, literal(type, 0)))
+                 : a;
     case Op::bit_not: return narrowed(type, "~" + a);
     case Op::shl: return narrowed(type, format("{} << u32({})", a, b));
     case Op::shr: return format("{} >> u32({})", a, b);

@@ -41,7 +41,7 @@ std::string Functions::divide_64_bits(DType type) {
   let shift = max(32u - countLeadingZeros(u32(rest >> 32u)), dropped);
   return u64(u32(rest >> shift) / top) << (shift - dropped);
 })");
-  const std::string name = define("divide_u64", R"((a: u64, b: u64) -> u64 {
+  std::string name = define("divide_u64", R"((a: u64, b: u64) -> u64 {
   if u32((a | b) >> 32u) == 0u { return u64(u32(a) / u32(b)); }
   let high = u32(b >> 48u);
   let dropped = select(32u - countLeadingZeros(u32(b >> 16u)), 64u - countLeadingZeros(high), high != 0u);
