@@ -4,23 +4,12 @@
 #include <cmath>
 #include <cstring>
 
-#include "algorithms/data.hpp"
+#include "algorithms/sorting_order.hpp"
 
 namespace lanewise::tests {
 namespace {
 
 LANEWISE_DEVICE_SUITE(Sorting);
-
-template <class T>
-Positions stable_order(const std::vector<T>& values, bool descending) {
-  Positions order = iota<std::int64_t>(std::ssize(values));
-  std::ranges::stable_sort(order, [&](std::int64_t i, std::int64_t j) {
-    const T a = values[i], b = values[j];
-    if (std::isnan(a) || std::isnan(b)) return !std::isnan(a);
-    return descending ? a > b : a < b;
-  });
-  return order;
-}
 
 TEST_P(Sorting, FloatsKeepTheirBitsAndEqualOnesTheirOrder) {
   for (const int n : {1, 100, 700, 20001}) {

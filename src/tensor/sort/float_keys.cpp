@@ -1,6 +1,9 @@
 #include "tensor/sort/float_keys.hpp"
 
 #include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/reductions.hpp"
+#include "tensor/sort/segments.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -25,6 +28,11 @@ void restore_ties(Order order, const Tensor& patterns, const Tensor& sorted_keys
   const Job::Argument source = job.reads(patterns);
   const Job::Argument keys = job.reads(sorted_keys);
   const Job::Argument target = job.writes(result);
+  // Zeros are common, and right already unless one is negative. All threads can look for that.
+  const Bits minus_zero = Bits{1} << (bits_of(order.type) - 1);
+  const Job::Argument has_minus_zero = patterns.shape()[1] > longest_row_for_one_lane
+                                           ? job.reads(any(patterns == minus_zero, {.axis = 1}))
+                                           : Job::Argument();
   job.launch(patterns.shape()[0], 1, key_of(order.type, order.descending), [&](ir::Builder& out) {
     const Expr row = job.group_index(0);
     const Expr length = keys.shape(1);
@@ -39,7 +47,8 @@ void restore_ties(Order order, const Tensor& patterns, const Tensor& sorted_keys
             keys({row, middle}) < key, [&] { out.set(next, middle + 1); },
             [&] { out.set(end, middle); });
       });
-      out.if_(keys({row, out.get(next)}) == key, [&] {
+      const Expr is_tied = keys({row, out.get(next)}) == key;
+      out.if_(tied == 0 && has_minus_zero ? is_tied & has_minus_zero({row}) : is_tied, [&] {
         out.for_(row.like(0), length, [&](Expr place) {
           const Expr pattern = source({row, place});
           out.if_(order.key_of(pattern) == key, [&] {

@@ -34,13 +34,13 @@ struct Order {
                       out.select(is_low, middle - size, middle + size));
   }
 
-  /// The reverse, for a float of 32 or 64 bits that is neither a zero nor a NaN.
+  /// The reverse, for a float of 32 or 64 bits that is neither -0 nor a NaN.
   ir::Expr float_of(ir::Expr key) const {
     const ir::Expr middle = key.like(Bits{1} << (bits_of(type) - 1));
     const ir::Expr low = middle - key;
     const ir::Expr high = key - middle;
-    return key.builder->select(key < middle, descending ? low : low | middle,
-                               descending ? high | middle : high);
+    return key.builder->select(descending ? key <= middle : key < middle,
+                               descending ? low : low | middle, descending ? high | middle : high);
   }
 };
 

@@ -1,9 +1,18 @@
-// What both kinds of pass share.
+// What all kinds of pass share.
 #include "tensor/sort/radix.hpp"
 
 namespace lanewise::detail::tensor {
 
 using ir::Expr;
+
+Expr shifted(Expr key, Expr shift) {
+  // The mask spares the shift its test for counts past the width.
+  return (key >> (shift.cast(key.type()) & (bits_of(key.type()) - 1))).cast(int32);
+}
+
+Expr bit_width(Expr x) {
+  return -x.builder->apply(Op::countl_zero, {x}).cast(int32) + bits_of(x.type());
+}
 
 PassArguments::PassArguments(Job& job, const RadixPass& pass, bool moves)
     : patterns(job.reads(pass.patterns)), order_(pass.order), shift_(job.takes(pass.shift)) {
@@ -18,9 +27,7 @@ std::string PassArguments::key() const {
 
 Expr PassArguments::digit_of(Expr pattern) const {
   const Expr key = order_.key_of(pattern);
-  // The mask on the shift spares it the test for counts past the width.
-  const Expr shift = shift_.value().cast(key.type()) & (bits_of(key.type()) - 1);
-  return (key >> shift).cast(int32) & (RadixPass::digits - 1);
+  return shifted(key, shift_.value()) & (RadixPass::digits - 1);
 }
 
 Expr PassArguments::origin_of(Expr row, Expr place) const {

@@ -20,6 +20,11 @@ struct RadixPass {
   std::optional<Tensor> moved_patterns, moved_positions;
 };
 
+/// The low 32 bits of `key >> shift`.
+ir::Expr shifted(ir::Expr key, ir::Expr shift);
+/// As `std::bit_width`, in 32 bits.
+ir::Expr bit_width(ir::Expr x);
+
 /// A pass's tensors as the arguments of a kernel.
 class PassArguments {
  public:
@@ -37,8 +42,9 @@ class PassArguments {
   Job::Argument shift_;
 };
 
-/// For a processor: one lane takes each tile.
-void move_serially(const RadixPass& pass);
+/// For a processor: one lane takes each tile. The digits may be `given`, as a byte for each
+/// element. Returns the running totals of their counts, as (rows, tiles, digits).
+Tensor move_serially(const RadixPass& pass, const std::optional<Tensor>& given = {});
 
 /// For a GPU: a group takes each tile. It needs this much shared memory.
 inline constexpr std::int64_t least_shared_for_radix = 24 << 10;

@@ -3,6 +3,7 @@
 
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/cumulative.hpp"
+#include "tensor/sort/batches.hpp"
 #include "tensor/sort/radix.hpp"
 
 namespace lanewise::detail::tensor {
@@ -14,10 +15,11 @@ constexpr int digits = RadixPass::digits;
 
 class TileKernel {
  public:
-  TileKernel(ir::Builder& out, const Job& job, const PassArguments& arguments, Expr tile_size,
-             DType count_type)
+  TileKernel(ir::Builder& out, const Job& job, const PassArguments& arguments, Job::Argument given,
+             Expr tile_size, DType count_type)
       : out_(out),
         arguments_(arguments),
+        given_(given),
         row_(job.group_index(0)),
         tile_(job.group_index(1)),
         size_(tile_size.cast(tile_.type())),
@@ -60,27 +62,20 @@ class TileKernel {
   /// Gives each element the next place of its digit.
   template <class Visit>
   void each_element(const Visit& visit) const {
-    // A processor holds a load back behind stores to unknown places, so several come first.
-    const auto take = [&](Expr first, int count) {
-      std::vector<Expr> patterns(count);
-      for (int k = 0; k < count; ++k) patterns[k] = arguments_.patterns({row_, first + k});
-      for (int k = 0; k < count; ++k) {
-        const Expr digit = arguments_.digit_of(patterns[k]);
-        const Expr target = load(next_, digit);
-        emit_store(out_, next_, {digit}, target + 1);
-        visit(first + k, patterns[k], target);
-      }
-    };
-    constexpr int batch = 8;
     const Expr begin = tile_ * size_;
     const Expr end = min(begin + size_, arguments_.patterns.shape(1));
-    const Expr batches = (end - begin) / batch;
-    out_.for_(batches.like(0), batches, [&](Expr k) { take(begin + k * batch, batch); });
-    out_.for_(begin + batches * batch, end, [&](Expr place) { take(place, 1); });
+    each_in_row(given_ ? given_ : arguments_.patterns, row_, begin, end,
+                [&](Expr place, Expr value) {
+                  const Expr digit = given_ ? value.cast(int32) : arguments_.digit_of(value);
+                  const Expr target = load(next_, digit);
+                  emit_store(out_, next_, {digit}, target + 1);
+                  visit(place, given_ ? arguments_.patterns({row_, place}) : value, target);
+                });
   }
 
   ir::Builder& out_;
   const PassArguments& arguments_;
+  Job::Argument given_;
   Expr row_, tile_, size_, zero_;
   int next_;  // For each digit.
 };
@@ -88,16 +83,13 @@ class TileKernel {
 /// Long tiles give each digit long runs of memory.
 int tile_size_for(const Tensor& rows) {
   if (is_on_gpu(rows)) return 4096;  // A GPU may cut a long loop short.
-  // Threads that share a short row would spend their time on passing its cache lines around.
-  constexpr int short_row = 1 << 15;
   const std::int64_t length = rows.shape()[1];
-  if (length <= short_row) return short_row;
   return static_cast<int>(std::clamp<std::int64_t>(length / 64, 1 << 13, 1 << 20));
 }
 
 }  // namespace
 
-void move_serially(const RadixPass& pass) {
+Tensor move_serially(const RadixPass& pass, const std::optional<Tensor>& given) {
   const std::int64_t rows = pass.patterns.shape()[0];
   const std::int64_t length = pass.patterns.shape()[1];
   const int tile_size = tile_size_for(pass.patterns);
@@ -110,12 +102,14 @@ void move_serially(const RadixPass& pass) {
     const PassArguments arguments(job, pass, moves);
     const Job::Argument table = moves ? job.reads(counts) : job.writes(counts);
     const Job::Argument size = job.takes(tile_size);
+    const Job::Argument bytes = given ? job.reads(*given) : Job::Argument();
     job.launch(tiles, {1, 1}, arguments.key(), [&](ir::Builder& out) {
-      TileKernel kernel(out, job, arguments, size.value(), count_type);
+      TileKernel kernel(out, job, arguments, bytes, size.value(), count_type);
       moves ? kernel.move(table) : kernel.count(table);
     });
     if (!moves && tiles[1] > 1) counts = cumulative_sum(counts, {.axis = 1, .dtype = count_type});
   }
+  return counts;
 }
 
 }  // namespace lanewise::detail::tensor

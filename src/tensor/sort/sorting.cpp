@@ -6,6 +6,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/sort/buckets.hpp"
 #include "tensor/sort/float_keys.hpp"
 #include "tensor/sort/radix.hpp"
 
@@ -57,17 +58,35 @@ void sort_by_digits(Order order, const Tensor& patterns, const Tensor& result, b
       pass.moved_patterns = spare(patterns.dtype());
       pass.moved_positions = spare(position_type(patterns.shape()[1]));
     }
-    in_groups ? move_in_groups(pass) : move_serially(pass);
+    in_groups ? move_in_groups(pass) : void(move_serially(pass));
     pass.patterns = std::exchange(pass.moved_patterns, {}).value_or(Tensor());
     pass.positions = std::exchange(pass.moved_positions, {});
   }
 }
 
+void sort_on_processor(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
+  const auto sorted = [&] {
+    return positions
+               ? Elements{empty(patterns.shape(), patterns.dtype(), patterns.device()), result}
+               : Elements{result, {}};
+  };
+  const std::int64_t length = patterns.shape()[1];
+  const std::int64_t size = size_of(order.type);
+  if (length <= longest_row_for_one_lane) {
+    sort_each_row(order, patterns, sorted());
+  } else if (size >= 4 && length * size >= least_bytes_for_buckets) {
+    sort_in_buckets(order, patterns, sorted());
+  } else {
+    sort_by_digits(order, patterns, result, positions);
+  }
+}
+
 void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
-  if (is_on_gpu(patterns) || !is_float(order.type) || is_half(order.type))
-    return sort_by_digits(order, patterns, result, positions);
+  if (is_on_gpu(patterns)) return sort_by_digits(order, patterns, result, positions);
+  if (!is_float(order.type) || is_half(order.type))
+    return sort_on_processor(order, patterns, result, positions);
   const Tensor sorted = positions ? result : empty(result.shape(), result.dtype(), result.device());
-  sort_by_digits({order.pattern_type()}, keys_of(order, patterns), sorted, positions);
+  sort_on_processor({order.pattern_type()}, keys_of(order, patterns), sorted, positions);
   if (!positions) restore_floats(order, patterns, sorted, result);
 }
 
