@@ -13,8 +13,11 @@ from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from machine import BUILD
 from measure import end_turn, report, wait_for_turn
 from sweep.workloads import WORKLOADS, Shape, Workload
+
+sys.path.append(str(BUILD / "python"))
 
 BATCH_SECONDS = 0.004
 # Below this size torch.compile's guards alone take longer than eager PyTorch's whole call.
