@@ -99,12 +99,15 @@ class Accessor {
 
   Reg move_scattered() {
     if (is_vector() && !mask_.vector) return out_.splat(constant(type_, 0));  // No lane is enabled.
-    if (is_masked_vector() || (machine_.has_mask_registers() && size_of(type_) >= 4))
-      return move_masked();
-    if (is_vector() || out_.count("gather") > inline_gathers) return call_shared_copy();
+    if (is_masked_vector()) return move_masked();
+    const bool in_hardware = machine_.has_mask_registers() && size_of(type_) >= 4;
+    if (in_hardware && !machine_.has_slow_gathers()) return move_masked();
+    const auto move_compactly = [&] { return in_hardware ? move_masked() : call_shared_copy(); };
+    if (is_vector() || out_.count("gather") > inline_gathers) return move_compactly();
     return either(
         out_.all(mask_), [&] { return move_all(); },
-        [&] { return is_shared_copy_ ? move_some() : call_shared_copy(); }, Odds::likely);
+        [&] { return is_shared_copy_ && !in_hardware ? move_some() : move_compactly(); },
+        Odds::likely);
   }
 
   /// Every lane is enabled, so no offset has wrapped.

@@ -20,8 +20,10 @@ struct Machine {
   int lanes() const { return register_bytes() / 2; }
   /// Whether loads and stores of this size take a mask.
   bool masks_accesses(int bytes) const;
-  /// Whether masked stores and gathers are as cheap as their plain forms.
+  /// Whether masked stores are as cheap as plain ones, and gathers and scatters take masks.
   bool has_mask_registers() const { return has("avx512f"); }
+  /// AMD's, known by SSE4a, take up to six times as long as a scalar access for each lane.
+  bool has_slow_gathers() const { return has("sse4a"); }
   Target target() const;
 };
 
