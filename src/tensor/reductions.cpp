@@ -57,13 +57,21 @@ Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType typ
   return Storage::wrap(result);
 }
 
+/// For the widened operand, which may be larger than any buffer. Only a reduction of several
+/// elements is sure to consume it.
+std::optional<NeverStored> allow_widening(const Tensor& x, const Extents& extents) {
+  if (extents.count <= 1) return std::nullopt;
+  return std::optional<NeverStored>(std::in_place, x.device().state());
+}
+
 Tensor accumulate(Reduction kind, const Tensor& x, const SumOptions& options, const char* action) {
   const DType type = options.dtype.value_or(is_float(x.dtype())      ? x.dtype()
                                             : is_unsigned(x.dtype()) ? uint64
                                                                      : int64);
   if (type == bool_) kind = kind == Reduction::sum ? Reduction::max : Reduction::min;
-  return reduce(kind, converted(x, type), {x, options.axis, options.keepdims, action}, type,
-                action);
+  const Extents extents(x, options.axis, options.keepdims, action);
+  const auto widening = allow_widening(x, extents);
+  return reduce(kind, converted(x, type), extents, type, action);
 }
 
 Tensor extreme(Reduction kind, const Tensor& x, const ReduceOptions& options, const char* action) {
@@ -74,6 +82,7 @@ Tensor extreme(Reduction kind, const Tensor& x, const ReduceOptions& options, co
 
 Tensor locate(Reduction kind, const Tensor& x, const ReduceOptions& options, const char* action) {
   const Extents extents(x, options.axis, options.keepdims, action);
+  const auto widening = allow_widening(x, extents);
   const Tensor numbers = x.dtype() == bool_ ? astype(x, int32) : x;
   if (extents.axes.size() <= 1) return reduce(kind, numbers, extents, int64, action);
   // The reduced axes become one, so that a position on it is the row-major one.
@@ -87,9 +96,11 @@ Tensor locate(Reduction kind, const Tensor& x, const ReduceOptions& options, con
 /// In the accumulator's type.
 Tensor wide_variance(const Tensor& x, const VarianceOptions& options, const char* action) {
   const Extents extents(x, options.axis, options.keepdims, action);
-  const Tensor wide = converted(x, accumulator_for(real_type_for(x.dtype())));
-  const Tensor centre = mean(wide, {options.axis, true});
-  return sum(square(wide - centre), {options.axis, options.keepdims}) /
+  const auto widening = allow_widening(x, extents);
+  // Made afresh for each use, because a second use of one expression would store it.
+  const auto wide = [&] { return converted(x, accumulator_for(real_type_for(x.dtype()))); };
+  const Tensor centre = mean(wide(), {options.axis, true});
+  return sum(square(wide() - centre), {options.axis, options.keepdims}) /
          std::max(static_cast<double>(extents.count) - options.correction, 0.0);
 }
 
@@ -138,8 +149,9 @@ Tensor std(const Tensor& x, const VarianceOptions& options) {
 
 Tensor vector_norm(const Tensor& x, const NormOptions& options) {
   const DType type = real_type_for(x.dtype());
-  const Tensor sizes = abs(converted(x, accumulator_for(type)));
   const Extents extents(x, options.axis, options.keepdims, "vector_norm");
+  const auto widening = allow_widening(x, extents);
+  const Tensor sizes = abs(converted(x, accumulator_for(type)));
   const auto total = [&](const Tensor& terms) {
     return sum(terms, {options.axis, options.keepdims, sizes.dtype()});
   };

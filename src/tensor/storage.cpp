@@ -19,6 +19,8 @@ int most_arrays(const DeviceState& device) {
   return device.backend->target.binds_allocations ? 6 : 12;
 }
 
+thread_local int never_stored = 0;
+
 bool changes_unseen(const Allocation& allocation) {
   return allocation.is_shared || allocation.block->kind == MemoryKind::pinned;
 }
@@ -29,6 +31,9 @@ std::unique_lock<std::recursive_mutex> lock_tensors(DeviceState& device) {
   device.require_usable();
   return std::unique_lock(device.deferred_mutex);
 }
+
+NeverStored::NeverStored(DeviceState& device) : lock_(lock_tensors(device)) { ++never_stored; }
+NeverStored::~NeverStored() { --never_stored; }
 
 Storage::Storage(const ArrayRef& memory)
     : Deferred(memory.allocation->device),
@@ -80,8 +85,9 @@ Tensor Storage::make(DeviceState& device, DType type, const Shape& shape, Expres
     (source.is_pending() ? source.readers_ : source.allocation->readers).add(storage);
     defers = defers && (source.is_pending() || !changes_unseen(*source.allocation));
   }
-  if (defers &&
-      static_cast<std::uint64_t>(shape.size()) <= device.info.limits.buffer_bytes / size_of(type)) {
+  const bool fits =
+      static_cast<std::uint64_t>(shape.size()) <= device.info.limits.buffer_bytes / size_of(type);
+  if (defers && (fits || never_stored != 0)) {
     note_deferred(storage);
   } else {
     storage->start();

@@ -59,4 +59,17 @@ class Storage : public Deferred {
 /// Holds the lock for a device's deferred work.
 std::unique_lock<std::recursive_mutex> lock_tensors(DeviceState& device);
 
+/// While it lives, this thread's expressions are deferred even if they are too large to store. They
+/// must be fused into a kernel before it ends. It holds the lock, so no other thread starts them.
+class NeverStored {
+ public:
+  explicit NeverStored(DeviceState& device);
+  NeverStored(const NeverStored&) = delete;
+  NeverStored& operator=(const NeverStored&) = delete;
+  ~NeverStored();
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+};
+
 }  // namespace lanewise::detail

@@ -85,8 +85,10 @@ TEST_P(Huge, ElementwiseWorkReachesEveryElement) {
   });
   expect_elements<Byte>(x(Slice{1, {}, 70001}) + 1,
                         [](auto k) { return value_at(70001 * k + 1) + 1; });
-  expect_elements<Byte>(astype(arange(0, size, 1, int64) >> 25, uint8),
-                        [](auto k) { return k >> 25; });
+  if (has_room_for(10)) {
+    expect_elements<Byte>(astype(arange(0, size, 1, int64) >> 25, uint8),
+                          [](auto k) { return k >> 25; });
+  }
   x(Slice{1}) += x(Slice{{}, -1});
   expect_elements<Byte>(x, [](auto k) { return k == 0 ? 0 : value_at(k) + value_at(k - 1); });
 }
@@ -141,7 +143,9 @@ TEST_P(Huge, IndicesAndFaultsNameTheTruePosition) {
   EXPECT_EQ(take(x, asarray(places)).to_vector<Byte>(),
             tabulate<Byte>(4, [&](int k) { return value_at(places[k]); }));
   scatter(x, asarray(places), 255);
-  EXPECT_EQ(nonzero(x == 255)[0].to_vector<std::int64_t>(), places);
+  if (has_room_for(11)) {
+    EXPECT_EQ(nonzero(x == 255)[0].to_vector<std::int64_t>(), places);
+  }
   Kernel([](InOut<Byte> y) { y[index64() + 1] = 1; }).launch(size, x);
   LANEWISE_EXPECT_ERROR(KernelFault, device().synchronize(), "index (" + std::to_string(size));
   const Kernel narrow = [](InOut<Byte> y) { y[lw::index()] = 1; };

@@ -100,6 +100,20 @@ TEST_P(Reductions, IntegersWidenAndEmptyAxesGiveTheIdentityOrAnError) {
   LANEWISE_EXPECT_ERROR(ValueError, sum(none, {.axis = 2}), "rank 2", "axis 2");
 }
 
+TEST_P(Reductions, AnOperandThatNoBufferCouldHoldOnceWidenedIsReduced) {
+  LANEWISE_NEEDS(float64);
+  const std::uint64_t limit = device().info().limits.buffer_bytes;
+  if (is_interpreted() || limit > 1U << 28) GTEST_SKIP() << "its buffers take too long to exceed";
+  const auto rows = static_cast<std::int64_t>(limit / 32 + 1);
+  const Tensor x = broadcast_to(asarray(std::vector<std::uint8_t>{0, 2, 2, 4}), {rows, 4});
+  EXPECT_EQ(sum(x).item<std::int64_t>(), 8 * rows);
+  EXPECT_EQ(sum(x > 0).item<std::int64_t>(), 3 * rows);
+  EXPECT_EQ(mean(x).item<double>(), 2);
+  EXPECT_EQ(var(x).item<double>(), 2);
+  EXPECT_EQ(vector_norm(x, {.ord = 1}).item<double>(), 8 * rows);
+  LANEWISE_EXPECT_ERROR(OutOfMemory, astype(x, int64), "its limit is");
+}
+
 TEST_P(Reductions, SoftmaxMatchesAHostLoopAndDoesNotOverflow) {
   for (const int length : {1, 5, 100, 4096, 5001, 40000}) {
     const auto values = tabulate<float>(3 * length, [](int k) { return 1000 + 8 * std::sin(k); });
