@@ -8,6 +8,7 @@ class SubgroupExpander {
   SubgroupExpander(ir::Builder& builder, const Target& target)
       : out_(builder),
         most_(target.max_subgroup_size),
+        wide_(target.wide_shuffles),
         full_(target.min_subgroup_size == most_ && builder.program().cooperative &&
               builder.program().group.size() % most_ == 0),
         lane_(builder.query(Op::subgroup_lane, int32)),
@@ -38,12 +39,13 @@ class SubgroupExpander {
   }
 
   Expr shuffle(Expr value, Expr source) {
-    const auto word = [&](Expr part) {
+    const auto word = [&](Expr part, DType type = uint32) {
       return out_.emit(
-          {.op = Op::shuffle, .type = uint32, .args = {part.cast(uint32), source, active_}});
+          {.op = Op::shuffle, .type = type, .args = {part.cast(type), source, active_}});
     };
     if (value.type() == bool_) return word(value) != 0;
     const Expr bits = as_unsigned(value);
+    if (bits.type() == uint64 && wide_) return word(bits, uint64).bit_cast(value.type());
     Expr moved = word(bits).cast(bits.type());
     if (bits.type() == uint64) moved = word(bits >> 32).cast(uint64) << 32 | moved;
     return moved.bit_cast(value.type());
@@ -89,6 +91,7 @@ class SubgroupExpander {
 
   ir::Builder& out_;
   int most_;
+  bool wide_;
   bool full_;
   Expr lane_;
   Expr active_;

@@ -56,6 +56,8 @@ struct Target {
   /// Whether the driver may end a long loop early. Code with a loop then reports that as a fault.
   bool cuts_loops = false;
   bool has_subgroups = true;
+  /// Whether `shuffle` takes 64 bits as well as 32.
+  bool wide_shuffles = false;
   /// Whether a group may wait in a loop for one that has started, which is sure to keep running.
   bool groups_progress = false;
 

@@ -188,12 +188,20 @@ Lanes compute(Writer& out, Op op, DType type, const std::vector<Lanes>& args, co
 Reg shuffle(Writer& out, const Reg& source, const Reg& chosen) {
   if (!source.vector || !chosen.vector) return out.extract(source, chosen);
   const Reg from = out.binary("and", out.freeze(chosen), integer(chosen.type, out.lanes - 1));
-  // LLVM makes this one permutation if the choices are constants.
   Reg result{source.type, true, "poison"};
   for (int lane = 0; lane < out.lanes; ++lane) {
     result = out.insert(result, out.extract(source, out.extract(from, integer(int32, lane))), lane);
   }
   return result;
+}
+
+Reg shuffle(Writer& out, const Reg& source, const Pattern& chosen) {
+  std::string lanes;
+  for (const Bits lane : chosen)
+    lanes += fmt::format("{}i32 {}", lanes.empty() ? "" : ", ", lane % out.lanes);
+  return {source.type, true,
+          out.named("shufflevector {}, {} poison, {} <{}>", out.operand(source),
+                    out.type(source.type, true), out.type(int32, true), lanes)};
 }
 
 }  // namespace lanewise::detail::llvm_ir

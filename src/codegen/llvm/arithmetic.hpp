@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "codegen/llvm/patterns.hpp"
 #include "codegen/llvm/writer.hpp"
 #include "ir/program.hpp"
 
@@ -30,5 +31,7 @@ Lanes compute(Writer& out, Op op, DType type, const std::vector<Lanes>& args, co
 
 /// Gives each lane the value of `source` in the lane that it has `chosen`.
 Reg shuffle(Writer& out, const Reg& source, const Reg& chosen);
+/// The same for choices that are known, which LLVM compiles far sooner.
+Reg shuffle(Writer& out, const Reg& source, const Pattern& chosen);
 
 }  // namespace lanewise::detail::llvm_ir

@@ -170,6 +170,9 @@ class BodyWriter : Context {
       }
       case Op::shuffle: {
         const Reg source = reg_of(instr.args[0]);
+        const auto known = patterns_.find(instr.args[1]);
+        if (source.vector && known != patterns_.end() && !variations.is_uniform(value))
+          return {shuffle(out, source, known->second)};
         return {shuffle(out, source, reg_of(instr.args[1]))};
       }
       case Op::ballot:
@@ -342,6 +345,7 @@ class BodyWriter : Context {
   const Position& position_;
   const Phases* phases_;
   std::vector<Slot> slots_;
+  const Patterns patterns_ = find_patterns(program, out.lanes);
   std::vector<Kept> kept_;  // Those that are in scope.
   std::vector<Loop> loops_;
   std::vector<std::string> resumes_;

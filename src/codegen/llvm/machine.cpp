@@ -18,7 +18,8 @@ Target Machine::target() const {
           .min_subgroup_size = lanes(),
           .max_subgroup_size = lanes(),
           .float16_casts = has("f16c") || triple.starts_with("aarch64"),
-          .float_atomic_add = true};
+          .float_atomic_add = true,
+ .wide_shuffles = true};
 }
 
 }  // namespace lanewise::detail::llvm_ir
