@@ -170,9 +170,7 @@ class Marcher {
     }
     const Expr value = held_.at({use.node, own(use.node, from_home[z], cell)});
     if (lane == 0) return value;
-    return out_.emit({.op = Op::subgroup_shuffle,
-                      .type = type,
-                      .args = {value, (thread_.lane + lane) & (shape_.lanes - 1)}});
+    return shuffled(value, (thread_.lane + lane) & (shape_.lanes - 1));
   }
 
   const Frame& frame_;

@@ -134,6 +134,11 @@ inline Expr operator~(Expr a) { return a.builder->apply(Op::bit_not, {a}); }
 inline Expr min(Expr a, Expr b) { return a.builder->apply(Op::min, {a, b}); }
 inline Expr max(Expr a, Expr b) { return a.builder->apply(Op::max, {a, b}); }
 inline Expr is_nan(Expr a) { return a.builder->apply(Op::is_nan, {a}); }
+/// What `value` is in that lane of the subgroup.
+inline Expr shuffled(Expr value, Expr lane) {
+  return value.builder->emit(
+      {.op = Op::subgroup_shuffle, .type = value.type(), .args = {value, lane}});
+}
 /// The same bits in the unsigned integer type of that size.
 inline Expr as_unsigned(Expr a) { return a.bit_cast(unsigned_of_size(size_of(a.type()))); }
 

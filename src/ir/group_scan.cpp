@@ -56,9 +56,7 @@ std::vector<GroupScan> scan_group(Builder& out, Op combine, const std::vector<Ex
         scans.emplace_back(GroupScan{value, value.like(identity_of(combine, type)), {}});
     for (int half = 1; half < std::min(subgroup_size, lanes); half *= 2) {
       take_in(out, combine, scan, (lane & half) != 0,
-              out.emit({.op = Op::subgroup_shuffle,
-                        .type = type,
-                        .args = {scan.inclusive, end_of_lower_half(lane, half)}}));
+              shuffled(scan.inclusive, end_of_lower_half(lane, half)));
     }
   }
 

@@ -16,9 +16,7 @@ State butterfly(ir::Builder& out, Reduction kind, State state, int count) {
   for (int distance = 1; distance < count; distance *= 2) {
     const Expr partner = out.query(Op::subgroup_lane, int32) ^ distance;
     State other;
-    for (const Expr part : state)
-      other.push_back(
-          out.emit({.op = Op::subgroup_shuffle, .type = part.type(), .args = {part, partner}}));
+    for (const Expr part : state) other.push_back(shuffled(part, partner));
     state = combine(kind, state, other);
   }
   return state;

@@ -19,7 +19,7 @@ Target Machine::target() const {
           .max_subgroup_size = lanes(),
           .float16_casts = has("f16c") || triple.starts_with("aarch64"),
           .float_atomic_add = true,
- .wide_shuffles = true};
+          .wide_shuffles = true};
 }
 
 }  // namespace lanewise::detail::llvm_ir

@@ -139,10 +139,6 @@ class MoveKernel {
   }
 
  private:
-  Expr shuffle(Expr value, Expr source) {
-    return out_.emit({.op = Op::subgroup_shuffle, .type = value.type(), .args = {value, source}});
-  }
-
   /// Only a row's last tile tests which items exist.
   template <class Exists, class Visit>
   void each_item(const Exists& exists, const Visit& visit) {
@@ -172,8 +168,8 @@ class MoveKernel {
            .args = {(digit & (one_ << bit)) != 0, out_.query(Op::subgroup_active, int32)}});
       unlike[bit / 5] = unlike[bit / 5] | (votes ^ as_unsigned(member_ << (31 - bit % 5) >> 31));
     }
-    const Expr low = shuffle(unlike[0], digit & 31);
-    return ~(low | shuffle(unlike[1], digit >> 5));
+    const Expr low = shuffled(unlike[0], digit & 31);
+    return ~(low | shuffled(unlike[1], digit >> 5));
   }
 
   /// How many of the team's earlier elements have this digit.
@@ -189,7 +185,7 @@ class MoveKernel {
         out_.set(earlier, emit_atomic(out_, Atomic::add, counters_, slot, below + 1));
       });
       const Expr leader = below.like(31) - out_.apply(Op::countl_zero, {peers}).cast(int32);
-      return below + shuffle(out_.get(earlier), leader & 31);
+      return below + shuffled(out_.get(earlier), leader & 31);
     }
     const Expr rank = emit_load(out_, counters_, slot) + below;
     out_.apply(Op::barrier, {});
