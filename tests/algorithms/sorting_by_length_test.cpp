@@ -1,4 +1,4 @@
-// A processor sorts short, middling and long rows in three ways, and two of them adapt to the keys.
+// A processor sorts short, middling and long rows in different ways, and some adapt to the keys.
 #include <cstring>
 #include <limits>
 #include <span>
@@ -15,7 +15,7 @@ using Engine = std::mt19937_64;
 /// Sorts one row of each length. `draw(engine, place)` gives an element.
 template <class T, class Draw>
 void check_lengths(bool descending, const Draw& draw) {
-  for (const int n : {131, 32768, 32769, (4 << 20) / static_cast<int>(sizeof(T)) + 3}) {
+  for (const int n : {131, 32768, 32769, 70001, (4 << 20) / static_cast<int>(sizeof(T)) + 3}) {
     Engine engine(n);
     const auto values = tabulate<T>(n, [&](int k) { return static_cast<T>(draw(engine, k)); });
     const Positions order = stable_order(values, descending);
@@ -62,6 +62,28 @@ TEST_P(SortingByLength, ZerosAndNansKeepTheirBits) {
       return engine() % 50 == 0 ? special[engine() % 6] : std::normal_distribution()(engine);
     });
   }
+}
+
+template <class T>
+void check_every_count_of_vectors() {
+  Engine engine(2);
+  std::vector<int> lengths{16384, 16385, 32736, 32737, 65504, 65505};  // Around the capacities.
+  for (int n = 129; n < 20000; n += n < 4500 ? 15 : 997) lengths.push_back(n);
+  for (const int n : lengths) {
+    // The greatest value has the key that pads a network.
+    auto values = tabulate<T>(2 * n, [&](int) {
+      return engine() % 50 == 0 ? std::numeric_limits<T>::max() : static_cast<T>(engine());
+    });
+    const auto got = sort(asarray(values, {2, n})).template to_vector<T>();
+    for (auto row = values.begin(); row != values.end(); row += n) std::sort(row, row + n);
+    ASSERT_TRUE(got == values) << n;
+  }
+}
+
+TEST_P(SortingByLength, NetworksTakeLengthsThatAreNoPowerOfTwo) {
+  ONLY_ON_CPU();
+  check_every_count_of_vectors<int>();
+  check_every_count_of_vectors<std::uint64_t>();
 }
 
 TEST_P(SortingByLength, EachLongRowHasItsOwnBuckets) {

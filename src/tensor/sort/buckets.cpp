@@ -1,5 +1,8 @@
 #include "tensor/sort/buckets.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #include "lanewise/tensor/creation.hpp"
 #include "tensor/sort/radix.hpp"
 
@@ -10,7 +13,6 @@ using ir::Expr;
 
 constexpr int splitter_count = RadixPass::digits - 1;
 constexpr int samples_per_bucket = 16;
-constexpr int cell_bits = 16;
 
 /// The sorted keys of some of each row's elements.
 Tensor sample_keys(Order order, const Tensor& patterns) {
@@ -56,6 +58,7 @@ Tensor choose_splitters(const Tensor& sorted_sample) {
 struct Splitters {
   Job::Argument keys;
   Expr row;
+  Expr cell_bits;
 
   Expr cell_of(Expr key) const {
     const Expr first = keys({row, row.like(0)});
@@ -82,13 +85,14 @@ struct Splitters {
 };
 
 /// For each cell, its first bucket in the low byte and its last in the next.
-Tensor index_cells(const Tensor& splitters) {
+Tensor index_cells(const Tensor& splitters, int cell_bits) {
   Tensor cells = empty({splitters.shape()[0], 1 << cell_bits}, int32, splitters.device());
   Job job("index cells");
   const Job::Argument keys = job.reads(splitters);
+  const Job::Argument bits = job.takes(cell_bits);
   const Job::Argument target = job.writes(cells);
   job.launch(cells.shape(), {}, "", [&](ir::Builder& out) {
-    const Splitters row{keys, job.index(0)};
+    const Splitters row{keys, job.index(0), bits.value()};
     const Expr cell = job.index(1).cast(int32);
     const auto before = [&](Expr limit) {
       return row.search(out.constant(int32, 0), out.constant(int32, splitter_count),
@@ -106,11 +110,15 @@ Tensor find_buckets(Order order, const Tensor& patterns, const Tensor& splitters
   Job job("find buckets");
   const Job::Argument source = job.reads(patterns);
   const Job::Argument keys = job.reads(splitters);
-  const Job::Argument cells = job.reads(index_cells(splitters));
+  // A cell takes as long to index as several elements take to place.
+  const int cell_bits = std::clamp(
+      static_cast<int>(std::bit_width(static_cast<Bits>(patterns.shape()[1]))) - 6, 10, 16);
+  const Job::Argument cells = job.reads(index_cells(splitters, cell_bits));
+  const Job::Argument bits = job.takes(cell_bits);
   const Job::Argument target = job.writes(buckets);
   job.launch(patterns.shape(), {}, key_of(order.type, order.descending), [&](ir::Builder& /*out*/) {
     const Position at{job.index(0), job.index(1)};
-    const Splitters row{keys, job.index(0)};
+    const Splitters row{keys, job.index(0), bits.value()};
     const Expr own = order.key_of(source(at));
     const Expr range = cells({job.index(0), row.cell_of(own)});
     target.store(at, row.search(range & 255, range >> 8, [&](Expr key) { return key < own; }));

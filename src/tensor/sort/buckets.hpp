@@ -7,6 +7,7 @@
 
 namespace lanewise::detail::tensor {
 
+/// With a network for the buckets, it pays for any row that one thread does not take.
 inline constexpr std::int64_t least_bytes_for_buckets = 4 << 20;
 
 /// `patterns` is (rows, length), of 32 or 64 bits.

@@ -21,12 +21,11 @@ void convert_each(const char* name, Order order, const Tensor& from, const Tenso
   });
 }
 
-/// Zeros share one key, and so do NaNs. In a row that has any, they are copied over in their order.
-void restore_ties(Order order, const Tensor& patterns, const Tensor& sorted_keys,
-                  const Tensor& result) {
+}  // namespace
+
+void restore_ties(Order order, const Tensor& patterns, const Tensor& result) {
   Job job("restore ties");
   const Job::Argument source = job.reads(patterns);
-  const Job::Argument keys = job.reads(sorted_keys);
   const Job::Argument target = job.writes(result);
   // Zeros are common, and right already unless one is negative. All threads can look for that.
   const Bits minus_zero = Bits{1} << (bits_of(order.type) - 1);
@@ -35,7 +34,8 @@ void restore_ties(Order order, const Tensor& patterns, const Tensor& sorted_keys
                                            : Job::Argument();
   job.launch(patterns.shape()[0], 1, key_of(order.type, order.descending), [&](ir::Builder& out) {
     const Expr row = job.group_index(0);
-    const Expr length = keys.shape(1);
+    const Expr length = target.shape(1);
+    const auto key_at = [&](Expr place) { return order.key_of(target({row, place})); };
     for (const Bits tied : {Bits{0}, order.last_pattern()}) {
       const Expr key = order.key_of(out.constant(order.pattern_type(), tied));
       const Expr next = out.variable(row.like(0));
@@ -44,10 +44,10 @@ void restore_ties(Order order, const Tensor& patterns, const Tensor& sorted_keys
         out.break_if(out.get(next) == out.get(end));
         const Expr middle = (out.get(next) + out.get(end)) >> 1;
         out.if_(
-            keys({row, middle}) < key, [&] { out.set(next, middle + 1); },
+            key_at(middle) < key, [&] { out.set(next, middle + 1); },
             [&] { out.set(end, middle); });
       });
-      const Expr is_tied = keys({row, out.get(next)}) == key;
+      const Expr is_tied = key_at(out.get(next)) == key;
       out.if_(tied == 0 && has_minus_zero ? is_tied & has_minus_zero({row}) : is_tied, [&] {
         out.for_(row.like(0), length, [&](Expr place) {
           const Expr pattern = source({row, place});
@@ -61,18 +61,14 @@ void restore_ties(Order order, const Tensor& patterns, const Tensor& sorted_keys
   });
 }
 
-}  // namespace
-
 Tensor keys_of(Order order, const Tensor& patterns) {
   Tensor keys = empty(patterns.shape(), patterns.dtype(), patterns.device());
   convert_each("keys of floats", order, patterns, keys, &Order::key_of);
   return keys;
 }
 
-void restore_floats(Order order, const Tensor& patterns, const Tensor& sorted_keys,
-                    const Tensor& result) {
-  convert_each("floats of keys", order, sorted_keys, result, &Order::float_of);
-  restore_ties(order, patterns, sorted_keys, result);
+void floats_of(Order order, const Tensor& keys, const Tensor& result) {
+  convert_each("floats of keys", order, keys, result, &Order::pattern_of);
 }
 
 }  // namespace lanewise::detail::tensor

@@ -9,7 +9,10 @@ namespace lanewise::detail::tensor {
 
 /// All are (rows, length), of unsigned integers.
 Tensor keys_of(Order order, const Tensor& patterns);
-void restore_floats(Order order, const Tensor& patterns, const Tensor& sorted_keys,
-                    const Tensor& result);
+void floats_of(Order order, const Tensor& keys, const Tensor& result);
+
+/// Zeros share one key, and so do NaNs. This copies them over those of a sorted `result`, with
+/// their own bits and in their order.
+void restore_ties(Order order, const Tensor& patterns, const Tensor& result);
 
 }  // namespace lanewise::detail::tensor

@@ -34,8 +34,9 @@ struct Order {
                       out.select(is_low, middle - size, middle + size));
   }
 
-  /// The reverse, for a float of 32 or 64 bits that is neither -0 nor a NaN.
-  ir::Expr float_of(ir::Expr key) const {
+  /// The reverse, for 32 or 64 bits. Every zero becomes +0, and every NaN one NaN.
+  ir::Expr pattern_of(ir::Expr key) const {
+    if (!is_float(type)) return key_of(key);
     const ir::Expr middle = key.like(Bits{1} << (bits_of(type) - 1));
     const ir::Expr low = middle - key;
     const ir::Expr high = key - middle;

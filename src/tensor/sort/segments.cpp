@@ -3,6 +3,7 @@
 
 #include "lanewise/tensor/creation.hpp"
 #include "tensor/sort/batches.hpp"
+#include "tensor/sort/network.hpp"
 #include "tensor/sort/radix.hpp"
 
 namespace lanewise::detail::tensor {
@@ -108,9 +109,40 @@ Elements spare_for(const Elements& elements) {
   return spare;
 }
 
+void sort_rows_by_network(Order order, const Tensor& patterns, const Tensor& result) {
+  Job job("network of rows");
+  const Job::Argument source = job.reads(patterns);
+  const Job::Argument target = job.writes(result);
+  const auto build = [&](ir::Builder& /*out*/) {
+    const Expr row = job.group_index(0);
+    sort_by_network(order, network_capacity(patterns), source, target, row, row.like(0),
+                    source.shape(1));
+  };
+  job.launch({patterns.shape()[0], 1}, {1, network_lanes(patterns)},
+             key_of(order.type, order.descending), build);
+}
+
+struct Segment {
+  Expr row, begin, size;
+
+  Expr end() const { return begin + size; }
+};
+
+Segment segment_of_group(const Job& job, const Job::Argument& sizes) {
+  const Expr row = job.group_index(0);
+  const Expr segment = job.group_index(1);
+  ir::Builder& out = *row.builder;
+  const auto size_at = [&](Expr k) { return sizes({row, k}).cast(row.type()); };
+  const Expr sum = out.variable(row.like(0));
+  out.for_(row.like(0), segment, [&](Expr k) { out.set(sum, out.get(sum) + size_at(k)); });
+  return {row, out.get(sum), size_at(segment)};
+}
+
 }  // namespace
 
 void sort_each_row(Order order, const Tensor& patterns, const Elements& sorted) {
+  if (!sorted.positions && patterns.shape()[1] <= network_capacity(patterns))
+    return sort_rows_by_network(order, patterns, sorted.patterns);
   Job job("sort rows");
   const Job::Argument source = job.reads(patterns);
   const Place home(job, sorted);
@@ -122,20 +154,28 @@ void sort_each_row(Order order, const Tensor& patterns, const Elements& sorted) 
 }
 
 void sort_each_segment(Order order, const Elements& elements, const Tensor& sizes) {
+  const std::int64_t capacity = elements.positions ? 0 : network_capacity(elements.patterns);
+  const std::string key = key_of(order.type, order.descending, capacity);
+  if (capacity != 0) {
+    Job job("network of segments");
+    const Job::Argument table = job.reads(sizes);
+    const Job::Argument home = job.writes(elements.patterns);
+    job.launch(sizes.shape(), {1, network_lanes(sizes)}, key, [&](ir::Builder& out) {
+      const Segment segment = segment_of_group(job, table);
+      out.if_((segment.size > 1) & (segment.size <= capacity), [&] {
+        sort_by_network(order, capacity, home, home, segment.row, segment.begin, segment.end());
+      });
+    });
+  }
   Job job("sort segments");
   const Job::Argument table = job.reads(sizes);
   const Place home(job, elements);
   const Place spare(job, spare_for(elements));
-  job.launch(sizes.shape(), {1, 1}, key_of(order.type, order.descending), [&](ir::Builder& out) {
-    const Expr row = job.group_index(0);
-    const Expr segment = job.group_index(1);
-    const auto size_at = [&](Expr k) { return table({row, k}).cast(row.type()); };
-    const Expr sum = out.variable(row.like(0));
-    out.for_(row.like(0), segment, [&](Expr k) { out.set(sum, out.get(sum) + size_at(k)); });
-    const Expr begin = out.get(sum);
-    const Expr size = size_at(segment);
-    out.if_(size > 1,
-            [&] { SegmentKernel(out, order, row, begin, begin + size).sort({}, home, spare); });
+  job.launch(sizes.shape(), {1, 1}, key, [&](ir::Builder& out) {
+    const Segment segment = segment_of_group(job, table);
+    out.if_(segment.size > std::max<std::int64_t>(capacity, 1), [&] {
+      SegmentKernel(out, order, segment.row, segment.begin, segment.end()).sort({}, home, spare);
+    });
   });
 }
 

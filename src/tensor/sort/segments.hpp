@@ -1,4 +1,5 @@
-// Sorts that one lane of a processor does alone, on a row or a segment that fits its cache.
+// Sorts that one thread of a processor does alone, on a row or a segment that fits its cache: by a
+// network where one serves, and else by digits. After a network, floats need `restore_ties`.
 #pragma once
 
 #include "tensor/job.hpp"

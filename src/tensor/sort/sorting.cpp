@@ -1,5 +1,6 @@
 #include "lanewise/tensor/sorting.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "lanewise/tensor/creation.hpp"
@@ -8,6 +9,7 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/sort/buckets.hpp"
 #include "tensor/sort/float_keys.hpp"
+#include "tensor/sort/network.hpp"
 #include "tensor/sort/radix.hpp"
 
 namespace lanewise {
@@ -72,9 +74,10 @@ void sort_on_processor(Order order, const Tensor& patterns, const Tensor& result
   };
   const std::int64_t length = patterns.shape()[1];
   const std::int64_t size = size_of(order.type);
-  if (length <= longest_row_for_one_lane) {
+  const std::int64_t by_network = positions ? 0 : network_capacity(patterns);
+  if (length <= std::max(by_network, longest_row_for_one_lane)) {
     sort_each_row(order, patterns, sorted());
-  } else if (size >= 4 && length * size >= least_bytes_for_buckets) {
+  } else if (by_network != 0 || (size >= 4 && length * size >= least_bytes_for_buckets)) {
     sort_in_buckets(order, patterns, sorted());
   } else {
     sort_by_digits(order, patterns, result, positions);
@@ -85,9 +88,18 @@ void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, b
   if (is_on_gpu(patterns)) return sort_by_digits(order, patterns, result, positions);
   if (!is_float(order.type) || is_half(order.type))
     return sort_on_processor(order, patterns, result, positions);
-  const Tensor sorted = positions ? result : empty(result.shape(), result.dtype(), result.device());
-  sort_on_processor({order.pattern_type()}, keys_of(order, patterns), sorted, positions);
-  if (!positions) restore_floats(order, patterns, sorted, result);
+  const auto sort_keys = [&](const Tensor& sorted) {
+    sort_on_processor({order.pattern_type()}, keys_of(order, patterns), sorted, positions);
+  };
+  if (positions) return sort_keys(result);
+  if (patterns.shape()[1] <= RadixPass::digits * network_capacity(patterns)) {
+    sort_on_processor(order, patterns, result, false);  // A network finds each key only once.
+  } else {
+    const Tensor keys = empty(result.shape(), result.dtype(), result.device());
+    sort_keys(keys);
+    floats_of(order, keys, result);
+  }
+  restore_ties(order, patterns, result);
 }
 
 Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, const char* action) {

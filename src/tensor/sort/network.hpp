@@ -1,0 +1,21 @@
+// A bitonic sorting network over a processor's vectors, for keys that fit its cache. It does more
+// comparisons than other sorts, but a vector of them at a time, and with no branch. It is not
+// stable, so it cannot give positions, and floats come out as `Order::pattern_of` makes them.
+#pragma once
+
+#include "tensor/job.hpp"
+#include "tensor/sort/order.hpp"
+
+namespace lanewise::detail::tensor {
+
+/// The most elements that a network sorts at once. It is 0 where counting digits is quicker.
+std::int64_t network_capacity(const Tensor& patterns);
+
+/// The lanes that a group must have, along its last axis, for `sort_by_network`.
+int network_lanes(const Tensor& patterns);
+
+/// Emits the sort of the elements from `begin` to `end` of a row. `source` may be `target`.
+void sort_by_network(Order order, std::int64_t capacity, const Job::Argument& source,
+                     const Job::Argument& target, ir::Expr row, ir::Expr begin, ir::Expr end);
+
+}  // namespace lanewise::detail::tensor
