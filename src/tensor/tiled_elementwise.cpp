@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tensor/job.hpp"
+#include "tensor/turn_block.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -40,7 +41,7 @@ class TiledKernel {
     const Expr whole = (left_[0] >= tiling.side) & (left_[1] >= tiling.side);
     space.is_on_gpu() ? void(builder.if_(
                             whole, [&] { emit_whole(); }, [&] { emit_loops(); }))
-                      : emit_loops();
+                      : emit_blocks();
   }
 
  private:
@@ -53,6 +54,10 @@ class TiledKernel {
 
   Position cell(Expr row, Expr column) const { return {column * (tiling_.side + 1) + row}; }
 
+  Expr size_on(int axis) const {
+    return min(left_[axis], left_[axis].like(tiling_.side)).cast(int32);
+  }
+
   /// Calls `visit(slow, fast)` for each of this thread's places in the square, unrolled.
   template <class Visit>
   void each_place(const Visit& visit) {
@@ -63,13 +68,19 @@ class TiledKernel {
     }
   }
 
-  Expr evaluate(Expr row, Expr column, const std::function<Expr(int)>& read_straight) {
+  Expr evaluate(const Position& in_tile, const std::function<Expr(int)>& read_straight) {
     return space_.fused.emit(out_, [&](int input) {
       const auto found = std::ranges::find(tiling_.turned, input);
       return found == tiling_.turned.end()
                  ? read_straight(input)
-                 : emit_load(out_, tiles_[found - tiling_.turned.begin()], cell(row, column));
+                 : emit_load(out_, tiles_[found - tiling_.turned.begin()], in_tile);
     });
+  }
+
+  void finish(Expr row, Expr column, const Position& in_tile) {
+    const Expr result =
+        evaluate(in_tile, [&](int input) { return space_.read(out_, input, at(row, column)); });
+    emit_store(out_, space_.target_parameter(), at(row, column), result);
   }
 
   /// A GPU starts all its loads before the barrier, so that they are in flight together.
@@ -90,18 +101,58 @@ class TiledKernel {
     out_.apply(Op::barrier, {});
     std::size_t first = 0;
     each_place([&](Expr slow, Expr fast) {
-      const Expr result = evaluate(slow, fast, [&](int input) { return straight[first + input]; });
+      const Expr result =
+          evaluate(cell(slow, fast), [&](int input) { return straight[first + input]; });
       emit_store(out_, space_.target_parameter(), at(slow, fast), result);
       first += inputs;
     });
   }
 
-  /// Short code, for the few squares that an edge cuts, and for a processor, which stays in its
-  /// cache anyway and would pay for each unrolled gather.
+  /// A processor's group is one vector. It fills whole blocks of as many lines, and turns each in
+  /// place, so that no access is a gather.
+  void emit_blocks() {
+    const int lanes = tiling_.across;
+    const Expr lane = out_.query(Op::local_index, int32, 2);
+    const Expr zero = lane.like(0);
+    const Expr rows = size_on(0);
+    const Expr columns = size_on(1);
+    const auto blocks = [&](Expr size) { return (size + (lanes - 1)) / lanes; };
+    const auto place = [&](Expr line, Expr block) {
+      return line * tiling_.side + block * lanes + lane;
+    };
+    for (std::size_t k = 0; k < tiles_.size(); ++k) {
+      const DType type = space_.fused.arrays[tiling_.turned[k]].element->fields[0].type;
+      out_.for_(zero, blocks(columns), [&](Expr band) {
+        out_.for_(band * lanes, (band + 1) * lanes, [&](Expr column) {
+          out_.for_(zero, blocks(rows), [&](Expr block) {
+            const Expr row = block * lanes + lane;
+            const Expr value = out_.variable(out_.constant(type, 0));
+            out_.if_((row < rows) & (column < columns), [&] {
+              out_.set(value, space_.read(out_, tiling_.turned[k], at(row, column)));
+            });
+            emit_store(out_, tiles_[k], {place(column, block)}, out_.get(value));
+          });
+        });
+        out_.for_(zero, blocks(rows), [&](Expr block) {
+          turn_block(tiles_[k], place(band * lanes, block), tiling_.side, lanes);
+        });
+      });
+    }
+    out_.for_(zero, rows, [&](Expr row) {
+      out_.for_(zero, blocks(columns), [&](Expr band) {
+        const Expr column = band * lanes + lane;
+        out_.if_(column < columns, [&] {
+          finish(row, column, {place(band * lanes + (row & (lanes - 1)), row / lanes)});
+        });
+      });
+    });
+  }
+
+  /// Short code, for the few squares that an edge cuts.
   void emit_loops() {
     const auto each_inside = [&](int slow_axis, const auto& visit) {
       const auto along = [&](int axis, int group_axis, int step, const auto& body) {
-        const Expr size = min(left_[axis], left_[axis].like(tiling_.side)).cast(int32);
+        const Expr size = size_on(axis);
         out_.for_(size.like(0), (size + (step - 1)) / step, [&](Expr round) {
           const Expr place = round * step + out_.query(Op::local_index, int32, group_axis);
           out_.if_(place < size, [&] { body(place); });
@@ -117,11 +168,7 @@ class TiledKernel {
                    space_.read(out_, tiling_.turned[k], at(row, column)));
     });
     out_.apply(Op::barrier, {});
-    each_inside(0, [&](Expr row, Expr column) {
-      const Expr result = evaluate(
-          row, column, [&](int input) { return space_.read(out_, input, at(row, column)); });
-      emit_store(out_, space_.target_parameter(), at(row, column), result);
-    });
+    each_inside(0, [&](Expr row, Expr column) { finish(row, column, cell(row, column)); });
   }
 
   ir::Builder& out_;
