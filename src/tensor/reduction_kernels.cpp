@@ -46,7 +46,7 @@ Schedule stretch(const Space& space, Schedule schedule, std::int64_t steps) {
   return schedule;
 }
 
-Schedule choose_schedule(const Space& space, bool along_rows) {
+Schedule choose_schedule(const Space& space, Reduction kind, bool along_rows) {
   constexpr int group = 256;
   const int last = space.rank() - 1;
   const std::int64_t size = space.shape()[along_rows ? last : last - 1];
@@ -64,6 +64,8 @@ Schedule choose_schedule(const Space& space, bool along_rows) {
                     : steps >= vector ? vector
                                       : 1;
     schedule.teams = is_gpu || schedule.team < vector ? group / schedule.team : 1;
+    // A choice among the elements rounds nothing, so its chunks can be longer.
+    if (!is_gpu && schedule.team == vector && kind >= Reduction::min) schedule.rounds = 64;
   } else {
     schedule.teams = power_to_cover(space.shape()[last] / schedule.width, is_gpu ? 32 : group);
     if (is_gpu) schedule.team = power_to_cover(steps / most_unroll, group / schedule.teams);
@@ -255,7 +257,7 @@ void run_reduction(Reduction kind, Fused fused, const ArrayRef& target) {
   const DType position_type = space.index_type();
   for (int positions = -1;; positions = finds_position(kind) ? 1 : -1) {
     const bool along_rows = arrange_axes(space);
-    const Schedule schedule = choose_schedule(space, along_rows);
+    const Schedule schedule = choose_schedule(space, kind, along_rows);
     const int axis = space.rank() - (along_rows ? 1 : 2);
     Shape reduced = space.shape();
     reduced[axis] = schedule.chunks(reduced[axis]);

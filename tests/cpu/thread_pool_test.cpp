@@ -53,8 +53,10 @@ TEST(Tiling, CoversEachLaneOnce) {
         const llvm_ir::Box whole = whole_box(schedule, {.lanes = lanes, .group = {}, .groups = {}});
         const Tiling tiling(schedule, whole, wanted);
         std::vector<int> visits(lanes.size());
-        for (std::int64_t piece = 0; piece < tiling.count(); ++piece) {
-          const llvm_ir::Box box = tiling[piece];
+        for (std::int64_t piece = 0; piece < tiling.count();) {
+          const llvm_ir::Box box = piece % 3 == 0
+                                       ? tiling[piece++]
+                                       : tiling.take(piece, std::min(piece + 5, tiling.count()));
           for (auto i = box.begin[0]; i < box.end[0]; ++i) {
             for (auto j = box.begin[1]; j < box.end[1]; ++j) {
               for (auto k = box.begin[2]; k < box.end[2]; ++k)

@@ -70,8 +70,8 @@ class Executor {
     const Clock::time_point start = Clock::now();
     std::int64_t done = 0;
     while (code.was_brief && done < tiling.count() && Clock::now() - start < 2 * brief_time) {
-      for (const std::int64_t stop = std::min(2 * done + 1, tiling.count()); done < stop;)
-        run(tiling[done++], 0);
+      for (const std::int64_t stop = std::min(4 * done + 2, tiling.count()); done < stop;)
+        run(tiling.take(done, stop), 0);
     }
     if (done < tiling.count()) {
       const auto run_piece = [&](std::int64_t piece, int thread) { run(tiling[piece], thread); };

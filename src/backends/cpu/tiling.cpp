@@ -10,7 +10,9 @@ namespace {
 constexpr std::int64_t strided_row = 16;
 constexpr std::int64_t strided_rows = 256;
 
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a - 1) / b + 1; }
+std::int64_t divide_up(std::int64_t a, std::int64_t b) {
+  return a <= b ? 1 : b == 1 ? a : (a - 1) / b + 1;  // A division is slow beside a brief launch.
+}
 
 }  // namespace
 
@@ -50,10 +52,21 @@ Tiling::Tiling(const llvm_ir::Schedule& schedule, const llvm_ir::Box& whole, std
 llvm_ir::Box Tiling::operator[](std::int64_t piece) const {
   llvm_ir::Box box = whole_;
   for (int axis = rank_ - 1; axis >= 0; --axis) {
+    if (counts_[axis] == 1) continue;
     box.begin[axis] = piece % counts_[axis] * sizes_[axis];
     box.end[axis] = std::min(box.begin[axis] + sizes_[axis], whole_.end[axis]);
     piece /= counts_[axis];
   }
+  return box;
+}
+
+llvm_ir::Box Tiling::take(std::int64_t& piece, std::int64_t stop) const {
+  llvm_ir::Box box = (*this)[piece];
+  int axis = rank_ - 1;
+  while (axis > 0 && counts_[axis] == 1) --axis;
+  const std::int64_t taken = std::min(stop - piece, counts_[axis] - piece % counts_[axis]);
+  box.end[axis] = std::min(box.begin[axis] + taken * sizes_[axis], whole_.end[axis]);
+  piece += taken;
   return box;
 }
 

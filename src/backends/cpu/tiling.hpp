@@ -16,6 +16,8 @@ class Tiling {
 
   std::int64_t count() const { return count_; }
   llvm_ir::Box operator[](std::int64_t piece) const;
+  /// One box for `piece` and as many of the next as adjoin it, before `stop`. Moves `piece` on.
+  llvm_ir::Box take(std::int64_t& piece, std::int64_t stop) const;
 
  private:
   const llvm_ir::Box& whole_;
