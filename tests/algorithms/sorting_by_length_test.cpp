@@ -86,15 +86,23 @@ TEST_P(SortingByLength, NetworksTakeLengthsThatAreNoPowerOfTwo) {
   check_every_count_of_vectors<std::uint64_t>();
 }
 
-TEST_P(SortingByLength, EachLongRowHasItsOwnBuckets) {
-  ONLY_ON_CPU();
-  constexpr int n = (1 << 19) + 1;
+void check_rows_of_narrowing_range(int rows, int n) {
   Engine engine(1);
   auto values = tabulate<std::int64_t>(
-      3 * n, [&](int k) { return static_cast<std::int64_t>(engine()) >> (k / n * 28); });
-  const auto got = sort(asarray(values, {3, n})).to_vector<std::int64_t>();
+      rows * n, [&](int k) { return static_cast<std::int64_t>(engine()) >> (k / n * 28); });
+  const auto got = sort(asarray(values, {rows, n})).to_vector<std::int64_t>();
   for (auto row = values.begin(); row != values.end(); row += n) std::sort(row, row + n);
   EXPECT_TRUE(got == values);
+}
+
+TEST_P(SortingByLength, EachLongRowHasItsOwnBuckets) {
+  ONLY_ON_CPU();
+  check_rows_of_narrowing_range(3, (1 << 19) + 1);
+}
+
+TEST_P(SortingByLength, BucketsMayOutgrowSharedMemory) {
+  ONLY_ON_CPU();
+  check_rows_of_narrowing_range(2, 6'000'001);
 }
 
 }  // namespace

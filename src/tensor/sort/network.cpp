@@ -71,22 +71,30 @@ class VectorSteps {
   Step step_;  // The latest, in whose arrangement the keys are.
 };
 
-/// Merges sorted vectors, which it keeps in a shared array.
+/// Merges sorted vectors.
 class Network {
  public:
-  Network(ir::Builder& out, DType type, std::int64_t capacity, Expr size)
+  Network(ir::Builder& out, DType type, const NetworkRoom& room, Expr row, Expr size)
       : lanes(static_cast<int>(out.program().group.size())),
         count((size + (lanes - 1)) / lanes),
         out_(out),
-        keys_(add_shared(out, type, capacity + lanes)) {
+        room_(room),
+        row_(row),
+        shared_(room.buffer ? -1 : add_shared(out, type, room.capacity + lanes)) {
     store(count, ~out.constant(type, 0));
   }
 
   Expr place(Expr vector) const {
     return vector * lanes + out_.query(Op::local_index, int32, out_.program().rank - 1);
   }
-  Expr load(Expr vector) const { return emit_load(out_, keys_, {place(vector)}); }
-  void store(Expr vector, Expr keys) const { emit_store(out_, keys_, {place(vector)}, keys); }
+  Expr load(Expr vector) const {
+    return room_.buffer ? room_.buffer(in_buffer(vector))
+                        : emit_load(out_, shared_, {place(vector)});
+  }
+  void store(Expr vector, Expr keys) const {
+    if (room_.buffer) return room_.buffer.store(in_buffer(vector), keys);
+    emit_store(out_, shared_, {place(vector)}, keys);
+  }
 
   /// Level n joins pairs of runs of 2^n vectors. The first round takes all that fit a tile.
   void merge() const {
@@ -114,6 +122,10 @@ class Network {
   const Expr count;  // Of vectors.
 
  private:
+  Position in_buffer(Expr vector) const {
+    return {row_, room_.start + place(vector).cast(row_.type())};
+  }
+
   /// Compares vectors that are less than 2^`high` apart, down to 2^`low`. Unless this `continues` a
   /// merge, the first step is the mirrored one.
   void compare_vectors(Expr begin, Expr end, Expr high, Expr low, Expr continues) const {
@@ -155,7 +167,9 @@ class Network {
   }
 
   ir::Builder& out_;
-  int keys_;
+  NetworkRoom room_;
+  Expr row_;
+  int shared_;
 };
 
 }  // namespace
@@ -171,11 +185,17 @@ std::int64_t network_capacity(const Tensor& patterns) {
   return patterns.device().info().limits.shared_bytes / size - lanes;
 }
 
-void sort_by_network(Order order, std::int64_t capacity, const Job::Argument& source,
+std::int64_t network_capacity_in_buffer(const Tensor& patterns) {
+  const std::int64_t in_shared = network_capacity(patterns);
+  if (in_shared == 0 || network_lanes(patterns) < 32) return in_shared;
+  return (1 << 20) / size_of(patterns.dtype());  // Beyond this, digits are as quick.
+}
+
+void sort_by_network(Order order, const NetworkRoom& room, const Job::Argument& source,
                      const Job::Argument& target, Expr row, Expr begin, Expr end) {
   ir::Builder& out = *row.builder;
   const Expr size = (end - begin).cast(int32);
-  const Network network(out, order.pattern_type(), capacity, size);
+  const Network network(out, order.pattern_type(), room, row, size);
   const auto each_vector = [&](const auto& visit) {
     out.for_(size.like(0), network.count, [&](Expr vector) {
       const Expr place = network.place(vector);

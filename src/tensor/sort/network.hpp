@@ -8,14 +8,26 @@
 
 namespace lanewise::detail::tensor {
 
-/// The most elements that a network sorts at once. It is 0 where counting digits is quicker.
+/// The most elements that a network sorts in shared memory. It is 0 where counting digits is
+/// quicker.
 std::int64_t network_capacity(const Tensor& patterns);
+
+/// The same in a buffer, which starts outside the cache.
+std::int64_t network_capacity_in_buffer(const Tensor& patterns);
+
+/// Where a network keeps its keys: from `start` in its row of `buffer`, or, with no buffer, in a
+/// shared array of `capacity`. It needs their whole vectors, and one more.
+struct NetworkRoom {
+  std::int64_t capacity = 0;
+  Job::Argument buffer;
+  ir::Expr start;
+};
 
 /// The lanes that a group must have, along its last axis, for `sort_by_network`.
 int network_lanes(const Tensor& patterns);
 
 /// Emits the sort of the elements from `begin` to `end` of a row. `source` may be `target`.
-void sort_by_network(Order order, std::int64_t capacity, const Job::Argument& source,
+void sort_by_network(Order order, const NetworkRoom& room, const Job::Argument& source,
                      const Job::Argument& target, ir::Expr row, ir::Expr begin, ir::Expr end);
 
 }  // namespace lanewise::detail::tensor

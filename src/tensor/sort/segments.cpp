@@ -115,7 +115,7 @@ void sort_rows_by_network(Order order, const Tensor& patterns, const Tensor& res
   const Job::Argument target = job.writes(result);
   const auto build = [&](ir::Builder& /*out*/) {
     const Expr row = job.group_index(0);
-    sort_by_network(order, network_capacity(patterns), source, target, row, row.like(0),
+    sort_by_network(order, {network_capacity(patterns), {}, {}}, source, target, row, row.like(0),
                     source.shape(1));
   };
   job.launch({patterns.shape()[0], 1}, {1, network_lanes(patterns)},
@@ -138,6 +138,35 @@ Segment segment_of_group(const Job& job, const Job::Argument& sizes) {
   return {row, out.get(sum), size_at(segment)};
 }
 
+/// Returns the size of the longest segment that it would sort.
+std::int64_t sort_segments_by_network(Order order, const Tensor& patterns, const Tensor& sizes) {
+  const std::int64_t in_shared = network_capacity(patterns);
+  if (in_shared == 0) return 0;
+  const std::int64_t length = patterns.shape()[1];
+  const std::int64_t segments = sizes.shape()[1];
+  const int lanes = network_lanes(patterns);
+  // Few segments are half again as long as their mean.
+  const std::int64_t capacity =
+      length / segments * 3 / 2 <= in_shared ? in_shared : network_capacity_in_buffer(patterns);
+  Job job("network of segments");
+  const Job::Argument table = job.reads(sizes);
+  const Job::Argument home = job.writes(patterns);
+  const Shape padded{patterns.shape()[0], (length / lanes + 2 * segments) * lanes};
+  const Job::Argument buffer = capacity > in_shared
+                                   ? job.writes(empty(padded, patterns.dtype(), patterns.device()))
+                                   : Job::Argument();
+  const auto build = [&](ir::Builder& out) {
+    const Segment segment = segment_of_group(job, table);
+    const Expr start = (segment.begin / lanes + job.group_index(1) * 2) * lanes;
+    out.if_((segment.size > 1) & (segment.size <= capacity), [&] {
+      sort_by_network(order, {capacity, buffer, start}, home, home, segment.row, segment.begin,
+                      segment.end());
+    });
+  };
+  job.launch(sizes.shape(), {1, lanes}, key_of(order.type, order.descending, capacity), build);
+  return capacity;
+}
+
 }  // namespace
 
 void sort_each_row(Order order, const Tensor& patterns, const Elements& sorted) {
@@ -154,19 +183,9 @@ void sort_each_row(Order order, const Tensor& patterns, const Elements& sorted) 
 }
 
 void sort_each_segment(Order order, const Elements& elements, const Tensor& sizes) {
-  const std::int64_t capacity = elements.positions ? 0 : network_capacity(elements.patterns);
+  const std::int64_t capacity =
+      elements.positions ? 0 : sort_segments_by_network(order, elements.patterns, sizes);
   const std::string key = key_of(order.type, order.descending, capacity);
-  if (capacity != 0) {
-    Job job("network of segments");
-    const Job::Argument table = job.reads(sizes);
-    const Job::Argument home = job.writes(elements.patterns);
-    job.launch(sizes.shape(), {1, network_lanes(sizes)}, key, [&](ir::Builder& out) {
-      const Segment segment = segment_of_group(job, table);
-      out.if_((segment.size > 1) & (segment.size <= capacity), [&] {
-        sort_by_network(order, capacity, home, home, segment.row, segment.begin, segment.end());
-      });
-    });
-  }
   Job job("sort segments");
   const Job::Argument table = job.reads(sizes);
   const Place home(job, elements);
