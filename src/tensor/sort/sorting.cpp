@@ -92,7 +92,7 @@ void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, b
     sort_on_processor({order.pattern_type()}, keys_of(order, patterns), sorted, positions);
   };
   if (positions) return sort_keys(result);
-  if (patterns.shape()[1] <= RadixPass::digits / 2 * network_capacity_in_buffer(patterns)) {
+  if (patterns.shape()[1] <= RadixPass::digits * network_capacity_in_buffer(patterns)) {
     sort_on_processor(order, patterns, result, false);  // A network finds each key only once.
   } else {
     const Tensor keys = empty(result.shape(), result.dtype(), result.device());
