@@ -56,14 +56,19 @@ Expr to_single_for_rounding(Expr wide) {
   return ((as_unsigned(nearest) - above) | inexact).bit_cast(float32);
 }
 
+bool is_native(const Instr& instr, const Target& target) {
+  if (instr.op == Op::select || instr.op == Op::bit_cast) return true;
+  return target.float16_arithmetic && instr.type == float16 &&
+         (instr.op == Op::add || instr.op == Op::sub || instr.op == Op::mul);
+}
+
 }  // namespace
 
 Program expand_halves(const Program& program, const Context& context) {
   if (!program.any_of(program.body, [](const Instr& instr) { return is_half(instr.type); }))
     return program;
   return expand_each(program, [&](ir::Builder& out, const Instr& instr) -> Value {
-    if (!ir::is_arithmetic(instr.op) || instr.op == Op::select || instr.op == Op::bit_cast)
-      return ir::no_value;
+    if (!ir::is_arithmetic(instr.op) || is_native(instr, context.target)) return ir::no_value;
     const DType from = out.at(instr.args[0]).type();
     if (!is_half(from) && !is_half(instr.type)) return ir::no_value;
     std::vector<Value> operands = instr.args;

@@ -23,8 +23,9 @@ enum class Placement : std::uint8_t {
 ///    float cast to an integer is NaN or out of range. Integers must wrap, and no product may be
 ///    fused. `popcount`, `countl_zero`, `countr_zero`, `reverse_bits` and `mul_high` see only 32
 ///    and 64 bits, and the zero counts give the width for 0;
-///  - 16-bit floats only as storage: constants, variables, selects, memory, `bit_cast`, and
-///    casts between float16 and float32 if `float16_casts`;
+///  - 16-bit floats only as storage: constants, variables, selects, memory and `bit_cast`. Also
+///    casts between float16 and float32 if `float16_casts`, and its `add`, `sub` and `mul` if
+///    `float16_arithmetic`;
 ///  - `fast_sqrt`, `fast_rsqrt`, `fast_div`, and the other four if `fast_transcendentals`;
 ///  - variables, `if_`, `for_` with step 1, `loop`, `break_`, `continue_` and `barrier`;
 ///  - `read`, `write` and `update`, and the vector forms if `vector_bytes`. An offset is an int32
@@ -48,6 +49,9 @@ struct Target {
   /// Enough groups to fill the device. An indirect launch starts these, and they share the work.
   int resident_groups = 1024;
   bool float16_casts = false;
+  /// It rounds to nearest and keeps subnormals, and so gives the same bits as float32 rounded
+  /// again.
+  bool float16_arithmetic = false;
   bool fast_transcendentals = false;
   /// The hardware's float32 add may flush subnormals: lowering keeps tiny values away from it.
   bool float_atomic_add = false;

@@ -252,6 +252,32 @@ TEST_P(Numbers, HalfFloatsRoundAfterEveryOperation) {
             std::vector{0.0f});
 }
 
+TEST_P(Numbers, HalfFloatArithmeticIsTheExactResultRoundedOnce) {
+  const std::vector<std::uint16_t> edges{0,      0x8000, 1,      0x8001, 0x03ff, 0x0400, 0x3800,
+                                         0x3c00, 0xbc00, 0x3c01, 0x7bff, 0xfbff, 0x7c00, 0x7e00};
+  std::mt19937 engine(1);
+  std::vector<f16> a, b;
+  for (std::size_t k = 0, n = edges.size(); k < 2001; ++k) {
+    a.push_back(f16::from_bits(k < n * n ? edges[k / n] : engine()));
+    b.push_back(f16::from_bits(k < n * n ? edges[k % n] : engine()));
+  }
+  // A double holds every sum and product of two of them exactly.
+  const auto expect_rounded = [&](const auto& function, const auto& exact) {
+    const std::vector<f16> got = map<f16>(function, a, b);
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      const f16 expected(exact(double{float(a[k])}, double{float(b[k])}));
+      ASSERT_TRUE(std::isnan(float(expected)) ? std::isnan(float(got[k]))
+                                              : got[k].bits == expected.bits)
+          << float(a[k]) << " and " << float(b[k]) << " gave " << float(got[k]);
+    }
+  };
+  expect_rounded(std::plus(), std::plus());
+  expect_rounded(std::minus(), std::minus());
+  expect_rounded(std::multiplies(), std::multiplies());
+  expect_rounded([](auto x, auto y) { return x * y + x; },
+                 [](double x, double y) { return float(f16(x * y)) + x; });
+}
+
 TEST_P(Numbers, LiteralsTakeTheOtherTypeAndMixedTypesPromote) {
   static_assert(std::is_same_v<decltype(U8() + 1), U8> &&
                 std::is_same_v<decltype(F32() * 0.1), F32>);

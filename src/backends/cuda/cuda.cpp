@@ -40,6 +40,7 @@ Target cuda_target() {
   return {.placement = Placement::hardware,
           .vector_bytes = 16,
           .float16_casts = true,
+          .float16_arithmetic = true,
           .fast_transcendentals = true,
           .float_atomic_add = true,
           .groups_progress = true};

@@ -12,6 +12,9 @@ LW_FAST(sqrt, "sqrt") LW_FAST(rsqrt, "rsqrt")
 LW_INLINE float lw_fast_div(float a, float b) { return __fdividef(a, b); }
 LW_INLINE float lw_widen_half(unsigned short h) { float f; asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h)); return f; }
 LW_INLINE unsigned short lw_narrow_half(float f) { unsigned short h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f)); return h; }
+#define LW_HALF(op) \
+  LW_INLINE unsigned short lw_half_##op(unsigned short a, unsigned short b) { unsigned short h; asm(#op ".rn.f16 %0, %1, %2;" : "=h"(h) : "h"(a), "h"(b)); return h; }
+LW_HALF(add) LW_HALF(sub) LW_HALF(mul)
 LW_INLINE unsigned lw_word(unsigned v) { unsigned w; asm("mov.b32 %0, %1;" : "=r"(w) : "r"(v)); return w; }
 LW_INLINE unsigned lw_mask(int active) { return 0xffffffffu >> (32 - active); }
 LW_INLINE unsigned lw_shuffle(unsigned v, int lane, int active) { return __shfl_sync(lw_mask(active), v, lane); }

@@ -125,6 +125,8 @@ std::string expression(const ir::Instr& instr, DType operand, std::span<const st
       return fmt::format("({}){}", type_name(instr.type),
                          is_integer(operand) ? wrapped(instr.type, args[0]) : args[0]);
     default:
+      if (operand == float16)
+        return fmt::format("lw_half_{}({}, {})", ir::info(instr.op).name, args[0], args[1]);
       if (is_float(operand)) return real_expression(instr.op, operand, args);
       return wrapped(instr.type, integer_expression(instr.op, operand, args.front(), args.back()));
   }
