@@ -179,5 +179,42 @@ TEST_P(Memory, RunningOutEmptiesThePoolThenThrowsAndLosesNothing) {
   EXPECT_EXIT(within_a_limit(), testing::ExitedWithCode(0), "");
 }
 
+/// WebGPU's driver may go on to fill the host's memory. So this device takes nearly all of the
+/// card's, and WebGPU asks for a few GiB more than is left.
+TEST_P(Memory, RunningOutLosesNothingOfWebGpuOnTheSameCard) {
+  if (GetParam() != "cuda" && GetParam() != "hip") GTEST_SKIP() << "it cannot fill a card";
+  std::optional<Device> webgpu;
+  try {
+    webgpu = Device("webgpu");
+  } catch (const DeviceError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const Scope scope = webgpu->use();
+  const Buffer<int> kept(*webgpu, iota<int>(1000));
+  std::vector<Buffer<char>> ballast;
+  const auto fill = [&] {
+    while (true) ballast.emplace_back(device(), 512 << 20, uninitialized);
+  };
+  LANEWISE_EXPECT_ERROR(OutOfMemory, fill(), "already holds");
+  ballast.pop_back();
+  device().release_cached_memory();
+
+  constexpr int size = 1 << 25;
+  std::vector<Tensor> held;
+  try {
+    for (int k = 0; k < 32; ++k) held.push_back(eval(zeros(size, int32) + k));
+  } catch (const OutOfMemory&) {
+    EXPECT_EQ(webgpu->memory_stats().cached, 0U);
+  }
+  webgpu->synchronize();
+  std::printf("WebGPU gave %zu of 32 buffers.\n", held.size());
+  ballast.clear();
+  device().release_cached_memory();
+  for (int k = 0; k < std::ssize(held); ++k) EXPECT_TRUE(all(held[k] == k).item<bool>());
+  EXPECT_EQ(kept.read(), iota<int>(1000));
+  held.clear();
+  webgpu->release_cached_memory();
+}
+
 }  // namespace
 }  // namespace lanewise::tests

@@ -161,21 +161,6 @@ TEST_P(WebGpu, RefusesWhatItLacksAndStaysUsable) {
   EXPECT_EQ(lw::Buffer<int>(device(), counting(3)).read(), counting(3));
 }
 
-TEST_P(WebGpu, RunningOutOfMemoryLeavesTheDeviceUsable) {
-  if (std::getenv("LANEWISE_TEST_EXHAUST") == nullptr)
-    GTEST_SKIP() << "a driver may go on to fill the host's memory; LANEWISE_TEST_EXHAUST=1 runs it";
-  const lw::Buffer<int> kept(device(), counting(3));
-  std::vector<lw::Buffer<char>> held;
-  const auto fill = [&] {
-    for (int k = 0; k < 1000; ++k) held.emplace_back(device(), 1 << 30, lw::uninitialized);
-  };
-  EXPECT_TRUE(throws<lw::OutOfMemory>(fill, {"already holds"}));
-  held.clear();
-  device().release_cached_memory();
-  EXPECT_EQ(kept.read(), counting(3));
-  EXPECT_EQ(lw::Buffer<char>(device(), 1 << 30).slice(5, 6).read()[0], 0);
-}
-
 TEST_P(WebGpu, TimesWorkWithEvents) {
   const lw::Kernel add = [](lw::InOut<float> x) { x[lw::index()] += 1.0f; };
   const lw::Buffer<float> x(device(), 1 << 20);
