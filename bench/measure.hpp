@@ -40,6 +40,18 @@ inline void require(bool right, const std::string& workload) {
   if (!right) throw std::runtime_error("wrong result in " + workload);
 }
 
+/// Without a CUDA context, NVIDIA's driver lowers an idle GPU's clock to a quarter, and raises it
+/// only after some tenths of a second of work.
+inline void raise_clock(const Device& device, const std::function<void()>& work) {
+  if (backend_of(device) != "webgpu" || !device.info().is_gpu) return;
+  for (double busy = 0; busy < 600'000;) {
+    busy += microseconds_of([&] {
+      work();
+      device.synchronize();
+    });
+  }
+}
+
 struct Subject {
   std::string name;
   std::function<void()> work;
@@ -51,10 +63,14 @@ inline void compare(const Device& device, const std::string& workload, int calls
                     const std::vector<Subject>& subjects) {
   constexpr int batches = 7;
   std::vector<std::vector<double>> times(subjects.size());
+  const auto run_batch = [&](std::size_t k) {
+    for (int call = 0; call < calls; ++call) subjects[k].work();
+  };
   for (int batch = -1; batch < batches; ++batch) {
+    if (batch == 0) raise_clock(device, [&] { run_batch(0); });
     for (std::size_t k = 0; k < subjects.size(); ++k) {
       const double time = microseconds_of([&] {
-        for (int call = 0; call < calls; ++call) subjects[k].work();
+        run_batch(k);
         device.synchronize();
       });
       if (batch >= 0) times[k].push_back(time / calls);

@@ -137,6 +137,7 @@ void measure(const std::string& name, std::int64_t side, const Choices& choices)
   std::printf("%s\t%s\n", name.c_str(), schedule->describe().c_str());
   check(name, workload, run);
   const int calls = std::max(16 / workload.steps, 1);
+  raise_clock(device, [&] { run.advance(workload.steps); });
   std::vector<double> times(5);
   for (double& time : times) {
     time = microseconds_of([&] {
