@@ -1,6 +1,9 @@
 #include "core/library.hpp"
 
 #include <dlfcn.h>
+#ifdef __linux__
+#include <link.h>
+#endif
 
 #include "core/process.hpp"
 
@@ -28,6 +31,20 @@ void* Library::find_required(const char* symbol) {
   void* address = find(symbol);
   if (address == nullptr && ok()) error_ = name_ + " lacks the function " + symbol;
   return address;
+}
+
+void keep_libraries_loaded() {
+#ifdef __linux__
+  // Opening one during the walk would take the loader's locks in the wrong order.
+  std::vector<std::string> names;
+  const auto note = [](dl_phdr_info* library, std::size_t, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(note, &names);
+  for (const std::string& name : names)
+    dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+#endif
 }
 
 std::string own_directory() {

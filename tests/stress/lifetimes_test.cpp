@@ -1,4 +1,6 @@
 // Handles that end in any order, on any thread, and at exit.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <any>
 #include <random>
@@ -87,6 +89,25 @@ TEST_P(Lifetimes, HandlesMayOutliveMainAndTheirThreads) {
     std::exit(result.read() == std::vector(100, 8) ? 0 : 1);
   };
   EXPECT_EXIT(leave_busy(), testing::ExitedWithCode(0), "");
+}
+
+/// Stands in for NVIDIA's Vulkan driver, whose exit handler closes a library that its threads use.
+constexpr const char* library_in_use = "libBrokenLocale.so.1";
+void* closed_at_exit = nullptr;
+[[maybe_unused]] const int closes_at_exit = std::atexit([] {
+  if (closed_at_exit == nullptr) return;
+  dlclose(closed_at_exit);
+  std::_Exit(dlopen(library_in_use, RTLD_LAZY | RTLD_NOLOAD) != nullptr ? 0 : 1);
+});
+
+TEST_P(Lifetimes, ADriversCodeStaysLoadedAtExit) {
+  if (GetParam() != "webgpu") GTEST_SKIP() << "only a Vulkan driver is known to need it";
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto leave = [] {
+    closed_at_exit = dlopen(library_in_use, RTLD_LAZY);
+    std::exit(2);
+  };
+  EXPECT_EXIT(leave(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

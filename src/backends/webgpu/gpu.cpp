@@ -1,5 +1,7 @@
 #include "backends/webgpu/gpu.hpp"
 
+#include <cstdlib>
+
 #include "core/report.hpp"
 
 namespace lanewise::detail::webgpu {
@@ -40,6 +42,8 @@ Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
                       "update its driver, or choose another device.");
   }
   queue = api().DeviceGetQueue(device);
+  // NVIDIA's exit handler, which runs after this one, unloads code that its threads still use.
+  std::atexit(keep_libraries_loaded);
 }
 
 Owned<WGPUBuffer> Gpu::try_create_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {
