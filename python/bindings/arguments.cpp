@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "bindings/buffer.hpp"
-#include "bindings/dlpack.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/submit.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -75,8 +74,8 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
     argument = {.kind = Argument::Kind::array, .array = &(slot.array = buffer->array)};
   } else if (const std::optional<Number> number = number_of(object, "a launch")) {
     argument.number = *number;
-  } else if (std::optional<Tensor> borrowed = borrow_quickly(object)) {
-    slot.tensor = *std::move(borrowed);
+  } else if (take_loan(slot, object)) {
+    return;
   } else if (const bool shares = has_dlpack(object); shares && !is_on_host(object)) {
     slot.tensor = borrow_tensor(object);
   } else if (is_value && !parameter.element.is_scalar()) {
@@ -94,6 +93,14 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
                : "pass a tensor, a DLPack array or for structs an lw.Buffer; or call run, which "
                  "copies host arrays.");
   }
+}
+
+bool Arguments::take_loan(Slot& slot, nb::handle object) {
+  // A graph keeps its arrays.
+  Library* const library = is_recording() ? nullptr : Library::of(object);
+  if (library != nullptr) slot.loan = LaunchLoan::of(*library, object);
+  if (slot.loan && kernel_.arrays[slot.parameter].is_writable()) library->note_write_to(object);
+  return slot.loan.has_value();
 }
 
 void Arguments::take_record(Slot& slot, nb::handle object) {
@@ -122,9 +129,9 @@ void Arguments::take_host_array(Slot& slot, nb::handle object) {
 
 std::span<const Argument> Arguments::evaluated() {
   for (Slot& slot : slots_) {
-    if (!slot.tensor) continue;
+    if (!slot.tensor && !slot.loan) continue;
     const ir::Array& parameter = kernel_.arrays[slot.parameter];
-    ArrayRef& array = slot.array = slot.tensor->evaluated();
+    ArrayRef& array = slot.array = slot.tensor ? slot.tensor->evaluated() : slot.loan->array();
     if (const auto layout = in_whole_elements(array.layout, *array.element, parameter)) {
       array.layout = *layout;
       array.element = &parameter.element;

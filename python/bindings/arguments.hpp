@@ -1,6 +1,7 @@
 // Python objects as the arguments of one launch.
 #pragma once
 
+#include "bindings/dlpack.hpp"
 #include "bindings/host_data.hpp"
 #include "ir/program.hpp"
 
@@ -24,12 +25,14 @@ class Arguments {
   struct Slot {
     int parameter;
     std::optional<Tensor> tensor = {};
+    std::optional<LaunchLoan> loan = {};
     detail::ArrayRef array = {};
     std::unique_ptr<HostData> host = {};
     nb::object bytes = {};
   };
 
   void take_one(Slot& slot, nb::handle object, bool for_run);
+  bool take_loan(Slot& slot, nb::handle object);
   void take_host_array(Slot& slot, nb::handle object);
   void take_record(Slot& slot, nb::handle object);
   std::string name(const Slot& slot) const;

@@ -8,7 +8,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/scopes.hpp"
-#include "tensor/dlpack_abi.hpp"
+#include "tensor/dlpack_import.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -20,6 +20,7 @@ constexpr const char* versioned_name = "dltensor_versioned";
 constexpr const char* unversioned_name = "dltensor";
 constexpr const char* used_versioned_name = "used_dltensor_versioned";
 constexpr const char* used_unversioned_name = "used_dltensor";
+constexpr int no_handshake = -1;  // As a stream's number.
 
 dlpack::Place place_from(nb::handle pair) {
   if (!is_sequence(pair) || nb::len(pair) != 2)
@@ -46,25 +47,39 @@ nb::object ask_for_capsule(nb::handle producer, const nb::object& stream) {
   return method("stream"_a = stream);
 }
 
-/// The table that a producer's class may offer since DLPack 1.2. Its functions give 0 for success.
-struct ExchangeApi {
-  std::uint32_t major, minor;
-  void* earlier_version;
-  void* allocate;
-  int (*export_unordered)(void* object, dlpack::Versioned** managed);
-  void* import_managed;
-  void* view_of;
-  int (*current_stream)(dlpack::Place::Type type, std::int32_t ordinal, void** stream);
-};
+/// Takes over what is in a producer's capsule.
+template <class Managed>
+Managed* take_from(const nb::object& capsule) {
+  constexpr bool versioned = std::is_same_v<Managed, dlpack::Versioned>;
+  constexpr const char* name = versioned ? versioned_name : unversioned_name;
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
+  auto* const managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  PyCapsule_SetName(capsule.ptr(), versioned ? used_versioned_name : used_unversioned_name);
+  return managed;
+}
 
-/// Whether the work of the producer's current stream comes before this thread's without a wait.
-bool is_ordered_already(const ExchangeApi& api, dlpack::Place place) {
-  void* theirs = nullptr;
-  if (place.is_host() || api.current_stream(place.type, place.ordinal, &theirs) != 0) return false;
-  detail::DeviceState& device = without_gil([&] { return dlpack::device_at(place); }).state();
-  const detail::StreamState& ours = detail::ThreadChoice::route(device).stream;
-  return theirs == ours.queue->native_handle() ||
-         (theirs == nullptr && &ours == &device.default_stream());
+/// The package of the Python code that is calling, such as "torch" for `torch.from_dlpack`.
+std::string calling_package() {
+  PyObject* const globals = PyEval_GetGlobals();
+  PyObject* const name = globals != nullptr ? PyDict_GetItemString(globals, "__name__") : nullptr;
+  const std::string module = name != nullptr ? nb::str(name).c_str() : "";
+  return module.substr(0, module.find('.'));
+}
+
+/// Prepares for the library that asks for a tensor, which the protocol does not name.
+void greet_consumer(const Tensor& x) {
+  const std::string caller = calling_package();
+  // PyTorch has no negative strides, and its import aborts the process on one.
+  if (caller == "torch" && x.layout().first() < x.layout().offset) {
+    throw BufferError(fmt::format("PyTorch is given a view with the negative strides {}.",
+                                  to_string(x.strides())),
+                      "give it a copy, as in lw.asarray(x, copy=True).");
+  }
+  // CuPy asks from compiled code, so it may be behind any other caller.
+  Library* const library = caller == "jax" || x.device().state().backend->runs_on_host
+                               ? nullptr
+                               : Library::named(caller == "torch" ? "torch" : "cupy");
+  if (library != nullptr) library->share(*without_gil([&] { return x.evaluated(); }).allocation);
 }
 
 /// JAX's arrays must never change, but its capsules do not say so.
@@ -77,7 +92,7 @@ bool is_immutable(nb::handle producer) {
 std::optional<void*> consumer_stream(nb::handle stream, const Device& device) {
   if (stream.is_none()) return nullptr;
   const auto number = Reader<std::int64_t>::read(stream, "__dlpack__");
-  if (number == -1) return std::nullopt;
+  if (number == no_handshake) return std::nullopt;
   // CUDA's driver has the protocol's 1 and 2 as handles for the same two default streams.
   const dlpack::Place::Type type = dlpack::place_of(device).type;
   if (type != dlpack::Place::cpu && (number == 0 || number > (type == dlpack::Place::cuda ? 0 : 2)))
@@ -112,6 +127,7 @@ nb::object export_tensor(const Tensor& x, nb::handle stream, nb::handle max_vers
     if (wanted != own) return x.to(dlpack::device_at(wanted));
     return copy == true ? astype(x, x.dtype()) : x;
   });
+  greet_consumer(shared);
   const DLPackOptions options{consumer_stream(stream, shared.device())};
   const Shape version =
       max_version.is_none() ? Shape(0) : Reader<Shape>::read(max_version, "__dlpack__");
@@ -135,26 +151,37 @@ bool is_on_host(nb::handle producer) {
   return place_from(producer.attr("__dlpack_device__")()).is_host();
 }
 
-std::optional<Tensor> borrow_quickly(nb::handle producer) try {
-  constexpr const char* name = "dlpack_exchange_api";
-  const nb::object capsule = nb::getattr(producer.type(), "__dlpack_c_exchange_api__", nb::none());
-  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return std::nullopt;
-  const auto& api = *static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), name));
-  // Only `__dlpack__` refuses a tensor whose gradient a write would spoil.
-  if (api.major != 1 || nb::getattr(producer, "requires_grad", nb::none()).is(Py_True))
-    return std::nullopt;
+std::optional<LaunchLoan> LaunchLoan::of(Library& library, nb::handle array) {
   dlpack::Versioned* exported = nullptr;
-  const bool failed = api.export_unordered(producer.ptr(), &exported) != 0;
-  const auto give_back = [](dlpack::Versioned* unused) {
-    if (unused->deleter != nullptr) unused->deleter(unused);
-  };
-  std::unique_ptr<dlpack::Versioned, decltype(give_back)> managed(failed ? nullptr : exported);
-  if (failed || managed->major != 1 || !is_ordered_already(api, managed->view.place)) {
-    PyErr_Clear();  // The slow way meets the same error, and reports it.
-    return std::nullopt;
+  if (library.api != nullptr) {
+    // Only `__dlpack__` refuses a tensor whose gradient a write would spoil.
+    static const nb::handle requires_grad = PyUnicode_InternFromString("requires_grad");
+    if (nb::getattr(array, requires_grad, nb::none()).is(Py_True)) return std::nullopt;
+    if (library.api->export_unordered(array.ptr(), &exported) != 0) {
+      PyErr_Clear();  // The slow way meets the same error, and reports it.
+      return std::nullopt;
+    }
+  } else if (!is_on_host(array)) {
+    exported = take_from<dlpack::Versioned>(ask_for_capsule(array, nb::int_(no_handshake)));
   }
-  const WithoutGil released;
-  return from_dlpack(reinterpret_cast<DLManagedTensorVersioned*>(managed.release()));
+  Managed managed(exported, [](dlpack::Versioned* ended) {
+    if (ended->deleter != nullptr) ended->deleter(ended);
+  });
+  if (managed == nullptr || managed->major != 1 || managed->view.place.is_host())
+    return std::nullopt;
+  return LaunchLoan(library, std::move(managed));
+}
+
+detail::ArrayRef LaunchLoan::array() const try {
+  const dlpack::View& view = managed_->view;
+  thread_local std::pair<dlpack::Place, detail::DeviceState*> last;  // Finding one takes longer.
+  if (last.second == nullptr || last.first != view.place)
+    last = {view.place, &dlpack::device_at(view.place).state()};
+  const std::shared_ptr<void> owns_nothing(std::shared_ptr<void>(), library_);
+  detail::ArrayRef array = dlpack::array_over(
+      view, *last.second, owns_nothing, (managed_->flags & dlpack::Versioned::read_only) == 0);
+  array.allocation->peer = library_;
+  return array;
 } catch (const Unsupported& error) {
   throw BufferError(error);
 }
@@ -164,18 +191,21 @@ Tensor borrow_tensor(nb::handle producer, std::optional<Device> host) try {
   const Device device = place.is_host() && host && host->state().backend->runs_on_host
                             ? *host
                             : without_gil([&] { return dlpack::device_at(place); });
-  const nb::object capsule = ask_for_capsule(producer, stream_number(device));
-  const bool versioned = PyCapsule_IsValid(capsule.ptr(), versioned_name) != 0;
-  if (!versioned && PyCapsule_IsValid(capsule.ptr(), unversioned_name) == 0)
-    refuse("DLPack", "an unused capsule", capsule, "return a new one from each __dlpack__ call.");
+  Library* const library = Library::of(producer);
+  const nb::object capsule =
+      ask_for_capsule(producer, library != nullptr && !place.is_host() ? nb::int_(no_handshake)
+                                                                       : stream_number(device));
+  const std::shared_ptr<detail::Peer> peer =
+      library != nullptr ? library->peer_for(producer) : nullptr;
   const bool immutable = is_immutable(producer);
-  void* const managed =
-      PyCapsule_GetPointer(capsule.ptr(), versioned ? versioned_name : unversioned_name);
-  PyCapsule_SetName(capsule.ptr(), versioned ? used_versioned_name : used_unversioned_name);
+  auto* const versioned = take_from<dlpack::Versioned>(capsule);
+  auto* const unversioned = take_from<dlpack::Unversioned>(capsule);
+  if (versioned == nullptr && unversioned == nullptr)
+    refuse("DLPack", "an unused capsule", capsule, "return a new one from each __dlpack__ call.");
   const WithoutGil released;
   const Scope scope = device.use();
-  const Tensor x = versioned ? from_dlpack(static_cast<DLManagedTensorVersioned*>(managed))
-                             : from_dlpack(static_cast<DLManagedTensor*>(managed));
+  const Tensor x =
+      versioned != nullptr ? dlpack::borrow(versioned, peer) : dlpack::borrow(unversioned, peer);
   return {x.storage(), x.layout(), x.is_writable() && !immutable};
 } catch (const Unsupported& error) {
   throw BufferError(error);

@@ -1,7 +1,7 @@
 // Taking other libraries' arrays through Python's DLPack protocol.
 #pragma once
 
-#include "bindings/convert.hpp"
+#include "bindings/peers.hpp"
 
 namespace lanewise::python {
 
@@ -10,8 +10,23 @@ bool is_on_host(nb::handle producer);
 
 /// A tensor over the object's memory. Host memory goes to `host` if that device is on the host.
 Tensor borrow_tensor(nb::handle producer, std::optional<Device> host = {});
-/// Many times faster, for an array on a GPU whose class has DLPack's table of C functions, and
-/// whose stream needs no wait. For any other object it gives nothing.
-std::optional<Tensor> borrow_quickly(nb::handle producer);
+
+/// A library's array on a GPU, for one launch. That runs in the order of the library's own work, as
+/// the library's allocator assumes, so nothing has to hold the memory afterwards.
+class LaunchLoan {
+ public:
+  /// Empty if the array needs `borrow_tensor`.
+  static std::optional<LaunchLoan> of(Library& library, nb::handle array);
+  /// It is called without the GIL.
+  detail::ArrayRef array() const;
+
+ private:
+  using Managed = std::unique_ptr<detail::dlpack::Versioned, void (*)(detail::dlpack::Versioned*)>;
+  LaunchLoan(Library& library, Managed managed)
+      : library_(&library), managed_(std::move(managed)) {}
+
+  Library* library_;
+  Managed managed_;
+};
 
 }  // namespace lanewise::python

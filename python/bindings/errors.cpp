@@ -135,10 +135,12 @@ void bind_errors(nb::module_& module) {
                          also(PyExc_RuntimeError));
   add_error<FileError>(module, "FileError", "A file that cannot be read or written, or is damaged.",
                        also(PyExc_OSError));
-  add_error<KernelFault>(module, "KernelFault",
-                         "A failure in a running kernel, raised by the next wait.\n\n"
-                         "`kernel`, `file`, `line`, `lane`, `index` and `shape` say where.",
-                         also(PyExc_RuntimeError));
+  add_error<KernelFault>(
+      module, "KernelFault",
+      "A failure in a running kernel. The launching thread's next launch or wait raises it, and so "
+      "does the first read of each array that the launch wrote.\n\n"
+      "`kernel`, `file`, `line`, `lane`, `index` and `shape` say where.",
+      also(PyExc_RuntimeError));
 }
 
 }  // namespace lanewise::python

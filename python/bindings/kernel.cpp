@@ -148,15 +148,15 @@ std::string source_of(const KernelObject& self, Given<Device> given, nb::handle 
 }  // namespace
 
 Kernel KernelObject::specialized(const nb::list& constants) const {
-  // 1, 1.0 and True are equal in Python, as are 0.0 and -0.0, but they make different kernels.
-  const auto exactly = [](const auto& self, nb::handle value) -> nb::object {
-    if (PyFloat_Check(value.ptr()) || is_numpy_scalar(value)) return nb::repr(value);
-    if (!PyTuple_Check(value.ptr())) return nb::make_tuple(value.type(), value);
-    nb::list parts;
-    for (const nb::handle part : value) parts.append(self(self, part));
-    return nb::tuple(parts);
-  };
-  const nb::object key = exactly(exactly, nb::tuple(constants));
+  // The commonest constants are their own keys. 1 and True are equal, so each goes with its type.
+  nb::list parts;
+  for (const nb::handle value : constants) {
+    const bool is_plain = PyLong_CheckExact(value.ptr()) || PyBool_Check(value.ptr()) ||
+                          PyUnicode_CheckExact(value.ptr());
+    parts.append(is_plain ? nb::make_tuple(value.type(), value)
+                          : definition.attr("state_of")(value));
+  }
+  const nb::tuple key(parts);
   if (PyObject* const known = PyDict_GetItem(variants.ptr(), key.ptr()))
     return *instance_of<Kernel>(known);
   const nb::object recorded = definition.attr("record")(constants);

@@ -11,6 +11,7 @@
 #include "bindings/define.hpp"
 #include "bindings/host_data.hpp"
 #include "lanewise/compute/kernel.hpp"
+#include "lang/lazy_operands.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -77,14 +78,6 @@ Value record_atomic_on(Atomic kind, const Value& element, Given<Term> value, Giv
           element.type};
 }
 
-/// Whether the code since a mark only loads and computes, so that it needs no branch around it.
-bool is_lazy_since(const Recorder::Mark& mark) {
-  const std::vector<ir::Instr>& instrs = Recorder::current().builder.program().instrs;
-  return std::ranges::all_of(std::span(instrs).subspan(mark.instrs), [](const ir::Instr& instr) {
-    return ir::info(instr.op).effect != ir::Effect::acts && !ir::is_subgroup(instr.op);
-  });
-}
-
 void bind_recording_types(nb::module_& module) {
   nb::enum_<Op> ops(module, "Op");
 #define LANEWISE_OP_VALUE(name, operands, domain, result, effect) {#name, Op::name},
@@ -114,15 +107,26 @@ void bind_recording_types(nb::module_& module) {
       .value("local", Role::local);
   nb::enum_<Bounds>(module, "Bounds", "What a kernel does about an access that is out of range.")
       .value("report", Bounds::report,
-             "A load gives 0, a store is dropped, and the next wait raises.")
+             "A load gives 0, a store is dropped, and the launch has a KernelFault.")
       .value("quiet", Bounds::quiet, "The same without the exception.")
       .value("unchecked", Bounds::unchecked, "Undefined behaviour.");
   nb::class_<Value>(module, "Value")
       .def_ro("dtype", &Value::type)
       .def_prop_ro("is_element", [](const Value& self) { return self.handle.place != 0; })
+      .def_ro("is_copy", &Value::is_copy)
+      .def_prop_ro("is_loose", [](const Value& self) { return self.loose.has_value(); })
+      .def_prop_ro("is_from_integers",
+                   [](const Value& self) { return self.loose && self.loose->from_integers; })
+      .def("firm",
+           [](const Value& self) { return Value{self.handle, self.type, {}, self.is_copy}; })
       .def("detached", [](const Value& self) {
-        return Value{{self.handle.variable, self.handle.recording}, self.type};
+        return Value{{self.handle.variable, self.handle.recording}, self.type, {}, true};
       });
+  nb::enum_<Linear>(module, "Linear")
+      .value("length", Linear::length)
+      .value("normalize", Linear::normalize)
+      .value("determinant", Linear::determinant)
+      .value("inverse", Linear::inverse);
   nb::class_<Where>(module, "Where")
       .def("__init__", [](Where* self, Given<std::string> file, int line) {
         new (self) Where{file.read(in_kernel), line};
@@ -169,14 +173,26 @@ void bind_control(RecorderClass& recorder) {
                          where);
           })
       .def_static("depth", [] { return Recorder::current().depth(); })
-      .def_static("variable_outside",
-                  [](int depth, Given<DType> given) {
-                    const DType type = given.read(in_kernel);
-                    return Value{Recorder::current().hold_outside(depth, type), type};
-                  })
       .def_static("mark", [] { return Recorder::current().mark(); })
       .def_static("rewind", [](const Recorder::Mark& mark) { Recorder::current().rewind(mark); })
-      .def_static("is_lazy_since", is_lazy_since);
+      .def_static("only_computes_since",
+                  [](const Recorder::Mark& mark) {
+                    return only_computes(Recorder::current().builder.program(), mark.instrs);
+                  })
+      .def_static("has_side_effect_since",
+                  [](const Recorder::Mark& mark) {
+                    return find_side_effect(Recorder::current().builder.program(), mark.instrs) !=
+                           nullptr;
+                  })
+      .def_static("require", [](const Value& value, const Value& condition, std::string text,
+                                const Where& where) {
+        Recorder& active = Recorder::current();
+        const ir::Expr given = active.read(value.handle);
+        return Value{active.hold(active.builder.require(
+                         given, active.read(condition.handle),
+                         {.file = where.file, .line = where.line, .text = std::move(text)})),
+                     value.type};
+      });
 }
 
 void bind_memory(RecorderClass& recorder) {
@@ -244,6 +260,7 @@ void bind_recorder(nb::module_& module) {
   RecorderClass recorder(module, "Recorder");
   recorder.def_static("record", record_kernel);
   bind_arithmetic(recorder);
+  bind_variables(recorder);
   bind_control(recorder);
   bind_memory(recorder);
   bind_lanes(recorder);

@@ -6,6 +6,7 @@
 #include "bindings/host_data.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "runtime/faults.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -27,6 +28,7 @@ NumpyArray array_protocol(const Tensor& x, nb::handle dtype, nb::handle copy) {
     throw ValueError("NumPy asks for a tensor's elements without a copy.",
                      "allow the copy, or share a cpu tensor with np.from_dlpack.");
   }
+  const detail::KeepFaults kept;  // NumPy may swallow the exception, as `array_equal` does.
   NumpyArray result = copy_to_host(x);
   if (dtype.is_none()) return result;
   return {result.array.attr("astype")(dtype, "copy"_a = false)};
@@ -47,6 +49,7 @@ bool truth_of(const Tensor& x) {
 }
 
 nb::object as_index(const Tensor& x) {
+  const detail::KeepFaults kept;  // NumPy tries this first on an index, and goes on if it fails.
   if (x.rank() == 0 && detail::is_integer(x.dtype())) return only_item(x);
   throw TypeError(fmt::format("a tensor of {} with shape {} is used as an integer.",
                               to_string(x.dtype()), to_string(x.shape())),

@@ -4,13 +4,13 @@ from typing import Any
 
 from lanewise._compiler.builtins import in_kernels
 from lanewise._compiler.position import here
-from lanewise._compiler.scalars import Var, as_var, componentwise, dtype_of
+from lanewise._compiler.scalars import Var, as_operand_of, componentwise
 from lanewise._core import GroupPart, Op, Recorder
 
 
 def _combine(combine: Op, part: GroupPart, value: Any) -> Any:
     def one(scalar: Any) -> Var:
-        number = as_var(scalar, dtype_of(scalar, 0))
+        number = as_operand_of(combine, scalar)
         return Var(Recorder.group_combine(combine, part, number.value, here()))
 
     return componentwise(one, value)

@@ -16,7 +16,9 @@ import numpy as np
 from lanewise import _core
 from lanewise._compiler import arrays
 from lanewise._compiler.calls import Compiler
-from lanewise._compiler.source import Sources, frozen, outer_values, run_source
+from lanewise._compiler.constants import state_of
+from lanewise._compiler.source import Sources, frozen, outer_values
+from lanewise._compiler.text import run_source
 from lanewise._core import Bounds, DType, Kernel, Role
 from lanewise._errors import refusal, wrong_type, wrong_value
 from lanewise._types import (
@@ -27,6 +29,7 @@ from lanewise._types import (
     core_element,
     element_type,
     evaluate_annotation,
+    fields_of,
     host_numbers,
     host_value,
 )
@@ -58,6 +61,8 @@ class Definition:
         functools.update_wrapper(made, self.function)
         return made
 
+    state_of = staticmethod(state_of)
+
     def record(self, constants: Sequence[Any]) -> _core.Recorded:
         values = {
             name: self._constant(name, value)
@@ -75,12 +80,12 @@ class Definition:
         return _core.Recorder.record(self.name, self.group, self.bounds, rows, where, body)
 
     def trace(self, values: Mapping[str, Any]) -> None:
-        Compiler(self.sources).trace(
+        # A function that a Const leads to is read as it is now, and so is not kept.
+        Compiler(self.sources.copy()).trace(
             f'kernel "{self.name}"',
             self.function,
             [values[name] for name in self.parameters],
             is_kernel=True,
-            reports_bounds=self.bounds is Bounds.report,
         )
 
     def _constant(self, name: str, given: Any) -> Any:
@@ -148,6 +153,7 @@ def read_parameters(function: FunctionType, scope: Mapping[str, Any], name: str)
     is_from_here = scope.get("__name__") == function.__module__
     scope = {**outer_values(function), **(scope if is_from_here else {})}
     parameters: Parameters = {}
+    plain_floats = []
     for key, given in inspect.signature(function, follow_wrapped=False).parameters.items():
         subject = f'{_subject(name, function)}: "{key}"'
         if given.kind > given.POSITIONAL_OR_KEYWORD or given.default is not given.empty:
@@ -155,6 +161,8 @@ def read_parameters(function: FunctionType, scope: Mapping[str, Any], name: str)
         if given.annotation is given.empty:
             raise refusal(f"{subject} has no type.", "annotate it, as in x: lw.In[lw.float32].")
         kind = evaluate_annotation(given.annotation, scope, subject)
+        if kind is float:
+            plain_floats.append(key)
         if isinstance(kind, ConstType | NearType):
             parameters[key] = kind
         elif not isinstance(kind, ArrayType):
@@ -165,6 +173,9 @@ def read_parameters(function: FunctionType, scope: Mapping[str, Any], name: str)
             parameters[key] = ArrayType(
                 kind.role, kind.element, 1 if kind.rank is None else kind.rank
             )
+    passed = [kind for kind in parameters.values() if isinstance(kind, ArrayType)]
+    if any(dtype is _core.float64 for kind in passed for dtype, _ in fields_of(kind.element)):
+        parameters |= dict.fromkeys(plain_floats, ArrayType(Role.single, _core.float64, 0))
     return parameters
 
 

@@ -8,23 +8,30 @@ from lanewise import _core
 from lanewise._compiler import builtins, scalars
 from lanewise._compiler.arrays import Array
 from lanewise._compiler.builtins import in_kernels
-from lanewise._compiler.records import Grid, as_grid
+from lanewise._compiler.merging import scalars_of
+from lanewise._compiler.records import Grid, as_grid, from_fields
 from lanewise._compiler.scalars import FLOATS, Var, componentwise, function, operation, term
-from lanewise._core import DType, Op, Recorder
+from lanewise._core import DType, Linear, Op, Recorder
 from lanewise._errors import refusal
+from lanewise._types import GridType
 
 LARGEST_INVERSE = 4
 
 
-@in_kernels
 def select(condition: Any, if_true: Any, if_false: Any) -> Any:
-    """Chooses one of two values. A load in the other does not fault."""
+    """Chooses one of two values. A load in the other does not fault. Neither may have effects."""
     return builtins.select(condition, if_true, if_false)
+
+
+builtins.define(select, builtins.select)
 
 
 @in_kernels
 def cast(value: Any, dtype: DType) -> Any:
-    """Converts, as `lw.int32(value)` does. Integers wrap, floats saturate, and NaN gives 0."""
+    """Converts, as `lw.int32(value)` does. Integers wrap, floats saturate, and NaN gives 0.
+
+    A product that is cast to its own type is rounded there, and not fused into a sum.
+    """
     return scalars.cast(value, dtype)
 
 
@@ -94,9 +101,12 @@ def sample(image: Any, position: Any, boundary: Any) -> Any:
     if not isinstance(image, Array) or image.ndim != 2:
         raise refusal("sample is given no array of rank 2.", "declare it as lw.In[lw.float32, 2].")
 
+    held = image.dtype.component if isinstance(image.dtype, GridType) else image.dtype
+    real = held if held in (_core.float32, _core.float64) else Recorder.default_float()
+
     def blend(given: Any, read: Any) -> Any:
         # `ceil` keeps a whole coordinate from touching the next element, which may not exist.
-        coordinate = cast(given, _core.float32)
+        coordinate = cast(given, real)
         low = function("floor", coordinate)
         weight = coordinate - low
         first, second = (read(cast(k, _core.int32)) for k in (low, function("ceil", coordinate)))
@@ -127,16 +137,20 @@ def cross(a: Any, b: Any) -> Any:
     return a.yzx * b.zxy - a.zxy * b.yzx
 
 
+def _linear(function: Linear, grid: Grid) -> list[Var]:
+    return [Var(each) for each in Recorder.linear(function, *map(term, scalars_of(grid)))]
+
+
 @in_kernels
 def length(a: Any) -> Any:
-    """A vector's Euclidean length."""
-    return function("sqrt", dot(a, a))
+    """A vector's Euclidean length. It neither overflows nor underflows unless the result does."""
+    return _linear(Linear.length, _vector(a))[0]
 
 
 @in_kernels
 def normalize(a: Any) -> Any:
-    """`a / length(a)`, which is NaN for the zero vector."""
-    return _vector(a) / length(a)
+    """`a / length(a)`, for a vector of any size. It is NaN for the zero vector."""
+    return Grid(_linear(Linear.normalize, _vector(a)))
 
 
 def _square(m: Any) -> Grid:
@@ -149,18 +163,10 @@ def _square(m: Any) -> Grid:
     return grid
 
 
-def _cofactor(m: Grid, row: int, column: int) -> Any:
-    rows = [each.parts[:column] + each.parts[column + 1 :] for each in m.parts]
-    minor = rows[:row] + rows[row + 1 :]
-    value = determinant(minor) if minor else scalars.as_var(1, m.dtype)
-    return function("negative", value) if (row + column) % 2 else value
-
-
 @in_kernels
 def determinant(m: Any) -> Any:
     """Of a square matrix of up to four rows."""
-    grid = _square(m)
-    return dot(grid.parts[0], [_cofactor(grid, 0, column) for column in range(len(grid))])
+    return _linear(Linear.determinant, _square(m))[0]
 
 
 @in_kernels
@@ -169,5 +175,4 @@ def inverse(m: Any) -> Any:
     grid = _square(m)
     if grid.dtype not in FLOATS:
         raise refusal(f"inverse is given {grid.description()}.", "convert it to floats.")
-    scale, axis = determinant(grid), range(len(grid))
-    return Grid(Grid(_cofactor(grid, c, r) / scale for c in axis) for r in axis)
+    return from_fields(grid.kind, iter(_linear(Linear.inverse, grid)))

@@ -78,7 +78,7 @@ def barrier() -> None:
 
 @in_kernels
 def check(condition: Any, message: str) -> None:
-    """If the condition is false the lane carries on, and the next wait raises `KernelFault`."""
+    """If the condition is false the lane carries on, and the launch has a `KernelFault`."""
     scalars.check(condition, message)
 
 
@@ -173,7 +173,7 @@ def subgroup_index() -> Any:
 
 def _combine(op: Op, combine: Op, value: Any) -> Any:
     def one(scalar: Any) -> Var:
-        number = as_var(scalar, scalars.dtype_of(scalar, 0))
+        number = scalars.as_operand_of(combine, scalar)
         return Var(Recorder.subgroup_combine(op, combine, number.value, here()))
 
     return componentwise(one, value)

@@ -111,11 +111,11 @@ class StructType(RecordType):
 
 
 def element_type(annotation: Any, subject: str) -> ElementType:
-    """Reads an annotation. In kernels, `int` is int32 and `float` is float32."""
+    """Reads an annotation. `int` is int32, and `float` is float32 or a kernel's own float."""
     if isinstance(annotation, DType | RecordType):
         return annotation
     if annotation is int or annotation is float:
-        return _core.int32 if annotation is int else _core.float32
+        return _core.int32 if annotation is int else _core.Recorder.default_float()
     if isinstance(annotation, type | np.dtype):
         return _core.as_dtype(annotation, subject)
     raise wrong_type(

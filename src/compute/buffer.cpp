@@ -43,6 +43,7 @@ ArrayRef make_buffer(const Device& device, const ElementType& element, const Sha
     fill();
   }
   fill();
+  array.allocation->awaits_graph = false;
   return array;
 }
 
@@ -104,6 +105,8 @@ void prefer_huge_pages(void* start, std::size_t bytes) { populate_pages(start, b
 void* settle_pinned(const ArrayRef& array) {
   require_may_wait(array.allocation->device);
   wait_until_idle(array.allocation->device, *array.allocation->block, true);
+  require_written(*array.allocation);
+  throw_read_fault(*array.allocation);
   const Place origin = origin_of(array);
   return origin.memory->host + origin.offset;
 }
@@ -120,6 +123,7 @@ bool Download::ready() const { return finished->done(); }
 
 const void* Download::wait() const {
   finished->wait();
+  throw_read_fault(*staging.allocation);
   return origin_of(staging).memory->host;
 }
 

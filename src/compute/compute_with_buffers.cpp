@@ -119,6 +119,7 @@ std::map<int, ComputedArray> read_outputs(const Stage& stage, const Outputs& out
     result = {outputs[k].type(), outputs[k].shape(),
               std::vector<std::byte>(bytes_in(arrays[k].array))};
     if (stage.on_host) {
+      throw_read_fault(*arrays[k].array.allocation);
       std::copy_n(origin_of(arrays[k].array).memory->host, result.bytes.size(),
                   result.bytes.data());
     } else {

@@ -1,6 +1,8 @@
 // Records and launches kernels.
 #include "lanewise/compute/kernel.hpp"
 
+#include <algorithm>
+
 #include "core/report.hpp"
 #include "lang/recorder.hpp"
 #include "runtime/kernel_state.hpp"
@@ -62,8 +64,22 @@ Kernel Kernel::record(const KernelOptions& options,
 void Kernel::launch_with(const LaunchSize& size,
                          std::span<const detail::Argument> arguments) const {
   const detail::LaunchCounts counts = size.counts();
-  detail::DeviceState* device = detail::device_of(counts, arguments);
-  state_->launch(device != nullptr ? *device : default_device().state(), counts, arguments);
+  detail::DeviceState* const given = detail::device_of(counts, arguments);
+  detail::DeviceState& device = given != nullptr ? *given : default_device().state();
+  detail::throw_arrived_fault(device);
+  const auto has_peer = [](const detail::Argument& argument) {
+    return argument.array != nullptr && argument.array->allocation->peer != nullptr;
+  };
+  if (std::ranges::none_of(arguments, has_peer)) return state_->launch(device, counts, arguments);
+  std::vector<detail::Touch> touches;
+  touches.reserve(arguments.size());
+  for (int k = 0; k < state_->program().parameter_count && k < std::ssize(arguments); ++k) {
+    if (arguments[k].array != nullptr)
+      touches.push_back(
+          {&arguments[k].array->allocation, state_->program().arrays[k].is_writable()});
+  }
+  const auto launch = [&] { state_->launch(device, counts, arguments); };
+  detail::launch_among_peers(device, touches, std::cref(launch));
 }
 
 std::string Kernel::source(const Device& device) const { return state_->source(device.state()); }

@@ -75,6 +75,7 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
   DeviceState* const given_device = device_of(counts, arguments);
   DeviceState& device = given_device != nullptr ? *given_device : default_device().state();
   require_may_wait(device);
+  throw_arrived_fault(device);
 
   // An array for each Out, and for each host array.
   std::vector<Argument> all(kernel.parameter_count);
@@ -119,6 +120,7 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
 
   state_->launch(device, counts, all);
   if (on_host || results.empty()) finish_and_collect(ThreadChoice::route(device).stream);
+  if (results.empty()) throw_thread_fault();
   auto result = results.begin();
   for (int k = 0; k < kernel.parameter_count; ++k) {
     if (!kernel.arrays[k].is_writable()) continue;
@@ -126,6 +128,7 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
     void* target = result->resize(result->vector, array.layout.shape.size());
     ++result;
     if (on_host && &array == &made[k] && target != nullptr) {
+      throw_read_fault(*array.allocation);
       std::memcpy(target, origin_of(array).memory->host, bytes_in(array));
     } else {
       download_array(target, array);

@@ -164,13 +164,14 @@ std::shared_ptr<Code> ShaderState::code_for(DeviceState& device) {
 void ShaderState::launch(DeviceState& device, const Xyz& groups,
                          const std::vector<BoundArray>& arrays) {
   device.require_usable();
+  throw_arrived_fault(device);
   const std::shared_ptr<Code> code = code_for(device);
   const std::vector<const ArrayRef*> matched = match(device, arrays);
   ForeignDispatch dispatch;
   std::vector<Touch> touches;
   for (std::size_t k = 0; k < matched.size(); ++k) {
     dispatch.buffers.push_back({origin_of(*matched[k]), bytes_in(*matched[k])});
-    touches.push_back({&matched[k]->allocation, is_written(shader.slots[k])});
+    touches.push_back({&matched[k]->allocation, is_written(shader.slots[k]), true});
   }
 
   std::array<std::int64_t, 3> counts = groups.groups().counts;
@@ -191,7 +192,8 @@ void ShaderState::launch(DeviceState& device, const Xyz& groups,
   const auto work = [code, dispatch = std::move(dispatch)](Queue& queue) {
     queue.launch_foreign(*code, dispatch);
   };
-  submit(device, touches, shader.entry, work, "kernel");
+  launch_among_peers(device, touches,
+                     [&] { submit(device, touches, shader.entry, work, "kernel"); });
 }
 
 }  // namespace lanewise::detail

@@ -27,7 +27,10 @@ Event Event::record(const Device& device) {
 
 bool Event::done() const { return state_->done(); }
 
-void Event::synchronize() const { state_->wait(); }
+void Event::synchronize() const {
+  state_->wait();
+  detail::throw_thread_fault(true);
+}
 
 double Event::seconds_since(const Event& earlier) const {
   return state_->seconds_since(*earlier.state_);
@@ -64,6 +67,7 @@ void Stream::synchronize() const {
   detail::require_may_wait(state_->device);
   start_deferred_in(state_);
   detail::finish_and_collect(*state_);
+  detail::throw_thread_fault(true);
 }
 
 Event Stream::record() const {

@@ -18,7 +18,7 @@ ir::Interface frame_interface(const Recipe& recipe) {
   kernel.sites = {recipe.program.sites[0]};
   kernel.rank = 3;
   kernel.bounds = Bounds::unchecked;
-  kernel.fuse_multiply_add = false;
+  kernel.is_users = false;
   kernel.guard_loads = false;
   return kernel;
 }

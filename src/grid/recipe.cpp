@@ -6,6 +6,7 @@
 #include "core/report.hpp"
 #include "lang/accesses.hpp"
 #include "passes/lower.hpp"
+#include "passes/termination.hpp"
 #include "runtime/library_kernels.hpp"
 
 namespace lanewise::detail::grid {
@@ -70,7 +71,6 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
   {
     Recorder recorder(out);
     const std::vector<Handle> handles = body();
-    recorder.finish();
     first_result = static_cast<int>(out.program().arrays.size());
     for (const Handle handle : handles) {
       const ir::Expr value = recorder.read(handle);
@@ -79,6 +79,7 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
           {.name = "a result", .role = Role::inout, .element = scalar_element(value.type())});
       emit_store(out, array, {}, value);
     }
+    recorder.finish();
   }
   program = out.finish();
   rank = program.rank;
@@ -92,6 +93,7 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
   }
   require_independent_cells(*this);
   program = passes::prepare(passes::canonicalize(std::move(program)));
+  passes::require_termination(program);
 
   values = program;
   for (const int field : fields)

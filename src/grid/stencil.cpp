@@ -154,6 +154,7 @@ void apply_stencil(StencilState& stencil, std::span<const lanewise::Grid> target
   std::vector<GridState*> grids;
   for (const lanewise::Grid& target : targets) grids.push_back(&target.state());
   const Call call(stencil.recipe, arguments, std::move(grids));
+  throw_arrived_fault(call.geometry().device);
   Runner(stencil, call).run(1);
 }
 
@@ -164,6 +165,7 @@ void advance_stencil(StencilState& stencil, std::int64_t steps,
     throw ValueError(fmt::format("{} is asked for {} steps.", stencil.recipe.describe(), steps),
                      "ask for none or more.");
   }
+  throw_arrived_fault(call.geometry().device);
   // An argument that aliases an updated grid must see each step.
   const bool aliased = std::ranges::any_of(
       call.targets, [&](const GridState* target) { return call.readers_of(*target) > 1; });

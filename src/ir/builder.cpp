@@ -98,6 +98,20 @@ Expr Builder::select(Value condition, Value if_true, Value if_false) {
       {.op = Op::select, .type = program_[if_true].type, .args = {condition, if_true, if_false}});
 }
 
+Expr Builder::select_rarely(Value condition, Value if_true, Value if_false) {
+  const Expr result = select(condition, if_true, if_false);
+  program_.instrs[result].bits = 1;
+  return result;
+}
+
+Expr Builder::require(Value value, Value condition, Site site, bool is_index) {
+  return emit({.op = Op::require,
+               .type = program_[value].type,
+               .args = {value, condition},
+               .bits = is_index ? 1U : 0U,
+               .site = add_site(std::move(site))});
+}
+
 Expr Builder::read(int array, Value offset, int field) {
   const DType type = program_.arrays[array].element.fields[field].type;
   return emit({.op = Op::read,

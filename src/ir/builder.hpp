@@ -53,6 +53,11 @@ class Builder {
   /// An operation whose result type follows from its operands.
   Expr apply(Op op, std::vector<Value> args);
   Expr select(Value condition, Value if_true, Value if_false);
+  /// The same, but what only `if_true` needs goes under a branch.
+  Expr select_rarely(Value condition, Value if_true, Value if_false);
+  /// `value`, with a fault at `site` unless `condition` holds. Like a load, it happens only where
+  /// its result is wanted.
+  Expr require(Value value, Value condition, Site site, bool is_index = false);
 
   Expr variable(Value first) { return apply(Op::variable, {first}); }
   Expr get(Value variable) { return apply(Op::get, {variable}); }

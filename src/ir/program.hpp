@@ -43,6 +43,8 @@ inline bool is_evaluable(Op op) { return is_arithmetic(op) || is_fast_math(op); 
 inline bool is_subgroup(Op op) { return op >= Op::subgroup_reduce; }
 inline bool is_loop(Op op) { return op == Op::for_ || op == Op::loop; }
 inline bool is_jump(Op op) { return op >= Op::break_ && op <= Op::return_; }
+/// Whether it can fault, and so happens only where its result is wanted.
+inline bool is_guarded(Op op) { return op == Op::load || op == Op::require; }
 inline bool is_checked_access(Op op) { return op >= Op::load && op <= Op::atomic; }
 inline bool is_access(Op op) {
   return op >= Op::load && op <= Op::write_vector && op != Op::extract;
@@ -71,7 +73,8 @@ struct Site {
   std::string file;
   int line = 0;
   int array = -1;                 // The array that an access touches.
-  std::string text = {};          // A `check`'s message, a `print`'s format, or an access's fix.
+  std::string text = {};          // A `check`'s message, or a `print`'s format.
+  std::string fix = {};           // For a fault here, if there is better advice than the usual.
   std::vector<DType> types = {};  // Of an access's indices, or of what a `print` shows.
 };
 
@@ -128,7 +131,9 @@ struct Interface {
   /// Whether lanes of a stated group work together, so that every group must be whole.
   bool cooperative = false;
   Bounds bounds = Bounds::report;
-  bool fuse_multiply_add = true;
+  /// Whether the rules for users' code are still to be applied: products are fused into sums, and
+  /// indices are checked for overflow.
+  bool is_users = true;
   /// False if every load is in range, so that none needs a branch around it.
   bool guard_loads = true;
   Widening widening;

@@ -7,8 +7,9 @@
 
 namespace lanewise::detail::ir {
 
-/// The first lane to swap `Hidden::fault_claim` from 0 to 1 fills `Hidden::fault_record`.
-/// A coordinate takes two words, the low one first.
+/// Each launch has a slot: a word of `Hidden::fault_claim`, and a record in `Hidden::fault_record`.
+/// The first lane to swap that word from 0 to 1 fills the record, and sets the word `any`, which
+/// comes before all the records. A coordinate takes two words, the low one first.
 namespace fault_record {
 
 enum class Kind : std::uint8_t { site, race, uninitialized, launch_counts, loop_limit };
@@ -22,6 +23,9 @@ inline constexpr int other_lane = lane + 2 * max_rank;
 inline constexpr int index = other_lane + 2 * max_rank;
 inline constexpr int shape = index + 2 * max_rank;  // Only for parameters.
 inline constexpr int words = shape + 2 * max_rank;
+
+inline constexpr int any = 0;
+constexpr int start_of(int slot) { return 1 + slot * words; }
 
 }  // namespace fault_record
 

@@ -66,6 +66,9 @@ class Verifier {
                   type_of(instr, 2) == instr.type,
               "selects between different types");
     }
+    if (instr.op == Op::require) {
+      require(type_of(instr, 0) == instr.type && type_of(instr, 1) == bool_, "has the wrong type");
+    }
     if (instr.op == Op::bit_cast) {
       require(size_of(instr.type) == size_of(type_of(instr, 0)), "changes the size");
     }

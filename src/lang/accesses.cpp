@@ -1,4 +1,4 @@
-// Records parameters, loads, stores and atomics.
+// Records parameters, and the loads, stores and atomics of elements and components.
 #include "lang/accesses.hpp"
 
 #include "core/report.hpp"
@@ -6,18 +6,71 @@
 namespace lanewise::detail {
 namespace {
 
+/// Calls `act(item, chosen)` for each item that a lane's `v[k]` may stand for.
+template <class Act>
+void for_each_choice(Recorder& recorder, Handle component, const Act& act) {
+  const Recorder::Choice& choice = recorder.choices.at(component.variable);
+  for (int k = 0; k < std::ssize(choice.items); ++k)
+    act(choice.items[k], recorder.builder.at(choice.position) == k);
+}
+
 /// An access of kind `op` to the element that `element` was loaded from.
 ir::Instr access_to(Recorder& recorder, Handle element, Op op) {
-  recorder.variable(element);
   const ir::Program& program = recorder.builder.program();
-  if (element.place == 0 || !program.arrays[program[element.place - 1].array].is_writable()) {
-    recorder.fail(static_cast<int>(program.sites.size()) - 1,
-                  "a temporary value is assigned to, or given to an atomic.",
+  if (element.place == 0) {
+    recorder.fail(recorder.last_site(), "a temporary value is assigned to, or given to an atomic.",
                   "assign to a named variable, or to an element of a writable array.");
   }
   ir::Instr access = program[element.place - 1];
+  if (const ir::Array& array = program.arrays[access.array]; !array.is_writable()) {
+    recorder.fail(access.site, array.name + " is written, but is read-only.",
+                  "make it a writable array: an InOut or an Out.");
+  }
   access.op = op;
   return access;
+}
+
+void store_value(Recorder& recorder, Handle element, ir::Value value) {
+  ir::Builder& out = recorder.builder;
+  if (element.place != Handle::component) {
+    ir::Instr instr = access_to(recorder, element, Op::store);
+    instr.args.push_back(value);
+    out.emit(std::move(instr));
+    return;
+  }
+  // Other lanes may own an element's other components, so those are not stored again.
+  for_each_choice(recorder, element, [&](Handle item, ir::Expr chosen) {
+    if (item.place == 0) {
+      out.set(item.variable, out.select(chosen, value, recorder.read(item)));
+    } else {
+      out.if_(chosen, [&] { store_value(recorder, item, value); });
+    }
+  });
+}
+
+ir::Value update_value(Recorder& recorder, Atomic kind, Handle element, ir::Expr value,
+                       ir::Expr expected) {
+  ir::Builder& out = recorder.builder;
+  if (element.place == Handle::component) {
+    const ir::Value old = out.variable(value.like(0));
+    for_each_choice(recorder, element, [&](Handle item, ir::Expr chosen) {
+      out.if_(chosen, [&] { out.set(old, update_value(recorder, kind, item, value, expected)); });
+    });
+    return out.get(old);
+  }
+  ir::Instr instr = access_to(recorder, element, Op::atomic);
+  if (out.program().arrays[instr.array].role == Role::local) {
+    recorder.fail(instr.site, "an atomic is applied to a Local array, which no other lane sees.",
+                  "use a plain assignment.");
+  }
+  instr.bits = static_cast<Bits>(kind);
+  instr.args.insert(instr.args.end(), {value, expected});
+  return out.emit(std::move(instr));
+}
+
+/// A value in the type of the variable that it is meant for.
+ir::Expr read_for(Recorder& recorder, Handle target, const Operand& value) {
+  return recorder.read(value, recorder.builder.at(recorder.variable(target)).type());
 }
 
 }  // namespace
@@ -66,8 +119,10 @@ ArrayHandle parameter_array(int position) { return Recorder::current().hold_arra
 Handle parameter_value(int position, int field) {
   Recorder& recorder = Recorder::current();
   const DType type = recorder.builder.program().arrays[position].element.fields[field].type;
-  return recorder.hold(
+  const Handle value = recorder.hold(
       recorder.builder.emit({.op = Op::param, .type = type, .array = position, .field = field}));
+  recorder.lost.note_parameter(value.variable, position);
+  return value;
 }
 
 Handle array_shape(ArrayHandle array, int axis, DType type) {
@@ -94,24 +149,62 @@ void load(ArrayHandle array, const Operand* indices, Location where, Handle* fie
   }
 }
 
+void* element_storage(std::size_t bytes) {
+  return Recorder::current().elements.allocate(bytes, alignof(Handle));
+}
+
+ir::Expr position_among(Recorder& recorder, int count, const Operand& index, Location where) {
+  const ir::Expr given =
+      index.is_literal() ? recorder.read(index, index.number.type) : recorder.read(index.handle);
+  const ir::Expr position = given.cast(arithmetic_type(given.type()));
+  if (recorder.builder.program().bounds != Bounds::report) return position;
+  return recorder.builder.require(
+      position, as_unsigned(position) < count,
+      {.file = where.file,
+       .line = where.line,
+       .text = fmt::format("an index is outside a sequence of {} items", count)},
+      true);
+}
+
+void pick(const Handle* items, int count, int fields, const Operand& index, Location where,
+          Handle* result) {
+  Recorder& recorder = Recorder::current();
+  ir::Builder& out = recorder.builder;
+  const ir::Expr position = position_among(recorder, count, index, where);
+  for (int field = 0; field < fields; ++field) {
+    Recorder::Choice choice{position, {}};
+    ir::Expr value = recorder.read(items[field]).like(0);
+    for (int k = 0; k < count; ++k) {
+      const ir::Expr item = recorder.read(choice.items.emplace_back(items[k * fields + field]));
+      value = out.select(position == k, item, value);
+    }
+    result[field] = recorder.hold(value);
+    result[field].place = Handle::component;
+    recorder.choices[result[field].variable] = std::move(choice);
+  }
+}
+
+void assign(Handle target, const Operand& value) {
+  Recorder& recorder = Recorder::current();
+  const ir::Expr content = read_for(recorder, target, value);
+  if (target.place != 0) store_value(recorder, target, content);
+  if (target.place != 0 && target.place != Handle::component) {
+    recorder.references[target.variable] = target.place - 1;
+  } else {
+    recorder.builder.set(target.variable, content);
+  }
+}
+
 void store(Handle element, const Operand& value) {
   Recorder& recorder = Recorder::current();
-  ir::Instr instr = access_to(recorder, element, Op::store);
-  instr.args.push_back(recorder.read(value, instr.type));
-  recorder.builder.emit(std::move(instr));
+  store_value(recorder, element, read_for(recorder, element, value));
 }
 
 Handle atomic(Atomic kind, Handle element, const Operand& value, const Operand& expected) {
   Recorder& recorder = Recorder::current();
-  ir::Instr instr = access_to(recorder, element, Op::atomic);
-  if (recorder.builder.program().arrays[instr.array].role == Role::local) {
-    recorder.fail(instr.site, "an atomic is applied to a Local array, which no other lane sees.",
-                  "use a plain assignment.");
-  }
-  instr.bits = static_cast<Bits>(kind);
-  instr.args.push_back(recorder.read(value, instr.type));
-  instr.args.push_back(recorder.read(expected, instr.type));
-  return recorder.hold(recorder.builder.emit(std::move(instr)));
+  const ir::Expr operand = read_for(recorder, element, value);
+  return recorder.hold(
+      update_value(recorder, kind, element, operand, read_for(recorder, element, expected)));
 }
 
 }  // namespace lanewise::detail

@@ -21,10 +21,19 @@ ir::Expr read_as_is(Recorder& recorder, const Operand& operand) {
 template <class... Operands>
 Handle apply_all(Op op, DType type, const Operands&... operands) {
   Recorder& recorder = Recorder::current();
-  return recorder.hold(recorder.builder.apply(op, {recorder.read(operands, type)...}));
+  const bool widens =
+      ((operands.is_literal() && is_too_long_for_half(operands.number, type)) || ...);
+  const ir::Expr result =
+      recorder.builder.apply(op, {recorder.read(operands, widens ? float32 : type)...});
+  return recorder.hold(widens && result.type() != bool_ ? result.cast(type) : result);
 }
 
 }  // namespace
+
+bool is_too_long_for_half(Number number, DType type) {
+  return is_half(type) && is_integer(number.type) &&
+         to_double({type, convert(number, type)}) != to_double(number);
+}
 
 void throw_bad_component(int position, int count) {
   throw ValueError(
@@ -37,10 +46,12 @@ Handle make_variable(const Operand& first, DType type) {
   return recorder.hold(recorder.read(first, type));
 }
 
-void assign(Handle target, const Operand& value) {
+Handle copy_variable(const Operand& source, DType type) {
+  const Handle copy = make_variable(source, type);
   Recorder& recorder = Recorder::current();
-  const ir::Expr variable = recorder.builder.at(recorder.variable(target));
-  recorder.builder.set(variable, recorder.read(value, variable.type()));
+  if (!source.is_literal())
+    recorder.lost.note_copy(recorder.builder.program(), copy.variable, source.handle);
+  return copy;
 }
 
 Handle apply(Op op, DType type, const Operand& a) { return apply_all(op, type, a); }
@@ -53,6 +64,12 @@ Handle apply(Op op, DType type, const Operand& a, const Operand& b, const Operan
 
 Handle compare(Op op, DType type, const Operand& a, const Operand& b) {
   const Operand& literal = a.is_literal() ? a : b;
+  const Operand& other = a.is_literal() ? b : a;
+  if (literal.is_literal() && !other.is_literal() && is_integer(type)) {
+    Recorder& recorder = Recorder::current();
+    const DType own = recorder.builder.at(recorder.variable(other.handle)).type();
+    if (is_integer(own)) type = own;
+  }
   if (!literal.is_literal() || fits(literal.number, type)) return apply(op, type, a, b);
   // The number is below or above every value of the type, which decides the comparison.
   const bool a_is_less = a.is_literal() == is_negative(literal.number);
@@ -83,6 +100,10 @@ Handle convert_to(Op op, DType type, const Operand& value) {
   if (op == Op::cast && value.is_literal())
     return recorder.hold(recorder.builder.constant(type, value.number));
   const ir::Expr source = read_as_is(recorder, value);
+  // It stands between a product and a sum until `fuse_multiply_add` has passed over them.
+  if (op == Op::cast && source.type() == type && is_float(type) &&
+      recorder.builder.program().is_users)
+    return recorder.hold(recorder.builder.emit({.op = op, .type = type, .args = {source}}));
   return recorder.hold(op == Op::cast ? source.cast(type) : source.bit_cast(type));
 }
 

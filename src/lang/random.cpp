@@ -58,10 +58,12 @@ Handle random_number(Distribution distribution, DType type, const Operand* place
   };
   const ir::Expr low = bound(place[3], 0);
   const ir::Expr last = bound(place[4], 1);
-  record_check(recorder.hold(valid & (low <= last)),
-               "random::integers needs low < high, and a type that holds the numbers between",
-               where);
-  return recorder.hold(integer_from(block, low, last));
+  valid = valid & (low <= last);
+  return recorder.hold(recorder.builder.require(
+      integer_from(block, low, last), valid,
+      {.file = where.file,
+       .line = where.line,
+       .text = "random::integers needs low < high, and a type that holds the numbers between"}));
 }
 
 void philox_block(const Handle* words, Handle* result) {

@@ -44,6 +44,21 @@ Recorder& Recorder::current() {
   return *active_recorder;
 }
 
+bool Recorder::is_active() { return active_recorder != nullptr; }
+
+DType Recorder::default_float() {
+  if (!default_float_) {
+    const ir::Program& program = builder.program();
+    const bool is_wide =
+        std::any_of(program.arrays.begin(), program.arrays.begin() + program.parameter_count,
+                    [](const ir::Array& array) {
+                      return std::ranges::count(array.element.fields, float64, &Field::type) != 0;
+                    });
+    default_float_ = is_wide ? float64 : float32;
+  }
+  return *default_float_;
+}
+
 Handle Recorder::hold(ir::Value value) {
   const ir::Value variable = builder.variable(value);
   adopt(variable);
@@ -56,13 +71,12 @@ void Recorder::adopt(ir::Value variable) {
 
 void Recorder::require_visible(std::uint32_t recording, const std::vector<int>& homes,
                                std::size_t item) {
-  const int last_site = static_cast<int>(builder.program().sites.size()) - 1;
   if (recording != serial_) {
-    fail(last_site, "a value or array of another kernel is used.",
+    fail(last_site(), "a value or array of another kernel is used.",
          "pass it to this kernel as a parameter.");
   }
   if (!is_open_[homes[item]]) {
-    fail(last_site, "a value or array made inside an if_ or a loop is used after that block.",
+    fail(last_site(), "a value or array made inside an if_ or a loop is used after that block.",
          "declare it before the block, and assign to it inside.");
   }
 }
@@ -73,9 +87,14 @@ ir::Value Recorder::variable(Handle handle) {
 }
 
 ir::Expr Recorder::read(const Operand& operand, DType type) {
-  if (!operand.is_literal()) return read(operand.handle).cast(type);
+  if (!operand.is_literal()) {
+    const ir::Expr value = read(operand.handle);
+    const ir::Expr converted = value.cast(type);
+    if (value.type() == int64 && type == int32) builder.program().instrs[converted].bits = 1;
+    return converted;
+  }
   if (!fits(operand.number, type)) {
-    fail(static_cast<int>(builder.program().sites.size()) - 1,
+    fail(last_site(),
          fmt::format("the number {} does not fit {}.", to_string(operand.number),
                      lanewise::to_string(type)),
          "use lw::cast to wrap the number, or to widen the other operand.");
@@ -108,6 +127,21 @@ void Recorder::close() {
   is_open_[blocks_.back().id] = false;
   blocks_.pop_back();
   builder.close();
+}
+
+ir::Block Recorder::take_since(std::size_t instructions) {
+  ir::Block& block = builder.current_block();
+  auto first = block.end();
+  while (first != block.begin() && first[-1] >= instructions) --first;
+  ir::Block taken(first, block.end());
+  block.erase(first, block.end());
+  return taken;
+}
+
+void Recorder::open_with(ir::Value branch, bool else_body, const ir::Block& moved) {
+  open(branch, else_body);
+  builder.current_block() = moved;
+  for (const ir::Value value : moved) adopt(value);
 }
 
 bool Recorder::in_loop() const {
@@ -169,6 +203,14 @@ void Recorder::finish() {
     fail(builder.program()[blocks_.back().owner].site,
          "an exception left this block half recorded.", "let the exception leave the kernel.");
   }
+  // Only now is it known which names were references, whose reads must see every store.
+  ir::Program& program = builder.program();
+  for (ir::Instr& instr : program.instrs) {
+    if (references.empty()) break;
+    const auto found = instr.op == Op::get ? references.find(instr.args[0]) : references.end();
+    if (found != references.end()) instr = program[found->second];
+  }
+  lost.refuse(program);
 }
 
 }  // namespace lanewise::detail

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <exception>
+#include <memory_resource>
+#include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/builder.hpp"
 #include "lanewise/lang/handle.hpp"
+#include "lang/lost_statements.hpp"
 
 namespace lanewise::detail {
 
@@ -19,6 +23,10 @@ class Recorder {
 
   /// Throws `CompileError` outside a kernel.
   static Recorder& current();
+  static bool is_active();
+
+  /// The type of a float that has no float operand to follow: float64 if a parameter holds that.
+  DType default_float();
 
   /// A new variable that holds `value`.
   Handle hold(ir::Value value);
@@ -36,6 +44,10 @@ class Recorder {
   void close();
   /// Makes `variable` belong to the innermost open block.
   void adopt(ir::Value variable);
+  /// Takes out of the open block all that was recorded since it had this many instructions.
+  ir::Block take_since(std::size_t instructions);
+  /// Opens an arm of `branch` that starts with instructions which were recorded outside it.
+  void open_with(ir::Value branch, bool else_body, const ir::Block& moved);
   bool in_loop() const;
   bool is_innermost(ir::Value owner) const { return blocks_.back().owner == owner; }
 
@@ -54,12 +66,26 @@ class Recorder {
   void rewind(const Mark& mark);
 
   int site(const Location& where) { return builder.add_site({where.file, where.line}); }
+  /// The nearest that is known to an operation without a place of its own.
+  int last_site() const { return static_cast<int>(builder.program().sites.size()) - 1; }
   [[noreturn]] void fail(int site, const std::string& problem, const std::string& fix);
   /// For destructors, which cannot throw: keeps an error for `finish`.
   void fail_later(int site, const std::string& problem, const std::string& fix);
+  /// Throws if a block is still open, or a statement would be lost.
   void finish();
 
+  /// What `v[k]` stands for, where only a lane knows `k`.
+  struct Choice {
+    ir::Value position;
+    std::vector<Handle> items;
+  };
+
   ir::Builder& builder;
+  LostStatements lost;
+  std::pmr::monotonic_buffer_resource elements;   // See `element_storage`.
+  std::unordered_map<ir::Value, Choice> choices;  // By the variable that holds the component.
+  /// The elements that were assigned through a named reference: each variable, and its load.
+  std::unordered_map<ir::Value, ir::Value> references;
 
  private:
   struct OpenBlock {
@@ -78,6 +104,7 @@ class Recorder {
   std::vector<int> array_homes_;
   std::size_t first_value_;
   std::exception_ptr pending_;
+  std::optional<DType> default_float_;
 };
 
 }  // namespace lanewise::detail

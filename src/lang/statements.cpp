@@ -43,10 +43,10 @@ void begin_else(Handle branch) {
   }
   const ir::Block captures(found.base(), block.end());
   block.erase(found.base(), block.end());
-  recorder.open(branch.variable, true);
-  recorder.builder.current_block() = captures;
-  for (const ir::Value value : captures) recorder.adopt(value);
+  recorder.open_with(branch.variable, true, captures);
 }
+
+void require_statements(Handle branch) { Recorder::current().lost.note_branch(branch.variable); }
 
 void begin_loop(Location where) {
   Recorder& recorder = Recorder::current();
@@ -57,9 +57,11 @@ Handle begin_range(DType type, Handle begin, Handle end, const Operand& step, Lo
   Recorder& recorder = Recorder::current();
   ir::Builder& builder = recorder.builder;
   const int site = recorder.site(where);
-  const ir::Expr stride = recorder.read(step, type);
+  ir::Expr stride = recorder.read(step, type);
   if (!step.is_literal()) {
-    record_check(recorder.hold(stride != 0), "the step of a range is 0", where);
+    stride = builder.require(
+        stride, stride != 0,
+        {.file = where.file, .line = where.line, .text = "the step of a range is 0"});
   } else if (step.number.bits == 0) {
     recorder.fail(site, "the step of a range is 0.", "use a positive or negative step.");
   }

@@ -30,7 +30,8 @@ inline constexpr int run_threads = 32;
 
 struct Facts {
   std::vector<ParameterFacts> parameters;
-  /// For each site, a bit for each axis on which its accesses are proved in range.
+  /// For each site, a bit for each axis on which its accesses are proved in range. That of an
+  /// `overflows` has the first bit if it is proved false.
   std::vector<std::uint8_t> proved;
   Counts counts = Counts::host;
   bool wide_index = false;  // Offsets and positions need 64 bits.

@@ -3,17 +3,21 @@
 namespace lanewise::detail::passes {
 
 void emit_fault_report(ir::Builder& out, ir::fault_record::Kind kind,
-                       const std::function<void(int)>& fill) {
+                       const std::function<void(const PutWords&)>& fill) {
+  namespace format = ir::fault_record;
   const int claim = out.hidden_array(ir::Hidden::fault_claim);
   const int record = out.hidden_array(ir::Hidden::fault_record);
-  const ir::Expr start = out.constant(int32, 0);
+  const ir::Expr slot = out.query(Op::report_slot, int32);
   const ir::Expr taken = out.constant(uint32, 1);
-  out.if_(out.update(Atomic::exchange, claim, start, taken, taken) == 0, [&] {
-    fill(record);
-    const ir::Expr kind_word = taken.like(static_cast<int>(kind));
-    out.write(record, start.like(ir::fault_record::kind), kind_word);
-    const ir::Expr kernel = out.query(Op::kernel_id, uint32);
-    out.write(record, start.like(ir::fault_record::kernel), kernel);
+  out.if_(out.update(Atomic::exchange, claim, slot, taken, taken) == 0, [&] {
+    const ir::Expr start = slot * format::words + format::start_of(0);
+    const auto put = [&](int word, ir::Expr value) {
+      write_words(out, record, start + word, value);
+    };
+    fill(put);
+    put(format::kind, taken.like(static_cast<int>(kind)));
+    put(format::kernel, out.query(Op::kernel_id, uint32));
+    out.write(record, slot.like(format::any), taken);
   });
 }
 

@@ -118,9 +118,8 @@ class GridFolder : public Rewriter {
       });
     };
     out.if_((fits | empty) & valid, work, [&] {
-      emit_fault_report(out, ir::fault_record::Kind::launch_counts, [&](int record) {
-        for (int k = 0; k < in.rank; ++k)
-          write_words(out, record, out.constant(int32, ir::fault_record::index + 2 * k), given[k]);
+      emit_fault_report(out, ir::fault_record::Kind::launch_counts, [&](const PutWords& put) {
+        for (int k = 0; k < in.rank; ++k) put(ir::fault_record::index + 2 * k, given[k]);
       });
     });
   }

@@ -1,5 +1,5 @@
 // C++ evaluates the operands of an overloaded `&&` or a function in any order, and always. Here an
-// arm that holds a load becomes a branch, and the instructions that only it needs move into it.
+// arm that holds a load, or is rare, becomes a branch, and what only it needs moves into it.
 #include "passes/passes.hpp"
 #include "passes/regions.hpp"
 
@@ -69,7 +69,7 @@ class Guard : public Rewriter {
       const Task task = tasks.back();
       tasks.pop_back();
       const Regions::Branch* branch = regions_.branch_of(task.value);
-      if (in[task.value].op == Op::load) {
+      if (ir::is_guarded(in[task.value].op)) {
         load_if(task.reached, task.value);
       } else if (branch == nullptr) {
         visit(task.value);

@@ -116,7 +116,12 @@ Interval apply_interval(Op op, DType result, const Interval& a, const Interval& 
   if (a.is_empty() || b.is_empty()) return all;
   const std::optional<Interval> exact =
       result == bool_ ? apply_bool(op, a, b) : apply_exact(op, a, b);
-  return exact && exact->low >= all.low && exact->high <= all.high ? *exact : all;
+  return exact && all.holds(*exact) ? *exact : all;
+}
+
+bool may_wrap(Op op, DType result, const Interval& a, const Interval& b) {
+  const std::optional<Interval> exact = apply_exact(op, a, b);
+  return a.is_empty() || b.is_empty() || !exact || !Interval::of_type(result).holds(*exact);
 }
 
 }  // namespace lanewise::detail::passes

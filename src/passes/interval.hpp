@@ -17,11 +17,14 @@ struct Interval {
 
   bool is_empty() const { return low > high; }
   bool is(Bound value) const { return low == value && high == value; }
+  bool holds(const Interval& other) const { return low <= other.low && other.high <= high; }
   Interval hull(const Interval& other) const;
   Interval meet(const Interval& other) const;
 };
 
 /// The results of an integer operation other than `select` on these operands.
 Interval apply_interval(Op op, DType result, const Interval& a, const Interval& b);
+/// Whether the exact result of one that is not a comparison may lie outside its type.
+bool may_wrap(Op op, DType result, const Interval& a, const Interval& b);
 
 }  // namespace lanewise::detail::passes

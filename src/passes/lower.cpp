@@ -37,6 +37,7 @@ constexpr Pass canonical_passes[] = {
     REQUIRED(remove_dead_code_and_loads),
     REQUIRED(fuse_multiply_add),
     REQUIRED(guard_loads),
+    REQUIRED(check_indices),
 };
 
 /// Proofs are made on the result of these, so lowering must start with the same ones.
@@ -47,6 +48,7 @@ constexpr Pass preparing_passes[] = {
 };
 
 constexpr Pass lowering_passes[] = {
+    REQUIRED(lower_overflows),
     REQUIRED(bind_parameters),
     REQUIRED(expand_groups),
     REQUIRED(expand_math),

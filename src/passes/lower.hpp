@@ -7,8 +7,8 @@
 
 namespace lanewise::detail::passes {
 
-/// Settles what a recorded kernel means: which loads happen, and which products are fused. Every
-/// device, `reference` too, starts from the result.
+/// Settles what a recorded kernel means: which loads happen, which products are fused, and which
+/// overflows are faults. Every device, `reference` too, starts from the result.
 ir::Program canonicalize(ir::Program program);
 
 /// The form of a canonical program that the analyses read.

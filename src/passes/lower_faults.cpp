@@ -35,7 +35,7 @@ class FaultLowering : public Rewriter {
     rewrite_block(in.body);
     const Expr code = out.get(code_);
     out.if_(code != 0, [&] {
-      emit_fault_report(out, record::Kind::site, [&](int array) { fill(array, code); });
+      emit_fault_report(out, record::Kind::site, [&](const PutWords& put) { fill(put, code); });
     });
   }
 
@@ -52,10 +52,8 @@ class FaultLowering : public Rewriter {
     });
   }
 
-  void fill(int array, Expr code) {
-    const auto put = [&](int start, int axis, Expr value) {
-      write_words(out, array, out.constant(int32, start + 2 * axis), value);
-    };
+  void fill(const PutWords& put_words, Expr code) {
+    const auto put = [&](int start, int axis, Expr value) { put_words(start + 2 * axis, value); };
     put(record::site, 0, code >> parameter_bits);
     for (int axis = 0; axis < in.rank; ++axis) {
       const bool kept = axis == in.rank - 1 && in.widening.width > 1;

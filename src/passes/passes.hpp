@@ -25,10 +25,13 @@ Program forward_variables(const Program& program);
 Program remove_dead_code(const Program& program);
 /// The same, and also the loads that nothing uses, which then cannot fault.
 Program remove_dead_code_and_loads(const Program& program);
-/// Fuses a float product that is used once into the sum that uses it, the left product first.
+/// Fuses a float product that is used once into the sum that uses it, the left product first. A
+/// difference of two products stays as it is.
 Program fuse_multiply_add(const Program& program);
 /// Moves loads that only one side of a `select`, `&&` or `||` needs under a branch.
 Program guard_loads(const Program& program);
+/// Checks that no index comes from a position by signed arithmetic that has overflowed.
+Program check_indices(const Program& program);
 /// Turns `return_` into branches and breaks.
 Program remove_returns(const Program& program);
 /// Folds constants, applies integer identities, and shares repeated values and loads.
@@ -36,6 +39,8 @@ Program simplify(const Program& program);
 /// The same, and also moves constant terms to the outside of sums, as in `(a + b) + 4`.
 Program simplify_offsets(const Program& program);
 
+/// Removes the tests for overflow that are proved, and spells out the rest.
+Program lower_overflows(const Program& program, const Context& context);
 /// Records the facts in the arrays, and loads the values that are held on the device.
 Program bind_parameters(const Program& program, const Context& context);
 /// Builds scans and reductions across a group from shuffles and shared memory.

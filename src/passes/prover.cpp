@@ -48,7 +48,7 @@ void Prover::find_relevant() {
     ranges_[value] = Interval::of_type(instr.type);
     if (instr.op == Op::set) contents[instr.args[0]].push_back(instr.args[1]);
     const int wanted = ir::is_checked_access(instr.op) ? program_.arrays[instr.array].rank
-                       : instr.op == Op::if_ || instr.op == Op::for_
+                       : instr.op == Op::if_ || instr.op == Op::for_ || instr.op == Op::overflows
                            ? static_cast<int>(instr.args.size())
                            : 0;
     pending.insert(pending.end(), instr.args.begin(), instr.args.begin() + wanted);
@@ -118,6 +118,8 @@ void Prover::visit(const ir::Block& block) {
     const Instr& instr = program_[value];
     if (ir::is_checked_access(instr.op)) {
       check_access(instr);
+    } else if (instr.op == Op::overflows) {
+      check_overflow(instr);
     } else if (instr.op == Op::if_) {
       visit_branch(value, instr);
     } else if (ir::is_loop(instr.op)) {
@@ -178,6 +180,15 @@ void Prover::check_access(const Instr& instr) {
     const Interval index = refreshed(instr.args[axis], assumed_.empty() ? 0 : refresh_depth);
     if (index.low < 0 || index.high >= shape[axis]) proved_[instr.site] &= ~(1U << axis);
   }
+}
+
+void Prover::check_overflow(const Instr& instr) {
+  const auto op = static_cast<Op>(instr.bits);
+  const int depth = assumed_.empty() ? 0 : refresh_depth;
+  const Interval a = refreshed(instr.args[0], depth);
+  if (may_wrap(op, op == Op::cast ? int32 : program_[instr.args[0]].type, a,
+               refreshed(instr.args[1], depth)))
+    proved_[instr.site] = 0;
 }
 
 Interval Prover::source_range(const Instr& instr) const {

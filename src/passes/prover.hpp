@@ -1,5 +1,5 @@
-// Proves, from the real sizes of one launch, which accesses are in range and which `Out`
-// parameters are written in full.
+// Proves, from the real sizes of one launch, which accesses are in range, which index arithmetic
+// cannot overflow, and which `Out` parameters are written in full.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +42,7 @@ class Prover {
   void visit_branch(ir::Value value, const ir::Instr& instr);
   void visit_loop(ir::Value value, const ir::Instr& instr);
   void check_access(const ir::Instr& instr);
+  void check_overflow(const ir::Instr& instr);
   Interval source_range(const ir::Instr& instr) const;
   Interval compute(const ir::Instr& instr, int depth);
   Interval refreshed(ir::Value value, int depth);

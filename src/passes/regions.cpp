@@ -22,7 +22,7 @@ Block Regions::divide(const Block& block) {
     end = begin;
   }
   for (int k = first_region; k < std::ssize(regions_); ++k)
-    regions_[k].guarded = regions_[k].has_load ? k : regions_[regions_[k].parent].guarded;
+    regions_[k].guarded = regions_[k].needs_branch() ? k : regions_[regions_[k].parent].guarded;
   Block outside;
   for (const Value value : block) {
     const int arm = regions_[demands_[value].region].guarded;
@@ -33,8 +33,9 @@ Block Regions::divide(const Block& block) {
 
 const Regions::Branch* Regions::branch_of(Value value) const {
   const int arms = demands_[value].arms;
-  const bool has_load = arms != 0 && (regions_[arms].has_load || regions_[arms + 1].has_load);
-  return has_load ? &branches_[arms / 2] : nullptr;
+  const bool branches =
+      arms != 0 && (regions_[arms].needs_branch() || regions_[arms + 1].needs_branch());
+  return branches ? &branches_[arms / 2] : nullptr;
 }
 
 void Regions::find_stretches(const Block& block) {
@@ -87,7 +88,9 @@ void Regions::assign_run(Block run) {
       const int wanted = arms != 0 && position > 0 ? arms + arm_of(instr, position) : region;
       demand.region = demand.uses++ == 0 ? wanted : common_ancestor(demand.region, wanted);
     }
-    if (instr.op != Op::load || !program_.guard_loads) continue;
+    if (instr.op == Op::select && instr.bits != 0) regions_[arms].is_rare = true;
+    // Where every load is in range, none needs a branch.
+    if (!ir::is_guarded(instr.op) || (instr.op == Op::load && !program_.guard_loads)) continue;
     for (int at = region; at != root && !regions_[at].has_load; at = regions_[at].parent)
       regions_[at].has_load = true;
   }
@@ -105,7 +108,7 @@ int Regions::add_arms(int parent, const Block& choices) {
 }
 
 int Regions::settled_region(Value value) const {
-  const bool movable = ir::is_pure(program_[value].op) || program_[value].op == Op::load;
+  const bool movable = ir::is_pure(program_[value].op) || ir::is_guarded(program_[value].op);
   return movable && demands_[value].uses == uses_[value] ? demands_[value].region : root;
 }
 

@@ -18,7 +18,7 @@ inline int arm_of(const ir::Instr& choice, int position) {
 
 class Regions {
  public:
-  /// Lazy operations on one condition, with a load in an arm.
+  /// Lazy operations on one condition, with an arm that has a load or is rare.
   struct Branch {
     ir::Block choices;
     ir::Block arms[2];  // What only that arm needs, in order.
@@ -40,7 +40,10 @@ class Regions {
     int depth = 0;
     int ancestor = root;  // One so far up that any other is a logarithmic number of jumps away.
     bool has_load = false;
-    int guarded = root;  // The innermost region at or around it that has a load.
+    bool is_rare = false;
+    int guarded = root;  // The innermost region at or around it that needs a branch.
+
+    bool needs_branch() const { return has_load || is_rare; }
   };
   struct Demand {
     int region = root;

@@ -35,7 +35,8 @@ class Simplifier : public Rewriter {
       }
     }
     if (instr.op == Op::check && constant_of(arg(instr, 0)) == Bits{1}) return ir::no_value;
-    if (ir::is_pure(instr.op) || instr.op == Op::load || instr.op == Op::read)
+    if (ir::is_pure(instr.op) || instr.op == Op::load || instr.op == Op::read ||
+        instr.op == Op::check)
       return make(translated(instr));
     if (ir::is_loop(instr.op))
       in.walk(value, [&](Value, const Instr& inner) { note_writes(inner); });

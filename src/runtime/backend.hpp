@@ -86,7 +86,8 @@ struct Dispatch {
   const Geometry& geometry;
   std::span<const Binding> bindings;  // By `ir::Array::binding`.
   std::span<const Bits> uniforms;     // By position in `ir::Interface::uniforms`.
-  std::uint32_t kernel_id;            // For a backend that fills the fault record itself.
+  std::uint32_t kernel_id;  // These two are for a backend that fills the fault record itself.
+  std::uint32_t report_slot;
 };
 
 struct ForeignDispatch {
@@ -110,6 +111,8 @@ struct Queue : Resource {
 
   /// A fence after the work so far.
   virtual std::unique_ptr<Fence> signal(bool timed) = 0;
+  /// Moves one of its fences to after the work so far. Only for a queue with a native handle.
+  virtual void signal_again(Fence& /*fence*/) {}
   /// Makes later work wait for a fence of another queue, which may be destroyed at once.
   virtual void wait(Fence& fence) = 0;
   /// Waits for the work so far. It is called without the lock.
@@ -158,6 +161,12 @@ struct Backend : Resource {
   virtual std::unique_ptr<Queue> create_default_queue() { return create_queue(); }
   /// A queue on a stream that the caller owns, or null if the backend has no such streams.
   virtual std::unique_ptr<Queue> wrap_queue(void* /*native*/) { return nullptr; }
+  /// A number for the graph that another library is capturing from a stream, or 0.
+  virtual std::uint64_t capture_on(void* /*native*/) { return 0; }
+  /// Expires once that graph, and every launch of it, has ended.
+  virtual std::weak_ptr<void> lifetime_of_capture(void* /*native*/) { return {}; }
+  /// Waits for all the device's work, other libraries' too.
+  virtual void finish_all() {}
 
   /// The source for a lowered program. Throws `Unsupported` for what the device cannot do, beyond
   /// the limits and types in its `DeviceInfo`. Programs with equal sources share their `Code`, so

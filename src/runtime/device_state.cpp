@@ -6,7 +6,6 @@
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "runtime/interruption.hpp"
-#include "runtime/mailbox.hpp"
 
 namespace lanewise::detail {
 
@@ -26,6 +25,7 @@ DeviceState& DeviceState::open(const Candidate& candidate) {
   static auto& mutex = *new std::mutex;
   static auto& unfinished = *new std::vector<DeviceState*>;
   static auto& all = *new std::vector<DeviceState*>;  // Keeps leak checkers quiet.
+  fail_at_exit_on_unheard_faults();
   auto* device = new DeviceState(candidate);
   const std::lock_guard lock(mutex);
   unfinished.push_back(device);
@@ -73,13 +73,6 @@ void DeviceState::retire(StreamState& stream) noexcept {
 
 void DeviceState::free_slot(StreamState& stream) {
   const std::lock_guard lock(mutex);
-  // What its kernels had to say passes to the default stream.
-  for (const Watch& watch : stream.watches) {
-    if (watch.mailbox->may_hold_news())
-      default_stream_->watch(watch.mailbox, default_stream_->completed);
-  }
-  stream.watches.clear();
-  if (stream.mailbox.use_count() > 1) stream.mailbox = nullptr;
   stream.queue = nullptr;
 }
 
@@ -88,6 +81,7 @@ void DeviceState::synchronize() {
   start_deferred(*this);
   finish_streams();
   loans.give_back();
+  throw_thread_fault(true);
 }
 
 void DeviceState::finish_streams() {
@@ -106,14 +100,7 @@ void DeviceState::finish_streams() {
 void DeviceState::finish_at_exit() noexcept {
   if (is_forked()) return;
   try {
-    for (bool clean = false; !clean;) {
-      try {
-        finish_streams();
-        clean = true;
-      } catch (const KernelFault& fault) {
-        warn(fmt::format("a fault that no wait collected: {}", fault.what()));
-      }
-    }
+    finish_streams();
     const std::lock_guard lock(mutex);
     profile.flush();
   } catch (const std::exception& error) {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include "runtime/backend.hpp"
 #include "runtime/code_cache.hpp"
+#include "runtime/fault_tracker.hpp"
 #include "runtime/loans.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/profile.hpp"
@@ -33,7 +35,7 @@ class DeviceState {
   /// A stream on this queue. Dropping the last reference waits for its work.
   std::shared_ptr<StreamState> add_stream(std::unique_ptr<Queue> queue);
 
-  /// Waits for every stream, and then reports what their kernels printed and how they failed.
+  /// Waits for every stream, prints what kernels printed, and throws a fault of this thread's.
   void synchronize();
 
   const DeviceInfo info;
@@ -42,13 +44,17 @@ class DeviceState {
   Loans loans;
   CodeCache code;
   DeviceProfile profile;
+  FaultTracker faults{*this};
 
   /// Guards all deferred work. It is taken before any other lock.
   std::recursive_mutex deferred_mutex;
-  /// Guards the streams, the uses of blocks and the profile, and is held while work is added.
+  /// Guards the streams, the uses of blocks, the faults and the profile, and is held while work is
+  /// added.
   std::mutex mutex;
   /// Slots are reused and never removed, because blocks point to them.
   std::deque<StreamState> streams;
+  /// Those of other libraries that launches have run on, by the driver's handle.
+  std::map<void*, std::shared_ptr<StreamState>> guests;
 
  private:
   explicit DeviceState(const Candidate& candidate);

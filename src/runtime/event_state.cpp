@@ -46,6 +46,7 @@ double EventState::seconds_since(EventState& earlier) {
   require_same_device(earlier.stream_.device, stream_.device);
   earlier.wait();
   wait();
+  throw_thread_fault();
   return fence_->seconds_since(*earlier.fence_);
 }
 
@@ -55,7 +56,6 @@ void EventState::hold_back(StreamState& other) {
   const std::lock_guard lock(other.device.mutex);
   ++other.submitted;
   other.queue->wait(*fence_);
-  other.inherit_watches(stream_);
 }
 
 }  // namespace lanewise::detail

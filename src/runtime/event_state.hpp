@@ -14,7 +14,7 @@ class EventState {
   EventState& operator=(const EventState&) = delete;
 
   bool done();
-  /// Waits, and throws a fault of the work before it.
+  /// Waits, and collects.
   void wait();
   double seconds_since(EventState& earlier);
   /// Makes the later work of `other` wait.

@@ -17,10 +17,10 @@ class GraphState {
   void launch();
 
  private:
-  void run_steps(Queue& queue) const;
+  void require_older_arrays_kept() const;
+  void submit();
 
-  Recording recording_;
-  std::vector<Touch> touches_;
+  std::shared_ptr<Recording> recording_;  // Another library's graph may share it.
   std::unique_ptr<Capture> capture_;
 };
 

@@ -6,11 +6,10 @@
 #include "core/report.hpp"
 #include "passes/convergence.hpp"
 #include "passes/lower.hpp"
+#include "passes/termination.hpp"
 #include "runtime/clear_view.hpp"
 #include "runtime/geometry.hpp"
 #include "runtime/launch_size.hpp"
-#include "runtime/mailbox.hpp"
-#include "runtime/reports.hpp"
 #include "runtime/transfers.hpp"
 
 namespace lanewise::detail {
@@ -31,6 +30,7 @@ ir::Program settle(ir::Program recorded) {
 ir::Program prepare_and_verify(const ir::Program& program) {
   ir::Program prepared = passes::prepare(program);
   passes::require_convergence(prepared);
+  passes::require_termination(prepared);
   return prepared;
 }
 
@@ -51,7 +51,7 @@ bool same_but_for_proofs(const Facts& a, const Facts& b) {
 KernelState::KernelState(ir::Program recorded)
     : any_rank_(recorded.rank == 0),
       program_(settle(std::move(recorded))),
-      id_(register_kernel(program_)),
+      names_(std::make_shared<KernelNames>(program_)),
       label_(program_.name.empty() ? program_.describe() : program_.name),
       uses_subgroups_(needs_subgroups(program_)),
       prover_(prepare_and_verify(program_)),
@@ -123,26 +123,28 @@ void KernelState::enqueue(DeviceState& device, LaunchCommand& command, const Arr
   touches_.clear();
   for (int k = 0; k < program_.parameter_count; ++k) {
     if (const ArrayRef* array = arguments_.array(k))
-      touches_.push_back({&array->allocation, program_.arrays[k].is_writable()});
+      touches_.push_back({&array->allocation, program_.arrays[k].is_writable(),
+                          program_.arrays[k].role != Role::out});
   }
   if (counts != nullptr) touches_.push_back({&counts->allocation, false});
   latest_ = &command.variant();
-  const auto connect = [&](std::shared_ptr<Mailbox>& mailbox) {
-    if (mailbox == nullptr) mailbox = std::make_shared<Mailbox>(device);
-    mailbox->bind(command.hidden_bindings(), latest_->prints);
-  };
   if (Recording* recording = active_recording(device)) {
-    const std::lock_guard lock(device.mutex);
-    if (latest_->reports) connect(recording->mailbox);
+    if (latest_->reports) {
+      const std::lock_guard lock(device.mutex);
+      if (recording->mailbox == nullptr) recording->mailbox = std::make_shared<Mailbox>(device, 1);
+      command.report_to({recording->mailbox.get(), 0});
+    }
     return recording->add(touches_, [command](Queue& queue) mutable { command.run(queue); });
   }
-  Submission submission(device, touches_);
-  StreamState& stream = submission.stream;
-  if (latest_->reports) {
-    connect(stream.mailbox);
-    stream.watch(stream.mailbox, stream.submitted);
+  note_writes(touches_);
+  bool has_faulted = false;
+  {
+    Submission submission(device, touches_);
+    FaultTracker::Slot slot;
+    if (latest_->reports) command.report_to(slot = device.faults.take_slot());
+    has_faulted = submission.run("kernel", label_, [&](Queue& queue) { command.run(queue); }, slot);
   }
-  submission.run("kernel", label_, [&](Queue& queue) { command.run(queue); });
+  if (has_faulted) throw_if_on_host_arrays(touches_);
 }
 
 void KernelState::sign(const DeviceState& device, Counts counts, const Shape& lanes) {
@@ -261,7 +263,7 @@ std::shared_ptr<const Variant> KernelState::find_variant(DeviceState& device) {
     std::ranges::fill(facts_.proved, 0);
     return find_variant(device);
   }
-  return variants_.emplace_back(std::make_shared<Variant>(device, program_, facts_, id_));
+  return variants_.emplace_back(std::make_shared<Variant>(device, program_, facts_, names_));
 }
 
 std::string KernelState::source(DeviceState& device) {

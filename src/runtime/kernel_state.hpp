@@ -22,6 +22,7 @@ class KernelState {
   std::string source(DeviceState& device);
 
   const ir::Program& program() const { return program_; }
+  const std::shared_ptr<const KernelNames>& names() const { return names_; }
   /// The lanes of a launch whose counts the host gives, with the axes as they were given.
   Shape lanes_as_given(const LaunchCounts& counts) const;
 
@@ -43,7 +44,7 @@ class KernelState {
 
   bool any_rank_;
   ir::Program program_;
-  std::uint32_t id_;
+  std::shared_ptr<const KernelNames> names_;
   std::string label_;
   bool uses_subgroups_;
   std::vector<ir::Instr> narrow_queries_;  // Sizes and positions that the kernel holds as int32.

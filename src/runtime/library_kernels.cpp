@@ -12,7 +12,7 @@ constexpr std::size_t most_kernels = 2048;
 
 ir::Instr access(ir::Builder& out, Op op, int array, const std::vector<ir::Value>& indices,
                  int field) {
-  ir::Site site{.file = "lanewise", .array = array, .text = out.program().sites[0].text};
+  ir::Site site{.file = "lanewise", .array = array, .fix = out.program().sites[0].fix};
   for (const ir::Value index : indices) site.types.push_back(out.at(index).type());
   return {.op = op,
           .type = out.program().arrays[array].element.fields[field].type,
@@ -37,7 +37,7 @@ std::shared_ptr<KernelState> library_kernel(const std::string& key, const char* 
   kernel.name = name;
   kernel.sites = {{"lanewise", 0}};
   kernel.bounds = Bounds::unchecked;
-  kernel.fuse_multiply_add = false;
+  kernel.is_users = false;
   ir::Builder out(kernel);
   build(out);
   std::shared_ptr<KernelState> built = std::make_shared<KernelState>(out.finish());

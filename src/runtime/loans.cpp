@@ -19,7 +19,7 @@ bool is_busy_in(const Block& block, const StreamState& stream) {
 }  // namespace
 
 void Loans::end(std::unique_ptr<Block> block) {
-  if (device_.backend->runs_on_host) return;
+  if (device_.backend->runs_on_host || block->lender.use_count() == 0) return;
   const std::lock_guard lock(mutex_);
   ended_.push_back(std::move(block));
   holds_any_ = true;

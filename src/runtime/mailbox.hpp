@@ -1,40 +1,54 @@
-// The memory through which running kernels report faults and prints.
+// The memory through which running kernels report their faults.
 #pragma once
 
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/reports.hpp"
 
 namespace lanewise::detail {
 
 class DeviceState;
 
-/// Every call is made under the device's lock.
+/// It has a slot for each of several launches. Every call is made under the device's lock.
 class Mailbox {
  public:
-  explicit Mailbox(DeviceState& device);
+  Mailbox(DeviceState& device, int slots);
   ~Mailbox();
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;
 
-  /// Fills in the mailbox's entries among a launch's hidden bindings.
-  void bind(std::span<Binding> hidden, bool prints);
+  /// Fills in its entries among the hidden bindings of a launch of `kernel`.
+  void bind(std::span<Binding> hidden, const std::shared_ptr<const KernelNames>& kernel,
+            bool prints);
+  /// Those that may print, of the kernels that it keeps alive for their reports.
+  const auto& printers() const { return printers_; }
+  void forget_kernels();
 
-  /// False if it is known to be empty. Where the host sees the record, that costs one load.
-  bool may_hold_news() const;
-  /// Writes the prints to standard output, and returns the fault's record, if there is one.
-  std::vector<std::uint32_t> empty_out(Queue& queue);
+  /// False if it is known to be empty. Where the host sees the records, that costs one load.
+  bool may_hold_faults() const;
+  /// The words of `Hidden::fault_record` up to a slot, or none if no kernel has faulted.
+  std::vector<std::uint32_t> read(Queue& queue, int slots);
+  /// What was read has been passed on. `make_ready` removes it.
+  void mark_delivered() { is_stale_ = true; }
+  void make_ready(Queue& queue);
 
  private:
-  std::unique_ptr<Memory> allocate_words(int words, MemoryKind kind);
-  void deliver_prints(Queue& queue);
-
   DeviceState& device_;
-  // The claim is in device memory, where a million lanes can contend for it cheaply.
-  std::unique_ptr<Memory> claim_;
-  std::unique_ptr<Memory> record_;
-  std::unique_ptr<Memory> log_;
+  // The claims are in device memory, where a million lanes can contend for one cheaply.
+  std::unique_ptr<Memory> claims_;
+  std::unique_ptr<Memory> records_;
+  std::vector<std::shared_ptr<const KernelNames>> kernels_;
+  std::vector<std::shared_ptr<const KernelNames>> printers_;
+  bool is_stale_ = true;
 };
+
+/// Memory for reports, apart from the pool. Throws `OutOfMemory`.
+std::unique_ptr<Memory> allocate_words(DeviceState& device, int words, MemoryKind kind);
+
+/// For code that runs on the host: the launch's record with its kernel filled in, or null if it has
+/// had a fault already.
+std::uint32_t* claim_fault_record(const ir::Interface& kernel, const Dispatch& dispatch);
 
 }  // namespace lanewise::detail

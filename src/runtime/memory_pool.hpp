@@ -11,9 +11,11 @@
 #include "lanewise/runtime/memory_stats.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/deferred.hpp"
+#include "runtime/faults.hpp"
 
 namespace lanewise::detail {
 
+class Peer;
 struct StreamState;
 
 /// The latest work of one stream on a block, as positions in that stream; 0 for none.
@@ -29,8 +31,17 @@ struct Block {
   std::unique_ptr<Memory> memory;
   MemoryKind kind;
   std::size_t bytes;
-  std::vector<Use> uses = {};         // Guarded by the device's lock.
-  std::shared_ptr<void> lender = {};  // Keeps borrowed memory alive.
+  std::vector<Use> uses = {};  // Guarded by the device's lock.
+  /// Set for borrowed memory, which it keeps alive. One that owns nothing is a loan for one launch.
+  std::shared_ptr<void> lender = {};
+};
+
+/// The graph whose recording an allocation was made in.
+struct Birth {
+  static Birth now();
+
+  std::uint64_t graph = 0;  // Its number, or 0.
+  bool is_result = false;   // False if that recording was paused.
 };
 
 /// Owns a block, and returns it to the pool at once: its next owner waits for unfinished work.
@@ -51,6 +62,19 @@ class Allocation {
   std::atomic<bool> is_shared = false;
   /// Downloads run without the device's lock, so a write waits for these to end.
   std::atomic<int> downloads = 0;
+  /// The libraries that it is shared with, if their streams are known. It outlives the allocation.
+  std::atomic<Peer*> peer = nullptr;
+  Claims claims;  // Guarded by the device's lock.
+  Birth birth = Birth::now();
+  /// Only a graph that has not been launched yet writes it.
+  std::atomic<bool> awaits_graph = false;
+};
+
+/// An allocation that a piece of work uses.
+struct Touch {
+  const std::shared_ptr<Allocation>* allocation;
+  bool writes;
+  bool reads = !writes;
 };
 
 /// A new contiguous array, not cleared.

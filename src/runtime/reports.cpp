@@ -1,11 +1,9 @@
 #include "runtime/reports.hpp"
 
-#include <deque>
-#include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "core/format_numbers.hpp"
-#include "core/hash.hpp"
 #include "core/report.hpp"
 #include "ir/report_format.hpp"
 
@@ -18,8 +16,8 @@ using lanewise::to_string;
 
 struct Registry {
   std::mutex mutex;
-  std::deque<ir::Interface> kernels;
-  std::map<Hash, std::uint32_t> ids;
+  std::unordered_map<std::uint32_t, const ir::Interface*> kernels;
+  std::uint32_t last_id = 0;
 };
 
 Registry& registry() {
@@ -30,12 +28,12 @@ Registry& registry() {
 /// The kernel of a report, once its site is known to exist.
 const ir::Interface& kernel_of(std::uint32_t id, std::uint32_t site) {
   const std::lock_guard lock(registry().mutex);
-  if (id == 0 || id > registry().kernels.size() ||
-      site >= registry().kernels[id - 1].sites.size()) {
+  const auto found = registry().kernels.find(id);
+  if (found == registry().kernels.end() || site >= found->second->sites.size()) {
     throw DeviceError("a kernel's report is damaged.",
                       "look for a write out of range in a kernel with Bounds::unchecked.");
   }
-  return registry().kernels[id - 1];
+  return *found->second;
 }
 
 Number number_at(Words words, std::size_t position, DType type) {
@@ -58,23 +56,19 @@ struct Coordinates {
 
 }  // namespace
 
-std::uint32_t register_kernel(const ir::Interface& kernel) {
-  std::string key = fmt::format("{}\n{}\n{}\n", kernel.name, kernel.rank, to_string(kernel.group));
-  for (const ir::Array& array : kernel.arrays)
-    key += fmt::format("{} {} {}\n", array.name, array.rank, to_string(array.shape));
-  for (const ir::Site& site : kernel.sites) {
-    key += fmt::format("{} {} {} {} {}", site.file, site.line, site.array, site.text.size(),
-                       site.text);
-    for (const DType type : site.types) key += to_string(type);
-  }
+KernelNames::KernelNames(ir::Interface interface) : kernel(std::move(interface)) {
   const std::lock_guard lock(registry().mutex);
-  const auto [entry, is_new] =
-      registry().ids.try_emplace(hash_of(key), registry().kernels.size() + 1);
-  if (is_new) registry().kernels.push_back(kernel);
-  return entry->second;
+  do {
+    id = ++registry().last_id;
+  } while (id == 0 || !registry().kernels.try_emplace(id, &kernel).second);
 }
 
-void throw_fault(Words words) {
+KernelNames::~KernelNames() {
+  const std::lock_guard lock(registry().mutex);
+  registry().kernels.erase(id);
+}
+
+KernelFault describe_fault(Words words) {
   const ir::Interface& kernel =
       kernel_of(words[record::kernel], std::max(words[record::site], words[record::other_site]));
   const ir::Site& site = kernel.sites[words[record::site]];
@@ -82,7 +76,7 @@ void throw_fault(Words words) {
   const auto kind = static_cast<record::Kind>(words[record::kind]);
   KernelFault::Details details{kernel.name, site.file, site.line, {}, {}, {}};
   if (kind == record::Kind::launch_counts) {
-    throw KernelFault(
+    return KernelFault(
         fmt::format("{}: the counts {} of an indirect launch cannot be run.", where,
                     Coordinates(words, record::index, std::vector(kernel.rank, int32)).text),
         "store counts of 0 or more, which give at most 2^31 - 1 lanes on an axis and groups in "
@@ -91,20 +85,23 @@ void throw_fault(Words words) {
         details);
   }
   if (kind == record::Kind::loop_limit) {
-    throw KernelFault(where +
-                          ": the driver ended a loop early, so the results are wrong. Older "
-                          "versions of lavapipe allow a lane 65,535 iterations in all.",
-                      "use the cpu device or a newer Mesa, or spread the work over more lanes.",
-                      details);
+    return KernelFault(where +
+                           ": the driver ended a loop early, so the results are wrong. Older "
+                           "versions of lavapipe allow a lane 65,535 iterations in all.",
+                       "use the cpu device or a newer Mesa, or spread the work over more lanes.",
+                       details);
   }
   const Coordinates lane(words, record::lane, std::vector(kernel.rank, int64));
   details.lane = lane.values;
   if (site.array < 0 && kind == record::Kind::site) {
-    throw KernelFault(fmt::format("{}: a check failed at lane {}: {}", where, lane.text, site.text),
-                      "correct the input, or the code that computes this condition.", details);
+    return KernelFault(
+        fmt::format("{}: a check failed at lane {}: {}", where, lane.text, site.text),
+        site.fix.empty() ? "correct the input, or the code that computes this condition."
+                         : site.fix,
+        details);
   }
   if (site.array < 0) {
-    throw KernelFault(
+    return KernelFault(
         fmt::format("{}: a value is read from an array that nothing has written.", where),
         "write the one-element array before the launch.", details);
   }
@@ -120,7 +117,7 @@ void throw_fault(Words words) {
   details.shape.assign(shape.begin(), shape.end());
   if (kind == record::Kind::race) {
     const ir::Site& other = kernel.sites[words[record::other_site]];
-    throw KernelFault(
+    return KernelFault(
         fmt::format("{}: a data race on index {} of {}: lane {} touches it here, and lane {} at "
                     "{}:{}, and at least one writes.",
                     where, index.text, array.name, lane.text,
@@ -130,15 +127,14 @@ void throw_fault(Words words) {
         details);
   }
   if (kind == record::Kind::uninitialized) {
-    throw KernelFault(fmt::format("{}: index {} of {} is read while uninitialised, at lane {}.",
-                                  where, index.text, array.name, lane.text),
-                      "write the element first, or drop lw::uninitialized.", details);
+    return KernelFault(fmt::format("{}: index {} of {} is read while uninitialised, at lane {}.",
+                                   where, index.text, array.name, lane.text),
+                       "write the element first, or drop lw::uninitialized.", details);
   }
-  throw KernelFault(
+  return KernelFault(
       fmt::format("{}: index {} is outside {} of shape {}, at lane {}.", where, index.text,
                   array.name, to_string(shape), lane.text),
-      site.text.empty() ? "guard the access, or read with at(index, boundary)." : site.text,
-      details);
+      site.fix.empty() ? "guard the access, or read with at(index, boundary)." : site.fix, details);
 }
 
 std::string format_prints(Words entries) {

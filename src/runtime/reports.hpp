@@ -6,15 +6,23 @@
 #include <string>
 
 #include "ir/program.hpp"
+#include "lanewise/core/error.hpp"
 
 namespace lanewise::detail {
 
-/// The number by which reports name a kernel. Its names and sites are kept for good, since a report
-/// can outlive it; kernels that agree in them share a number.
-std::uint32_t register_kernel(const ir::Interface& kernel);
+/// What the messages about a kernel need. Reports name it by its number for as long as it lives.
+struct KernelNames {
+  explicit KernelNames(ir::Interface interface);
+  ~KernelNames();
+  KernelNames(const KernelNames&) = delete;
+  KernelNames& operator=(const KernelNames&) = delete;
 
-/// Throws the `KernelFault` for a filled `ir::fault_record`.
-[[noreturn]] void throw_fault(std::span<const std::uint32_t> record);
+  const ir::Interface kernel;
+  std::uint32_t id;
+};
+
+/// The error for a filled `ir::fault_record`.
+KernelFault describe_fault(std::span<const std::uint32_t> record);
 
 /// The lines for the entries of an `ir::print_log`.
 std::string format_prints(std::span<const std::uint32_t> entries);

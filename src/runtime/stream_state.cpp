@@ -5,8 +5,6 @@
 #include "core/report.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/interruption.hpp"
-#include "runtime/mailbox.hpp"
-#include "runtime/reports.hpp"
 #include "runtime/submit.hpp"
 
 namespace lanewise::detail {
@@ -26,25 +24,9 @@ void StreamState::touch(Block& block, bool writes, bool ordered) {
     if (needed <= awaited[other.slot]) continue;
     if (needed > other.completed) queue->wait(*other.queue->signal(false));
     awaited[other.slot] = needed > other.completed ? other.submitted : other.completed;
-    inherit_watches(other);
   }
   if (own == nullptr) own = &block.uses.emplace_back(Use{this});
   (writes ? own->write : own->read) = submitted;
-}
-
-void StreamState::inherit_watches(const StreamState& other) {
-  if (&other == this) return;
-  for (const Watch& theirs : other.watches) watch(theirs.mailbox, submitted);
-}
-
-void StreamState::watch(const std::shared_ptr<Mailbox>& box, std::uint64_t position) {
-  for (Watch& known : watches) {
-    if (known.mailbox != box) continue;
-    known = {std::move(known.mailbox), std::min(known.first, position),
-             std::max(known.last, position)};
-    return;
-  }
-  watches.push_back({box, position, position});
 }
 
 void require_may_wait(DeviceState& device) {
@@ -69,28 +51,25 @@ std::uint64_t finish(StreamState& stream) {
 }
 
 void collect(StreamState& stream, std::uint64_t position) {
+  std::vector<std::shared_ptr<const Recording>> ended;  // They are freed after the lock.
   const std::lock_guard lock(stream.device.mutex);
   stream.completed = std::max(stream.completed, position);
-  for (std::size_t k = 0; k < stream.watches.size();) {
-    const Watch watch = stream.watches[k];
-    const auto is_it = [&](const Watch& other) { return other.mailbox == watch.mailbox; };
-    if (watch.first <= position && watch.mailbox->may_hold_news()) {
-      // Later kernels write to it too, so all must end before it is read and cleared.
-      for (StreamState& writer : stream.device.streams) {
-        if (std::ranges::none_of(writer.watches, is_it)) continue;
-        writer.queue->finish();
-        writer.completed = writer.submitted;
-      }
-      // The watches stay until it has been read, so that a failure to read it loses no fault.
-      const std::vector<std::uint32_t> fault = watch.mailbox->empty_out(*stream.queue);
-      for (StreamState& writer : stream.device.streams) std::erase_if(writer.watches, is_it);
-      if (!fault.empty()) throw_fault(fault);
-    } else if (watch.last <= position) {
-      std::erase_if(stream.watches, is_it);
-    } else {
-      ++k;
-    }
+  stream.device.faults.collect();
+  ended = stream.device.faults.take_ended_captures();
+}
+
+void throw_arrived_fault(DeviceState& device) {
+  if (device.faults.is_open()) {
+    device.require_usable();
+    const std::lock_guard lock(device.mutex);
+    device.faults.poll();
   }
+  throw_thread_fault();
+}
+
+void throw_read_fault(Allocation& array) {
+  const std::lock_guard lock(array.device.mutex);
+  throw_read_fault(array.claims);
 }
 
 void finish_and_collect(StreamState& stream) {

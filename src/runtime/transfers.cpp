@@ -97,6 +97,7 @@ void download_array(void* target, const ArrayRef& source) {
   }
   collect(stream, position);
   device.loans.give_back();
+  throw_read_fault(*source.allocation);
 }
 
 }  // namespace lanewise::detail

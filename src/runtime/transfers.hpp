@@ -14,7 +14,7 @@ void clear_array(const ArrayRef& target);
 void copy_array(const ArrayRef& target, const ArrayRef& source);
 /// Has finished with `source` when it returns.
 void upload_array(const ArrayRef& target, const void* source);
-/// Waits, and throws any fault of the work before it.
+/// Waits, and throws the array's fault, or this thread's.
 void download_array(void* target, const ArrayRef& source);
 
 }  // namespace lanewise::detail

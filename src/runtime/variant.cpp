@@ -60,10 +60,10 @@ ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const F
 }
 
 Variant::Variant(DeviceState& its_device, const ir::Program& canonical, Facts its_facts,
-                 std::uint32_t id)
+                 std::shared_ptr<const KernelNames> its_names)
     : device(its_device),
       facts(std::move(its_facts)),
-      kernel_id(id),
+      names(std::move(its_names)),
       uses_subgroups(needs_subgroups(canonical)) {
   const ir::Program lowered = lower_for(device, canonical, facts);
   kernel = lowered;
@@ -121,15 +121,20 @@ void LaunchCommand::bind(const CheckedArguments& arguments, const ArrayRef* coun
   }
 }
 
+void LaunchCommand::report_to(FaultTracker::Slot slot) {
+  const std::span<Binding> hidden = std::span(bindings_).last(ir::hidden_count);
+  if (variant_->prints)
+    hidden[static_cast<int>(ir::Hidden::print_log)].place = variant_->device.faults.print_log();
+  slot.mailbox->bind(hidden, variant_->names, variant_->prints);
+  report_slot_ = slot.number;
+}
+
 /// Returns whether there are lanes to run. Counts that cannot be run are a fault, as on a GPU.
 bool LaunchCommand::read_counts_on_host() {
   constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
   const ir::Interface& kernel = variant_->kernel;
-  const auto host_words = [&](ir::Hidden hidden) {
-    const Place place = bindings_[kernel.binding_of(hidden)].place;
-    return reinterpret_cast<std::int32_t*>(place.memory->host + place.offset);
-  };
-  const std::int32_t* counts = host_words(ir::Hidden::launch_counts);
+  const Place place = bindings_[kernel.binding_of(ir::Hidden::launch_counts)].place;
+  const auto* counts = reinterpret_cast<const std::int32_t*>(place.memory->host + place.offset);
   Shape lanes;
   bool valid = true;
   for (int axis = 0; axis < kernel.rank; ++axis) {
@@ -146,11 +151,10 @@ bool LaunchCommand::read_counts_on_host() {
     if (total <= most) return true;
   }
   namespace format = ir::fault_record;
-  std::int32_t* record = host_words(ir::Hidden::fault_record);
-  if (std::exchange(*host_words(ir::Hidden::fault_claim), 1) != 0) return false;
+  std::uint32_t* const record = claim_fault_record(kernel, dispatch());
+  if (record == nullptr) return false;
   for (int axis = 0; axis < kernel.rank; ++axis) record[format::index + 2 * axis] = counts[axis];
   record[format::kind] = static_cast<int>(format::Kind::launch_counts);
-  record[format::kernel] = static_cast<std::int32_t>(variant_->kernel_id);
   return false;
 }
 
@@ -173,11 +177,12 @@ void LaunchCommand::run(Queue& queue) {
         set(std::countr_zero(static_cast<Bits>(geometry_.group[uniform.axis])));
         break;
       case Op::hardware_groups: set(geometry_.grid[uniform.axis]); break;
-      case Op::kernel_id: set(variant_->kernel_id); break;
+      case Op::kernel_id: set(variant_->names->id); break;
+      case Op::report_slot: set(report_slot_); break;
       default: break;
     }
   }
-  queue.launch(*variant_->code, {geometry_, bindings_, uniforms_, variant_->kernel_id});
+  queue.launch(*variant_->code, dispatch());
 }
 
 }  // namespace lanewise::detail

@@ -7,6 +7,7 @@
 #include "passes/facts.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/fault_tracker.hpp"
 
 namespace lanewise::detail {
 
@@ -17,11 +18,12 @@ ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const F
 
 struct Variant {
   /// Compiles, or finds the code in a cache.
-  Variant(DeviceState& its_device, const ir::Program& canonical, Facts its_facts, std::uint32_t id);
+  Variant(DeviceState& its_device, const ir::Program& canonical, Facts its_facts,
+          std::shared_ptr<const KernelNames> its_names);
 
   DeviceState& device;
   Facts facts;
-  std::uint32_t kernel_id;
+  std::shared_ptr<const KernelNames> names;
   ir::Interface kernel;
   std::shared_ptr<Code> code;
   bool uses_subgroups = false;
@@ -37,20 +39,25 @@ class LaunchCommand {
             const CheckedArguments& arguments);
   /// Sets the addresses and the values.
   void bind(const CheckedArguments& arguments, const ArrayRef* counts);
+  /// Sets where faults and prints go. It is called under the device's lock.
+  void report_to(FaultTracker::Slot slot);
   void run(Queue& queue);
 
   const Variant& variant() const { return *variant_; }
-  std::span<Binding> hidden_bindings() { return std::span(bindings_).last(ir::hidden_count); }
 
  private:
   void set_lanes(const Shape& lanes);
   bool read_counts_on_host();
+  Dispatch dispatch() const {
+    return {geometry_, bindings_, uniforms_, variant_->names->id, report_slot_};
+  }
 
   std::shared_ptr<const Variant> variant_;
   Geometry geometry_;
   std::vector<Layout> layouts_;
   std::vector<Binding> bindings_;
   std::vector<Bits> uniforms_;
+  std::uint32_t report_slot_ = 0;
 };
 
 }  // namespace lanewise::detail

@@ -6,6 +6,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/dlpack_abi.hpp"
+#include "tensor/dlpack_import.hpp"
 #include "tensor/storage.hpp"
 
 namespace lanewise {
@@ -47,13 +48,14 @@ ArrayRef hand_over(const Tensor& x, const DLPackOptions& options) {
     array.allocation->is_shared = true;
   }
   // As a write, because the consumer may make one.
-  std::optional<Submission> submission(std::in_place, device,
-                                       std::array{Touch{&array.allocation, true}});
+  const std::array touches{Touch{&array.allocation, true, true}};
+  std::optional<Submission> submission(std::in_place, device, touches);
   StreamState& stream = submission->stream;
   memory.assume_written();
   if (device.backend->runs_on_host) {
     submission.reset();
     finish_and_collect(stream);
+    throw_read_fault(*array.allocation);
   } else if (options.stream && *options.stream != stream.queue->native_handle()) {
     device.backend->wrap_queue(*options.stream)->wait(*stream.queue->signal(false));
   }
@@ -124,13 +126,39 @@ bool repeats_elements(const Layout& layout) {
   return layout.shape.size() > layout.last() + 1;
 }
 
-Tensor borrow(const dlpack::View& view, std::shared_ptr<void> lender, bool writable) {
-  const DType type = own_type(view.type);
-  const Layout layout = layout_of(view);
+Tensor borrow_view(const dlpack::View& view, std::shared_ptr<void> lender, bool writable,
+                   Peer* peer) {
   DeviceState& device = dlpack::device_at(view.place).state();
   device.require_usable();
   device.loans.give_back();
-  if (layout.is_empty()) return empty(layout.shape, type, Device(device));
+  const ArrayRef array = dlpack::array_over(view, device, std::move(lender), writable);
+  if (array.layout.is_empty()) return Storage::wrap(array);
+  array.allocation->peer = peer;
+  // The producer's work precedes this thread's stream, which other streams must then follow.
+  const std::array touches{Touch{&array.allocation, true}};
+  if (!capturing_stream(device, peer_streams(device, touches))) {
+    const Submission arrival(device, touches);
+  }
+  return Storage::wrap(array);
+}
+
+/// It keeps the peer alive too.
+template <class Managed>
+std::shared_ptr<Managed> own(Managed* managed, const std::shared_ptr<Peer>& peer) {
+  if (managed == nullptr)
+    throw ValueError("from_dlpack is given a null pointer.", "pass what the producer returned.");
+  return {managed, [peer](Managed* ended) {
+            if (ended->deleter != nullptr) ended->deleter(ended);
+          }};
+}
+
+}  // namespace
+
+ArrayRef dlpack::array_over(const View& view, DeviceState& device, std::shared_ptr<void> lender,
+                            bool writable) {
+  const DType type = own_type(view.type);
+  const Layout layout = layout_of(view);
+  if (layout.is_empty()) return allocate_array(device, scalar_element(type), layout.shape);
   const std::uint64_t origin = reinterpret_cast<std::uintptr_t>(view.data) + view.byte_offset;
   if (view.data == nullptr || origin % size_of(type) != 0) {
     throw ValueError(
@@ -142,23 +170,24 @@ Tensor borrow(const dlpack::View& view, std::shared_ptr<void> lender, bool writa
       Block{device.backend->borrow(origin - layout.offset * size_of(type), bytes),
             MemoryKind::device, bytes});
   block->lender = std::move(lender);
-  const ArrayRef array{std::make_shared<Allocation>(device, std::move(block)),
-                       &scalar_element(type), layout, writable && !repeats_elements(layout)};
-  // The producer's work precedes this thread's stream, which other streams must then follow.
-  const Submission arrival(device, std::array{Touch{&array.allocation, true}});
-  return Storage::wrap(array);
+  return {std::make_shared<Allocation>(device, std::move(block)), &scalar_element(type), layout,
+          writable && !repeats_elements(layout)};
 }
 
-template <class Managed>
-std::shared_ptr<Managed> own(void* managed) {
-  if (managed == nullptr)
-    throw ValueError("from_dlpack is given a null pointer.", "pass what the producer returned.");
-  return {static_cast<Managed*>(managed), [](Managed* ended) {
-            if (ended->deleter != nullptr) ended->deleter(ended);
-          }};
+Tensor dlpack::borrow(Versioned* managed, const std::shared_ptr<Peer>& peer) {
+  const auto lender = own(managed, peer);
+  if (lender->major != 1) {
+    throw Unsupported(fmt::format("a DLPack tensor has the version {}.{}, and not 1.x.",
+                                  lender->major, lender->minor),
+                      "ask its library for version 1.");
+  }
+  return borrow_view(lender->view, lender, (lender->flags & Versioned::read_only) == 0, peer.get());
 }
 
-}  // namespace
+Tensor dlpack::borrow(Unversioned* managed, const std::shared_ptr<Peer>& peer) {
+  const auto lender = own(managed, peer);
+  return borrow_view(lender->view, lender, true, peer.get());
+}
 
 DLManagedTensorVersioned* to_dlpack(const Tensor& x, const DLPackOptions& options) {
   auto* const managed = make_managed<dlpack::Versioned>(x, options);
@@ -176,18 +205,11 @@ DLManagedTensor* to_dlpack_unversioned(const Tensor& x, const DLPackOptions& opt
 }
 
 Tensor from_dlpack(DLManagedTensorVersioned* managed) {
-  const auto lender = own<dlpack::Versioned>(managed);
-  if (lender->major != 1) {
-    throw Unsupported(fmt::format("a DLPack tensor has the version {}.{}, and not 1.x.",
-                                  lender->major, lender->minor),
-                      "ask its library for version 1.");
-  }
-  return borrow(lender->view, lender, (lender->flags & dlpack::Versioned::read_only) == 0);
+  return dlpack::borrow(reinterpret_cast<dlpack::Versioned*>(managed), nullptr);
 }
 
 Tensor from_dlpack(DLManagedTensor* managed) {
-  const auto lender = own<dlpack::Unversioned>(managed);
-  return borrow(lender->view, lender, true);
+  return dlpack::borrow(reinterpret_cast<dlpack::Unversioned*>(managed), nullptr);
 }
 
 }  // namespace lanewise

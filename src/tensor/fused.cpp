@@ -101,6 +101,8 @@ class Fuser {
   /// reorders or adds axes.
   std::optional<AxisMap> see_through(const Tensor& x, const AxisMap& map) const {
     const Storage& storage = *x.storage();
+    // A graph reads an older tensor at each replay, whatever that held when it was recorded.
+    if (storage.is_recorded() != (active_recording(storage.device) != nullptr)) return std::nullopt;
     const Layout whole = Layout::contiguous(storage.shape);
     const Layout& view = x.layout();
     const bool is_constant = storage.expression.function == Function::convert &&
@@ -109,7 +111,6 @@ class Fuser {
     // Broadcasting would compute each element many times.
     if (storage.absorbed || view.offset != 0 || whole.shape.size() != fused_.shape.size())
       return std::nullopt;
-    if (storage.is_recorded() != (active_recording(storage.device) != nullptr)) return std::nullopt;
     AxisMap inner(whole.shape.rank(), -1);
     for (int axis = 0; axis < whole.shape.rank(); ++axis) {
       for (int k = 0; k < view.shape.rank(); ++k) {

@@ -112,7 +112,7 @@ void Job::launch(const Shape& counts, const Shape& group, const std::string& key
     program.rank = counts.rank();
     program.group = group;
     if (fix_ != nullptr) program.bounds = Bounds::report;
-    if (fix_ != nullptr) program.sites[0].text = fix_;
+    if (fix_ != nullptr) program.sites[0].fix = fix_;
     for (const auto& [role, array, label, number] : parameters_) {
       add_parameter(out, role, *array.element, array.layout.shape.rank());
       program.arrays.back().name = label;

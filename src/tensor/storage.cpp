@@ -82,6 +82,7 @@ Tensor Storage::make(DeviceState& device, DType type, const Shape& shape, Expres
   for (const TensorOperand& operand : storage->expression.operands) {
     if (operand.is_number) continue;
     Storage& source = *operand.tensor.storage();
+    if (!source.is_pending() && !storage->recorded_) require_written(*source.allocation);
     (source.is_pending() ? source.readers_ : source.allocation->readers).add(storage);
     defers = defers && (source.is_pending() || !changes_unseen(*source.allocation));
   }
@@ -101,6 +102,7 @@ void Storage::start() {
   std::optional<RecordingScope> paused;
   if (!recorded_) paused.emplace(nullptr);
   const ArrayRef result = allocate_array(device, scalar_element(type), shape);
+  if (!recorded_) result.allocation->birth = {};
   if (!result.layout.is_empty() && !tensor::run_single_step(expression, result))
     tensor::run_elementwise(tensor::fuse(expression, shape, type), result);
   allocation = result.allocation;

@@ -120,8 +120,8 @@ TEST_P(Faults, QuietBoundsGiveZerosWithoutAnException) {
 TEST_P(Faults, CheckReportsItsMessageAndLaneOnce) {
   const Kernel kernel({.bounds = Bounds::quiet},
                       [](In<float> x) { check(x[lw::index()] >= 0, "depth is negative"); });
-  kernel.launch(3, buffer<float>({1, -2, 3}));
   kernel.launch(3, buffer<float>({1, 2, 3}));
+  kernel.launch(3, buffer<float>({1, -2, 3}));
   LANEWISE_EXPECT_ERROR(KernelFault, device().synchronize(), "lane (1)", "depth is negative");
   EXPECT_NO_THROW(device().synchronize());
 }

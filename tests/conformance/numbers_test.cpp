@@ -53,17 +53,17 @@ void expect_integer_rules() {
     const Var<T> a = values[i];
     const Var<T> b = values[j];
     int k = 0;
-    for (const Var<T>& result : {a + b,           a - b,
-                                 a * b,           a / b,
-                                 a % b,           floor_div(a, b),
-                                 floor_mod(a, b), a << b,
-                                 a >> b,          min(a, b),
-                                 max(a, b),       -a,
-                                 abs(a),          (a & b) ^ (~a | b),
-                                 popcount(a),     countl_zero(a),
-                                 countr_zero(a),  reverse_bits(a),
-                                 mul_high(a, b),  cast<T>(a < b),
-                                 cast<T>(a >= b)}) {
+    for (const Var<T>& result : std::initializer_list<Var<T>>{a + b,           a - b,
+                                                              a * b,           a / b,
+                                                              a % b,           floor_div(a, b),
+                                                              floor_mod(a, b), a << b,
+                                                              a >> b,          min(a, b),
+                                                              max(a, b),       -a,
+                                                              abs(a),          (a & b) ^ (~a | b),
+                                                              popcount(a),     countl_zero(a),
+                                                              countr_zero(a),  reverse_bits(a),
+                                                              mul_high(a, b),  cast<T>(a < b),
+                                                              cast<T>(a >= b)}) {
       out(i, j, k++) = result;
     }
   };
@@ -279,11 +279,11 @@ TEST_P(Numbers, HalfFloatArithmeticIsTheExactResultRoundedOnce) {
 }
 
 TEST_P(Numbers, LiteralsTakeTheOtherTypeAndMixedTypesPromote) {
-  static_assert(std::is_same_v<decltype(U8() + 1), U8> &&
+  static_assert(std::is_same_v<decltype(U32() + 1), U32> &&
                 std::is_same_v<decltype(F32() * 0.1), F32>);
   static_assert(std::is_same_v<decltype(I32() * 0.5f), F32> &&
                 std::is_same_v<decltype(F16() * 2), F16>);
-  static_assert(std::is_same_v<decltype(I8() + U8()), I16> &&
+  static_assert(std::is_same_v<decltype(I8() + U8()), I32> &&
                 std::is_same_v<decltype(I32() + U32()), I64>);
   static_assert(std::is_same_v<decltype(I32() * F32()), F64> &&
                 std::is_same_v<decltype(F16() + BF16()), F32>);
@@ -292,7 +292,7 @@ TEST_P(Numbers, LiteralsTakeTheOtherTypeAndMixedTypesPromote) {
   EXPECT_EQ((map<float, int>([](auto a, auto) { return a * 0.5f; }, {3}, {0})), std::vector{1.5f});
   EXPECT_EQ((map<int, std::uint8_t>(
                 [](auto a, auto b) { return a + 200 + (cast<std::int8_t>(b) + a); }, {100}, {255})),
-            std::vector{143});
+            std::vector{399});
   EXPECT_EQ(
       (map<bool, std::uint8_t>(
           [](auto a, auto) { return a < 256 && a > -1 && a != 511 && !(300 <= a); }, {255}, {0})),

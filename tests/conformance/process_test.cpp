@@ -33,7 +33,7 @@ TEST_P(Process, AForkedChildGetsAnErrorThatNamesFork) {
   EXPECT_EQ(x->read(), std::vector{2});
 }
 
-TEST_P(Process, AFaultThatNoWaitCollectedIsPrintedAtExit) {
+TEST_P(Process, AFaultThatNothingCollectedIsPrintedAndFailsTheProcess) {
   start_children_afresh();
   const auto fault_and_exit = [&] {
     static const Stream stream(device());
@@ -42,7 +42,7 @@ TEST_P(Process, AFaultThatNoWaitCollectedIsPrintedAtExit) {
     Kernel({.name = "forgotten"}, [](InOut<int> y) { y[5] = 1; }).launch(1, x);
     std::exit(0);
   };
-  EXPECT_EXIT(fault_and_exit(), testing::ExitedWithCode(0), "\"forgotten\".*index \\(5\\)");
+  EXPECT_EXIT(fault_and_exit(), testing::ExitedWithCode(1), "\"forgotten\".*index \\(5\\)");
 }
 
 TEST_P(Process, AProgramMayUseOnlyAWorkerThreadAndNoWritableHome) {

@@ -15,6 +15,14 @@ namespace lanewise::detail::cuda {
   static_assert(same_abi<decltype(Compiler::member), decltype(&::symbol)>);
 LANEWISE_DRIVER_FUNCTIONS(CHECK_DRIVER)
 LANEWISE_COMPILER_FUNCTIONS(CHECK_COMPILER)
+// CUDA 13's header has only a later form of `capture_info`, which the driver still exports.
+CHECK_DRIVER(capture_mode_exchange, cuThreadExchangeStreamCaptureMode, ())
+CHECK_DRIVER(object_create, cuUserObjectCreate, ())
+CHECK_DRIVER(graph_retain_object, cuGraphRetainUserObject, ())
+CHECK_DRIVER(device_synchronize, cuCtxSynchronize, ())
+static_assert(capture_status_none == CU_STREAM_CAPTURE_STATUS_NONE);
+static_assert(object_no_destructor_sync == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+static_assert(graph_object_move == CU_GRAPH_USER_OBJECT_MOVE);
 
 static_assert(success == CUDA_SUCCESS && success == NVRTC_SUCCESS);
 static_assert(out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);

@@ -7,8 +7,10 @@
 /// and a 64-bit integer for an address on the device.
 template <class Ours, class Theirs>
 constexpr bool passed_alike() {
-  if constexpr (std::is_same_v<std::remove_cv_t<Ours>, void*> ||
-                std::is_same_v<Ours, const void*>) {
+  if constexpr (std::is_function_v<Ours>) {
+    return std::is_same_v<Ours, Theirs>;
+  } else if constexpr (std::is_same_v<std::remove_cv_t<Ours>, void*> ||
+                       std::is_same_v<Ours, const void*>) {
     return std::is_pointer_v<Theirs>;
   } else if constexpr (std::is_pointer_v<Ours>) {
     return std::is_pointer_v<Theirs> &&

@@ -120,6 +120,14 @@ Status cuStreamEndCapture(Handle stream, Handle* graph) {
 Status cuGraphInstantiateWithFlags(Handle* executable, Handle graph, unsigned long long) {
   return give(executable, new Steps(*static_cast<Steps*>(graph)));
 }
+Status cuStreamGetCaptureInfo_v2(Handle, int* status, unsigned long long*, Handle*, const Handle**,
+                                 std::size_t*) {
+  return give(status, capture_status_none);
+}
+Status cuThreadExchangeStreamCaptureMode(int*) { return success; }
+Status cuUserObjectCreate(Handle*, void*, void (*)(void*), unsigned, unsigned) { return not_ready; }
+Status cuGraphRetainUserObject(Handle, Handle, unsigned, unsigned) { return not_ready; }
+Status cuCtxSynchronize() { return success; }
 Status cuGraphDestroy(Handle graph) { return destroy<Steps>(graph); }
 Status cuGraphExecDestroy(Handle executable) { return destroy<Steps>(executable); }
 Status cuGraphLaunch(Handle executable, Handle) {

@@ -50,7 +50,8 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
-/// A failure inside a running kernel, thrown by the next wait. The device stays usable.
+/// A failure inside a running kernel. The launching thread's next launch or wait throws it, and so
+/// does the first read of each array that the launch wrote. The device stays usable.
 class KernelFault : public Error {
  public:
   /// Where it happened. `index` and `shape` are empty unless an array access failed.

@@ -18,6 +18,7 @@
   X(group_shift,       0, any,     given,   launch)  /* axis: log2 of a size the library chose */  \
   X(hardware_groups,   0, any,     given,   launch)  /* axis: x, y or z */                         \
   X(kernel_id,         0, any,     given,   launch)  /* names the site table in reports */         \
+  X(report_slot,       0, any,     given,   launch)  /* where in the mailbox its fault goes */     \
   X(uniform,           0, any,     given,   none)    /* bits: the position in `uniforms` */        \
   /* Where a lane is. `fold_grid` rewrites these into the two hardware ones. */                    \
   X(index,             0, any,     given,   none)    /* axis */                                    \
@@ -64,10 +65,13 @@
   X(is_nan,            1, real,    boolean, none)                                                  \
   X(logical_and,       2, boolean, same,    none)    /* lazy until `guard_loads` */                \
   X(logical_or,        2, boolean, same,    none)    /* lazy until `guard_loads` */                \
-  X(select,            3, mixed,   given,   none)    /* (condition, if true, if false) */          \
-  X(cast,              1, any,     given,   none)                                                  \
+  X(select,            3, mixed,   given,   none)    /* (test, if true, else); bits: 1 if rare */  \
+  X(cast,              1, any,     given,   none)    /* bits: 1 if it narrows int64 unasked */     \
   X(bit_cast,          1, any,     given,   none)                                                  \
   X(index_cast,        1, integer, given,   none)    /* a cast of an index that is in range */     \
+  /* Checks on values. `check_indices` replaces the first, and adds the second. */                 \
+  X(require,           2, mixed,   given,   reads)   /* (value, condition); bits: 1 if an index */ \
+  X(overflows,         2, integer, boolean, none)    /* bits: the Op, or `cast` to int32 */        \
   /* The math layer's functions, from `exp` to `fmod`. `expand_math` replaces them. */             \
   X(exp,               1, real,    same,    none)                                                  \
   X(exp2,              1, real,    same,    none)                                                  \
@@ -115,7 +119,7 @@
   X(return_,           0, any,     nothing, acts)                                                  \
   X(barrier,           0, any,     nothing, acts)    /* orders shared and global memory */         \
   X(group_scan,        1, number,  same,    acts)    /* bits: the Op; axis: a GroupPart */        \
-  X(check,             1, boolean, nothing, acts)                                                  \
+  X(check,             1, boolean, nothing, acts)    /* bits: 1 if against overflow */             \
   X(print,            -1, mixed,   nothing, acts)                                                  \
   X(fault,            -1, mixed,   nothing, acts)    /* (lane on the last axis, indices...) */     \
   /* Checked accesses, by one index for each axis. All name an array and a field. */               \
@@ -179,7 +183,7 @@ namespace lanewise {
 
 /// What a kernel does about an access that is out of range.
 enum class Bounds : std::uint8_t {
-  report,     ///< A load gives 0, a store is dropped, and the next wait throws `KernelFault`.
+  report,     ///< A load gives 0, a store is dropped, and the launch has a `KernelFault`.
   quiet,      ///< The same without the exception.
   unchecked,  ///< Undefined behaviour, except on `reference`, which reports it.
 };

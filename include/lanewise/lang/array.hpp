@@ -9,19 +9,6 @@
 namespace lanewise {
 namespace detail {
 
-/// An index that knows where it was written.
-struct Index {
-  template <AnyScalar T>
-  Index(const T& value, Location place = Location::here())
-      : position(operand(value)), where(place) {
-    static_assert(is_integer(typing_of<T>.type),
-                  "lanewise: an index must be an integer. Fix: use lw::cast<int>(value).");
-  }
-
-  Operand position;
-  Location where;
-};
-
 template <int>
 using IndexFor = Index;
 
@@ -33,7 +20,7 @@ class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
   static constexpr int rank = sizeof...(Axis);
   static_assert(rank <= max_rank, "lanewise: an array has at most 8 axes. Fix: merge some.");
   // The elements of a read-only array are const, so that assigning to one does not compile.
-  using Element = std::conditional_t<Writable, Var<T>, const Var<T>>;
+  using Element = std::conditional_t<Writable, Var<T>&&, const Var<T>&&>;
 
  public:
   explicit ArrayOver(ArrayHandle array) : handle_(array) {}
@@ -49,7 +36,7 @@ class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
     ((where = indices.where), ...);
     Handle fields[sizeof(T)];
     load(handle_, positions, where, fields);
-    return from_fields<T>(fields);
+    return element_from<Var<T>>(fields);
   }
   Element operator[](Index index) const {
     static_assert(rank == 1, "lanewise: [] takes an array of rank 1. Fix: write m(i, j).");
@@ -83,6 +70,16 @@ class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
 
 template <class T, int Rank, bool Writable>
 using Array = ArrayOver<T, Writable, std::make_integer_sequence<int, Rank>>;
+
+template <class T>
+inline constexpr bool holds_float64 = std::is_same_v<T, double>;
+template <int N>
+inline constexpr bool holds_float64<Vec<double, N>> = true;
+template <int R, int C>
+inline constexpr bool holds_float64<Mat<double, R, C>> = true;
+/// Of a position in an image of `T`.
+template <class T>
+using Coordinate = std::conditional_t<holds_float64<T>, F64, F32>;
 
 /// An array that the kernel declares. It cannot be copied, because a copy would be an alias.
 template <class T, int Rank, Role Where>
@@ -126,15 +123,15 @@ template <class T, int Rank = 1>
 using Local = detail::DeclaredArray<T, Rank, detail::Role::local>;
 
 /// Interpolates linearly along both axes of `image`, whose elements lie at whole coordinates.
-/// `position` is {y, x}. Integer images give floats.
+/// `position` is {y, x}, in float64 if the image is. Integer images give floats.
 template <class T, bool Writable>
 auto sample(const detail::ArrayOver<T, Writable, std::integer_sequence<int, 0, 1>>& image,
-            const Vec<F32, 2>& position, const Boundaries& boundaries,
+            const Vec<detail::Coordinate<T>, 2>& position, const Boundaries& boundaries,
             detail::Location where = detail::Location::here()) {
-  const auto blend = [](const F32& coordinate, const auto& read) {
+  const auto blend = [](const detail::Coordinate<T>& coordinate, const auto& read) {
     // `ceil` keeps a whole coordinate from touching the next element, which may not exist.
-    const F32 low = floor(coordinate);
-    const F32 weight = coordinate - low;
+    const auto low = floor(coordinate);
+    const auto weight = coordinate - low;
     const auto first = read(cast<int>(low));
     const auto second = read(cast<int>(ceil(coordinate)));
     return select(weight == 0, first, first * (1 - weight) + second * weight);

@@ -86,11 +86,13 @@ struct LocatedText {
 
 }  // namespace detail
 
-/// Runs `body` in the lanes where `condition` holds. `.else_(body)` may follow.
+/// Runs `body` in the lanes where `condition` holds. `.else_(body)` may follow. One of the two must
+/// record a statement: a native `return` only leaves the lambda.
 template <detail::AnyScalar Condition, class Body>
 detail::Branch if_(const Condition& condition, Body&& body,
                    detail::Location where = detail::Location::here()) {
   const detail::Handle statement = detail::begin_if(detail::operand_as<bool_>(condition), where);
+  detail::require_statements(statement);
   detail::record_block(body);
   return detail::Branch(statement);
 }
@@ -121,12 +123,14 @@ void while_(Condition&& condition, Body&& body, detail::Location where = detail:
 }
 
 /// A loop in the kernel, for `for (auto k : lw::range(...))`. It counts from `begin` towards `end`,
-/// which it leaves out, and never wraps. The counter is `I32` if all arguments are host numbers.
+/// which it leaves out, and never wraps. The counter has the type of `begin + end + step`, except
+/// that host numbers alone give `I32`, or `I64` if one has 64 bits.
 template <detail::AnyScalar Begin, detail::AnyScalar End, detail::AnyScalar Step = int>
 auto range(const Begin& begin, const End& end, const Step& step = 1,
            detail::Location where = detail::Location::here()) {
   constexpr DType common = detail::integer_type<Begin, End, Step>();
-  constexpr DType type = detail::KernelScalars<Begin, End, Step> ? common : int32;
+  constexpr bool is_long = sizeof(Begin) == 8 || sizeof(End) == 8 || sizeof(Step) == 8;
+  constexpr DType type = detail::KernelScalars<Begin, End, Step> ? common : is_long ? int64 : int32;
   return detail::Range<type>(detail::operand(begin), detail::operand(end), detail::operand(step),
                              where);
 }
@@ -141,7 +145,7 @@ inline void barrier(detail::Location where = detail::Location::here()) {
   detail::statement(detail::Op::barrier, where);
 }
 
-/// If `condition` is false the lane carries on, and the next wait throws `KernelFault`.
+/// If `condition` is false the lane carries on, and the launch has a `KernelFault`.
 template <detail::AnyScalar Condition>
 void check(const Condition& condition, const std::string& message,
            detail::Location where = detail::Location::here()) {

@@ -6,8 +6,8 @@
 namespace lanewise {
 
 /// NaN propagates.
-LANEWISE_BINARY(min, min, number_type)
-LANEWISE_BINARY(max, max, number_type)
+LANEWISE_BINARY(min, min, ordered_type)
+LANEWISE_BINARY(max, max, ordered_type)
 LANEWISE_UNARY(abs, abs, number_type)
 
 template <class T, class Low, class High>
@@ -20,13 +20,13 @@ auto clamp(const T& value, const Low& low, const High& high) {
 LANEWISE_BINARY(floor_div, floor_div, integer_type)
 LANEWISE_BINARY(floor_mod, floor_mod, integer_type)
 /// The upper half of the full product.
-LANEWISE_BINARY(mul_high, mul_high, integer_type)
+LANEWISE_BINARY(mul_high, mul_high, word_type)
 
 // These keep their operand's type, and take signed types too.
-LANEWISE_UNARY(popcount, popcount, integer_type)
-LANEWISE_UNARY(countl_zero, countl_zero, integer_type)
-LANEWISE_UNARY(countr_zero, countr_zero, integer_type)
-LANEWISE_UNARY(reverse_bits, reverse_bits, integer_type)
+LANEWISE_UNARY(popcount, popcount, word_type)
+LANEWISE_UNARY(countl_zero, countl_zero, word_type)
+LANEWISE_UNARY(countr_zero, countr_zero, word_type)
+LANEWISE_UNARY(reverse_bits, reverse_bits, word_type)
 
 // Exact, or correctly rounded.
 LANEWISE_UNARY(sqrt, sqrt, real_type)
@@ -46,7 +46,8 @@ auto fma(const A& a, const B& b, const C& c) {
 
 template <detail::Scalar T>
 Bool isnan(const Var<T>& x) {
-  return Bool(detail::apply(detail::Op::is_nan, detail::real_type<Var<T>>(), x.handle()));
+  constexpr DType type = detail::is_float(dtype_of<T>) ? dtype_of<T> : float32;
+  return Bool(detail::apply(detail::Op::is_nan, type, x.handle()));
 }
 template <detail::Scalar T>
 Bool signbit(const Var<T>& x) {
@@ -56,9 +57,11 @@ Bool signbit(const Var<T>& x) {
 // These two test bit patterns, because some drivers assume that floats are finite.
 template <detail::Scalar T>
 Bool isinf(const Var<T>& x) {
-  using Real = detail::HostType<detail::real_type<Var<T>>()>;
+  using Real = std::conditional_t<detail::is_float(dtype_of<T>), T, float>;
   using Pattern = detail::HostType<detail::unsigned_of_size(sizeof(Real))>;
-  return bit_cast<Pattern>(cast<Real>(x)) << 1 == bit_cast<Pattern>(Real(__builtin_inff())) << 1;
+  constexpr Pattern magnitude = std::numeric_limits<Pattern>::max() >> 1;
+  return (bit_cast<Pattern>(Var<Real>(x)) & magnitude) ==
+         bit_cast<Pattern>(std::numeric_limits<Real>::infinity());
 }
 template <detail::Scalar T>
 Bool isfinite(const Var<T>& x) {

@@ -7,26 +7,27 @@
 
 namespace lanewise {
 
-#define LANEWISE_COMBINE(name, combine, part)                                           \
-  template <detail::Scalar T>                                                           \
-  Var<T> name(const Var<T>& value, detail::Location where = detail::Location::here()) { \
-    static_assert(detail::number_type<Var<T>>() == dtype_of<T>);                        \
-    return Var<T>(detail::group_combine(detail::Op::combine, detail::GroupPart::part,   \
-                                        value.handle(), where));                        \
+#define LANEWISE_COMBINE(name, combine, part, rule)                                   \
+  template <detail::Scalar T>                                                         \
+  auto name(const Var<T>& value, detail::Location where = detail::Location::here()) { \
+    using Number = detail::VarOf<detail::rule<Var<T>>()>;                             \
+    const Number number = value;                                                      \
+    return Number(detail::group_combine(detail::Op::combine, detail::GroupPart::part, \
+                                        number.handle(), where));                     \
   }
 
 /// Every lane gets the same result.
-LANEWISE_COMBINE(group_sum, add, total)
-LANEWISE_COMBINE(group_prod, mul, total)
-LANEWISE_COMBINE(group_min, min, total)
-LANEWISE_COMBINE(group_max, max, total)
+LANEWISE_COMBINE(group_sum, add, total, number_type)
+LANEWISE_COMBINE(group_prod, mul, total, number_type)
+LANEWISE_COMBINE(group_min, min, total, ordered_type)
+LANEWISE_COMBINE(group_max, max, total, ordered_type)
 /// Over this lane and those before it.
-LANEWISE_COMBINE(group_inclusive_sum, add, inclusive)
-LANEWISE_COMBINE(group_inclusive_prod, mul, inclusive)
-LANEWISE_COMBINE(group_inclusive_min, min, inclusive)
-LANEWISE_COMBINE(group_inclusive_max, max, inclusive)
+LANEWISE_COMBINE(group_inclusive_sum, add, inclusive, number_type)
+LANEWISE_COMBINE(group_inclusive_prod, mul, inclusive, number_type)
+LANEWISE_COMBINE(group_inclusive_min, min, inclusive, ordered_type)
+LANEWISE_COMBINE(group_inclusive_max, max, inclusive, ordered_type)
 /// The sum over the lanes before this one.
-LANEWISE_COMBINE(group_exclusive_sum, add, exclusive)
+LANEWISE_COMBINE(group_exclusive_sum, add, exclusive, number_type)
 
 #undef LANEWISE_COMBINE
 

@@ -6,9 +6,9 @@
 #include <type_traits>
 
 #include "lanewise/core/element.hpp"
-#include "lanewise/core/number.hpp"
 #include "lanewise/core/shape.hpp"
 #include "lanewise/ir/op.hpp"
+#include "lanewise/lang/typing.hpp"
 
 namespace lanewise::detail {
 
@@ -26,7 +26,10 @@ struct Location {
 struct Handle {
   std::uint32_t variable = 0;
   std::uint32_t recording = 0;
-  std::uint32_t place = 0;  // If it is an element as `x[i]` gave it: its load, plus 1.
+  /// If it stands for something that can be stored to: the load of `x[i]`, plus 1, or `component`.
+  std::uint32_t place = 0;
+
+  static constexpr std::uint32_t component = ~std::uint32_t{0};  // `v[k]`, with a lane's `k`.
 };
 
 struct ArrayHandle {
@@ -45,27 +48,21 @@ struct Operand {
   bool is_literal() const { return handle.recording == 0; }
 };
 
-/// What promotion needs to know about an operand.
-struct Typing {
-  DType type;
-  bool literal;
+/// How much has been recorded. As an argument, it tells when C++ evaluated that argument.
+struct Moment {
+  Moment();
+  std::uint32_t instructions;
 };
 
-/// The type in which two operands meet. A literal takes the other's type where it converts.
-constexpr Typing common_typing(Typing a, Typing b) {
-  if (a.literal == b.literal) {
-    // Two host numbers meet as they do in C++.
-    if (a.literal && is_float(a.type) != is_float(b.type)) return is_float(a.type) ? a : b;
-    return {promote(a.type, b.type), a.literal};
-  }
-  if (a.literal) return common_typing(b, a);
-  return {converts_implicitly(b.type, a.type) ? a.type : b.type, false};
-}
-
 Handle make_variable(const Operand& first, DType type);
+/// The same for a C++ copy, which must not be changed and then never used.
+Handle copy_variable(const Operand& source, DType type);
+/// Sets a variable. If it stands for an element, it also stores to that.
 void assign(Handle target, const Operand& value);
-/// Stores to the element that `element` was loaded from.
+/// Stores to the element or component that `element` stands for.
 void store(Handle element, const Operand& value);
+/// Room for the `Var` that stands for an element, until the recording ends.
+void* element_storage(std::size_t bytes);
 
 /// Converts the operands to `type` and applies `op`.
 Handle apply(Op op, DType type, const Operand& a);
@@ -77,8 +74,25 @@ Handle compare(Op op, DType type, const Operand& a, const Operand& b);
 Handle shift(Op op, DType type, const Operand& value, const Operand& count);
 Handle choose(DType type, const Operand& condition, const Operand& if_true,
               const Operand& if_false);
+/// `left && right` or `left || right`. What was recorded since `left_done` belongs to the right.
+Handle short_circuit(Op op, const Operand& left, Moment left_done, const Operand& right,
+                     Location where);
+/// Refuses a side effect in the arms of a `select`, given when its condition and its last argument
+/// were evaluated.
+void require_pure_arms(const Operand& condition, Moment condition_done, Moment last,
+                       Location where);
 /// `op` is `cast` or `bit_cast`.
 Handle convert_to(Op op, DType type, const Operand& value);
+
+/// One of `count` items with `fields` scalars each, which can also be stored to.
+void pick(const Handle* items, int count, int fields, const Operand& index, Location where,
+          Handle* result);
+
+/// Functions of a vector, or of a square matrix by rows. None overflows or underflows on the way.
+enum class Linear : std::uint8_t { length, normalize, determinant, inverse };
+/// The results have `type`. There is one, or one for each component.
+void apply_linear(Linear function, DType type, const Operand* components, int count,
+                  Handle* results);
 
 /// Asks for a position or size on one axis of a launch of rank `rank`.
 Handle launch_query(Op op, DType type, int axis, int rank, Location where);
@@ -92,6 +106,8 @@ Handle group_combine(Op combine, GroupPart part, Handle value, Location where);
 /// Each `begin_` opens a block, which `end_block` closes. `begin_if` names its statement.
 Handle begin_if(const Operand& condition, Location where);
 void begin_else(Handle branch);
+/// Has the branch refused at the end, if it has done nothing in either arm.
+void require_statements(Handle branch);
 void begin_loop(Location where);
 /// Gives the counter.
 Handle begin_range(DType type, Handle begin, Handle end, const Operand& step, Location where);

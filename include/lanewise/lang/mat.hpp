@@ -4,6 +4,10 @@
 #include "lanewise/lang/vec.hpp"
 
 namespace lanewise {
+
+template <class T, int R, int C>
+struct Mat;
+
 namespace detail {
 
 template <class T, int C>
@@ -16,9 +20,19 @@ struct RowOf<Var<T>, C> {
   using type = Var<Vec<T, C>>;
 };
 
+/// The matrix of `item(r, c)`.
+template <int R, int C, class Item>
+auto make_mat(const Item& item) {
+  return [&]<int... Row>(std::integer_sequence<int, Row...>) {
+    return Mat<std::remove_cvref_t<decltype(item(0, 0))>, R, C>{
+        {make_vec<C>([&](int c) { return item(Row, c); })...}};
+  }(std::make_integer_sequence<int, R>());
+}
+
 }  // namespace detail
 
-/// `R` rows of `C` values, reached by `m(r, c)` or `m[r][c]` with host integers.
+/// `R` rows of `C` values, reached by `m(r, c)` or `m[r][c]`. In a kernel, both may be a lane's
+/// own.
 template <class T, int R, int C>
 struct Mat {
   using Row = typename detail::RowOf<T, C>::type;
@@ -28,6 +42,17 @@ struct Mat {
   constexpr T& operator()(int r, int c) & { return (*this)[r][c]; }
   constexpr const T& operator()(int r, int c) const& { return (*this)[r][c]; }
   constexpr T&& operator()(int r, int c) && { return static_cast<T&&>((*this)[r][c]); }
+  T&& operator()(const detail::Index& r, const detail::Index& c) & { return (*this)[r][c]; }
+  T&& operator()(const detail::Index& r, const detail::Index& c) && { return (*this)[r][c]; }
+  const T&& operator()(const detail::Index& r, const detail::Index& c) const& {
+    return (*this)[r][c];
+  }
+
+  template <class U>
+    requires detail::converts_component<T, U>
+  operator Mat<U, R, C>() const {
+    return detail::make_mat<R, C>([&](int r, int c) { return static_cast<U>((*this)(r, c)); });
+  }
 };
 #undef LANEWISE_SUBSCRIPT
 
@@ -38,25 +63,37 @@ inline constexpr bool is_assignable_value<Mat<T, R, C>> = true;
 template <class T, int R, int C>
 inline constexpr bool is_assignable_value<Var<Mat<T, R, C>>> = true;
 
-/// The matrix of `item(r, c)`.
-template <int R, int C, class Item>
-auto make_mat(const Item& item) {
-  return [&]<int... Row>(std::integer_sequence<int, Row...>) {
-    return Mat<std::remove_cvref_t<decltype(item(0, 0))>, R, C>{
-        {make_vec<C>([&](int c) { return item(Row, c); })...}};
-  }(std::make_integer_sequence<int, R>());
-}
+template <class T, int N>
+T host_determinant(const Mat<T, N, N>& m);
 
 /// The signed determinant of `m` without one row and one column.
 template <class T, int N>
-T cofactor(const Mat<T, N, N>& m, int row, int column) {
+T host_cofactor(const Mat<T, N, N>& m, int row, int column) {
   if constexpr (N == 1) {
-    return T(1);
+    return 1;
   } else {
-    const T value = determinant(
+    const T value = host_determinant(
         make_mat<N - 1, N - 1>([&](int r, int c) { return m(r + (r >= row), c + (c >= column)); }));
-    return (row + column) % 2 == 0 ? value : T(-value);
+    return (row + column) % 2 == 0 ? value : -value;
   }
+}
+
+template <class T, int N>
+T host_determinant(const Mat<T, N, N>& m) {
+  return dot(m[0], make_vec<N>([&](int c) { return host_cofactor(m, 0, c); }));
+}
+
+template <class Wide, class T, int N>
+Mat<Wide, N, N> widened(const Mat<T, N, N>& m) {
+  return make_mat<N, N>([&](int r, int c) { return static_cast<Wide>(m(r, c)); });
+}
+
+template <class Result, class T, int N>
+void record_square(Linear function, const Mat<T, N, N>& m, Handle* results) {
+  static_assert(N <= 4,
+                "lanewise: determinant and inverse serve sizes up to 4. Fix: use elimination.");
+  record_linear<Result, N * N>(
+      function, [&](int k) -> const T& { return m(k / N, k % N); }, results);
 }
 
 }  // namespace detail
@@ -71,7 +108,7 @@ auto operator-(const Mat<A, R, C>& a, const Mat<B, R, C>& b) {
 }
 template <class T, int R, int C>
 auto operator-(const Mat<T, R, C>& a) {
-  return detail::make_mat<R, C>([&](int r, int c) { return T(-a(r, c)); });
+  return detail::make_mat<R, C>([&](int r, int c) { return detail::keep_type<T>(-a(r, c)); });
 }
 template <class A, detail::AnyScalar B, int R, int C>
 auto operator*(const Mat<A, R, C>& a, const B& b) {
@@ -106,11 +143,20 @@ auto operator*(const Mat<A, R, K>& a, const Mat<B, K, C>& b) {
   return detail::make_mat<R, C>([&](int r, int c) { return dot(a[r], columns[c]); });
 }
 
+/// Like `inverse`, it neither overflows nor underflows unless the result does.
 template <class T, int N>
-T determinant(const Mat<T, N, N>& m) {
-  static_assert(N <= 4,
-                "lanewise: determinant and inverse serve sizes up to 4. Fix: use elimination.");
-  return dot(m[0], detail::make_vec<N>([&](int c) { return detail::cofactor(m, 0, c); }));
+auto determinant(const Mat<T, N, N>& m) {
+  constexpr DType type = detail::number_type<T>();
+  if constexpr (!detail::Scalar<T>) {
+    detail::Handle result;
+    detail::record_square<detail::VarOf<type>>(detail::Linear::determinant, m, &result);
+    return detail::VarOf<type>(result);
+  } else if constexpr (detail::is_float(type)) {
+    return static_cast<T>(
+        static_cast<double>(detail::host_determinant(detail::widened<long double>(m))));
+  } else {
+    return detail::host_determinant(detail::widened<detail::HostType<type>>(m));
+  }
 }
 
 /// By cofactors, without pivoting. A singular matrix gives infinities or NaN.
@@ -118,8 +164,17 @@ template <class T, int N>
 Mat<T, N, N> inverse(const Mat<T, N, N>& m) {
   static_assert(detail::is_float(detail::typing_of<T>.type),
                 "lanewise: inverse takes floats. Fix: convert the matrix.");
-  const T scale = determinant(m);
-  return detail::make_mat<N, N>([&](int r, int c) { return T(detail::cofactor(m, c, r) / scale); });
+  if constexpr (detail::Scalar<T>) {
+    const Mat<long double, N, N> wide = detail::widened<long double>(m);
+    const long double scale = detail::host_determinant(wide);
+    return detail::make_mat<N, N>([&](int r, int c) {
+      return static_cast<T>(static_cast<double>(detail::host_cofactor(wide, c, r) / scale));
+    });
+  } else {
+    detail::Handle results[N * N];
+    detail::record_square<T>(detail::Linear::inverse, m, results);
+    return detail::make_mat<N, N>([&](int r, int c) { return T(results[r * N + c]); });
+  }
 }
 
 }  // namespace lanewise

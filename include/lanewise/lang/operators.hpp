@@ -22,19 +22,30 @@ constexpr DType common_type() {
   return type;
 }
 
+/// Of an operation that gives one of its operands, or depends on their width.
 template <class... Ts>
-constexpr DType number_type() {
+constexpr DType ordered_type() {
   static_assert(common_type<Ts...>() != bool_,
                 "lanewise: Bool has no arithmetic. Fix: use lw::cast<int>(value).");
   return common_type<Ts...>();
 }
 
 template <class... Ts>
-constexpr DType integer_type() {
+constexpr DType word_type() {
   static_assert(
-      !is_float(number_type<Ts...>()),
+      !is_float(ordered_type<Ts...>()),
       "lanewise: this operation takes integers. Fix: use lw::cast, lw::bit_cast or lw::fmod.");
-  return number_type<Ts...>();
+  return ordered_type<Ts...>();
+}
+
+template <class... Ts>
+constexpr DType number_type() {
+  return arithmetic_type(ordered_type<Ts...>());
+}
+
+template <class... Ts>
+constexpr DType integer_type() {
+  return arithmetic_type(word_type<Ts...>());
 }
 
 template <class... Ts>
@@ -46,11 +57,11 @@ constexpr DType bits_type() {
   }
 }
 
-/// Integers become floats as they do in NumPy's functions, but never narrower than float32.
+/// Integers become float64, as they do for the functions of <cmath>.
 template <class... Ts>
 constexpr DType real_type() {
   constexpr DType type = common_typing_of<Ts...>().type;
-  return is_float(type) ? type : promote(type, float32);
+  return is_float(type) ? type : float64;
 }
 
 template <DType Type, class... Ts>
@@ -61,6 +72,29 @@ VarOf<Type> apply_as(Op op, const Ts&... values) {
 /// A `Var`, or a `Vec` or `Mat` of anything: what the compound assignments serve.
 template <class T>
 inline constexpr bool is_assignable_value = KernelScalars<T>;
+
+/// An operand that decides whether others are evaluated. It notes when its own evaluation ended.
+struct Condition {
+  template <AnyScalar T>
+  Condition(const T& value, Location place = Location::here())
+      : holds(operand_as<bool_>(value)), where(place) {}
+
+  /// For a `select` whose last argument is `last`.
+  const Operand& between_pure_arms(Moment last) const {
+    require_pure_arms(holds, done, last, where);
+    return holds;
+  }
+
+  Operand holds;
+  Location where;
+  Moment done;
+};
+
+template <class A, class B>
+auto choose_between(const Operand& condition, const A& if_true, const B& if_false) {
+  constexpr DType type = common_type<A, B>();
+  return VarOf<type>(choose(type, condition, operand(if_true), operand(if_false)));
+}
 
 }  // namespace detail
 
@@ -76,7 +110,7 @@ inline constexpr bool is_assignable_value = KernelScalars<T>;
     return detail::apply_as<detail::rule<Var<T>>()>(detail::Op::op, a); \
   }
 
-// Integers wrap. `/` and `%` truncate, and give 0 for a divisor of 0.
+// Integers of 32 and 64 bits wrap. `/` and `%` truncate, and give 0 for a divisor of 0.
 LANEWISE_BINARY(operator+, add, number_type)
 LANEWISE_BINARY(operator-, sub, number_type)
 LANEWISE_BINARY(operator*, mul, number_type)
@@ -103,34 +137,40 @@ LANEWISE_COMPARISON(>, lt, number_type, b, a)
 LANEWISE_COMPARISON(>=, le, number_type, b, a)
 #undef LANEWISE_COMPARISON
 
-// A shift has the type of its left side, as in C++; a literal there takes the count's type.
-#define LANEWISE_SHIFT(symbol, op)                                                       \
-  template <class A, class B>                                                            \
-    requires detail::KernelScalars<A, B>                                                 \
-  auto operator symbol(const A& a, const B& b) {                                         \
-    constexpr DType left = detail::integer_type<A>();                                    \
-    constexpr DType right = detail::integer_type<B>();                                   \
-    constexpr DType type = std::is_same_v<A, int> && size_of(right) >= 4 ? right : left; \
-    return detail::VarOf<type>(                                                          \
-        detail::shift(detail::Op::op, type, detail::operand(a), detail::operand(b)));    \
+// A shift's type follows from its left side, as in C++; a literal there takes the count's type.
+#define LANEWISE_SHIFT(symbol, op)                                                    \
+  template <class A, class B>                                                         \
+    requires detail::KernelScalars<A, B>                                              \
+  auto operator symbol(const A& a, const B& b) {                                      \
+    constexpr DType left = detail::integer_type<A>();                                 \
+    constexpr DType right = detail::integer_type<B>();                                \
+    constexpr DType type = std::is_same_v<A, int> ? right : left;                     \
+    return detail::VarOf<type>(                                                       \
+        detail::shift(detail::Op::op, type, detail::operand(a), detail::operand(b))); \
   }
 LANEWISE_SHIFT(<<, shl)
 LANEWISE_SHIFT(>>, shr)
 #undef LANEWISE_SHIFT
 
-/// A load on the right side happens only if the left side does not decide the result.
-template <class A, class B>
-  requires detail::KernelScalars<A, B>
-Bool operator&&(const A& a, const B& b) {
-  return Bool(detail::apply(detail::Op::logical_and, bool_, detail::operand_as<bool_>(a),
-                            detail::operand_as<bool_>(b)));
-}
-template <class A, class B>
-  requires detail::KernelScalars<A, B>
-Bool operator||(const A& a, const B& b) {
-  return Bool(detail::apply(detail::Op::logical_or, bool_, detail::operand_as<bool_>(a),
-                            detail::operand_as<bool_>(b)));
-}
+// The right side's loads and side effects happen only if the left does not decide the result. C++
+// gives no sign of where the right side starts after a host's bool, so there only loads are
+// skipped.
+#define LANEWISE_SHORT_CIRCUIT(symbol, op)                                            \
+  template <detail::Scalar T>                                                         \
+  Bool operator symbol(const detail::Condition& a, const Var<T>& b) {                 \
+    return Bool(detail::short_circuit(detail::Op::op, a.holds, a.done,                \
+                                      detail::operand_as<bool_>(b), a.where));        \
+  }                                                                                   \
+  template <class A, class B>                                                         \
+    requires(detail::KernelScalars<A, B> && (detail::Scalar<A> || detail::Scalar<B>)) \
+  Bool operator symbol(const A& a, const B& b) {                                      \
+    return Bool(detail::apply(detail::Op::op, bool_, detail::operand_as<bool_>(a),    \
+                              detail::operand_as<bool_>(b)));                         \
+  }
+LANEWISE_SHORT_CIRCUIT(&&, logical_and)
+LANEWISE_SHORT_CIRCUIT(||, logical_or)
+#undef LANEWISE_SHORT_CIRCUIT
+
 template <detail::Scalar T>
 Bool operator!(const Var<T>& a) {
   return Bool(detail::apply(detail::Op::bit_not, bool_, detail::operand_as<bool_>(a)));
@@ -158,7 +198,7 @@ LANEWISE_COMPOUND(>>=, >>)
   template <class Target>                                       \
     requires detail::KernelScalars<std::remove_cvref_t<Target>> \
   auto operator symbol(Target&& target) {                       \
-    auto next = target binary 1;                                \
+    std::remove_cvref_t<Target> next = target binary 1;         \
     static_cast<Target&&>(target) = next;                       \
     return next;                                                \
   }                                                             \
@@ -173,15 +213,16 @@ LANEWISE_STEP(++, +)
 LANEWISE_STEP(--, -)
 #undef LANEWISE_STEP
 
-/// `condition ? if_true : if_false`. A load in the arm that is not chosen does not happen.
-template <detail::AnyScalar Condition, detail::AnyScalar A, detail::AnyScalar B>
-auto select(const Condition& condition, const A& if_true, const B& if_false) {
-  constexpr DType type = detail::common_type<A, B>();
-  return detail::VarOf<type>(detail::choose(type, detail::operand_as<bool_>(condition),
-                                            detail::operand(if_true), detail::operand(if_false)));
+/// `condition ? if_true : if_false`. A load in the arm that is not chosen does not happen. A side
+/// effect in an arm is refused.
+template <detail::AnyScalar A, detail::AnyScalar B>
+auto select(const detail::Condition& condition, const A& if_true, const B& if_false,
+            detail::Moment last = {}) {
+  return detail::choose_between(condition.between_pure_arms(last), if_true, if_false);
 }
 
 /// Converts. Integers wrap; a float made into an integer truncates and saturates, and NaN gives 0.
+/// A product that is cast to its own type is rounded there, and not fused into a sum.
 template <detail::Scalar T, detail::AnyScalar U>
 Var<T> cast(const U& value) {
   return Var<T>(detail::convert_to(detail::Op::cast, dtype_of<T>, detail::operand(value)));

@@ -197,22 +197,28 @@ class Var<T> : public detail::Parts<T>::Members {
 
 /// `select` for each field.
 template <class A, class B, int N>
-auto select(const Bool& condition, const Vec<A, N>& if_true, const Vec<B, N>& if_false) {
-  return detail::make_vec<N>([&](int k) { return select(condition, if_true[k], if_false[k]); });
+auto select(const detail::Condition& condition, const Vec<A, N>& if_true, const Vec<B, N>& if_false,
+            detail::Moment last = {}) {
+  const detail::Operand holds = condition.between_pure_arms(last);
+  return detail::make_vec<N>(
+      [&](int k) { return detail::choose_between(holds, if_true[k], if_false[k]); });
 }
 template <class A, class B, int R, int C>
-auto select(const Bool& condition, const Mat<A, R, C>& if_true, const Mat<B, R, C>& if_false) {
+auto select(const detail::Condition& condition, const Mat<A, R, C>& if_true,
+            const Mat<B, R, C>& if_false, detail::Moment last = {}) {
+  const detail::Operand holds = condition.between_pure_arms(last);
   return detail::make_mat<R, C>(
-      [&](int r, int c) { return select(condition, if_true(r, c), if_false(r, c)); });
+      [&](int r, int c) { return detail::choose_between(holds, if_true(r, c), if_false(r, c)); });
 }
 template <detail::Record T>
   requires(!detail::is_assignable_value<T>)
-Var<T> select(const Bool& condition, const Var<T>& if_true,
-              const std::type_identity_t<Var<T>>& if_false) {
+Var<T> select(const detail::Condition& condition, const Var<T>& if_true,
+              const std::type_identity_t<Var<T>>& if_false, detail::Moment last = {}) {
+  const detail::Operand holds = condition.between_pure_arms(last);
   Var<T> result;
   detail::each_scalar<T>(
-      [&](auto& to, const auto& a, const auto& b) { to = select(condition, a, b); }, result,
-      if_true, if_false);
+      [&](auto& to, const auto& a, const auto& b) { to = detail::choose_between(holds, a, b); },
+      result, if_true, if_false);
   return result;
 }
 

@@ -16,24 +16,25 @@ inline I32 subgroup_index(detail::Location where = detail::Location::here()) {
   return I32(detail::subgroup_position(where));
 }
 
-#define LANEWISE_COMBINE(name, op, combine)                                                    \
-  template <detail::Scalar T>                                                                  \
-  Var<T> name(const Var<T>& value, detail::Location where = detail::Location::here()) {        \
-    static_assert(detail::number_type<Var<T>>() == dtype_of<T>);                               \
-    return Var<T>(                                                                             \
-        detail::subgroup_combine(detail::Op::op, detail::Op::combine, value.handle(), where)); \
+#define LANEWISE_COMBINE(name, op, combine, rule)                                               \
+  template <detail::Scalar T>                                                                   \
+  auto name(const Var<T>& value, detail::Location where = detail::Location::here()) {           \
+    using Number = detail::VarOf<detail::rule<Var<T>>()>;                                       \
+    const Number number = value;                                                                \
+    return Number(                                                                              \
+        detail::subgroup_combine(detail::Op::op, detail::Op::combine, number.handle(), where)); \
   }
 
 /// Every lane gets the same result.
-LANEWISE_COMBINE(subgroup_sum, subgroup_reduce, add)
-LANEWISE_COMBINE(subgroup_prod, subgroup_reduce, mul)
-LANEWISE_COMBINE(subgroup_min, subgroup_reduce, min)
-LANEWISE_COMBINE(subgroup_max, subgroup_reduce, max)
+LANEWISE_COMBINE(subgroup_sum, subgroup_reduce, add, number_type)
+LANEWISE_COMBINE(subgroup_prod, subgroup_reduce, mul, number_type)
+LANEWISE_COMBINE(subgroup_min, subgroup_reduce, min, ordered_type)
+LANEWISE_COMBINE(subgroup_max, subgroup_reduce, max, ordered_type)
 /// Over this lane and those before it.
-LANEWISE_COMBINE(subgroup_inclusive_sum, subgroup_scan, add)
-LANEWISE_COMBINE(subgroup_inclusive_prod, subgroup_scan, mul)
-LANEWISE_COMBINE(subgroup_inclusive_min, subgroup_scan, min)
-LANEWISE_COMBINE(subgroup_inclusive_max, subgroup_scan, max)
+LANEWISE_COMBINE(subgroup_inclusive_sum, subgroup_scan, add, number_type)
+LANEWISE_COMBINE(subgroup_inclusive_prod, subgroup_scan, mul, number_type)
+LANEWISE_COMBINE(subgroup_inclusive_min, subgroup_scan, min, ordered_type)
+LANEWISE_COMBINE(subgroup_inclusive_max, subgroup_scan, max, ordered_type)
 
 #undef LANEWISE_COMBINE
 
@@ -46,9 +47,9 @@ Var<T> subgroup_shuffle(const Var<T>& value, const I32& lane,
 
 /// The sum over the lanes before this one.
 template <detail::Scalar T>
-Var<T> subgroup_exclusive_sum(const Var<T>& value,
-                              detail::Location where = detail::Location::here()) {
-  const Var<T> before =
+auto subgroup_exclusive_sum(const Var<T>& value,
+                            detail::Location where = detail::Location::here()) {
+  const auto before =
       subgroup_shuffle(subgroup_inclusive_sum(value, where), subgroup_lane() - 1, where);
   return select(subgroup_lane() == 0, 0, before);
 }

@@ -1,6 +1,9 @@
 // `Var<T>`: a value inside a kernel.
 #pragma once
 
+#include <limits>
+#include <new>
+
 #include "lanewise/lang/handle.hpp"
 
 namespace lanewise {
@@ -51,6 +54,30 @@ Operand operand_as(const T& value) {
   return operand(value);
 }
 
+/// An index that knows where it was written.
+struct Index {
+  template <AnyScalar T>
+  Index(const T& value, Location place = Location::here())
+      : position(operand(value)), where(place) {
+    static_assert(is_integer(typing_of<T>.type),
+                  "lanewise: an index must be an integer. Fix: use lw::cast<int>(value).");
+  }
+
+  Operand position;
+  Location where;
+};
+
+/// What `x[i]` gives: a reference, so that `auto` makes a copy and `auto&&` names the element.
+template <class Element>
+Element&& element_from(const Handle* fields) {
+  void* const storage = element_storage(sizeof(Element));
+  if constexpr (AnyScalar<Element>) {
+    return static_cast<Element&&>(*new (storage) Element(*fields));
+  } else {
+    return static_cast<Element&&>(*new (storage) Element(fields));
+  }
+}
+
 template <DType Type>
 using VarOf = Var<HostType<Type>>;
 
@@ -61,14 +88,14 @@ class Var<T> {
  public:
   /// Zero.
   Var() : Var(detail::make_variable(detail::Number(false), dtype_of<T>)) {}
-  Var(const Var& other) : Var(detail::make_variable(other.handle_, dtype_of<T>)) {}
+  Var(const Var& other) : Var(detail::copy_variable(other.handle_, dtype_of<T>)) {}
   /// Converts as C++ does, except that a float needs `cast` to become an integer.
   template <detail::AnyScalar U>
   Var(const U& value)
-      : Var(detail::make_variable(detail::operand_as<dtype_of<T>>(value), dtype_of<T>)) {}
+      : Var(detail::copy_variable(detail::operand_as<dtype_of<T>>(value), dtype_of<T>)) {}
   ~Var() = default;
 
-  // A named variable is assigned; the element that `y[i]` gives is a temporary, and is stored.
+  // A variable is assigned. The element that `y[i]` gives is stored, and no other rvalue can be.
   Var& operator=(const Var& other) & {
     detail::assign(handle_, other.handle_);
     return *this;
@@ -121,3 +148,22 @@ using F32 = Var<float>;
 using F64 = Var<double>;
 
 }  // namespace lanewise
+
+/// The limits of `T`, as values in a kernel. Without this, every one would be zero.
+template <class T>
+struct std::numeric_limits<lanewise::Var<T>> : std::numeric_limits<T> {
+  static_assert(lanewise::detail::Scalar<T>,
+                "lanewise: a vector or a struct has no limits. Fix: ask for a component's.");
+#define LANEWISE_LIMIT(name) \
+  static lanewise::Var<T> name() { return std::numeric_limits<T>::name(); }
+  LANEWISE_LIMIT(min)
+  LANEWISE_LIMIT(max)
+  LANEWISE_LIMIT(lowest)
+  LANEWISE_LIMIT(epsilon)
+  LANEWISE_LIMIT(round_error)
+  LANEWISE_LIMIT(infinity)
+  LANEWISE_LIMIT(quiet_NaN)
+  LANEWISE_LIMIT(signaling_NaN)
+  LANEWISE_LIMIT(denorm_min)
+#undef LANEWISE_LIMIT
+};

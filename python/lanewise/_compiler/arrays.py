@@ -74,20 +74,14 @@ class Array(KernelValue):
         return self._load(self._indices(index), boundary or _core.Boundary.stored())
 
     def store(self, element: Any, value: Any) -> None:
-        """Writes the scalars in which `value` is not `element`, which was loaded from here."""
+        """Replaces an element that was loaded from here."""
         if self.role is Role.in_:
             raise refusal(
                 f"{self.name} is assigned to, but is read-only.", "make it lw.InOut or lw.Out."
             )
         if not isinstance(element, Var | Record):
             raise refusal(f"a whole row of {self.name} is assigned to.", "index every axis.")
-
-        def store_scalar(old: Var, new: Var) -> Var:
-            if new is not old:
-                Recorder.store(old.value, new.value)
-            return new
-
-        map_scalars(store_scalar, element, converted(value, self.dtype))
+        store_changes(element, value)
 
     def __iter__(self) -> NoReturn:
         raise refusal(
@@ -97,6 +91,18 @@ class Array(KernelValue):
 
     def __eq__(self, other: object) -> NoReturn:
         raise refusal(f"{self.description()} is compared.", "compare its elements.")
+
+
+def store_changes(element: Var | Record, value: Any) -> None:
+    """Writes the scalars in which `value` is not `element`, which is an array's."""
+
+    def store_scalar(old: Var, new: Var) -> Var:
+        if new is not old:
+            Recorder.store(old.value, new.value)
+        return new
+
+    kind = element.kind if isinstance(element, Record) else element.dtype
+    map_scalars(store_scalar, element, converted(value, kind))
 
 
 def declare(kind: ArrayType, *shape: Any, uninitialized: bool = False) -> Array:

@@ -6,11 +6,11 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from lanewise._compiler.arrays import Array
+from lanewise._compiler.arrays import Array, store_changes
 from lanewise._compiler.expressions import Expressions, item, unrolled
-from lanewise._compiler.merging import detached
+from lanewise._compiler.merging import detached, scalars_of, with_item
 from lanewise._compiler.records import Record, converted
-from lanewise._compiler.scalars import check, describe
+from lanewise._compiler.scalars import Var, check, describe
 from lanewise._errors import refusal
 from lanewise._types import element_type
 
@@ -41,8 +41,10 @@ class Assignments(Expressions):
             self.reach(target)
             if isinstance(owner, Array) and isinstance(target, ast.Subscript):
                 owner.store(held, value)
+            elif isinstance(owner, Record) and _is_element(held) and _has_lane_index(key):
+                store_changes(held, value)  # Other lanes may own the other components.
             elif isinstance(owner, Record):
-                replace_owner(self.replaced(owner, key, value))
+                replace_owner(with_item(owner, key, value))
             else:
                 raise refusal(
                     f"a part of {describe(owner)} is assigned to.",
@@ -50,9 +52,6 @@ class Assignments(Expressions):
                 )
 
         return held, replace
-
-    def replaced(self, owner: Record, key: Any, value: Any) -> Any:
-        return owner.replaced(key, value)
 
     def _replace_whole(self, target: ast.expr, value: Any) -> None:
         """For `p.x = v`. Records are values, so no other name may appear to share the change."""
@@ -63,6 +62,19 @@ class Assignments(Expressions):
                 f"a part of {ast.unparse(target)} is assigned to, but it is this function's copy.",
                 "give the copy a name of its own, change that, and return it.",
             )
+        self._change(target, value)
+
+    def _change(self, target: ast.expr, value: Any) -> None:
+        """Rebinds a name in a statement that reads as if it changed what the name holds."""
+        if isinstance(target, ast.Name) and target in self.frame.unused_changes:
+            is_argument = target.id in self.frame.arguments
+            old = scalars_of(self.frame.names[target.id])
+            if any(isinstance(each, Var) and (is_argument or each.value.is_copy) for each in old):
+                source = "an argument" if is_argument else "an array's element"
+                raise refusal(
+                    f"{target.id} is a copy of {source}, and is changed but then never used.",
+                    "store it back or return it, or change the element itself, as in x[i] += 1.",
+                )
         self.assign(target, value)
 
     def execute_Assign(self, node: ast.Assign) -> None:
@@ -85,7 +97,7 @@ class Assignments(Expressions):
             raise refusal("a list that has another name is changed.", "write a = a + b.")
         new = self.binary(node.op, old, operand)
         if isinstance(node.target, ast.Name):
-            self.assign(node.target, new)
+            self._change(node.target, new)
         else:
             replace(new)
 
@@ -108,6 +120,14 @@ class Assignments(Expressions):
         if node.decorator_list:
             raise refusal(f"{node.name} is decorated inside a kernel.", "define it outside.")
         self.frame.names[node.name] = self.evaluate_Lambda(node)
+
+
+def _is_element(value: Any) -> bool:
+    return all(isinstance(each, Var) and each.value.is_element for each in scalars_of(value))
+
+
+def _has_lane_index(key: Any) -> bool:
+    return any(isinstance(each, Var) for each in scalars_of(key))
 
 
 def _unpacked(targets: list[ast.expr], value: Any) -> tuple[Any, ...]:

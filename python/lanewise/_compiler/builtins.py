@@ -24,10 +24,11 @@ from lanewise._compiler.scalars import (
     function,
     negation,
     operation,
+    term,
     truth,
 )
 from lanewise._compiler.source import frozen
-from lanewise._core import Op
+from lanewise._core import Op, Recorder
 from lanewise._errors import refusal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -49,11 +50,11 @@ _READING_METHODS = {"bit_length", "count", "get", "index", "items", "keys", "val
 
 def in_kernels(implementation: Function) -> Function:
     """Lets kernels call a function of this library, which works on their values directly."""
-    _define(implementation, implementation)
+    define(implementation, implementation)
     return implementation
 
 
-def _define(spelling: Any, implementation: Callable[..., Any]) -> None:
+def define(spelling: Any, implementation: Callable[..., Any]) -> None:
     _NATIVES[id(spelling)] = (spelling, implementation)
 
 
@@ -94,6 +95,8 @@ def clip(x: Any, min: Any = None, max: Any = None) -> Any:
 
 
 def _to_int(x: Any, rounding: str | None = None) -> Any:
+    if isinstance(x, Var) and x.value.is_from_integers:
+        x = cast(x, _core.float64)  # So that `math.ceil(n / k)` is exact.
     if dtype_of(x) in FLOATS:
         whole = _core.int64 if dtype_of(x) is _core.float64 and isinstance(x, Var) else _core.int32
         return cast(function(rounding, x) if rounding else x, whole)
@@ -101,7 +104,7 @@ def _to_int(x: Any, rounding: str | None = None) -> Any:
 
 
 def _to_float(x: Any) -> Any:
-    return cast(x, _core.float64 if dtype_of(x) is _core.float64 else _core.float32)
+    return Var(Recorder.to_float(term(x)))
 
 
 def _as_real(x: Any) -> Any:
@@ -138,10 +141,10 @@ def _define_all() -> None:
             # math's remainder is IEEE's, and NumPy's reciprocal keeps integers.
             differs = (module, name) in ((math, "remainder"), (np, "reciprocal"))
             if hasattr(module, name) and not differs:
-                _define(getattr(module, name), functools.partial(function, name))
+                define(getattr(module, name), functools.partial(function, name))
     for dtype in vars(_core).values():
         if isinstance(dtype, _core.DType) and hasattr(np, dtype.name):
-            _define(getattr(np, dtype.name), functools.partial(cast, dtype=dtype))
+            define(getattr(np, dtype.name), functools.partial(cast, dtype=dtype))
     meanings: dict[Any, Callable[..., Any]] = {
         abs: lambda x: abs(x),
         all: lambda items: negation(any_of(map(negation, unrolled(items)))),
@@ -181,10 +184,10 @@ def _define_all() -> None:
         _core.where: select,
     }
     for spelling, implementation in meanings.items():
-        _define(spelling, implementation)
+        define(spelling, implementation)
     for module, name, op in ((math, "exp2", Op.exp2), (np, "exp2", Op.exp2), (math, "fma", Op.fma)):
         if hasattr(module, name):
-            _define(getattr(module, name), functools.partial(operation, op))
+            define(getattr(module, name), functools.partial(operation, op))
 
 
 _define_all()

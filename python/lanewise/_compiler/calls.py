@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import functools
 import inspect
@@ -14,11 +15,11 @@ from lanewise._compiler import builtins, position
 from lanewise._compiler.arrays import declare
 from lanewise._compiler.control import Control, Jumped
 from lanewise._compiler.frame import RESULT, RETURNED, Closure, Frame
+from lanewise._compiler.liveness import unused_changes
 from lanewise._compiler.merging import ANYTHING, Unusable, detached
 from lanewise._compiler.records import construct
 from lanewise._compiler.scalars import KernelValue, cast
 from lanewise._compiler.source import (
-    FunctionNode,
     Source,
     Sources,
     body_of,
@@ -28,6 +29,7 @@ from lanewise._compiler.source import (
     is_users,
     walk_scope,
 )
+from lanewise._compiler.text import FunctionNode
 from lanewise._errors import refusal
 from lanewise._limits import DEEPEST_CALL
 from lanewise._types import ArrayType, RecordType
@@ -48,14 +50,13 @@ class Compiler(Control):
         arguments: Sequence[Any],
         *,
         is_kernel: bool = False,
-        reports_bounds: bool = True,
     ) -> Any:
         """Gives the function's result. Errors start with `subject`, such as `kernel "blur"`.
 
         Arguments are host objects or `KernelValue`s. With `is_kernel`, `return` ends the lane.
         """
         code = function.__code__
-        start = position.Position(code.co_filename, code.co_firstlineno, reports_bounds)
+        start = position.Position(code.co_filename, code.co_firstlineno)
         with position.tracking(subject, start), contextlib.suppress(Jumped):
             source = self._sources.of(function)
             frame = _frame_for(source, source.node, source.signature, tuple(arguments), {})
@@ -88,6 +89,11 @@ class Compiler(Control):
             f"a kernel cannot call {getattr(function, '__name__', type(function).__name__)}.",
             "call plain Python functions, math's or Lanewise's; compute the rest beforehand.",
         )
+
+    def certain_arguments(self, function: Any, node: ast.Call) -> int | None:
+        if function is any or function is all:
+            return 0 if node.args and isinstance(node.args[0], ast.GeneratorExp) else None
+        return 1 if builtins.native(function) is builtins.select and node.args else None
 
     def _inline(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if self._depth == DEEPEST_CALL:
@@ -137,6 +143,7 @@ def _frame_for(
     frame = Frame(source, {*bound.arguments, *bound_names(walk_scope(body_of(node)))})
     frame.arguments = {name: detached(value) for name, value in bound.arguments.items()}
     frame.names |= frame.arguments
+    frame.unused_changes = unused_changes(node)
     return frame
 
 

@@ -32,7 +32,7 @@ from lanewise._compiler.merging import (
 )
 from lanewise._compiler.position import here
 from lanewise._compiler.scalars import FLOATS, KernelValue, Var, as_var, negation, term, truth
-from lanewise._compiler.source import bound_names, root_name, walk_scope
+from lanewise._compiler.source import bound_names, root_of, walk_scope
 from lanewise._core import Op, Recorder
 from lanewise._errors import refusal
 
@@ -182,11 +182,11 @@ class Control(Assignments):
             raise refusal("a loop has an else.", "set a flag before the break, and test it.")
         nodes = list(walk_scope([node]))
         changed = [
-            root_name(inner)
+            root_of(inner)
             for inner in nodes
             if isinstance(inner, ast.Attribute | ast.Subscript) and isinstance(inner.ctx, ast.Store)
         ]
-        return sorted(self.frame.local_names & {*bound_names(nodes), *changed})
+        return sorted(self.frame.local_names & {*bound_names(nodes), *(n.id for n in changed if n)})
 
     def _loop(
         self, node: ast.For | ast.While, iterate: Step, *, ends_by_itself: bool, surely_runs: bool

@@ -20,7 +20,8 @@ from lanewise._compiler.merging import Unusable, choose_or_refuse, escaped, pick
 from lanewise._compiler.printing import Text, formatted
 from lanewise._compiler.records import Grid, Struct, as_grid
 from lanewise._compiler.scalars import KernelValue, Var, is_scalar, negation, operation, truth
-from lanewise._compiler.source import FunctionNode, bound_names, frozen, walk_scope
+from lanewise._compiler.source import bound_names, frozen, walk_scope
+from lanewise._compiler.text import FunctionNode
 from lanewise._core import Op, Recorder
 from lanewise._errors import refusal
 from lanewise._limits import MOST_STEPS, MOST_UNROLLED
@@ -71,6 +72,10 @@ class Expressions:
             )
 
     def call(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def certain_arguments(self, function: Any, node: ast.Call) -> int | None:
+        """How many come first in a call whose other arguments read as if they might be skipped."""
         raise NotImplementedError
 
     def assign(self, target: ast.expr, value: Any) -> None:
@@ -254,7 +259,7 @@ class Expressions:
         """
         mark = Recorder.mark()
         a, b = if_true(), if_false()
-        if not (is_scalar(a) and is_scalar(b) and Recorder.is_lazy_since(mark)):
+        if not (is_scalar(a) and is_scalar(b) and Recorder.only_computes_since(mark)):
             Recorder.rewind(mark)
             return None
         if b is False and isinstance(a, Var) and a.dtype is _core.bool_:
@@ -274,12 +279,20 @@ class Expressions:
         return choose_or_refuse(condition, a, b)
 
     def evaluate_Call(self, node: ast.Call) -> Any:
-        function, arguments = self.evaluate(node.func), self.evaluate_all(node.args)
+        function = self.evaluate(node.func)
+        certain = self.certain_arguments(function, node)
+        arguments, mark = self.evaluate_all(node.args[:certain]), Recorder.mark()
+        arguments += self.evaluate_all(node.args[certain:] if certain is not None else [])
         named: dict[str, Any] = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
             named |= value if keyword.arg is None else {keyword.arg: value}
         self.reach(node)
+        if certain is not None and Recorder.has_side_effect_since(mark):
+            raise refusal(
+                f"{ast.unparse(node.func)} is given a side effect, which would always happen.",
+                "write it with if, or with `a if condition else b`.",
+            )
         return self.call(function, arguments, named)
 
     def evaluate_Lambda(self, node: FunctionNode) -> Closure:

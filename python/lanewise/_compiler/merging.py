@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from lanewise import _core
-from lanewise._compiler import position
-from lanewise._compiler.records import Grid, Record
+from lanewise._compiler.position import here
+from lanewise._compiler.records import Grid, Record, converted
 from lanewise._compiler.scalars import (
     FLOATS,
     Var,
+    as_number,
     as_var,
-    check,
     describe,
     dtype_of,
-    function,
     is_scalar,
     negation,
     term,
@@ -82,6 +82,13 @@ def detached(value: Any) -> Any:
     return map_scalars(detach, value)
 
 
+def scalars_of(value: Any) -> list[Any]:
+    if isinstance(value, Record | tuple):
+        parts = value.parts if isinstance(value, Record) else value
+        return [scalar for part in parts for scalar in scalars_of(part)]
+    return [value] if is_scalar(value) else []
+
+
 def holding_type(*scalars: Any) -> DType:
     """The type of a variable that may hold any of these."""
     try:
@@ -101,38 +108,58 @@ def choose(condition: Var, if_true: Any, if_false: Any) -> Any:
             return a
         if isinstance(a, bool) and isinstance(b, bool):
             return condition if a else negation(condition)
-        dtype = holding_type(a, b)
-        return Var(Recorder.select(condition.value, as_var(a, dtype).value, as_var(b, dtype).value))
+        return Var(Recorder.select(condition.value, term(a), term(b), holding_type(a, b)))
 
     if if_true is ANYTHING or if_false is ANYTHING:
         return if_false if if_true is ANYTHING else if_true
     return map_scalars(choose_scalar, if_true, if_false)
 
 
-def choose_or_refuse(condition: Var, if_true: Any, if_false: Any) -> Any:
+@contextlib.contextmanager
+def _refusing_mismatch() -> Iterator[None]:
     try:
-        return choose(condition, if_true, if_false)
+        yield
     except Mismatch as mismatch:
         raise refusal(f"a value {mismatch.unusable.problem}", mismatch.unusable.fix) from None
 
 
-def pick(items: Sequence[Any], index: Var) -> Any:
-    """Indexes a tuple or a vector with what only a lane knows."""
-    if index.dtype in FLOATS or not 0 < len(items) <= LONGEST_TABLE:
+def choose_or_refuse(condition: Var, if_true: Any, if_false: Any) -> Any:
+    with _refusing_mismatch():
+        return choose(condition, if_true, if_false)
+
+
+def _require_index(count: int, index: Var) -> None:
+    if index.dtype in FLOATS or not 0 < count <= LONGEST_TABLE:
         raise refusal(
-            f"a sequence of {len(items)} items is indexed with {describe(index)}.",
+            f"a sequence of {count} items is indexed with {describe(index)}.",
             f"use an integer, and pass a table of more than {LONGEST_TABLE} as an lw.In.",
         )
-    if position.current().reports_bounds:
-        inside = function("greater_equal", index, 0) & function("less", index, len(items))
-        check(inside, f"an index is outside a sequence of {len(items)} items")
-    if all(map(is_scalar, items)):
-        dtype = holding_type(*items)
-        items = [as_var(item, dtype) for item in items]
-    result = map_scalars(lambda scalar: as_var(False, dtype_of(scalar)), items[0])
-    for k, item in enumerate(items):
-        result = choose_or_refuse(index == k, item, result)
-    return result
+
+
+def pick(items: Sequence[Any], index: Var) -> Any:
+    """Indexes a tuple or a vector with what only a lane knows."""
+
+    def pick_scalar(*column: Any) -> Var:
+        terms, position = list(map(term, column)), as_number(index).value
+        return Var(Recorder.pick(terms, holding_type(*column), position, here()))
+
+    _require_index(len(items), index)
+    with _refusing_mismatch():
+        return map_scalars(pick_scalar, *items)
+
+
+def with_item(owner: Record, key: Any, value: Any) -> Any:
+    """A copy with one part replaced, at a position that may be a lane's own."""
+    if isinstance(owner, Grid) and isinstance(key, tuple) and len(key) == 2 == len(owner.shape):
+        row = pick(owner.parts, key[0]) if isinstance(key[0], Var) else owner.parts[key[0]]
+        return with_item(owner, key[0], with_item(row, key[1], value))
+    if not isinstance(owner, Grid) or not isinstance(key, Var):
+        return owner.replaced(key, value)
+    _require_index(len(owner), key)
+    chosen = Var(Recorder.position_among(as_number(key).value, len(owner), here()))
+    new = converted(value, owner.kind.members[0][0])
+    parts = (choose(chosen == k, new, old) for k, old in enumerate(owner.parts))
+    return converted(Grid(parts), owner.kind)
 
 
 def escaped(value: Any, depth: int) -> Any:
@@ -141,7 +168,7 @@ def escaped(value: Any, depth: int) -> Any:
     def escape(scalar: Any) -> Any:
         if not isinstance(scalar, Var):
             return scalar
-        variable = Recorder.variable_outside(depth, scalar.dtype)
+        variable = Recorder.variable_outside(depth, scalar.value, scalar.dtype)
         Recorder.assign(variable, scalar.value)
         return Var(variable)
 
@@ -226,7 +253,9 @@ class LoopVariables:
     def _save_late(self, name: str, value: Any) -> None:
         if self._late[name] is ANYTHING:
             self._late[name] = self._variables(
-                name, value, lambda _, dtype: Recorder.variable_outside(self._depth, dtype)
+                name,
+                value,
+                lambda first, dtype: Recorder.variable_outside(self._depth, term(first), dtype),
             )
         if not isinstance(self._late[name], Unusable):
             self._late[name] = self._write(name, self._late[name], value) or self._late[name]
@@ -256,7 +285,7 @@ class LoopVariables:
         if isinstance(first, int) and key not in self._plan.types:
             # In `total = 0`, the 0 may have been meant as a float, or as an unsigned integer.
             if dtype_of(scalar) in FLOATS:
-                return _core.float32
+                return Recorder.default_float()
             if (dtype := holding_type(first, scalar)).itemsize >= variable.dtype.itemsize:
                 return dtype
         return holding_type(variable, scalar)

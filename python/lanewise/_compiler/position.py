@@ -17,7 +17,6 @@ _RECORDERS_PLACE = re.compile(r"^kernel [^\n]*?\([^\n]*?:\d+\): ")
 class Position:
     file: str
     line: int
-    reports_bounds: bool = True
 
 
 _thread = threading.local()

@@ -13,7 +13,7 @@ from lanewise._compiler.scalars import (
     Arithmetic,
     KernelValue,
     Var,
-    as_var,
+    as_declared,
     cast,
     componentwise,
     describe,
@@ -86,9 +86,6 @@ class Grid(Record, Arithmetic):
 
     def replaced(self, key: Any, value: Any) -> Grid:
         parts = list(self.parts)
-        if isinstance(key, tuple) and len(key) == 2 == len(self.shape):
-            parts[key[0]] = parts[key[0]].replaced(key[1], value)
-            return Grid(parts)
         positions = self._positions(key) if isinstance(key, str) else [operator.index(key)]
         values = [value] if len(positions) == 1 else parts_of(value, (len(positions),))
         for position, new in zip(positions, values, strict=True):
@@ -185,7 +182,7 @@ def as_grid(value: Any) -> Grid:
 def converted(value: Any, kind: ElementType) -> Any:
     """`value` as an element of this type, without a cast. Parts that have the type are kept."""
     if isinstance(kind, DType):
-        return as_var(value.item() if isinstance(value, np.generic) else value, kind)
+        return as_declared(value.item() if isinstance(value, np.generic) else value, kind)
     if isinstance(kind, GridType):
         return Grid(converted(part, kind.members[0][0]) for part in parts_of(value, kind.shape))
     assert isinstance(kind, StructType)
@@ -203,7 +200,8 @@ def from_fields(kind: ElementType, fields: Iterator[Any]) -> Any:
     """The element whose scalars are the next of `fields`, each cast if it is not a `Var`."""
     if isinstance(kind, DType):
         field = next(fields)
-        return field if isinstance(field, Var) and field.dtype is kind else cast(field, kind)
+        is_ready = isinstance(field, Var) and field.dtype is kind
+        return as_declared(field, kind) if is_ready else cast(field, kind)
     parts = [from_fields(member, fields) for member, _ in kind.members.values()]
     return Struct(kind, parts) if isinstance(kind, StructType) else Grid(parts)
 

@@ -100,6 +100,22 @@ def as_var(value: Any, dtype: DType | None = None) -> Var:
     return Var(Recorder.copy(term(value), dtype))
 
 
+def as_declared(value: Any, dtype: DType) -> Var:
+    """The same for a type that the source names, which the value then keeps whatever it meets."""
+    var = as_var(value, dtype)
+    return Var(var.value.firm()) if var.value.is_loose else var
+
+
+def as_number(value: Any) -> Var:
+    """In the type that sums of it have."""
+    return as_var(value, Recorder.number_type(term(value)))
+
+
+def as_operand_of(combine: Op, value: Any) -> Var:
+    """For a reduction across lanes. The least and the greatest keep a small integer's type."""
+    return as_var(value, dtype_of(value, 0)) if combine in (Op.min, Op.max) else as_number(value)
+
+
 def componentwise(apply: Callable[..., Any], *operands: Any) -> Any:
     """Applies a function of scalars to scalars, or to each component of vectors or matrices."""
     for operand in operands:
@@ -145,15 +161,15 @@ def _power(base: Any, exponent: Any) -> Any:
     is_whole = dtype_of(base, exponent) not in FLOATS
     if isinstance(exponent, Var):
         if is_whole:  # Python would give a float, and only for some values.
-            check(
-                function("greater_equal", exponent, 0), "an integer is raised to a negative power"
-            )
+            allowed = function("greater_equal", exponent, 0)
+            problem = "an integer is raised to a negative power"
+            exponent = Var(Recorder.require(exponent.value, allowed.value, problem, here()))
     elif exponent == 2:
         return function("square", as_var(base, dtype_of(base, exponent)))
     elif is_whole and exponent < 0:
         base = base / 1
     elif is_whole and exponent <= LONGEST_PRODUCT:
-        product: Any = as_var(1, dtype_of(base, 1))
+        product: Any = as_var(1, Recorder.number_type(term(base)))
         for _ in range(exponent):
             product = product * base
         return product

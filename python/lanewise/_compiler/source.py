@@ -1,4 +1,4 @@
-"""Finds a function's syntax tree, and freezes the globals and closure variables that it names."""
+"""A function's syntax tree, with the globals and closure variables that it names, frozen."""
 
 from __future__ import annotations
 
@@ -7,25 +7,16 @@ import contextlib
 import dataclasses
 import functools
 import inspect
-import itertools
-import linecache
-import sys
-import textwrap
-import threading
 from collections.abc import Iterable, Iterator, Mapping
-from types import CodeType, FunctionType, MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
-from lanewise._errors import refusal
+from lanewise._compiler.text import FunctionNode, find_node
 from lanewise._types import StructType
 
-FunctionNode = ast.FunctionDef | ast.Lambda
 _SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.SetComp)
-_source_numbers = itertools.count(1)
-# CPython 3.11 raises SystemError when two threads build syntax trees at once.
-_parsing = threading.RLock()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,11 +50,11 @@ def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
             yield node.arg
 
 
-def root_name(node: ast.AST) -> str | None:
+def root_of(node: ast.AST) -> ast.Name | None:
     """The `p` of `p.position[0]`."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
-    return node.id if isinstance(node, ast.Name) else None
+    return node if isinstance(node, ast.Name) else None
 
 
 def body_of(node: FunctionNode) -> list[ast.stmt]:
@@ -92,49 +83,6 @@ def frozen(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray | np.void | set) else value
 
 
-@functools.lru_cache(maxsize=16)
-def _functions_in(text: str) -> list[FunctionNode]:
-    try:
-        with _parsing:
-            module = ast.parse(text)
-    except SyntaxError:
-        return []
-    return [node for node in ast.walk(module) if isinstance(node, FunctionNode)]
-
-
-def _is_source_of(node: FunctionNode, code: CodeType) -> bool:
-    first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-    names = [argument.arg for argument in node.args.posonlyargs + node.args.args]
-    return (
-        first == code.co_firstlineno
-        and getattr(node, "name", "<lambda>") == code.co_name
-        and names == list(code.co_varnames[: code.co_argcount])
-    )
-
-
-def _find_node(function: FunctionType) -> FunctionNode:
-    code = function.__code__
-    linecache.checkcache(code.co_filename)
-    try:
-        text = "".join(inspect.findsource(code)[0])
-    except OSError:
-        text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    if not text and code.co_filename == "<string>" and sys.argv[:1] == ["-c"]:
-        text = sys.orig_argv[-len(sys.argv)]
-    found = [node for node in _functions_in(text) if _is_source_of(node, code)]
-    if len(found) > 1:
-        raise refusal(
-            f"line {code.co_firstlineno} of {code.co_filename} has lambdas that look alike.",
-            "put each on a line of its own.",
-        )
-    if not found:
-        raise refusal(
-            f"the source of {function.__name__} cannot be found in {code.co_filename}.",
-            "use def in a file or a notebook, or give lw.kernel its source as a string.",
-        )
-    return found[0]
-
-
 def outer_values(function: FunctionType) -> dict[str, Any]:
     """Its globals, and over them its closure's variables."""
     values = dict(function.__globals__)
@@ -146,7 +94,7 @@ def outer_values(function: FunctionType) -> dict[str, Any]:
 
 
 def _read(function: FunctionType) -> Source:
-    node = _find_node(function)
+    node = find_node(function)
     nodes = [inner for statement in body_of(node) for inner in ast.walk(statement)]
     outer = outer_values(function)
     used = {inner.id for inner in nodes if isinstance(inner, ast.Name)}
@@ -173,6 +121,11 @@ class Sources:
     def __init__(self) -> None:
         self._known: dict[FunctionType, Source] = {}
 
+    def copy(self) -> Sources:
+        other = Sources()
+        other._known = dict(self._known)
+        return other
+
     def of(self, function: FunctionType) -> Source:
         if function not in self._known:
             self._known[function] = _read(function)
@@ -193,24 +146,3 @@ class Sources:
                 with contextlib.suppress(ValueError):  # Its source is needed only if it is called.
                     source = self.of(value)
                     self.freeze(*source.values.values(), *source.attributes.values())
-
-
-def run_source(text: str, scope: Mapping[str, Any]) -> Any:
-    """Runs text as a module, and gives the last function that it defines."""
-    text = textwrap.dedent(text)
-    file = f"<kernel source {next(_source_numbers)}>"
-    try:
-        with _parsing:
-            module = ast.parse(text, file)
-            code = compile(text, file, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        raise refusal(f"{file}:{error.lineno}: {error.msg}.", "correct the syntax.") from None
-    except (RecursionError, MemoryError):
-        raise refusal(f"{file} nests too deeply for Python.", "split the expression.") from None
-    names = [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
-    if not names:
-        raise refusal("a kernel's source defines no function.", "end it with the kernel's def.")
-    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-    namespace = {**scope, "__name__": file}
-    exec(code, namespace)
-    return namespace[names[-1]]

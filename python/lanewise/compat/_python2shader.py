@@ -11,10 +11,9 @@ from typing import Any
 
 from lanewise import _language
 from lanewise._compiler import position
-from lanewise._compiler.builtins import select
 from lanewise._compiler.calls import Compiler
-from lanewise._compiler.records import Grid, Record, as_grid, construct
-from lanewise._compiler.scalars import FLOATS, Var, cast, componentwise, dtype_of, operation
+from lanewise._compiler.records import Grid, as_grid, construct
+from lanewise._compiler.scalars import FLOATS, cast, componentwise, dtype_of, operation
 from lanewise._compiler.source import outer_values
 from lanewise._core import Bounds, Kernel, Op, Role
 from lanewise._errors import wrong_type
@@ -58,14 +57,6 @@ class _ShaderCompiler(Compiler):
 
     def evaluate_List(self, node: ast.List) -> Any:
         return as_grid(self.evaluate_all(node.elts))
-
-    def replaced(self, owner: Record, key: Any, value: Any) -> Any:
-        if not isinstance(key, Var):
-            return owner.replaced(key, value)
-        versions = (owner.replaced(k, value).parts[k] for k in range(len(owner.parts)))
-        return owner.rebuilt(
-            select(key == k, new, owner.parts[k]) for k, new in enumerate(versions)
-        )
 
     def binary(self, op: ast.AST, left: Any, right: Any) -> Any:
         ranks = [len(x.shape) if isinstance(x, Grid) else 0 for x in (left, right)]
@@ -112,9 +103,7 @@ class _Shader(Definition):
                     arguments.append(construct(held, _INPUTS[slot]()[: held.shape[0]], {}))
                 else:
                     arguments.append(cast(_INPUTS[slot]()[0], held))
-        _ShaderCompiler(self.sources).trace(
-            subject, self.function, arguments, is_kernel=True, reports_bounds=False
-        )
+        _ShaderCompiler(self.sources).trace(subject, self.function, arguments, is_kernel=True)
 
 
 def _resource(given: inspect.Parameter, scope: Mapping[str, Any], subject: str) -> tuple[Any, ...]:

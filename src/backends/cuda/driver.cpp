@@ -48,6 +48,9 @@ const Driver& cuda_driver() {
     auto* driver = new Driver;
     Library library("LANEWISE_CUDA_DRIVER", {"libcuda.so.1"});
 #define LANEWISE_DRIVER_LOAD(member, symbol, parameters) library.require(driver->member, #symbol);
+#define LANEWISE_CAPTURE_LOAD(member, cuda, hip, parameters) library.require(driver->member, #cuda);
+    LANEWISE_CAPTURE_FUNCTIONS(LANEWISE_CAPTURE_LOAD)
+#undef LANEWISE_CAPTURE_LOAD
     LANEWISE_DRIVER_FUNCTIONS(LANEWISE_DRIVER_LOAD)
 #undef LANEWISE_DRIVER_LOAD
     driver->error = library.error();

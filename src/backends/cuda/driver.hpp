@@ -21,6 +21,9 @@ inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned host_alloc_portable_and_mapped = 3;
 inline constexpr int capture_mode_relaxed = 2;
+inline constexpr int capture_status_none = 0;
+inline constexpr unsigned object_no_destructor_sync = 1;
+inline constexpr unsigned graph_object_move = 1;
 inline constexpr int function_max_dynamic_shared = 8;
 
 /// Values of `CUdevice_attribute`.
@@ -74,12 +77,28 @@ enum Attribute : std::uint8_t {
   X(graph_destroy, cuGraphDestroy, (Handle))                                                       \
   X(graph_launch, cuGraphLaunch, (Handle, Handle))                                                 \
   X(graph_exec_destroy, cuGraphExecDestroy, (Handle))
+
+// What it takes to join a graph that another library captures, with HIP's symbols too.
+#define LANEWISE_CAPTURE_FUNCTIONS(X)                                                              \
+  X(capture_info, cuStreamGetCaptureInfo_v2, hipStreamGetCaptureInfo_v2,                           \
+    (Handle, int*, unsigned long long*, Handle*, const Handle**, std::size_t*))                    \
+  X(capture_mode_exchange, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode,  \
+    (int*))                                                                                        \
+  X(object_create, cuUserObjectCreate, hipUserObjectCreate,                                        \
+    (Handle*, void*, void (*)(void*), unsigned, unsigned))                                         \
+  X(graph_retain_object, cuGraphRetainUserObject, hipGraphRetainUserObject,                        \
+    (Handle, Handle, unsigned, unsigned))                                                          \
+  X(device_synchronize, cuCtxSynchronize, hipDeviceSynchronize, ())
 // clang-format on
 
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration.
 #define LANEWISE_DRIVER_MEMBER(member, symbol, parameters) Status(*member) parameters = nullptr;
   LANEWISE_DRIVER_FUNCTIONS(LANEWISE_DRIVER_MEMBER)
+#define LANEWISE_CAPTURE_MEMBER(member, cuda, hip, parameters) \
+  LANEWISE_DRIVER_MEMBER(member, cuda, parameters)
+  LANEWISE_CAPTURE_FUNCTIONS(LANEWISE_CAPTURE_MEMBER)
+#undef LANEWISE_CAPTURE_MEMBER
 #undef LANEWISE_DRIVER_MEMBER
 
   /// Why it could not be loaded, or "".
@@ -133,6 +152,21 @@ class Current {
  private:
   const Context& context_;
   Handle earlier_ = nullptr;
+};
+
+/// The same, for the calls that allocate or wait. Made plainly, they would ruin a graph that
+/// another library is capturing, on any thread and from any stream.
+class Unhindered : public Current {
+ public:
+  explicit Unhindered(const Context& context) : Current(context) {
+    (*this)->capture_mode_exchange(&mode_);
+  }
+  ~Unhindered() { (*this)->capture_mode_exchange(&mode_); }
+  Unhindered(const Unhindered&) = delete;
+  Unhindered& operator=(const Unhindered&) = delete;
+
+ private:
+  int mode_ = capture_mode_relaxed;
 };
 
 }  // namespace lanewise::detail::cuda

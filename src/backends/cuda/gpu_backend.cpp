@@ -40,6 +40,25 @@ class GpuBackend : public Backend {
     return std::make_unique<GpuQueue>(context_, ring_, native);
   }
 
+  std::uint64_t capture_on(void* native) override { return capture_info(native).first; }
+  std::weak_ptr<void> lifetime_of_capture(void* native) override {
+    const Handle graph = capture_info(native).second;
+    auto owner = std::make_unique<std::shared_ptr<int>>(std::make_shared<int>());
+    const std::weak_ptr<void> lifetime = *owner;
+    const auto destroy = [](void* ended) { delete static_cast<std::shared_ptr<int>*>(ended); };
+    const Current driver(context_);
+    Handle object = nullptr;
+    driver->check(
+        driver->object_create(&object, owner.get(), destroy, 1, object_no_destructor_sync),
+        "join a graph");
+    [[maybe_unused]] const auto* const given = owner.release();
+    driver->check(driver->graph_retain_object(graph, object, 1, graph_object_move), "join a graph");
+    return lifetime;
+  }
+  void finish_all() override {
+    context_.driver.check(Unhindered(context_)->device_synchronize(), "run earlier work");
+  }
+
   std::string generate(const ir::Program& program) override {
     std::size_t bytes = 8 * std::ranges::count_if(program.arrays, [](const ir::Array& array) {
                           return array.binding >= 0;
@@ -86,6 +105,17 @@ class GpuBackend : public Backend {
   }
 
  private:
+  /// The number and the graph of the capture on a stream.
+  std::pair<std::uint64_t, Handle> capture_info(Handle stream) const {
+    int status = capture_status_none;
+    unsigned long long number = 0;
+    Handle graph = nullptr;
+    context_.driver.check(
+        Current(context_)->capture_info(stream, &status, &number, &graph, nullptr, nullptr),
+        "examine another library's stream");
+    return {status == capture_status_none ? 0 : number + 1, graph};
+  }
+
   GpuDescription gpu_;
   Context context_;
   StagingRing ring_;

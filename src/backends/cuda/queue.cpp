@@ -97,6 +97,8 @@ std::unique_ptr<Fence> GpuQueue::signal(bool timed) {
   return event;
 }
 
+void GpuQueue::signal_again(Fence& fence) { static_cast<GpuEvent&>(fence).record(stream_); }
+
 void GpuQueue::wait(Fence& fence) {
   context_.driver.check(
       Current(context_)->stream_wait(stream_, static_cast<GpuEvent&>(fence).handle, 0),
@@ -104,7 +106,7 @@ void GpuQueue::wait(Fence& fence) {
 }
 
 void GpuQueue::finish() {
-  context_.driver.check(Current(context_)->stream_synchronize(stream_), "run earlier work");
+  context_.driver.check(Unhindered(context_)->stream_synchronize(stream_), "run earlier work");
 }
 
 std::unique_ptr<Capture> GpuQueue::capture(const std::function<void()>& work) {

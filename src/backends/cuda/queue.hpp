@@ -21,6 +21,7 @@ class GpuQueue : public Queue {
   void upload(Place target, const void* source, std::size_t bytes) override;
   void download(void* target, Place source, std::size_t bytes) override;
   std::unique_ptr<Fence> signal(bool timed) override;
+  void signal_again(Fence& fence) override;
   void wait(Fence& fence) override;
   void finish() override;
   std::unique_ptr<Capture> capture(const std::function<void()>& work) override;

@@ -4,7 +4,7 @@ namespace lanewise::detail::cuda {
 
 std::unique_ptr<Memory> GpuMemory::allocate(const Context& context, std::size_t bytes,
                                             MemoryKind kind) {
-  const Current driver(context);
+  const Unhindered driver(context);
   auto memory = std::make_unique<GpuMemory>(context);
   Address address = 0;
   void* host = nullptr;
@@ -28,7 +28,7 @@ std::unique_ptr<Memory> GpuMemory::allocate_staging(const Context& context, std:
 
 GpuMemory::~GpuMemory() {
   if (address == 0) return;
-  const Current driver(context_);
+  const Unhindered driver(context_);
   host != nullptr ? driver->free_host(host) : driver->free(address);
 }
 
@@ -44,13 +44,13 @@ void GpuEvent::record(Handle stream) {
 }
 
 bool GpuEvent::done() {
-  const Status status = Current(context_)->event_query(handle);
+  const Status status = Unhindered(context_)->event_query(handle);
   if (status != not_ready) context_.driver.check(status, "run earlier work");
   return status == success;
 }
 
 void GpuEvent::wait() {
-  context_.driver.check(Current(context_)->event_synchronize(handle), "run earlier work");
+  context_.driver.check(Unhindered(context_)->event_synchronize(handle), "run earlier work");
 }
 
 double GpuEvent::seconds_since(Fence& earlier) {
@@ -64,7 +64,7 @@ double GpuEvent::seconds_since(Fence& earlier) {
 GpuModule::GpuModule(const Context& context, const std::string& binary, const char* entry,
                      std::int64_t dynamic_shared_bytes)
     : shared_bytes(static_cast<unsigned>(dynamic_shared_bytes)), context_(context) {
-  const Current driver(context);
+  const Unhindered driver(context);
   driver->check(driver->module_load(&module_, binary.data()), "load a kernel");
   Status status = driver->module_function(&function, module_, entry);
   if (status == success && shared_bytes != 0)
@@ -74,6 +74,6 @@ GpuModule::GpuModule(const Context& context, const std::string& binary, const ch
   driver->check(status, "prepare a kernel");
 }
 
-GpuModule::~GpuModule() { Current(context_)->module_unload(module_); }
+GpuModule::~GpuModule() { Unhindered(context_)->module_unload(module_); }
 
 }  // namespace lanewise::detail::cuda

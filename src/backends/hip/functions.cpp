@@ -67,6 +67,9 @@ const cuda::Driver& driver() {
 #define LANEWISE_HIP_LOAD_EXTRA(member, symbol) library.require(extras.member, #symbol);
     LANEWISE_HIP_EXTRAS(LANEWISE_HIP_LOAD_EXTRA)
 #undef LANEWISE_HIP_LOAD_EXTRA
+#define LANEWISE_CAPTURE_LOAD(member, cuda, hip, parameters) LANEWISE_HIP_LOAD(member, hip)
+    LANEWISE_CAPTURE_FUNCTIONS(LANEWISE_CAPTURE_LOAD)
+#undef LANEWISE_CAPTURE_LOAD
     library.require(extras.properties, "hipGetDevicePropertiesR0600");
     adapt(table);
     table.error = library.error();

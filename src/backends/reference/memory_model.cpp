@@ -6,6 +6,7 @@
 #include "backends/reference/tracked_memory.hpp"
 #include "core/report.hpp"
 #include "ir/evaluate.hpp"
+#include "runtime/mailbox.hpp"
 
 namespace lanewise::detail {
 
@@ -159,16 +160,11 @@ Bits MemoryModel::perform(const ir::Instr& instr, int lane, std::int64_t positio
 void MemoryModel::report(record::Kind kind, const ir::Instr& instr, int lane,
                          const RaceDetector::Access& other) {
   const ir::Program& program = state_.program;
-  const auto words_of = [&](ir::Hidden hidden) {
-    return reinterpret_cast<std::uint32_t*>(
-        state_.dispatch.bindings[program.binding_of(hidden)].place.memory->host);
-  };
-  if (std::exchange(*words_of(ir::Hidden::fault_claim), 1) != 0) return;
-  std::uint32_t* words = words_of(ir::Hidden::fault_record);
+  std::uint32_t* const words = claim_fault_record(program, state_.dispatch);
+  if (words == nullptr) return;
   const auto put = [&](int start, int axis, Bits value) {
     store_bits(&words[start + 2 * axis], uint64, value);
   };
-  words[record::kernel] = state_.dispatch.kernel_id;
   words[record::kind] = static_cast<std::uint32_t>(kind);
   words[record::site] = instr.site;
   words[record::other_site] = other.site;

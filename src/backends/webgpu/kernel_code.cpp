@@ -45,7 +45,9 @@ void KernelCode::launch(const Dispatch& dispatch) {
     Memory* memory = dispatch.bindings[store.binding].place.memory;
     ranges_.push_back({spot_of({memory, 0}), memory->bytes});
   }
-  words_.assign({0, dispatch.kernel_id});
+  words_.assign({0});
+  if (signature_.watches_loops)
+    words_.insert(words_.end(), {dispatch.kernel_id, dispatch.report_slot});
   for (std::size_t k = 0; k < signature_.uniforms.size(); ++k) {
     words_.push_back(static_cast<std::uint32_t>(dispatch.uniforms[k]));
     if (size_of(signature_.uniforms[k]) == 8)

@@ -162,9 +162,13 @@ class Generator {
     namespace record = ir::fault_record;
     const Store& claim = signature_.stores[signature_.fault_claim];
     const Store& report = signature_.stores[signature_.fault_record];
-    const auto fill = [&](int word, const std::string& bits) {
+    const auto put = [&](const std::string& word, const std::string& bits) {
       line("    " +
-           write_word(report, format("(launch.base{} + {}u)", report.binding, 4 * word), bits));
+           write_word(report, format("(launch.base{} + 4u * {})", report.binding, word), bits));
+    };
+    const auto fill = [&](int word, const std::string& bits) {
+      put(format("(launch.report_slot * {}u + {}u)", record::words, record::start_of(0) + word),
+          bits);
     };
     line("var turns = launch.zero;");
     line("loop {");
@@ -172,11 +176,12 @@ class Generator {
     line("  if turns > launch.zero + 1u { break; }");
     line("}");
     line("if turns != 4u {");
-    line(format("  if atomicExchange(&{}[launch.base{} >> 2u], 1u) == 0u {{", claim.name,
-                claim.binding));
+    line(format("  if atomicExchange(&{}[(launch.base{} >> 2u) + launch.report_slot], 1u) == 0u {{",
+                claim.name, claim.binding));
     fill(record::kind, format("{}u", static_cast<int>(record::Kind::loop_limit)));
     fill(record::site, "0u");
     fill(record::kernel, "launch.kernel_id");
+    put(format("{}u", record::any), "1u");
     line("  }");
     line("}");
   }

@@ -54,7 +54,8 @@ int bind_for_report(Signature& signature, int binding) {
 }  // namespace
 
 std::vector<std::string> Signature::word_names() const {
-  std::vector<std::string> names = {"zero", "kernel_id"};
+  std::vector<std::string> names = {"zero"};
+  if (watches_loops) names.insert(names.end(), {"kernel_id", "report_slot"});
   for (std::size_t k = 0; k < uniforms.size(); ++k) {
     names.push_back(fmt::format("value{}", k));
     if (size_of(uniforms[k]) == 8) names.push_back(fmt::format("value{}_high", k));

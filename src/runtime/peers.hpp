@@ -1,0 +1,60 @@
+// Keeps order with the other libraries that reach an allocation, such as PyTorch.
+//
+// Any work on such memory follows the library's current stream, which then waits for it. A user's
+// launch does better: it runs on that stream itself, or joins the graph that is captured from it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/memory_pool.hpp"
+#include "runtime/scopes.hpp"
+
+namespace lanewise::detail {
+
+struct Recording;
+
+/// Its calls may take Python's lock, so they are never made under the device's.
+class Peer {
+ public:
+  /// The drivers' handles, without repeats. Null is the driver's default stream.
+  class Streams {
+   public:
+    void add(void* stream);
+    std::span<void* const> all() const { return {handles_, count_}; }
+
+   private:
+    void* handles_[4] = {};  // A library has one at a time.
+    std::size_t count_ = 0;
+  };
+
+  Peer() = default;
+  virtual ~Peer() = default;
+  Peer(const Peer&) = delete;
+  Peer& operator=(const Peer&) = delete;
+
+  /// Adds the streams to which this thread's work in those libraries now goes.
+  virtual void add_streams(DeviceState& device, Streams& streams) = 0;
+  /// The memory is about to be written.
+  virtual void note_write() {}
+  /// One that lasts for good, for other memory that these libraries' graphs go on to use.
+  virtual Peer& lasting() { return *this; }
+};
+
+bool has_peers(std::span<const Touch> touches);
+Peer::Streams peer_streams(DeviceState& device, std::span<const Touch> touches);
+void note_writes(std::span<const Touch> touches);
+
+/// The one among them from which a graph is being captured.
+std::optional<void*> capturing_stream(const DeviceState& device, const Peer::Streams& streams);
+/// Adds recorded work to that graph.
+void join_capture(void* stream, const std::shared_ptr<const Recording>& work);
+
+/// Calls `launch` so that its work goes where the peers of these arrays now put theirs.
+void launch_among_peers(DeviceState& device, std::span<const Touch> touches,
+                        const std::function<void()>& launch);
+
+}  // namespace lanewise::detail
