@@ -134,7 +134,7 @@ void run_shader(const RunRequest& request) {
   const Scope scope = device.use();
   std::vector<ShaderArgument> inputs;
   for (const auto& [key, path] : sources)
-    inputs.emplace_back(key, Buffer<std::uint8_t>(load(path).evaluated()));
+    inputs.emplace_back(key, detail::BoundData{.array = contiguous(load(path)).evaluated()});
   for (auto& [binding, result] : compute_with_buffers(inputs, outputs, shader, {groups})) {
     const detail::HostArray host{result.bytes.data(), result.dtype,
                                  detail::Layout::contiguous(result.shape)};

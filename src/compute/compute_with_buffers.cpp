@@ -184,6 +184,7 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
       check_access(state.shader.describe() + ": " + slot.describe(), writable, is_output);
     }
   }
+  for (const ShaderArgument& input : inputs) state.check_given_type(input);
   const Stage stage{state.choose_device(inputs)};
   std::vector<BoundArray> arrays = make_outputs(stage, outputs, inputs);
   for (const ShaderArgument& input : inputs) {

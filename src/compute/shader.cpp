@@ -72,6 +72,7 @@ void Shader::launch(const Xyz& groups, const std::vector<ShaderArgument>& argume
           fmt::format("{} declares no {}.", state_->shader.describe(), describe(argument.key())),
           "leave it out, or correct its number; another group is given as {group, binding}.");
     }
+    state_->check_given_type(argument);
     const detail::BoundData& data = argument.data();
     arrays.push_back({argument.key(), data.array ? *data.array : copy_to_device(device, data)});
     if (!data.array) arrays.back().array.writable = false;

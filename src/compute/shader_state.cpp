@@ -22,6 +22,25 @@ const char* backend_for(const ForeignShader& shader) { return is_cuda(shader) ? 
 bool is_written(const Slot& slot) { return slot.usage == ForeignShader::Usage::write; }
 BindingKey key_of(const Slot& slot) { return {slot.group, slot.binding}; }
 
+/// Bytes may stand for anything, and an integer for the one of its size with the other sign.
+bool contradicts(const ElementType& element, TypeSet declared) {
+  if (declared.is_empty() || element == scalar_element(uint8)) return false;
+  return std::ranges::none_of(element.fields, [&](const Field& field) {
+    const int size = size_of(field.type);
+    return is_integer(field.type) ? declared.contains(signed_of_size(size)) || declared.contains(unsigned_of_size(size))
+                                  : declared.contains(field.type);
+  });
+}
+
+std::string describe(TypeSet types) {
+  std::string text;
+  for (int k = 0; k < dtype_count; ++k) {
+    if (types.contains(static_cast<DType>(k)))
+      text += fmt::format("{}{}", text.empty() ? "" : " and ", to_string(static_cast<DType>(k)));
+  }
+  return text;
+}
+
 /// WebGPU runs nothing for an indirect count past its limit, and says nothing either.
 void check_on_device(const ArrayRef& counts, std::int64_t limit) {
   static const Kernel& checker = *new Kernel({.name = "workgroup counts"}, [](In<std::uint32_t>
@@ -109,12 +128,25 @@ void ShaderState::check_array(const DeviceState& device, const Slot& slot,
     throw ValueError(name() + " is declared writable, but is given host data or a read-only view.",
                      "bind a writable lw::Buffer, or declare the binding read-only.");
   }
+  check_type(slot, *array.element);
   if (bytes_in(array) < slot.least_bytes) {
     throw ValueError(
         fmt::format("{} needs at least {} bytes, but is given {}.", name(), slot.least_bytes,
                     bytes_in(array)),
         "bind more data; the shader's own layout rules may pad a struct beyond the host's size.");
   }
+}
+
+void ShaderState::check_type(const Slot& slot, const ElementType& element) const {
+  if (!contradicts(element, slot.types)) return;
+  throw TypeError(fmt::format("{}: {} holds {}, but is given {}.", shader.describe(), slot.describe(), describe(slot.types), element.name),
+                  "convert the data, or pass it as bytes (uint8) if its bits are meant.");
+}
+
+void ShaderState::check_given_type(const ShaderArgument& argument) const {
+  const BoundData& data = argument.data();
+  const Slot* slot = find_slot(argument.key());
+  if (slot != nullptr && (data.array || data.type)) check_type(*slot, data.array ? *data.array->element : scalar_element(*data.type));
 }
 
 void ShaderState::check_overlaps(const std::vector<const ArrayRef*>& matched) const {

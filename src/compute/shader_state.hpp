@@ -25,6 +25,8 @@ class ShaderState {
   /// The slot with this key, whether or not the entry point uses it, or null.
   const ForeignShader::Slot* find_slot(BindingKey key) const;
 
+  /// For data that is about to be copied as bytes.
+  void check_given_type(const ShaderArgument& argument) const;
   void launch(DeviceState& device, const Xyz& groups, const std::vector<BoundArray>& arrays);
 
   const ForeignShader shader;
@@ -34,6 +36,7 @@ class ShaderState {
                                      const std::vector<BoundArray>& arrays) const;
   void check_array(const DeviceState& device, const ForeignShader::Slot& slot,
                    const ArrayRef& array) const;
+  void check_type(const ForeignShader::Slot& slot, const ElementType& element) const;
   void check_overlaps(const std::vector<const ArrayRef*>& matched) const;
   void check_counts(const DeviceState& device, const std::array<std::int64_t, 3>& counts) const;
   void check_counts(const DeviceState& device, const ArrayRef& counts) const;

@@ -118,7 +118,7 @@ void CheckedArguments::take_array(int parameter, const ArrayRef& array, DeviceSt
   }
   if (wanted.is_writable() && !array.writable) {
     throw ValueError(name(parameter) + " is written, but is given a read-only view.",
-                     "pass a writable array, or make the parameter lw::In.");
+                     "pass a writable array, or make the parameter lw::In. In Python, x[i] is a copy, and x[i, ...] the view.");
   }
   if (array.allocation->block->kind == MemoryKind::pinned && !device.backend->maps_pinned) {
     throw Unsupported(fmt::format("{} is pinned memory, which kernels on {} cannot reach.",

@@ -6,7 +6,22 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/core/dtype.hpp"
+
 namespace lanewise::detail {
+
+class TypeSet {
+ public:
+  TypeSet() = default;
+  TypeSet(DType type) : bits_(1U << static_cast<int>(type)) {}
+
+  bool is_empty() const { return bits_ == 0; }
+  bool contains(DType type) const { return (bits_ & TypeSet(type).bits_) != 0; }
+  void operator|=(TypeSet other) { bits_ |= other.bits_; }
+
+ private:
+  unsigned bits_ = 0;
+};
 
 struct ForeignShader {
   enum class Language : std::uint8_t { wgsl, spirv, cuda };
@@ -19,6 +34,7 @@ struct ForeignShader {
     std::string name;
     Usage usage = Usage::read;
     std::uint64_t least_bytes = 0;
+    TypeSet types = {};  // Of the scalars in it. Empty if they are not known.
 
     /// Text such as `binding 1 ("y")`.
     std::string describe() const;

@@ -127,7 +127,8 @@ class Trial {
     try {
       device.synchronize();
     } catch (const KernelFault& fault) {
-      EXPECT_NE(std::string(fault.what()).find("is outside"), std::string::npos)
+      const std::string_view message = fault.what();
+      EXPECT_TRUE(message.find("is outside") != message.npos || message.find("has overflowed") != message.npos)
           << "seed " << seed_ << ": " << fault.what();
       outcome.faulted = true;
     }

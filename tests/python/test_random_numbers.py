@@ -142,7 +142,7 @@ class Generator:
 def compare(seed, real_type, floats, result_type, finish, tolerance):
     generator = Generator(seed, floats)
     body = [*generator.statements(), f"whole[i] = {generator.integer(3).text}"]
-    body += [f"byte[i] = {generator.integer(2).text}", f"real[i] = {finish(generator.real(2))}"]
+    body += [f"byte[i] = n ^ {generator.integer(2).text}", f"real[i] = {finish(generator.real(2))}"]
     rng = np.random.default_rng(seed)
     inputs = {
         f"{name}s": np.append(rng.integers(low, high, LANES - 2), [low, high]).astype(name)

@@ -81,7 +81,7 @@ TEST(Recording, ValuesStayInTheirBlockAndTheirKernel) {
 }
 
 TEST(Recording, ImpossibleNumbersAndShapesAreRefused) {
-  EXPECT_TRUE(refused({}, [](InOut<std::uint8_t> x) { x[0] += 300; }, {"300", "uint8"}));
+  EXPECT_TRUE(refused({}, [](InOut<std::uint8_t> x) { x[0] = 300; }, {"300", "uint8"}));
   EXPECT_TRUE(refused({}, [](InOut<unsigned> x) { x[0] = -1; }, {"-1", "uint32"}));
   EXPECT_TRUE(refused({.group = {4, 4}}, [] { lw::index(); }, {"index<2>"}));
   EXPECT_TRUE(refused({}, [](In<int, 2> m) { m.shape(2); }, {"no axis 2"}));

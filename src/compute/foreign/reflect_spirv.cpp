@@ -157,6 +157,7 @@ class SpirvModule {
   /// The driver lays the module out by WGSL's rules, which pad a struct to its alignment.
   struct Extent {
     std::uint64_t bytes, alignment;
+    TypeSet types = {};
     std::uint64_t padded() const { return (bytes + alignment - 1) / alignment * alignment; }
   };
 
@@ -169,7 +170,12 @@ class SpirvModule {
 
   Extent measure(Word type) {
     const auto [opcode, operands] = definition_of(type);
-    if (opcode == op_type_int || opcode == op_type_float) return {operands[1] / 8, operands[1] / 8};
+    if (opcode == op_type_int || opcode == op_type_float) {
+      const int size = static_cast<int>(operands[1] / 8);
+      const DType real = size == 2 ? float16 : size == 4 ? float32 : float64;
+      const DType whole = operands.back() != 0 ? signed_of_size(size) : unsigned_of_size(size);
+      return {operands[1] / 8, operands[1] / 8, opcode == op_type_int ? whole : real};
+    }
     if (opcode == op_type_struct) {
       Extent whole{0, 1};
       for (Word member = 0; member + 1 < operands.size(); ++member) {
@@ -177,19 +183,20 @@ class SpirvModule {
         const std::uint64_t start =
             decoration(type, offset, member).value_or(Extent{whole.bytes, part.alignment}.padded());
         whole = {std::max(whole.bytes, start + part.bytes),
-                 std::max(whole.alignment, part.alignment)};
+                 std::max(whole.alignment, part.alignment), whole.types};
+        whole.types |= part.types;
       }
-      return {whole.padded(), whole.alignment};
+      return {whole.padded(), whole.alignment, whole.types};
     }
     const bool array = opcode == op_type_array || opcode == op_type_runtime_array;
     if (!array && opcode != op_type_vector && opcode != op_type_matrix) return {4, 4};
     const Extent element = extent_of(operands[1]);
     if (opcode == op_type_vector)
-      return {operands[2] * element.bytes, (operands[2] == 2 ? 2 : 4) * element.bytes};
+      return {operands[2] * element.bytes, (operands[2] == 2 ? 2 : 4) * element.bytes, element.types};
     const std::uint64_t count = !array                    ? operands[2]
                                 : opcode == op_type_array ? count_of(operands[2])
                                                           : 1;
-    return {count * decoration(type, array_stride).value_or(element.padded()), element.alignment};
+    return {count * decoration(type, array_stride).value_or(element.padded()), element.alignment, element.types};
   }
 
   bool is_read_only(Word variable, Word block) const {
@@ -227,7 +234,8 @@ class SpirvModule {
              .usage = !storage                 ? Usage::uniform
                       : is_read_only(id, type) ? Usage::read
                                                : Usage::write,
-             .least_bytes = used ? extent_of(type).bytes : 0});
+             .least_bytes = used ? extent_of(type).bytes : 0,
+.types = used ? extent_of(type).types : TypeSet()});
   }
 
   ForeignShader& shader_;

@@ -31,7 +31,8 @@ void add_variable(ForeignShader& shader, const Declaration& variable, bool used,
                   .usage = space == "uniform" ? uniform
                            : writes           ? write
                                               : read,
-                  .least_bytes = used ? sizes.bytes_of(variable) : 0});
+                  .least_bytes = used ? sizes.bytes_of(variable) : 0,
+.types = used ? sizes.types_in(variable) : TypeSet()});
 }
 
 }  // namespace

@@ -169,7 +169,7 @@ WgslSizes::Extent WgslSizes::extent_of(Tokens type, int line) {
       type[0].text,
       has_parameters ? split_list(type.subspan(2, type.size() - 3)) : std::vector<Tokens>(), line);
   // No device binds more, and nothing that is built on these can overflow.
-  return {std::min(extent.bytes, most_bytes), std::min(extent.alignment, most_bytes)};
+  return {std::min(extent.bytes, most_bytes), std::min(extent.alignment, most_bytes), extent.types};
 }
 
 WgslSizes::Extent WgslSizes::extent_of_named(const Declaration& type) {
@@ -189,7 +189,8 @@ WgslSizes::Extent WgslSizes::extent_of_record(const Declaration& record) {
       if (name == "align") part.alignment = std::max(count(argument, member.line), 1);
     }
     whole = {aligned(whole.bytes, part.alignment) + part.bytes,
-             std::max(whole.alignment, part.alignment)};
+             std::max(whole.alignment, part.alignment), whole.types};
+    whole.types |= part.types;
   }
   whole.bytes = std::min(aligned(whole.bytes, whole.alignment), most_bytes);
   return whole;
@@ -197,15 +198,17 @@ WgslSizes::Extent WgslSizes::extent_of_record(const Declaration& record) {
 
 WgslSizes::Extent WgslSizes::extent_of_built_in(std::string_view name,
                                                 const std::vector<Tokens>& parameters, int line) {
-  if (name == "f16") return {2, 2};
-  if (name == "bool" || name == "i32" || name == "u32" || name == "f32") return {4, 4};
-  if (name == "i64" || name == "u64" || name == "f64") return {8, 8};
-  const std::uint64_t shorthand = name.ends_with('h') ? 2 : 4;
-  const Extent element =
-      parameters.empty() ? Extent{shorthand, shorthand} : extent_of(parameters[0], line);
+  static const std::map<std::string_view, DType> scalars = {
+      {"f16", float16}, {"bool", uint32}, {"i32", int32}, {"u32", uint32}, {"f32", float32}, {"i64", int64}, {"u64", uint64}, {"f64", float64}};
+  const auto of_scalar = [](DType type) {
+    return Extent{static_cast<std::uint64_t>(size_of(type)), static_cast<std::uint64_t>(size_of(type)), type};
+  };
+  if (const auto found = scalars.find(name); found != scalars.end()) return of_scalar(found->second);
+  const DType shorthand = name.ends_with('h') ? float16 : name.ends_with('i') ? int32 : name.ends_with('u') ? uint32 : float32;
+  const Extent element = parameters.empty() ? of_scalar(shorthand) : extent_of(parameters[0], line);
   const auto vector_of = [&](int size) {
     return Extent{size * element.bytes,
-                  std::max<std::uint64_t>((size == 2 ? 2 : 4) * element.bytes, 1)};
+                  std::max<std::uint64_t>((size == 2 ? 2 : 4) * element.bytes, 1), element.types};
   };
   const auto digit = [&](std::size_t at) {
     return at < name.size() && name[at] >= '2' && name[at] <= '4' ? name[at] - '0' : 0;
@@ -213,12 +216,12 @@ WgslSizes::Extent WgslSizes::extent_of_built_in(std::string_view name,
   if (name == "atomic") return element;
   if (name == "array") {
     const std::uint64_t elements = parameters.size() > 1 ? count(parameters[1], line) : 1;
-    return {elements * aligned(element.bytes, element.alignment), element.alignment};
+    return {elements * aligned(element.bytes, element.alignment), element.alignment, element.types};
   }
   if (name.starts_with("vec") && digit(3) != 0) return vector_of(digit(3));
   if (name.starts_with("mat") && digit(3) != 0 && digit(5) != 0) {
     const std::uint64_t column = vector_of(digit(5)).alignment;
-    return {digit(3) * column, column};
+    return {digit(3) * column, column, element.types};
   }
   throw_at(module_.shader, line, fmt::format("\"{}\" is not a type that a buffer can hold", name),
            "declare it, or correct its spelling.");
