@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "compute/host_transfers.hpp"
 #include "core/host_threads.hpp"
 #include "core/report.hpp"
 #include "runtime/event_state.hpp"
@@ -79,12 +80,12 @@ ArrayRef reshape_buffer(const ArrayRef& array, const Shape& shape) {
 void write_buffer(const ArrayRef& target, const void* values, std::size_t count) {
   require_writable(target);
   require_same_size(target, count, "written from");
-  upload_array(target, values);
+  write_from_host(target, values);
 }
 
 void read_buffer(void* values, std::size_t count, const ArrayRef& source) {
   require_same_size(source, count, "read into");
-  download_array(values, source);
+  read_to_host(values, source);
 }
 
 void copy_buffer(const ArrayRef& target, const ArrayRef& source) {

@@ -1,6 +1,7 @@
 // A tensor's handle, and its traffic with the host.
 #include "lanewise/tensor/tensor.hpp"
 
+#include "compute/host_transfers.hpp"
 #include "core/host_copy.hpp"
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
@@ -98,14 +99,14 @@ void Tensor::write_host(const HostArray& host) const {
   const HostArray source = host.as(shape());
   if (!writable_ || !layout_.is_contiguous()) return assign(tensor_from_host(source, device()));
   std::vector<std::byte> spare;
-  upload_array(evaluated(),
-               packed_elements(source.origin, source.layout, size_of(source.type), spare));
+  write_from_host(evaluated(),
+                  packed_elements(source.origin, source.layout, size_of(source.type), spare));
 }
 
 void Tensor::read_host(const HostArray& host) const {
   const HostArray target = host.as(shape());
   const ArrayRef source = packed(host.type);
-  if (target.layout.is_contiguous()) return download_array(target.origin, source);
+  if (target.layout.is_contiguous()) return read_to_host(target.origin, source);
   std::vector<std::byte> bytes(size() * size_of(host.type));
   download_array(bytes.data(), source);
   copy_elements(target.origin, target.layout, bytes.data(), Layout::contiguous(shape()),
