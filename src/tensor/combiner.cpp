@@ -11,17 +11,6 @@ using ir::Expr;
 
 bool seeks_least(Reduction kind) { return kind == Reduction::min || kind == Reduction::argmin; }
 
-/// Combines among `count` neighbouring lanes of a subgroup.
-State butterfly(ir::Builder& out, Reduction kind, State state, int count) {
-  for (int distance = 1; distance < count; distance *= 2) {
-    const Expr partner = out.query(Op::subgroup_lane, int32) ^ distance;
-    State other;
-    for (const Expr part : state) other.push_back(shuffled(part, partner));
-    state = combine(kind, state, other);
-  }
-  return state;
-}
-
 /// Where `a` is known to come first, positions need no comparing.
 State combine_in_order(Reduction kind, const State& a, const State& b) {
   if (!finds_position(kind)) return combine(kind, a, b);
@@ -32,27 +21,14 @@ State combine_in_order(Reduction kind, const State& a, const State& b) {
   return {out.select(wins, a[0], b[0]), out.select(wins, a[1], b[1])};
 }
 
-/// A state for each of some slots, in shared memory.
-class Slots {
- public:
-  Slots(ir::Builder& builder, const State& like, std::int64_t count) : out_(builder) {
-    for (const Expr part : like) arrays_.push_back(add_shared(builder, part.type(), count));
-  }
-  void put(Expr slot, const State& state) {
-    for (std::size_t k = 0; k < state.size(); ++k) emit_store(out_, arrays_[k], {slot}, state[k]);
-  }
-  State get(Expr slot) {
-    State state;
-    for (const int array : arrays_) state.push_back(emit_load(out_, array, {slot}));
-    return state;
-  }
-
- private:
-  ir::Builder& out_;
-  std::vector<int> arrays_;
-};
-
 }  // namespace
+
+std::vector<Expr> part_of(const std::vector<State>& states, int part) {
+  std::vector<Expr> parts;
+  parts.reserve(states.size());
+  for (const State& state : states) parts.push_back(state[part]);
+  return parts;
+}
 
 Number identity_of(Reduction kind, DType type) {
   const auto as_type = [&](Number number) { return Number(type, convert(number, type)); };
@@ -61,13 +37,6 @@ Number identity_of(Reduction kind, DType type) {
   if (type == bool_) return seeks_least(kind);
   // Infinities saturate to an integer type's ends.
   return as_type((seeks_least(kind) ? 1 : -1) * std::numeric_limits<double>::infinity());
-}
-
-State identity_state(ir::Builder& out, Reduction kind, DType type, DType position_type) {
-  State state{out.constant(type, identity_of(kind, type))};
-  if (finds_position(kind))
-    state.push_back(out.constant(position_type, identity_of(Reduction::min, position_type)));
-  return state;
 }
 
 State combine(Reduction kind, const State& a, const State& b) {
@@ -83,22 +52,43 @@ State combine(Reduction kind, const State& a, const State& b) {
   return {out.select(wins, a[0], b[0]), out.select(wins, a[1], b[1])};
 }
 
-State combine_all(Reduction kind, std::vector<State> states) {
+Combine combiner_of(Reduction kind) {
+  return [kind](const State& a, const State& b) { return combine(kind, a, b); };
+}
+
+State combine_all(const Combine& combine, std::vector<State> states) {
   for (std::size_t distance = 1; distance < states.size(); distance *= 2) {
     for (std::size_t k = 0; k + distance < states.size(); k += 2 * distance)
-      states[k] = combine_in_order(kind, states[k], states[k + distance]);
+      states[k] = combine(states[k], states[k + distance]);
   }
   return states[0];
+}
+
+State combine_all(Reduction kind, std::vector<State> states) {
+  return combine_all(
+      [kind](const State& a, const State& b) { return combine_in_order(kind, a, b); },
+      std::move(states));
 }
 
 int known_subgroup_size(const DeviceState& device) {
   return device.backend->target.known_subgroup_size();
 }
 
-State combine_across(ir::Builder& out, Reduction kind, State state, Team team, int subgroup_size) {
+State butterfly(ir::Builder& out, const Combine& combine, State state, int count) {
+  for (int distance = 1; distance < count; distance *= 2) {
+    const Expr partner = out.query(Op::subgroup_lane, int32) ^ distance;
+    State other;
+    for (const Expr part : state) other.push_back(shuffled(part, partner));
+    state = combine(state, other);
+  }
+  return state;
+}
+
+State combine_across(ir::Builder& out, const Combine& combine, State state, Team team,
+                     int subgroup_size) {
   const std::int64_t lanes = out.program().group.size();
   const int within = team.spacing == 1 ? std::min(team.count, subgroup_size) : 1;
-  state = butterfly(out, kind, state, within);
+  state = butterfly(out, combine, state, within);
   const int parts = team.count / within;
   if (parts == 1) return state;
 
@@ -110,14 +100,42 @@ State combine_across(ir::Builder& out, Reduction kind, State state, Team team, i
   Slots slots(out, state, lanes / within);
   out.if_(lane % within == 0, [&] { slots.put(slot, state); });
   out.apply(Op::barrier, {});
-  if (parts <= within) return butterfly(out, kind, slots.get(first + lane % parts), parts);
+  if (parts <= within) return butterfly(out, combine, slots.get(first + lane % parts), parts);
   for (int distance = parts / 2; distance > 0; distance /= 2) {
     out.if_((member < distance) & (lane % within == 0), [&] {
-      slots.put(slot, combine(kind, slots.get(slot), slots.get(slot + distance * team.spacing)));
+      slots.put(slot, combine(slots.get(slot), slots.get(slot + distance * team.spacing)));
     });
     out.apply(Op::barrier, {});
   }
   return slots.get(first);
+}
+
+Slots::Slots(ir::Builder& builder, const State& like, std::int64_t count) : out_(builder) {
+  for (const Expr part : like) arrays_.push_back(add_shared(builder, part.type(), count));
+}
+
+void Slots::put(Expr slot, const State& state) {
+  for (std::size_t k = 0; k < state.size(); ++k) emit_store(out_, arrays_[k], {slot}, state[k]);
+}
+
+State Slots::get(Expr slot) {
+  State state;
+  for (const int array : arrays_) state.push_back(emit_load(out_, array, {slot}));
+  return state;
+}
+
+Running::Running(State first) : variables_(std::move(first)) {
+  for (Expr& part : variables_) part = part.builder->variable(part);
+}
+
+void Running::set(const State& state) const {
+  for (std::size_t k = 0; k < state.size(); ++k) state[k].builder->set(variables_[k], state[k]);
+}
+
+State Running::get() const {
+  State state = variables_;
+  for (Expr& part : state) part = part.builder->get(part);
+  return state;
 }
 
 }  // namespace lanewise::detail::tensor

@@ -1,6 +1,7 @@
 // How a reduction combines values, within a thread and across a group.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "ir/builder.hpp"
@@ -12,15 +13,20 @@ enum class Reduction : std::uint8_t { sum, prod, min, max, argmin, argmax };
 
 inline bool finds_position(Reduction kind) { return kind >= Reduction::argmin; }
 
-/// A partial result: a value, and for `argmin` and `argmax` its position.
+/// A partial result, such as a value, and for `argmin` and `argmax` its position.
 using State = std::vector<ir::Expr>;
+using Combine = std::function<State(const State&, const State&)>;
+
+/// One part of each state.
+std::vector<ir::Expr> part_of(const std::vector<State>& states, int part);
 
 /// It never changes a result. Bools have only `min` and `max`.
 Number identity_of(Reduction kind, DType type);
-State identity_state(ir::Builder& out, Reduction kind, DType type, DType position_type);
 
 State combine(Reduction kind, const State& a, const State& b);
+Combine combiner_of(Reduction kind);
 /// Pairwise. Their positions ascend.
+State combine_all(const Combine& combine, std::vector<State> states);
 State combine_all(Reduction kind, std::vector<State> states);
 
 /// Lanes of a group that combine their states: `count` of them, a power of two, each `spacing`
@@ -33,7 +39,34 @@ struct Team {
 /// The lanes in a subgroup if the code can rely on it, and else 1.
 int known_subgroup_size(const DeviceState& device);
 
+/// Combines among `count` neighbouring lanes of a subgroup.
+State butterfly(ir::Builder& out, const Combine& combine, State state, int count);
+
 /// Gives every lane its team's result. All lanes of the group must reach it.
-State combine_across(ir::Builder& out, Reduction kind, State state, Team team, int subgroup_size);
+State combine_across(ir::Builder& out, const Combine& combine, State state, Team team,
+                     int subgroup_size);
+
+/// A state for each of some slots, in shared memory.
+class Slots {
+ public:
+  Slots(ir::Builder& builder, const State& like, std::int64_t count);
+  void put(ir::Expr slot, const State& state);
+  State get(ir::Expr slot);
+
+ private:
+  ir::Builder& out_;
+  std::vector<int> arrays_;
+};
+
+/// A state in a lane's variables.
+class Running {
+ public:
+  explicit Running(State first);
+  void set(const State& state) const;
+  State get() const;
+
+ private:
+  State variables_;
+};
 
 }  // namespace lanewise::detail::tensor

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "tensor/job.hpp"
 #include "tensor/space.hpp"
@@ -46,7 +47,17 @@ Schedule stretch(const Space& space, Schedule schedule, std::int64_t steps) {
   return schedule;
 }
 
-Schedule choose_schedule(const Space& space, Reduction kind, bool along_rows) {
+/// Whether a group's states fit its shared memory, where the teams combine them.
+bool fits_shared_memory(const Space& space, const Method& method, const Schedule& schedule) {
+  const int subgroup = std::min(known_subgroup_size(space.device()), schedule.team);
+  const int lanes = schedule.team * schedule.teams;
+  const int states = schedule.along_rows ? lanes / subgroup : lanes * schedule.width;
+  return schedule.team == 1 || method.traits.plain ||
+         std::cmp_less_equal(states * method.traits.parts * size_of(method.traits.type),
+                             space.device().info.limits.shared_bytes);
+}
+
+Schedule choose_schedule(const Space& space, const Method& method, bool along_rows) {
   constexpr int group = 256;
   const int last = space.rank() - 1;
   const std::int64_t size = space.shape()[along_rows ? last : last - 1];
@@ -58,47 +69,58 @@ Schedule choose_schedule(const Space& space, Reduction kind, bool along_rows) {
   const std::int64_t steps = along_rows ? size / schedule.width : size;
   if (along_rows) {
     // On a processor a group is one vector, which streams through its chunk. Shorter rows get a
-    // lane each.
+    // lane each, and so do more of them if combining lanes takes long.
     const int vector = known_subgroup_size(space.device());
-    schedule.team = is_gpu            ? power_to_cover(divide_up(steps, most_unroll), group)
-                    : steps >= vector ? vector
-                                      : 1;
+    const int shortest = method.traits.plain ? vector : 4 * vector;
+    schedule.team = is_gpu              ? power_to_cover(divide_up(steps, most_unroll), group)
+                    : steps >= shortest ? vector
+                                        : 1;
     schedule.teams = is_gpu || schedule.team < vector ? group / schedule.team : 1;
     // A choice among the elements rounds nothing, so its chunks can be longer.
-    if (!is_gpu && schedule.team == vector && kind >= Reduction::min) schedule.rounds = 64;
+    if (!is_gpu && schedule.team == vector && method.traits.plain >= Reduction::min)
+      schedule.rounds = 64;
   } else {
     schedule.teams = power_to_cover(space.shape()[last] / schedule.width, is_gpu ? 32 : group);
     if (is_gpu) schedule.team = power_to_cover(steps / most_unroll, group / schedule.teams);
     if (is_gpu) schedule.teams = group / schedule.team;
     // Unaligned rows share sectors between neighbouring groups, which short chunks keep in step.
     if (!is_gpu || schedule.width == 1) schedule.rounds = is_gpu ? 4 : 2;
+    while (schedule.width > 1 && !fits_shared_memory(space, method, schedule)) schedule.width /= 2;
   }
   schedule.unroll = power_to_cover((steps - 1) / schedule.team + 1, most_unroll);
   if (is_gpu && schedule.chunks(size) > 1 && space.shape().size() <= 1 << 21 &&
       space.fused.steps.size() <= 12) {
     const Schedule stretched = stretch(space, schedule, steps);
     const std::int64_t per_group = size * (along_rows ? 1 : stretched.teams * stretched.width);
-    if (stretched.chunks(size) == 1 && per_group <= 150'000) return stretched;
+    if (stretched.chunks(size) == 1 && per_group <= 150'000 &&
+        fits_shared_memory(space, method, stretched))
+      return stretched;
   }
   return schedule;
 }
 
+/// What a pass reads and writes: elements and results, or the parts of states.
+struct Ends {
+  bool reads_states, writes_states;
+};
+
 class PassKernel {
  public:
-  /// `positions` is the input that holds the positions found by earlier passes, or -1.
-  PassKernel(ir::Builder& builder, const Space& space, Reduction kind, const Schedule& schedule,
-             int positions)
+  PassKernel(ir::Builder& builder, const Space& space, Method& method, const Schedule& schedule,
+             Ends ends)
       : out_(builder),
         space_(space),
-        kind_(kind),
+        method_(method),
         schedule_(schedule),
-        positions_(positions),
+        ends_(ends),
         axis_(space.rank() - (schedule.along_rows ? 1 : 2)) {
     out_.program().rank = 3;
     out_.program().group = schedule.along_rows ? Shape{schedule.teams, 1, schedule.team}
                                                : Shape{1, schedule.team, schedule.teams};
     space.declare(out_);
     const DType type = space.index_type();
+    method.enter(out_, type,
+                 space.target_parameter() - static_cast<int>(method.traits.settings.size()));
     const Expr flat = out_.query(Op::index, type, 0);
     Expr count = flat.like(1);
     for (int axis = 0; axis < axis_; ++axis) count = count * space.extent(out_, axis);
@@ -109,30 +131,22 @@ class PassKernel {
     const Expr has_work =
         schedule.along_rows ? flat < count : column_ < space.extent(out_, axis_ + 1);
 
-    identity_ = identity_state(out_, kind, space.fused.type(), type);
-    totals_.resize(schedule.along_rows ? 1 : schedule.width);
-    for (State& total : totals_) {
-      for (const Expr part : identity_) total.push_back(out_.variable(part));
-    }
+    identity_ = method.identity();
+    for (int k = 0; k < (schedule.along_rows ? 1 : schedule.width); ++k)
+      totals_.emplace_back(identity_);
     out_.if_(has_work, [&] { accumulate(chunk * (schedule.round_size() * schedule.rounds)); });
     std::vector<State> results;
     results.reserve(totals_.size());
-    for (const State& total : totals_) {
-      results.push_back(combine_across(out_, kind, current(total),
-                                       {schedule.team, schedule.along_rows ? 1 : schedule.teams},
-                                       known_subgroup_size(space.device())));
-    }
+    const Pool team({schedule.team, schedule.along_rows ? 1 : schedule.teams},
+                    known_subgroup_size(space.device()));
+    for (const Running& total : totals_)
+      results.push_back(team.size() == 1 ? total.get() : method.merge({total.get()}, team));
     out_.if_(has_work & (member_ == 0), [&] {
       for (int k = 0; k < std::ssize(results); ++k) store(at(chunk, k), results[k]);
     });
   }
 
  private:
-  State current(State variables) {
-    for (Expr& part : variables) part = out_.get(part);
-    return variables;
-  }
-
   Position at(Expr along, int result) const {
     Position position = outer_;
     position.push_back(along);
@@ -140,12 +154,13 @@ class PassKernel {
     return position;
   }
 
-  /// The last pass stores only the last part of its state.
   void store(const Position& position, const State& state) {
-    const std::size_t skipped = state.size() - space_.targets.size();
-    for (std::size_t k = 0; k < space_.targets.size(); ++k) {
+    const State parts = ends_.writes_states ? state : State{method_.finish(state)};
+    const bool as_words = ends_.writes_states && !method_.traits.plain;
+    for (std::size_t k = 0; k < parts.size(); ++k) {
       emit_store(out_, space_.target_parameter(static_cast<int>(k)), position,
-                 state[skipped + k].cast(space_.targets[k].element->fields[0].type));
+                 (as_words ? as_unsigned(parts[k]) : parts[k])
+                     .cast(space_.targets[k].element->fields[0].type));
     }
   }
 
@@ -164,29 +179,56 @@ class PassKernel {
     });
   }
 
-  State element(Expr along, int result) {
+  /// A state that an earlier pass stored, or an element and its position.
+  State load(Expr along, int result) {
     const Position position = at(along, result);
-    State state{space_.evaluate(out_, position)};
-    if (finds_position(kind_))
-      state.push_back(positions_ >= 0 ? space_.read(out_, positions_, position).cast(along.type())
-                                      : along);
-    return state;
+    if (!ends_.reads_states) return {space_.evaluate(out_, position), along};
+    State words;
+    for (int k = 0; k < method_.traits.parts; ++k) words.push_back(space_.read(out_, k, position));
+    return method_.restore(words);
   }
 
-  void add_to(const State& total, const State& state) {
-    const State next = combine(kind_, current(total), state);
-    for (std::size_t part = 0; part < total.size(); ++part) out_.set(total[part], next[part]);
+  /// Adds what was loaded to a total. `exists` is empty if all of it does.
+  void add_to(const Running& total, std::vector<State> loaded, const std::vector<Expr>& exists) {
+    std::vector<Element> elements;
+    for (std::size_t k = 0; k < loaded.size(); ++k) {
+      if (!ends_.reads_states) {
+        elements.push_back(
+            {loaded[k][0], loaded[k][1], exists.empty() ? std::nullopt : std::optional(exists[k])});
+        continue;
+      }
+      for (std::size_t part = 0; !exists.empty() && part < identity_.size(); ++part)
+        loaded[k][part] = out_.select(exists[k], loaded[k][part], identity_[part]);
+    }
+    const State next =
+        ends_.reads_states ? method_.merge(std::move(loaded), {}) : method_.take(elements);
+    total.set(method_.combine(total.get(), next));
   }
 
   /// A processor masks the last vector of a row, where a clamped position would need a gather.
   void take_vectors(Expr begin, Expr size) {
-    State rest;
-    for (const Expr part : identity_) rest.push_back(out_.variable(part));
+    if (!method_.traits.plain) return take_vectors_at_once(begin, size);
+    const Running rest(identity_);
     out_.for_(size.like(0), (size + (schedule_.team - 1)) / schedule_.team, [&](Expr vector) {
       const Expr place = vector * schedule_.team + member_;
-      out_.if_(place < size, [&] { add_to(rest, element(begin + place, 0)); });
+      out_.if_(place < size, [&] { add_to(rest, {load(begin + place, 0)}, {}); });
     });
-    add_to(totals_[0], current(rest));
+    totals_[0].set(method_.combine(totals_[0].get(), rest.get()));
+  }
+
+  /// The same, where combining two states costs far more than taking an element.
+  void take_vectors_at_once(Expr begin, Expr size) {
+    std::vector<State> loaded;
+    std::vector<Expr> exists;
+    for (int vector = 0; vector < schedule_.unroll; ++vector) {
+      const Expr place = member_ + vector * schedule_.team;
+      const Running item(ends_.reads_states ? identity_
+                                            : State{out_.constant(space_.fused.type(), 0), place});
+      exists.push_back(place < size);
+      out_.if_(exists.back(), [&] { item.set(load(begin + place, 0)); });
+      loaded.push_back(item.get());
+    }
+    add_to(totals_[0], std::move(loaded), exists);
   }
 
   /// In a round that is cut short, a thread without an element reads the last one and ignores it:
@@ -194,31 +236,30 @@ class PassKernel {
   void take_round(Expr begin, const Expr* size) {
     const int adjacent = schedule_.along_rows ? schedule_.width : 1;
     for (int result = 0; result < std::ssize(totals_); ++result) {
-      std::vector<State> states;
+      std::vector<State> loaded;
+      std::vector<Expr> exists;
       for (int vector = 0; vector < schedule_.unroll; ++vector) {
         const Expr wanted = member_ + vector * schedule_.team;
         const Expr taken = size != nullptr ? min(wanted, *size / adjacent - 1) : wanted;
         for (int k = 0; k < adjacent; ++k) {
-          State state = element(begin + taken * adjacent + k, result);
-          for (std::size_t part = 0; size != nullptr && part < state.size(); ++part)
-            state[part] = out_.select(wanted == taken, state[part], identity_[part]);
-          states.push_back(state);
+          loaded.push_back(load(begin + taken * adjacent + k, result));
+          if (size != nullptr) exists.push_back(wanted == taken);
         }
       }
-      add_to(totals_[result], combine_all(kind_, states));
+      add_to(totals_[result], std::move(loaded), exists);
     }
   }
 
   ir::Builder& out_;
   const Space& space_;
-  Reduction kind_;
+  const Method& method_;
   const Schedule& schedule_;
-  int positions_;
+  Ends ends_;
   int axis_;
   Position outer_;
   Expr member_, column_;
   State identity_;
-  std::vector<State> totals_;  // Variables.
+  std::vector<Running> totals_;
 };
 
 /// The strides of the input that repeats least, which has the most bytes to read.
@@ -249,37 +290,76 @@ bool arrange_axes(Space& space) {
   return false;
 }
 
-}  // namespace
+/// With the parts on a new first axis. One allocation is one binding on WebGPU.
+ArrayRef allocate_states(const Method& method, DeviceState& device, const Shape& shape) {
+  Shape whole = method.traits.parts;
+  for (const std::int64_t size : shape) whole.push_back(size);
+  return allocate_array(device, scalar_element(method.word()), whole);
+}
 
-void run_reduction(Reduction kind, Fused fused, const ArrayRef& target) {
-  Space space(std::move(fused), {target});
+/// A view for each position on the first axis.
+std::vector<ArrayRef> parts_of(const ArrayRef& states) {
+  std::vector<ArrayRef> parts(states.layout.shape[0], states);
+  for (int k = 0; k < std::ssize(parts); ++k) {
+    Layout& layout =
+        parts[k].layout = {{}, {}, states.layout.offset + k * states.layout.strides[0]};
+    for (int axis = 1; axis < states.layout.shape.rank(); ++axis) {
+      layout.shape.push_back(states.layout.shape[axis]);
+      layout.strides.push_back(states.layout.strides[axis]);
+    }
+  }
+  return parts;
+}
+
+Fused fuse_parts(const std::vector<ArrayRef>& parts) {
+  Fused fused = fuse(parts[0]);
+  fused.arrays.insert(fused.arrays.end(), parts.begin() + 1, parts.end());
+  return fused;
+}
+
+/// For the states between two passes.
+std::vector<ArrayRef> allocate_parts(const Method& method, DeviceState& device, const Shape& shape,
+                                     DType position_type) {
+  if (method.traits.plain) {
+    std::vector<ArrayRef> parts{allocate_array(device, scalar_element(method.traits.type), shape)};
+    if (method.traits.parts == 2)
+      parts.push_back(allocate_array(device, scalar_element(position_type), shape));
+    return parts;
+  }
+  std::vector<ArrayRef> parts = parts_of(allocate_states(method, device, shape.size()));
+  for (ArrayRef& part : parts) part.layout = Layout::contiguous(shape, part.layout.offset);
+  return parts;
+}
+
+void run_passes(Method& method, Space space, Ends ends) {
   // Positions keep the width of the first pass, whose axis is the longest.
   const DType position_type = space.index_type();
-  for (int positions = -1;; positions = finds_position(kind) ? 1 : -1) {
+  const bool has_positions = method.traits.plain && finds_position(*method.traits.plain);
+  for (;; ends.reads_states = true) {
     const bool along_rows = arrange_axes(space);
-    const Schedule schedule = choose_schedule(space, kind, along_rows);
+    const Schedule schedule = choose_schedule(space, method, along_rows);
     const int axis = space.rank() - (along_rows ? 1 : 2);
     Shape reduced = space.shape();
     reduced[axis] = schedule.chunks(reduced[axis]);
-    ArrayRef destination = space.targets[0];
-    destination.layout.shape = reduced;
+    for (ArrayRef& target : space.targets) target.layout.shape = reduced;
     const bool is_last =
-        reduced[axis] == 1 && std::ranges::count(destination.layout.strides, 0) == 1;
-    space.targets = {
-        is_last ? destination
-                : allocate_array(space.device(), scalar_element(space.fused.type()), reduced)};
-    if (!is_last && finds_position(kind))
-      space.targets.push_back(
-          allocate_array(space.device(), scalar_element(position_type), reduced));
-    space.wide = position_type == int64 && finds_position(kind);
+        reduced[axis] == 1 && std::ranges::count(space.targets[0].layout.strides, 0) == 1;
+    std::vector<ArrayRef> destinations;
+    if (!is_last) {
+      destinations = std::exchange(space.targets,
+                                   allocate_parts(method, space.device(), reduced, position_type));
+    }
+    space.wide = position_type == int64 && has_positions;
+    for (const Number& setting : method.traits.settings) space.fused.scalars.push_back(setting);
 
-    const std::string key =
-        space.key() + key_of(kind, along_rows, space.is_on_gpu(), schedule.team, schedule.teams,
-                             schedule.width, schedule.unroll, schedule.rounds, positions,
-                             known_subgroup_size(space.device()));
-    const auto kernel = library_kernel(key, "reduction", [&](ir::Builder& out) {
-      PassKernel(out, space, kind, schedule, positions);
-    });
+    const Ends own{ends.reads_states, ends.writes_states || !is_last};
+    std::string key = space.key();
+    key += method.key();
+    key += key_of(along_rows, space.is_on_gpu(), schedule.team, schedule.teams, schedule.width,
+                  schedule.unroll, schedule.rounds, own.reads_states, own.writes_states,
+                  known_subgroup_size(space.device()));
+    const auto kernel = library_kernel(
+        key, "reduction", [&](ir::Builder& out) { PassKernel(out, space, method, schedule, own); });
     const std::int64_t columns = along_rows ? 1 : reduced[axis + 1];
     const std::int64_t outer = reduced.size() / reduced[axis] / columns;
     const auto groups_for = [&](std::int64_t results) {
@@ -290,11 +370,35 @@ void run_reduction(Reduction kind, Fused fused, const ArrayRef& target) {
                              : Shape{outer, reduced[axis], groups_for(columns / schedule.width)},
                   true});
     if (is_last) return;
-
-    Fused partial = fuse(space.targets[0]);
-    if (finds_position(kind)) partial.arrays.push_back(space.targets[1]);
-    space = Space(std::move(partial), {destination});
+    space = Space(fuse_parts(space.targets), std::move(destinations));
   }
+}
+
+}  // namespace
+
+void run_reduction(Method& method, Fused fused, const ArrayRef& target) {
+  run_passes(method, Space(std::move(fused), {target}), {false, false});
+}
+
+Tensor reduce_to_states(Method& method, const Tensor& source, bool has_states) {
+  DeviceState& device = source.device().state();
+  const auto lock = lock_tensors(device);
+  Fused fused =
+      has_states ? fuse_parts(parts_of(source.evaluated())) : fuse(source, method.traits.type);
+  const int axis = fused.shape.rank() - 2;
+  Shape kept = fused.shape;
+  kept[axis] = 1;
+  const bool is_plain = method.traits.plain.has_value();
+  const ArrayRef states = is_plain
+                              ? allocate_array(device, scalar_element(method.traits.type), kept)
+                              : allocate_states(method, device, kept);
+  std::vector<ArrayRef> targets = is_plain ? std::vector{states} : parts_of(states);
+  for (ArrayRef& target : targets) {
+    target.layout.shape = fused.shape;
+    target.layout.strides[axis] = 0;
+  }
+  run_passes(method, Space(std::move(fused), std::move(targets)), {has_states, true});
+  return Storage::wrap(states)(ellipsis, 0, Slice{});
 }
 
 }  // namespace lanewise::detail::tensor

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "tensor/job.hpp"
+#include "tensor/methods/mean.hpp"
+#include "tensor/methods/norm.hpp"
+#include "tensor/methods/product.hpp"
+#include "tensor/methods/variance.hpp"
 #include "tensor/reduction_kernels.hpp"
 
 namespace lanewise {
@@ -15,6 +20,8 @@ namespace {
 using namespace detail;
 using tensor::converted;
 using tensor::Reduction;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// What a reduction over some axes leaves.
 struct Extents {
@@ -36,6 +43,23 @@ struct Extents {
 DType accumulator_for(DType type) { return is_half(type) ? float32 : type; }
 DType real_type_for(DType type) { return is_float(type) ? type : float64; }
 
+tensor::Floats floats_for(const Tensor& x) {
+  return tensor::floats_for(x.dtype(), x.storage()->device);
+}
+
+/// `x` has several elements for each result.
+Tensor reduce_by(tensor::Method&& method, const Tensor& x, const Extents& extents, DType type) {
+  DeviceState& device = x.device().state();
+  const auto lock = lock_tensors(device);
+  const ArrayRef result = allocate_array(device, scalar_element(type), extents.result);
+  if (x.size() == 0) return Storage::wrap(result);
+  ArrayRef spread = result;
+  spread.layout = {x.shape(), Layout::contiguous(extents.kept).strides};
+  for (const int axis : extents.axes) spread.layout.strides[axis] = 0;
+  tensor::run_reduction(method, tensor::fuse(x, accumulator_for(x.dtype())), spread);
+  return Storage::wrap(result);
+}
+
 Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType type,
               const char* action) {
   if (extents.count == 0 && kind >= Reduction::min && x.dtype() != bool_) {
@@ -47,14 +71,9 @@ Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType typ
   if (extents.count == 1)
     return tensor::finds_position(kind) ? zeros(extents.result, type, x.device())
                                         : astype(reshape(x, extents.result), type);
-  DeviceState& device = x.device().state();
-  const auto lock = lock_tensors(device);
-  const ArrayRef result = allocate_array(device, scalar_element(type), extents.result);
-  ArrayRef spread = result;
-  spread.layout = {x.shape(), Layout::contiguous(extents.kept).strides};
-  for (const int axis : extents.axes) spread.layout.strides[axis] = 0;
-  tensor::run_reduction(kind, tensor::fuse(x, accumulator_for(x.dtype())), spread);
-  return Storage::wrap(result);
+  if (kind == Reduction::prod && is_float(type))
+    return reduce_by(tensor::Product(floats_for(x), extents.count), x, extents, type);
+  return reduce_by(tensor::Plain(kind, accumulator_for(x.dtype())), x, extents, type);
 }
 
 /// For the widened operand, which may be larger than any buffer. Only a reduction of several
@@ -93,15 +112,24 @@ Tensor locate(Reduction kind, const Tensor& x, const ReduceOptions& options, con
   return reshape(reduce(kind, rows, {rows, 1, false, action}, int64, action), extents.result);
 }
 
-/// In the accumulator's type.
-Tensor wide_variance(const Tensor& x, const VarianceOptions& options, const char* action) {
+/// Whether float32 or float64 has the range for any sum of such elements' squares.
+bool has_narrow_range(DType type) { return !is_float(type) || type == float16; }
+
+Tensor spread_of(const Tensor& x, const VarianceOptions& options, bool takes_root,
+                 const char* action) {
+  const DType type = real_type_for(x.dtype());
   const Extents extents(x, options.axis, options.keepdims, action);
+  const double divisor = std::max(static_cast<double>(extents.count) - options.correction, 0.0);
+  if (extents.count <= 1) {
+    // 0, unless the only element is not finite.
+    const Tensor squares = sum(converted(x, type) * 0, {options.axis, options.keepdims});
+    return abs(squares) / (divisor > 0 ? 1 : 0);
+  }
   const auto widening = allow_widening(x, extents);
-  // Made afresh for each use, because a second use of one expression would store it.
-  const auto wide = [&] { return converted(x, accumulator_for(real_type_for(x.dtype()))); };
-  const Tensor centre = mean(wide(), {options.axis, true});
-  return sum(square(wide() - centre), {options.axis, options.keepdims}) /
-         std::max(static_cast<double>(extents.count) - options.correction, 0.0);
+  // These have digits that float64 would lose.
+  const bool stays_whole = is_integer(x.dtype()) && size_of(x.dtype()) == 8;
+  return reduce_by(tensor::Variance(floats_for(x), extents.count, divisor, takes_root),
+                   stays_whole ? x : converted(x, type), extents, type);
 }
 
 }  // namespace
@@ -135,33 +163,47 @@ Tensor All::operator()(const Tensor& x, const ReduceOptions& options) const {
 
 Tensor mean(const Tensor& x, const ReduceOptions& options) {
   const DType type = real_type_for(x.dtype());
-  const std::int64_t count = Extents(x, options.axis, options.keepdims, "mean").count;
-  return converted(sum(x, {options.axis, options.keepdims, accumulator_for(type)}) / count, type);
+  const Extents extents(x, options.axis, options.keepdims, "mean");
+  if (extents.count > 1 && !has_narrow_range(x.dtype()))
+    return reduce_by(tensor::Mean(floats_for(x), extents.count), x, extents, type);
+  return converted(sum(x, {options.axis, options.keepdims, accumulator_for(type)}) / extents.count,
+                   type);
 }
 
 Tensor var(const Tensor& x, const VarianceOptions& options) {
-  return converted(wide_variance(x, options, "var"), real_type_for(x.dtype()));
+  return spread_of(x, options, false, "var");
 }
 
 Tensor std(const Tensor& x, const VarianceOptions& options) {
-  return converted(sqrt(wide_variance(x, options, "std")), real_type_for(x.dtype()));
+  return spread_of(x, options, true, "std");
 }
 
 Tensor vector_norm(const Tensor& x, const NormOptions& options) {
-  const DType type = real_type_for(x.dtype());
-  const Extents extents(x, options.axis, options.keepdims, "vector_norm");
-  const auto widening = allow_widening(x, extents);
-  const Tensor sizes = abs(converted(x, accumulator_for(type)));
-  const auto total = [&](const Tensor& terms) {
-    return sum(terms, {options.axis, options.keepdims, sizes.dtype()});
-  };
+  constexpr const char* action = "vector_norm";
   const double ord = options.ord;
-  if (std::isinf(ord) && (ord < 0 || extents.count != 0))
-    return reduce(ord > 0 ? Reduction::max : Reduction::min, sizes, extents, type, "vector_norm");
-  if (ord == 2) return converted(sqrt(total(square(sizes))), type);
-  if (ord == 0 || ord == 1 || std::isinf(ord))
-    return converted(total(ord == 0 ? sizes != 0 : sizes), type);
-  return converted(pow(total(pow(sizes, ord)), 1 / ord), type);
+  if (std::isnan(ord))
+    throw ValueError("vector_norm: the order is NaN.", "give a number, which may be infinite.");
+  const DType type = real_type_for(x.dtype());
+  const Extents extents(x, options.axis, options.keepdims, action);
+  const auto widening = allow_widening(x, extents);
+  const auto total = [&](const Tensor& terms) {
+    return sum(terms, {options.axis, options.keepdims, accumulator_for(type)});
+  };
+  if (ord == 0) return converted(total(converted(x, bool_)), type);
+  if (extents.count == 0 && ord != -infinity)
+    return full(extents.result, ord > 0 ? 0 : infinity, type, x.device());
+
+  // Where no power can leave the range, plain reductions are enough.
+  const tensor::Floats floats = floats_for(x);
+  const bool needs_no_powers = ord == 1 || std::isinf(ord);
+  const bool is_plain = has_narrow_range(x.dtype()) ? needs_no_powers || ord == 2
+                                                    : needs_no_powers && !floats.flushes;
+  if (extents.count > 1 && !is_plain)
+    return reduce_by(tensor::Norm(floats, ord), converted(x, type), extents, type);
+  const Tensor sizes = abs(converted(x, accumulator_for(type)));
+  if (std::isinf(ord) || extents.count == 1)
+    return reduce(ord > 0 ? Reduction::max : Reduction::min, sizes, extents, type, action);
+  return converted(ord == 2 ? sqrt(total(square(sizes))) : total(sizes), type);
 }
 
 }  // namespace lanewise

@@ -46,7 +46,7 @@ void emit_softmax(ir::Builder& out, const Space& space, const RowSchedule& sched
     return position;
   };
   const auto over_row = [&](Reduction kind, const std::vector<State>& states) {
-    return combine_across(out, kind, combine_all(kind, states), {schedule.team, 1},
+    return combine_across(out, combiner_of(kind), combine_all(kind, states), {schedule.team, 1},
                           known_subgroup_size(space.device()))[0];
   };
 
@@ -97,7 +97,7 @@ void emit_long_softmax(ir::Builder& out, const Space& space, const RowSchedule& 
   };
   const auto power = [&](Expr exponent) { return out.apply(Op::exp, {exponent}); };
   const auto over_row = [&](Reduction kind, Expr value) {
-    return combine_across(out, kind, {value}, {schedule.team, 1},
+    return combine_across(out, combiner_of(kind), {value}, {schedule.team, 1},
                           known_subgroup_size(space.device()))[0];
   };
 

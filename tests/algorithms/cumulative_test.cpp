@@ -68,6 +68,35 @@ TEST_P(Cumulative, LongFloatSumsAreAccurateAndRepeat) {
     ASSERT_TRUE(cumulative_sum(x).to_vector<float>() == first);
 }
 
+TEST_P(Cumulative, ProductsComeBackFromBeyondTheRangeOnEachSchedule) {
+  for (const Shape& shape : {Shape{2, 20, 1}, {2, 9001, 1}, {1, 700, 3}, {1, 2100, 9}}) {
+    // Powers of two, which go far up, then far down, and now and then return to near 1.
+    const std::vector<int> noise = scattered<int>(shape.size(), -20, 20);
+    const auto powers = tabulate<int>(shape.size(), [&](int k) {
+      const std::int64_t place = k / shape[2] % shape[1], period = shape[1] / 4;
+      const int sign = place / period % 3 == 0 ? 1 : -1;
+      return sign * 100 + (place == 0 ? 0 : noise[k] - noise[k - shape[2]]) / 2;
+    });
+    const std::vector<int> totals = running(powers, shape, std::plus());
+    const auto as_floats = [](const std::vector<int>& exponents) {
+      return tabulate<float>(std::ssize(exponents),
+                             [&](int k) { return std::ldexp(1.0f, exponents[k]); });
+    };
+    ASSERT_EQ(cumulative_prod(asarray(as_floats(powers), shape), {.axis = 1}).to_vector<float>(),
+              as_floats(totals))
+        << to_string(shape);
+  }
+}
+
+TEST_P(Cumulative, AVeryLongProductKeepsItsExponent) {
+  if (is_interpreted()) GTEST_SKIP() << "it takes too many factors";
+  LANEWISE_NEEDS(float64);
+  constexpr int half = 2200000;
+  const Tensor products = cumulative_prod(repeat(asarray(std::vector{0x1p1000, 0x1p-1000}), half));
+  EXPECT_EQ(sum(isfinite(products), {.dtype = int32}).item<int>(), 3);
+  EXPECT_EQ(products(Slice{-2}).to_vector<double>(), (std::vector{0x1p1000, 1.0}));
+}
+
 TEST_P(Cumulative, TypesInitialValuesAndNanFollowNumPy) {
   const Tensor bytes = astype(ints({200, 100, 1}), uint8);
   EXPECT_EQ(as_ints(cumulative_sum(bytes, {.dtype = uint8})), (std::vector{200, 44, 45}));

@@ -35,6 +35,7 @@ struct NormOptions {
 
 /// As accurate as pairwise summation. The 16-bit floats accumulate in float32.
 Tensor sum(const Tensor& x, const SumOptions& options = {});
+/// Floats neither overflow nor underflow on the way to the result.
 Tensor prod(const Tensor& x, const SumOptions& options = {});
 /// NaN propagates. There must be an element.
 Tensor min(const Tensor& x, const ReduceOptions& options = {});
@@ -42,7 +43,7 @@ Tensor max(const Tensor& x, const ReduceOptions& options = {});
 /// The first position of the extreme, or of a NaN, as int64; over several axes, in row-major order.
 Tensor argmin(const Tensor& x, const ReduceOptions& options = {});
 Tensor argmax(const Tensor& x, const ReduceOptions& options = {});
-/// These give float64 for integers.
+/// These give float64 for integers, and neither overflow nor underflow on the way to the result.
 Tensor mean(const Tensor& x, const ReduceOptions& options = {});
 Tensor var(const Tensor& x, const VarianceOptions& options = {});
 Tensor vector_norm(const Tensor& x, const NormOptions& options = {});

@@ -15,7 +15,7 @@ int Chain::levels_for(std::int64_t tiles) {
 
 Chain::Chain(Job& job, const Scan& scan, std::int64_t tiles)
     : job_(job), scan_(scan), levels_(levels_for(tiles)) {
-  const Shape shape{scan.source.shape()[0], levels_, tiles, words()};
+  const Shape shape{scan.source.shape()[0], levels_, tiles, words() * scan.method.traits.parts};
   const Tensor memory = zeros(shape.size() + 1, uint64, scan.source.device());
   counter_ = job.writes(memory(Slice{-1}));
   entries_ = job.writes(reshape(memory(Slice{0, -1}), shape));
@@ -33,34 +33,37 @@ Expr Chain::take_turn(ir::Builder& out) const {
 }
 
 // Each 32 bits of a value share a word with a flag, so that relaxed atomics are enough.
-void Chain::publish(Expr row, Expr level, Expr entry, Expr value) const {
-  const Expr bits = as_unsigned(value).cast(uint64);
-  for (int word = 0; word < words(); ++word) {
+void Chain::publish(Expr row, Expr level, Expr entry, const State& state) const {
+  for (int word = 0; word < words() * std::ssize(state); ++word) {
+    const Expr bits = as_unsigned(state[word / words()]).cast(uint64);
     entries_.update(Atomic::exchange, {row, level, entry, level.like(word)},
-                    (bits >> (32 * word)) << 32 | 1);
+                    (bits >> (32 * (word % words()))) << 32 | 1);
   }
 }
 
-Expr Chain::await(Expr row, Expr level, Expr entry) const {
+State Chain::await(Expr row, Expr level, Expr entry) const {
   ir::Builder& out = *row.builder;
-  Expr bits = out.constant(uint64, 0);
-  for (int word = 0; word < words(); ++word) {
-    const Expr seen = out.variable(bits.like(0));
+  const Expr zero = out.constant(uint64, 0);
+  State state(scan_.method.traits.parts, zero);
+  for (int word = 0; word < words() * std::ssize(state); ++word) {
+    const Expr seen = out.variable(zero);
     out.loop([&] {
-      out.set(seen, entries_.update(Atomic::load, {row, level, entry, level.like(word)}, bits));
+      out.set(seen, entries_.update(Atomic::load, {row, level, entry, level.like(word)}, zero));
       out.break_if(out.get(seen) != 0);
     });
-    bits = bits | (out.get(seen) >> 32) << (32 * word);
+    Expr& bits = state[word / words()];
+    bits = bits | (out.get(seen) >> 32) << (32 * (word % words()));
   }
-  return bits.cast(unsigned_of_size(4 * words())).bit_cast(scan_.accumulator);
+  for (Expr& bits : state) bits = bits.cast(scan_.method.word());
+  return scan_.method.restore(state);
 }
 
-Expr Chain::exchange(ir::Builder& out, Expr row, Expr tile, Expr total) const {
-  const auto combine = [&](Expr a, Expr b) { return out.apply(scan_.combine, {a, b}); };
+State Chain::exchange(ir::Builder& out, Expr row, Expr tile, const State& total) const {
+  const auto combine = [&](const State& a, const State& b) { return scan_.method.combine(a, b); };
   const int subgroup_size = target_of(scan_.source).known_subgroup_size();
   const Expr lane = out.flat_local_index();
   const auto ends = [&](int level) { return (~tile & ((1 << (radix_bits * level)) - 1)) == 0; };
-  const auto publish_at = [&](int level, Expr value) {
+  const auto publish_at = [&](int level, const State& value) {
     if (level >= levels_) return;
     out.if_((lane == 0) & ends(level),
             [&] { publish(row, lane.like(level), tile >> (radix_bits * level), value); });
@@ -71,22 +74,19 @@ Expr Chain::exchange(ir::Builder& out, Expr row, Expr tile, Expr total) const {
   const Expr level = (as_unsigned(lane) / subgroup_size).cast(int32);
   const Expr slot = (lane & (subgroup_size - 1)).cast(tile.type());
   const Expr own = tile >> (level * radix_bits).cast(tile.type());
-  const Expr found = out.variable(total.like(ir::identity_of(scan_.combine, total.type())));
+  const Running found(scan_.method.identity());
   out.if_((level < levels_) & (slot < (own & (radix - 1))),
-          [&] { out.set(found, await(row, level, (own & -radix) + slot)); });
-  const Expr part = out.emit({.op = Op::subgroup_reduce,
-                              .type = total.type(),
-                              .args = {out.get(found)},
-                              .bits = static_cast<Bits>(scan_.combine)});
+          [&] { found.set(await(row, level, (own & -radix) + slot)); });
+  const State part = butterfly(out, combine, found.get(), radix);
   // Before the barrier: waiting for the higher levels first would chain all blocks of 32 tiles.
   publish_at(1, combine(part, total));
-  const int parts = add_shared(out, total.type(), levels_);
-  out.if_((level < levels_) & (slot == 0), [&] { emit_store(out, parts, {level}, part); });
+  Slots parts(out, total, levels_);
+  out.if_((level < levels_) & (slot == 0), [&] { parts.put(level, part); });
   out.apply(Op::barrier, {});
 
-  Expr before = emit_load(out, parts, {lane.like(0)});
+  State before = parts.get(lane.like(0));
   for (int higher = 1; higher < levels_; ++higher) {
-    before = combine(emit_load(out, parts, {lane.like(higher)}), before);
+    before = combine(parts.get(lane.like(higher)), before);
     publish_at(higher + 1, combine(before, total));
   }
   return before;

@@ -22,12 +22,13 @@ class Chain {
   /// Gives the group its position among all rows' tiles.
   ir::Expr take_turn(ir::Builder& out) const;
   /// Publishes the tile's total, and gives that of the row's tiles before it.
-  ir::Expr exchange(ir::Builder& out, ir::Expr row, ir::Expr tile, ir::Expr total) const;
+  State exchange(ir::Builder& out, ir::Expr row, ir::Expr tile, const State& total) const;
 
  private:
-  int words() const { return size_of(scan_.accumulator) / 4; }
-  void publish(ir::Expr row, ir::Expr level, ir::Expr entry, ir::Expr value) const;
-  ir::Expr await(ir::Expr row, ir::Expr level, ir::Expr entry) const;
+  /// For each part of a state.
+  int words() const { return size_of(scan_.accumulator()) / 4; }
+  void publish(ir::Expr row, ir::Expr level, ir::Expr entry, const State& state) const;
+  State await(ir::Expr row, ir::Expr level, ir::Expr entry) const;
 
   const Job& job_;
   const Scan& scan_;

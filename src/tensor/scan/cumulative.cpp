@@ -5,6 +5,7 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "tensor/reduction_kernels.hpp"
 #include "tensor/scan/scan_kernels.hpp"
 
 namespace lanewise {
@@ -17,31 +18,28 @@ void run_scan(const Scan& scan);
 
 /// The running totals of all chunks but the last, if there are several.
 std::optional<Tensor> carries_for(const Scan& scan, std::int64_t chunk) {
-  const Shape& shape = scan.source.shape();
+  const Shape shape = scan.shape();
   const std::int64_t count = divide_up(shape[1], chunk) - 1;
   if (count == 0) return std::nullopt;
-  const Tensor chunks = converted(
-      reshape(scan.source(all, Slice{0, count * chunk}), {shape[0], count, chunk, shape[2]}),
-      scan.accumulator);
-  const SumOptions options{.axis = 2, .dtype = scan.accumulator};
-  const Tensor totals = scan.combine == Op::add   ? sum(chunks, options)
-                        : scan.combine == Op::mul ? prod(chunks, options)
-                        : scan.combine == Op::min ? min(chunks, {.axis = 2})
-                                                  : max(chunks, {.axis = 2});
-  Tensor carries = empty(totals.shape(), scan.accumulator, totals.device());
-  run_scan({scan.combine, scan.accumulator, totals, carries});
+  const Tensor whole = scan.source(ellipsis, Slice{0, count * chunk}, all);
+  const Shape split = scan.has_states() ? Shape{whole.shape()[0], shape[0], count, chunk, shape[2]}
+                                        : Shape{shape[0], count, chunk, shape[2]};
+  const Tensor totals = reduce_to_states(scan.method, reshape(whole, split), scan.has_states());
+  Tensor carries = empty(totals.shape(), totals.dtype(), totals.device());
+  run_scan({scan.combine, scan.method, totals, carries});
   return carries;
 }
 
 void run_scan(const Scan& scan) {
-  const Shape& shape = scan.source.shape();
+  const Shape shape = scan.shape();
   const bool is_gpu = is_on_gpu(scan.source);
-  if (is_gpu && shape[2] == 1 && shape[1] > 32) {
+  const bool takes_groups = is_gpu && !scan.has_states();
+  if (takes_groups && shape[2] == 1 && shape[1] > 32) {
     const RowTiles tiles(scan);
     return scan_by_groups(scan, tiles,
                           can_chain(scan, tiles) ? std::nullopt : carries_for(scan, tiles.size()));
   }
-  if (is_gpu && shape[1] > column_chunks && shape[1] <= 64 * column_chunks &&
+  if (takes_groups && shape[1] > column_chunks && shape[1] <= 64 * column_chunks &&
       shape.size() <= 1 << 22)
     return scan_by_columns(scan);
   // Enough lanes to fill a GPU. On a processor, few rows at once for a lane that walks down them,
@@ -51,6 +49,13 @@ void run_scan(const Scan& scan) {
                              : shape[2] < 4 ? 512
                                             : 32;
   scan_by_lanes(scan, chunk, carries_for(scan, chunk));
+}
+
+Reduction reduction_for(Op combine) {
+  return combine == Op::add   ? Reduction::sum
+         : combine == Op::mul ? Reduction::prod
+         : combine == Op::min ? Reduction::min
+                              : Reduction::max;
 }
 
 Tensor accumulate(Op combine, const Tensor& x, const CumulativeOptions& options,
@@ -82,7 +87,14 @@ Tensor accumulate(Op combine, const Tensor& x, const CumulativeOptions& options,
   // The kernels convert as they read. That is enough, unless `type` rounds or wraps on the way.
   const DType accumulator = size_of(type) >= 4 ? type : is_half(type) ? float32 : int32;
   const Tensor source = accumulator == type ? x : converted(x, type);
-  run_scan({combine, accumulator, around_axis(source, axis), target(all, Slice{extra})});
+  const auto run = [&](Method&& method) {
+    run_scan({combine, method, around_axis(source, axis), target(all, Slice{extra})});
+  };
+  if (combine == Op::mul && is_float(type)) {
+    run(Product(floats_for(type, x.device().state()), x.shape()[axis]));
+  } else {
+    run(Plain(reduction_for(combine), accumulator, -0.0));
+  }
   return result;
 }
 

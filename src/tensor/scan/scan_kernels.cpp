@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "tensor/scan/chain.hpp"
+#include "tensor/scan/tile.hpp"
+#include "tensor/scan/walk.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -10,73 +12,40 @@ namespace {
 using ir::Expr;
 
 /// The total before chunk `chunk`, where there are `carries`.
-Expr carry_into(ir::Builder& out, const Scan& scan, const Job::Argument& carries, Expr row,
-                Expr chunk, Expr column) {
-  const Expr identity =
-      out.constant(scan.accumulator, ir::identity_of(scan.combine, scan.accumulator));
-  return carries ? out.select(chunk > 0, carries({row, chunk - 1, column}), identity) : identity;
-}
-
-/// Walks the places from `begin` up to `end` of one column, and returns their total. `visit` gets
-/// each running total. That is kept apart from any carry, beside which small floats would be
-/// rounded again and again.
-template <class Visit>
-Expr walk(const Scan& scan, Job::Argument source, Expr row, Expr column, Expr begin, Expr end,
-          const Visit& visit) {
-  ir::Builder& out = *row.builder;
-  const Expr total =
-      out.variable(out.constant(scan.accumulator, ir::identity_of(scan.combine, scan.accumulator)));
-  out.for_(begin, min(end, source.shape(1)), [&](Expr k) {
-    const Expr next =
-        out.apply(scan.combine, {out.get(total), source({row, k, column}).cast(scan.accumulator)});
-    out.set(total, next);
-    visit(k, next);
-  });
-  return out.get(total);
+State carry_into(const Scan& scan, const Job::Argument& carries, Expr row, Expr chunk,
+                 Expr column) {
+  const Running carry(scan.method.identity());
+  if (carries)
+    row.builder->if_(chunk > 0,
+                     [&] { carry.set(load_state(scan, carries, {row, chunk - 1, column})); });
+  return carry.get();
 }
 
 /// Each thread has `vectors` runs of `width` adjacent elements, so that its accesses are wide and
 /// its neighbours' follow on.
-class TileKernel {
+class TileAccess {
  public:
-  TileKernel(ir::Builder& builder, const Scan& scan, const RowTiles& tiles, Job::Argument source,
-             Expr row, Expr tile)
-      : out_(builder), scan_(scan), tiles_(tiles), row_(row), length_(source.shape(1)) {
+  TileAccess(const RowTiles& tiles, Expr length, Expr row, Expr tile)
+      : out_(*row.builder), tiles_(tiles), row_(row), length_(length) {
     first_ = tile * tiles.size() + out_.flat_local_index().cast(tile.type()) * tiles.width;
     whole_ = length_ - tile * tiles.size() >= tiles.size();
-    const Expr identity =
-        out_.constant(scan.accumulator, ir::identity_of(scan.combine, scan.accumulator));
-    for (int k = 0; k < tiles.vectors * tiles.width; ++k)
-      values_.push_back(out_.variable(identity));
-    each_element([&](int k, const Position& at) {
-      out_.set(values_[k], source(at).cast(scan.accumulator));
-    });
-
-    std::vector<Expr> totals;
-    for (int k = 0; k < std::ssize(values_); ++k) {
-      values_[k] = out_.get(values_[k]);
-      if (k % tiles.width != 0) values_[k] = combine(values_[k - 1], values_[k]);
-      if (k % tiles.width == tiles.width - 1) totals.push_back(values_[k]);
-    }
-    total = identity;
-    for (const ir::GroupScan& run :
-         ir::scan_group(out_, scan.combine, totals, target_of(scan.source).known_subgroup_size())) {
-      before_.push_back(combine(total, run.exclusive));
-      total = combine(total, run.total);
-    }
   }
 
-  void finish(Job::Argument result, Expr carry) {
-    for (int k = 0; k < std::ssize(values_); ++k)
-      values_[k] = combine(combine(carry, before_[k / tiles_.width]), values_[k]);
-    each_element([&](int k, const Position& at) { result.store(at, values_[k]); });
+  /// `absent` stands for the elements past the row's end.
+  std::vector<Expr> load(const Job::Argument& source, Expr absent) {
+    std::vector<Expr> values(static_cast<std::size_t>(tiles_.vectors) * tiles_.width);
+    for (Expr& value : values) value = out_.variable(absent);
+    each_element(
+        [&](int k, const Position& at) { out_.set(values[k], source(at).cast(absent.type())); });
+    for (Expr& value : values) value = out_.get(value);
+    return values;
   }
 
-  Expr total;
+  void store(const Job::Argument& result, const std::vector<Expr>& values) {
+    each_element([&](int k, const Position& at) { result.store(at, values[k]); });
+  }
 
  private:
-  Expr combine(Expr a, Expr b) { return out_.apply(scan_.combine, {a, b}); }
-
   template <class Visit>
   void each_element(const Visit& visit) {
     const auto place = [&](int k) {
@@ -95,10 +64,8 @@ class TileKernel {
   }
 
   ir::Builder& out_;
-  const Scan& scan_;
   const RowTiles& tiles_;
   Expr row_, length_, first_, whole_;
-  std::vector<Expr> values_, before_;
 };
 
 }  // namespace
@@ -109,11 +76,12 @@ void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Ten
   const Job::Argument result = job.writes(scan.result);
   const Job::Argument before = carries ? job.reads(*carries) : Job::Argument();
   const Job::Argument length = job.takes(static_cast<int>(chunk));
-  const Shape& shape = scan.source.shape();
+  const Shape shape = scan.shape();
   // On a processor, a group of one lane is scalar code, which beats a nearly empty vector.
   const Shape group = !is_on_gpu(scan.source) && shape[2] < 4 ? Shape{1, 1, 1} : Shape();
   const Shape lanes{shape[0], divide_up(shape[1], chunk), shape[2]};
-  job.launch(lanes, group, key_of(scan.combine, scan.accumulator), [&](ir::Builder& out) {
+  job.launch(lanes, group, scan.method.key(), [&](ir::Builder& out) {
+    scan.method.enter(out, job.index_type());
     const auto at = [&](int axis) {
       return group.rank() != 0 ? job.group_index(axis) : job.index(axis);
     };
@@ -121,10 +89,9 @@ void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Ten
     const Expr column = at(2);
     const Expr size = length.value().cast(job.index_type());
     const Expr begin = at(1) * size;
-    const Expr carry = carry_into(out, scan, before, row, at(1), column);
-    walk(scan, source, row, column, begin, begin + size, [&](Expr k, Expr total) {
-      result.store({row, k, column}, out.apply(scan.combine, {carry, total}));
-    });
+    const Expr end = min(begin + size, source.shape(scan.has_states() ? 2 : 1));
+    walk(scan, source, result, {row, column, begin, end},
+         carry_into(scan, before, row, at(1), column));
   });
 }
 
@@ -135,37 +102,33 @@ void scan_by_columns(const Scan& scan) {
   const Job::Argument result = job.writes(scan.result);
   const Shape& shape = scan.source.shape();
   const Shape groups{shape[0], 1, divide_up(shape[2], columns)};
-  job.launch(
-      groups, {1, column_chunks, columns}, key_of(scan.combine, scan.accumulator),
-      [&](ir::Builder& out) {
-        const Expr row = job.group_index(0);
-        const Expr chunk = out.query(Op::local_index, int32, 1);
-        const Expr own_column = out.query(Op::local_index, int32, 2);
-        // Lanes past the last column have empty chunks.
-        const Expr column = job.index(2);
-        const Expr size = out.select(column < source.shape(2),
-                                     (source.shape(1) - 1) / column_chunks + 1, row.like(0));
-        const Expr begin = chunk.cast(row.type()) * size;
-        const int totals = add_shared(out, scan.accumulator, std::int64_t{column_chunks} * columns);
-        emit_store(out, totals, {chunk * columns + own_column},
-                   walk(scan, source, row, column, begin, begin + size, [](Expr, Expr) {}));
-        out.apply(Op::barrier, {});
-        const Expr carry = out.variable(
-            out.constant(scan.accumulator, ir::identity_of(scan.combine, scan.accumulator)));
-        out.for_(chunk.like(0), chunk, [&](Expr earlier) {
-          out.set(carry, out.apply(scan.combine,
-                                   {out.get(carry),
-                                    emit_load(out, totals, {earlier * columns + own_column})}));
-        });
-        walk(scan, source, row, column, begin, begin + size, [&](Expr k, Expr total) {
-          result.store({row, k, column}, out.apply(scan.combine, {out.get(carry), total}));
-        });
-      });
+  job.launch(groups, {1, column_chunks, columns}, scan.method.key(), [&](ir::Builder& out) {
+    scan.method.enter(out, job.index_type());
+    const Expr row = job.group_index(0);
+    const Expr chunk = out.query(Op::local_index, int32, 1);
+    const Expr own_column = out.query(Op::local_index, int32, 2);
+    // Lanes past the last column have empty chunks.
+    const Expr column = job.index(2);
+    const Expr size = out.select(column < source.shape(2),
+                                 (source.shape(1) - 1) / column_chunks + 1, row.like(0));
+    const Expr begin = chunk.cast(row.type()) * size;
+    const Chunk own{row, column, begin, min(begin + size, source.shape(1))};
+    Slots totals(out, scan.method.identity(), std::int64_t{column_chunks} * columns);
+    totals.put(chunk * columns + own_column, total_of(scan, source, own));
+    out.apply(Op::barrier, {});
+    const Running carry(scan.method.identity());
+    out.for_(chunk.like(0), chunk, [&](Expr earlier) {
+      carry.set(scan.method.combine(carry.get(), totals.get(earlier * columns + own_column)));
+    });
+    walk(scan, source, result, own, carry.get());
+  });
 }
 
-RowTiles::RowTiles(const Scan& scan) : width(size_of(scan.accumulator) == 8 ? 2 : 4) {
+RowTiles::RowTiles(const Scan& scan) : width(size_of(scan.accumulator()) == 8 ? 2 : 4) {
   const std::int64_t runs = divide_up(scan.source.shape()[1], width);
   lanes = std::max(power_to_cover(divide_up(runs, 2), 256), 32);
+  // The product of more significands could leave the range of float32.
+  if (scan.product() != nullptr) lanes = std::min(lanes, 128);
   vectors = power_to_cover(divide_up(runs, lanes), 8);
 }
 
@@ -186,15 +149,18 @@ void scan_by_groups(const Scan& scan, const RowTiles& tiles, const std::optional
   std::optional<Chain> chain;
   if (count > 1 && !carries) chain.emplace(job, scan, count);
   const std::string key =
-      key_of(scan.combine, scan.accumulator, tiles.vectors, chain ? Chain::levels_for(count) : 0);
+      scan.method.key() + key_of(tiles.vectors, chain ? Chain::levels_for(count) : 0);
   job.launch(rows * count, tiles.lanes, key, [&](ir::Builder& out) {
+    scan.method.enter(out, job.index_type());
     const Expr turn = as_unsigned(chain ? chain->take_turn(out) : job.group_index(0));
     const Expr per_row = as_unsigned(source.shape(1) - 1) / tiles.size() + 1;
     const Expr row = (turn / per_row).cast(job.index_type());
     const Expr tile = (turn % per_row).cast(job.index_type());
-    TileKernel kernel(out, scan, tiles, source, row, tile);
-    kernel.finish(result, chain ? chain->exchange(out, row, tile, kernel.total)
-                                : carry_into(out, scan, before, row, tile, tile.like(0)));
+    TileAccess access(tiles, source.shape(1), row, tile);
+    const ScannedTile scanned =
+        scan_tile(scan, access.load(source, scan.method.identity()[0]), tiles.width);
+    access.store(result, scanned.finish(chain ? chain->exchange(out, row, tile, scanned.total)
+                                              : carry_into(scan, before, row, tile, tile.like(0))));
   });
 }
 

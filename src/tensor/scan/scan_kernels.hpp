@@ -3,13 +3,27 @@
 #pragma once
 
 #include "tensor/job.hpp"
+#include "tensor/methods/product.hpp"
 
 namespace lanewise::detail::tensor {
 
 /// Both tensors are (before, along, after), and the middle axis is scanned.
 struct Scan {
+  DType accumulator() const { return method.traits.type; }
+  /// Null unless it multiplies floats.
+  const Product* product() const {
+    return method.traits.plain ? nullptr : static_cast<const Product*>(&method);
+  }
+  /// Whether the tensors hold the totals of a product's chunks, with their parts on an extra first
+  /// axis.
+  bool has_states() const { return source.rank() == 4; }
+  Shape shape() const {
+    const Shape& all = source.shape();
+    return has_states() ? Shape{all[1], all[2], all[3]} : all;
+  }
+
   Op combine;
-  DType accumulator;
+  Method& method;
   Tensor source, result;
 };
 

@@ -1,0 +1,70 @@
+#include "tensor/scan/tile.hpp"
+
+namespace lanewise::detail::tensor {
+namespace {
+
+using ir::Expr;
+
+std::vector<ir::GroupScan> scan_runs(const Scan& scan, Op combine, const std::vector<Expr>& runs) {
+  return ir::scan_group(*runs[0].builder, combine, runs,
+                        target_of(scan.source).known_subgroup_size());
+}
+
+ScannedTile scan_plainly(const Scan& scan, std::vector<Expr> values, int width) {
+  const auto combine = [op = scan.combine](Expr a, Expr b) { return a.builder->apply(op, {a, b}); };
+  std::vector<Expr> runs, before;
+  for (int k = 0; k < std::ssize(values); ++k) {
+    if (k % width != 0) values[k] = combine(values[k - 1], values[k]);
+    if (k % width == width - 1) runs.push_back(values[k]);
+  }
+  Expr total = scan.method.identity()[0];
+  for (const ir::GroupScan& run : scan_runs(scan, scan.combine, runs)) {
+    before.push_back(combine(total, run.exclusive));
+    total = combine(total, run.total);
+  }
+  return {{total}, [=](const State& carry) mutable {
+            for (int k = 0; k < std::ssize(values); ++k)
+              values[k] = combine(combine(carry[0], before[k / width]), values[k]);
+            return values;
+          }};
+}
+
+/// The group is small enough for its significands to be scanned as they are.
+ScannedTile scan_product(const Scan& scan, const std::vector<Expr>& values, int width) {
+  const Product& product = *scan.product();
+  const Floats& floats = product.floats;
+  std::vector<Unpacked> own, before;
+  std::vector<Expr> significands, exponents;
+  for (int k = 0; k < std::ssize(values); ++k) {
+    const Unpacked factor = floats.unpack(values[k]);
+    own.push_back(k % width != 0 ? own.back() * factor : factor);
+    if (k % width != width - 1) continue;
+    const Unpacked run = floats.normalized(own.back());
+    significands.push_back(run.significand);
+    exponents.push_back(run.exponent);
+  }
+  const std::vector<ir::GroupScan> products = scan_runs(scan, Op::mul, significands);
+  const std::vector<ir::GroupScan> sums = scan_runs(scan, Op::add, exponents);
+  Unpacked total = product.number_of(product.identity());
+  for (std::size_t k = 0; k < products.size(); ++k) {
+    before.push_back(floats.normalized(total * Unpacked{products[k].exclusive, sums[k].exclusive}));
+    total = floats.normalized(total * Unpacked{products[k].total, sums[k].total});
+  }
+  return {product.state_of(total), [=, &product](const State& carry) {
+            const Unpacked start = product.number_of(carry);
+            std::vector<Expr> results;
+            results.reserve(own.size());
+            for (int k = 0; k < std::ssize(own); ++k)
+              results.push_back(product.floats.pack(start * before[k / width] * own[k]));
+            return results;
+          }};
+}
+
+}  // namespace
+
+ScannedTile scan_tile(const Scan& scan, std::vector<Expr> values, int width) {
+  return scan.product() != nullptr ? scan_product(scan, values, width)
+                                   : scan_plainly(scan, std::move(values), width);
+}
+
+}  // namespace lanewise::detail::tensor

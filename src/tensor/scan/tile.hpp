@@ -1,0 +1,19 @@
+// The running totals of a tile of a row, which a group holds in its registers.
+#pragma once
+
+#include "tensor/scan/scan_kernels.hpp"
+
+namespace lanewise::detail::tensor {
+
+/// A tile that has been scanned by itself.
+struct ScannedTile {
+  State total;
+  /// Gives the thread's results, from the total of the tiles before.
+  std::function<std::vector<ir::Expr>(const State& carry)> finish;
+};
+
+/// A thread's `values` are runs of `width` adjacent elements. All threads' first runs come first,
+/// then their second ones, and so on.
+ScannedTile scan_tile(const Scan& scan, std::vector<ir::Expr> values, int width);
+
+}  // namespace lanewise::detail::tensor
