@@ -61,6 +61,16 @@ const Event& event_in(nb::handle object, const char* function) {
   refuse(function, "an event", object, "make one with lw.Event.record or a stream's record.");
 }
 
+/// Whether `Device(other)` would be this device. It loads no other backend's driver.
+bool is_device(const Device& self, nb::handle other) {
+  if (const Device* device = instance_of<Device>(other)) return *device == self;
+  if (!PyUnicode_Check(other.ptr())) return false;
+  const std::string name = Reader<std::string>::read(other, "==");
+  const std::string& own = self.name();
+  if (name == own || name == own + ":0") return true;
+  return own.starts_with(name + ":") && without_gil([&] { return Device(name); }) == self;
+}
+
 void bind_descriptions(nb::module_& module) {
   nb::class_<DeviceLimits>(module, "DeviceLimits", "The largest sizes that a device allows.")
       .def_ro("memory_bytes", &DeviceLimits::memory_bytes)
@@ -78,6 +88,14 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("is_gpu", &DeviceInfo::is_gpu)
       .def_ro("limits", &DeviceInfo::limits)
       .def_ro("missing_types", &DeviceInfo::missing_types)
+      .def(
+          "__eq__",
+          [](const DeviceInfo& self, nb::handle other) {
+            const DeviceInfo* info = instance_of<DeviceInfo>(other);
+            return info != nullptr && info->name == self.name;
+          },
+          "other"_a.none())
+      .def("__hash__", [](const DeviceInfo& self) { return nb::hash(nb::str(self.name.c_str())); })
       .def("__repr__", [](const DeviceInfo& info) {
         return info.available ? fmt::format("<{}: {}>", info.name, info.description)
                               : fmt::format("<{} is not available: {} Fix: {}>", info.name,
@@ -110,13 +128,7 @@ void bind_device(nb::module_& module) {
       .def("memory_stats", &Device::memory_stats)
       .def("release_cached_memory", &Device::release_cached_memory, Released(),
            "Gives freed memory back to the driver.")
-      .def(
-          "__eq__",
-          [](const Device& self, nb::handle other) {
-            const Device* device = instance_of<Device>(other);
-            return device != nullptr && *device == self;
-          },
-          "other"_a.none())
+      .def("__eq__", is_device, "other"_a.none())
       .def("__hash__", [](const Device& self) { return nb::hash(nb::str(self.name().c_str())); })
       .def("__reduce__",
            [](const Device& self) {

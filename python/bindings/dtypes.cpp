@@ -20,6 +20,11 @@ std::optional<DType> dtype_named(std::string_view name) {
   return std::nullopt;
 }
 
+/// That of NumPy's dtype, to which it is equal.
+Py_hash_t hash_of(DType type) {
+  return nb::hash(type == bfloat16 ? nb::str("bfloat16") : numpy_dtype(type));
+}
+
 }  // namespace
 
 nb::object to_python(DType type) { return nb::borrow(dtype_objects[static_cast<int>(type)]); }
@@ -61,7 +66,7 @@ void bind_dtypes(nb::module_& module) {
       .def(
           "__eq__", [](Self self, nb::handle other) { return dtype_from(other) == self.type; },
           "other"_a.none())
-      .def("__hash__", [](Self self) { return static_cast<int>(self.type); })
+      .def("__hash__", [](Self self) { return hash_of(self.type); })
       .def("__reduce__",
            [](Self self) {
              return to_string(self.type) + std::string(self.type == bool_ ? "_" : "");
