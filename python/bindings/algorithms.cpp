@@ -1,6 +1,8 @@
 // Matrix products, scans and sorting.
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "bindings/tensor.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/cumulative.hpp"
@@ -32,6 +34,9 @@ Tensor search(Tensor table, detail::TensorOperand values, std::string side,
                                  to_string(sorter->shape()), to_string(table.shape())),
                      "pass the result of argsort.");
   }
+  // Its nearest float64 could be equal to that of an integer in the table.
+  if (values.kind == detail::NumberKind::huge_integer && !detail::is_float(table.dtype()))
+    values.number = to_double(values.number) * std::numeric_limits<double>::infinity();
   return searchsorted(
       sorter ? take(table, *sorter, 0) : table,
       values.is_number ? full({}, values.number, {}, table.device()) : values.tensor,

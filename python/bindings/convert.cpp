@@ -6,6 +6,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/host_data.hpp"
+#include "tensor/host_numbers.hpp"
 
 namespace lanewise::python {
 
@@ -13,13 +14,29 @@ using detail::Number;
 
 namespace {
 
-Number integer_number(nb::handle object, const char* function) {
+std::optional<Number> integer_in_64_bits(nb::handle object) {
   int overflow = 0;
   const std::int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
   if (overflow == 0) return value;
   const std::uint64_t large = PyLong_AsUnsignedLongLong(object.ptr());
   if (PyErr_Occurred() == nullptr) return large;
   PyErr_Clear();
+  return std::nullopt;
+}
+
+detail::TensorOperand integer_operand(nb::handle object) {
+  if (const std::optional<Number> number = integer_in_64_bits(object))
+    return detail::TensorOperand(*number);
+  double nearest = PyLong_AsDouble(object.ptr());
+  if (PyErr_Occurred() != nullptr) {
+    PyErr_Clear();
+    nearest = (object < nb::int_(0) ? -1 : 1) * std::numeric_limits<double>::infinity();
+  }
+  return detail::TensorOperand(nearest, detail::NumberKind::huge_integer);
+}
+
+Number integer_number(nb::handle object, const char* function) {
+  if (const std::optional<Number> number = integer_in_64_bits(object)) return *number;
   throw ValueError(
       fmt::format("{} is given {}, which is past 64 bits.", function, describe(object)),
       "use a smaller number, or a float.");
@@ -34,6 +51,22 @@ std::optional<Number> number_of(nb::handle object, const char* function) {
   if (PyFloat_Check(raw)) return Number(PyFloat_AS_DOUBLE(raw));
   if (!is_numpy_scalar(object) || !dtype_from(object.attr("dtype"))) return std::nullopt;
   return number_of(object.attr("item")(), function);
+}
+
+std::optional<detail::TensorOperand> number_operand(nb::handle object) {
+  PyObject* const raw = object.ptr();
+  if (PyBool_Check(raw)) return raw == Py_True;
+  if (PyLong_Check(raw)) return integer_operand(object);
+  // NumPy's float64 derives from Python's float.
+  if (PyFloat_CheckExact(raw) || (PyFloat_Check(raw) && !is_numpy_scalar(object)))
+    return PyFloat_AS_DOUBLE(raw);
+  const bool is_single = is_numpy_scalar(object) || (object.type().is(numpy().attr("ndarray")) &&
+                                                     nb::cast<int>(object.attr("ndim")) == 0);
+  if (!is_single) return std::nullopt;
+  const std::optional<DType> type = dtype_from(object.attr("dtype"));
+  if (!type) return std::nullopt;
+  const Number value = Reader<Number>::read(object.attr("item")(), "NumPy's number");
+  return detail::TensorOperand({*type, convert(value, *type)}, detail::NumberKind::typed);
 }
 
 bool is_sequence(nb::handle object) {
@@ -78,8 +111,14 @@ Number Reader<Number>::read(nb::handle object, const char* function) {
   refuse(function, "a number", object, "pass a bool, an int or a float.");
 }
 
+HostNumber Reader<HostNumber>::read(nb::handle object, const char* function) {
+  if (const std::optional<detail::TensorOperand> number = number_operand(object)) return {*number};
+  refuse(function, "a number", object, "pass a bool, an int or a float.");
+}
+
 double Reader<double>::read(nb::handle object, const char* function) {
-  return to_double(Reader<Number>::read(object, function));
+  return to_double(
+      detail::tensor::stored_as(Reader<HostNumber>::read(object, function), float64, function));
 }
 
 std::string Reader<std::string>::read(nb::handle object, const char* function) {
@@ -147,8 +186,8 @@ Counts Reader<Counts>::read(nb::handle object, const char* function) {
 
 detail::TensorOperand Reader<detail::TensorOperand>::read(nb::handle object, const char* function) {
   if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
-  if (const std::optional<Number> number = number_of(object, function))
-    return detail::TensorOperand(*number);
+  if (std::optional<detail::TensorOperand> number = number_operand(object))
+    return *std::move(number);
   refuse(function, "a tensor or a number", object, "make a tensor with lw.asarray.");
 }
 

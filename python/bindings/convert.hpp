@@ -43,6 +43,9 @@ LANEWISE_READER(Device, "lanewise._core.Device | str | None");
 LANEWISE_READER(Tensor, "lanewise._core.Tensor");
 LANEWISE_READER(std::vector<Tensor>, "collections.abc.Sequence[lanewise._core.Tensor]");
 LANEWISE_READER(detail::TensorOperand, "lanewise._core.Tensor | float");
+/// A number with its kind, and never a tensor.
+struct HostNumber : detail::TensorOperand {};
+LANEWISE_READER(HostNumber, "float");
 using Counts = std::variant<std::int64_t, Tensor>;
 LANEWISE_READER(Counts, "int | lanewise._core.Tensor");
 
@@ -72,6 +75,9 @@ T* instance_of(nb::handle object) {
 
 /// The value of a Python or NumPy number, or nothing.
 std::optional<detail::Number> number_of(nb::handle object, const char* function);
+/// The same as an operand: Python's are weak. NumPy's, and its arrays without axes, keep their
+/// types.
+std::optional<detail::TensorOperand> number_operand(nb::handle object);
 std::optional<DType> dtype_from(nb::handle object);
 bool is_sequence(nb::handle object);
 

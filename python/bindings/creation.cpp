@@ -3,22 +3,66 @@
 
 #include "bindings/define.hpp"
 #include "bindings/host_data.hpp"
+#include "tensor/host_numbers.hpp"
 
 namespace lanewise::python {
 namespace {
 
 using detail::Number;
+using detail::NumberKind;
+using detail::tensor::stored_as;
 using MaybeDType = std::optional<DType>;
 
-/// Python's floats give float32, which every device has.
-DType default_type(Number number) { return detail::is_float(number.type) ? float32 : number.type; }
+bool is_real(const HostNumber& given) {
+  return given.kind != NumberKind::huge_integer && detail::is_float(given.number.type);
+}
 
-Tensor make_range(Number start, std::optional<Number> stop, Number step, MaybeDType type,
-                  Device device) {
-  const bool whole = !detail::is_float(start.type) && !detail::is_float(step.type) &&
-                     !(stop && detail::is_float(stop->type));
-  return arange(stop ? start : 0, stop.value_or(start), step,
-                type.value_or(whole ? int64 : float32), device);
+/// Python's floats give float32, which every device has. NumPy's float64 keeps its type.
+DType default_float(std::initializer_list<HostNumber> numbers, const char* function) {
+  for (const HostNumber& given : numbers) {
+    if (given.kind == NumberKind::typed && given.number.type == float64) return float64;
+  }
+  for (const HostNumber& given : numbers)
+    detail::tensor::require_default_float(given.number, function);
+  return float32;
+}
+
+Tensor make_full(Shape shape, HostNumber value, MaybeDType type, Device device) {
+  if (!type && value.kind == NumberKind::huge_integer) type = int64;
+  if (!type && value.kind == NumberKind::weak && is_real(value))
+    type = default_float({value}, "full");
+  return full(shape, stored_as(value, type.value_or(value.number.type), "full"), {}, device);
+}
+
+Tensor make_range(HostNumber first, std::optional<HostNumber> second, HostNumber step,
+                  MaybeDType type, Device device) {
+  const HostNumber start = second ? first : HostNumber{0};
+  const HostNumber stop = second.value_or(first);
+  if (!type) {
+    type = is_real(start) || is_real(stop) || is_real(step) ? default_float({start, stop}, "arange")
+                                                            : int64;
+    if (step.kind == NumberKind::typed && step.number.type == float64) type = float64;
+  }
+  for (const HostNumber& given : {start, stop, step}) {
+    if (given.kind == NumberKind::huge_integer) stored_as(given, *type, "arange");
+  }
+  return arange(start.number, stop.number, step.number, type, device);
+}
+
+Tensor make_spaced(HostNumber start, HostNumber stop, std::int64_t count, MaybeDType type,
+                   Device device, bool endpoint) {
+  const auto real = [](const HostNumber& end) {
+    return to_double(stored_as(end, float64, "linspace"));
+  };
+  return linspace(real(start), real(stop), count,
+                  {type ? *type : default_float({start, stop}, "linspace"), endpoint, device});
+}
+
+void require_fit(nb::handle array, Given<DType> given) {
+  const HostData host(array, "asarray");
+  const detail::HostArray source = host.scalars("asarray");
+  const DType type = given.read("asarray");
+  without_gil([&] { detail::tensor::require_fit(source, type, "asarray"); });
 }
 
 Tensor upload(nb::handle array, Given<Device> given) {
@@ -55,22 +99,12 @@ void bind_creation(nb::module_& module) {
         return empty(shape, type.value_or(float32), on);
       },
       "A tensor whose elements are not set.");
-  define(
-      module, "full",
-      +[](Shape shape, Number value, MaybeDType type, Device on) {
-        return full(shape, value, type.value_or(default_type(value)), on);
-      },
-      "shape"_a, "fill_value"_a, nb::kw_only(), dtype, device, "One value in every element.");
+  define(module, "full", make_full, "shape"_a, "fill_value"_a, nb::kw_only(), dtype, device,
+         "One value in every element.");
   define(module, "arange", make_range, "start"_a, "stop"_a = nb::none(), "step"_a = 1,
          nb::kw_only(), dtype, device, "From `start` towards `stop`, which it leaves out.");
-  define(
-      module, "linspace",
-      +[](double start, double stop, std::int64_t count, MaybeDType type, Device on,
-          bool endpoint) {
-        return linspace(start, stop, count, {type.value_or(float32), endpoint, on});
-      },
-      "start"_a, "stop"_a, "num"_a, nb::kw_only(), dtype, device, "endpoint"_a = true,
-      "`num` evenly spaced numbers.");
+  define(module, "linspace", make_spaced, "start"_a, "stop"_a, "num"_a, nb::kw_only(), dtype,
+         device, "endpoint"_a = true, "`num` evenly spaced numbers.");
   define(
       module, "eye",
       +[](std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, MaybeDType type,
@@ -78,6 +112,16 @@ void bind_creation(nb::module_& module) {
       "n_rows"_a, "n_cols"_a = nb::none(), nb::kw_only(), "k"_a = 0, dtype, device,
       "Ones on the diagonal `k`, and zeros elsewhere.");
   module.def("upload", upload, "array"_a, "device"_a.none());
+  module.def("require_fit", require_fit, "array"_a, "dtype"_a);
+  module.def("require_default_float", [](Given<double> value) {
+    detail::tensor::require_default_float(value.read("asarray"), "asarray");
+  });
+  module.def("stored_float", [](Given<double> value) { return value.read("asarray"); });
+  module.def("stored_integer", [](Given<HostNumber> value, Given<DType> type) {
+    const Number whole = stored_as(value.read("asarray"), type.read("asarray"), "asarray");
+    return whole.type == uint64 ? nb::int_(whole.bits)
+                                : nb::int_(static_cast<std::int64_t>(whole.bits));
+  });
 }
 
 }  // namespace lanewise::python

@@ -6,6 +6,8 @@
 
 #include "bindings/tensor.hpp"
 #include "tensor/functions.hpp"
+#include "tensor/host_numbers.hpp"
+#include "tensor/single_element.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -42,20 +44,28 @@ void add_binary(nb::module_& module, Function function) {
 }
 
 /// Nothing for an object that may have an operator of its own. Other libraries' arrays are refused:
-/// theirs would copy the tensor to the host.
+/// theirs would copy the tensor to the host. So are other kinds of number, which `==` would
+/// otherwise call unequal.
 std::optional<Operand> operand_of(nb::handle object, const char* name) {
   if (const Tensor* tensor = instance_of<Tensor>(object)) return *tensor;
-  if (const auto number = number_of(object, name)) return Operand(*number);
-  if (is_sequence(object) || PyComplex_Check(object.ptr()) || nb::hasattr(object, "__array__"))
+  if (std::optional<Operand> number = number_operand(object)) return number;
+  if (is_sequence(object) || PyRange_Check(object.ptr()) || nb::hasattr(object, "__array__") ||
+      nb::isinstance(object, nb::module_::import_("numbers").attr("Number")))
     return Reader<Operand>::read(object, name);
   return std::nullopt;
 }
 
 /// Two Python numbers give the default float, and not float64.
 Tensor choose_between(Tensor condition, Operand a, Operand b) {
+  const auto is_pythons = [](const Operand& each) {
+    return each.is_number && each.kind != detail::NumberKind::typed;
+  };
   for (Operand* each : {&a, &b}) {
-    if (a.is_number && b.is_number && each->number.type == float64)
-      each->number = static_cast<float>(to_double(each->number));
+    if (!is_pythons(a) || !is_pythons(b) || each->kind != detail::NumberKind::weak ||
+        each->number.type != float64)
+      continue;
+    detail::tensor::require_default_float(each->number, "where");
+    each->number = static_cast<float>(to_double(each->number));
   }
   return where(std::move(condition), std::move(a), std::move(b));
 }
@@ -70,13 +80,19 @@ void add_operator(const std::string& method, Function function, Form form) {
       [name, function, form](nb::pointer_and_handle<Tensor> self, nb::handle object) -> nb::object {
         std::optional<Operand> other = operand_of(object, name);
         if (!other) return nb::not_implemented();
-        if (form == Form::in_place) {
+        // An element is a value, as NumPy's scalars are, so the name is bound to a new one.
+        const bool rebinds =
+            form == Form::in_place && self.p->rank() == 0 && detail::tensor::is_element(*self.p);
+        if (form == Form::in_place && !rebinds) {
           without_gil([&] { update_in_place(*self.p, function, *std::move(other)); });
           return nb::borrow(self.h);
         }
         return nb::cast(without_gil([&] {
-          return form == Form::plain ? apply_function(function, *self.p, *std::move(other))
-                                     : apply_function(function, *std::move(other), *self.p);
+          Tensor result = form == Form::reflected
+                              ? apply_function(function, *std::move(other), *self.p)
+                              : apply_function(function, *self.p, *std::move(other));
+          if (rebinds && result.rank() == 0) return detail::tensor::as_element(result);
+          return result;
         }));
       },
       nb::is_operator(),
@@ -133,7 +149,7 @@ void bind_elementwise(nb::module_& module) {
   define(module, "where", choose_between, "condition"_a, "x1"_a, "x2"_a,
          "`x1` where the condition is not zero, and `x2` elsewhere.");
   define(module, "clip", clip, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
-         "Limits each element, and keeps the dtype. NaN propagates.");
+         "Limits each element. The dtypes promote as in `maximum`. NaN propagates.");
   define(
       module, "astype",
       +[](Tensor x, DType type, bool copy, std::optional<Device> device) {

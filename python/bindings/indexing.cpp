@@ -5,9 +5,12 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings/tensor.hpp"
 #include "lanewise/tensor/counting.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "tensor/single_element.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -70,6 +73,10 @@ class Key {
   /// Whether it has no arrays, and so gives a view.
   bool is_basic() const { return choosers_.empty(); }
 
+  bool has_ellipsis() const {
+    return std::ranges::count(basic_, Subscript::Kind::ellipsis, &Subscript::kind) != 0;
+  }
+
   Tensor view_of(const Tensor& x) const try {
     return x.subscript(basic_);
   } catch (const ValueError& error) {
@@ -107,14 +114,18 @@ auto with_index(const Work& work) try {
 }
 
 detail::TensorOperand values_for(const Tensor& x, nb::handle value, const char* action) {
-  const bool is_ready = instance_of<Tensor>(value) != nullptr || number_of(value, action);
+  const bool is_ready = instance_of<Tensor>(value) != nullptr || number_operand(value);
   return Reader<detail::TensorOperand>::read(
       is_ready ? nb::borrow(value) : asarray_beside(x, value, to_python(x.dtype())), action);
 }
 
+/// As in NumPy, an index that leaves no axes gives a value, unless it has an ellipsis.
 Tensor get_item(const Tensor& x, nb::handle given) {
   const Key key(x, given);
-  return key.is_basic() ? key.view_of(x) : with_index([&] { return gather(x, key.list()); });
+  Tensor part = key.is_basic() ? key.view_of(x) : with_index([&] { return gather(x, key.list()); });
+  if (part.rank() != 0 || key.has_ellipsis()) return part;
+  if (!key.is_basic()) return detail::tensor::as_element(part);
+  return without_gil([&] { return detail::tensor::copy_element(part); });
 }
 
 void set_item(const Tensor& x, nb::handle given, nb::handle value) {
@@ -122,7 +133,7 @@ void set_item(const Tensor& x, nb::handle given, nb::handle value) {
   detail::TensorOperand source = values_for(x, value, "assignment");
   if (!key.is_basic()) return with_index([&] { scatter(x, key.list(), std::move(source)); });
   const Tensor target = key.view_of(x);
-  // `x[k] += y` ends by assigning the view to itself.
+  // On a view, `x[k] += y` ends by assigning the view to itself.
   if (!source.is_number && source.tensor.storage() == target.storage() &&
       source.tensor.layout() == target.layout() && target.is_writable())
     return;
@@ -133,8 +144,7 @@ void add_at(Given<Tensor> given, nb::handle index, nb::handle values) {
   const Tensor x = given.read("scatter_add");
   const Key key(x, index);
   // Floats on the host stay floats, so that adding them to integers is refused and not truncated.
-  const bool is_host_array =
-      instance_of<Tensor>(values) == nullptr && !number_of(values, "scatter_add");
+  const bool is_host_array = instance_of<Tensor>(values) == nullptr && !number_operand(values);
   nb::object converted = nb::borrow(values);
   if (is_host_array && !detail::is_float(x.dtype()))
     converted = asarray_beside(x, values, nb::none());

@@ -54,7 +54,8 @@ def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence
 
 def unstack(x: Tensor, /, *, axis: int = 0) -> tuple[Tensor, ...]:
     """A view for each position on an axis."""
-    return tuple(moveaxis(x, axis, 0))
+    rows = moveaxis(x, axis, 0)
+    return tuple(rows[k, ...] for k in range(len(rows)))
 
 
 def _diagonals(x: Tensor, function: str) -> Tensor:

@@ -20,7 +20,8 @@ def asarray(
     """A tensor from a tensor, a DLPack array, a buffer, a number or nested lists.
 
     Host data is copied to `device`, or to the default one; `copy=False` shares it with `cpu`
-    instead. What is on a GPU stays there and is shared. Python's floats give float32.
+    instead. What is on a GPU stays there and is shared. Python's floats give float32. Host
+    numbers that an integer `dtype` cannot hold are refused.
     """
     wanted = None if dtype is None else _core.as_dtype(dtype, "asarray")
     if type(obj) is np.ndarray and copy is not False:
@@ -64,13 +65,13 @@ def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
     is_python = isinstance(obj, list | tuple | range | int | float) and not hasattr(obj, "dtype")
     try:
         array = np.asanyarray(memoryview(obj) if isinstance(obj, bytes) else obj)
-        if is_python and dtype is not None and dtype.name.startswith(("int", "uint")):
-            return np.asarray(obj, dtype.dtype)  # Unlike a conversion, this checks the range.
     except (ValueError, OverflowError) as error:
         raise wrong_value(
             f"asarray cannot read a {type(obj).__name__}: {str(error).rstrip('.')}.",
             "give rows of one length, with numbers that fit the dtype.",
         ) from None
+    if is_python and dtype is not None and array.dtype.kind in "fO":
+        return _from_mixed_numbers(obj, array, dtype)
     if is_python and dtype is None and array.dtype == np.float64:
         leaves = set(_leaf_types(obj))
         if leaves and leaves <= {int, bool}:
@@ -78,8 +79,27 @@ def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
                 "asarray is given integers that need both int64 and uint64.", "state a dtype."
             )
         if leaves <= {int, bool, float}:
+            _core.require_default_float(np.abs(array).max(initial=0, where=np.isfinite(array)))
             return array.astype(np.float32)
     return array
+
+
+def _from_mixed_numbers(
+    obj: Any, array: np.ndarray[Any, Any], dtype: DType
+) -> np.ndarray[Any, Any]:
+    """Reads large integers again, which NumPy has rounded to floats or kept as objects."""
+    is_object = array.dtype.kind == "O"
+    if _is_integer(dtype) and (is_object or np.any(np.abs(array, dtype=np.float64) >= 2**53)):
+        items = np.asarray(obj, object)
+        whole = [_core.stored_integer(item, dtype) for item in items.flat]
+        return np.array(whole, dtype.dtype).reshape(items.shape)
+    if is_object:
+        return np.array([_core.stored_float(item) for item in array.flat]).reshape(array.shape)
+    return array
+
+
+def _is_integer(dtype: DType) -> bool:
+    return dtype.name.startswith(("int", "uint"))
 
 
 def _leaf_types(obj: Any) -> Iterator[type]:
@@ -95,8 +115,12 @@ def _leaf_types(obj: Any) -> Iterator[type]:
 def _upload(array: np.ndarray[Any, Any], dtype: DType | None, device: DeviceLike) -> Tensor:
     if dtype is None:
         return _core.upload(array, device)
+    narrows = False
+    if _is_integer(dtype) and array.dtype != dtype.dtype:
+        _core.require_fit(array, dtype)
+        narrows = array.itemsize >= dtype.itemsize
     # NumPy rounds as the devices do, and a device may lack the array's own type.
-    if dtype in (_core.float16, _core.float32) and array.dtype.kind in "biuf":
+    if (narrows or dtype in (_core.float16, _core.float32)) and array.dtype.kind in "biuf":
         with np.errstate(over="ignore"):
             array = array.astype(dtype.dtype, copy=False)
     return _core.astype(_core.upload(array, device), dtype, copy=False)

@@ -10,12 +10,14 @@
 #include "passes/facts.hpp"
 #include "passes/interval.hpp"
 #include "runtime/transfers.hpp"
+#include "tensor/host_numbers.hpp"
 #include "tensor/storage.hpp"
 
 namespace lanewise {
 namespace {
 
 using namespace detail;
+using tensor::stored_as;
 
 /// 0, 1, 2 and so on. Expressions of it keep its shape, and are evaluated before they are returned.
 Tensor positions(std::int64_t count, const Device& device) {
@@ -28,12 +30,32 @@ DType working_type(const Device& device) {
   return std::ranges::count(device.info().missing_types, float64) == 0 ? float64 : float32;
 }
 
-void require_fit(Number number, DType type, const char* action) {
-  if (type == bool_ || is_float(number.type) || fits(number, type)) return;
-  throw ValueError(
-      fmt::format("{}: the number {} does not fit {}.", action, to_string(number), to_string(type)),
-      "use a wider type.");
-}
+/// Evenly spaced numbers. Their start, span and step are multiples of `unit`, a power of two.
+struct Ramp {
+  /// The unit is 1 unless the distance would overflow, or the step underflow.
+  Ramp(double from, double last, DType its_type) : type(its_type), first(from) {
+    const double size = std::max(std::abs(first), std::abs(last));
+    const int reach = type == float64 ? 1023 : 127;
+    unit = size > std::ldexp(1.0, reach - 2)    ? 4
+           : size < std::ldexp(1.0, 64 - reach) ? 0x1p-100
+                                                : 1;
+    start = first / unit;
+    span = last / unit - start;
+  }
+
+  double at(std::int64_t steps, double step) const {
+    return (static_cast<double>(steps) * step + start) * unit;
+  }
+  Tensor at(const Tensor& steps, double step) const {
+    Tensor values = astype(steps, type) * step + start;
+    if (unit == 1) return values;
+    // The unit may have rounded a start that is tiny beside the end.
+    return where(steps == 0, first, std::move(values) * unit);
+  }
+
+  DType type;
+  double first, unit, start, span;
+};
 
 }  // namespace
 
@@ -60,10 +82,9 @@ Tensor empty(const Shape& shape, DType type, const Device& device) {
 
 Tensor full(const Shape& shape, Number value, std::optional<DType> type, const Device& device) {
   const DType result = type.value_or(value.type);
-  require_fit(value, result, "full");
   return Storage::make(
       device.state(), result, shape,
-      {Function::convert, result, {TensorOperand(Number(result, convert(value, result)))}});
+      {Function::convert, result, {TensorOperand(stored_as(value, result, "full"))}});
 }
 
 Tensor zeros(const Shape& shape, DType type, const Device& device) {
@@ -80,17 +101,27 @@ Tensor arange(Number start, Number stop, Number step, std::optional<DType> type,
       common_typing(common_typing({start.type, true}, {stop.type, true}), {step.type, true}).type;
   const bool whole = !is_float(start.type) && !is_float(stop.type) && !is_float(step.type);
   const DType result = type.value_or(whole && is_float(given) ? int64 : given);
-  const double estimate = std::ceil((to_double(stop) - to_double(start)) / to_double(step));
+  const double first = to_double(start), stride = to_double(step);
+  const double distance = to_double(stop) - first;
+  const double quotient =
+      std::isinf(distance) ? (to_double(stop) / 2 - first / 2) / stride * 2 : distance / stride;
+  // A quotient may underflow, and the start is still before the stop.
+  const double estimate =
+      quotient == 0 && distance != 0 && !std::signbit(quotient) ? 1 : std::ceil(quotient);
   if (to_double(step) == 0 || !(estimate < 0x1p62)) {
     throw ValueError(fmt::format("arange from {} to {} in steps of {} does not end.",
                                  to_string(start), to_string(stop), to_string(step)),
                      "give finite numbers, and a step that is not 0.");
   }
   if (!whole || !is_integer(result)) {
-    const Tensor steps =
-        astype(positions(static_cast<std::int64_t>(std::max(estimate, 0.0)), device),
-               working_type(device));
-    return eval(astype(steps * to_double(step) + to_double(start), result));
+    const auto count = static_cast<std::int64_t>(std::max(estimate, 0.0));
+    const Ramp ramp(first, count > 1 ? to_double(stop) : first, working_type(device));
+    const double scaled = count > 1 ? stride / ramp.unit : 0;
+    if (count > 0) {
+      stored_as(start, result, "arange");
+      stored_as(Number(ramp.at(count - 1, scaled)), result, "arange");
+    }
+    return eval(astype(ramp.at(positions(count, device), scaled), result));
   }
   const auto exact = [](Number number) {
     return passes::Interval::exactly(number.type, number.bits).low;
@@ -99,8 +130,8 @@ Tensor arange(Number start, Number stop, Number step, std::optional<DType> type,
       (exact(stop) - exact(start) + exact(step) - (exact(step) > 0 ? 1 : -1)) / exact(step), 0));
   if (count > 0) {
     const auto last = exact(start) + (count - 1) * exact(step);
-    require_fit(start, result, "arange");
-    require_fit({last < 0 ? int64 : uint64, static_cast<Bits>(last)}, result, "arange");
+    stored_as(start, result, "arange");
+    stored_as(Number(last < 0 ? int64 : uint64, static_cast<Bits>(last)), result, "arange");
   }
   // Every result fits, so wrapping on the way does no harm.
   const auto wrapped = [&](Number number) {
@@ -116,9 +147,14 @@ Tensor linspace(double start, double stop, Extent count, const LinspaceOptions& 
   const Device device = options.device ? *options.device : default_device();
   const std::int64_t gaps = count.value - (options.endpoint ? 1 : 0);
   const Tensor steps = positions(count.value, device);
-  Tensor values = astype(steps, working_type(device)) *
-                      (gaps > 0 ? (stop - start) / static_cast<double>(gaps) : 0) +
-                  start;
+  const Ramp ramp(start, stop, working_type(device));
+  const double step = gaps > 0 ? ramp.span / static_cast<double>(gaps) : 0;
+  if (count.value > 0) {
+    const double last = options.endpoint && gaps > 0 ? stop : ramp.at(count.value - 1, step);
+    for (const double end : {start, last})
+      stored_as(Number(std::floor(end)), options.dtype, "linspace");
+  }
+  Tensor values = ramp.at(steps, step);
   if (gaps > 0) values = where(steps == gaps, stop, std::move(values));
   return eval(astype(is_integer(options.dtype) ? floor(std::move(values)) : std::move(values),
                      options.dtype));

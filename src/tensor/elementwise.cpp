@@ -6,9 +6,12 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "runtime/submit.hpp"
 #include "tensor/broadcast.hpp"
 #include "tensor/elementwise_kernels.hpp"
 #include "tensor/functions.hpp"
+#include "tensor/host_numbers.hpp"
+#include "tensor/single_element.hpp"
 
 namespace lanewise {
 namespace {
@@ -25,18 +28,34 @@ Operands gather(Given&... given) {
   return operands;
 }
 
-/// A number takes the tensors' type unless it is of a higher kind, as Python's do in NumPy.
+bool is_weak(const TensorOperand& operand) {
+  return operand.is_number && operand.kind != NumberKind::typed;
+}
+
+DType type_of(const TensorOperand& operand) {
+  if (!operand.is_number) return operand.tensor.dtype();
+  return operand.kind == NumberKind::huge_integer ? int64 : operand.number.type;
+}
+
+/// Of an integer, and an integer type.
+bool is_beyond(const TensorOperand& number, DType type) {
+  return number.kind == NumberKind::huge_integer || !fits(number.number, type);
+}
+
+/// A weak number takes the others' type unless it is of a higher kind, as Python's do in NumPy.
 DType promoted_type(std::span<const TensorOperand> operands) {
-  const bool only_numbers = std::ranges::all_of(operands, &TensorOperand::is_number);
+  const bool all_weak = std::ranges::all_of(operands, is_weak);
   DType type = bool_;
   for (const TensorOperand& operand : operands) {
-    if (!operand.is_number) type = promote(type, operand.tensor.dtype());
+    if (!is_weak(operand)) type = promote(type, type_of(operand));
   }
   for (const TensorOperand& operand : operands) {
-    if (!operand.is_number) continue;
-    const DType own = operand.number.type;
-    if (only_numbers) {
-      type = common_typing({type, true}, {own, true}).type;
+    if (!is_weak(operand)) continue;
+    const DType own = type_of(operand);
+    if (all_weak) {
+      // Integers stay integers, which uint64 and a signed type would not.
+      const DType common = common_typing({type, true}, {own, true}).type;
+      type = is_float(common) && !is_float(type) && !is_float(own) ? uint64 : common;
     } else if (!converts_implicitly(own, type)) {
       type = is_float(own) ? float64 : int64;
     }
@@ -52,6 +71,12 @@ DType type_for(Function function, const Operands& operands) {
     throw TypeError(fmt::format("{} does not take {}.", name, to_string(type)),
                     "convert the operands with lw::astype.");
   }
+  if (function == Function::pow && is_integer(type) && operands[1].is_number &&
+      to_double(operands[1].number) < 0) {
+    throw ValueError(fmt::format("pow: integers are raised to the power {}, which gives fractions.",
+                                 to_string(operands[1].number)),
+                     "make the base or the exponent a float.");
+  }
   if (rule == Rule::logical) return bool_;
   if (is_float(type)) return type;
   return rule == Rule::quotient ? float64 : rule == Rule::real ? promote(type, float16) : type;
@@ -60,12 +85,8 @@ DType type_for(Function function, const Operands& operands) {
 void convert_numbers(std::span<TensorOperand> operands, DType type, const char* action) {
   for (TensorOperand& operand : operands) {
     if (!operand.is_number) continue;
-    if (type != bool_ && !is_float(operand.number.type) && !fits(operand.number, type)) {
-      throw ValueError(fmt::format("{}: the number {} does not fit {}.", action,
-                                   to_string(operand.number), to_string(type)),
-                       "widen the tensor with lw::astype.");
-    }
-    operand.number = {type, convert(operand.number, type)};
+    operand.number = tensor::stored_as(operand, type, action);
+    operand.kind = NumberKind::weak;
   }
 }
 
@@ -116,12 +137,8 @@ Tensor defer(Function function, DType operand_type, DType result_type, Operands 
 
 /// Integers compare by value even where no type holds both sides: a number out of the tensor's
 /// range, or a signed tensor beside an unsigned one of 64 bits.
-std::optional<Tensor> compare_apart(Function function, const Operands& operands) {
-  const auto type_of = [](const TensorOperand& operand) {
-    return operand.is_number ? operand.number.type : operand.tensor.dtype();
-  };
-  if (operands.size() != 2 || !is_integer(type_of(operands[0])) ||
-      !is_integer(type_of(operands[1])))
+std::optional<Tensor> compare_apart(Function function, Operands& operands) {
+  if (operands.size() != 2 || is_float(type_of(operands[0])) || is_float(type_of(operands[1])))
     return std::nullopt;
   const auto outcome = [&](bool first_is_less) {
     const bool asks_less = function == Function::less || function == Function::less_equal;
@@ -129,13 +146,14 @@ std::optional<Tensor> compare_apart(Function function, const Operands& operands)
            (function != Function::equal && asks_less == first_is_less);
   };
   for (const int side : {0, 1}) {
-    const TensorOperand& one = operands[side];
+    TensorOperand& one = operands[side];
     const TensorOperand& other = operands[1 - side];
     if (other.is_number) continue;
-    if (one.is_number && !fits(one.number, type_of(other))) {
+    if (one.is_number && is_beyond(one, type_of(other) == bool_ ? int64 : type_of(other))) {
       return full(other.tensor.shape(), outcome((side == 0) == (to_double(one.number) < 0)), bool_,
                   other.tensor.device());
     }
+    one.kind = NumberKind::weak;
     if (one.is_number || !is_signed(type_of(one)) || type_of(other) != uint64) continue;
     const Tensor wrapped = astype(one.tensor, uint64);
     return where(one.tensor < 0, outcome(side == 0),
@@ -160,11 +178,7 @@ Tensor apply_to(Function function, Operands operands) {
 
 /// The target is the first operand, unless the function is `convert`.
 void write_in_place(const Tensor& target, Expression expression, const char* action) {
-  if (!target.is_writable()) {
-    throw ValueError(fmt::format("{}: the view of shape {} is read-only, as a broadcast is.",
-                                 action, to_string(target.shape())),
-                     "write to a copy, or to the tensor that the view came from.");
-  }
+  tensor::require_writable(target, action);
   TensorOperand& source = expression.operands.back();
   if (!source.is_number) {
     const Shape given = source.tensor.shape();
@@ -221,6 +235,11 @@ void detail::update_in_place(const Tensor& target, Function function, TensorOper
 }
 
 void Tensor::assign(TensorOperand source) const {
+  // A copied element is checked as the number that it stands for. A graph cannot wait for it.
+  if (!source.is_number && tensor::is_element(source.tensor) && source.tensor.size() == 1 &&
+      !tensor::always_fits(source.tensor.dtype(), dtype()) &&
+      active_recording(source.tensor.device().state()) == nullptr)
+    tensor::stored_as(tensor::read_element(source.tensor), dtype(), "assign");
   Operands operands = gather(source);
   convert_numbers(operands, dtype(), "assign");
   write_in_place(*this, {Function::convert, dtype(), std::move(operands)}, "assign");
@@ -236,19 +255,24 @@ Tensor where(Tensor condition, TensorOperand if_true, TensorOperand if_false) {
 }
 
 Tensor clip(Tensor x, std::optional<TensorOperand> low, std::optional<TensorOperand> high) {
-  const DType type = x.dtype();
+  Operands all{x};
+  if (low) all.push_back(*low);
+  if (high) all.push_back(*high);
+  const DType type = promoted_type(all);
+  all.clear();
+  x = astype(std::move(x), type);
   const auto limit = [&](Function function, TensorOperand& bound) {
     // A limit beyond the type's range on its own side limits nothing.
-    if (bound.is_number && is_integer(type) && is_integer(bound.number.type) &&
-        !fits(bound.number, type) &&
+    if (bound.is_number && is_integer(type) && is_beyond(bound, type) &&
         (to_double(bound.number) < 0) == (function == Function::maximum)) {
       return;
     }
+    convert_numbers({&bound, 1}, type, "clip");
     x = apply_function(function, std::move(x), std::move(bound));
   };
   if (low) limit(Function::maximum, *low);
   if (high) limit(Function::minimum, *high);
-  return astype(std::move(x), type);
+  return x;
 }
 
 Tensor astype(Tensor x, DType type) {

@@ -49,6 +49,8 @@ class Storage : public Deferred {
   /// A kernel has computed it in passing. The next use stores it, so that no chain is recomputed
   /// again and again.
   bool absorbed = false;
+  /// It is a value, as `single_element.hpp` makes them. Set before it has a second user.
+  bool is_element = false;
 
  private:
   Cost cost_;

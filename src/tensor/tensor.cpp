@@ -7,6 +7,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "runtime/transfers.hpp"
+#include "tensor/single_element.hpp"
 #include "tensor/storage.hpp"
 
 namespace lanewise {
@@ -89,9 +90,7 @@ Number Tensor::only_element() const {
     throw ValueError(
         fmt::format("item needs one element, but the tensor has the shape {}.", to_string(shape())),
         "index or reduce it first.");
-  Bits bytes = 0;
-  download_array(&bytes, evaluated());
-  return {dtype(), load_bits(&bytes, dtype())};
+  return tensor::read_element(*this);
 }
 
 void Tensor::write_host(const HostArray& host) const {

@@ -34,7 +34,7 @@ Tensor zeros(const Shape& shape, DType type = float32, const Device& device = de
 Tensor ones(const Shape& shape, DType type = float32, const Device& device = default_device());
 /// Its elements are not set.
 Tensor empty(const Shape& shape, DType type = float32, const Device& device = default_device());
-/// Without a type, it has that of `value`.
+/// Without a type, it has that of `value`. An integer type must hold the value, once truncated.
 Tensor full(const Shape& shape, detail::Number value, std::optional<DType> type = {},
             const Device& device = default_device());
 

@@ -67,7 +67,7 @@ LANEWISE_DEFINE_OPERATOR(>>, >>=, bitwise_right_shift)
 /// `if_true` where `condition` is not zero, and `if_false` elsewhere.
 Tensor where(Tensor condition, detail::TensorOperand if_true, detail::TensorOperand if_false);
 
-/// Limits `x`, and keeps its type. `{}` leaves a side open. NaN propagates.
+/// Limits `x`. The types promote as in `maximum`. `{}` leaves a side open. NaN propagates.
 Tensor clip(Tensor x, std::optional<detail::TensorOperand> low,
             std::optional<detail::TensorOperand> high = {});
 

@@ -108,10 +108,11 @@ class Tensor {
   Tensor to(const Device& device) const;
 
   /// Copies `source`, a tensor or a number, into this view. It is broadcast, and may overlap.
+  /// A number that an integer type cannot hold is refused; a tensor is converted as by `astype`.
   void assign(detail::TensorOperand source) const;
 
   /// Replaces the elements by those of a host array of the same shape and type, in any order or
-  /// stride. A plain container is taken in row-major order.
+  /// stride. A plain container is taken in row-major order. It may overlap the tensor.
   template <detail::AnyHostArray R>
   void write(R&& host) const {
     write_host(detail::host_array(host));
@@ -172,17 +173,25 @@ class Tensor {
 
 namespace detail {
 
-/// A tensor, or a host number, which takes the type of the tensor that it meets where it can.
+enum class NumberKind : std::uint8_t {
+  weak,          // It takes the type of the tensor that it meets, where it can.
+  typed,         // It promotes as a tensor of its type does, like NumPy's scalars.
+  huge_integer,  // It is weak and past 64 bits, and is held as the nearest float64.
+};
+
+/// A tensor, or a host number.
 class TensorOperand {
  public:
   TensorOperand(Tensor value) : tensor(std::move(value)), is_number(false) {}
   template <Scalar T>
   TensorOperand(T value) : number(value) {}
-  explicit TensorOperand(Number value) : number(value) {}
+  explicit TensorOperand(Number value, NumberKind its_kind = NumberKind::weak)
+      : number(value), kind(its_kind) {}
 
   Tensor tensor;
   Number number;
   bool is_number = true;
+  NumberKind kind = NumberKind::weak;
 };
 
 template <class T>

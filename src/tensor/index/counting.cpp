@@ -23,10 +23,7 @@ DType edge_type_for(const Tensor& x) {
   return has_type(x.device(), float64) ? float64 : float32;
 }
 
-Tensor count_between(const Tensor& given, const Tensor& given_edges) {
-  const DType type = promote(given.dtype(), given_edges.dtype());
-  const Tensor values = converted(given, type);
-  const Tensor edges = converted(given_edges, type);
+Tensor count_between(const Tensor& values, const Tensor& edges) {
   const std::int64_t bins = edges.size() - 1;
   const Tensor after = search(edges, values, Side::right, position_type(bins + 2));
   // Two more bins take what is below and above.
@@ -37,11 +34,13 @@ Tensor count_between(const Tensor& given, const Tensor& given_edges) {
 
 /// As NumPy's `linspace` gives them. Throws if two are equal.
 Tensor even_edges(double low, double high, std::int64_t bins, DType type, const Device& device) {
-  const double step = (high - low) / static_cast<double>(bins);
+  const double unit = std::isinf(high - low) ? 2 : 1;
+  const double step = (high / unit - low / unit) / static_cast<double>(bins);
   std::vector<double> edges(Shape(bins + 1).size());
   for (std::int64_t k = 0; k <= bins; ++k) {
-    edges[k] =
-        to_double({type, convert(k < bins ? static_cast<double>(k) * step + low : high, type)});
+    edges[k] = to_double(
+        {type,
+         convert(k < bins ? (static_cast<double>(k) * step + low / unit) * unit : high, type)});
     if (std::isfinite(edges[k]) && (k == 0 || edges[k] > edges[k - 1])) continue;
     throw ValueError(fmt::format("histogram: {} cannot hold {} bins from {} to {}.",
                                  to_string(type), bins, low, high),

@@ -6,6 +6,7 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/broadcast.hpp"
 #include "tensor/index/selection.hpp"
+#include "tensor/single_element.hpp"
 
 namespace lanewise {
 namespace {
@@ -20,11 +21,7 @@ Tensor apart_from(const Tensor& target, const Tensor& x) {
 
 /// `values` with the type of `x`, converted as `assign` or `+=` would.
 Tensor as_values(const Tensor& x, const TensorOperand& values, bool adds, const char* action) {
-  if (!x.is_writable()) {
-    throw ValueError(
-        fmt::format("{}: the tensor of shape {} is read-only.", action, to_string(x.shape())),
-        "write to a copy, such as lw::astype gives.");
-  }
+  require_writable(x, action);
   if (!values.is_number) require_same_device(x, values.tensor, action);
   if (!values.is_number && values.tensor.dtype() == x.dtype()) return apart_from(x, values.tensor);
   Tensor result = zeros(values.is_number ? Shape() : values.tensor.shape(), x.dtype(), x.device());

@@ -4,6 +4,7 @@
 
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/job.hpp"
 #include "tensor/sort/order.hpp"
@@ -17,6 +18,13 @@ using ir::Expr;
 Tensor tensor::search(const Tensor& sorted, const Tensor& values, Side side, DType result_type) {
   if (sorted.size() == 0) return zeros(values.shape(), result_type, values.device());
   const Order order{promote(sorted.dtype(), values.dtype())};
+  if (is_float(order.type) && is_integer(sorted.dtype()) && is_integer(values.dtype())) {
+    // No type holds both sides. A value that the table's does not hold is beyond one of its ends.
+    const bool is_below = is_signed(values.dtype());
+    return where(is_below ? values < 0 : values > highest_bits(sorted.dtype()),
+                 is_below ? 0 : sorted.size(),
+                 search(sorted, astype(values, sorted.dtype()), side, result_type));
+  }
   const auto patterns = [&](const Tensor& x) {
     return reinterpreted(converted(reshape(x, -1), order.type), order.pattern_type());
   };

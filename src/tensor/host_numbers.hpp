@@ -1,0 +1,23 @@
+// Which host numbers a tensor's type can take.
+#pragma once
+
+#include "lanewise/tensor/tensor.hpp"
+
+namespace lanewise::detail::tensor {
+
+/// The number in `type`. A float is truncated to an integer, and rounded to a narrower float.
+/// Throws `ValueError` for NaN, an infinity or any other number beyond an integer type.
+Number stored_as(const TensorOperand& number, DType type, const char* action);
+inline Number stored_as(Number number, DType type, const char* action) {
+  return stored_as(TensorOperand(number), type, action);
+}
+
+/// Whether `stored_as` takes every value of one type to the other.
+bool always_fits(DType from, DType to);
+/// Throws unless it takes every element.
+void require_fit(const HostArray& host, DType type, const char* action);
+
+/// For a number that gets float32 only because no type was stated. Throws if that made it infinite.
+void require_default_float(Number number, const char* action);
+
+}  // namespace lanewise::detail::tensor
