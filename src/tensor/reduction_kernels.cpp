@@ -352,7 +352,9 @@ void run_passes(Method& method, Space space, Ends ends) {
     space.wide = position_type == int64 && has_positions;
     for (const Number& setting : method.traits.settings) space.fused.scalars.push_back(setting);
 
-    const Ends own{ends.reads_states, ends.writes_states || !is_last};
+    // A plain state of one part is both an element and a result, so all passes can share a kernel.
+    const bool has_states = !method.traits.plain || has_positions;
+    const Ends own{has_states && ends.reads_states, has_states && (ends.writes_states || !is_last)};
     std::string key = space.key();
     key += method.key();
     key += key_of(along_rows, space.is_on_gpu(), schedule.team, schedule.teams, schedule.width,
