@@ -68,6 +68,28 @@ TEST_P(Cumulative, LongFloatSumsAreAccurateAndRepeat) {
     ASSERT_TRUE(cumulative_sum(x).to_vector<float>() == first);
 }
 
+TEST_P(Cumulative, ASumOfPositiveFloatsNeverFalls) {
+  const int longest = device().info().is_gpu ? 20000001 : 300001;
+  for (const Shape& shape : {Shape{1, longest, 1}, {3, 900, 1}, {2, 700, 3}, {1, 2100, 9}}) {
+    // Most elements are far below the rounding error of the sum.
+    const auto sizes = scattered<int>(shape.size(), 0, 9999);
+    const auto values = tabulate<float>(shape.size(), [&](int k) {
+      return sizes[k] % 4 == 0 ? sizes[k] * 0.37 : sizes[k] % 3 * 1e-9;
+    });
+    const Tensor sums = cumulative_sum(asarray(values, shape), {.axis = 1});
+    EXPECT_FALSE(any(sums(all, Slice{1}) < sums(all, Slice{0, -1})).item<bool>())
+        << to_string(shape);
+  }
+}
+
+TEST_P(Cumulative, ExactSumsOfBothSignsStayExact) {
+  for (const Shape& shape : {Shape{1, 20011, 1}, {1, 2100, 9}}) {
+    const auto values = scattered<float>(shape.size(), -1000, 1000);
+    ASSERT_EQ(cumulative_sum(asarray(values, shape), {.axis = 1}).to_vector<float>(),
+              running(values, shape, std::plus()));
+  }
+}
+
 TEST_P(Cumulative, ProductsComeBackFromBeyondTheRangeOnEachSchedule) {
   for (const Shape& shape : {Shape{2, 20, 1}, {2, 9001, 1}, {1, 700, 3}, {1, 2100, 9}}) {
     // Powers of two, which go far up, then far down, and now and then return to near 1.

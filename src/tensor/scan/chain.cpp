@@ -58,14 +58,14 @@ State Chain::await(Expr row, Expr level, Expr entry) const {
   return scan_.method.restore(state);
 }
 
-State Chain::exchange(ir::Builder& out, Expr row, Expr tile, const State& total) const {
+Carry Chain::exchange(ir::Builder& out, Expr row, Expr tile, const State& total) const {
   const auto combine = [&](const State& a, const State& b) { return scan_.method.combine(a, b); };
   const int subgroup_size = target_of(scan_.source).known_subgroup_size();
   const Expr lane = out.flat_local_index();
   const auto ends = [&](int level) { return (~tile & ((1 << (radix_bits * level)) - 1)) == 0; };
   const auto publish_at = [&](int level, const State& value) {
     if (level >= levels_) return;
-    out.if_((lane == 0) & ends(level),
+    out.if_((lane == radix - 1) & ends(level),
             [&] { publish(row, lane.like(level), tile >> (radix_bits * level), value); });
   };
   publish_at(0, total);
@@ -77,19 +77,36 @@ State Chain::exchange(ir::Builder& out, Expr row, Expr tile, const State& total)
   const Running found(scan_.method.identity());
   out.if_((level < levels_) & (slot < (own & (radix - 1))),
           [&] { found.set(await(row, level, (own & -radix) + slot)); });
-  const State part = butterfly(out, combine, found.get(), radix);
+  // The entries before the tile's own add up to these blocks, smallest first. Taking them in one
+  // by one makes a tile's end the same bits as the next one's start.
+  std::vector<State> blocks;
+  const auto note_block = [&](const State& own_block, const State& other) {
+    blocks.push_back(other);
+    return combine(own_block, other);
+  };
+  const State part = butterfly(out, note_block, found.get(), radix);
+  if (!scan_.is_capped()) blocks = {part};
+  const int steps = static_cast<int>(blocks.size());
+
   // Before the barrier: waiting for the higher levels first would chain all blocks of 32 tiles.
-  publish_at(1, combine(part, total));
-  Slots parts(out, total, levels_);
-  out.if_((level < levels_) & (slot == 0), [&] { parts.put(level, part); });
+  State after = total;
+  for (const State& block : blocks) after = combine(block, after);
+  publish_at(1, after);
+  Slots shared(out, total, std::int64_t{levels_} * steps);
+  out.if_((level < levels_) & (slot == (own & (radix - 1))), [&] {
+    for (int step = 0; step < steps; ++step) shared.put(level * steps + step, blocks[step]);
+  });
   out.apply(Op::barrier, {});
 
-  State before = parts.get(lane.like(0));
-  for (int higher = 1; higher < levels_; ++higher) {
-    before = combine(parts.get(lane.like(higher)), before);
-    publish_at(higher + 1, combine(before, total));
+  State before = shared.get(lane.like(0));
+  after = combine(before, total);
+  for (int k = 1; k < levels_ * steps; ++k) {
+    const State block = shared.get(lane.like(k));
+    before = combine(block, before);
+    after = combine(block, after);
+    if (k >= steps && k % steps == steps - 1) publish_at(k / steps + 1, after);
   }
-  return before;
+  return {before, scan_.is_capped() ? std::optional(after[0]) : std::nullopt};
 }
 
 }  // namespace lanewise::detail::tensor

@@ -22,7 +22,7 @@ class Chain {
   /// Gives the group its position among all rows' tiles.
   ir::Expr take_turn(ir::Builder& out) const;
   /// Publishes the tile's total, and gives that of the row's tiles before it.
-  State exchange(ir::Builder& out, ir::Expr row, ir::Expr tile, const State& total) const;
+  Carry exchange(ir::Builder& out, ir::Expr row, ir::Expr tile, const State& total) const;
 
  private:
   /// For each part of a state.

@@ -1,6 +1,7 @@
 #include "tensor/scan/scan_kernels.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "tensor/scan/chain.hpp"
 #include "tensor/scan/tile.hpp"
@@ -11,14 +12,16 @@ namespace {
 
 using ir::Expr;
 
-/// The total before chunk `chunk`, where there are `carries`.
-State carry_into(const Scan& scan, const Job::Argument& carries, Expr row, Expr chunk,
+/// For chunk `chunk`, where there are `carries`.
+Carry carry_into(const Scan& scan, const Job::Argument& carries, Expr row, Expr chunk,
                  Expr column) {
-  const Running carry(scan.method.identity());
-  if (carries)
-    row.builder->if_(chunk > 0,
-                     [&] { carry.set(load_state(scan, carries, {row, chunk - 1, column})); });
-  return carry.get();
+  if (!carries) return {scan.method.identity()};
+  ir::Builder& out = *row.builder;
+  const Running before(scan.method.identity());
+  out.if_(chunk > 0, [&] { before.set(load_state(scan, carries, {row, chunk - 1, column})); });
+  if (!scan.is_capped()) return {before.get()};
+  const Expr none = out.constant(scan.accumulator(), std::numeric_limits<double>::infinity());
+  return {before.get(), out.select(chunk < carries.shape(1), carries({row, chunk, column}), none)};
 }
 
 /// Each thread has `vectors` runs of `width` adjacent elements, so that its accesses are wide and
@@ -116,11 +119,12 @@ void scan_by_columns(const Scan& scan) {
     Slots totals(out, scan.method.identity(), std::int64_t{column_chunks} * columns);
     totals.put(chunk * columns + own_column, total_of(scan, source, own));
     out.apply(Op::barrier, {});
+    // These are in the order of the walks, and so need no caps.
     const Running carry(scan.method.identity());
     out.for_(chunk.like(0), chunk, [&](Expr earlier) {
       carry.set(scan.method.combine(carry.get(), totals.get(earlier * columns + own_column)));
     });
-    walk(scan, source, result, own, carry.get());
+    walk(scan, source, result, own, {carry.get()});
   });
 }
 

@@ -14,6 +14,9 @@ struct Scan {
   const Product* product() const {
     return method.traits.plain ? nullptr : static_cast<const Product*>(&method);
   }
+  /// Whether it sums floats. Its partial sums round in different orders, so each is capped by the
+  /// next, and a sum of positive elements never falls.
+  bool is_capped() const { return combine == Op::add && is_float(accumulator()); }
   /// Whether the tensors hold the totals of a product's chunks, with their parts on an extra first
   /// axis.
   bool has_states() const { return source.rank() == 4; }
@@ -25,6 +28,14 @@ struct Scan {
   Op combine;
   Method& method;
   Tensor source, result;
+};
+
+/// What a chunk is told of the others.
+struct Carry {
+  /// The total of those before it.
+  State before;
+  /// If the scan is capped, and the chunk may have a next one: what that is told.
+  std::optional<ir::Expr> after = {};
 };
 
 /// A lane walks each chunk. `carries` has the running totals of all chunks but the last.

@@ -22,9 +22,41 @@ ScannedTile scan_plainly(const Scan& scan, std::vector<Expr> values, int width) 
     before.push_back(combine(total, run.exclusive));
     total = combine(total, run.total);
   }
-  return {{total}, [=](const State& carry) mutable {
+  return {{total}, [=](const Carry& carry) mutable {
             for (int k = 0; k < std::ssize(values); ++k)
-              values[k] = combine(combine(carry[0], before[k / width]), values[k]);
+              values[k] = combine(combine(carry.before[0], before[k / width]), values[k]);
+            return values;
+          }};
+}
+
+/// `sum`, but no more than `limit` if it `is_less` in exact arithmetic.
+Expr capped(Expr sum, Expr limit, Expr is_less) {
+  return sum.builder->select(is_less & (sum > limit), limit, sum);
+}
+
+/// A group's scan ascends by itself, and a run's end has the very bits of the next one's start.
+ScannedTile scan_capped(const Scan& scan, std::vector<Expr> values, int width) {
+  std::vector<Expr> runs, starts, ends;
+  for (int k = 0; k < std::ssize(values); ++k) {
+    if (k % width != 0) values[k] = values[k - 1] + values[k];
+    if (k % width == width - 1) runs.push_back(values[k]);
+  }
+  Expr total = scan.method.identity()[0];
+  for (const ir::GroupScan& run : scan_runs(scan, Op::add, runs)) {
+    starts.push_back(total + run.exclusive);
+    ends.push_back(total + run.inclusive);
+    total = total + run.total;
+  }
+  return {{total}, [=](const Carry& carry) mutable {
+            for (int run = 0; run < std::ssize(runs); ++run) {
+              const Expr start = carry.before[0] + starts[run];
+              Expr end = carry.before[0] + ends[run];
+              if (carry.after) end = capped(end, *carry.after, ends[run] <= total);
+              const int last = (run + 1) * width - 1;
+              for (int k = run * width; k < last; ++k)
+                values[k] = capped(start + values[k], end, values[k] <= runs[run]);
+              values[last] = end;
+            }
             return values;
           }};
 }
@@ -50,8 +82,8 @@ ScannedTile scan_product(const Scan& scan, const std::vector<Expr>& values, int 
     before.push_back(floats.normalized(total * Unpacked{products[k].exclusive, sums[k].exclusive}));
     total = floats.normalized(total * Unpacked{products[k].total, sums[k].total});
   }
-  return {product.state_of(total), [=, &product](const State& carry) {
-            const Unpacked start = product.number_of(carry);
+  return {product.state_of(total), [=, &product](const Carry& carry) {
+            const Unpacked start = product.number_of(carry.before);
             std::vector<Expr> results;
             results.reserve(own.size());
             for (int k = 0; k < std::ssize(own); ++k)
@@ -63,8 +95,8 @@ ScannedTile scan_product(const Scan& scan, const std::vector<Expr>& values, int 
 }  // namespace
 
 ScannedTile scan_tile(const Scan& scan, std::vector<Expr> values, int width) {
-  return scan.product() != nullptr ? scan_product(scan, values, width)
-                                   : scan_plainly(scan, std::move(values), width);
+  if (scan.product() != nullptr) return scan_product(scan, values, width);
+  return (scan.is_capped() ? scan_capped : scan_plainly)(scan, std::move(values), width);
 }
 
 }  // namespace lanewise::detail::tensor

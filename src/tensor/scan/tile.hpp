@@ -8,8 +8,8 @@ namespace lanewise::detail::tensor {
 /// A tile that has been scanned by itself.
 struct ScannedTile {
   State total;
-  /// Gives the thread's results, from the total of the tiles before.
-  std::function<std::vector<ir::Expr>(const State& carry)> finish;
+  /// Gives the thread's results.
+  std::function<std::vector<ir::Expr>(const Carry& carry)> finish;
 };
 
 /// A thread's `values` are runs of `width` adjacent elements. All threads' first runs come first,

@@ -60,6 +60,19 @@ Unpacked walk_product(const Product& product, const Job::Argument& source, const
   return {out.get(significand), scale.get().back()};
 }
 
+/// Lowers the results before the chunk's last to `limit`, as far back as they ascend.
+void cap_earlier(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
+                 const Chunk& chunk, Expr limit) {
+  ir::Builder& out = *chunk.row.builder;
+  const Expr stored = limit.cast(result.type());
+  out.for_(chunk.begin.like(1), chunk.end - chunk.begin, [&](Expr back) {
+    const Expr k = chunk.end - back - 1;
+    out.break_if(source(chunk.at(k + 1)).cast(scan.accumulator()) < 0);
+    out.break_if(~(result(chunk.at(k)) > stored));
+    result.store(chunk.at(k), stored);
+  });
+}
+
 void walk_states(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
                  const Chunk& chunk, const State& carry) {
   ir::Builder& out = *chunk.row.builder;
@@ -92,16 +105,26 @@ State total_of(const Scan& scan, const Job::Argument& source, const Chunk& chunk
 }
 
 void walk(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
-          const Chunk& chunk, const State& carry) {
-  if (scan.has_states()) return walk_states(scan, source, result, chunk, carry);
+          const Chunk& chunk, const Carry& carry) {
+  if (scan.has_states()) return walk_states(scan, source, result, chunk, carry.before);
+  const auto store = [&](Expr k, Expr total) { result.store(chunk.at(k), total); };
   if (const Product* product = scan.product()) {
-    walk_product(*product, source, chunk, carry,
-                 [&](Expr k, Expr total) { result.store(chunk.at(k), total); });
+    walk_product(*product, source, chunk, carry.before, store);
     return;
   }
+  ir::Builder& out = *chunk.row.builder;
+  const Running last_two({carry.before[0], carry.before[0]});
   walk_plainly(scan, source, chunk, [&](Expr k, Expr total) {
-    result.store(chunk.at(k), total.builder->apply(scan.combine, {carry[0], total}));
+    const Expr carried = out.apply(scan.combine, {carry.before[0], total});
+    store(k, carried);
+    if (carry.after) last_two.set({last_two.get()[1], carried});
   });
+  if (!carry.after) return;
+  // The last result is often above the next chunk's start, and the one before it seldom.
+  const Expr limit = *carry.after;
+  const State ends = last_two.get();
+  store(chunk.end - 1, out.select(ends[1] > limit, limit, ends[1]));
+  out.if_(ends[0] > limit, [&] { cap_earlier(scan, source, result, chunk, limit); });
 }
 
 }  // namespace lanewise::detail::tensor

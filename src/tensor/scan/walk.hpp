@@ -20,6 +20,6 @@ State load_state(const Scan& scan, const Job::Argument& totals, const Position& 
 State total_of(const Scan& scan, const Job::Argument& source, const Chunk& chunk);
 /// Stores the running totals, which start from `carry`.
 void walk(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
-          const Chunk& chunk, const State& carry);
+          const Chunk& chunk, const Carry& carry);
 
 }  // namespace lanewise::detail::tensor
