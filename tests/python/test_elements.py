@@ -90,6 +90,16 @@ def test_elements_work_in_graphs_and_as_a_kernels_values(device):
     assert_array_equal(x, host)
 
 
+def test_an_element_keeps_its_value_when_a_graph_or_a_kernel_writes(device):
+    x = lw.asarray([1.0, 2.0])
+    graph = lw.Graph.record(device, lambda: add_to.launch(2, 10, x))
+    first = x[0]
+    graph.launch()
+    second = x[0]
+    add_to.launch(2, second, x)
+    assert [first.item(), second.item(), x[0].item()] == [1, 11, 22]
+
+
 PARTS = [
     (np.s_[1:], np.s_[:-1]),
     (np.s_[:-1], np.s_[1:]),

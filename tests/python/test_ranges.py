@@ -126,6 +126,11 @@ CASES = {
 OTHER_ORDERS = [0, 1, 3, 0.5, 0.0625, 300, -1, -2.5, -0.0625, math.inf, -math.inf]
 
 
+def compiles_slowly(device):
+    """Whether a quick run leaves most cases out. A larger LANEWISE_TEST_EXAMPLES has them all."""
+    return ROUNDS == 1 and device == "webgpu" and not device.info.is_gpu
+
+
 def check(device, name, dtype, ours, exact):
     if dtype in device.info.missing_types:
         pytest.skip(f"{device} lacks {dtype}")
@@ -165,11 +170,15 @@ def check(device, name, dtype, ours, exact):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("name", CASES)
 def test_nothing_overflows_or_underflows_on_the_way(device, name, dtype):
+    if compiles_slowly(device) and dtype != lw.float32:
+        pytest.skip("a software adapter compiles too slowly for every type")
     check(device, name, dtype, *CASES[name])
 
 
 @pytest.mark.parametrize("order", OTHER_ORDERS)
 def test_norms_of_every_order(device, order):
+    if compiles_slowly(device) and order not in (0, 1, math.inf, -math.inf):
+        pytest.skip("a software adapter compiles this many logarithms too slowly")
     turn = OTHER_ORDERS.index(order)
     for dtype in FLOATS if ROUNDS > 1 else [FLOATS[(turn + 2) % 4]]:
         check(device, f"norm {order}", dtype, *norm_of(order))
@@ -185,6 +194,7 @@ def test_reported_cases(device):
     assert lw.var(of(1e30, -1e30)).item() == math.inf
     assert lw.vector_norm(of(3e20, 4e20, 0)).item() == pytest.approx(5e20, rel=3e-7)
     assert lw.vector_norm(of(3e-25, 4e-25, 0)).item() == pytest.approx(5e-25, rel=3e-7, abs=0)
+    assert lw.vector_norm(of(3e-40, 6e-40), ord=-1).item() == pytest.approx(2e-40, rel=1e-5, abs=0)
     products = lw.cumulative_prod(of(2.0**100, 2.0**100, 2.0**-100, 2.0**-100, 0))
     assert products.numpy().tolist() == [2.0**100, math.inf, 2.0**100, 1, 0]
 
@@ -196,7 +206,9 @@ def test_one_element_or_none(reference):
     assert_array_equal(lw.var(lw.asarray([1.0, 2.0]), correction=2), math.inf)
     for order in (2, 0.5, -3, math.inf):
         assert_array_equal(lw.vector_norm(one, axis=1, ord=order), np.float32([3e38, math.inf]))
-        assert_array_equal(lw.vector_norm(none, axis=1, ord=order), [0 if order > 0 else math.inf] * 2)
+        assert_array_equal(
+            lw.vector_norm(none, axis=1, ord=order), [0 if order > 0 else math.inf] * 2
+        )
     assert_array_equal(lw.std(none, axis=1), [math.nan] * 2)
     assert lw.std(lw.zeros((0, 2)), axis=1).shape == (0,)
     with pytest.raises(ValueError, match="NaN"):
@@ -225,7 +237,8 @@ def test_extremes_and_sums_hold_at_the_ends(device):
     host[np.abs(host) < np.finfo(np.float32).tiny] = 0  # WebGPU may flush them.
     x = lw.asarray(host)
     assert_array_equal(lw.max(x, axis=1), host.max(axis=1))
-    assert_array_equal(lw.argmin(x, axis=1), host.argmin(axis=1))
+    if lw.int64 not in device.info.missing_types:
+        assert_array_equal(lw.argmin(x, axis=1), host.argmin(axis=1))
     assert_array_equal(lw.cumulative_min(x, axis=1), np.minimum.accumulate(host, axis=1))
     with np.errstate(over="ignore"):
         sums = np.cumsum(np.abs(host), axis=1, dtype=WIDE).astype(np.float32)
@@ -259,5 +272,6 @@ def test_even_steps_span_the_whole_range(device, dtype):
     assert_array_equal(lw.arange(-top, top, top / 2, dtype=dtype), steps[:-1])
     for step in (top, math.inf):
         assert_array_equal(lw.arange(0, tiny, step, dtype=dtype), [0])
-    counts, edges = lw.histogram(lw.asarray([-top, -1, 1, 2, top], dtype=dtype), 4)
-    assert (counts.numpy().tolist(), edges.numpy().tolist()) == ([1, 1, 2, 1], steps)
+    if lw.int64 not in device.info.missing_types:
+        counts, edges = lw.histogram(lw.asarray([-top, -1, 1, 2, top], dtype=dtype), 4)
+        assert (counts.numpy().tolist(), edges.numpy().tolist()) == ([1, 1, 2, 1], steps)

@@ -54,6 +54,18 @@ TEST_P(Ranges, EachScheduleKeepsTheRange) {
   }
 }
 
+TEST_P(Ranges, WideStatesOfNarrowElementsFitAGroup) {
+  const Tensor x =
+      asarray(tabulate<float>(64000, [](int k) { return k / 32 % 2 * 4; }), {2000, 32});
+  for (const DType type : {bfloat16, int8}) {
+    if (type == int8 && !has(float64)) continue;
+    EXPECT_TRUE(all_near(astype(lw::std(eval(astype(x, type)), {.axis = 0}), float32), 2));
+  }
+  // A software adapter takes seconds to compile these logarithms.
+  if (GetParam() == "webgpu" && !device().info().is_gpu) return;
+  EXPECT_TRUE(all_near(vector_norm(x(Slice{0, 16}, 0) * 1e30f, {.ord = 3}), 8e30));
+}
+
 TEST_P(Ranges, SeveralAxesAndDeferredOperandsTakeOnePass) {
   const Tensor x = asarray(tabulate<float>(600, [](int k) { return k % 2; }), {10, 6, 10});
   const Tensor scaled = x * 2e30f;
