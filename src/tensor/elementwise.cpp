@@ -255,7 +255,9 @@ Tensor where(Tensor condition, TensorOperand if_true, TensorOperand if_false) {
 }
 
 Tensor clip(Tensor x, std::optional<TensorOperand> low, std::optional<TensorOperand> high) {
-  Operands all{x};
+  Operands all;
+  all.reserve(3);
+  all.emplace_back(x);
   if (low) all.push_back(*low);
   if (high) all.push_back(*high);
   const DType type = promoted_type(all);

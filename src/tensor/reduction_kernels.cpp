@@ -357,8 +357,9 @@ void run_passes(Method& method, Space space, Ends ends) {
     const Ends own{has_states && ends.reads_states, has_states && (ends.writes_states || !is_last)};
     std::string key = space.key();
     key += method.key();
-    key += key_of(along_rows, space.is_on_gpu(), schedule.team, schedule.teams, schedule.width,
-                  schedule.unroll, schedule.rounds, own.reads_states, own.writes_states,
+    for (const bool flag : {along_rows, space.is_on_gpu(), own.reads_states, own.writes_states})
+      key += flag ? '1' : '0';
+    key += key_of(schedule.team, schedule.teams, schedule.width, schedule.unroll, schedule.rounds,
                   known_subgroup_size(space.device()));
     const auto kernel = library_kernel(
         key, "reduction", [&](ir::Builder& out) { PassKernel(out, space, method, schedule, own); });
