@@ -23,6 +23,10 @@ def beside_a_sum(workload: str, target: float | None = None) -> Ratio:
     return Ratio(workload, PEERS, target, peer_workload="a + b, small", peer_title="{}'s `a + b`")
 
 
+def beside_add(workload: str) -> Ratio:
+    return Ratio(workload, ["torch"], 1.2, peer_title="{}'s `add_`")
+
+
 def beside_wgsl(workload: str, target: float | None = None) -> Ratio:
     return Ratio(workload, ["wgpu-py"], target, peer_workload="WGSL", peer_title="{} with WGSL")
 
@@ -35,7 +39,8 @@ TENSORS = [
 ROWS: dict[str, Ratio | Mean | Worst] = {
     "`lw.eval(a + b)`, 1,757 elements": Ratio("a + b, small", PEERS, 0.7),
     "A launch": beside_a_sum("launch", 0.7),
-    "A launch on three of PyTorch's tensors": beside_a_sum("launch on PyTorch's tensors"),
+    "A launch on three of PyTorch's tensors": beside_add("launch on PyTorch's tensors"),
+    "The same on a side stream": beside_add("launch on a side stream"),
     "Upload, add to and download 100 ints": Ratio("round trip", PEERS),
     "The same with `kernel.run`": Ratio("run", PEERS, peer_workload="round trip"),
     "`compute_with_buffers` with a Python kernel": beside_wgsl(

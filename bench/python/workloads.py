@@ -81,6 +81,7 @@ def time_calls(device: lw.Device) -> None:
         p, q, r = (torch.rand(SMALL, device=place) for _ in range(3))
         ours["launch on PyTorch's tensors"] = lambda: add.launch(SMALL, p, q, r)
         peers["a + b, small"] = lambda: p + q
+        peers["launch on PyTorch's tensors"] = lambda: p.add_(q)
         peers["round trip"] = lambda: (torch.from_numpy(ints).to(place) + 1).cpu().numpy()
         wait = torch.cuda.synchronize if device.info.is_gpu else wait
     for _ in range(2):  # They take turns, so that drift affects both alike.
@@ -88,6 +89,11 @@ def time_calls(device: lw.Device) -> None:
             report(name, "lanewise", measure(work, device.synchronize, 1000))
         for name, work in peers.items():
             report(name, "torch", measure(work, wait, 1000))
+        if peers and device.info.is_gpu:
+            with torch.cuda.stream(torch.cuda.Stream()):
+                for subject, calls in (("lanewise", ours), ("torch", peers)):
+                    work = calls["launch on PyTorch's tensors"]
+                    report("launch on a side stream", subject, measure(work, wait, 1000))
 
 
 def tensor_workloads(xp: Any, a: Any, b: Any, c: Any, x: Any) -> dict[str, Callable[[], Any]]:

@@ -53,9 +53,8 @@ DType promoted_type(std::span<const TensorOperand> operands) {
     if (!is_weak(operand)) continue;
     const DType own = type_of(operand);
     if (all_weak) {
-      // Integers stay integers, which uint64 and a signed type would not.
       const DType common = common_typing({type, true}, {own, true}).type;
-      type = is_float(common) && !is_float(type) && !is_float(own) ? uint64 : common;
+      type = common == int64 && (type == uint64 || own == uint64) ? uint64 : common;
     } else if (!converts_implicitly(own, type)) {
       type = is_float(own) ? float64 : int64;
     }

@@ -190,9 +190,11 @@ TEST_P(Numbers, FloatArithmeticRoundsAsOnTheHost) {
   expect(
       [](auto x, auto y) { return floor(y) + ceil(x) + trunc(y) + rint(y); },
       [](float x, float y) { return std::floor(y) + std::ceil(x) + std::trunc(y) + std::rint(y); });
-  // Products are fused, the left one first, unless they are used again.
+  // Products are fused, the left one first, unless they are used again or subtracted from another.
+  expect([](auto x, auto y) { return x * y + y * y; },
+         [](float x, float y) { return std::fma(x, y, y * y); });
   expect([](auto x, auto y) { return x * y - y * y; },
-         [](float x, float y) { return std::fma(x, y, -(y * y)); });
+         [](float x, float y) { return x * y - y * y; });
   expect([](auto x, auto y) { return x - y * y; },
          [](float x, float y) { return std::fma(-y, y, x); });
   expect(

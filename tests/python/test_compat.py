@@ -202,3 +202,27 @@ def test_resources_of_graphics_shaders_are_refused():
     for function in (textured, bare, "text"):
         with pytest.raises(TypeError, match="\nFix: "):
             python2shader(function)
+
+
+DOUBLING = """
+struct Pair { count: u32, weight: f32 }
+@group(0) @binding(0) var<storage, read> x: array<vec2f>;
+@group(0) @binding(1) var<storage, read_write> y: array<Pair>;
+@compute @workgroup_size(1) fn main() { y[0].weight = 2 * x[0].y; }
+"""
+
+
+def test_an_element_type_that_contradicts_the_bindings_is_refused(webgpu, spirv):
+    x, shader = np.array([1, 2], np.float32), lw.Shader.wgsl(DOUBLING)
+    for given in (x, x.tobytes(), x.view(np.uint8)):
+        assert compute_with_buffers({0: given}, {1: "2xf"}, shader)[1][1] == 4
+    shader.launch(1, {0: x, 1: lw.zeros(2, dtype=lw.int32)})
+    for wrong in (
+        lambda: compute_with_buffers({0: x.astype(float)}, {1: "2xf"}, shader),
+        lambda: compute_with_buffers({0: x, 1: np.zeros(1)}, {1: "2xf"}, shader),
+        lambda: shader.launch(1, {0: x.astype(np.int32), 1: lw.zeros(2)}),
+        lambda: shader.launch(1, {0: x, 1: lw.zeros(4, dtype=lw.float16)}),
+        lambda: compute_with_buffers({}, {0: "1xf"}, spirv),
+    ):
+        with pytest.raises(TypeError, match=r"holds \w+32.*, but is given"):
+            wrong()

@@ -197,3 +197,149 @@ def test_a_cuda_shader_takes_pytorchs_tensors(cuda):
     source = 'extern "C" __global__ void scale(float* x) { x[threadIdx.x] *= GAIN; }'
     lw.Shader.cuda(source, constants={"GAIN": 3}, block=2).launch(1, {0: x})
     assert x.tolist() == [3, 6]
+
+
+@lw.kernel
+def add_one(y: lw.InOut[float]):
+    y[lw.index()] += 1
+
+
+@lw.kernel
+def gather_twice(at: lw.In[int], x: lw.In[float], y: lw.Out[float]):
+    lw.atomic_add(y[lw.index()], 2 * x[at[lw.index()]])
+
+
+@pytest.mark.parametrize("library", [Torch, CuPy])
+@pytest.mark.parametrize("way", ["launch", "our stream", "borrowed", "operator", "graph", "given"])
+def test_work_on_an_array_keeps_order_with_its_librarys_current_stream(cuda, library, way):
+    peer = library("cuda")
+    for _ in range(2):
+        y = (
+            peer.from_dlpack(ours := lw.zeros(N))
+            if way == "given"
+            else peer.array(np.zeros(N, "f4"))
+        )
+        ours = ours if way == "given" else lw.from_dlpack(y)
+        ones = lw.eval(lw.ones(N))
+
+        def slowly(target, ones=ones):
+            slowly_add.launch(N, ones, target, rounds_for("cuda"))
+
+        graph = lw.Graph.record(cuda, lambda y=y: slowly(y))
+        cuda.synchronize()
+        peer.host(y)
+        own = lw.Stream().use() if way == "our stream" else contextlib.nullcontext()
+        with peer.side_stream()[0], own:
+            y[...] = slow_count(peer, "cuda")
+            if way == "graph":
+                graph.launch()
+            elif way == "operator":
+                slowly(late := lw.zeros(N))
+                ours += late
+            else:
+                slowly(y if way in ("launch", "our stream") else ours)
+            np.testing.assert_array_equal(peer.host(y * 2), 2 * np.arange(N) + 2)
+
+
+def test_eight_launches_on_a_side_stream_follow_each_other(cuda):
+    torch = Torch("cuda").torch
+    for _ in range(3):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            y = torch.zeros(1 << 28, device="cuda")
+            for _ in range(8):
+                add_one.launch(len(y), y)
+            assert y[-1].item() == 8
+
+
+def test_a_tensor_follows_a_launch_on_a_stream_that_is_gone(cuda):
+    peer, y = CuPy("cuda"), lw.zeros(N)
+    for _ in range(3):
+        with peer.side_stream()[0]:
+            slowly_add.launch(N, peer.cupy.ones(N, "f4"), y, rounds_for("cuda"))
+        peer.cupy.get_default_memory_pool().free_all_blocks()
+    assert (y.numpy() == 3).all()
+
+
+@pytest.mark.parametrize("way", ["launch", "borrowed", "operator", "write", "graph"])
+def test_overwriting_a_tensor_that_autograd_saved_is_pytorchs_own_error(where, way):
+    peer = Torch(where)
+    weight, x = peer.array([1.0, 2.0]).requires_grad_(), peer.array([3.0, 4.0])
+    ours = lw.from_dlpack(x)
+    graph = lw.Graph.record(ours.device, lambda: add_one.launch(2, x))
+    loss = (weight * x).sum()
+    slowly_add.launch(2, x, lw.zeros(2), 1)  # Reading it changes nothing.
+    loss.backward(retain_graph=True)
+    {
+        "launch": lambda: add_one.launch(2, x),
+        "borrowed": lambda: add_one.launch(2, ours),
+        "operator": lambda: ours.__iadd__(1),
+        "write": lambda: ours.write(np.zeros(2, np.float32)),
+        "graph": graph.launch,
+    }[way]()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_launches_join_pytorchs_graph_capture(cuda):
+    torch = Torch("cuda").torch
+    at = torch.arange(4, dtype=torch.int32, device="cuda")
+    x, total = torch.ones(4, device="cuda"), torch.zeros(4, device="cuda")
+    between = lw.zeros(4) + 5  # It is still pending.
+    ours = lw.Graph.record(cuda, lambda: lw.from_dlpack(total).__imul__(10))
+    shader = lw.Shader.cuda("__global__ void f(float* x) { x[threadIdx.x] -= 1; }", block=4)
+    fresh = lw.kernel(
+        "def k(x: lw.In[float], y: lw.InOut[float]): y[lw.index()] += x[lw.index()] + 0.0"
+    )
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        x += 1
+        gather_twice.launch(4, at, x, between)
+        add_one.launch(4, between)
+        fresh.launch(4, between, total)
+        ours.launch()
+        shader.launch(1, {0: total})
+        x *= 3
+    del fresh, ours, shader
+    assert total.tolist() == [0] * 4
+    graph.replay()
+    graph.replay()
+    assert total.tolist() == [(49 + 15) * 10 - 1] * 4
+    assert (between + 0).numpy().tolist() == [15] * 4
+
+    at[2] = 9
+    graph.replay()
+    with pytest.raises(lw.KernelFault, match=r"index \(9\)"):
+        cuda.synchronize()
+
+
+def test_a_launch_joins_cupys_graph_capture(cuda):
+    peer = CuPy("cuda")
+    y, (stream, _) = peer.array(np.zeros(4, np.float32)), peer.side_stream()
+    peer.host(y)
+    with stream:
+        stream.begin_capture()
+        add_one.launch(4, y)
+        graph = stream.end_capture()
+        for _ in range(3):
+            graph.launch()
+        assert peer.host(y).tolist() == [3] * 4
+
+
+def test_other_work_on_an_array_is_refused_during_a_capture(cuda):
+    torch = Torch("cuda").torch
+    x, graph = torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        x += 1
+        with pytest.raises(ValueError, match="captures a graph"):
+            lw.sum(lw.from_dlpack(x))
+    graph.replay()
+    assert x.tolist() == [1] * 4
+
+
+def test_pytorch_is_not_given_negative_strides(where):
+    peer, x = Torch(where), lw.arange(4)
+    for take in (peer.from_dlpack, peer.torch.utils.dlpack.from_dlpack):
+        with pytest.raises(BufferError, match="negative strides"):
+            take(x[::-1])
+    assert peer.from_dlpack(lw.asarray(x[::-1], copy=True)).tolist() == [3, 2, 1, 0]
+    assert peer.from_dlpack(x[:1][::-1]).tolist() == [0]
