@@ -131,7 +131,8 @@ std::span<const Argument> Arguments::evaluated() {
   for (Slot& slot : slots_) {
     if (!slot.tensor && !slot.loan) continue;
     const ir::Array& parameter = kernel_.arrays[slot.parameter];
-    ArrayRef& array = slot.array = slot.tensor ? slot.tensor->evaluated() : slot.loan->array();
+    ArrayRef& array = slot.array =
+        slot.tensor ? slot.tensor->evaluated() : slot.loan->array(device_);
     if (const auto layout = in_whole_elements(array.layout, *array.element, parameter)) {
       array.layout = *layout;
       array.element = &parameter.element;

@@ -47,6 +47,11 @@ nb::object ask_for_capsule(nb::handle producer, const nb::object& stream) {
   return method("stream"_a = stream);
 }
 
+Device device_for(dlpack::Place place, const std::optional<Device>& host) {
+  return place.is_host() && host && host->state().backend->runs_on_host ? *host
+                                                                        : dlpack::device_at(place);
+}
+
 /// Takes over what is in a producer's capsule.
 template <class Managed>
 Managed* take_from(const nb::object& capsule) {
@@ -167,16 +172,15 @@ std::optional<LaunchLoan> LaunchLoan::of(Library& library, nb::handle array) {
   Managed managed(exported, [](dlpack::Versioned* ended) {
     if (ended->deleter != nullptr) ended->deleter(ended);
   });
-  if (managed == nullptr || managed->major != 1 || managed->view.place.is_host())
-    return std::nullopt;
+  if (managed == nullptr || managed->major != 1) return std::nullopt;
   return LaunchLoan(library, std::move(managed));
 }
 
-detail::ArrayRef LaunchLoan::array() const try {
+detail::ArrayRef LaunchLoan::array(const std::optional<Device>& host) const try {
   const dlpack::View& view = managed_->view;
-  thread_local std::pair<dlpack::Place, detail::DeviceState*> last;  // Finding one takes longer.
-  if (last.second == nullptr || last.first != view.place)
-    last = {view.place, &dlpack::device_at(view.place).state()};
+  thread_local std::pair<dlpack::Place, detail::DeviceState*> last;  // Finding a GPU takes longer.
+  if (last.second == nullptr || last.first != view.place || view.place.is_host())
+    last = {view.place, &device_for(view.place, host).state()};
   const std::shared_ptr<void> owns_nothing(std::shared_ptr<void>(), library_);
   detail::ArrayRef array = dlpack::array_over(
       view, *last.second, owns_nothing, (managed_->flags & dlpack::Versioned::read_only) == 0);
@@ -188,9 +192,7 @@ detail::ArrayRef LaunchLoan::array() const try {
 
 Tensor borrow_tensor(nb::handle producer, std::optional<Device> host) try {
   const dlpack::Place place = place_from(producer.attr("__dlpack_device__")());
-  const Device device = place.is_host() && host && host->state().backend->runs_on_host
-                            ? *host
-                            : without_gil([&] { return dlpack::device_at(place); });
+  const Device device = without_gil([&] { return device_for(place, host); });
   Library* const library = Library::of(producer);
   const nb::object capsule =
       ask_for_capsule(producer, library != nullptr && !place.is_host() ? nb::int_(no_handshake)

@@ -11,14 +11,14 @@ bool is_on_host(nb::handle producer);
 /// A tensor over the object's memory. Host memory goes to `host` if that device is on the host.
 Tensor borrow_tensor(nb::handle producer, std::optional<Device> host = {});
 
-/// A library's array on a GPU, for one launch. That runs in the order of the library's own work, as
+/// A library's array, for one launch. That runs in the order of the library's own work, as
 /// the library's allocator assumes, so nothing has to hold the memory afterwards.
 class LaunchLoan {
  public:
   /// Empty if the array needs `borrow_tensor`.
   static std::optional<LaunchLoan> of(Library& library, nb::handle array);
-  /// It is called without the GIL.
-  detail::ArrayRef array() const;
+  /// It is called without the GIL. `host` is as for `borrow_tensor`.
+  detail::ArrayRef array(const std::optional<Device>& host) const;
 
  private:
   using Managed = std::unique_ptr<detail::dlpack::Versioned, void (*)(detail::dlpack::Versioned*)>;

@@ -23,11 +23,14 @@ bool is_written(const Slot& slot) { return slot.usage == ForeignShader::Usage::w
 BindingKey key_of(const Slot& slot) { return {slot.group, slot.binding}; }
 
 /// Bytes may stand for anything, and an integer for the one of its size with the other sign.
+/// Shaders pack the types that their language lacks into uint32.
 bool contradicts(const ElementType& element, TypeSet declared) {
   if (declared.is_empty() || element == scalar_element(uint8)) return false;
   return std::ranges::none_of(element.fields, [&](const Field& field) {
     const int size = size_of(field.type);
-    return is_integer(field.type) ? declared.contains(signed_of_size(size)) || declared.contains(unsigned_of_size(size))
+    if (size < 4 && declared.contains(uint32)) return true;
+    return is_integer(field.type) ? declared.contains(signed_of_size(size)) ||
+                                        declared.contains(unsigned_of_size(size))
                                   : declared.contains(field.type);
   });
 }
@@ -139,14 +142,16 @@ void ShaderState::check_array(const DeviceState& device, const Slot& slot,
 
 void ShaderState::check_type(const Slot& slot, const ElementType& element) const {
   if (!contradicts(element, slot.types)) return;
-  throw TypeError(fmt::format("{}: {} holds {}, but is given {}.", shader.describe(), slot.describe(), describe(slot.types), element.name),
+  throw TypeError(fmt::format("{}: {} holds {}, but is given {}.", shader.describe(),
+                              slot.describe(), describe(slot.types), element.name),
                   "convert the data, or pass it as bytes (uint8) if its bits are meant.");
 }
 
 void ShaderState::check_given_type(const ShaderArgument& argument) const {
   const BoundData& data = argument.data();
   const Slot* slot = find_slot(argument.key());
-  if (slot != nullptr && (data.array || data.type)) check_type(*slot, data.array ? *data.array->element : scalar_element(*data.type));
+  if (slot != nullptr && (data.array || data.type))
+    check_type(*slot, data.array ? *data.array->element : scalar_element(*data.type));
 }
 
 void ShaderState::check_overlaps(const std::vector<const ArrayRef*>& matched) const {

@@ -221,7 +221,7 @@ def test_an_element_type_that_contradicts_the_bindings_is_refused(webgpu, spirv)
         lambda: compute_with_buffers({0: x.astype(float)}, {1: "2xf"}, shader),
         lambda: compute_with_buffers({0: x, 1: np.zeros(1)}, {1: "2xf"}, shader),
         lambda: shader.launch(1, {0: x.astype(np.int32), 1: lw.zeros(2)}),
-        lambda: shader.launch(1, {0: x, 1: lw.zeros(4, dtype=lw.float16)}),
+        lambda: shader.launch(1, {0: x, 1: lw.zeros(1, dtype=lw.int64)}),
         lambda: compute_with_buffers({}, {0: "1xf"}, spirv),
     ):
         with pytest.raises(TypeError, match=r"holds \w+32.*, but is given"):
