@@ -2,7 +2,7 @@ add_test(NAME cpu COMMAND cpu_tests --gtest_brief=1)
 
 # Runs the cpu device's tests again, with the environment variables that follow the name.
 function(lanewise_test_cpu_with name)
-  add_test(NAME cpu.${name} COMMAND cpu_tests --gtest_brief=1 --gtest_filter=Cpu.*)
+  add_test(NAME cpu.${name} COMMAND cpu_tests --gtest_brief=1 --gtest_filter=Cpu.*:Linking.*)
   add_test(NAME conformance.cpu.${name} COMMAND conformance_tests --gtest_filter=*/cpu --gtest_brief=1)
   add_test(NAME fuzz.cpu.${name} COMMAND fuzz_tests --gtest_filter=*/cpu --gtest_brief=1)
   set_tests_properties(cpu.${name} conformance.cpu.${name} fuzz.cpu.${name}

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/cpu/llvm_api.hpp"
+#include "backends/cpu/one_section.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 
@@ -18,7 +19,12 @@ constexpr int default_optimisation = 2;
 constexpr int position_independent = 2;
 constexpr int default_code_model = 0;
 constexpr int return_status = 2;
+constexpr int assembly_file = 0;
 constexpr int object_file = 1;
+
+/// Before version 18, the newer linker looks for LLVM's own symbols among the process's global
+/// ones, where a library that was loaded privately has none. The older linker needs none.
+bool uses_older_linker(const LlvmApi& api) { return api.version < 18; }
 
 /// The code is vectorised already, so a short list does the work of -O2 in a fraction of its time.
 std::string passes(const LlvmApi& api) {
@@ -47,11 +53,9 @@ void check_linking(void* error) {
       "allow this process to map executable memory, or use the device \"reference\".");
 }
 
-/// Before version 18, the newer linker looks for LLVM's own symbols among the process's global
-/// ones, where a library that was loaded privately has none. The older linker needs none.
 void* make_jit_builder(const LlvmApi& api) {
   void* builder = api.OrcCreateLLJITBuilder();
-  if (api.version >= 18) return builder;
+  if (!uses_older_linker(api)) return builder;
   api.OrcLLJITBuilderSetObjectLinkingLayerCreator(
       builder,
       [](void* /*context*/, void* session, const char* /*triple*/) {
@@ -80,8 +84,8 @@ llvm_ir::Machine host_machine() {
 
 std::string compiler_id(const llvm_ir::Machine& machine) {
   const LlvmApi& api = LlvmApi::get();
-  return fmt::format("LLVM {} {} {} {} {}", api.version, passes(api), machine.triple, machine.cpu,
-                     machine.features);
+  return fmt::format("LLVM {} {} {} {} {}{}", api.version, passes(api), machine.triple, machine.cpu,
+                     machine.features, uses_older_linker(api) ? " in one section" : "");
 }
 
 std::string compile(const std::string& source, const llvm_ir::Machine& machine) {
@@ -111,20 +115,31 @@ std::string compile(const std::string& source, const llvm_ir::Machine& machine) 
   void* text = api.CreateMemoryBufferWithMemoryRangeCopy(source.data(), source.size(), "kernel");
   check(api.ParseIRInContext(context.get(), text, &module, &message), "parse a kernel");
   check(api.VerifyModule(module, return_status, &message), "verify a kernel");
-  api.SetTarget(module, machine.triple.c_str());
-  api.SetModuleDataLayout(module, layout.get());
+  const auto aim = [&] {
+    api.SetTarget(module, machine.triple.c_str());
+    api.SetModuleDataLayout(module, layout.get());
+  };
+  aim();
 
   const LlvmHandle options(api.CreatePassBuilderOptions(), api.DisposePassBuilderOptions);
   if (void* error = api.RunPasses(module, passes(api).c_str(), generator.get(), options.get())) {
     internal_error(
         fmt::format("LLVM {} could not optimise a kernel: {}", api.version, api.take_error(error)));
   }
-  void* buffer = nullptr;
-  check(
-      api.TargetMachineEmitToMemoryBuffer(generator.get(), module, object_file, &message, &buffer),
-      "compile a kernel");
-  const LlvmHandle object(buffer, api.DisposeMemoryBuffer);
-  return {api.GetBufferStart(buffer), api.GetBufferSize(buffer)};
+  const auto emit = [&](int kind) -> std::string {
+    void* buffer = nullptr;
+    check(api.TargetMachineEmitToMemoryBuffer(generator.get(), module, kind, &message, &buffer),
+          "compile a kernel");
+    const LlvmHandle file(buffer, api.DisposeMemoryBuffer);
+    return {api.GetBufferStart(buffer), api.GetBufferSize(buffer)};
+  };
+  if (uses_older_linker(api)) {
+    const std::string assembly = in_one_section(emit(assembly_file));
+    module = api.ModuleCreateWithNameInContext("kernel", context.get());
+    aim();
+    api.SetModuleInlineAsm2(module, assembly.data(), assembly.size());
+  }
+  return emit(object_file);
 }
 
 LoadedObject::LoadedObject(const std::string& object) : jit_(nullptr, dispose_jit) {

@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <vector>
-
 namespace lanewise::detail::cpu {
-namespace {
 
-std::vector<std::string> sonames() {
-  // The versions that the project tests come first. Version 18 changed the pattern.
+std::vector<std::string> llvm_sonames() {
+  // The versions that the project tests come first. Two more are released each year.
+  std::vector<int> versions = {19, 15, 18, 17, 16};
+  for (int version = 20; version <= 50; ++version) versions.push_back(version);
   std::vector<std::string> names;
-  for (const int version : {19, 15, 18, 17, 16, 20, 21}) {
+  for (const int version : versions) {
+    // Version 18 changed the pattern.
     if (version >= 18) names.push_back(fmt::format("libLLVM.so.{}.1", version));
     names.push_back(fmt::format("libLLVM-{}.so.1", version));
     names.push_back(fmt::format("libLLVM-{}.so", version));
@@ -18,14 +18,12 @@ std::vector<std::string> sonames() {
   return names;
 }
 
-}  // namespace
-
 const LlvmApi& LlvmApi::get() {
   static const LlvmApi& api = *new LlvmApi;
   return api;
 }
 
-LlvmApi::LlvmApi() : library("LANEWISE_LLVM", sonames()) {
+LlvmApi::LlvmApi() : library("LANEWISE_LLVM", llvm_sonames()) {
 #define LANEWISE_LLVM_REQUIRE(result, name, ...) library.require(name, "LLVM" #name);
   LANEWISE_LLVM_FUNCTIONS(LANEWISE_LLVM_REQUIRE)
 #undef LANEWISE_LLVM_REQUIRE
@@ -37,7 +35,7 @@ LlvmApi::LlvmApi() : library("LANEWISE_LLVM", sonames()) {
                                                                          nullptr);
   }
   for (const char* target : {"X86", "AArch64"}) {
-    for (const char* part : {"TargetInfo", "Target", "TargetMC", "AsmPrinter"}) {
+    for (const char* part : {"TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"}) {
       void* address = library.find(fmt::format("LLVMInitialize{}{}", target, part).c_str());
       if (address != nullptr) reinterpret_cast<void (*)()>(address)();
     }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/library.hpp"
 
@@ -30,6 +31,8 @@
   X(void,        DisposeMemoryBuffer, void*)                                                       \
   X(int,         ParseIRInContext, void*, void*, void**, char**)                                   \
   X(int,         VerifyModule, void*, int, char**)                                                 \
+  X(void*,       ModuleCreateWithNameInContext, const char*, void*)                                \
+  X(void,        SetModuleInlineAsm2, void*, const char*, std::size_t)                             \
   X(void,        SetTarget, void*, const char*)                                                    \
   X(void,        SetModuleDataLayout, void*, void*)                                                \
   X(void*,       CreatePassBuilderOptions, void)                                                   \
@@ -52,6 +55,9 @@
 namespace lanewise::detail::cpu {
 
 using LinkerMaker = void*(void* context, void* session, const char* triple);
+
+/// The names under which libLLVM is looked for, in order.
+std::vector<std::string> llvm_sonames();
 
 struct LlvmApi {
   /// An installed libLLVM, or the one that `LANEWISE_LLVM` names. Check `library.ok()`.
