@@ -55,7 +55,7 @@ std::optional<Operand> operand_of(nb::handle object, const char* name) {
 Tensor choose_between(Tensor condition, Operand a, Operand b) {
   for (Operand* each : {&a, &b}) {
     if (a.is_number && b.is_number && each->number.type == float64)
-      each->number = static_cast<float>(to_double(each->number));
+      each->number = {float32, convert(each->number, float32)};
   }
   return where(std::move(condition), std::move(a), std::move(b));
 }

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "core/float_mode.hpp"
 #include "runtime/interruption.hpp"
 
 namespace lanewise::python {
@@ -21,6 +22,7 @@ class WithoutGil {
   WithoutGil& operator=(const WithoutGil&) = delete;
 
  private:
+  detail::DefaultFloatMode mode_;
   detail::InterruptionScope interruption_;
   PyThreadState* state_;
 };

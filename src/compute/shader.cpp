@@ -2,6 +2,7 @@
 
 #include "compute/foreign/reflect.hpp"
 #include "compute/shader_state.hpp"
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 
 namespace lanewise {
@@ -41,6 +42,7 @@ std::shared_ptr<detail::ShaderState> read_shader(ForeignShader::Language languag
   for (const ShaderConstant& constant : options.constants)
     shader.constants.emplace_back(constant.key, constant.value);
   if (options.block) set_block(shader, *options.block);
+  const detail::DefaultFloatMode mode;
   reflect(shader);
   return std::make_shared<detail::ShaderState>(std::move(shader));
 }

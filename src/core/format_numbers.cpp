@@ -3,10 +3,13 @@
 #include <fmt/args.h>
 #include <fmt/format.h>
 
+#include "core/float_mode.hpp"
+
 namespace lanewise::detail {
 
 std::optional<std::string> format_numbers(const std::string& format,
                                           std::span<const Number> numbers) {
+  const DefaultFloatMode mode;
   fmt::dynamic_format_arg_store<fmt::format_context> values;
   for (const Number number : numbers) {
     if (number.type == bool_) {

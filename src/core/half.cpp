@@ -4,15 +4,15 @@
 #include <cmath>
 #include <limits>
 
+#include "core/float_mode.hpp"
+
 namespace lanewise::detail {
 namespace {
 
 int exponent_bias(int fraction_bits) { return (1 << (14 - fraction_bits)) - 1; }
 int infinity_pattern(int fraction_bits) { return 0x7fff >> fraction_bits << fraction_bits; }
 
-}  // namespace
-
-std::uint16_t round_to_half(double value, int fraction_bits) {
+std::uint16_t nearest_half(double value, int fraction_bits) {
   const int bias = exponent_bias(fraction_bits);
   const int infinity = infinity_pattern(fraction_bits);
   const double magnitude = std::fabs(value);
@@ -28,7 +28,7 @@ std::uint16_t round_to_half(double value, int fraction_bits) {
   return static_cast<std::uint16_t>(pattern | (std::signbit(value) ? 0x8000 : 0));
 }
 
-float widen_half(std::uint16_t bits, int fraction_bits) {
+float exact_value(std::uint16_t bits, int fraction_bits) {
   const int pattern = bits & 0x7fff;
   const int infinity = infinity_pattern(fraction_bits);
   float magnitude = std::numeric_limits<float>::quiet_NaN();
@@ -40,6 +40,16 @@ float widen_half(std::uint16_t bits, int fraction_bits) {
                            field - exponent_bias(fraction_bits) - fraction_bits);
   }
   return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+}  // namespace
+
+std::uint16_t round_to_half(double value, int fraction_bits) {
+  return in_default_float_mode([&] { return nearest_half(value, fraction_bits); });
+}
+
+float widen_half(std::uint16_t bits, int fraction_bits) {
+  return in_default_float_mode([&] { return exact_value(bits, fraction_bits); });
 }
 
 }  // namespace lanewise::detail

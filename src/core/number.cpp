@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/float_mode.hpp"
+
 namespace lanewise::detail {
 namespace {
 
@@ -31,9 +33,20 @@ Float to_float(Number number) {
   }
 }
 
+/// Either type is a float.
+Bits convert_real(Number number, DType type) {
+  if (type == bool_) return to_float<double>(number) != 0 ? 1 : 0;
+  if (is_integer(type)) return saturate(to_float<double>(number), type);
+  if (type == float64) return Number(to_float<double>(number)).bits;
+  if (type == float32) return Number(to_float<float>(number)).bits;
+  // Integers reach the 16-bit floats through float32, which every device has.
+  const double wide = is_float(number.type) ? to_float<double>(number) : to_float<float>(number);
+  return type == float16 ? f16(wide).bits : bf16(wide).bits;
+}
+
 }  // namespace
 
-double to_double(Number number) { return to_float<double>(number); }
+double to_double(Number number) { return std::bit_cast<double>(convert(number, float64)); }
 
 bool fits(Number number, DType type) {
   if (!converts_implicitly(number.type, type)) return false;
@@ -46,18 +59,14 @@ bool fits(Number number, DType type) {
 
 Bits convert(Number number, DType type) {
   if (number.type == type) return number.bits;
-  if (type == bool_) return to_double(number) != 0 ? 1 : 0;
-  if (is_integer(type)) {
-    return is_float(number.type) ? saturate(to_double(number), type) : wrap(number.bits, type);
-  }
-  if (type == float64) return Number(to_double(number)).bits;
-  if (type == float32) return Number(to_float<float>(number)).bits;
-  // Integers reach the 16-bit floats through float32, which every device has.
-  const double wide = is_float(number.type) ? to_double(number) : to_float<float>(number);
-  return type == float16 ? f16(wide).bits : bf16(wide).bits;
+  if (is_float(number.type) || is_float(type))
+    return in_default_float_mode([&] { return convert_real(number, type); });
+  if (type == bool_) return number.bits != 0 ? 1 : 0;
+  return wrap(number.bits, type);
 }
 
 std::string to_string(Number number) {
+  const DefaultFloatMode mode;
   if (number.type == bool_) return number.bits != 0 ? "true" : "false";
   if (number.type == float64) return fmt::format("{}", to_double(number));
   if (is_float(number.type)) return fmt::format("{}", to_float<float>(number));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/float_mode.hpp"
 #include "grid/schedules.hpp"
 
 namespace lanewise::detail::grid {
@@ -180,6 +181,7 @@ std::shared_ptr<Schedule> StencilState::schedule_for(const DeviceState& device,
   add_to_key(key, reinterpret_cast<std::uintptr_t>(&device), steps, tuning());
   const std::lock_guard lock(mutex_);
   constexpr std::size_t most_schedules = 256;
+  const DefaultFloatMode mode;
   if (schedules_.size() >= most_schedules) schedules_.clear();
   std::shared_ptr<Schedule>& schedule = schedules_[key];
   if (schedule == nullptr) schedule = Planner(recipe, setting, device).plan(steps);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "lanewise/io/files.hpp"
 #include "lanewise/tensor/creation.hpp"
@@ -40,6 +41,7 @@ std::pair<double, double> finite_range(const Tensor& x) {
 }  // namespace
 
 Tensor colormap(const Tensor& x, const ColormapOptions& options) {
+  const detail::DefaultFloatMode mode;
   const DType type = detail::tensor::has_type(x.device(), float64) ? float64 : float32;
   const Tensor values = detail::tensor::converted(x, type);
   const auto [low, high] = options.range ? *options.range : finite_range(values);

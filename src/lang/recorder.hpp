@@ -4,6 +4,7 @@
 #include <exception>
 #include <vector>
 
+#include "core/float_mode.hpp"
 #include "ir/builder.hpp"
 #include "lanewise/lang/handle.hpp"
 
@@ -70,6 +71,7 @@ class Recorder {
   ir::Block& block_at(int depth);
   void require_visible(std::uint32_t recording, const std::vector<int>& homes, std::size_t item);
 
+  DefaultFloatMode mode_;  // What a kernel computes as it is recorded is part of the kernel.
   Recorder* outer_;
   std::uint32_t serial_;
   std::vector<OpenBlock> blocks_;

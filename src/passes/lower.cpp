@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <span>
 
+#include "core/float_mode.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "ir/print.hpp"
@@ -80,6 +81,7 @@ void dump(const Program& program, const char* after) {
 
 /// Runs the required passes, and optional ones while `budget` lasts.
 Program run(std::span<const Pass> list, Program program, const Context& context, int& budget) {
+  const DefaultFloatMode mode;
   for (const Pass& pass : list) {
     if (!pass.required && --budget < 0) continue;
     program = pass.run(program, context);

@@ -11,6 +11,7 @@
 #include "backends/hip/hip.hpp"
 #include "backends/reference/reference.hpp"
 #include "backends/webgpu/webgpu.hpp"
+#include "core/float_mode.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "lanewise/platform/device.hpp"
@@ -31,6 +32,7 @@ class BackendEntry {
 
   const std::vector<Candidate>& candidates() {
     if (!generation_) {
+      const detail::DefaultFloatMode mode;
       candidates_ = discover_();
       opened_.resize(candidates_.size());
       generation_ = detail::fork_generation();

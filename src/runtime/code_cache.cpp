@@ -1,5 +1,6 @@
 #include "runtime/code_cache.hpp"
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "core/stack.hpp"
 #include "runtime/device_state.hpp"
@@ -30,6 +31,7 @@ std::shared_ptr<Code> CodeCache::find_or_make(const Hash& key,
     if (const auto found = loaded_.find(key); found != loaded_.end()) return found->second;
   }
   drop_unused();
+  const DefaultFloatMode mode;
   std::shared_ptr<Code> code = device_.pool.with_room(make);
   if (code == nullptr) return nullptr;
   const std::lock_guard lock(mutex_);

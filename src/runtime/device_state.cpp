@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/float_mode.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "runtime/interruption.hpp"
@@ -26,6 +27,7 @@ DeviceState& DeviceState::open(const Candidate& candidate) {
   static auto& mutex = *new std::mutex;
   static auto& unfinished = *new std::vector<DeviceState*>;
   static auto& all = *new std::vector<DeviceState*>;  // Keeps leak checkers quiet.
+  const DefaultFloatMode mode;
   auto* device = new DeviceState(candidate);
   const std::lock_guard lock(mutex);
   unfinished.push_back(device);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "passes/convergence.hpp"
 #include "passes/lower.hpp"
@@ -182,6 +183,7 @@ KernelState::Plan& KernelState::find_plan(DeviceState& device, Counts counts, co
 }
 
 void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes) {
+  const DefaultFloatMode mode;
   const Target& target = device.backend->target;
   require_32_bit_sizes(lanes);
   const Geometry geometry =
@@ -265,6 +267,7 @@ std::shared_ptr<const Variant> KernelState::find_variant(DeviceState& device) {
 }
 
 std::string KernelState::source(DeviceState& device) {
+  const DefaultFloatMode mode;
   const std::lock_guard lock(mutex_);
   Facts facts{.parameters = {}, .proved = std::vector<std::uint8_t>(program_.sites.size())};
   facts.folded = program_.rank > 3;

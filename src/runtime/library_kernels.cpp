@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail {
@@ -33,6 +34,7 @@ std::shared_ptr<KernelState> library_kernel(const std::string& key, const char* 
   full_key.assign(name).append(key);
   if (const auto found = kernels.find(full_key); found != kernels.end()) return found->second;
   if (kernels.size() >= most_kernels) kernels.clear();
+  const DefaultFloatMode mode;
   ir::Interface kernel;
   kernel.name = name;
   kernel.sites = {{"lanewise", 0}};

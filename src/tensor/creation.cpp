@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/float_mode.hpp"
 #include "core/host_copy.hpp"
 #include "core/report.hpp"
 #include "lanewise/tensor/elementwise.hpp"
@@ -76,6 +77,7 @@ Tensor ones(const Shape& shape, DType type, const Device& device) {
 
 Tensor arange(Number start, Number stop, Number step, std::optional<DType> type,
               const Device& device) {
+  const DefaultFloatMode mode;
   const DType given =
       common_typing(common_typing({start.type, true}, {stop.type, true}), {step.type, true}).type;
   const bool whole = !is_float(start.type) && !is_float(stop.type) && !is_float(step.type);
@@ -113,6 +115,7 @@ Tensor arange(Number start, Number stop, Number step, std::optional<DType> type,
 }
 
 Tensor linspace(double start, double stop, Extent count, const LinspaceOptions& options) {
+  const DefaultFloatMode mode;
   const Device device = options.device ? *options.device : default_device();
   const std::int64_t gaps = count.value - (options.endpoint ? 1 : 0);
   const Tensor steps = positions(count.value, device);

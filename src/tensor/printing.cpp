@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ostream>
 
+#include "core/float_mode.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "runtime/transfers.hpp"
 
@@ -140,6 +141,7 @@ std::string lay_out(const Shape& shape, const std::vector<bool>& cut, int axis,
 }  // namespace
 
 std::string to_string(const Tensor& x) {
+  const detail::DefaultFloatMode mode;
   if (x.size() == 0) return "[]";
   Tensor shown = x;
   std::vector<bool> cut(x.rank());

@@ -12,6 +12,7 @@
 #include "backends/cpu/tiling.hpp"
 #include "backends/host/host_queue.hpp"
 #include "codegen/llvm/generate.hpp"
+#include "core/float_mode.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 
@@ -115,6 +116,7 @@ class CpuQueue : public HostQueue {
   explicit CpuQueue(Executor& executor) : executor_(executor) {}
 
   void launch(Code& code, const Dispatch& dispatch) override {
+    const DefaultFloatMode mode;
     executor_.launch(static_cast<CpuCode&>(code), dispatch);
   }
   void zero(Place target, std::size_t bytes) override {

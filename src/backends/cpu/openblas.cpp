@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/float_mode.hpp"
 #include "core/library.hpp"
 #include "core/process.hpp"
 
@@ -39,6 +40,7 @@ class Plan : public GemmPlan {
   Plan(Multiply<T>* multiply, const Gemm& gemm) : multiply_(multiply), gemm_(gemm) {}
 
   void run(Queue& /*queue*/, Place a, Place b, Place c, Place /*workspace*/) override {
+    const DefaultFloatMode mode;
     const auto order = [](const Gemm::Matrices& of) {
       return of.column_major ? transposed : as_given;
     };
@@ -61,6 +63,7 @@ class Plan : public GemmPlan {
 }  // namespace
 
 std::shared_ptr<GemmPlan> plan_openblas(const Gemm& gemm) {
+  const DefaultFloatMode mode;
   static const Api& api = *new Api;
   if (!api.library.ok() || is_half(gemm.type) ||
       std::max({gemm.m, gemm.n, gemm.k, gemm.a.leading, gemm.b.leading}) >

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <system_error>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::cpu {
@@ -74,6 +75,7 @@ void ThreadPool::run(std::int64_t begin, std::int64_t end, const Work& work) {
 }
 
 void ThreadPool::serve(int thread, std::uint32_t seen) {
+  const DefaultFloatMode mode;
   while (true) {
     seen = await(job_, [seen](std::uint32_t job) { return job != seen; });
     if (stopping_) return;

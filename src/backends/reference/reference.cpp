@@ -5,6 +5,7 @@
 
 #include "backends/reference/interpreter.hpp"
 #include "backends/reference/tracked_memory.hpp"
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "ir/print.hpp"
 
@@ -23,6 +24,7 @@ class InterpreterQueue : public HostQueue {
   explicit InterpreterQueue(int subgroup_size) : subgroup_size_(subgroup_size) {}
 
   void launch(Code& code, const Dispatch& dispatch) override {
+    const DefaultFloatMode mode;
     interpret(static_cast<StoredProgram&>(code).program, dispatch, subgroup_size_);
   }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/float_mode.hpp"
+
 namespace lanewise::detail::webgpu {
 namespace {
 
@@ -37,6 +39,7 @@ WGPUBindGroupLayout Pipelines::layout_for(std::span<const Slot> slots) {
 
 // Layouts are always explicit: automatic ones drop unused bindings and allow no push constants.
 Pipeline Pipelines::create(const PipelineRequest& request, std::string& error) {
+  const DefaultFloatMode mode;
   gpu_.require_alive();
   Pipeline pipeline{nullptr, request.slots, {}};
   const std::uint32_t groups = request.slots.empty() ? 0 : request.slots.back().group + 1;

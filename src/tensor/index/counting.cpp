@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
@@ -86,6 +87,7 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
 }
 
 Histogram histogram(const Tensor& x, const HistogramOptions& options) {
+  const DefaultFloatMode mode;
   constexpr std::int64_t most_bins = 1 << 28;
   if (options.bins < 1 || options.bins > most_bins) {
     throw ValueError(fmt::format("histogram: {} bins are asked for.", options.bins),
