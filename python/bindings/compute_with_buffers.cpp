@@ -56,6 +56,7 @@ OutputSpec output_from(int binding, nb::handle description) {
 }
 
 nb::object result_for(nb::handle description, const ComputedArray& result) {
+  detail::require_host_room(result.bytes.size());
   const nb::bytearray bytes(result.bytes.data(), result.bytes.size());
   if (PyType_Check(description.ptr())) return description.attr("from_buffer")(bytes);
   const nb::object view = nb::steal(PyMemoryView_FromObject(bytes.ptr()));

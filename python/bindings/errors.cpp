@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bindings/subjects.hpp"
+#include "core/host_memory.hpp"
 #include "lanewise/io/files.hpp"
 
 namespace lanewise::python {
@@ -131,6 +132,10 @@ void bind_errors(nb::module_& module) {
   add_error<OutOfMemory>(module, "OutOfMemory",
                          "An allocation that does not fit. The device stays usable.",
                          also(PyExc_MemoryError));
+  // What it throws goes on to the translators before it.
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    detail::reporting_host_shortage([&] { std::rethrow_exception(thrown); });
+  });
   add_error<DeviceError>(module, "DeviceError", "A missing device, or a failure in its driver.",
                          also(PyExc_RuntimeError));
   add_error<FileError>(module, "FileError", "A file that cannot be read or written, or is damaged.",

@@ -95,6 +95,7 @@ const ElementType& intern(ElementType element) {
 }
 
 NumpyArray numpy_empty(const Shape& shape, nb::handle dtype) {
+  detail::require_host_room(shape.size() * nb::cast<std::size_t>(dtype.attr("itemsize")));
   return {numpy().attr("empty")(to_python(shape), dtype)};
 }
 

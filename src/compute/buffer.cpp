@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "core/host_threads.hpp"
 #include "core/report.hpp"
 #include "runtime/event_state.hpp"
 #include "runtime/submit.hpp"
@@ -98,8 +97,6 @@ void copy_buffer(const ArrayRef& target, const ArrayRef& source) {
   }
   copy_array(target, source);
 }
-
-void prefer_huge_pages(void* start, std::size_t bytes) { populate_pages(start, bytes); }
 
 void* settle_pinned(const ArrayRef& array) {
   require_may_wait(array.allocation->device);

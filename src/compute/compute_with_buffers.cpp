@@ -5,6 +5,7 @@
 #include "compute/shader_state.hpp"
 #include "compute/small_jobs.hpp"
 #include "core/report.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/transfers.hpp"
 
@@ -117,7 +118,7 @@ std::map<int, ComputedArray> read_outputs(const Stage& stage, const Outputs& out
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     ComputedArray& result = results[outputs[k].binding()];
     result = {outputs[k].type(), outputs[k].shape(),
-              std::vector<std::byte>(bytes_in(arrays[k].array))};
+              host_vector<std::byte>(bytes_in(arrays[k].array))};
     if (stage.on_host) {
       std::copy_n(origin_of(arrays[k].array).memory->host, result.bytes.size(),
                   result.bytes.data());

@@ -49,7 +49,7 @@ ir::Interface declare(const KernelOptions& options,
 
 Kernel Kernel::record(const KernelOptions& options,
                       const std::vector<detail::Parameter>& parameters, void (*call)(void*),
-                      void* function, detail::Location where) {
+                      void* function, detail::Location where) try {
   ir::Builder builder(declare(options, parameters, where));
   {
     detail::Recorder recorder(builder);
@@ -57,6 +57,8 @@ Kernel Kernel::record(const KernelOptions& options,
     recorder.finish();
   }
   return Kernel(std::make_shared<detail::KernelState>(builder.finish()));
+} catch (const std::bad_alloc&) {
+  detail::refuse_host_memory(0);
 }
 
 void Kernel::launch_with(const LaunchSize& size,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "lanewise/core/host_vector.hpp"
+
 namespace lanewise::detail {
 namespace {
 
@@ -57,7 +59,7 @@ void copy_elements(void* target, const Layout& to, const void* source, const Lay
 const void* packed_elements(const void* origin, const Layout& layout, int element_bytes,
                             std::vector<std::byte>& spare) {
   if (layout.is_contiguous()) return origin;
-  spare.resize(layout.shape.size() * element_bytes);
+  spare = host_vector<std::byte>(layout.shape.size() * element_bytes);
   copy_elements(spare.data(), Layout::contiguous(layout.shape), origin, layout, element_bytes);
   return spare.data();
 }

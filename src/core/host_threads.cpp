@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/process.hpp"
+#include "lanewise/core/host_vector.hpp"
 
 namespace lanewise::detail {
 namespace {

@@ -13,7 +13,4 @@ void on_host_threads(std::size_t most, const std::function<void(std::size_t, std
 /// As `memcpy`.
 void copy_bytes(void* target, const void* source, std::size_t bytes);
 
-/// Backs new memory with pages now. Faulting them in one by one takes longer than a download.
-void populate_pages(void* start, std::size_t bytes);
-
 }  // namespace lanewise::detail

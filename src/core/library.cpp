@@ -5,9 +5,16 @@
 #include <link.h>
 #endif
 
+#include "core/host_memory.hpp"
 #include "core/process.hpp"
+#include "core/report.hpp"
 
 namespace lanewise::detail {
+namespace {
+
+constexpr std::size_t largest_library = std::size_t{1} << 30;
+
+}  // namespace
 
 Library::Library(const char* override_variable, const std::vector<std::string>& candidates) {
   const std::string forced = environment(override_variable);
@@ -18,7 +25,13 @@ Library::Library(const char* override_variable, const std::vector<std::string>& 
       error_.clear();
       return;
     }
-    if (error_.empty()) error_ = dlerror();
+    const std::string failure = dlerror();
+    if (error_.empty()) error_ = failure;
+    // The loader's words are the same for a file system that forbids execution.
+    if (failure.find(" map ") != std::string::npos && !host_can_map(largest_library)) {
+      throw OutOfMemory(fmt::format("{} does not fit this process's address space.", candidate),
+                        "free some arrays, or raise the limit that ulimit -v sets.");
+    }
   }
   if (error_.empty()) error_ = "no library to load";
 }

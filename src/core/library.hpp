@@ -10,7 +10,8 @@ namespace lanewise::detail {
 class Library {
  public:
   /// Loads the first of `candidates`, each a soname or a path, that can be loaded. If the
-  /// environment variable `override_variable` is set, it names the only candidate.
+  /// environment variable `override_variable` is set, it names the only candidate. Throws
+  /// `OutOfMemory` if one is there, and does not fit.
   Library(const char* override_variable, const std::vector<std::string>& candidates);
 
   /// Whether it was loaded, and has every symbol that `require` has asked for.

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "core/cgroups.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail {
@@ -31,7 +32,7 @@ std::int64_t environment_integer(const char* name, std::int64_t fallback, std::i
   return value;
 }
 
-int usable_cores() {
+int visible_cores() {
 #ifdef __linux__
   cpu_set_t mask;
   if (sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
@@ -39,10 +40,14 @@ int usable_cores() {
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
+int usable_cores() {
+  return static_cast<int>(std::min<std::uint64_t>(visible_cores(), Cgroups::own().cores()));
+}
+
 std::uint64_t host_memory_bytes() {
   static const std::uint64_t bytes =
       static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);
-  return bytes;
+  return std::min(bytes, Cgroups::own().memory_bytes());
 }
 
 int fork_generation() {

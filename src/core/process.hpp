@@ -14,9 +14,11 @@ std::string environment(const char* name);
 std::int64_t environment_integer(const char* name, std::int64_t fallback, std::int64_t least = 0);
 
 /// The cores in the affinity mask.
+int visible_cores();
+/// The same, or fewer if a cgroup's quota pays for fewer.
 int usable_cores();
 
-/// The host's physical memory in bytes.
+/// The host's physical memory in bytes, or a cgroup's limit if that is less.
 std::uint64_t host_memory_bytes();
 
 /// A number that changes in the child at each fork after the first call. Whatever was made under

@@ -2,6 +2,7 @@
 
 #include "core/report.hpp"
 #include "grid/ranks.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "runtime/stream_state.hpp"
@@ -31,9 +32,12 @@ Tensor all_reduce(const Tensor& x, Reduce op, const Communicator& comm) {
                                    describe_bytes(most_bytes)),
                        "reduce it in slices.");
     }
-    std::vector<std::byte> own(x.size() * size_of(x.dtype()));
-    std::vector<std::byte> all(own.size() * comm.size());
-    ranks.together([&] { x.read_host({own.data(), x.dtype(), Layout::contiguous(x.shape())}); });
+    std::vector<std::byte> own, all;
+    ranks.together([&] {
+      own = host_vector<std::byte>(x.size() * size_of(x.dtype()));
+      all = host_vector<std::byte>(own.size() * comm.size());
+      x.read_host({own.data(), x.dtype(), Layout::contiguous(x.shape())});
+    });
     ranks.all_gather(own, all);
     Shape shape = parts.shape();
     shape[0] = comm.size();

@@ -5,6 +5,7 @@
 #include "core/report.hpp"
 #include "grid/exchange.hpp"
 #include "grid/ranks.hpp"
+#include "lanewise/core/host_vector.hpp"
 
 namespace lanewise {
 namespace detail::grid {
@@ -32,7 +33,7 @@ struct Packed {
   Packed(const GridState& grid, int rank) {
     const Box box = grid.partition.box_of(rank);
     const Shape shape = to_shape(box.end - box.begin, grid.rank);
-    bytes.resize(shape.size() * size_of(grid.type));
+    bytes = host_vector<std::byte>(shape.size() * size_of(grid.type));
     array = {bytes.data(), grid.type, Layout::contiguous(shape)};
   }
 

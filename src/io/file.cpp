@@ -8,6 +8,7 @@
 #include <random>
 
 #include "core/report.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/io/files.hpp"
 
 namespace lanewise::detail::io {
@@ -64,6 +65,7 @@ void InputFile::read(void* target, std::uint64_t bytes) {
 
 std::string InputFile::read(std::uint64_t bytes) {
   require(bytes);
+  require_host_room(bytes);
   std::string text(bytes, '\0');
   read(text.data(), bytes);
   return text;

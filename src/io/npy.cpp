@@ -3,6 +3,7 @@
 
 #include "io/file.hpp"
 #include "io/npy_header.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/io/files.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
@@ -19,7 +20,7 @@ template <class Move>
 void in_pieces(const Tensor& x, const Move& move) {
   const int size = size_of(x.dtype());
   const std::int64_t step = (64 << 20) / size;
-  std::vector<unsigned char> bytes;
+  auto bytes = reserved_vector<unsigned char>(std::min(step, x.size()) * size);
   for (std::int64_t first = 0; first < x.size(); first += step) {
     const Tensor part = reshape(x, x.size())(Slice{first, first + step});
     bytes.resize(part.size() * size);

@@ -6,6 +6,7 @@
 
 #include "core/report.hpp"
 #include "io/file.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/io/files.hpp"
 #include "lanewise/tensor/creation.hpp"
 
@@ -118,7 +119,7 @@ Tensor read_png(const std::string& path, const PngOptions& options) {
   const Tensor image = empty(shape, png_get_bit_depth(codec.png, codec.info) == 16 ? uint16 : uint8,
                              options.device ? *options.device : default_device());
   const std::size_t row_bytes = png_get_rowbytes(codec.png, codec.info);
-  std::vector<png_byte> pixels(row_bytes * shape[0]);
+  auto pixels = detail::host_vector<png_byte>(row_bytes * shape[0]);
   codec.run([&] {
     for (std::int64_t row = 0; row < passes * shape[0]; ++row)
       png_read_row(codec.png, &pixels[row % shape[0] * row_bytes], nullptr);
@@ -140,7 +141,7 @@ void write_png(const std::string& path, const Tensor& image) {
     throw ValueError(fmt::format("write_png: the picture has the shape {}.", to_string(shape)),
                      "give (height, width), or (height, width, channels) with 1 to 4 channels.");
   }
-  std::vector<png_byte> pixels(image.size() * size_of(image.dtype()));
+  auto pixels = detail::host_vector<png_byte>(image.size() * size_of(image.dtype()));
   image.read_host({pixels.data(), image.dtype(), Layout::contiguous(shape)});
 
   OutputFile file(path);

@@ -7,6 +7,13 @@
 #include "runtime/disk_cache.hpp"
 
 namespace lanewise::detail {
+namespace {
+
+std::size_t memory_to_compile(std::size_t source_bytes) {
+  return (std::size_t{16} << 20) + 128 * source_bytes;
+}
+
+}  // namespace
 
 std::shared_ptr<Code> CodeCache::get(const ir::Program& program, const std::string& source) {
   const Hash key = hash_of(device_.backend->compiler_id + '\n' + source);
@@ -19,6 +26,7 @@ std::shared_ptr<Code> CodeCache::get(const ForeignShader& shader) {
   for (const auto& [name, value] : shader.constants) settings += fmt::format(" {}={}", name, value);
   return find_or_make(hash_of(settings + '\n' + shader.source), [&] {
     const HostSpan span("compile", shader.entry);
+    require_host_room(memory_to_compile(shader.source.size()));
     ++compilations_;
     return device_.backend->load_foreign(shader);
   });
@@ -43,6 +51,8 @@ std::unique_ptr<Code> CodeCache::build(const ir::Program& program, const std::st
   Backend& backend = *device_.backend;
   const bool uses_disk = !backend.compiler_id.empty();
   const std::string name = program.describe();
+  // Compilers and linkers abort when they cannot allocate.
+  require_host_room(memory_to_compile(source.size()));
   if (const std::optional<std::string> stored = uses_disk ? read_cache_entry(key) : std::nullopt) {
     const HostSpan span("cache", name);
     try {

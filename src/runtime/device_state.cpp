@@ -21,6 +21,7 @@ DeviceState::DeviceState(const Candidate& candidate)
       generation_(fork_generation()) {
   default_stream_ = &streams.emplace_back(*this, 0);
   default_stream_->queue = backend->create_default_queue();
+  if (backend->runs_on_host) pool.give_way_on_host();
 }
 
 DeviceState& DeviceState::open(const Candidate& candidate) {

@@ -177,7 +177,8 @@ KernelState::Plan& KernelState::find_plan(DeviceState& device, Counts counts, co
   Plan& plan =
       plans_.size() < kept_plans ? plans_.emplace_back() : plans_[next_victim_++ % kept_plans];
   plan.signature.clear();  // It matches nothing unless planning succeeds.
-  make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr);
+  reporting_host_shortage(
+      [&] { make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr); });
   plan.signature = signature_;
   return plan;
 }

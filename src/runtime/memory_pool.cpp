@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
+#include <ranges>
+#include <thread>
 
 #include "core/process.hpp"
 #include "core/report.hpp"
@@ -9,6 +12,11 @@
 
 namespace lanewise::detail {
 namespace {
+
+constexpr std::uint64_t host_allowance = 256 << 20;
+constexpr std::chrono::milliseconds between_sweeps{500};
+/// Faulting a gigabyte in again takes a few percent of this.
+constexpr std::uint64_t idle_sweeps = std::chrono::seconds(5) / between_sweeps;
 
 /// Wastes at most an eighth, and at most 2 MiB.
 std::uint64_t size_class(std::uint64_t bytes) {
@@ -54,6 +62,13 @@ bool share_bytes(const ArrayRef& a, const ArrayRef& b) {
   return may_overlap(a.layout, a.element->size, b.layout, b.element->size, distance);
 }
 
+void MemoryPool::give_way_on_host() {
+  allowance_ = std::min(host_allowance, device_.info.limits.memory_bytes / 16);
+  on_host_shortage([this] {
+    if (!device_.is_forked()) free_cached();
+  });
+}
+
 std::unique_ptr<Block> MemoryPool::acquire(std::uint64_t bytes, MemoryKind kind) {
   device_.require_usable();
   const bool pinned = kind == MemoryKind::pinned;
@@ -69,15 +84,34 @@ std::unique_ptr<Block> MemoryPool::acquire(std::uint64_t bytes, MemoryKind kind)
   const std::size_t rounded = std::min(size_class(bytes), (limit + 255) / 256 * 256);
   if (std::unique_ptr<Block> block = take_cached(rounded, kind)) return block;
 
+  const bool is_reused = prepare_for_new(rounded, kind);
+  std::unique_ptr<Block> block = allocate(rounded, kind);
+  if (block == nullptr) {
+    free_cached();
+    block = allocate(rounded, kind);
+  }
+  if (block != nullptr) {
+    block->is_reused = is_reused;
+    return block;
+  }
   const std::uint64_t memory = pinned ? 0 : device_.info.limits.memory_bytes;
-  trim(kind, std::max<std::uint64_t>(memory / 4, 1 << 30));
-  if (std::unique_ptr<Block> block = allocate(rounded, kind)) return block;
-  free_cached();
-  if (std::unique_ptr<Block> block = allocate(rounded, kind)) return block;
   throw OutOfMemory(fmt::format("{}: this program already holds {}, of {} in all.", request(),
                                 describe_bytes(pinned ? stats().pinned : stats().in_use),
                                 describe_bytes(memory != 0 ? memory : limit)),
                     "free other buffers, or work on smaller parts.");
+}
+
+bool MemoryPool::prepare_for_new(std::size_t bytes, MemoryKind kind) {
+  std::unique_lock lock(mutex_);
+  const bool is_reused = shelf(kind).given_back.contains(bytes);
+  lock.unlock();
+  std::uint64_t keep = kind == MemoryKind::pinned
+                           ? std::min<std::uint64_t>(host_memory_bytes() / 4, 1 << 30)
+                           : std::max<std::uint64_t>(device_.info.limits.memory_bytes / 4, 1 << 30);
+  // A large size that is new means that the program has gone on to other work.
+  if (!is_reused && bytes >= allowance_ / 4) keep = allowance_;
+  trim(kind, keep);
+  return is_reused;
 }
 
 std::unique_ptr<Block> MemoryPool::take_cached(std::size_t bytes, MemoryKind kind) {
@@ -92,6 +126,7 @@ std::unique_ptr<Block> MemoryPool::take_cached(std::size_t bytes, MemoryKind kin
   place.peak = std::max(place.peak, place.in_use);
   for (Use& use : block->uses)
     use = {use.stream, 0, 0, std::max({use.read, use.write, use.inherited})};
+  block->is_reused = true;
   block->memory->forget_contents();
   return block;
 }
@@ -115,8 +150,48 @@ void MemoryPool::release(std::unique_ptr<Block> block) {
   const std::lock_guard lock(mutex_);
   Shelf& place = shelf(block->kind);
   place.in_use -= block->bytes;
+  if (place.cached + block->bytes > allowance_) {
+    if (block->is_reused) start_sweeping();
+    if (!block->is_reused || !is_sweeping_) {
+      place.given_back.insert(block->bytes);
+      return;
+    }
+  }
   place.cached += block->bytes;
+  block->freed_at = sweeps_;
   place.free[block->bytes].push_back(std::move(block));
+}
+
+void MemoryPool::start_sweeping() try {
+  if (is_sweeping_) return;
+  std::thread([this] {
+    do std::this_thread::sleep_for(between_sweeps);
+    while (sweep());
+  }).detach();
+  is_sweeping_ = true;
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): then nothing more is kept.
+}
+
+bool MemoryPool::sweep() {
+  std::vector<std::unique_ptr<Block>> victims;  // They end after the lock.
+  const std::lock_guard lock(mutex_);
+  ++sweeps_;
+  is_sweeping_ = false;
+  for (Shelf& place : shelves_) {
+    for (auto& [bytes, blocks] : place.free | std::views::reverse) {
+      auto next = blocks.begin();  // The oldest come first.
+      for (; next != blocks.end() && place.cached > allowance_ &&
+             sweeps_ - (*next)->freed_at >= idle_sweeps;
+           ++next) {
+        place.cached -= bytes;
+        place.given_back.insert(bytes);
+        victims.push_back(std::move(*next));
+      }
+      blocks.erase(blocks.begin(), next);
+    }
+    is_sweeping_ = is_sweeping_ || place.cached > allowance_;
+  }
+  return is_sweeping_;
 }
 
 bool MemoryPool::free_cached() {
@@ -136,11 +211,15 @@ bool MemoryPool::trim(MemoryKind kind, std::uint64_t keep) {
         continue;
       }
       place.cached -= largest->first;
+      place.given_back.insert(largest->first);
       victims.push_back(std::move(largest->second.back()));
       largest->second.pop_back();
     }
   }
-  for (const std::unique_ptr<Block>& block : victims) wait_until_idle(device_, *block);
+  // The host's work has ended already, and a shortage of its memory may come under any lock.
+  if (!device_.backend->runs_on_host) {
+    for (const std::unique_ptr<Block>& block : victims) wait_until_idle(device_, *block);
+  }
   return !victims.empty();
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/host_copy.hpp"
 #include "core/report.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "runtime/transfers.hpp"
@@ -106,7 +107,7 @@ void Tensor::read_host(const HostArray& host) const {
   const HostArray target = host.as(shape());
   const ArrayRef source = packed(host.type);
   if (target.layout.is_contiguous()) return download_array(target.origin, source);
-  std::vector<std::byte> bytes(size() * size_of(host.type));
+  auto bytes = host_vector<std::byte>(size() * size_of(host.type));
   download_array(bytes.data(), source);
   copy_elements(target.origin, target.layout, bytes.data(), Layout::contiguous(shape()),
                 size_of(host.type));
@@ -114,7 +115,7 @@ void Tensor::read_host(const HostArray& host) const {
 
 Tensor Tensor::to(const Device& target) const {
   if (target == device()) return *this;
-  std::vector<std::byte> bytes(size() * size_of(dtype()));
+  auto bytes = detail::host_vector<std::byte>(size() * size_of(dtype()));
   const HostArray host{bytes.data(), dtype(), Layout::contiguous(shape())};
   read_host(host);
   return tensor_from_host(host, target);

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/llvm_api.hpp"
 #include "support/devices.hpp"
+#include "support/new_process.hpp"
 
 namespace lanewise::tests {
 namespace {
@@ -35,9 +36,8 @@ bool scatter_free_pages() {
 }
 
 TEST_P(Linking, KernelsReachTheirConstantsAndTheCLibraryAmongDistantHoles) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto run_kernels = [] {
-    if (!scatter_free_pages()) std::exit(2);
+  in_new_process([] {
+    ASSERT_TRUE(scatter_free_pages());
     for (int k = 1; k <= 6; ++k) {
       const Kernel kernel = [k](Out<float> y) {
         Local<float> table(200);  // `memset` clears it.
@@ -46,9 +46,7 @@ TEST_P(Linking, KernelsReachTheirConstantsAndTheCLibraryAmongDistantHoles) {
       };
       EXPECT_NEAR(kernel.run<float>(2)[1], std::exp(1.0 / k), 1e-6);
     }
-    std::exit(HasFailure() ? 1 : 0);
-  };
-  EXPECT_EXIT(run_kernels(), testing::ExitedWithCode(0), "");
+  });
 }
 
 }  // namespace

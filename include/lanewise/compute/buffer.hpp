@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/core/host_view.hpp"
 #include "lanewise/lang/record.hpp"
 #include "lanewise/platform/device.hpp"
@@ -47,8 +48,6 @@ ArrayRef reshape_buffer(const ArrayRef& array, const Shape& shape);
 void write_buffer(const ArrayRef& target, const void* values, std::size_t count);
 void read_buffer(void* values, std::size_t count, const ArrayRef& source);
 void copy_buffer(const ArrayRef& target, const ArrayRef& source);
-/// For new host memory, whose page faults would take longer than a download into it.
-void prefer_huge_pages(void* start, std::size_t bytes);
 /// Waits for the work that uses pinned memory, and gives its address.
 void* settle_pinned(const ArrayRef& array);
 
@@ -72,7 +71,7 @@ using Staged = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
 template <class T>
 std::vector<T> unstage(std::vector<Staged<T>> values) {
   if constexpr (std::is_same_v<T, bool>) {
-    return std::vector<T>(values.begin(), values.end());
+    return host_vector<T>(values.begin(), values.end());
   } else {
     return values;
   }
@@ -104,7 +103,7 @@ class PendingRead {
   /// Waits. Throws `KernelFault` if a kernel before the read failed.
   std::vector<T> get() const {
     const auto* values = static_cast<const detail::Staged<T>*>(download_.wait());
-    return std::vector<T>(values, values + download_.staging.layout.shape.size());
+    return detail::host_vector<T>(values, values + download_.staging.layout.shape.size());
   }
 
   // Internal.
@@ -130,7 +129,7 @@ class Buffer : public detail::BufferBase {
     requires std::is_same_v<T, bool>
   Buffer(const Device& device, const Bools& values)
       : Buffer(device, values.size(),
-               std::vector<std::uint8_t>(values.begin(), values.end()).data(), false) {}
+               detail::host_vector<std::uint8_t>(values.begin(), values.end()).data(), false) {}
 
   /// A view of `begin` up to `end` on the first axis.
   Buffer slice(detail::Extent begin, detail::Extent end) const {
@@ -156,10 +155,7 @@ class Buffer : public detail::BufferBase {
 
   /// These two wait, and throw `KernelFault` if an earlier kernel failed.
   std::vector<T> read() const {
-    std::vector<detail::Staged<T>> values;
-    values.reserve(size());
-    detail::prefer_huge_pages(values.data(), size() * sizeof(T));
-    values.resize(size());
+    auto values = detail::host_vector<detail::Staged<T>>(size());
     detail::read_buffer(values.data(), values.size(), array());
     return detail::unstage<T>(std::move(values));
   }

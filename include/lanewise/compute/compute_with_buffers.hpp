@@ -42,7 +42,7 @@ struct ComputedArray {
   std::vector<T> as() const {
     static_assert(std::is_trivially_copyable_v<T>,
                   "lanewise: this type is not plain data. Fix: use a number or a plain struct.");
-    std::vector<detail::Staged<T>> values(count_of(sizeof(T)));
+    auto values = detail::host_vector<detail::Staged<T>>(count_of(sizeof(T)));
     if (!bytes.empty()) std::memcpy(static_cast<void*>(values.data()), bytes.data(), bytes.size());
     return detail::unstage<T>(std::move(values));
   }

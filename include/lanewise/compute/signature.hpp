@@ -121,7 +121,7 @@ template <class T>
 ResultSink sink_for(std::vector<Staged<T>>& vector) {
   return {&element_of<T>(), &vector, [](void* target, std::size_t count) -> void* {
             auto& values = *static_cast<std::vector<Staged<T>>*>(target);
-            values.resize(count);
+            values = host_vector<Staged<T>>(count);
             return values.data();
           }};
 }

@@ -54,7 +54,7 @@ class Grid {
   /// The whole interior in row-major order on `root`, and nothing on other ranks. It waits.
   template <detail::Scalar T = float>
   std::vector<T> gather(int root = 0) const {
-    std::vector<detail::Staged<T>> cells(gathered_size(root));
+    auto cells = detail::host_vector<detail::Staged<T>>(gathered_size(root));
     gather_host({cells.data(), dtype_of<T>, detail::Layout::contiguous(shape())}, root);
     return detail::unstage<T>(std::move(cells));
   }

@@ -34,6 +34,7 @@ struct CpuCode : Code {
   explicit CpuCode(const std::string& binary) : object(binary) {}
 
   LoadedObject object;
+  std::int64_t piece_lanes = piece_operations / (object.schedule.size + 1) + 1;
   bool was_brief = false;  // Whether the last launch was, for a kernel with loops.
 };
 
@@ -58,10 +59,9 @@ class Executor {
     const llvm_ir::Box whole = whole_box(schedule, dispatch.geometry);
     std::int64_t wanted = pool_.threads() == 1 ? 1 : pieces_per_thread * pool_.threads();
     if (schedule.loops == 0) {
-      const std::int64_t piece_lanes = piece_operations / (schedule.size + 1) + 1;
-      const std::int64_t worthwhile = dispatch.geometry.lanes.size() / piece_lanes;
-      if (worthwhile < 4) return run(whole, 0);
-      wanted = std::min(wanted, worthwhile);
+      const std::int64_t lanes = dispatch.geometry.lanes.size();
+      if (lanes < 4 * code.piece_lanes) return run(whole, 0);
+      wanted = std::min(wanted, lanes / code.piece_lanes);
     }
     const Tiling tiling(schedule, whole, wanted);
     if (tiling.count() == 1) return run(whole, 0);

@@ -1,9 +1,12 @@
 #include "backends/cpu/openblas.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
+#include <mutex>
 
 #include "core/float_mode.hpp"
+#include "core/host_memory.hpp"
 #include "core/library.hpp"
 #include "core/process.hpp"
 
@@ -15,8 +18,37 @@ constexpr int row_major = 101;
 constexpr int as_given = 111;
 constexpr int transposed = 112;
 
+/// Each of its threads maps a buffer of up to 128 MiB, and tries for ever if it cannot. A thread
+/// also has a stack, and an arena of `malloc`.
+constexpr std::size_t thread_bytes = std::size_t{128 + 8 + 64} << 20;
+constexpr std::size_t library_bytes = std::size_t{64} << 20;
+
 template <class T>
 using Multiply = void(int, int, int, int, int, int, T, const T*, int, const T*, int, T, T*, int);
+
+/// The threads that the user has told OpenBLAS itself to use, or 0.
+int own_setting() {
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    if (const int threads = std::atoi(environment(name).c_str()); threads > 0) return threads;
+  }
+  return 0;
+}
+
+/// The threads that it must be told to use, or 0. The setting holds for the whole process, so it is
+/// left alone unless the user has chosen, or a cgroup's quota, which OpenBLAS does not see, is
+/// less.
+int threads_to_set() {
+  const bool is_limited = own_setting() == 0 && usable_cores() < visible_cores();
+  return static_cast<int>(
+      environment_integer("LANEWISE_THREADS", is_limited ? usable_cores() : 0, 1));
+}
+
+/// It starts one for each core as it is loaded, and more if it is told to.
+int most_threads() {
+  const int started =
+      own_setting() > 0 ? std::min(own_setting(), visible_cores()) : visible_cores();
+  return std::max(started, threads_to_set());
+}
 
 struct Api {
   Api() {
@@ -24,15 +56,45 @@ struct Api {
     library.require(wide, "cblas_dgemm");
     void (*set_threads)(int) = nullptr;
     library.require(set_threads, "openblas_set_num_threads");
-    // The setting holds for the whole process, so it is left alone unless the user has chosen.
-    const std::int64_t threads = environment_integer("LANEWISE_THREADS", 0, 1);
-    if (library.ok() && threads != 0) set_threads(static_cast<int>(threads));
+    if (!library.ok()) return;
+    if (const int threads = threads_to_set(); threads != 0) set_threads(threads);
+    is_usable = rounds_right_on_every_thread();
+  }
+
+  /// Its threads keep the floating-point mode that they were started in, perhaps by the host
+  /// program. This product also makes each take its buffer now, while there is known to be room.
+  bool rounds_right_on_every_thread() const {
+    constexpr int side = 128;  // Large enough to be shared between threads.
+    const int rows = side * most_threads();
+    const float tiny = std::numeric_limits<float>::denorm_min();
+    std::vector<float> a(std::size_t{1} * rows * side, 1), b(std::size_t{side} * side), c(a.size());
+    const float terms[][2] = {{1, 1e-10f}, {1, -1e-10f}, {tiny, 0}, {0, 0}};
+    for (int k = 0; k < 2 * side; ++k) b[k] = terms[k % 4][k / side];
+    narrow(row_major, as_given, as_given, rows, side, side, 1, a.data(), side, b.data(), side, 0,
+           c.data(), side);
+    for (std::size_t k = 0; k < c.size(); ++k) {
+      if (c[k] != terms[k % 4][0]) return false;
+    }
+    return true;
   }
 
   Library library{"LANEWISE_OPENBLAS", {"libopenblas.so.0"}};
   Multiply<float>* narrow = nullptr;
   Multiply<double>* wide = nullptr;
+  bool is_usable = false;
 };
+
+/// Null if it cannot be used, or until there is room to load it.
+const Api* usable_api() {
+  static auto& mutex = *new std::mutex;
+  static const Api* api = nullptr;
+  const std::lock_guard lock(mutex);
+  if (api == nullptr && host_can_map(library_bytes + most_threads() * thread_bytes)) {
+    const DefaultFloatMode mode;
+    api = new Api;
+  }
+  return api != nullptr && api->is_usable ? api : nullptr;
+}
 
 template <class T>
 class Plan : public GemmPlan {
@@ -63,14 +125,13 @@ class Plan : public GemmPlan {
 }  // namespace
 
 std::shared_ptr<GemmPlan> plan_openblas(const Gemm& gemm) {
-  const DefaultFloatMode mode;
-  static const Api& api = *new Api;
-  if (!api.library.ok() || is_half(gemm.type) ||
+  const Api* const api = usable_api();
+  if (api == nullptr || is_half(gemm.type) ||
       std::max({gemm.m, gemm.n, gemm.k, gemm.a.leading, gemm.b.leading}) >
           std::numeric_limits<int>::max())
     return nullptr;
-  if (gemm.type == float32) return std::make_shared<Plan<float>>(api.narrow, gemm);
-  return std::make_shared<Plan<double>>(api.wide, gemm);
+  if (gemm.type == float32) return std::make_shared<Plan<float>>(api->narrow, gemm);
+  return std::make_shared<Plan<double>>(api->wide, gemm);
 }
 
 }  // namespace lanewise::detail::cpu

@@ -5,7 +5,7 @@
 
 namespace lanewise::detail::cpu {
 
-/// Null if the library is missing, or cannot do this product.
+/// Null if the library is missing, has no room, or cannot do this product.
 std::shared_ptr<GemmPlan> plan_openblas(const Gemm& gemm);
 
 }  // namespace lanewise::detail::cpu

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "core/float_mode.hpp"
+#include "core/host_memory.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::cpu {
@@ -53,6 +54,8 @@ void ThreadPool::start_workers() {
                             job_.load());
     }
   } catch (const std::system_error& error) {
+    constexpr std::size_t usual_stack = std::size_t{8} << 20;
+    if (!host_can_map(usual_stack)) refuse_host_memory(usual_stack * threads());
     throw DeviceError(fmt::format("device \"cpu\" could start only {} of its {} threads: {}.",
                                   workers_.size() + 1, threads(), error.what()),
                       "set LANEWISE_THREADS to fewer, or raise the limit on threads.");

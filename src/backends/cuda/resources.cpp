@@ -1,9 +1,12 @@
 #include "backends/cuda/resources.hpp"
 
+#include "core/host_memory.hpp"
+
 namespace lanewise::detail::cuda {
 
 std::unique_ptr<Memory> GpuMemory::allocate(const Context& context, std::size_t bytes,
                                             MemoryKind kind) {
+  if (kind == MemoryKind::pinned && !host_has_room(bytes)) return nullptr;
   const Current driver(context);
   auto memory = std::make_unique<GpuMemory>(context);
   Address address = 0;

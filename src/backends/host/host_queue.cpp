@@ -1,17 +1,13 @@
 #include "backends/host/host_queue.hpp"
 
-#include <sys/mman.h>
-
 #include <chrono>
-#include <cstdlib>
 #include <cstring>
 
+#include "core/host_memory.hpp"
 #include "core/process.hpp"
 
 namespace lanewise::detail {
 namespace {
-
-constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 struct HostFence : Fence {
   bool done() override { return true; }
@@ -27,18 +23,12 @@ std::byte* address_of(Place place) { return place.memory->host + place.offset; }
 }  // namespace
 
 HostMemory::HostMemory(std::size_t size) {
-  void* start = nullptr;
-  const bool large = size >= 2 * huge_page;
-  if (posix_memalign(&start, large ? huge_page : 64, size) != 0) return;
-#ifdef MADV_HUGEPAGE
-  if (large) madvise(start, size, MADV_HUGEPAGE);
-#endif
-  host = static_cast<std::byte*>(start);
-  address = reinterpret_cast<std::uintptr_t>(start);
-  bytes = size;
+  host = allocate_on_host(size);
+  address = reinterpret_cast<std::uintptr_t>(host);
+  bytes = host != nullptr ? size : 0;
 }
 
-HostMemory::~HostMemory() { std::free(host); }
+HostMemory::~HostMemory() { free_on_host(host, bytes); }
 
 void HostQueue::zero(Place target, std::size_t bytes) { std::memset(address_of(target), 0, bytes); }
 

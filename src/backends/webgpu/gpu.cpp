@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "core/host_memory.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::webgpu {
@@ -48,6 +49,7 @@ Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
 
 Owned<WGPUBuffer> Gpu::try_create_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {
   require_alive();
+  if (adapter.features.emulated && !host_has_room(bytes)) return nullptr;
   WGPUBufferDescriptor descriptor{};
   descriptor.usage = usage;
   descriptor.size = bytes;

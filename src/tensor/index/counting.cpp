@@ -5,6 +5,7 @@
 
 #include "core/float_mode.hpp"
 #include "core/report.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
@@ -39,7 +40,7 @@ Tensor count_between(const Tensor& given, const Tensor& given_edges) {
 /// As NumPy's `linspace` gives them. Throws if two are equal.
 Tensor even_edges(double low, double high, std::int64_t bins, DType type, const Device& device) {
   const double step = (high - low) / static_cast<double>(bins);
-  std::vector<double> edges(Shape(bins + 1).size());
+  auto edges = host_vector<double>(Shape(bins + 1).size());
   for (std::int64_t k = 0; k <= bins; ++k) {
     edges[k] =
         to_double({type, convert(k < bins ? static_cast<double>(k) * step + low : high, type)});
@@ -49,7 +50,7 @@ Tensor even_edges(double low, double high, std::int64_t bins, DType type, const 
                      "use fewer bins or a wider type, and give a finite, ascending range.");
   }
   if (type == float64) return asarray(edges, device);
-  return asarray(std::vector<float>(edges.begin(), edges.end()), device);
+  return asarray(host_vector<float>(edges.begin(), edges.end()), device);
 }
 
 }  // namespace

@@ -1,0 +1,61 @@
+"""The host's limits, its floating-point mode and its signals, each in a process of its own."""
+
+import platform
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("cpu")
+
+
+@pytest.fixture
+def cpu(monkeypatch):
+    monkeypatch.setenv("LANEWISE_DEVICE", "cpu")
+
+
+def test_running_out_of_address_space_is_always_out_of_memory(run_script):
+    printed = run_script("""
+        import resource
+        import numpy as np
+        import lanewise as lw
+
+        def leave(mebibytes):
+            mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (mapped + (mebibytes << 20), -1))
+
+        large = lw.eval(lw.ones((4096, 8192)))
+        small = lw.eval(lw.ones((256, 256)))
+        strided = np.ones((8192, 4096), np.float32).T
+        leave(100)
+        for attempt in (
+            large.numpy,
+            lambda: large.to("reference"),
+            lambda: large.write(strided),
+            lambda: lw.eval(large + 1),
+            lambda: lw.sort(large),
+        ):
+            try:
+                attempt()
+            except lw.OutOfMemory as error:
+                print("Fix: " in str(error))
+        print(float(lw.min(small @ small)))
+    """)
+    assert printed.split() == ["True"] * 5 + ["256.0"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it gives x86-64's number for the mode")
+def test_the_hosts_rounding_mode_changes_nothing(run_script):
+    printed = run_script("""
+        import ctypes
+        import lanewise as lw
+
+        libm, upward = ctypes.CDLL("libm.so.6"), 0x800
+        libm.fesetround(upward)
+
+        @lw.kernel
+        def add(a: lw.float32, b: lw.float32, y: lw.Out[lw.float32]):
+            y[0] = a + b
+
+        results = [add.run(1, 1.0, 1e-10), add.run(1, 0.7, 0.0), lw.where(lw.ones(1) > 0, 0.7, 0.0).numpy()]
+        print(*(hex(each.view("u4")[0]) for each in results), libm.fegetround() == upward)
+    """)
+    assert printed.split() == ["0x3f800000", "0x3f333333", "0x3f333333", "True"]
