@@ -36,6 +36,12 @@ Library::Library(const char* override_variable, const std::vector<std::string>& 
   if (error_.empty()) error_ = "no library to load";
 }
 
+void Library::load_sibling(const std::string& file) const {
+  const std::size_t slash = name_.rfind('/');
+  if (slash != std::string::npos)
+    dlopen((name_.substr(0, slash + 1) + file).c_str(), RTLD_LAZY | RTLD_LOCAL);
+}
+
 void* Library::find(const char* symbol) const {
   return handle_ == nullptr ? nullptr : dlsym(handle_, symbol);
 }

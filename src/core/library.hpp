@@ -20,6 +20,10 @@ class Library {
   /// The candidate that was loaded.
   const std::string& name() const { return name_; }
 
+  /// Loads a file from the same folder, if it is there, so that this library finds it by its
+  /// soname.
+  void load_sibling(const std::string& file) const;
+
   /// The address of a symbol, or null.
   void* find(const char* symbol) const;
 

@@ -1,13 +1,13 @@
 // The list of backends, and the choice of a device by name or by default.
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/cuda/cuda.hpp"
+#include "backends/device_files.hpp"
 #include "backends/hip/hip.hpp"
 #include "backends/reference/reference.hpp"
 #include "backends/webgpu/webgpu.hpp"
@@ -126,39 +126,42 @@ DeviceState& open_named(const std::string& name) {
                    fmt::format("use one of {}, with a number if needed, as in \"cuda:0\".", known));
 }
 
-/// Asking Vulkan loads every driver, software ones too, which takes a tenth of a second.
-bool may_have_gpu() {
-#ifdef __linux__
-  constexpr const char* nodes[] = {"/dev/dri", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0"};
-  return std::ranges::any_of(nodes, [](const char* node) { return access(node, F_OK) == 0; });
-#else
-  return true;
-#endif
+std::string why_not(const DeviceInfo& info) {
+  return fmt::format("{} ({}) is not available: {}\nFix: {}", info.name, info.description,
+                     info.reason, info.fix);
 }
 
 DeviceState& open_best() {
   if (const std::string name = detail::environment("LANEWISE_DEVICE"); !name.empty())
     return open_named(name);
   const std::lock_guard lock(platform().mutex);
-  std::string advice;
+  bool has_gpu = false;
+  std::string reasons;  // Of the first GPU that cannot be used, and of `cpu`.
   for (BackendEntry& backend : platform().backends) {
-    if (backend.name == "webgpu" && !may_have_gpu()) continue;
+    // Asking Vulkan loads every driver, software ones too, which takes a tenth of a second.
+    if (backend.name == "webgpu" && !detail::DeviceFiles::own().may_have_gpu) continue;
+    const Candidate* best = default_of(backend.candidates());
+    if (best != nullptr && best->info.is_gpu) return backend.open(*best);
+    if (best != nullptr && backend.name != "webgpu") {
+      DeviceState& device = backend.open(*best);
+      static bool has_warned = false;
+      if (!reasons.empty() && !std::exchange(has_warned, true)) {
+        detail::warn(fmt::format(
+            "{}, so the default device is {}\"{}\". Name it in LANEWISE_DEVICE to hear no more of "
+            "this.{}",
+            has_gpu ? "this machine's GPU cannot be used" : "there is no GPU",
+            backend.name == "reference" ? "the slow interpreter, " : "", backend.name, reasons));
+      }
+      return device;
+    }
     for (const Candidate& candidate : backend.candidates()) {
       const DeviceInfo& info = candidate.info;
-      if (info.available && (info.is_gpu || backend.name == "cpu"))
-        return backend.open(*default_of(backend.candidates()));
-      if (backend.name == "cpu")
-        advice =
-            fmt::format(" The cpu device is not available: {}\nFix: {}", info.reason, info.fix);
+      if (info.available) continue;
+      if (info.is_gpu ? !std::exchange(has_gpu, true) : backend.name == "cpu")
+        reasons += "\n" + why_not(info);
     }
   }
-  static std::once_flag warned;
-  std::call_once(warned, [&] {
-    detail::warn("there is no GPU, so the default device is the slow interpreter, \"reference\"." +
-                 advice);
-  });
-  BackendEntry& reference = platform().backends.back();
-  return reference.open(reference.candidates().front());
+  detail::internal_error("not even the device \"reference\" is available");
 }
 
 }  // namespace

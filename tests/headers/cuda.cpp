@@ -18,6 +18,7 @@ LANEWISE_COMPILER_FUNCTIONS(CHECK_COMPILER)
 
 static_assert(success == CUDA_SUCCESS && success == NVRTC_SUCCESS);
 static_assert(out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(stub_library == CUDA_ERROR_STUB_LIBRARY && no_device == CUDA_ERROR_NO_DEVICE);
 static_assert(not_ready == CUDA_ERROR_NOT_READY);
 static_assert(stream_non_blocking == CU_STREAM_NON_BLOCKING);
 static_assert(event_disable_timing == CU_EVENT_DISABLE_TIMING);
@@ -36,6 +37,9 @@ static_assert(+shared_per_block_opt_in == +CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY
 LANEWISE_CUBLAS_FUNCTIONS(CHECK_CUBLAS)
 
 static_assert(success == CUBLAS_STATUS_SUCCESS && CUBLAS_OP_N == 0 && CUBLAS_OP_T == 1);
+static_assert(+lt::alloc_failed == +CUBLAS_STATUS_ALLOC_FAILED);
+static_assert(+lt::arch_mismatch == +CUBLAS_STATUS_ARCH_MISMATCH);
+static_assert(+lt::not_supported == +CUBLAS_STATUS_NOT_SUPPORTED);
 static_assert(+lt::real_16f == +CUDA_R_16F && +lt::real_16bf == +CUDA_R_16BF);
 static_assert(+lt::real_32f == +CUDA_R_32F && +lt::real_64f == +CUDA_R_64F);
 static_assert(+lt::compute_32f == +CUBLAS_COMPUTE_32F && +lt::compute_64f == +CUBLAS_COMPUTE_64F);

@@ -1,8 +1,12 @@
 """The host's limits, its floating-point mode and its signals, each in a process of its own."""
 
 import platform
+import shutil
+from pathlib import Path
 
 import pytest
+
+import lanewise as lw
 
 pytestmark = pytest.mark.usefixtures("cpu")
 
@@ -59,3 +63,20 @@ def test_the_hosts_rounding_mode_changes_nothing(run_script):
         print(*(hex(each.view("u4")[0]) for each in results), libm.fegetround() == upward)
     """)
     assert printed.split() == ["0x3f800000", "0x3f333333", "0x3f333333", "True"]
+
+
+def test_nvrtc_is_looked_for_where_python_imports_from(run_script, tmp_path):
+    """The file is no NVRTC, so the reason for that names the place where it was found."""
+    driver = Path(lw.__file__).parents[2] / "tests/stress/libpretend_cuda.so"
+    if not driver.exists():
+        pytest.skip("the pretend driver is not built")
+    wheel = tmp_path / "nvidia/cu40/lib"  # Python imports from the script's folder.
+    wheel.mkdir(parents=True)
+    shutil.copy(driver, wheel / "libnvrtc.so.40")
+    printed = run_script(
+        "import lanewise; print(lanewise.devices()[0].reason)",
+        LANEWISE_CUDA_DRIVER=str(driver),
+        LANEWISE_NVRTC="",
+        PRETEND_CUDA_VERSION="40000",
+    )
+    assert str(wheel) in printed

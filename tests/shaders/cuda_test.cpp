@@ -53,7 +53,7 @@ TEST(CudaShader, CompilesWithItsPlainNameAndItsOwnLineNumbers) {
   const cuda::Compiler nvrtc = cuda::load_nvrtc();
   if (!nvrtc.error.empty()) GTEST_SKIP() << nvrtc.error;
   const auto compile = [&](const lw::Shader& shader) {
-    return nvrtc.compile(shader.state().shader.source, cuda::nvrtc_foreign_options(80));
+    return nvrtc.compile(shader.state().shader.source, cuda::nvrtc_foreign_options(nvrtc, 80));
   };
   EXPECT_NE(compile(cuda_shader("scale")).find(".text.scale"), std::string::npos);
   const auto broken = lw::Shader::cuda("__global__ void f(int* x) {\n  *x = missing + A;\n}",

@@ -1,5 +1,6 @@
 // A stand-in for libcuda, so that the backend's own code is tested where there is no GPU. Memory is
-// the host's, copies are real, and kernels do nothing.
+// the host's, copies are real, and kernels do nothing. The variables PRETEND_CUDA_START,
+// PRETEND_CUDA_VERSION and PRETEND_CUDA_CAPABILITY change what it tells of itself.
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -18,6 +19,11 @@ struct Stream {
 };
 
 thread_local Handle current_context = nullptr;
+
+int setting(const char* name, int usual) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::atoi(text) : usual;
+}
 
 template <class T, class Value>
 Status give(T* result, Value value) {
@@ -43,8 +49,14 @@ void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter): NVIDIA's names.
 extern "C" {
-Status cuInit(unsigned) { return success; }
-Status cuDriverGetVersion(int* version) { return give(version, 13000); }
+// For the tests to read.
+int pretend_launches = 0;
+char pretend_last_image[64] = {};
+
+Status cuInit(unsigned) { return setting("PRETEND_CUDA_START", success); }
+Status cuDriverGetVersion(int* version) {
+  return give(version, setting("PRETEND_CUDA_VERSION", 13000));
+}
 Status cuGetErrorName(Status, const char** name) { return give(name, "an error"); }
 Status cuDeviceGetCount(int* count) { return give(count, 1); }
 Status cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
@@ -54,8 +66,9 @@ Status cuDeviceGetName(char* name, int size, int) {
 }
 Status cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, 1 << 30); }
 Status cuDeviceGetAttribute(int* value, int attribute, int) {
-  return give(value, attribute == capability_major    ? 9
-                     : attribute == capability_minor  ? 0
+  const int capability = setting("PRETEND_CUDA_CAPABILITY", 90);
+  return give(value, attribute == capability_major    ? capability / 10
+                     : attribute == capability_minor  ? capability % 10
                      : attribute == threads_per_block ? 1024
                      : attribute == multiprocessors   ? 132
                                                       : 48 << 10);
@@ -99,7 +112,10 @@ Status cuEventQuery(Handle) { return success; }
 Status cuEventSynchronize(Handle) { return success; }
 Status cuEventElapsedTime(float* time, Handle, Handle) { return give(time, 1.0f); }
 
-Status cuModuleLoadData(Handle* module, const void*) { return give(module, new int); }
+Status cuModuleLoadData(Handle* module, const void* image) {
+  std::strncpy(pretend_last_image, static_cast<const char*>(image), sizeof pretend_last_image - 1);
+  return give(module, new int);
+}
 Status cuModuleUnload(Handle module) { return destroy<int>(module); }
 Status cuModuleGetFunction(Handle* function, Handle module, const char*) {
   return give(function, module);
@@ -107,6 +123,7 @@ Status cuModuleGetFunction(Handle* function, Handle module, const char*) {
 Status cuFuncSetAttribute(Handle, int, int) { return success; }
 Status cuLaunchKernel(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                       Handle, void**, void**) {
+  __atomic_fetch_add(&pretend_launches, 1, __ATOMIC_RELAXED);
   return success;
 }
 

@@ -1,11 +1,30 @@
 #include "backends/cuda/compiler.hpp"
 
+#include <algorithm>
 #include <memory>
 
-#include "core/process.hpp"
+#include "backends/cuda/toolkit.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::cuda {
+namespace {
+
+constexpr Status compiler_out_of_memory = 1;
+constexpr std::string_view virtual_architecture = "--gpu-architecture=compute_";
+
+std::string architecture_option(const Compiler& compiler, int capability) {
+  const int known = compiler.architecture_for(capability);
+  return known == capability || known == 0 ? fmt::format("--gpu-architecture=sm_{}", capability)
+                                           : fmt::format("{}{}", virtual_architecture, known);
+}
+
+}  // namespace
+
+int Compiler::architecture_for(int capability) const {
+  int best = 0;
+  for (const int known : architectures) best = known <= capability ? std::max(best, known) : best;
+  return best;
+}
 
 std::string Compiler::compile(const std::string& source,
                               const std::vector<std::string>& options) const {
@@ -25,52 +44,55 @@ std::string Compiler::compile(const std::string& source,
   std::vector<const char*> arguments;
   arguments.reserve(options.size());
   for (const std::string& option : options) arguments.push_back(option.c_str());
-  if (run(program, static_cast<int>(arguments.size()), arguments.data()) != success) {
+  const Status status = run(program, static_cast<int>(arguments.size()), arguments.data());
+  if (status == compiler_out_of_memory)
+    throw OutOfMemory("the GPU's compiler ran out of memory.", "free some host memory.");
+  if (status != success) {
+    std::vector<std::string> fewer = options;
+    if (std::erase(fewer, dispensable_option) != 0) return compile(source, fewer);
     const std::string text = fetch(log_size, log);
     throw CompileError(
         fmt::format("the GPU's compiler, version {}.{}, failed:\n{}", major, minor,
                     text.substr(0, text.find('\0'))),
         "correct the line that it names; if it does not know this GPU, install a newer toolkit.");
   }
-  return fetch(binary_size, binary);
-}
-
-std::vector<std::string> toolkit_paths(const char* name, int newest_major, int oldest_major) {
-  std::vector<std::string> candidates;
-  for (int major = newest_major; major >= oldest_major; --major) {
-    const std::string soname = fmt::format("lib{}.so.{}{}", name, major, major == 11 ? ".2" : "");
-    candidates.push_back(soname);
-    for (const std::string& root :
-         {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-      if (!root.empty()) candidates.push_back(fmt::format("{}/lib64/{}", root, soname));
-    }
-  }
-  return candidates;
+  const bool is_virtual = std::ranges::any_of(
+      options, [](const std::string& option) { return option.starts_with(virtual_architecture); });
+  return is_virtual ? fetch(ptx_size, ptx) : fetch(binary_size, binary);
 }
 
 Compiler load_nvrtc(int newest_major) {
   Compiler compiler;
-  Library library("LANEWISE_NVRTC", toolkit_paths("nvrtc", newest_major, 11));
+  Library library("LANEWISE_NVRTC", toolkit_paths(nvrtc_library, newest_major));
 #define LANEWISE_COMPILER_LOAD(member, symbol, parameters) \
   library.require(compiler.member, #symbol);
   LANEWISE_COMPILER_FUNCTIONS(LANEWISE_COMPILER_LOAD)
 #undef LANEWISE_COMPILER_LOAD
   compiler.error = library.error();
-  if (library.ok()) compiler.version(&compiler.major, &compiler.minor);
+  if (!library.ok()) return compiler;
+  compiler.version(&compiler.major, &compiler.minor);
+  // It opens this by its soname as it compiles, and some builds, such as 13.0's wheel, do not look
+  // beside themselves.
+  library.load_sibling(fmt::format("libnvrtc-builtins.so.{}.{}", compiler.major, compiler.minor));
+  int count = 0;
+  compiler.architecture_count(&count);
+  compiler.architectures.resize(count);
+  compiler.list_architectures(compiler.architectures.data());
   return compiler;
 }
 
 std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability) {
-  // The passes have fused what should be: NVRTC would fuse the rest, and change the bits.
-  std::vector<std::string> options = {fmt::format("--gpu-architecture=sm_{}", capability),
-                                      "--fmad=false", "--std=c++17", "-w"};
+  // The passes have fused what should be: NVRTC would fuse the rest, and change the bits. In PTX
+  // this option gives each operation a rounding of its own, which keeps the driver from fusing too.
+  std::vector<std::string> options = {architecture_option(compiler, capability), "--fmad=false",
+                                      "--std=c++17", "-w"};
   // Leaves out built-in declarations that generated code never uses, which shortens a compilation.
   if (compiler.major * 100 + compiler.minor >= 1204) options.emplace_back("--minimal");
   return options;
 }
 
-std::vector<std::string> nvrtc_foreign_options(int capability) {
-  return {fmt::format("--gpu-architecture=sm_{}", capability), "--std=c++17"};
+std::vector<std::string> nvrtc_foreign_options(const Compiler& compiler, int capability) {
+  return {architecture_option(compiler, capability), "--std=c++17"};
 }
 
 }  // namespace lanewise::detail::cuda

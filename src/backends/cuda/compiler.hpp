@@ -18,7 +18,11 @@ namespace lanewise::detail::cuda {
   X(log_size, nvrtcGetProgramLogSize, (Handle, std::size_t*))                                      \
   X(log, nvrtcGetProgramLog, (Handle, char*))                                                      \
   X(binary_size, nvrtcGetCUBINSize, (Handle, std::size_t*))                                        \
-  X(binary, nvrtcGetCUBIN, (Handle, char*))
+  X(binary, nvrtcGetCUBIN, (Handle, char*))                                                        \
+  X(ptx_size, nvrtcGetPTXSize, (Handle, std::size_t*))                                             \
+  X(ptx, nvrtcGetPTX, (Handle, char*))                                                             \
+  X(architecture_count, nvrtcGetNumSupportedArchs, (int*))                                         \
+  X(list_architectures, nvrtcGetSupportedArchs, (int*))
 // clang-format on
 
 struct Compiler {
@@ -31,21 +35,26 @@ struct Compiler {
   std::string error;
   int major = 0;
   int minor = 0;
+  /// The compute capabilities that NVRTC knows, such as 90.
+  std::vector<int> architectures;
+  /// An option that only saves time, and that some versions refuse. They get the others.
+  std::string dispensable_option;
 
-  /// Machine code for the GPU, so that a driver older than the compiler can load it. Throws
-  /// `CompileError` with the compiler's log.
+  /// The newest of `architectures` whose code can serve a GPU, or 0.
+  int architecture_for(int capability) const;
+
+  /// Machine code, which a driver older than the compiler can load too; or PTX, if the options name
+  /// a virtual architecture. Throws `CompileError` with the compiler's log.
   std::string compile(const std::string& source, const std::vector<std::string>& options) const;
 };
 
 /// The newest NVRTC whose major version is at most `newest_major`.
 Compiler load_nvrtc(int newest_major = 13);
 
-/// The options for generated kernels, on a GPU of a compute capability such as 90.
+/// The options for generated kernels, on a GPU of a compute capability such as 90. One that is
+/// newer than the compiler gets PTX, which its driver finishes.
 std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability);
 /// The options for a user's CUDA C++, which keeps NVRTC's defaults.
-std::vector<std::string> nvrtc_foreign_options(int capability);
-
-/// Where a library of the CUDA toolkit may be, the newest version first.
-std::vector<std::string> toolkit_paths(const char* name, int newest_major, int oldest_major);
+std::vector<std::string> nvrtc_foreign_options(const Compiler& compiler, int capability);
 
 }  // namespace lanewise::detail::cuda

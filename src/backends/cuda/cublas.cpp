@@ -1,10 +1,11 @@
 #include "backends/cuda/cublas.hpp"
 
+#include <atomic>
 #include <bit>
 #include <limits>
 
-#include "backends/cuda/compiler.hpp"
 #include "backends/cuda/resources.hpp"
+#include "backends/cuda/toolkit.hpp"
 #include "core/library.hpp"
 #include "core/report.hpp"
 
@@ -16,10 +17,16 @@ constexpr std::size_t most_plans = 1024;
 
 using Owned = std::unique_ptr<void, Status (*)(Handle)>;
 
+/// Whether it has done nothing, because this product or this GPU is beyond it.
+bool declines(Status status) { return status == lt::not_supported || status == lt::arch_mismatch; }
+
 void check(Status status, const char* action) {
   if (status == success) return;
-  throw DeviceError(fmt::format("cuBLASLt could not {}: status {}.", action, status),
-                    "free some memory, or give matmul the option {.portable = true}.");
+  const std::string problem = fmt::format("cuBLASLt could not {}: status {}.", action, status);
+  const char* const fix = "free some memory, or give matmul the option {.portable = true}.";
+  if (status == lt::alloc_failed) throw OutOfMemory(problem, fix);
+  if (declines(status)) throw Unsupported(problem, "give matmul the option {.portable = true}.");
+  throw DeviceError(problem, fix);
 }
 
 template <class Create, class... Arguments>
@@ -72,6 +79,7 @@ class Plan : public GemmPlan {
     const Status status =
         api_.heuristic(handle_, product_.get(), first_.get(), second_.get(), result_.get(),
                        result_.get(), preference.get(), 1, &choice_, &found);
+    if (status == lt::alloc_failed) check(status, "choose an algorithm");
     workspace_bytes = choice_.workspace_bytes;
     return status == success && found == 1 && choice_.state == success;
   }
@@ -87,12 +95,16 @@ class Plan : public GemmPlan {
       return &narrow[value];
     };
     const Current current(context_);
-    check(
+    const Status status =
         api_.matmul(handle_, product_.get(), factor(1), pointer(b), first_.get(), pointer(a),
                     second_.get(), factor(0), pointer(c), result_.get(), pointer(c), result_.get(),
-                    choice_.algorithm, pointer(workspace), workspace_bytes, queue.native_handle()),
-        "multiply matrices");
+                    choice_.algorithm, pointer(workspace), workspace_bytes, queue.native_handle());
+    if (declines(status)) was_declined = true;
+    check(status, "multiply matrices");
   }
+
+  /// The heuristic's choice may still be refused when it is used.
+  std::atomic<bool> was_declined = false;
 
  private:
   Owned describe(const Gemm::Matrices& matrices, std::int64_t rows, std::int64_t columns) const {
@@ -116,27 +128,36 @@ class Plan : public GemmPlan {
 }  // namespace
 
 void Cublas::load() {
-  int version = 0;
-  context_.driver.check(context_.driver.driver_version(&version), "ask for the driver's version");
-  Library library("LANEWISE_CUBLAS", toolkit_paths("cublasLt", version / 1000, 12));
+  Library library("LANEWISE_CUBLAS", toolkit_paths(cublas_library, newest_major_));
 #define LANEWISE_CUBLAS_LOAD(member, symbol, parameters) \
   library.require(functions_.member, #symbol);
   LANEWISE_CUBLAS_FUNCTIONS(LANEWISE_CUBLAS_LOAD)
 #undef LANEWISE_CUBLAS_LOAD
-  if (library.ok()) check(functions_.create(&handle_), "start");
+  Handle handle = nullptr;
+  const Status status = library.ok() ? functions_.create(&handle) : lt::not_supported;
+  if (status == lt::alloc_failed) check(status, "start");
+  if (status == success) handle_ = handle;
   tried_ = true;
 }
 
 std::shared_ptr<GemmPlan> Cublas::plan(const Gemm& gemm) {
   const std::lock_guard lock(mutex_);
-  if (const auto found = plans_.find(gemm); found != plans_.end()) return found->second;
+  if (const auto found = plans_.find(gemm); found != plans_.end()) {
+    const auto plan = std::static_pointer_cast<Plan>(found->second);
+    return plan != nullptr && plan->was_declined ? nullptr : plan;
+  }
   const Current current(context_);
   if (!tried_) load();
   // Its kernels put the batch on a grid's last axis.
   if (handle_ == nullptr || gemm.batch > std::numeric_limits<std::uint16_t>::max()) return nullptr;
   if (plans_.size() >= most_plans) plans_.clear();
-  const auto made = std::make_shared<Plan>(context_, functions_, handle_, gemm);
-  return plans_[gemm] = made->choose_algorithm() ? made : nullptr;
+  try {
+    const auto made = std::make_shared<Plan>(context_, functions_, handle_, gemm);
+    const bool has_algorithm = made->choose_algorithm();
+    return plans_[gemm] = has_algorithm ? made : nullptr;
+  } catch (const Unsupported&) {
+    return plans_[gemm] = nullptr;
+  }
 }
 
 }  // namespace lanewise::detail::cuda

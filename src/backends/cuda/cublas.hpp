@@ -23,6 +23,7 @@ enum Preference : std::uint8_t {
   alignment_c = 7,
   alignment_d = 8,
 };
+enum Failure : std::uint8_t { alloc_failed = 3, arch_mismatch = 8, not_supported = 15 };
 inline constexpr std::uint32_t reduce_in_compute_type = 2;
 
 struct Heuristic {
@@ -66,15 +67,18 @@ struct Functions {
 /// cuBLASLt for one GPU.
 class Cublas {
  public:
-  explicit Cublas(const Context& context) : context_(context) {}
+  Cublas(const Context& context, int newest_major)
+      : context_(context), newest_major_(newest_major) {}
 
-  /// Null if the library is missing, or has no algorithm for this product.
+  /// Null if the library is missing, cannot start on this GPU, or has no algorithm for this
+  /// product.
   std::shared_ptr<GemmPlan> plan(const Gemm& gemm);
 
  private:
   void load();
 
   const Context& context_;
+  int newest_major_;
   std::mutex mutex_;
   bool tried_ = false;
   lt::Functions functions_;

@@ -15,6 +15,8 @@ using Handle = void*;  // A context, stream, event, module, function or graph.
 
 inline constexpr Status success = 0;
 inline constexpr Status out_of_memory = 2;
+inline constexpr Status stub_library = 34;
+inline constexpr Status no_device = 100;
 inline constexpr Status not_ready = 600;
 inline constexpr unsigned stream_follows_default = 0;
 inline constexpr unsigned stream_non_blocking = 1;

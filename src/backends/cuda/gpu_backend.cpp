@@ -21,7 +21,10 @@ Context retain_context(const GpuDescription& gpu) {
 class GpuBackend : public Backend {
  public:
   explicit GpuBackend(const GpuDescription& gpu)
-      : gpu_(gpu), context_(retain_context(gpu)), ring_(context_), cublas_(context_) {
+      : gpu_(gpu),
+        context_(retain_context(gpu)),
+        ring_(context_),
+        cublas_(context_, gpu.newest_cublas) {
     target = gpu.target;
     compiler_id = fmt::format("{}.{}", gpu.compiler.major, gpu.compiler.minor);
     for (const std::string& option : gpu.options) compiler_id += " " + option;
@@ -82,7 +85,7 @@ class GpuBackend : public Backend {
   }
 
   std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override {
-    return gpu_.has_cublas ? cublas_.plan(gemm) : nullptr;
+    return gpu_.newest_cublas != 0 ? cublas_.plan(gemm) : nullptr;
   }
 
  private:
@@ -116,7 +119,7 @@ std::vector<Candidate> list_gpus(int count, const std::function<Candidate(int)>&
   return candidates;
 } catch (const Error& error) {
   const std::string message = error.what();
-  return missing(message.substr(0, message.find(".\nFix")), fix);
+  return missing(message.substr(0, message.find(".\nFix")), fix, true);
 }
 
 std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu) {

@@ -16,7 +16,7 @@ struct GpuDescription {
   const c_family::Dialect* dialect;
   Target target;
   std::vector<std::string> foreign_options = {};  // Empty if it does not speak CUDA C++.
-  bool has_cublas = false;
+  int newest_cublas = 0;  // The last major version of cuBLASLt that can serve it, if any can.
 };
 
 /// A GPU that can be used. The two attributes are the vendor's numbers for its limits.

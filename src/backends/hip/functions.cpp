@@ -10,6 +10,10 @@ namespace {
 using cuda::Handle;
 using cuda::Status;
 
+/// Generated code needs none of HIP's header, and parsing it takes most of the time. The hiprtc of
+/// ROCm 6.0 to 6.2 does not know this option, and AMD's source says that a later one may drop it.
+constexpr const char* no_header = "--hiprtc-no-builtin-header";
+
 Extras extras;  // Filled once, by `driver`.
 
 /// ROCm 6 is the first whose compiler rounds a square root correctly without its device library.
@@ -91,6 +95,7 @@ cuda::Compiler load_hiprtc() {
   Library library("LANEWISE_HIPRTC", candidates_for("hiprtc"));
   LANEWISE_HIPRTC_FUNCTIONS(LANEWISE_HIP_LOAD)
   table.error = library.error();
+  table.dispensable_option = no_header;
   if (library.ok()) table.version(&table.major, &table.minor);
   return table;
 }
@@ -98,7 +103,6 @@ cuda::Compiler load_hiprtc() {
 #undef LANEWISE_HIP_LOAD
 
 std::vector<std::string> hiprtc_options(const std::string& architecture) {
-  // Generated code needs none of HIP's header, and parsing it would take most of the time.
   return {"--offload-arch=" + architecture,
           "-O3",
           "-std=c++17",
@@ -106,7 +110,7 @@ std::vector<std::string> hiprtc_options(const std::string& architecture) {
           "-ffp-contract=off",
           "-fno-gpu-flush-denormals-to-zero",
           "-fhip-fp32-correctly-rounded-divide-sqrt",
-          "--hiprtc-no-builtin-header"};
+          no_header};
 }
 
 }  // namespace lanewise::detail::hip

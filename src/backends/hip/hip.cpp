@@ -1,6 +1,11 @@
 #include "backends/hip/hip.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
 #include "backends/cuda/gpu_backend.hpp"
+#include "backends/device_files.hpp"
 #include "backends/hip/functions.hpp"
 #include "core/report.hpp"
 
@@ -20,7 +25,7 @@ Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& com
   if (!info.available) {
     info.reason = fmt::format("HIP gives it the architecture \"{}\" and wavefronts of {}.",
                               architecture, wavefront);
-    info.fix = "use this GPU through the webgpu backend.";
+    info.fix = "install its Vulkan driver, and use it through the webgpu backend.";
     return {info};
   }
   cuda::GpuDescription gpu{&driver,
@@ -51,20 +56,26 @@ std::vector<Candidate> discover_hip() {
   const cuda::Driver& driver = hip::driver();
   if (!driver.error.empty())
     return no_hip("HIP is missing: " + driver.error,
-                  "install ROCm 6 or later, if this machine has an AMD GPU.");
+                  "install ROCm 6 or later, if this machine has an AMD GPU.",
+                  DeviceFiles::own().amd);
   int count = 0;
   int version = 0;
   cuda::Status status = driver.device_count(&count);
   if (status == cuda::success) status = driver.init(0);
   if (status == cuda::success) status = driver.driver_version(&version);
   if (status != cuda::success || count == 0) {
+    // It gives the same answer if the user may not open the GPU as if the user has hidden it.
+    const bool is_hidden = std::ranges::any_of(
+        std::array{"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"},
+        [](const char* name) { return std::getenv(name) != nullptr; });
     return no_hip("HIP found no GPU: " + driver.describe(status),
-                  "check rocminfo and HIP_VISIBLE_DEVICES.");
+                  "check rocminfo and HIP_VISIBLE_DEVICES, and join the group that owns /dev/kfd.",
+                  DeviceFiles::own().amd && !is_hidden);
   }
   cuda::Compiler compiler = hip::load_hiprtc();
   if (!compiler.error.empty()) {
     return no_hip("hiprtc is missing: " + compiler.error,
-                  "install it, or set LANEWISE_HIPRTC to the path of libhiprtc.so.");
+                  "install it, or set LANEWISE_HIPRTC to the path of libhiprtc.so.", true);
   }
   // hiprtc gives the same version in every release, and the cache must tell them apart.
   compiler.major = version / 10'000'000;

@@ -1,5 +1,6 @@
 #include "backends/webgpu/webgpu.hpp"
 
+#include "backends/device_files.hpp"
 #include "backends/missing.hpp"
 #include "backends/webgpu/kernel_code.hpp"
 #include "backends/webgpu/queue.hpp"
@@ -53,20 +54,26 @@ constexpr Missing unavailable{"webgpu", "WebGPU"};
 }  // namespace webgpu
 
 std::vector<Candidate> discover_webgpu() {
+  const bool shows_gpu = DeviceFiles::own().other_gpu;
   if (!webgpu::api().error.empty()) {
     return webgpu::unavailable(
         "wgpu-native could not be loaded: " + webgpu::api().error,
-        "install wgpu-native 27, and name its library in LANEWISE_WGPU_LIBRARY.");
+        "install wgpu-native 27, and name its library in LANEWISE_WGPU_LIBRARY.", shows_gpu);
   }
   std::vector<Candidate> candidates;
   for (const webgpu::Adapter& adapter : webgpu::find_adapters()) {
     candidates.push_back(
         {adapter.info, [adapter] { return std::make_unique<webgpu::WebGpuBackend>(adapter); }});
   }
-  if (!candidates.empty()) return candidates;
-  return webgpu::unavailable("wgpu-native found no Vulkan, Metal or Direct3D 12 adapter",
-                             "install the GPU's driver and the Vulkan loader (libvulkan1 and "
-                             "mesa-vulkan-drivers on Debian).");
+  if (!candidates.empty() && (candidates.front().info.is_gpu || !shows_gpu)) return candidates;
+  candidates.push_back(
+      webgpu::unavailable(
+          "wgpu-native found no GPU through Vulkan, Metal or Direct3D 12",
+          "install the GPU's driver and the Vulkan loader (libvulkan1 and "
+          "mesa-vulkan-drivers on Debian), and join the group that owns its file in /dev/dri.",
+          shows_gpu)
+          .front());
+  return candidates;
 }
 
 }  // namespace lanewise::detail

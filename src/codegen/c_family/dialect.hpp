@@ -13,6 +13,8 @@ struct Dialect {
   ///  - `lw_shuffle(unsigned value, int lane, int active)`;
   ///  - `lw_ballot(bool, int active)`, which gives an `unsigned long long`.
   const char* prelude;
+  /// Follows the kernel.
+  const char* ending = "";
   /// Shared arrays that together are larger are given to the kernel at each launch.
   std::int64_t static_shared_bytes;
 };

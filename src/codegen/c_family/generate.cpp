@@ -29,7 +29,7 @@ class Generator {
       declare_arrays();
       emit_block(program_.body);
     });
-    return dialect_.prelude + text_.str() + "}\n";
+    return dialect_.prelude + text_.str() + "}\n" + dialect_.ending;
   }
 
  private:

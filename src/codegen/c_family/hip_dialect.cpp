@@ -5,9 +5,11 @@
 namespace lanewise::detail::c_family {
 
 // It is compiled without HIP's header, so it also makes the CUDA names that the generator uses
-// from Clang's built-in functions.
+// from Clang's built-in functions. Some versions of hiprtc include that header whatever they are
+// told, and then the namespace makes these names hide the header's.
 const Dialect hip_dialect = {
-    .prelude = R"(#define __global__ __attribute__((global))
+    .prelude = R"(namespace lw {
+#define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
 #define __launch_bounds__(lanes) __attribute__((amdgpu_flat_work_group_size(1, lanes)))
 #define LW_INLINE static inline __attribute__((device, always_inline))
@@ -64,6 +66,7 @@ LW_INLINE unsigned lw_shuffle(unsigned v, int lane, int) { return __builtin_amdg
 // 33 is the comparison "not equal".
 LW_INLINE lw_u64 lw_ballot(bool v, int) { return __builtin_amdgcn_uicmp(v, 0, 33); }
 )",
+    .ending = "}\n",
     .static_shared_bytes = std::numeric_limits<std::int64_t>::max(),
 };
 

@@ -63,9 +63,11 @@ bool multiply_by_vendor(const Product& product, bool tf32) {
   if (!is_float(type)) return false;
   DeviceState& device = product.c.device().state();
   const auto plan_for = [&](const Product& given) {
-    return device.backend->plan_gemm({given.c.dtype(), given.batch(), given.m(), given.n(),
-                                      given.k(), describe(given.a), describe(given.b),
-                                      describe(given.c), tf32 && type == float32});
+    return device.pool.with_room([&] {
+      return device.backend->plan_gemm({given.c.dtype(), given.batch(), given.m(), given.n(),
+                                        given.k(), describe(given.a), describe(given.b),
+                                        describe(given.c), tf32 && type == float32});
+    });
   };
   const std::shared_ptr<GemmPlan> plan = plan_for(product);
   if (plan == nullptr) {
@@ -79,9 +81,10 @@ bool multiply_by_vendor(const Product& product, bool tf32) {
   if (is_worth_padding(product, tf32 && type == float32)) {
     const Product wide{padded(product.a), padded(product.b),
                        empty(padded_shape(product.c), type, product.c.device())};
-    if (!multiply_by_vendor(wide, tf32)) return false;
-    product.c.assign(corner_like(wide.c, product.c));
-    return true;
+    if (multiply_by_vendor(wide, tf32)) {
+      product.c.assign(corner_like(wide.c, product.c));
+      return true;
+    }
   }
 
   const auto dense = [&](const Tensor& x) {
@@ -99,12 +102,16 @@ bool multiply_by_vendor(const Product& product, bool tf32) {
     touches.push_back({&workspace.allocation, true});
     scratch = origin_of(workspace);
   }
-  submit(
-      device, touches, "matmul",
-      [plan, a = origin_of(a), b = origin_of(b), c = origin_of(c), scratch](Queue& queue) {
-        plan->run(queue, a, b, c, scratch);
-      },
-      "kernel");
+  try {
+    submit(
+        device, touches, "matmul",
+        [plan, a = origin_of(a), b = origin_of(b), c = origin_of(c), scratch](Queue& queue) {
+          plan->run(queue, a, b, c, scratch);
+        },
+        "kernel");
+  } catch (const Unsupported&) {
+    return false;  // The library has declined the algorithm that it chose.
+  }
   return true;
 }
 
