@@ -16,11 +16,17 @@ constexpr std::chrono::milliseconds between_checks{25};
 constexpr std::chrono::milliseconds spinning_time{100};
 constexpr std::chrono::microseconds nap{100};
 
+/// Python's check may wait 5 ms for another thread, and here no work goes on meanwhile.
+constexpr std::chrono::milliseconds between_checks_of_work{100};
+
 thread_local InterruptionScope::Check thread_check = nullptr;
+thread_local Clock::time_point unchecked_since;  // Zero until a scope's first point.
 
 }  // namespace
 
-InterruptionScope::InterruptionScope(Check check) : outer_(std::exchange(thread_check, check)) {}
+InterruptionScope::InterruptionScope(Check check) : outer_(std::exchange(thread_check, check)) {
+  unchecked_since = {};
+}
 
 InterruptionScope::~InterruptionScope() { thread_check = outer_; }
 
@@ -44,6 +50,15 @@ void wait_interruptibly(StreamState& stream) {
   const std::unique_ptr<Fence> fence = stream.queue->signal(false);
   lock.unlock();
   wait_interruptibly(*fence);
+}
+
+void check_interruption() {
+  if (thread_check == nullptr) return;
+  const Clock::time_point now = Clock::now();
+  if (unchecked_since == Clock::time_point()) unchecked_since = now;
+  if (now - unchecked_since < between_checks_of_work) return;
+  thread_check();
+  unchecked_since = Clock::now();
 }
 
 }  // namespace lanewise::detail

@@ -1,4 +1,4 @@
-// Lets a language's runtime, such as Python's, break into the host's waits.
+// Lets a language's runtime, such as Python's, break into the host's waits and long calls.
 #pragma once
 
 #include "runtime/stream_state.hpp"
@@ -24,5 +24,9 @@ class InterruptionScope {
 /// Outside such a scope they do nothing.
 void wait_interruptibly(Fence& fence);
 void wait_interruptibly(StreamState& stream);
+
+/// For a point where a long call could stop and leave all data whole. Once a tenth of a second has
+/// passed since the scope's first such point, or the last check, it checks, and so may throw.
+void check_interruption();
 
 }  // namespace lanewise::detail

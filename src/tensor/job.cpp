@@ -6,6 +6,7 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "runtime/interruption.hpp"
 #include "tensor/storage.hpp"
 
 namespace lanewise::detail::tensor {
@@ -14,6 +15,10 @@ const Target& target_of(const Tensor& x) { return x.storage()->device.backend->t
 
 bool has_type(const Device& device, DType type) {
   return std::ranges::count(device.info().missing_types, type) == 0;
+}
+
+int usual_group(const Device& device) {
+  return static_cast<int>(std::bit_floor(0U + std::min(device.info().limits.group_lanes, 256)));
 }
 
 void require_same_device(const Tensor& a, const Tensor& b, const char* action) {
@@ -120,6 +125,8 @@ void Job::launch(const Shape& counts, const Shape& group, const std::string& key
     out_ = &out;
     build(out);
   });
+  // An algorithm changes what the user can see only in its last launch, so it may stop before any.
+  if (device->backend->runs_on_host) check_interruption();
   kernel->launch(*device, {counts, group.rank() != 0}, arguments);
 }
 

@@ -17,6 +17,8 @@ using Position = std::vector<ir::Value>;
 const Target& target_of(const Tensor& x);
 inline bool is_on_gpu(const Tensor& x) { return target_of(x).placement == Placement::hardware; }
 bool has_type(const Device& device, DType type);
+/// The lanes for a group of an algorithm's own: 256, or on the least of WebGPU's adapters 128.
+int usual_group(const Device& device);
 /// Throws unless both are on one device.
 void require_same_device(const Tensor& a, const Tensor& b, const char* action);
 

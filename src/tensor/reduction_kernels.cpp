@@ -47,7 +47,7 @@ Schedule stretch(const Space& space, Schedule schedule, std::int64_t steps) {
 }
 
 Schedule choose_schedule(const Space& space, Reduction kind, bool along_rows) {
-  constexpr int group = 256;
+  const int group = usual_group(Device(space.device()));
   const int last = space.rank() - 1;
   const std::int64_t size = space.shape()[along_rows ? last : last - 1];
   const bool is_gpu = space.is_on_gpu();

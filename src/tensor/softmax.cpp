@@ -159,12 +159,12 @@ Tensor softmax_by_groups(const Tensor& x, DType result_type, int lanes) {
   schedule.team = std::max(std::min(threads_for(16), 256), threads_for(most_per_thread));
   const bool is_long = schedule.team > lanes;
   schedule.team = std::min(schedule.team, lanes);
-  schedule.teams = std::max(256 / schedule.team, 1);
+  schedule.teams = std::max(std::min(lanes, 256) / schedule.team, 1);
   schedule.unroll = is_long ? std::max(8 / schedule.width, 1) : (vectors - 1) / schedule.team + 1;
   schedule.exact = schedule.unroll * schedule.team == vectors;
   const std::string key =
-      space.key() + key_of(is_long, schedule.team, schedule.width, schedule.unroll, schedule.exact,
-                           known_subgroup_size(device));
+      space.key() + key_of(is_long, schedule.team, schedule.teams, schedule.width, schedule.unroll,
+                           schedule.exact, known_subgroup_size(device));
   const auto kernel = library_kernel(key, "softmax", [&](ir::Builder& out) {
     (is_long ? emit_long_softmax : emit_softmax)(out, space, schedule);
   });

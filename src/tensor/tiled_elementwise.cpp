@@ -1,6 +1,7 @@
 #include "tensor/tiled_elementwise.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "tensor/job.hpp"
 #include "tensor/turn_block.hpp"
@@ -218,8 +219,8 @@ void run_tiled(Space& space, int axis) {
   tiling.width = std::min(space.vector_width(last, straight), space.vector_width(last - 1, turned));
   tiling.across = tiling.side / tiling.width;
   // Without wide accesses, more threads share the square, and each needs fewer addresses.
-  const int lanes =
-      std::min(tiling.width == 1 ? 1024 : 256, space.device().info.limits.group_lanes);
+  const int lanes = static_cast<int>(std::bit_floor(
+      0U + std::min(tiling.width == 1 ? 1024 : 256, space.device().info.limits.group_lanes)));
   tiling.down = std::min(lanes / tiling.across, tiling.side);
   if (!space.is_on_gpu()) {
     tiling.across = space.device().backend->target.max_subgroup_size;

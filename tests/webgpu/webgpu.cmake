@@ -13,7 +13,9 @@ add_test(NAME webgpu COMMAND webgpu_tests --gtest_brief=1)
 add_test(NAME webgpu.minimal COMMAND webgpu_tests --gtest_brief=1)
 add_test(NAME fuzz.webgpu.minimal COMMAND fuzz_tests --gtest_filter=*/webgpu --gtest_brief=1)
 set_property(TEST webgpu.minimal fuzz.webgpu.minimal APPEND PROPERTY ENVIRONMENT
-             LANEWISE_WEBGPU_DISABLE=push_constants,int64,float64,float16,subgroups,timestamps)
+             LANEWISE_WEBGPU_DISABLE=push_constants,int64,float64,float16,subgroups,timestamps,large_groups)
+add_test(NAME webgpu.small_groups COMMAND webgpu_tests --gtest_filter=Groups.* --gtest_brief=1)
+set_property(TEST webgpu.small_groups APPEND PROPERTY ENVIRONMENT LANEWISE_WEBGPU_DISABLE=large_groups)
 
 # Debian's lavapipe cuts long loops short, and a recent one does not.
 file(GLOB recent_lavapipe ${PROJECT_SOURCE_DIR}/.deps/lavapipe/share/vulkan/icd.d/lvp_icd.*.json)

@@ -1,6 +1,7 @@
 #include "backends/webgpu/adapter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <sstream>
 
 #include "core/process.hpp"
@@ -23,16 +24,20 @@ constexpr Feature optional_features[] = {
     {"timestamps", WGPUFeatureName_TimestampQuery},
 };
 
+/// Without it, a group has the least that Vulkan promises.
+constexpr std::string_view large_groups = "large_groups";
+
 /// The features to do without, so that one adapter can stand in for a lesser one.
 std::vector<std::string> disabled_features() {
   std::vector<std::string> names;
   std::istringstream list(environment("LANEWISE_WEBGPU_DISABLE"));
   for (std::string name; std::getline(list, name, ',');) {
-    if (std::ranges::none_of(optional_features,
-                             [&](Feature feature) { return name == feature.name; })) {
+    if (name != large_groups && std::ranges::none_of(optional_features, [&](Feature feature) {
+          return name == feature.name;
+        })) {
       throw ValueError(
           fmt::format("LANEWISE_WEBGPU_DISABLE names the unknown feature \"{}\".", name),
-          "list some of push_constants,int64,float64,float16,subgroups,timestamps.");
+          "list some of push_constants,int64,float64,float16,subgroups,timestamps,large_groups.");
     }
     names.push_back(name);
   }
@@ -46,12 +51,13 @@ const char* name_of(WGPUBackendType backend) {
 }
 
 /// The C API does not give the range of subgroup sizes. These are each vendor's, or else WebGPU's.
-std::pair<int, int> subgroup_range(std::uint32_t vendor) {
-  switch (vendor) {
+std::pair<int, int> subgroup_range(const WGPUAdapterInfo& about) {
+  // Mesa's number is that of lavapipe, and also of its drivers for GPUs that have none, as Apple's.
+  if (about.vendorID == 0x10005 && about.adapterType == WGPUAdapterType_CPU) return {4, 16};
+  switch (about.vendorID) {
     case 0x10de: return {32, 32};  // NVIDIA
     case 0x1002: return {32, 64};  // AMD
     case 0x8086: return {8, 32};   // Intel
-    case 0x10005: return {4, 16};  // Mesa's lavapipe
     default: return {4, 128};
   }
 }
@@ -72,6 +78,12 @@ void read_features(Adapter& adapter, const std::vector<std::string>& disabled) {
   adapter.limits.nextInChain = &native.chain;
   api().AdapterGetLimits(adapter.handle, &adapter.limits);
   adapter.limits.nextInChain = nullptr;
+  if (std::ranges::count(disabled, large_groups) != 0) {
+    WGPULimits& limits = adapter.limits;
+    limits.maxComputeInvocationsPerWorkgroup = 128;
+    limits.maxComputeWorkgroupSizeX = limits.maxComputeWorkgroupSizeY = 128;
+    limits.maxComputeWorkgroupStorageSize = 16 << 10;
+  }
 
   adapter.timestamps = has(WGPUFeatureName_TimestampQuery);
   adapter.features = {
@@ -83,12 +95,18 @@ void read_features(Adapter& adapter, const std::vector<std::string>& disabled) {
       .emulated = adapter.type == WGPUAdapterType_CPU};
 }
 
+std::uint32_t group_lanes(const WGPULimits& limits) {
+  return std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX);
+}
+
 Target target_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
-  const auto [fewest, most] = subgroup_range(about.vendorID);
+  const auto [fewest, most] = subgroup_range(about);
   const std::int64_t groups = adapter.limits.maxComputeWorkgroupsPerDimension;
   // Metal may write a whole vector to store one component of it, which would race.
   return {.placement = Placement::hardware,
           .vector_bytes = about.backendType == WGPUBackendType_Metal ? 0 : 16,
+          .default_group_lanes =
+              static_cast<int>(std::bit_floor(std::min(group_lanes(adapter.limits), 256U))),
           .min_subgroup_size = fewest,
           .max_subgroup_size = most,
           .max_grid = {groups, groups, groups},
@@ -113,8 +131,7 @@ DeviceInfo info_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
           .buffer_bytes = largest / 256 * 256,
           .shared_bytes = limits.maxComputeWorkgroupStorageSize,
           .local_bytes = 8 << 10,  // What WGSL promises for a function's variables.
-          .group_lanes = static_cast<int>(
-              std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX)),
+          .group_lanes = static_cast<int>(group_lanes(limits)),
           .subgroup_size = adapter.features.subgroups ? adapter.target.max_subgroup_size : 0}};
   if (!adapter.features.int64) info.missing_types = {int64, uint64};
   if (!adapter.features.float64) info.missing_types.push_back(float64);

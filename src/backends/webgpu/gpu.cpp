@@ -2,10 +2,16 @@
 
 #include <cstdlib>
 
+#include "backends/webgpu/survival.hpp"
 #include "core/host_memory.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::webgpu {
+namespace {
+
+constexpr const char* driver_failed = "its driver failed, or ended a kernel that ran too long.";
+
+}  // namespace
 
 Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
   WGPUNativeLimits native{};
@@ -24,7 +30,7 @@ Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
   descriptor.deviceLostCallbackInfo.userdata1 = this;
   descriptor.deviceLostCallbackInfo.callback = [](const WGPUDevice*, WGPUDeviceLostReason,
                                                   WGPUStringView, void* gpu, void*) {
-    static_cast<Gpu*>(gpu)->mark_lost("its driver failed, or ended a kernel that ran too long.");
+    static_cast<Gpu*>(gpu)->mark_lost(driver_failed);
   };
 
   // wgpu-native answers before the request returns.
@@ -70,6 +76,12 @@ Owned<WGPUBuffer> Gpu::create_buffer(std::uint64_t bytes, WGPUBufferUsage usage)
 void Gpu::mark_lost(const std::string& reason) {
   std::call_once(loses_, [&] { reason_ = reason; });
   lost_ = true;
+}
+
+void Gpu::call_or_lose(const std::function<void()>& call) {
+  require_alive();
+  if (!survives(call)) mark_lost(driver_failed);
+  require_alive();
 }
 
 void Gpu::require_alive() const {

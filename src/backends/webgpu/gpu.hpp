@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 
 #include "backends/webgpu/adapter.hpp"
@@ -37,6 +38,8 @@ class Gpu {
   void require_alive() const;
   /// For a failure that took accepted work with it, so that no later result could be trusted.
   void mark_lost(const std::string& reason);
+  /// Makes one of the calls that abort if they fail, and throws instead. See survival.hpp.
+  void call_or_lose(const std::function<void()>& call);
 
   const Adapter adapter;
   WGPUDevice device = nullptr;

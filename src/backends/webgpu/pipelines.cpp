@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/webgpu/before_exit.hpp"
 #include "core/float_mode.hpp"
 
 namespace lanewise::detail::webgpu {
@@ -111,6 +112,7 @@ WGPUBindGroup Pipelines::group_for(WGPUBindGroupLayout layout, std::span<const S
 }
 
 WGPUComputePassEncoder Pipelines::bind(const Pipeline& pipeline, std::span<const Range> ranges) {
+  if (gpu_.adapter.features.emulated) watch_this_thread();
   WGPUComputePassEncoder pass = timeline_.pass();
   api().ComputePassEncoderSetPipeline(pass, pipeline.handle.get());
   timeline_.require_accepted();

@@ -82,9 +82,12 @@ Spot Timeline::reserve(Staging Batch::* side, std::uint64_t bytes) {
     }
     staging.buffer = std::move(idle.back());
     idle.pop_back();
-    if (up)
-      mapped_up_ = static_cast<std::byte*>(
-          api().BufferGetMappedRange(staging.buffer.get(), 0, staging_bytes));
+    if (up) {
+      gpu_.call_or_lose([&] {
+        mapped_up_ = static_cast<std::byte*>(
+            api().BufferGetMappedRange(staging.buffer.get(), 0, staging_bytes));
+      });
+    }
   }
   const Spot spot{staging.buffer.get(), staging.used};
   staging.used += round_up(bytes, 16);
@@ -161,7 +164,7 @@ void Timeline::submit() {
   if (batch.up.buffer != nullptr) api().BufferUnmap(batch.up.buffer.get());
   require_accepted();  // wgpu-native aborts if it is given commands that failed.
   WGPUCommandBuffer handle = commands.get();
-  api().QueueSubmit(gpu_.queue, 1, &handle);
+  gpu_.call_or_lose([&] { api().QueueSubmit(gpu_.queue, 1, &handle); });
   require_accepted();
   await_callbacks(batch);
   require_accepted();
@@ -192,7 +195,7 @@ void Timeline::await_callbacks(Batch& batch) {
 void Timeline::poll() {
   gpu_.require_alive();
   if (!running_.empty() && running_.front()->awaited != 0)
-    api().DevicePoll(gpu_.device, 0, nullptr);
+    gpu_.call_or_lose([&] { api().DevicePoll(gpu_.device, 0, nullptr); });
   while (!running_.empty() && running_.front()->awaited == 0) {
     if (running_.front()->failed) gpu_.mark_lost("its memory could not be mapped.");
     gpu_.require_alive();
@@ -205,8 +208,11 @@ void Timeline::retire(Batch& batch) {
   if (batch.up.buffer != nullptr) idle_up_.push_back(std::move(batch.up.buffer));
   if (batch.down.buffer == nullptr) return;
   WGPUBuffer buffer = batch.down.buffer.get();
-  const auto* bytes =
-      static_cast<const std::byte*>(api().BufferGetConstMappedRange(buffer, 0, batch.down.used));
+  const std::byte* bytes = nullptr;
+  gpu_.call_or_lose([&] {
+    bytes =
+        static_cast<const std::byte*>(api().BufferGetConstMappedRange(buffer, 0, batch.down.used));
+  });
   for (const Readback& readback : batch.readbacks)
     copy_bytes(readback.target, bytes + readback.offset, readback.bytes);
   api().BufferUnmap(buffer);

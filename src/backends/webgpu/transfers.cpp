@@ -12,7 +12,7 @@ constexpr const char* merge_source = R"(
 @group(0) @binding(1) var<storage, read_write> into: array<u32>;
 @group(0) @binding(2) var<storage, read> scratch: array<u32>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(128)
 fn main(@builtin(global_invocation_id) lane: vec3<u32>) {
   let at = launch.into_offset / 4u + lane.x;
   if 4u * at >= launch.into_offset + launch.bytes { return; }
@@ -112,7 +112,7 @@ void Transfers::merge(Spot target, std::uint64_t source_offset, std::uint64_t by
                              static_cast<std::uint32_t>(source_offset),
                              static_cast<std::uint32_t>(bytes)};
   api().ComputePassEncoderDispatchWorkgroups(pipelines_.bind_own(merge_, ranges, words),
-                                             span / 4 / 256 + 1, 1, 1);
+                                             span / 4 / 128 + 1, 1, 1);
   timeline_.require_accepted();
 }
 

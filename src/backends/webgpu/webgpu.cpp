@@ -2,6 +2,7 @@
 
 #include "backends/device_files.hpp"
 #include "backends/missing.hpp"
+#include "backends/webgpu/before_exit.hpp"
 #include "backends/webgpu/kernel_code.hpp"
 #include "backends/webgpu/queue.hpp"
 #include "backends/webgpu/shader_code.hpp"
@@ -27,6 +28,13 @@ class WebGpuBackend : public Backend {
   }
 
   std::unique_ptr<Queue> create_queue() override { return webgpu::create_queue(context_); }
+
+  /// Once this has been made, the device is open for good.
+  std::unique_ptr<Queue> create_default_queue() override {
+    std::unique_ptr<Queue> queue = create_queue();
+    if (context_.gpu.adapter.features.emulated) finish_before_exit(context_.timeline);
+    return queue;
+  }
 
   std::string generate(const ir::Program& program) override {
     return wgsl::generate(program, context_.gpu.adapter.features);

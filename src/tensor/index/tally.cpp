@@ -5,16 +5,12 @@
 #include "lanewise/tensor/creation.hpp"
 
 namespace lanewise::detail::tensor {
-namespace {
 
 using ir::Expr;
 
-constexpr int lanes = 256;
-
-}  // namespace
-
 Tensor Tally::run(const char* key, const std::function<void(Expr, const Count&)>& classify) {
   const Device device = values_.device();
+  const int lanes = usual_group(device);
   // WebGPU has only 32-bit atomics.
   const Tensor counts = zeros(bins_, values_.size() >> 31 == 0 ? int32 : int64, device);
   if (values_.size() == 0) return converted(counts, int64);

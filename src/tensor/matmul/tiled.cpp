@@ -198,7 +198,9 @@ void multiply_in_tiles(const Product& product) {
   std::vector<Tiles> choices(std::end(all_tiles) - (is_large ? std::size(all_tiles) : 1),
                              std::end(all_tiles));
   std::erase_if(choices, [&](const Tiles& tiles) {
-    return shared_elements(tiles) * bytes > product.c.device().info().limits.shared_bytes;
+    const DeviceLimits& limits = product.c.device().info().limits;
+    return shared_elements(tiles) * bytes > limits.shared_bytes ||
+           tiles.lanes() > limits.group_lanes;
   });
   if (choices.empty()) return multiply_directly(product);
   // Below this, no number of calls that is likely would repay compiling the other choices.

@@ -129,7 +129,7 @@ void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Ten
 }
 
 void scan_by_columns(const Scan& scan) {
-  constexpr int columns = 8;
+  const int columns = usual_group(scan.source.device()) / column_chunks;
   Job job("scan by columns");
   const Job::Argument source = job.reads(scan.source);
   const Job::Argument result = job.writes(scan.result);
@@ -165,7 +165,7 @@ void scan_by_columns(const Scan& scan) {
 
 RowTiles::RowTiles(const Scan& scan) : width(size_of(scan.accumulator) == 8 ? 2 : 4) {
   const std::int64_t runs = divide_up(scan.source.shape()[1], width);
-  lanes = std::max(power_to_cover(divide_up(runs, 2), 256), 32);
+  lanes = std::max(power_to_cover(divide_up(runs, 2), usual_group(scan.source.device())), 32);
   vectors = power_to_cover(divide_up(runs, lanes), 8);
 }
 

@@ -46,7 +46,7 @@ class PassArguments {
 /// element. Returns the running totals of their counts, as (rows, tiles, digits).
 Tensor move_serially(const RadixPass& pass, const std::optional<Tensor>& given = {});
 
-/// For a GPU: a group takes each tile. It needs this much shared memory.
+/// For a GPU: a group takes each tile. It needs a lane for each digit, and this much shared memory.
 inline constexpr std::int64_t least_shared_for_radix = 24 << 10;
 void move_in_groups(const RadixPass& pass);
 

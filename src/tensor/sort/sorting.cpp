@@ -45,8 +45,8 @@ void sort_short_rows(Order order, const Tensor& patterns, const Tensor& result, 
 
 void sort_by_digits(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
   const Device device = patterns.device();
-  const bool in_groups =
-      is_on_gpu(patterns) && device.info().limits.shared_bytes >= least_shared_for_radix;
+  const bool in_groups = is_on_gpu(patterns) && usual_group(device) >= RadixPass::digits &&
+                         device.info().limits.shared_bytes >= least_shared_for_radix;
   RadixPass pass{order, 0, patterns, {}, {}, {}};
   for (; pass.shift < bits_of(order.type); pass.shift += RadixPass::digit_bits) {
     const int left = (bits_of(order.type) - pass.shift) / RadixPass::digit_bits;

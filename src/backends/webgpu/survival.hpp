@@ -1,0 +1,17 @@
+// wgpu-native has no way to report a failure of `wgpuQueueSubmit`, `wgpuDevicePoll` or the getters
+// of a mapped range. They panic, which prints the cause, releases their locks and calls `abort`.
+// Yet the first two are where a driver says that it has lost the device, so no test beforehand can
+// tell.
+//
+// POSIX lets a program outlive `abort` if its handler for SIGABRT does not return. This one jumps
+// back if its thread is in such a call, and passes any other abort on to the handler before it.
+#pragma once
+
+#include <functional>
+
+namespace lanewise::detail::webgpu {
+
+/// Returns false if `call` aborted. It must make one call of wgpu-native, and own nothing.
+bool survives(const std::function<void()>& call);
+
+}  // namespace lanewise::detail::webgpu
