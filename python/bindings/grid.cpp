@@ -7,6 +7,7 @@
 #include "bindings/communicator.hpp"
 #include "bindings/define.hpp"
 #include "bindings/recorder.hpp"
+#include "grid/interrupted.hpp"
 #include "grid/planner.hpp"
 
 namespace lanewise::python {
@@ -105,9 +106,21 @@ void apply_to(const RecordedStencil& self, nb::handle definition, nb::handle out
 void advance_by(const RecordedStencil& self, nb::handle definition, Given<std::int64_t> count,
                 const nb::tuple& given) {
   const std::int64_t steps = count.read("advance");
+  grids::Interrupted end{nullptr, steps};
   with_arguments(self, definition, given, [&](const auto& arguments) {
-    grids::advance_stencil(*self.state, steps, arguments);
+    try {
+      grids::advance_stencil(*self.state, steps, arguments);
+    } catch (const grids::Interrupted& early) {
+      end = early;
+    }
   });
+  try {
+    if (end.cause) std::rethrow_exception(end.cause);
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();  // It came during the last passes.
+  } catch (const nb::python_error& error) {
+    error.value().attr("steps_taken") = end.steps;
+    throw;
+  }
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include "core/report.hpp"
 #include "grid/call.hpp"
 #include "grid/exchange.hpp"
+#include "grid/interrupted.hpp"
 #include "grid/planner.hpp"
 #include "grid/ranks.hpp"
+#include "runtime/interruption.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
@@ -35,6 +37,14 @@ std::pair<Box, std::vector<Box>> split_off_rim(const GridState& grid, std::span<
   return {core, rim};
 }
 
+/// Ranks could not stop at one step without a vote at each, so they go on.
+std::exception_ptr interruption_of(const Call& call) try {
+  if (call.geometry().comm.size() == 1) check_interruption();
+  return nullptr;
+} catch (...) {
+  return std::current_exception();
+}
+
 class Runner {
  public:
   Runner(StencilState& stencil, const Call& call)
@@ -47,12 +57,17 @@ class Runner {
     }
   }
 
-  /// With more than one step, the targets are the first fields.
+  /// With more than one step, the targets are the first fields. It may stop between two passes.
   void run(std::int64_t steps) {
     const DeviceState& device = call_.geometry().device;
     const int deepest = steps > 1 ? call_.deepest_pass() : 1;
     std::shared_ptr<Schedule> schedule;
-    for (std::int64_t done = 0; done < steps; done += schedule->steps) {
+    std::exception_ptr stop;
+    std::int64_t done = 0;
+    for (; done < steps; done += schedule->steps) {
+      if (steps > 1) stop = interruption_of(call_);
+      if (stop && done == 0) throw Interrupted{stop, 0};
+      if (stop) break;
       if (schedule == nullptr || schedule->steps > steps - done) {
         const auto most = static_cast<int>(std::min<std::int64_t>(deepest, steps - done));
         schedule = stencil_.schedule_for(device, call_.setting, most);
@@ -68,6 +83,7 @@ class Runner {
     for (std::size_t k = 0; k < in_spare_.size(); ++k) {
       if (in_spare_[k]) call_.targets[k]->accept_spare();
     }
+    if (stop) throw Interrupted{stop, done};
   }
 
  private:
@@ -167,8 +183,11 @@ void advance_stencil(StencilState& stencil, std::int64_t steps,
   // An argument that aliases an updated grid must see each step.
   const bool aliased = std::ranges::any_of(
       call.targets, [&](const GridState* target) { return call.readers_of(*target) > 1; });
-  for (std::int64_t done = 0; done < steps; done += aliased ? 1 : steps)
+  for (std::int64_t done = 0; done < steps; done += aliased ? 1 : steps) {
+    if (const std::exception_ptr stop = aliased ? interruption_of(call) : nullptr)
+      throw Interrupted{stop, done};
     Runner(stencil, call).run(aliased ? 1 : steps);
+  }
 }
 
 }  // namespace lanewise::detail::grid

@@ -23,7 +23,8 @@ struct Gemm {
   DType type;
   std::int64_t batch, m, n, k;
   Matrices a, b, c;
-  bool tf32 = false;  // Whether float32 inputs may be rounded to TensorFloat-32.
+  bool tf32 = false;         // Whether float32 inputs may be rounded to TensorFloat-32.
+  bool accumulates = false;  // Whether the product is added to c. Only on the host.
 
   auto operator<=>(const Gemm& other) const = default;
 };

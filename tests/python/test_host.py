@@ -80,3 +80,53 @@ def test_nvrtc_is_looked_for_where_python_imports_from(run_script, tmp_path):
         PRETEND_CUDA_VERSION="40000",
     )
     assert str(wheel) in printed
+
+
+INTERRUPTED = """
+    import os, signal, threading, time
+    import numpy as np
+    import lanewise as lw
+
+    def interrupted(work):
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            work()
+        except KeyboardInterrupt as error:
+            return error
+"""
+
+
+@pytest.mark.parametrize("aliased", [False, True])
+def test_ctrl_c_stops_advance_after_a_whole_step(run_script, aliased):
+    script = f"""
+    @lw.stencil
+    def shift(u: lw.Near[lw.int32], count: lw.Near[lw.int32], other: lw.Near[lw.int32]):
+        return u[1, -1], count[0, 0] + 1 + 0 * other[0, 0]
+
+    start = np.arange(301 * 503, dtype=np.int32).reshape(301, 503)
+    u, count, other = (
+        lw.Grid(start.shape, halo=1, dtype=lw.int32, boundary=lw.Boundary.periodic()) for _ in "123"
+    )
+    u.scatter(start)
+    grids = (u, count, u if {aliased} else other)
+    steps = 0
+    for _ in range(3):  # The first may be spent compiling.
+        steps += interrupted(lambda: shift.advance(10**9, *grids)).steps_taken
+    shift.advance(3, *grids)
+    steps += 3
+    print(steps > 3, (count.gather() == steps).all())
+    print(np.array_equal(u.gather(), np.roll(start, (-steps, steps), (0, 1))))
+    """
+    assert run_script(INTERRUPTED + script).split() == ["True"] * 3
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_ctrl_c_stops_a_long_product(run_script, dtype):
+    """On one thread, the whole would take half a minute or more."""
+    script = f"""
+    a = lw.eval(lw.ones((12000, 12000), dtype="{dtype}"))
+    start = time.process_time()
+    print(interrupted(lambda: a @ a) is not None, time.process_time() - start < 5, a[-1, -1].item())
+    """
+    printed = run_script(INTERRUPTED + script, LANEWISE_THREADS="1").split()
+    assert printed[:2] == ["True", "True"] and float(printed[2]) == 1

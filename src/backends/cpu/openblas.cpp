@@ -113,7 +113,8 @@ class Plan : public GemmPlan {
       };
       multiply_(row_major, order(gemm_.a), order(gemm_.b), number(gemm_.m), number(gemm_.n),
                 number(gemm_.k), 1, start(a, gemm_.a), number(gemm_.a.leading), start(b, gemm_.b),
-                number(gemm_.b.leading), 0, start(c, gemm_.c), number(gemm_.c.leading));
+                number(gemm_.b.leading), gemm_.accumulates ? 1 : 0, start(c, gemm_.c),
+                number(gemm_.c.leading));
     }
   }
 

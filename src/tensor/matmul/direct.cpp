@@ -4,17 +4,17 @@
 #include "tensor/matmul/product.hpp"
 
 namespace lanewise::detail::tensor {
+namespace {
 
 using ir::Expr;
 
-void multiply_directly(const Product& product) {
+void multiply_part(const Product& product) {
   const int rows = is_on_gpu(product.c) || product.m() < 4 ? 1 : 4;
   const DType type = accumulator_of_product(product.c.dtype());
   Job job("direct matmul");
   job.check_bounds(product_fault);
   const Job::Argument a = job.reads(product.a);
-  const bool turns = product.m() > 16 && product.b.strides()[2] != 1;
-  const Job::Argument b = job.reads(turns ? contiguous(product.b) : product.b);
+  const Job::Argument b = job.reads(product.b);
   const Job::Argument c = job.writes(product.c);
   const Shape lanes{product.batch(), divide_up(product.m(), rows), product.n()};
   job.launch(lanes, {}, key_of(rows), [&](ir::Builder& out) {
@@ -33,6 +33,14 @@ void multiply_directly(const Product& product) {
     for (int r = 0; r < rows; ++r)
       out.if_(row(r) < c.shape(1), [&] { c.store({item, row(r), column}, out.get(totals[r])); });
   });
+}
+
+}  // namespace
+
+void multiply_directly(const Product& product) {
+  const bool turns = product.m() > 16 && product.b.strides()[2] != 1;
+  in_parts({product.a, turns ? contiguous(product.b) : product.b, product.c}, 0x1p30,
+           multiply_part);
 }
 
 }  // namespace lanewise::detail::tensor

@@ -9,6 +9,7 @@ namespace lanewise::detail::tensor {
 /// none is empty.
 struct Product {
   Tensor a, b, c;
+  bool accumulates = false;  // Whether it is added to c, as a part cut along k is.
 
   std::int64_t batch() const { return c.shape()[0]; }
   std::int64_t m() const { return c.shape()[1]; }
@@ -28,6 +29,11 @@ inline ir::Expr multiply_add(ir::Expr a, ir::Expr b, ir::Expr total) {
 
 /// The advice for a fault, which these kernels keep their checks for.
 inline constexpr const char* product_fault = "report this as a bug in Lanewise.";
+
+/// Nothing can interrupt a launch on the host. So there, this cuts a product of more than
+/// `terms_per_thread` multiplications for each thread into parts, by batch and by rows.
+void in_parts(const Product& product, double terms_per_thread,
+              const std::function<void(const Product&)>& multiply);
 
 /// Through the vendor's library. Returns false if there is none that can.
 bool multiply_by_vendor(const Product& product, bool tf32);

@@ -56,42 +56,20 @@ Tensor padded(const Tensor& x) {
   return wide;
 }
 
-}  // namespace
-
-bool multiply_by_vendor(const Product& product, bool tf32) {
-  const DType type = product.c.dtype();
-  if (!is_float(type)) return false;
+std::shared_ptr<GemmPlan> plan_for(const Product& product, bool tf32) {
   DeviceState& device = product.c.device().state();
-  const auto plan_for = [&](const Product& given) {
-    return device.pool.with_room([&] {
-      return device.backend->plan_gemm({given.c.dtype(), given.batch(), given.m(), given.n(),
-                                        given.k(), describe(given.a), describe(given.b),
-                                        describe(given.c), tf32 && type == float32});
-    });
-  };
-  const std::shared_ptr<GemmPlan> plan = plan_for(product);
-  if (plan == nullptr) {
-    if (!is_half(type) || is_on_gpu(product.c)) return false;
-    const Product wide{astype(product.a, float32), astype(product.b, float32),
-                       empty(product.c.shape(), float32, product.c.device())};
-    if (!multiply_by_vendor(wide, false)) return false;
-    product.c.assign(astype(wide.c, type));
-    return true;
-  }
-  if (is_worth_padding(product, tf32 && type == float32)) {
-    const Product wide{padded(product.a), padded(product.b),
-                       empty(padded_shape(product.c), type, product.c.device())};
-    if (multiply_by_vendor(wide, tf32)) {
-      product.c.assign(corner_like(wide.c, product.c));
-      return true;
-    }
-  }
+  return device.pool.with_room([&] {
+    return device.backend->plan_gemm({product.c.dtype(), product.batch(), product.m(), product.n(),
+                                      product.k(), describe(product.a), describe(product.b),
+                                      describe(product.c), tf32, product.accumulates});
+  });
+}
 
-  const auto dense = [&](const Tensor& x) {
-    return (is_dense(x) ? x : astype(x, type)).evaluated();
-  };
-  const ArrayRef a = dense(product.a);
-  const ArrayRef b = dense(product.b);
+/// The operands are dense.
+void run_plan(const std::shared_ptr<GemmPlan>& plan, const Product& product) {
+  DeviceState& device = product.c.device().state();
+  const ArrayRef a = product.a.evaluated();
+  const ArrayRef b = product.b.evaluated();
   const ArrayRef c = product.c.evaluated();
   std::vector<Touch> touches = {
       {&a.allocation, false}, {&b.allocation, false}, {&c.allocation, true}};
@@ -102,13 +80,63 @@ bool multiply_by_vendor(const Product& product, bool tf32) {
     touches.push_back({&workspace.allocation, true});
     scratch = origin_of(workspace);
   }
+  submit(
+      device, touches, "matmul",
+      [plan, a = origin_of(a), b = origin_of(b), c = origin_of(c), scratch](Queue& queue) {
+        plan->run(queue, a, b, c, scratch);
+      },
+      "kernel");
+}
+
+/// About half a second of one core.
+double terms_in_a_part(DType type) { return 0x1p36 / size_of(type); }
+
+/// OpenBLAS works through k in slabs anyway, so a cut there costs nothing, while each cut by rows
+/// packs b again. It changes the order of the sums, and so depends on the shape alone.
+void run_in_parts(const Product& product) {
+  const double most = terms_in_a_part(product.c.dtype());
+  if (product.k() < 2048 ||
+      static_cast<double>(product.m() * product.n()) * static_cast<double>(product.k()) <= most) {
+    return in_parts(product, most,
+                    [](const Product& part) { run_plan(plan_for(part, false), part); });
+  }
+  const Slice first{0, product.k() / 2}, second{product.k() / 2};
+  run_in_parts(
+      {product.a(ellipsis, first), product.b(Slice{}, first), product.c, product.accumulates});
+  run_in_parts({product.a(ellipsis, second), product.b(Slice{}, second), product.c, true});
+}
+
+}  // namespace
+
+bool multiply_by_vendor(const Product& product, bool tf32) {
+  const DType type = product.c.dtype();
+  if (!is_float(type)) return false;
+  tf32 = tf32 && type == float32;
+  const std::shared_ptr<GemmPlan> plan = plan_for(product, tf32);
+  if (plan == nullptr) {
+    if (!is_half(type) || is_on_gpu(product.c)) return false;
+    const Product wide{astype(product.a, float32), astype(product.b, float32),
+                       empty(product.c.shape(), float32, product.c.device())};
+    if (!multiply_by_vendor(wide, false)) return false;
+    product.c.assign(astype(wide.c, type));
+    return true;
+  }
+  if (is_worth_padding(product, tf32)) {
+    const Product wide{padded(product.a), padded(product.b),
+                       empty(padded_shape(product.c), type, product.c.device())};
+    if (multiply_by_vendor(wide, tf32)) {
+      product.c.assign(corner_like(wide.c, product.c));
+      return true;
+    }
+  }
+
+  const auto dense = [&](const Tensor& x) { return is_dense(x) ? x : astype(x, type); };
+  const Product ready{dense(product.a), dense(product.b), product.c};
+  const bool is_long = !is_on_gpu(product.c) &&
+                       static_cast<double>(product.c.size()) * static_cast<double>(product.k()) >
+                           terms_in_a_part(type);
   try {
-    submit(
-        device, touches, "matmul",
-        [plan, a = origin_of(a), b = origin_of(b), c = origin_of(c), scratch](Queue& queue) {
-          plan->run(queue, a, b, c, scratch);
-        },
-        "kernel");
+    is_long ? run_in_parts(ready) : run_plan(plan, ready);
   } catch (const Unsupported&) {
     return false;  // The library has declined the algorithm that it chose.
   }
