@@ -38,7 +38,8 @@ void run(std::int64_t side, const Communicator& comm) {
 }  // namespace lanewise::bench
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   try {
     const lanewise::Communicator world = MPI_COMM_WORLD;
     const std::vector<std::string> arguments(argv + 1, argv + argc);

@@ -2,19 +2,20 @@
 #include "bindings/communicator.hpp"
 
 #include "bindings/define.hpp"
-#include "grid/ranks.hpp"
+#include "grid/adopted.hpp"
 
 namespace lanewise::python {
 namespace {
 
-using detail::grid::Ranks;
+namespace grids = detail::grid;
 
-/// Calls a `lanewise._ranks.Transport`, which its module keeps alive.
-class PythonTransport : public detail::grid::Transport {
+/// Calls a `lanewise._ranks.Transport`, and keeps it alive until `close`.
+class PythonTransport : public grids::Transport {
  public:
-  explicit PythonTransport(nb::handle object) : object_(object) {
+  explicit PythonTransport(nb::handle object) : object_(object.inc_ref()) {
     rank = nb::cast<int>(object.attr("rank"));
     size = nb::cast<int>(object.attr("size"));
+    serves_any_thread = nb::cast<bool>(object.attr("serves_any_thread"));
   }
 
   int send(int peer, int tag, std::span<const std::byte> bytes) override {
@@ -36,6 +37,14 @@ class PythonTransport : public detail::grid::Transport {
   void abort() override {
     const nb::gil_scoped_acquire gil;
     object_.attr("abort")();
+  }
+  void close() override {
+    const nb::gil_scoped_acquire gil;
+    nb::steal(object_).attr("close")();
+  }
+  bool is_main_thread() override {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<bool>(object_.attr("is_main_thread")());
   }
 
  private:
@@ -68,17 +77,17 @@ Communicator Reader<Communicator>::read(nb::handle object, const char* function)
 void bind_communicator(nb::module_& module) {
   using Released = nb::call_guard<WithoutGil>;
   nb::class_<Communicator>(module, "Ranks")
-      .def("__init__",
-           [](Communicator* self, nb::handle transport) {
-             new (self) Communicator(
-                 std::make_shared<Ranks>(std::make_unique<PythonTransport>(transport)));
-           })
-      .def(
-          "start_leaving", [](const Communicator& self) { self.ranks()->start_leaving(); },
-          Released())
-      .def(
-          "finish_leaving", [](const Communicator& self) { self.ranks()->finish_leaving(); },
-          Released());
+      .def_static("require_thread", grids::require_mpi_thread)
+      .def_static("adopt",
+                  [](nb::handle object) {
+                    auto transport = std::make_unique<PythonTransport>(object);
+                    return without_gil([&] { return grids::adopt_ranks(std::move(transport)); });
+                  })
+      .def_static(
+          "of",
+          [](grids::Adoption adoption) { return Communicator(grids::adopted_ranks(adoption)); })
+      .def_static("disown", grids::disown_ranks, Released())
+      .def_static("leave_all", grids::leave_all_ranks, Released());
   define(module, "all_reduce", reduce_over, "x"_a, "op"_a, "comm"_a.none(),
          "Combines the ranks' tensors element by element, by \"sum\", \"min\" or \"max\".");
 }

@@ -15,11 +15,12 @@ from lanewise._errors import wrong_type, wrong_value
 class Transport:
     """`Transport` of src/grid/ranks.hpp, on a communicator that nothing else uses."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, mpi: Any, comm: Any) -> None:
+        self.mpi = mpi
         self.comm = comm.Dup()
         self.rank, self.size = comm.rank, comm.size
         self.requests: dict[int, Any] = {}
-        self.ranks = _core.Ranks(self)
+        self.serves_any_thread = _serves_any_thread(mpi)
 
     def _started(self, request: Any) -> int:
         number = next(k for k in itertools.count() if k not in self.requests)
@@ -39,26 +40,26 @@ class Transport:
         return self.requests[number].Test() and self.requests.pop(number) is not None
 
     def abort(self) -> None:
-        sys.modules["mpi4py.MPI"].COMM_WORLD.Abort(1)
+        self.mpi.COMM_WORLD.Abort(1)
+
+    def close(self) -> None:
+        self.comm.Free()
+
+    def is_main_thread(self) -> bool:
+        return bool(self.mpi.Is_thread_main())
 
 
-_adopted: list[Transport] = []
-
-
-@functools.cache
-def _leave() -> None:
-    """Runs once: at the start of `MPI.Finalize`, or at exit, before mpi4py would call that."""
-    for transport in _adopted:
-        transport.ranks.start_leaving()
-    for transport in _adopted:
-        transport.ranks.finish_leaving()
+def _serves_any_thread(mpi: Any) -> bool:
+    return bool(mpi.Query_thread() >= mpi.THREAD_SERIALIZED)
 
 
 @functools.cache
 def _attribute_key(mpi: Any) -> Any:
-    atexit.register(_leave)
-    mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=lambda *_: _leave()), True)
-    return mpi.Comm.Create_keyval()
+    # Ranks leave at the start of `MPI.Finalize`, or at exit, before mpi4py would call that.
+    atexit.register(_core.Ranks.leave_all)
+    at_end = mpi.Comm.Create_keyval(delete_fn=lambda *_: _core.Ranks.leave_all())
+    mpi.COMM_SELF.Set_attr(at_end, True)
+    return mpi.Comm.Create_keyval(delete_fn=lambda _comm, _key, number: _core.Ranks.disown(number))
 
 
 def adopt(comm: Any, function: str) -> _core.Ranks:
@@ -74,9 +75,8 @@ def adopt(comm: Any, function: str) -> _core.Ranks:
             "a communicator is used while MPI is not running.",
             "use it between MPI.Init and MPI.Finalize.",
         )
+    _core.Ranks.require_thread(_serves_any_thread(mpi), mpi.Is_thread_main())
     key = _attribute_key(mpi)
     if comm.Get_attr(key) is None:
-        _adopted.append(Transport(comm))
-        comm.Set_attr(key, _adopted[-1])
-    transport: Transport = comm.Get_attr(key)
-    return transport.ranks
+        comm.Set_attr(key, _core.Ranks.adopt(Transport(mpi, comm)))
+    return _core.Ranks.of(comm.Get_attr(key))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "core/report.hpp"
 
@@ -21,6 +22,14 @@ void in_pieces(std::span<Byte> bytes, const Start& start) {
 
 }  // namespace
 
+void require_mpi_thread(bool serves_any_thread, bool is_main_thread) {
+  if (serves_any_thread || is_main_thread) return;
+  throw ValueError(
+      "ranks are asked to communicate on a thread that did not start MPI, and MPI was started for "
+      "one thread only.",
+      "make the call on that thread, or give MPI_Init_thread the level MPI_THREAD_SERIALIZED.");
+}
+
 Ranks::Ranks(std::unique_ptr<Transport> transport)
     : transport_(std::move(transport)),
       farewell_(transport_->receive(previous(), farewell_tag,
@@ -31,6 +40,7 @@ void Ranks::together(const std::function<void()>& work) {
     throw ValueError("ranks are asked to communicate after MPI was finalised.",
                      "finish with every grid that has a communicator before MPI_Finalize.");
   }
+  if (!transport_->serves_any_thread) require_mpi_thread(false, transport_->is_main_thread());
   ++operations_;
   try {
     work();
@@ -105,16 +115,17 @@ void Ranks::watch_previous() {
       error.empty() ? "\nFix: make the same calls on every rank." : " Its last error: " + error));
 }
 
-void Ranks::start_leaving() {
-  left_ = true;
-  own_.operations = operations_;
-  last_error().copy(own_.error.data(), own_.error.size() - 1);
-  send((rank() + 1) % size(), farewell_tag, std::as_bytes(std::span(&own_, 1)));
-}
-
-void Ranks::finish_leaving() {
-  wait();
-  for (watch_previous(); farewell_ >= 0; watch_previous()) std::this_thread::yield();
+bool Ranks::try_leaving() {
+  if (!std::exchange(left_, true)) {
+    own_.operations = operations_;
+    last_error().copy(own_.error.data(), own_.error.size() - 1);
+    send((rank() + 1) % size(), farewell_tag, std::as_bytes(std::span(&own_, 1)));
+  }
+  while (!transfers_.empty() && transport_->test(transfers_.back())) transfers_.pop_back();
+  watch_previous();
+  if (!transfers_.empty() || farewell_ >= 0) return false;
+  transport_->close();
+  return true;
 }
 
 void Ranks::end_job(const std::string& message) {

@@ -27,10 +27,18 @@ struct Transport {
   virtual bool test(int transfer) = 0;
   /// Ends every rank's process.
   virtual void abort() = 0;
+  /// Frees its communicator. No transfer is under way, and no other call follows.
+  virtual void close() = 0;
+  /// Whether this thread is the one that started MPI.
+  virtual bool is_main_thread() = 0;
 
   int rank = 0;
   int size = 1;
+  bool serves_any_thread = false;  // Whether MPI's level is at least `MPI_THREAD_SERIALIZED`.
 };
+
+/// Throws unless this thread may call MPI.
+void require_mpi_thread(bool serves_any_thread, bool is_main_thread);
 
 /// Ranks count the operations that they take part in. One that leaves tells the next rank its count
 /// and its last error, so that this one knows whether it waits in vain. For one thread at a time.
@@ -57,9 +65,9 @@ class Ranks {
   /// Calls `check` on `root`. If it throws, every rank does.
   void check_on(int root, const std::function<void()>& check);
 
-  /// Call both just before MPI ends: the first for every `Ranks`, and then the second.
-  void start_leaving();
-  void finish_leaving();
+  /// Says farewell to the next rank, and frees the communicator once that has gone and the previous
+  /// rank's has come. It does not wait: call it until it returns true, and then no more.
+  bool try_leaving();
 
  private:
   struct Farewell {

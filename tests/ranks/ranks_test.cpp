@@ -1,5 +1,6 @@
 // Grids on several ranks. check.py starts this under mpirun; LANEWISE_DEVICE chooses the device.
 #include <lanewise/grid/mpi.hpp>
+#include <thread>
 
 #include "core/process.hpp"
 #include "grid/host_grid.hpp"
@@ -104,6 +105,43 @@ TEST(Ranks, WorkOnPartOfTheWorld) {
   EXPECT_TRUE(same_bits(grid.padded().to_vector<unsigned>(), host.box(begin, end)));
 }
 
+TEST(Ranks, FreeTheirDuplicatesOfCommunicators) {
+  // MPI copies this attribute to a duplicate, and deletes it with each communicator.
+  static int alive = 0;
+  const auto copy = [](MPI_Comm, int, void*, void*, void*, int* copies) {
+    *copies = 1;
+    ++alive;
+    return MPI_SUCCESS;
+  };
+  const auto remove = [](MPI_Comm, int, void*, void*) {
+    --alive;
+    return MPI_SUCCESS;
+  };
+  int key = 0;
+  MPI_Comm_create_keyval(copy, remove, &key, nullptr);
+  for (int round = 0; round < 30; ++round) {
+    MPI_Comm own = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &own);
+    MPI_Comm_set_attr(own, key, nullptr);
+    ++alive;
+    const Communicator ranks = own;
+    MPI_Comm_free(&own);
+    EXPECT_EQ(all_reduce(ones({}, int32), Reduce::max, ranks).item<int>(), 1);
+  }
+  EXPECT_LE(alive, 5);
+}
+
+TEST(Ranks, RefuseAThreadThatMpiWasNotStartedFor) {
+  const Communicator ranks = world();
+  std::thread([&] {
+    LANEWISE_EXPECT_ERROR(ValueError, world(), "MPI_THREAD_SERIALIZED");
+    if (ranks.size() == 1) return;
+    LANEWISE_EXPECT_ERROR(ValueError, all_reduce(ones(1), Reduce::max, ranks),
+                          "MPI_THREAD_SERIALIZED");
+  }).join();
+  EXPECT_EQ(all_reduce(ones({}, int32), Reduce::max, ranks).item<int>(), 1);
+}
+
 TEST(Ranks, AllGetTheSameRefusals) {
   LANEWISE_EXPECT_ERROR(ValueError, Communicator(MPI_COMM_NULL), "MPI_COMM_NULL");
   if (world().size() == 1) GTEST_SKIP() << "the rest need several ranks";
@@ -144,7 +182,8 @@ TEST(DISABLED_OneRank, FaultsInAStencil) {
 }  // namespace lanewise::tests
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   testing::InitGoogleTest(&argc, argv);
   const int status = RUN_ALL_TESTS();
   MPI_Finalize();

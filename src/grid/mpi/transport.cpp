@@ -1,7 +1,7 @@
 // The ranks of an `MPI_Comm`. This is the only file that needs MPI.
 #include <algorithm>
 
-#include "grid/ranks.hpp"
+#include "grid/adopted.hpp"
 #include "lanewise/core/error.hpp"
 #include "lanewise/grid/mpi.hpp"
 
@@ -9,6 +9,18 @@ namespace lanewise::detail {
 namespace {
 
 using grid::Ranks;
+
+bool mpi_serves_any_thread() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  return level >= MPI_THREAD_SERIALIZED;
+}
+
+bool is_mpi_main_thread() {
+  int is_main = 0;
+  MPI_Is_thread_main(&is_main);
+  return is_main != 0;
+}
 
 /// Its communicator ends the job on an error, so no call's status needs checking.
 class MpiTransport : public grid::Transport {
@@ -18,6 +30,7 @@ class MpiTransport : public grid::Transport {
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm_, &rank);
     MPI_Comm_size(comm_, &size);
+    serves_any_thread = mpi_serves_any_thread();
   }
 
   int send(int peer, int tag, std::span<const std::byte> bytes) override {
@@ -42,6 +55,8 @@ class MpiTransport : public grid::Transport {
     return done != 0;
   }
   void abort() override { MPI_Abort(MPI_COMM_WORLD, 1); }
+  void close() override { MPI_Comm_free(&comm_); }
+  bool is_main_thread() override { return is_mpi_main_thread(); }
 
  private:
   static int count(std::span<const std::byte> bytes) { return static_cast<int>(bytes.size()); }
@@ -56,38 +71,23 @@ class MpiTransport : public grid::Transport {
   std::vector<MPI_Request> requests_;
 };
 
-/// Every communicator that has been adopted. Each carries its `Ranks` as an attribute.
-class Registry {
- public:
-  Registry() {
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &key_, nullptr);
-    // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
-    int at_end = 0;
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, leave, &at_end, nullptr);
-    MPI_Comm_set_attr(MPI_COMM_SELF, at_end, this);
-  }
-
-  std::shared_ptr<Ranks> ranks_of(MPI_Comm comm) {
-    Ranks* known = nullptr;
-    int found = 0;
-    MPI_Comm_get_attr(comm, key_, static_cast<void*>(&known), &found);
-    if (found != 0) return *std::ranges::find(all_, known, [](auto& each) { return each.get(); });
-    all_.push_back(std::make_shared<Ranks>(std::make_unique<MpiTransport>(comm)));
-    MPI_Comm_set_attr(comm, key_, all_.back().get());
-    return all_.back();
-  }
-
- private:
-  static int leave(MPI_Comm /*self*/, int /*key*/, void* registry, void* /*extra*/) {
-    const auto& all = static_cast<Registry*>(registry)->all_;
-    for (const std::shared_ptr<Ranks>& ranks : all) ranks->start_leaving();
-    for (const std::shared_ptr<Ranks>& ranks : all) ranks->finish_leaving();
+/// Gives the key of the attribute that holds a communicator's `Adoption`.
+int start_watching() {
+  const auto on_free = [](MPI_Comm /*comm*/, int /*key*/, void* adoption, void* /*extra*/) {
+    grid::disown_ranks(reinterpret_cast<grid::Adoption>(adoption));
     return MPI_SUCCESS;
-  }
-
-  int key_ = 0;
-  std::vector<std::shared_ptr<Ranks>> all_;
-};
+  };
+  const auto on_end = [](MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+    grid::leave_all_ranks();
+    return MPI_SUCCESS;
+  };
+  int key = 0;
+  // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_end, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_free, &key, nullptr);
+  return key;
+}
 
 }  // namespace
 
@@ -100,14 +100,22 @@ std::shared_ptr<Ranks> NativeCommunicator<MPI_Comm>::adopt(MPI_Comm comm) {
     throw ValueError("a communicator is used while MPI is not running.",
                      "use it between MPI_Init and MPI_Finalize.");
   }
+  grid::require_mpi_thread(mpi_serves_any_thread(), is_mpi_main_thread());
   int joins_two_groups = 0;
   if (comm != MPI_COMM_NULL) MPI_Comm_test_inter(comm, &joins_two_groups);
   if (comm == MPI_COMM_NULL || joins_two_groups != 0) {
     throw ValueError("the communicator is MPI_COMM_NULL, or joins two groups.",
                      "pass an intracommunicator that this rank belongs to.");
   }
-  static auto& registry = *new Registry;  // MPI_Finalize may be called after statics are destroyed.
-  return registry.ranks_of(comm);
+  static const int key = start_watching();
+  void* adoption = nullptr;
+  int found = 0;
+  MPI_Comm_get_attr(comm, key, static_cast<void*>(&adoption), &found);
+  if (found == 0) {
+    adoption = reinterpret_cast<void*>(grid::adopt_ranks(std::make_unique<MpiTransport>(comm)));
+    MPI_Comm_set_attr(comm, key, adoption);
+  }
+  return grid::adopted_ranks(reinterpret_cast<grid::Adoption>(adoption));
 }
 
 }  // namespace lanewise::detail
