@@ -383,8 +383,8 @@ void expect_choices_to_keep_zeros() {
 }
 
 TEST_P(Numbers, AChoiceBetweenZerosKeepsItsSign) {
-  if (!has_exact_floats()) GTEST_SKIP() << "WebGPU may ignore the sign of a zero";
   expect_choices_to_keep_zeros<float>();
+  LANEWISE_NEEDS(float64);
   expect_choices_to_keep_zeros<double>();
 }
 

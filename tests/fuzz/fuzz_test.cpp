@@ -2,6 +2,7 @@
 // LANEWISE_FUZZ_KERNELS sets how many kernels run, and LANEWISE_FUZZ_SEED the first seed.
 // LANEWISE_FUZZ_SMALL=1 makes them smaller. A kernel that fails in a run of one is shrunk and
 // shown.
+#include <cfenv>
 #include <cmath>
 
 #include "backends/cuda/cuda.hpp"
@@ -50,13 +51,16 @@ class Trial {
       std::string bytes(((layout.is_empty() ? layout.offset : layout.last()) + 3) * size_of(type),
                         '\0');
       for (std::size_t at = 0; at < bytes.size(); at += size_of(type))
-        store_bits(&bytes[at], type, random_.value(type));
+        store_bits(&bytes[at], type, random_.value(type, features.floats));
       inputs_.push_back({layout, bytes, array.role != Role::value || random_.chance(20)});
     }
-    expected_ = run(reference);
+    std::feclearexcept(FE_UNDERFLOW);
+    expected_ = run(reference);  // It computes on this thread.
+    is_decided = features.floats == Floats::exact || std::fetestexcept(FE_UNDERFLOW) == 0;
   }
 
   testing::AssertionResult matches_on(const Device& device) {
+    if (!is_decided) return testing::AssertionSuccess();
     const Outcome got = run(device);
     const auto failure = [&] {
       return testing::AssertionFailure()
@@ -80,6 +84,8 @@ class Trial {
   std::string source(const Device& device) { return kernel_.source(device.state()); }
 
   std::vector<Part> parts;
+  /// False if the device may flush a subnormal that the kernel makes. Then anything matches.
+  bool is_decided = true;
 
  private:
   struct Input {
@@ -177,26 +183,56 @@ std::vector<DType> all_types() {
   return types;
 }
 
-LANEWISE_DEVICE_SUITE(RandomKernels);
-
-TEST_P(RandomKernels, MatchTheReference) {
-  const detail::Target& target = device().state().backend->target;
+/// `features` lose what the device lacks.
+void expect_reference_results(const Device& device, KernelFeatures features, int usual_count) {
+  const detail::Target& target = device.state().backend->target;
   const int size = target.max_subgroup_size;
-  KernelFeatures features{
-      all_types(), device().info().limits.subgroup_size != 0 && target.min_subgroup_size == size,
-      environment_integer("LANEWISE_FUZZ_SMALL", 0) != 0};
+  features.subgroups = device.info().limits.subgroup_size != 0 && target.min_subgroup_size == size;
+  features.small = features.small || environment_integer("LANEWISE_FUZZ_SMALL", 0) != 0;
   const Device reference =
       size == 32
           ? Device("reference")
           : open_interpreter({.passes = 0, .min_subgroup_size = size, .max_subgroup_size = size});
-  std::erase_if(features.types,
-                [&](DType type) { return !has(type) || (is_float(type) && !has_exact_floats()); });
+  for (const DType missing : device.info().missing_types) std::erase(features.types, missing);
   const bool alone = environment_integer("LANEWISE_FUZZ_KERNELS", 0) == 1;
-  const auto differs = [&](Trial& trial) { return !trial.matches_on(device()); };
-  for_each_seed(60, [&](std::int64_t seed) {
-    EXPECT_TRUE(Trial(seed, features, reference).matches_on(device()))
-        << (alone ? shrunk_source(seed, features, reference, device(), differs) : "");
+  const auto differs = [&](Trial& trial) { return !trial.matches_on(device); };
+  int lead = 0;  // Of the trials that were decided over those that were not.
+  for_each_seed(usual_count, [&](std::int64_t seed) {
+    Trial trial(seed, features, reference);
+    lead += trial.is_decided ? 1 : -1;
+    EXPECT_TRUE(trial.matches_on(device))
+        << (alone ? shrunk_source(seed, features, reference, device, differs) : "");
   });
+  EXPECT_GT(lead, 0) << "most kernels made a subnormal, and so were not compared";
+}
+
+LANEWISE_DEVICE_SUITE(RandomKernels);
+
+TEST_P(RandomKernels, MatchTheReference) {
+  KernelFeatures features{all_types()};
+  if (!has_exact_floats()) std::erase_if(features.types, [](DType type) { return is_float(type); });
+  expect_reference_results(device(), features, 60);
+}
+
+class RandomFloatKernels : public DeviceTest {
+ protected:
+  void expect_results(Floats floats) const {
+    if (!device().info().is_gpu && !has(float64))
+      GTEST_SKIP() << "a software adapter's fma rounds twice without float64";
+    const std::vector<DType> types = {bool_,   int32,   uint32,  int64,   float16, bfloat16,
+                                      float32, float32, float32, float32, float64, float64};
+    expect_reference_results(device(), {.types = types, .small = true, .floats = floats}, 60);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, RandomFloatKernels, testing::Values("webgpu"),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(RandomFloatKernels, MatchTheReferenceButForLooseQuotients) { expect_results(Floats::loose); }
+
+TEST_P(RandomFloatKernels, MatchTheReferenceOnASoftwareAdapter) {
+  if (device().info().is_gpu) GTEST_SKIP() << "a GPU may round quotients and roots loosely";
+  expect_results(Floats::flushed);
 }
 
 TEST(Passes, ShrinkingLeavesOnlyWhatFails) {

@@ -13,6 +13,8 @@ namespace {
 
 using namespace detail;
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
 class Generator {
  public:
   Generator(Random& random, const KernelFeatures& features, const ir::Interface& kernel,
@@ -142,6 +144,27 @@ class Generator {
     return is_float(type) ? choose(type, apply(Op::is_nan, type, value), Number(1), value) : value;
   }
 
+  /// Small integers are the patterns of subnormals, and others are near enough to lead to one.
+  Handle reinterpreted(Handle value, DType from, DType type) const {
+    const Handle result = convert_to(Op::bit_cast, type, without_nan(value, from));
+    if (features_.floats == Floats::exact || !is_float(type) || type == float16) return result;
+    const DType word = unsigned_of_size(size_of(type));
+    const Handle doubled = apply(Op::shl, word, convert_to(Op::bit_cast, word, result), Number(1));
+    const Handle is_tiny = compare(Op::lt, word, apply(Op::sub, word, doubled, Number(1)),
+                                   Number(word, convert(0x1p-20, type) << 1));
+    return choose(type, is_tiny, Number(0.5), result);
+  }
+
+  /// Keeps the result of an operation that may be rounded loosely only where it is sure.
+  Handle settled(Op op, DType type, Handle result, Handle otherwise) const {
+    const bool is_loose = op == Op::div || op == Op::sqrt || ir::is_math(op);
+    if (features_.floats != Floats::loose || !is_float(type) || !is_loose) return result;
+    const Handle size = apply(Op::abs, type, result);
+    const Handle is_ordinary = apply(Op::bit_and, bool_, compare(Op::lt, type, Number(0), size),
+                                     compare(Op::lt, type, size, Number(infinity)));
+    return choose(type, is_ordinary, otherwise, result);
+  }
+
   Handle condition(int depth) {
     const int form = random_.below(8);
     if (form == 0) return apply(Op::bit_not, bool_, expression(bool_, depth));
@@ -183,7 +206,7 @@ class Generator {
 
   Handle whole_expression(DType type, int depth) {
     const int form = depth <= 0 ? random_.below(3) : random_.below(12);
-    if (form == 0) return make_variable(Number(type, random_.value(type)), type);
+    if (form == 0) return make_variable(Number(type, random_.value(type, features_.floats)), type);
     if (form < 3) {
       const Value found = leaf(depth);
       return convert_to(Op::cast, type, found.handle);
@@ -192,19 +215,23 @@ class Generator {
       const DType from = any_type();
       const Handle value = expression(from, depth - 1);
       const bool same_size = size_of(from) == size_of(type) && from != bool_ && type != bool_;
-      return same_size && random_.chance(50)
-                 ? convert_to(Op::bit_cast, type, without_nan(value, from))
-                 : convert_to(Op::cast, type, value);
+      return same_size && random_.chance(50) ? reinterpreted(value, from, type)
+                                             : convert_to(Op::cast, type, value);
     }
     if (form != 4 && type == bool_) return condition(depth - 1);
     const Handle a = expression(type, depth - 1);
-    const Handle b = expression(type, depth - 1);
+    // Drivers have rules for an operand that meets itself.
+    const bool repeats = features_.floats != Floats::exact && is_float(type) && random_.chance(15);
+    const Handle b = !repeats             ? expression(type, depth - 1)
+                     : random_.chance(60) ? a
+                                          : apply(Op::neg, type, a);
     if (form == 4) return choose(type, condition(depth - 1), a, b);
     const Op op = operation(type);
     if (op == Op::fma) return apply(op, type, a, b, expression(type, depth - 1));
-    return ir::info(op).operands == 1
-               ? apply(op, type, a)
-               : apply(op, type, a, op == Op::copysign ? without_nan(b, type) : b);
+    const Handle result = ir::info(op).operands == 1
+                              ? apply(op, type, a)
+                              : apply(op, type, a, op == Op::copysign ? without_nan(b, type) : b);
+    return settled(op, type, result, a);
   }
 
   void define(Handle value, DType type) {
@@ -334,8 +361,13 @@ class Generator {
 
 }  // namespace
 
-Bits Random::value(DType type) {
+Bits Random::value(DType type, Floats floats) {
   const int form = below(10);
+  if (is_float(type) && floats != Floats::exact && form >= 6) {
+    return convert(pick<double>({0.0, 0.0, -0.0, -0.0, 1, -1, infinity, -infinity, std::nan(""),
+                                 0.5, 2.5, 65504, 0x1p24, -0x1p31}),
+                   type);
+  }
   if (form < 4) return convert(below(12) - 3, type);
   if (form >= 8 || type == bool_) return wrap(engine_(), type);
   if (!is_float(type))
@@ -343,7 +375,6 @@ Bits Random::value(DType type) {
                             Bits(below(200))}),
                 type);
   if (form < 7) return convert((below(2001) - 1000) / 37.0, type);
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   return convert(pick<double>({-0.0, 0.5, 2.5, infinity, -infinity, std::nan(""), 1e-40, 6e-8,
                                65504, 0x1p31, -0x1p31, 0x1p63, 3e38, 1e-310}),
                  type);

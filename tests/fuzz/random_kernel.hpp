@@ -10,6 +10,13 @@
 
 namespace lanewise::tests {
 
+/// How much of IEEE 754 a device has.
+enum class Floats : std::uint8_t {
+  exact,
+  flushed,  ///< Subnormals may become zero, so values are chosen that seldom lead to one.
+  loose,    ///< Also, a quotient or a root is only sure to be right if it is 0, infinite or NaN.
+};
+
 struct KernelFeatures {
   /// Must include bool, int32 and uint32.
   std::vector<DType> types;
@@ -17,6 +24,7 @@ struct KernelFeatures {
   bool subgroups = false;
   /// A few statements and shallower expressions, which compile several times faster.
   bool small = false;
+  Floats floats = Floats::exact;
 };
 
 class Random {
@@ -30,7 +38,7 @@ class Random {
     return choices[below(std::ssize(choices))];
   }
   /// A value of a type: small, at an edge, or any pattern.
-  detail::Bits value(DType type);
+  detail::Bits value(DType type, Floats floats);
 
  private:
   std::mt19937_64 engine_;

@@ -46,8 +46,11 @@ void lose_device_in(const char* calls) {
   const Buffer<int> x(device, 1);
   increment.launch(1, x);
   EXPECT_EQ(x.read(), std::vector{1});
+  // While lavapipe compiles this, a wait has to poll.
+  Kernel([](InOut<int> y) { y[0] *= 3; }).launch(1, x);
+  Event::record(device).done();
   setenv("FAILING_VULKAN_CALLS", calls, 1);
-  LANEWISE_EXPECT_ERROR(DeviceError, (increment.launch(1, x), x.read()), "is lost");
+  LANEWISE_EXPECT_ERROR(DeviceError, (device.synchronize(), x.read()), "is lost");
   LANEWISE_EXPECT_ERROR(DeviceError, Buffer<int>(device, 1000).read(), "is lost");
   EXPECT_EQ(increment.run<int>(1, Buffer<int>(Device("reference"), 1)), std::vector{1});
 }

@@ -129,6 +129,18 @@ TEST_P(WebGpu, DriversDoNotReassociateFloats) {
   EXPECT_EQ(x.read(), (std::vector{0.0f, 2.0f, -8.0f}));
 }
 
+TEST_P(WebGpu, CompilesAnIndexThatIsALongWayFromItsScalars) {
+  const auto mix = [](auto word) {
+    for (int round = 0; round < 40; ++round) word = (word ^ (word >> 7)) * 12345U;
+    return word >> 30;
+  };
+  const lw::Kernel look_up = [&](lw::U32 seed, lw::F32 a, lw::In<int> x, lw::Out<int> y) {
+    y[lw::index()] = x[mix(seed)] + 10 * x[lw::cast<int>(3 * lw::erf(lw::exp(a)))];
+  };
+  // erf(exp(0.5)) is 0.98.
+  EXPECT_EQ(look_up.run<int>(1, 5U, 0.5f, counting(4))[0], 20 + static_cast<int>(mix(5U)));
+}
+
 TEST_P(WebGpu, RoundsFloat64AsTheHostDoes) {
   LANEWISE_NEEDS(lw::float64);
   const lw::Kernel round_four_ways = [](lw::In<double> x, lw::Out<double, 2> y) {

@@ -106,7 +106,7 @@ class Access {
 
   void read() {
     if (is_always_enabled()) return add(format("let {} = {};", name_of(value_), load(address_)));
-    add(format("var r{} = {}();", value_, type_name(type_)));
+    add(format("var r{} = {};", value_, literal(type_, 0)));
     guard([&] { add(format("r{} = {};", value_, load(address_))); });
     add(format("let {} = r{};", name_of(value_), value_));
   }
@@ -181,7 +181,7 @@ class Access {
                                program_.describe(instr_.site), array_.name, to_string(type_)),
                         "use int32, uint32 or float32, or another device.");
     }
-    add(format("var r{} = {}();", value_, type_name(type_)));
+    add(format("var r{} = {};", value_, literal(type_, 0)));
     guard([&] { update_word(static_cast<Atomic>(instr_.bits)); });
     add(format("let {} = r{};", name_of(value_), value_));
   }

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "codegen/text.hpp"
-#include "codegen/wgsl/pinning.hpp"
 #include "codegen/wgsl/values.hpp"
 #include "core/report.hpp"
 
@@ -37,6 +36,10 @@ const char* real_function_of(Op op) {
     case Op::fast_rsqrt: return "inverseSqrt";
     default: return nullptr;
   }
+}
+
+std::string flipped(DType type, const std::string& value, const std::string& mask) {
+  return from_bits(type, format("{} ^ {}", to_bits(type, value), mask));
 }
 
 /// Drivers assume that there is no NaN, but they keep a test of the bits.
@@ -87,7 +90,7 @@ std::string express_bit_function(Op op, DType type, const std::string& value) {
 }  // namespace
 
 Arithmetic::Arithmetic(const ir::Program& program, const Features& features)
-    : program_(program), features_(features), pinned_(find_pinned(program, features)) {}
+    : program_(program), features_(features), pins_(find_pins(program, features)) {}
 
 std::string Arithmetic::express(ir::Value value) {
   const ir::Instr& instr = program_[value];
@@ -95,31 +98,45 @@ std::string Arithmetic::express(ir::Value value) {
   const std::string a = operand_name(instr, 0);
   const std::string b = operand_name(instr, 1);
   if (instr.op == Op::select) return format("select({}, {}, {})", operand_name(instr, 2), b, a);
-  if (instr.op == Op::bit_cast) return from_bits(instr.type, to_bits(operand, a));
+  const Pin pin = pins_[value];
+  if (instr.op == Op::bit_cast) {
+    // A sum, because the operand may be pinned already, and two exclusive ors would cancel.
+    const std::string bits = to_bits(operand, a);
+    return from_bits(instr.type, pin.result ? format("{} + {}", bits, hidden_zero(operand)) : bits);
+  }
+  if (instr.op == Op::neg && pin.result) {
+    const std::string sign =
+        literal(unsigned_of_size(size_of(operand)), Bits{1} << (bits_of(operand) - 1));
+    return flipped(operand, a, format("({} | {})", hidden_zero(operand), sign));
+  }
   if (is_half(operand) || is_half(instr.type)) cannot_express(instr.op, operand);
   const bool casts = instr.op == Op::cast || instr.op == Op::index_cast;
   std::string result = casts               ? express_cast(operand, instr.type, a)
-                       : is_float(operand) ? express_real(instr, operand)
+                       : is_float(operand) ? express_real(instr, operand, pin.operand_apart)
                        : operand == bool_  ? express_boolean(instr.op, a, b)
                                            : express_integer(instr, operand);
-  if (!pinned_[value]) return result;
-  const char* zero = instr.type == float32 ? "launch.zero" : "u64(launch.zero)";
-  return from_bits(instr.type, format("{} ^ {}", to_bits(instr.type, result), zero));
+  return pin.result ? flipped(instr.type, result, hidden_zero(instr.type)) : result;
 }
 
-std::string Arithmetic::express_real(const ir::Instr& instr, DType type) {
-  const std::string a = operand_name(instr, 0);
-  const std::string b = operand_name(instr, 1);
+std::string Arithmetic::express_real(const ir::Instr& instr, DType type, int operand_apart) {
+  const auto operand = [&](int position) {
+    const std::string name = operand_name(instr, position);
+    return position == operand_apart ? flipped(type, name, format("({} << 1u)", hidden_zero(type)))
+                                     : name;
+  };
+  const std::string a = operand(0);
+  const std::string b = operand(1);
   if (instr.op == Op::is_nan) return test_nan(type, a);
   if (instr.type == bool_) return compare_reals(instr, type);
   if (instr.op == Op::neg) return "-" + a;
   if (instr.op == Op::fma) {
     const bool emulates = features_.emulated && features_.float64;
     return format("{}({}, {}, {})", emulates ? functions_.fused_multiply_add(type) : "fma", a, b,
-                  operand_name(instr, 2));
+                  operand(2));
   }
   if (instr.op == Op::div && type == float32 && !features_.emulated) {
-    return format("{}({}, {})", functions_.divide_float32(), a, b);
+    return format("{}({}, {})", functions_.divide_float32(), a,
+                  operand_name(instr, 1));  // It hides that.
   }
   if (features_.emulated && type == float64 && instr.op >= Op::floor && instr.op <= Op::rint) {
     return format("{}({})", functions_.round_float64(instr.op), a);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "codegen/wgsl/functions.hpp"
-#include "codegen/wgsl/signature.hpp"
+#include "codegen/wgsl/pinning.hpp"
 
 namespace lanewise::detail::wgsl {
 
@@ -20,7 +20,7 @@ class Arithmetic {
   std::string functions() const { return functions_.definitions(); }
 
  private:
-  std::string express_real(const ir::Instr& instr, DType type);
+  std::string express_real(const ir::Instr& instr, DType type, int operand_apart);
   std::string express_integer(const ir::Instr& instr, DType type);
   std::string compare_reals(const ir::Instr& instr, DType type) const;
   std::string quotient(DType type, const std::string& a, const std::string& b);
@@ -28,7 +28,7 @@ class Arithmetic {
 
   const ir::Program& program_;
   const Features& features_;
-  std::vector<bool> pinned_;
+  std::vector<Pin> pins_;
   Functions functions_;
 };
 

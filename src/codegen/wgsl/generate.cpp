@@ -2,6 +2,7 @@
 
 #include "codegen/wgsl/accesses.hpp"
 #include "codegen/wgsl/arithmetic.hpp"
+#include "codegen/wgsl/uniform_chains.hpp"
 #include "codegen/wgsl/values.hpp"
 #include "core/report.hpp"
 #include "ir/report_format.hpp"
@@ -25,7 +26,8 @@ class Generator {
       : program_(program),
         features_(features),
         signature_(plan_signature(program, features)),
-        arithmetic_(program, features) {}
+        arithmetic_(program, features),
+        chain_breaks_(find_chain_breaks(program)) {}
 
   std::string run() {
     for (const Store& store : signature_.stores) {
@@ -133,7 +135,13 @@ class Generator {
 
   std::string expression(ir::Value value) {
     const ir::Instr& instr = program_[value];
-    if (ir::is_evaluable(instr.op)) return arithmetic_.express(value);
+    if (ir::is_evaluable(instr.op)) {
+      std::string result = arithmetic_.express(value);
+      if (!features_.emulated || !chain_breaks_[value]) return result;
+      const char* word = size_of(instr.type) == 8 ? "u64" : "u32";
+      return from_bits(instr.type,
+                       format("({}) ^ {}(lane & launch.zero)", to_bits(instr.type, result), word));
+    }
     const auto operand = [&](int position) { return name_of(instr.args[position]); };
     const auto typed = [&](const std::string& word) {
       return format("{}({})", type_name(instr.type), word);
@@ -185,6 +193,7 @@ class Generator {
   const Features& features_;
   Signature signature_;
   Arithmetic arithmetic_;
+  std::vector<bool> chain_breaks_;
   codegen::Text body_{1};
   int continues_ = 0;  // So far, in the loops that are open.
 };

@@ -1,14 +1,14 @@
 #include "codegen/wgsl/pinning.hpp"
 
+#include <array>
 #include <cmath>
+#include <optional>
+#include <utility>
+
+#include "ir/evaluate.hpp"
 
 namespace lanewise::detail::wgsl {
 namespace {
-
-bool is_rounded(const ir::Instr& instr) {
-  return is_float(instr.type) && ((instr.op >= Op::add && instr.op <= Op::div) ||
-                                  instr.op == Op::fma || instr.op == Op::cast);
-}
 
 bool extends_sign(const ir::Program& program, const ir::Instr& instr) {
   if (instr.op != Op::cast && instr.op != Op::index_cast) return false;
@@ -22,15 +22,21 @@ ir::Value unsigned_part(const ir::Program& program, ir::Value value) {
   return value;
 }
 
+bool is_constant(const ir::Program& program, ir::Value value) {
+  return program[unsigned_part(program, value)].op == Op::constant;
+}
+
+bool is_power_of_two(const ir::Program& program, ir::Value value) {
+  const ir::Instr& number = program[unsigned_part(program, value)];
+  int exponent = 0;
+  return number.op == Op::constant &&
+         std::abs(std::frexp(to_double({number.type, number.bits}), &exponent)) == 0.5;
+}
+
 /// Whether a driver sees a sum in an `fma`, because one factor is a power of two.
 bool scales_exactly(const ir::Program& program, const ir::Instr& instr) {
-  const auto is_power = [&](int position) {
-    const ir::Instr& factor = program[unsigned_part(program, instr.args[position])];
-    int exponent = 0;
-    return factor.op == Op::constant &&
-           std::abs(std::frexp(to_double({factor.type, factor.bits}), &exponent)) == 0.5;
-  };
-  return instr.op == Op::fma && (is_power(0) || is_power(1));
+  return instr.op == Op::fma &&
+         (is_power_of_two(program, instr.args[0]) || is_power_of_two(program, instr.args[1]));
 }
 
 /// Whether an `fma` adds to another with which it shares a factor, which a driver may pull out.
@@ -44,22 +50,198 @@ bool can_be_factored(const ir::Program& program, const ir::Instr& instr) {
   return false;
 }
 
+/// The operand that must not be seen to be another, or -1.
+int operand_to_set_apart(const ir::Program& program, const ir::Instr& instr) {
+  const auto varies = [&](int position) { return !is_constant(program, instr.args[position]); };
+  // The earlier one is the likelier to come from outside a loop, where this then costs nothing.
+  if (instr.op == Op::sub && varies(0) && varies(1)) return instr.args[0] < instr.args[1] ? 0 : 1;
+  // A constant divisor too, which would become a rounded reciprocal.
+  if (instr.op == Op::div) return is_power_of_two(program, instr.args[1]) ? -1 : 1;
+  if (instr.op != Op::fma || !varies(2) || varies(0) == varies(1)) return -1;
+  const bool adds_its_factor = unsigned_part(program, instr.args[varies(0) ? 0 : 1]) ==
+                               unsigned_part(program, instr.args[2]);
+  return adds_its_factor || scales_exactly(program, instr) ? 2 : -1;
+}
+
+/// Finds the floats made from bits that a driver can neither work out nor see to be an old float,
+/// such as the power of two in `exp`. It tries their integer arithmetic on two arbitrary words.
+class FreshPatterns {
+ public:
+  explicit FreshPatterns(const ir::Program& program)
+      : program_(program), tried_(program.instrs.size()) {
+    program.walk(program.body,
+                 [&](ir::Value value, const ir::Instr& instr) { tried_[value] = attempt(instr); });
+  }
+
+  bool include(const ir::Instr& bit_cast) const {
+    const std::optional<Pair>& bits = tried_[bit_cast.args[0]];
+    const Bits magnitude = (Bits{1} << (bits_of(bit_cast.type) - 1)) - 1;
+    const auto differ = [&](Bits a, Bits b) { return ((a ^ b) & magnitude) != 0; };
+    return bits && differ((*bits)[0], (*bits)[1]) && differ((*bits)[0], words[0]) &&
+           differ((*bits)[1], words[1]);
+  }
+
+ private:
+  using Pair = std::array<Bits, 2>;
+  /// Every source gets the same ones, because a driver may know two sources to be equal.
+  static constexpr Pair words = {0x9e3779b97f4a7c15, 0xd1b54a32d192ed0a};
+
+  std::optional<Pair> attempt(const ir::Instr& instr) const {
+    if (!is_integer(instr.type) || instr.op == Op::select) return std::nullopt;
+    if (instr.op == Op::constant) return Pair{instr.bits, instr.bits};
+    if (instr.op == Op::bit_cast && is_float(program_[instr.args[0]].type))
+      return Pair{wrap(words[0], instr.type), wrap(words[1], instr.type)};
+    if (!ir::is_arithmetic(instr.op)) return std::nullopt;
+    const std::optional<Pair>&a = tried_[instr.args.front()], &b = tried_[instr.args.back()];
+    if (!a || !b) return std::nullopt;
+    const auto result = [&](int k) {
+      return ir::evaluate(instr.op, program_[instr.args[0]].type, instr.type, (*a)[k], (*b)[k]);
+    };
+    return Pair{result(0), result(1)};
+  }
+
+  const ir::Program& program_;
+  std::vector<std::optional<Pair>> tried_;
+};
+
+/// What an operation's rules could use of an operand. Each includes those before it.
+enum class Exposure : std::uint8_t {
+  none,
+  constants,  // That it is 0 or 1 for all that, as a loop's first turn is once it is unrolled.
+  sums,       // That it is an `fma` which is really a sum.
+  most,       // Any operation but a real `fma`, which hardware does not take apart.
+  all,
+};
+
+class Pinner {
+ public:
+  Pinner(const ir::Program& program, const Features& features)
+      : program_(program),
+        features_(features),
+        fresh_(program),
+        pins_(program.instrs.size()),
+        exposure_(program.instrs.size()),
+        assigned_(program.instrs.size()),
+        stored_(program.arrays.size()) {}
+
+  std::vector<Pin> run() {
+    std::vector<bool> is_read(program_.arrays.size());
+    program_.walk(program_.body, [&](ir::Value value, const ir::Instr& instr) {
+      if (extends_sign(program_, instr)) pins_[value].result = true;
+      if (instr.op == Op::set) assigned_[instr.args[0]].push_back(instr.args[1]);
+      if (ir::is_evaluable(instr.op)) note_operation(value, instr);
+      if (instr.op == Op::set || instr.op == Op::variable) note_negations(instr);
+      if (!ir::is_access(instr.op)) return;
+      // A driver may hand what was stored straight to a later read.
+      std::vector<ir::Value>& stored = stored_[instr.array];
+      if (ir::is_memory_write(instr.op)) {
+        note_negations(instr);
+        stored.insert(stored.end(), instr.args.begin(), instr.args.end());
+      }
+      if (instr.op == Op::write || instr.op == Op::write_vector) return;
+      is_read[instr.array] = true;
+      expose(std::exchange(stored, {}), Exposure::most);
+    });
+    const bool repeats = program_.contains(Op::loop) || program_.contains(Op::for_);
+    for (std::size_t array = 0; repeats && array < stored_.size(); ++array) {
+      if (is_read[array]) expose(stored_[array], Exposure::most);
+    }
+    while (!pending_.empty()) {
+      const auto [value, level] = pending_.back();
+      pending_.pop_back();
+      if (exposure_[value] < level) hide(value, exposure_[value] = level);
+    }
+    return std::move(pins_);
+  }
+
+ private:
+  void expose(const std::vector<ir::Value>& values, Exposure level) {
+    for (const ir::Value value : values) {
+      if (is_float(program_[value].type)) pending_.emplace_back(value, level);
+    }
+  }
+
+  /// A negation is free as a sign on a product's operand, and harmless. Elsewhere a driver might
+  /// subtract it from zero, or cancel it against its operand.
+  void note_negations(const ir::Instr& user) {
+    if (user.op == Op::mul || user.op == Op::fma || user.op == Op::div) return;
+    for (const ir::Value operand : user.args) {
+      if (program_[operand].op == Op::neg && is_float(program_[operand].type))
+        pins_[operand].result = true;
+    }
+  }
+
+  void note_operation(ir::Value value, const ir::Instr& instr) {
+    note_negations(instr);
+    if (instr.op == Op::select || !is_float(program_[instr.args[0]].type)) return;
+    pins_[value].operand_apart = operand_to_set_apart(program_, instr);
+    expose(instr.args, exposure_in(instr));
+  }
+
+  Exposure exposure_in(const ir::Instr& instr) const {
+    switch (instr.op) {
+      case Op::is_nan: return Exposure::none;
+      case Op::bit_cast:
+      case Op::floor:
+      case Op::ceil:
+      case Op::trunc:
+      case Op::rint: return Exposure::constants;
+      case Op::cast: return is_float(instr.type) ? Exposure::all : Exposure::constants;
+      case Op::fma:
+        return features_.emulated || scales_exactly(program_, instr) ||
+                       can_be_factored(program_, instr)
+                   ? Exposure::all
+                   : Exposure::sums;
+      case Op::add:
+      case Op::sub:
+      case Op::mul:
+      case Op::div: return Exposure::all;
+      default: return Exposure::most;
+    }
+  }
+
+  /// Pins a value if `level` is enough to use it, or passes that on to what it stands for.
+  void hide(ir::Value value, Exposure level) {
+    const ir::Instr& instr = program_[value];
+    const auto pin_from = [&](Exposure least) { pins_[value].result |= level >= least; };
+    switch (instr.op) {
+      case Op::variable: expose(assigned_[value], level); [[fallthrough]];
+      case Op::get:
+      case Op::select:
+      case Op::neg: return expose(instr.args, level);
+      // No rule is wrong for these, whose operands are hidden already.
+      case Op::abs:
+      case Op::floor:
+      case Op::ceil:
+      case Op::trunc:
+      case Op::rint: return;
+      case Op::bit_cast: pins_[value].result = !fresh_.include(instr); return;
+      case Op::cast:
+        return pin_from(is_float(program_[instr.args[0]].type) ? Exposure::most
+                                                               : Exposure::constants);
+      case Op::fma:
+        return pin_from(scales_exactly(program_, instr) ? Exposure::sums
+                        : features_.emulated            ? Exposure::most
+                                                        : Exposure::all);
+      default:
+        if (ir::is_evaluable(instr.op)) pin_from(Exposure::most);
+    }
+  }
+
+  const ir::Program& program_;
+  const Features& features_;
+  FreshPatterns fresh_;
+  std::vector<Pin> pins_;
+  std::vector<Exposure> exposure_;
+  std::vector<std::vector<ir::Value>> assigned_;  // To each variable.
+  std::vector<std::vector<ir::Value>> stored_;    // In each array, since it was last read.
+  std::vector<std::pair<ir::Value, Exposure>> pending_;
+};
+
 }  // namespace
 
-std::vector<bool> find_pinned(const ir::Program& program, const Features& features) {
-  std::vector<bool> pinned(program.instrs.size());
-  program.walk(program.body, [&](ir::Value value, const ir::Instr& instr) {
-    if (extends_sign(program, instr)) pinned[value] = true;
-    if (!is_rounded(instr)) return;
-    const bool opaque = instr.op == Op::fma && !features.emulated &&
-                        !scales_exactly(program, instr) && !can_be_factored(program, instr);
-    for (const ir::Value given : instr.args) {
-      const ir::Value operand = unsigned_part(program, given);
-      if (is_rounded(program[operand]) && (!opaque || scales_exactly(program, program[operand])))
-        pinned[operand] = true;
-    }
-  });
-  return pinned;
+std::vector<Pin> find_pins(const ir::Program& program, const Features& features) {
+  return Pinner(program, features).run();
 }
 
 }  // namespace lanewise::detail::wgsl

@@ -19,17 +19,25 @@ std::string name_of(ir::Value value) { return fmt::format("v{}", value); }
 
 std::string literal(DType type, Bits bits) {
   if (type == bool_) return bits != 0 ? "true" : "false";
+  if (is_float(type) && !std::isnormal(to_double({type, bits}))) {
+    return from_bits(type,
+                     fmt::format("{} ^ {}", literal(size_of(type) == 8 ? uint64 : uint32, bits),
+                                 hidden_zero(type)));
+  }
   if (type == uint64) return fmt::format("{}lu", bits);
   if (type == int64 || type == float64)
     return fmt::format("bitcast<{}>({:#x}lu)", type_name(type), bits);
   if (type == float32) {
-    // NaN and infinity have no literals.
     const auto number = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
     return std::isnormal(number) ? fmt::format("{}f", number)
                                  : fmt::format("bitcast<f32>({:#x}u)", bits);
   }
   if (!is_signed(type)) return fmt::format("{}u", bits);
   return fmt::format("i32({})", static_cast<std::int64_t>(bits));
+}
+
+const char* hidden_zero(DType type) {
+  return size_of(type) == 8 ? "u64(launch.zero)" : "launch.zero";
 }
 
 std::string narrowed(DType type, const std::string& value) {
