@@ -20,6 +20,7 @@ struct OnHost {
   static T narrowed(T value) { return static_cast<float>(value); }
   static T fused(T a, T b, T c) { return std::fma(a, b, c); }
   static T sum_from_zero(T term) { return T{0} + term; }
+  static T last_of_a_loop(T value) { return value; }
   static T first_turn_times(T factor) { return factor * T{0}; }
 };
 
@@ -35,6 +36,11 @@ struct InKernel {
     Real total = T{0};
     for ([[maybe_unused]] const auto turn : lw::range(1)) total += term;
     return total;
+  }
+  static Real last_of_a_loop(T value) {
+    Real kept = T{1};
+    for ([[maybe_unused]] const auto turn : lw::range(1)) kept = value;
+    return kept;
   }
   static Real first_turn_times(Real factor) {
     Real product = T{1};
@@ -71,6 +77,7 @@ void formulas(const typename On::Real& x, const typename On::Real& y, const auto
   FORMULA(On::fused(x, zero, y)); FORMULA(On::fused(x, y, zero)); FORMULA(On::fused(x, -one, x));
   FORMULA(On::fused(x, T(3), -x)); FORMULA(On::fused(x, On::number(y > zero), one));
   FORMULA(On::sum_from_zero(x)); FORMULA(On::first_turn_times(x));
+  FORMULA(infinity - On::last_of_a_loop(infinity));
   // clang-format on
 #undef FORMULA
 }

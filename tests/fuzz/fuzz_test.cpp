@@ -216,12 +216,13 @@ TEST_P(RandomKernels, MatchTheReference) {
 
 class RandomFloatKernels : public DeviceTest {
  protected:
-  void expect_results(Floats floats) const {
+  void expect_results(Floats floats, bool small = true) const {
     if (!device().info().is_gpu && !has(float64))
       GTEST_SKIP() << "a software adapter's fma rounds twice without float64";
     const std::vector<DType> types = {bool_,   int32,   uint32,  int64,   float16, bfloat16,
                                       float32, float32, float32, float32, float64, float64};
-    expect_reference_results(device(), {.types = types, .small = true, .floats = floats}, 60);
+    expect_reference_results(device(), {.types = types, .small = small, .floats = floats},
+                             small ? 60 : 10);
   }
 };
 
@@ -229,6 +230,8 @@ INSTANTIATE_TEST_SUITE_P(, RandomFloatKernels, testing::Values("webgpu"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(RandomFloatKernels, MatchTheReferenceButForLooseQuotients) { expect_results(Floats::loose); }
+
+TEST_P(RandomFloatKernels, MatchTheReferenceWhenLarge) { expect_results(Floats::loose, false); }
 
 TEST_P(RandomFloatKernels, MatchTheReferenceOnASoftwareAdapter) {
   if (device().info().is_gpu) GTEST_SKIP() << "a GPU may round quotients and roots loosely";

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "codegen/wgsl/values.hpp"
 #include "ir/evaluate.hpp"
 
 namespace lanewise::detail::wgsl {
@@ -22,8 +23,10 @@ ir::Value unsigned_part(const ir::Program& program, ir::Value value) {
   return value;
 }
 
-bool is_constant(const ir::Program& program, ir::Value value) {
-  return program[unsigned_part(program, value)].op == Op::constant;
+/// To the driver, a hidden one is a value like any other.
+bool is_plain_constant(const ir::Program& program, ir::Value value) {
+  const ir::Instr& number = program[unsigned_part(program, value)];
+  return number.op == Op::constant && !is_hidden(number.type, number.bits);
 }
 
 bool is_power_of_two(const ir::Program& program, ir::Value value) {
@@ -52,7 +55,9 @@ bool can_be_factored(const ir::Program& program, const ir::Instr& instr) {
 
 /// The operand that must not be seen to be another, or -1.
 int operand_to_set_apart(const ir::Program& program, const ir::Instr& instr) {
-  const auto varies = [&](int position) { return !is_constant(program, instr.args[position]); };
+  const auto varies = [&](int position) {
+    return !is_plain_constant(program, instr.args[position]);
+  };
   // The earlier one is the likelier to come from outside a loop, where this then costs nothing.
   if (instr.op == Op::sub && varies(0) && varies(1)) return instr.args[0] < instr.args[1] ? 0 : 1;
   // A constant divisor too, which would become a rounded reciprocal.

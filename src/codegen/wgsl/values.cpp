@@ -19,7 +19,7 @@ std::string name_of(ir::Value value) { return fmt::format("v{}", value); }
 
 std::string literal(DType type, Bits bits) {
   if (type == bool_) return bits != 0 ? "true" : "false";
-  if (is_float(type) && !std::isnormal(to_double({type, bits}))) {
+  if (is_hidden(type, bits)) {
     return from_bits(type,
                      fmt::format("{} ^ {}", literal(size_of(type) == 8 ? uint64 : uint32, bits),
                                  hidden_zero(type)));
@@ -34,6 +34,10 @@ std::string literal(DType type, Bits bits) {
   }
   if (!is_signed(type)) return fmt::format("{}u", bits);
   return fmt::format("i32({})", static_cast<std::int64_t>(bits));
+}
+
+bool is_hidden(DType type, Bits bits) {
+  return is_float(type) && !std::isnormal(to_double({type, bits}));
 }
 
 const char* hidden_zero(DType type) {

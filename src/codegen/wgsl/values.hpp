@@ -12,8 +12,9 @@ namespace lanewise::detail::wgsl {
 
 const char* type_name(DType type);
 std::string name_of(ir::Value value);
-/// A float that is 0, infinite or NaN is hidden from the driver, whose algebra is wrong for those.
 std::string literal(DType type, Bits bits);
+/// Whether `literal` hides it from the driver, whose algebra is wrong for 0, infinity and NaN.
+bool is_hidden(DType type, Bits bits);
 /// A zero that only the launch knows, of the type that `to_bits` gives.
 const char* hidden_zero(DType type);
 
