@@ -65,7 +65,7 @@ Tensor choose_between(Tensor condition, Operand a, Operand b) {
         each->number.type != float64)
       continue;
     detail::tensor::require_default_float(each->number, "where");
-    each->number = static_cast<float>(to_double(each->number));
+      each->number = {float32, convert(each->number, float32)};
   }
   return where(std::move(condition), std::move(a), std::move(b));
 }

@@ -10,7 +10,8 @@ namespace lanewise::detail {
 class Library {
  public:
   /// Loads the first of `candidates`, each a soname or a path, that can be loaded. If the
-  /// environment variable `override_variable` is set, it names the only candidate.
+  /// environment variable `override_variable` is set, it names the only candidate. Throws
+  /// `OutOfMemory` if one is there, and does not fit.
   Library(const char* override_variable, const std::vector<std::string>& candidates);
 
   /// Whether it was loaded, and has every symbol that `require` has asked for.
@@ -18,6 +19,10 @@ class Library {
   const std::string& error() const { return error_; }
   /// The candidate that was loaded.
   const std::string& name() const { return name_; }
+
+  /// Loads a file from the same folder, if it is there, so that this library finds it by its
+  /// soname.
+  void load_sibling(const std::string& file) const;
 
   /// The address of a symbol, or null.
   void* find(const char* symbol) const;

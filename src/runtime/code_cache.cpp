@@ -1,11 +1,19 @@
 #include "runtime/code_cache.hpp"
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "core/stack.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/disk_cache.hpp"
 
 namespace lanewise::detail {
+namespace {
+
+std::size_t memory_to_compile(std::size_t source_bytes) {
+  return (std::size_t{16} << 20) + 128 * source_bytes;
+}
+
+}  // namespace
 
 std::shared_ptr<Code> CodeCache::get(const ir::Program& program, const std::string& source) {
   const Hash key = hash_of(device_.backend->compiler_id + '\n' + source);
@@ -18,6 +26,7 @@ std::shared_ptr<Code> CodeCache::get(const ForeignShader& shader) {
   for (const auto& [name, value] : shader.constants) settings += fmt::format(" {}={}", name, value);
   return find_or_make(hash_of(settings + '\n' + shader.source), [&] {
     const HostSpan span("compile", shader.entry);
+    require_host_room(memory_to_compile(shader.source.size()));
     ++compilations_;
     return device_.backend->load_foreign(shader);
   });
@@ -30,6 +39,7 @@ std::shared_ptr<Code> CodeCache::find_or_make(const Hash& key,
     if (const auto found = loaded_.find(key); found != loaded_.end()) return found->second;
   }
   drop_unused();
+  const DefaultFloatMode mode;
   std::shared_ptr<Code> code = device_.pool.with_room(make);
   if (code == nullptr) return nullptr;
   const std::lock_guard lock(mutex_);
@@ -41,6 +51,8 @@ std::unique_ptr<Code> CodeCache::build(const ir::Program& program, const std::st
   Backend& backend = *device_.backend;
   const bool uses_disk = !backend.compiler_id.empty();
   const std::string name = program.describe();
+  // Compilers and linkers abort when they cannot allocate.
+  require_host_room(memory_to_compile(source.size()));
   if (const std::optional<std::string> stored = uses_disk ? read_cache_entry(key) : std::nullopt) {
     const HostSpan span("cache", name);
     try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/float_mode.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "runtime/interruption.hpp"
@@ -19,6 +20,7 @@ DeviceState::DeviceState(const Candidate& candidate)
       generation_(fork_generation()) {
   default_stream_ = &streams.emplace_back(*this, 0);
   default_stream_->queue = backend->create_default_queue();
+  if (backend->runs_on_host) pool.give_way_on_host();
 }
 
 DeviceState& DeviceState::open(const Candidate& candidate) {
@@ -26,6 +28,7 @@ DeviceState& DeviceState::open(const Candidate& candidate) {
   static auto& unfinished = *new std::vector<DeviceState*>;
   static auto& all = *new std::vector<DeviceState*>;  // Keeps leak checkers quiet.
   fail_at_exit_on_unheard_faults();
+  const DefaultFloatMode mode;
   auto* device = new DeviceState(candidate);
   const std::lock_guard lock(mutex);
   unfinished.push_back(device);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "passes/convergence.hpp"
 #include "passes/lower.hpp"
@@ -178,12 +179,14 @@ KernelState::Plan& KernelState::find_plan(DeviceState& device, Counts counts, co
   Plan& plan =
       plans_.size() < kept_plans ? plans_.emplace_back() : plans_[next_victim_++ % kept_plans];
   plan.signature.clear();  // It matches nothing unless planning succeeds.
-  make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr);
+  reporting_host_shortage(
+      [&] { make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr); });
   plan.signature = signature_;
   return plan;
 }
 
 void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes) {
+  const DefaultFloatMode mode;
   const Target& target = device.backend->target;
   require_32_bit_sizes(lanes);
   const Geometry geometry =
@@ -267,6 +270,7 @@ std::shared_ptr<const Variant> KernelState::find_variant(DeviceState& device) {
 }
 
 std::string KernelState::source(DeviceState& device) {
+  const DefaultFloatMode mode;
   const std::lock_guard lock(mutex_);
   Facts facts{.parameters = {}, .proved = std::vector<std::uint8_t>(program_.sites.size())};
   facts.folded = program_.rank > 3;

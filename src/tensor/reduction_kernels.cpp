@@ -58,7 +58,7 @@ bool fits_shared_memory(const Space& space, const Method& method, const Schedule
 }
 
 Schedule choose_schedule(const Space& space, const Method& method, bool along_rows) {
-  constexpr int group = 256;
+  const int group = usual_group(Device(space.device()));
   const int last = space.rank() - 1;
   const std::int64_t size = space.shape()[along_rows ? last : last - 1];
   const bool is_gpu = space.is_on_gpu();

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <system_error>
 
+#include "core/float_mode.hpp"
+#include "core/host_memory.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::cpu {
@@ -52,6 +54,8 @@ void ThreadPool::start_workers() {
                             job_.load());
     }
   } catch (const std::system_error& error) {
+    constexpr std::size_t usual_stack = std::size_t{8} << 20;
+    if (!host_can_map(usual_stack)) refuse_host_memory(usual_stack * threads());
     throw DeviceError(fmt::format("device \"cpu\" could start only {} of its {} threads: {}.",
                                   workers_.size() + 1, threads(), error.what()),
                       "set LANEWISE_THREADS to fewer, or raise the limit on threads.");
@@ -74,6 +78,7 @@ void ThreadPool::run(std::int64_t begin, std::int64_t end, const Work& work) {
 }
 
 void ThreadPool::serve(int thread, std::uint32_t seen) {
+  const DefaultFloatMode mode;
   while (true) {
     seen = await(job_, [seen](std::uint32_t job) { return job != seen; });
     if (stopping_) return;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "backends/webgpu/before_exit.hpp"
+#include "core/float_mode.hpp"
+
 namespace lanewise::detail::webgpu {
 namespace {
 
@@ -37,6 +40,7 @@ WGPUBindGroupLayout Pipelines::layout_for(std::span<const Slot> slots) {
 
 // Layouts are always explicit: automatic ones drop unused bindings and allow no push constants.
 Pipeline Pipelines::create(const PipelineRequest& request, std::string& error) {
+  const DefaultFloatMode mode;
   gpu_.require_alive();
   Pipeline pipeline{nullptr, request.slots, {}};
   const std::uint32_t groups = request.slots.empty() ? 0 : request.slots.back().group + 1;
@@ -108,6 +112,7 @@ WGPUBindGroup Pipelines::group_for(WGPUBindGroupLayout layout, std::span<const S
 }
 
 WGPUComputePassEncoder Pipelines::bind(const Pipeline& pipeline, std::span<const Range> ranges) {
+  if (gpu_.adapter.features.emulated) watch_this_thread();
   WGPUComputePassEncoder pass = timeline_.pass();
   api().ComputePassEncoderSetPipeline(pass, pipeline.handle.get());
   timeline_.require_accepted();

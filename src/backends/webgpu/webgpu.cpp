@@ -1,6 +1,8 @@
 #include "backends/webgpu/webgpu.hpp"
 
+#include "backends/device_files.hpp"
 #include "backends/missing.hpp"
+#include "backends/webgpu/before_exit.hpp"
 #include "backends/webgpu/kernel_code.hpp"
 #include "backends/webgpu/queue.hpp"
 #include "backends/webgpu/shader_code.hpp"
@@ -26,6 +28,13 @@ class WebGpuBackend : public Backend {
   }
 
   std::unique_ptr<Queue> create_queue() override { return webgpu::create_queue(context_); }
+
+  /// Once this has been made, the device is open for good.
+  std::unique_ptr<Queue> create_default_queue() override {
+    std::unique_ptr<Queue> queue = create_queue();
+    if (context_.gpu.adapter.features.emulated) finish_before_exit(context_.timeline);
+    return queue;
+  }
 
   std::string generate(const ir::Program& program) override {
     return wgsl::generate(program, context_.gpu.adapter.features);
@@ -53,20 +62,26 @@ constexpr Missing unavailable{"webgpu", "WebGPU"};
 }  // namespace webgpu
 
 std::vector<Candidate> discover_webgpu() {
+  const bool shows_gpu = DeviceFiles::own().other_gpu;
   if (!webgpu::api().error.empty()) {
     return webgpu::unavailable(
         "wgpu-native could not be loaded: " + webgpu::api().error,
-        "install wgpu-native 27, and name its library in LANEWISE_WGPU_LIBRARY.");
+        "install wgpu-native 27, and name its library in LANEWISE_WGPU_LIBRARY.", shows_gpu);
   }
   std::vector<Candidate> candidates;
   for (const webgpu::Adapter& adapter : webgpu::find_adapters()) {
     candidates.push_back(
         {adapter.info, [adapter] { return std::make_unique<webgpu::WebGpuBackend>(adapter); }});
   }
-  if (!candidates.empty()) return candidates;
-  return webgpu::unavailable("wgpu-native found no Vulkan, Metal or Direct3D 12 adapter",
-                             "install the GPU's driver and the Vulkan loader (libvulkan1 and "
-                             "mesa-vulkan-drivers on Debian).");
+  if (!candidates.empty() && (candidates.front().info.is_gpu || !shows_gpu)) return candidates;
+  candidates.push_back(
+      webgpu::unavailable(
+          "wgpu-native found no GPU through Vulkan, Metal or Direct3D 12",
+          "install the GPU's driver and the Vulkan loader (libvulkan1 and "
+          "mesa-vulkan-drivers on Debian), and join the group that owns its file in /dev/dri.",
+          shows_gpu)
+          .front());
+  return candidates;
 }
 
 }  // namespace lanewise::detail

@@ -13,6 +13,10 @@ namespace lanewise::detail::wgsl {
 const char* type_name(DType type);
 std::string name_of(ir::Value value);
 std::string literal(DType type, Bits bits);
+/// Whether `literal` hides it from the driver, whose algebra is wrong for 0, infinity and NaN.
+bool is_hidden(DType type, Bits bits);
+/// A zero that only the launch knows, of the type that `to_bits` gives.
+const char* hidden_zero(DType type);
 
 /// Wraps a 32-bit result into the range of a narrower integer type.
 std::string narrowed(DType type, const std::string& value);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
+#include "lanewise/core/host_vector.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
@@ -36,7 +38,7 @@ Tensor count_between(const Tensor& values, const Tensor& edges) {
 Tensor even_edges(double low, double high, std::int64_t bins, DType type, const Device& device) {
   const double unit = std::isinf(high - low) ? 2 : 1;
   const double step = (high / unit - low / unit) / static_cast<double>(bins);
-  std::vector<double> edges(Shape(bins + 1).size());
+  auto edges = host_vector<double>(Shape(bins + 1).size());
   for (std::int64_t k = 0; k <= bins; ++k) {
     edges[k] = to_double(
         {type,
@@ -47,7 +49,7 @@ Tensor even_edges(double low, double high, std::int64_t bins, DType type, const 
                      "use fewer bins or a wider type, and give a finite, ascending range.");
   }
   if (type == float64) return asarray(edges, device);
-  return asarray(std::vector<float>(edges.begin(), edges.end()), device);
+  return asarray(host_vector<float>(edges.begin(), edges.end()), device);
 }
 
 }  // namespace
@@ -85,6 +87,7 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
 }
 
 Histogram histogram(const Tensor& x, const HistogramOptions& options) {
+  const DefaultFloatMode mode;
   constexpr std::int64_t most_bins = 1 << 28;
   if (options.bins < 1 || options.bins > most_bins) {
     throw ValueError(fmt::format("histogram: {} bins are asked for.", options.bins),

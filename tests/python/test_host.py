@@ -1,0 +1,132 @@
+"""The host's limits, its floating-point mode and its signals, each in a process of its own."""
+
+import platform
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lanewise as lw
+
+pytestmark = pytest.mark.usefixtures("cpu")
+
+
+@pytest.fixture
+def cpu(monkeypatch):
+    monkeypatch.setenv("LANEWISE_DEVICE", "cpu")
+
+
+def test_running_out_of_address_space_is_always_out_of_memory(run_script):
+    printed = run_script("""
+        import resource
+        import numpy as np
+        import lanewise as lw
+
+        def leave(mebibytes):
+            mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (mapped + (mebibytes << 20), -1))
+
+        large = lw.eval(lw.ones((4096, 8192)))
+        small = lw.eval(lw.ones((256, 256)))
+        strided = np.ones((8192, 4096), np.float32).T
+        leave(100)
+        for attempt in (
+            large.numpy,
+            lambda: large.to("reference"),
+            lambda: large.write(strided),
+            lambda: lw.eval(large + 1),
+            lambda: lw.sort(large),
+        ):
+            try:
+                attempt()
+            except lw.OutOfMemory as error:
+                print("Fix: " in str(error))
+        print(float(lw.min(small @ small)))
+    """)
+    assert printed.split() == ["True"] * 5 + ["256.0"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it gives x86-64's number for the mode")
+def test_the_hosts_rounding_mode_changes_nothing(run_script):
+    printed = run_script("""
+        import ctypes
+        import lanewise as lw
+
+        libm, upward = ctypes.CDLL("libm.so.6"), 0x800
+        libm.fesetround(upward)
+
+        @lw.kernel
+        def add(a: lw.float32, b: lw.float32, y: lw.Out[lw.float32]):
+            y[0] = a + b
+
+        results = [add.run(1, 1.0, 1e-10), add.run(1, 0.7, 0.0), lw.where(lw.ones(1) > 0, 0.7, 0.0).numpy()]
+        print(*(hex(each.view("u4")[0]) for each in results), libm.fegetround() == upward)
+    """)
+    assert printed.split() == ["0x3f800000", "0x3f333333", "0x3f333333", "True"]
+
+
+def test_nvrtc_is_looked_for_where_python_imports_from(run_script, tmp_path):
+    """The file is no NVRTC, so the reason for that names the place where it was found."""
+    driver = Path(lw.__file__).parents[2] / "tests/stress/libpretend_cuda.so"
+    if not driver.exists():
+        pytest.skip("the pretend driver is not built")
+    wheel = tmp_path / "nvidia/cu40/lib"  # Python imports from the script's folder.
+    wheel.mkdir(parents=True)
+    shutil.copy(driver, wheel / "libnvrtc.so.40")
+    printed = run_script(
+        "import lanewise; print(lanewise.devices()[0].reason)",
+        LANEWISE_CUDA_DRIVER=str(driver),
+        LANEWISE_NVRTC="",
+        PRETEND_CUDA_VERSION="40000",
+    )
+    assert str(wheel) in printed
+
+
+INTERRUPTED = """
+    import os, signal, threading, time
+    import numpy as np
+    import lanewise as lw
+
+    def interrupted(work):
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            work()
+        except KeyboardInterrupt as error:
+            return error
+"""
+
+
+@pytest.mark.parametrize("aliased", [False, True])
+def test_ctrl_c_stops_advance_after_a_whole_step(run_script, aliased):
+    script = f"""
+    @lw.stencil
+    def shift(u: lw.Near[lw.int32], count: lw.Near[lw.int32], other: lw.Near[lw.int32]):
+        return u[1, -1], count[0, 0] + 1 + 0 * other[0, 0]
+
+    start = np.arange(301 * 503, dtype=np.int32).reshape(301, 503)
+    u, count, other = (
+        lw.Grid(start.shape, halo=1, dtype=lw.int32, boundary=lw.Boundary.periodic()) for _ in "123"
+    )
+    u.scatter(start)
+    grids = (u, count, u if {aliased} else other)
+    steps = 0
+    for _ in range(3):  # The first may be spent compiling.
+        steps += interrupted(lambda: shift.advance(10**9, *grids)).steps_taken
+    shift.advance(3, *grids)
+    steps += 3
+    print(steps > 3, (count.gather() == steps).all())
+    print(np.array_equal(u.gather(), np.roll(start, (-steps, steps), (0, 1))))
+    """
+    assert run_script(INTERRUPTED + script).split() == ["True"] * 3
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_ctrl_c_stops_a_long_product(run_script, dtype):
+    """On one thread, the whole would take half a minute or more."""
+    script = f"""
+    a = lw.eval(lw.ones((12000, 12000), dtype="{dtype}"))
+    start = time.process_time()
+    print(interrupted(lambda: a @ a) is not None, time.process_time() - start < 5, a[-1, -1].item())
+    """
+    printed = run_script(INTERRUPTED + script, LANEWISE_THREADS="1").split()
+    assert printed[:2] == ["True", "True"] and float(printed[2]) == 1
