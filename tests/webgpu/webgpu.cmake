@@ -22,6 +22,7 @@ file(GLOB recent_lavapipe ${PROJECT_SOURCE_DIR}/.deps/lavapipe/share/vulkan/icd.
 if(recent_lavapipe)
   add_test(NAME webgpu.recent COMMAND webgpu_tests --gtest_brief=1)
   add_test(NAME conformance.webgpu.recent COMMAND conformance_tests --gtest_filter=*/webgpu --gtest_brief=1)
-  set_property(TEST webgpu.recent conformance.webgpu.recent APPEND PROPERTY ENVIRONMENT
+  add_test(NAME fuzz.webgpu.recent COMMAND fuzz_tests --gtest_filter=RandomFloatKernels.* --gtest_brief=1)
+  set_property(TEST webgpu.recent conformance.webgpu.recent fuzz.webgpu.recent APPEND PROPERTY ENVIRONMENT
                VK_ICD_FILENAMES=${recent_lavapipe})
 endif()
