@@ -59,7 +59,8 @@ def test_the_hosts_rounding_mode_changes_nothing(run_script):
         def add(a: lw.float32, b: lw.float32, y: lw.Out[lw.float32]):
             y[0] = a + b
 
-        results = [add.run(1, 1.0, 1e-10), add.run(1, 0.7, 0.0), lw.where(lw.ones(1) > 0, 0.7, 0.0).numpy()]
+        chosen = lw.where(lw.ones(1) > 0, 0.7, 0.0).numpy()
+        results = [add.run(1, 1.0, 1e-10), add.run(1, 0.7, 0.0), chosen]
         print(*(hex(each.view("u4")[0]) for each in results), libm.fegetround() == upward)
     """)
     assert printed.split() == ["0x3f800000", "0x3f333333", "0x3f333333", "True"]
