@@ -59,7 +59,8 @@ class Executor {
     const llvm_ir::Box whole = whole_box(schedule, dispatch.geometry);
     std::int64_t wanted = pool_.threads() == 1 ? 1 : pieces_per_thread * pool_.threads();
     if (schedule.loops == 0) {
-      const std::int64_t lanes = dispatch.geometry.lanes.size();
+      std::int64_t lanes = 1;  // The runtime has checked the product already.
+      for (const std::int64_t size : dispatch.geometry.lanes) lanes *= size;
       if (lanes < 4 * code.piece_lanes) return run(whole, 0);
       wanted = std::min(wanted, lanes / code.piece_lanes);
     }
@@ -95,9 +96,10 @@ class Executor {
  private:
   /// Returns the distance between the threads' parts, which share no page.
   std::size_t reserve_scratch(std::int64_t bytes) {
+    if (bytes == 0) return 0;
     const std::size_t each = static_cast<std::size_t>(bytes + 4095) / 4096 * 4096;
     const std::size_t total = each * pool_.threads();
-    if (total == 0 || (scratch_ != nullptr && scratch_->bytes >= total)) return each;
+    if (scratch_ != nullptr && scratch_->bytes >= total) return each;
     scratch_ = std::make_unique<HostMemory>(total);
     if (scratch_->host != nullptr) return each;
     throw OutOfMemory(
