@@ -118,8 +118,9 @@ class CpuQueue : public HostQueue {
   explicit CpuQueue(Executor& executor) : executor_(executor) {}
 
   void launch(Code& code, const Dispatch& dispatch) override {
-    const DefaultFloatMode mode;
-    executor_.launch(static_cast<CpuCode&>(code), dispatch);
+    // A `DefaultFloatMode` here would add several percent to a brief launch.
+    const auto run = [&] { executor_.launch(static_cast<CpuCode&>(code), dispatch); };
+    has_default_float_mode() ? run() : call_in_default_float_mode(run);
   }
   void zero(Place target, std::size_t bytes) override {
     executor_.share_bytes(bytes, [&](std::size_t offset, std::size_t part) {
