@@ -187,13 +187,20 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
   }
   for (const ShaderArgument& input : inputs) state.check_given_type(input);
   const Stage stage{state.choose_device(inputs)};
-  std::vector<BoundArray> arrays = make_outputs(stage, outputs, inputs);
+  const std::vector<BoundArray> results = make_outputs(stage, outputs, inputs);
+  std::vector<BoundArray> arrays = results;
+  for (BoundArray& output : arrays) {
+    // Shaders keep any bits in uint32, and the format only says how to read them.
+    const ForeignShader::Slot* slot = state.find_slot(output.key);
+    if (slot != nullptr && slot->types.contains(uint32))
+      output.array = view_as(output.array, scalar_element(uint8));
+  }
   for (const ShaderArgument& input : inputs) {
     if (find_output(outputs, input.key()) == nullptr)
       arrays.push_back({input.key(), make_input(stage, input.data())});
   }
   state.launch(stage.device, n, arrays);
-  return read_outputs(stage, outputs, arrays);
+  return read_outputs(stage, outputs, results);
 }
 
 std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Outputs& outputs,

@@ -1,8 +1,8 @@
 #include "compute/host_transfers.hpp"
 
 #include <cstring>
-#include <vector>
 
+#include "lanewise/core/host_vector.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/transfers.hpp"
 
@@ -25,13 +25,13 @@ bool overlaps(const ArrayRef& array, const void* host) {
 void write_from_host(const ArrayRef& target, const void* source) {
   if (!overlaps(target, source)) return upload_array(target, source);
   const auto* first = static_cast<const std::byte*>(source);
-  const std::vector<std::byte> copy(first, first + bytes_in(target));
+  const auto copy = host_vector<std::byte>(first, first + bytes_in(target));
   upload_array(target, copy.data());
 }
 
 void read_to_host(void* target, const ArrayRef& source) {
   if (!overlaps(source, target)) return download_array(target, source);
-  std::vector<std::byte> copy(bytes_in(source));
+  auto copy = host_vector<std::byte>(bytes_in(source));
   download_array(copy.data(), source);
   std::memcpy(target, copy.data(), copy.size());
 }

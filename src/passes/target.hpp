@@ -53,6 +53,8 @@ struct Target {
   /// again.
   bool float16_arithmetic = false;
   bool fast_transcendentals = false;
+  /// Whether the driver may take subnormal floats for zero.
+  bool flushes_subnormals = false;
   /// The hardware's float32 add may flush subnormals: lowering keeps tiny values away from it.
   bool float_atomic_add = false;
   /// Whether code depends on which arrays share an allocation; see `ir::Array::allocation`.

@@ -112,6 +112,7 @@ Target target_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
           .max_grid = {groups, groups, groups},
           .resident_groups = adapter.features.emulated ? 64 : 1024,
           .fast_transcendentals = true,
+          .flushes_subnormals = true,
           .binds_allocations = true,
           .cuts_loops = adapter.features.emulated,
           .has_subgroups = adapter.features.subgroups};

@@ -7,9 +7,8 @@ namespace lanewise::detail::tensor {
 using ir::Expr;
 
 Floats floats_for(DType elements, const DeviceState& device) {
-  // The targets that bind allocations are WebGPU's, whose drivers may flush.
   return {is_float(elements) ? promote(elements, float32) : float64,
-          device.backend->target.binds_allocations};
+          device.backend->target.flushes_subnormals};
 }
 
 State Pool::reduce(const Combine& combine, std::vector<State> states) const {

@@ -36,26 +36,26 @@ Expr capped(Expr sum, Expr limit, Expr is_less) {
 
 /// A group's scan ascends by itself, and a run's end has the very bits of the next one's start.
 ScannedTile scan_capped(const Scan& scan, std::vector<Expr> values, int width) {
-  std::vector<Expr> runs, starts, ends;
+  std::vector<Expr> runs;
   for (int k = 0; k < std::ssize(values); ++k) {
     if (k % width != 0) values[k] = values[k - 1] + values[k];
     if (k % width == width - 1) runs.push_back(values[k]);
   }
   Expr total = scan.method.identity()[0];
+  auto value = values.begin();
   for (const ir::GroupScan& run : scan_runs(scan, Op::add, runs)) {
-    starts.push_back(total + run.exclusive);
-    ends.push_back(total + run.inclusive);
+    const Expr start = total + run.exclusive;
+    const Expr end = total + run.inclusive;
+    const auto last = value + width - 1;
+    for (; value != last; ++value) *value = capped(start + *value, end, *value <= *last);
+    *value++ = end;
     total = total + run.total;
   }
+  // Only the values stay in registers while the group waits for its carry.
   return {{total}, [=](const Carry& carry) mutable {
-            for (int run = 0; run < std::ssize(runs); ++run) {
-              const Expr start = carry.before[0] + starts[run];
-              Expr end = carry.before[0] + ends[run];
-              if (carry.after) end = capped(end, *carry.after, ends[run] <= total);
-              const int last = (run + 1) * width - 1;
-              for (int k = run * width; k < last; ++k)
-                values[k] = capped(start + values[k], end, values[k] <= runs[run]);
-              values[last] = end;
+            for (Expr& each : values) {
+              const Expr sum = carry.before[0] + each;
+              each = carry.after ? capped(sum, *carry.after, each <= total) : sum;
             }
             return values;
           }};
