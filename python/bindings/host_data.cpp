@@ -58,6 +58,13 @@ nb::object plain_array(nb::handle object) {
   return array;
 }
 
+/// `type` keeps the class of that name, which is slow to look up.
+bool is_numpys(nb::handle object, const char* name, PyTypeObject*& type) {
+  if (type == nullptr)
+    type = reinterpret_cast<PyTypeObject*>(nb::object(numpy().attr(name)).release().ptr());
+  return PyObject_TypeCheck(object.ptr(), type) != 0;
+}
+
 }  // namespace
 
 nb::handle numpy() {
@@ -67,9 +74,15 @@ nb::handle numpy() {
   return module;
 }
 
-bool is_numpy_scalar(nb::handle object) { return nb::isinstance(object, numpy().attr("generic")); }
+bool is_numpy_scalar(nb::handle object) {
+  static PyTypeObject* type = nullptr;
+  return is_numpys(object, "generic", type);
+}
 
-bool is_numpy_array(nb::handle object) { return nb::isinstance(object, numpy().attr("ndarray")); }
+bool is_numpy_array(nb::handle object) {
+  static PyTypeObject* type = nullptr;
+  return is_numpys(object, "ndarray", type);
+}
 
 nb::object numpy_dtype(DType type) {
   static nb::handle known[detail::dtype_count];

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ranges>
 #include <thread>
+#include <utility>
 
 #include "core/process.hpp"
 #include "core/report.hpp"
@@ -59,6 +60,9 @@ bool share_bytes(const ArrayRef& a, const ArrayRef& b) {
   if (&first != &second && !(first.is_shared && second.is_shared)) return false;
   const auto distance =
       static_cast<std::int64_t>(second.block->memory->address - first.block->memory->address);
+  if (std::cmp_greater_equal(distance, first.block->bytes) ||
+      std::cmp_greater_equal(-distance, second.block->bytes))
+    return false;
   return may_overlap(a.layout, a.element->size, b.layout, b.element->size, distance);
 }
 

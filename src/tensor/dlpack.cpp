@@ -1,5 +1,6 @@
 #include "lanewise/tensor/dlpack.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "core/report.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 using namespace detail;
 
-dlpack::Type dlpack_type(DType type) {
+constexpr dlpack::Type dlpack_type(DType type) {
   using dlpack::Type;
   const Type::Code code = type == bool_      ? Type::boolean
                           : type == bfloat16 ? Type::bfloat
@@ -25,9 +26,13 @@ dlpack::Type dlpack_type(DType type) {
 }
 
 DType own_type(dlpack::Type given) {
-  for (int k = 0; k < dtype_count; ++k) {
-    if (dlpack_type(static_cast<DType>(k)) == given) return static_cast<DType>(k);
-  }
+  static constexpr auto known = [] {
+    std::array<dlpack::Type, dtype_count> types{};
+    for (int k = 0; k < dtype_count; ++k) types[k] = dlpack_type(static_cast<DType>(k));
+    return types;
+  }();
+  if (const auto* found = std::ranges::find(known, given); found != known.end())
+    return static_cast<DType>(found - known.begin());
   throw TypeError(fmt::format("a DLPack tensor has the type code {}, with {} bits and {} lanes.",
                               static_cast<int>(given.code), given.bits, given.lanes),
                   "convert it to bools, integers, or real floats of 16 bits or more.");

@@ -98,6 +98,7 @@ TEST_F(HostLimits, ArraysKeepToWhatACgroupHasLeft) {
 
 TEST_F(HostLimits, CopiesThatDoNotFitAreOutOfMemory) {
   in_new_process([] {
+    setenv("LANEWISE_THREADS", "1", 1);  // Each thread's stack takes address space too.
     const Device device("cpu");
     const Bytes bytes(device, 200 * mebibyte, uninitialized);
     const Tensor tensor = asarray(bytes);

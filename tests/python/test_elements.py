@@ -113,7 +113,7 @@ COPIES = [
     "lw.from_dlpack(source).read_async(target).get()",
     "lw.from_dlpack(target)[...] = lw.from_dlpack(source)",
     "lw.from_dlpack(target)[...] = source",
-    "t = lw.from_dlpack(target); t += lw.from_dlpack(source); t -= lw.asarray(before)",
+    "t = lw.from_dlpack(target); t += lw.from_dlpack(source); t -= lw.from_dlpack(before)",
 ]
 
 
