@@ -97,12 +97,20 @@ std::string Arithmetic::express(ir::Value value) {
   const DType operand = program_[instr.args[0]].type;
   const std::string a = operand_name(instr, 0);
   const std::string b = operand_name(instr, 1);
-  if (instr.op == Op::select) return format("select({}, {}, {})", operand_name(instr, 2), b, a);
   const Pin pin = pins_[value];
+  const auto zero = [&] {
+    return pin.by_other_zero ? format("({} << 2u)", hidden_zero(instr.type))
+                             : hidden_zero(instr.type);
+  };
+  const auto pinned = [&](const std::string& result) {
+    return pin.result ? flipped(instr.type, result, zero()) : result;
+  };
+  if (instr.op == Op::select)
+    return pinned(format("select({}, {}, {})", operand_name(instr, 2), b, a));
   if (instr.op == Op::bit_cast) {
     // A sum, because the operand may be pinned already, and two exclusive ors would cancel.
     const std::string bits = to_bits(operand, a);
-    return from_bits(instr.type, pin.result ? format("{} + {}", bits, hidden_zero(operand)) : bits);
+    return from_bits(instr.type, pin.result ? format("{} + {}", bits, zero()) : bits);
   }
   if (instr.op == Op::neg && pin.result) {
     const std::string sign =
@@ -111,11 +119,11 @@ std::string Arithmetic::express(ir::Value value) {
   }
   if (is_half(operand) || is_half(instr.type)) cannot_express(instr.op, operand);
   const bool casts = instr.op == Op::cast || instr.op == Op::index_cast;
-  std::string result = casts               ? express_cast(operand, instr.type, a)
-                       : is_float(operand) ? express_real(instr, operand, pin.operand_apart)
-                       : operand == bool_  ? express_boolean(instr.op, a, b)
-                                           : express_integer(instr, operand);
-  return pin.result ? flipped(instr.type, result, hidden_zero(instr.type)) : result;
+  const std::string result = casts               ? express_cast(operand, instr.type, a)
+                             : is_float(operand) ? express_real(instr, operand, pin.operand_apart)
+                             : operand == bool_  ? express_boolean(instr.op, a, b)
+                                                 : express_integer(instr, operand);
+  return pinned(result);
 }
 
 std::string Arithmetic::express_real(const ir::Instr& instr, DType type, int operand_apart) {

@@ -1,8 +1,10 @@
 #include "codegen/wgsl/pinning.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "codegen/wgsl/values.hpp"
@@ -114,6 +116,7 @@ enum class Exposure : std::uint8_t {
   none,
   constants,  // That it is 0 or 1 for all that, as a loop's first turn is once it is unrolled.
   sums,       // That it is an `fma` which is really a sum.
+  signs,      // Any operation but a product, whose size and sign a driver cannot tell.
   most,       // Any operation but a real `fma`, which hardware does not take apart.
   all,
 };
@@ -127,7 +130,8 @@ class Pinner {
         pins_(program.instrs.size()),
         exposure_(program.instrs.size()),
         assigned_(program.instrs.size()),
-        stored_(program.arrays.size()) {}
+        stored_(program.arrays.size()),
+        has_its_zero_(program.instrs.size()) {}
 
   std::vector<Pin> run() {
     std::vector<bool> is_read(program_.arrays.size());
@@ -151,11 +155,18 @@ class Pinner {
     for (std::size_t array = 0; repeats && array < stored_.size(); ++array) {
       if (is_read[array]) expose(stored_[array], Exposure::most);
     }
-    while (!pending_.empty()) {
+    while (!pending_.empty() || !choices_.empty()) {
+      if (pending_.empty()) {
+        hide_choice(choices_.extract(std::prev(choices_.end())).value());
+        continue;
+      }
       const auto [value, level] = pending_.back();
       pending_.pop_back();
       if (exposure_[value] < level) hide(value, exposure_[value] = level);
     }
+    program_.walk(program_.body, [&](ir::Value value, const ir::Instr& instr) {
+      if (pins_[value].operand_apart >= 0 && part_by_pins(instr)) pins_[value].operand_apart = -1;
+    });
     return std::move(pins_);
   }
 
@@ -201,36 +212,93 @@ class Pinner {
       case Op::sub:
       case Op::mul:
       case Op::div: return Exposure::all;
-      default: return Exposure::most;
+      case Op::abs:
+      case Op::neg: return Exposure::signs;
+      default: break;
     }
+    const auto is_plain = [&](ir::Value operand) { return is_plain_constant(program_, operand); };
+    return instr.type == bool_ && std::ranges::none_of(instr.args, is_plain) ? Exposure::signs
+                                                                             : Exposure::most;
+  }
+
+  /// Whether an operation that `level` reaches must be pinned.
+  bool is_usable(const ir::Instr& instr, Exposure level) const {
+    switch (instr.op) {
+      // No rule is wrong for these, whose operands are hidden already.
+      case Op::floor:
+      case Op::ceil:
+      case Op::trunc:
+      case Op::rint: return false;
+      case Op::bit_cast: return !fresh_.include(instr);
+      case Op::cast:
+        return level >=
+               (is_float(program_[instr.args[0]].type) ? Exposure::signs : Exposure::constants);
+      case Op::mul: return level >= Exposure::most;
+      case Op::fma:
+        return level >= (scales_exactly(program_, instr) ? Exposure::sums
+                         : features_.emulated            ? Exposure::signs
+                                                         : Exposure::all);
+      default: return ir::is_evaluable(instr.op) && level >= Exposure::signs;
+    }
+  }
+
+  /// The float that a value is, but for its sign or its lane.
+  std::optional<ir::Value> source_of(const ir::Instr& instr) const {
+    if (instr.op == Op::neg || instr.op == Op::abs) return instr.args[0];
+    if (instr.op != Op::bit_cast || program_[instr.args[0]].op != Op::shuffle) return std::nullopt;
+    const ir::Instr& sent = program_[program_[instr.args[0]].args[0]];
+    if (sent.op != Op::bit_cast || !is_float(program_[sent.args[0]].type)) return std::nullopt;
+    return sent.args[0];
   }
 
   /// Pins a value if `level` is enough to use it, or passes that on to what it stands for.
   void hide(ir::Value value, Exposure level) {
     const ir::Instr& instr = program_[value];
-    const auto pin_from = [&](Exposure least) { pins_[value].result |= level >= least; };
-    switch (instr.op) {
-      case Op::variable: expose(assigned_[value], level); [[fallthrough]];
-      case Op::get:
-      case Op::select:
-      case Op::neg: return expose(instr.args, level);
-      // No rule is wrong for these, whose operands are hidden already.
-      case Op::abs:
-      case Op::floor:
-      case Op::ceil:
-      case Op::trunc:
-      case Op::rint: return;
-      case Op::bit_cast: pins_[value].result = !fresh_.include(instr); return;
-      case Op::cast:
-        return pin_from(is_float(program_[instr.args[0]].type) ? Exposure::most
-                                                               : Exposure::constants);
-      case Op::fma:
-        return pin_from(scales_exactly(program_, instr) ? Exposure::sums
-                        : features_.emulated            ? Exposure::most
-                                                        : Exposure::all);
-      default:
-        if (ir::is_evaluable(instr.op)) pin_from(Exposure::most);
+    if (instr.op == Op::select) {
+      choices_.insert(value);
+    } else if (instr.op == Op::variable || instr.op == Op::get) {
+      expose(assigned_[value], level);
+      expose(instr.args, level);
+    } else if (const std::optional<ir::Value> source = source_of(instr)) {
+      expose({*source}, level);
+    } else if (is_usable(instr, level)) {
+      pins_[value].result = true;
     }
+  }
+
+  /// How many more pins it would take to hide what a value stands for. It looks only so deep.
+  int pins_behind(ir::Value value, Exposure level, int depth) const {
+    const ir::Instr& instr = program_[value];
+    if (pins_[value].result || depth == 0) return 0;
+    if (instr.op == Op::select) {
+      return pins_behind(instr.args[1], level, depth - 1) +
+             pins_behind(instr.args[2], level, depth - 1);
+    }
+    if (const std::optional<ir::Value> source = source_of(instr))
+      return pins_behind(*source, level, depth - 1);
+    return is_usable(instr, level) ? 1 : 0;
+  }
+
+  /// Pins either the choice or its arms. It comes last, when most arms have their pins.
+  void hide_choice(ir::Value value) {
+    if (pins_behind(value, exposure_[value], 4) > 1) pins_[value].result = true;
+    if (!pins_[value].result) expose(program_[value].args, exposure_[value]);
+  }
+
+  /// Two operands that are pinned anyway are set apart for nothing, if their zeros can differ.
+  bool part_by_pins(const ir::Instr& instr) {
+    if (instr.op == Op::div) return false;
+    const int first = instr.op == Op::fma && is_plain_constant(program_, instr.args[0]) ? 1 : 0;
+    const ir::Value a = unsigned_part(program_, instr.args[first]);
+    const ir::Value b = unsigned_part(program_, instr.args.back());
+    if (a == b || !pins_[a].result || !pins_[b].result) return false;
+    if (!has_its_zero_[b]) {
+      pins_[b].by_other_zero = !pins_[a].by_other_zero;
+    } else if (!has_its_zero_[a]) {
+      pins_[a].by_other_zero = !pins_[b].by_other_zero;
+    }
+    has_its_zero_[a] = has_its_zero_[b] = true;
+    return pins_[a].by_other_zero != pins_[b].by_other_zero;
   }
 
   const ir::Program& program_;
@@ -241,6 +309,8 @@ class Pinner {
   std::vector<std::vector<ir::Value>> assigned_;  // To each variable.
   std::vector<std::vector<ir::Value>> stored_;    // In each array, since it was last read.
   std::vector<std::pair<ir::Value, Exposure>> pending_;
+  std::set<ir::Value> choices_;  // That are exposed, and not hidden yet.
+  std::vector<bool> has_its_zero_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 // - A result is *pinned* if it reaches an operation that has such rules, even by way of a choice, a
 //   variable or an array.
 // - In a difference or a quotient, one operand is *set apart* by another zero, as the two may be
-// one.
+//   one. If both are pinned, it is enough that their pins use different zeros.
 // - The constants 0, infinity and NaN are always hidden: see `literal`.
 //
 // On hardware, chains of `fma` that offer no algebra are left alone, and run at full speed.
@@ -26,6 +26,7 @@ namespace lanewise::detail::wgsl {
 
 struct Pin {
   bool result = false;
+  bool by_other_zero = false;
   int operand_apart = -1;  // Its position.
 };
 

@@ -1,5 +1,8 @@
 #include "tensor/scan/tile.hpp"
 
+#include <limits>
+#include <span>
+
 namespace lanewise::detail::tensor {
 namespace {
 
@@ -29,33 +32,43 @@ ScannedTile scan_plainly(const Scan& scan, std::vector<Expr> values, int width) 
           }};
 }
 
-/// `sum`, but no more than `limit` if it `is_less` in exact arithmetic.
-Expr capped(Expr sum, Expr limit, Expr is_less) {
-  return sum.builder->select(is_less & (sum > limit), limit, sum);
-}
-
-/// A group's scan ascends by itself, and a run's end has the very bits of the next one's start.
+/// A group's scan ascends by itself, and a run's end has the very bits of the next one's start. So
+/// it is enough to cap each run by its end. Floats above zero are ordered as their bits are.
 ScannedTile scan_capped(const Scan& scan, std::vector<Expr> values, int width) {
+  ir::Builder& out = *values[0].builder;
+  const auto bits_of_number = [&](double number) {
+    return as_unsigned(out.constant(scan.accumulator(), number));
+  };
+  Expr highest_bits = as_unsigned(values[0]);
   std::vector<Expr> runs;
   for (int k = 0; k < std::ssize(values); ++k) {
+    highest_bits = max(highest_bits, as_unsigned(values[k]));
     if (k % width != 0) values[k] = values[k - 1] + values[k];
     if (k % width == width - 1) runs.push_back(values[k]);
   }
+  const Expr ascends = highest_bits <= bits_of_number(-0.0);
+  const Expr infinity = bits_of_number(std::numeric_limits<double>::infinity());
   Expr total = scan.method.identity()[0];
   auto value = values.begin();
+  // Only the values stay in registers while the group waits for its carry.
   for (const ir::GroupScan& run : scan_runs(scan, Op::add, runs)) {
     const Expr start = total + run.exclusive;
-    const Expr end = total + run.inclusive;
-    const auto last = value + width - 1;
-    for (; value != last; ++value) *value = capped(start + *value, end, *value <= *last);
-    *value++ = end;
+    for (int k = 1; k < width; ++k, ++value) *value = start + *value;
+    *value++ = total + run.inclusive;
     total = total + run.total;
   }
-  // Only the values stay in registers while the group waits for its carry.
-  return {{total}, [=](const Carry& carry) mutable {
-            for (Expr& each : values) {
-              const Expr sum = carry.before[0] + each;
-              each = carry.after ? capped(sum, *carry.after, each <= total) : sum;
+  return {{total}, [=, &out](const Carry& carry) mutable {
+            for (auto first = values.begin(); first != values.end(); first += width) {
+              const std::span run(first, width);
+              const Expr is_within = run.back() <= total;
+              for (Expr& each : run) each = carry.before[0] + each;
+              Expr& end = run.back();
+              if (carry.after)
+                end = out.select(is_within & (end > *carry.after), *carry.after, end);
+              const Expr limit = out.select(ascends & (as_unsigned(run[0]) <= infinity),
+                                            as_unsigned(end), ~infinity.like(0));
+              for (Expr& each : run.first(width - 1))
+                each = min(as_unsigned(each), limit).bit_cast(each.type());
             }
             return values;
           }};
