@@ -16,8 +16,11 @@ foreach(module ${modules})
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
-nanobind_add_module(lanewise_python NB_SUPPRESS_WARNINGS NB_DOMAIN lanewise ${sources})
+# Small calls are mostly spent here, so it is optimised for speed and not for size.
+nanobind_add_module(lanewise_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN lanewise ${sources})
 target_link_libraries(lanewise_python PRIVATE lanewise lanewise_settings)
+# GCC 12 then finds false faults in tuples of optional tensors.
+target_compile_options(lanewise_python PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_include_directories(lanewise_python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(lanewise_python PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")
 set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}

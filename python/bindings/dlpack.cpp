@@ -173,6 +173,11 @@ std::optional<LaunchLoan> LaunchLoan::of(Library& library, nb::handle array) {
     if (ended->deleter != nullptr) ended->deleter(ended);
   });
   if (managed == nullptr || managed->major != 1) return std::nullopt;
+  // Asking is slow, and only the imaginary parts of complex numbers are negated so.
+  const dlpack::View& view = managed->view;
+  const int last = view.rank - 1;
+  if (last < 0 || view.shape[last] < 2 || (view.strides != nullptr && view.strides[last] != 1))
+    library.require_plain(array);
   return LaunchLoan(library, std::move(managed));
 }
 
@@ -194,6 +199,7 @@ Tensor borrow_tensor(nb::handle producer, std::optional<Device> host) try {
   const dlpack::Place place = place_from(producer.attr("__dlpack_device__")());
   const Device device = without_gil([&] { return device_for(place, host); });
   Library* const library = Library::of(producer);
+  if (library != nullptr) library->require_plain(producer);
   const nb::object capsule =
       ask_for_capsule(producer, library != nullptr && !place.is_host() ? nb::int_(no_handshake)
                                                                        : stream_number(device));

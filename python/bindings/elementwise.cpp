@@ -8,6 +8,7 @@
 #include "tensor/functions.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/single_element.hpp"
+#include "tensor/storage.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -65,7 +66,7 @@ Tensor choose_between(Tensor condition, Operand a, Operand b) {
         each->number.type != float64)
       continue;
     detail::tensor::require_default_float(each->number, "where");
-      each->number = {float32, convert(each->number, float32)};
+    each->number = {float32, convert(each->number, float32)};
   }
   return where(std::move(condition), std::move(a), std::move(b));
 }
@@ -83,6 +84,13 @@ void add_operator(const std::string& method, Function function, Form form) {
         // An element is a value, as NumPy's scalars are, so the name is bound to a new one.
         const bool rebinds =
             form == Form::in_place && self.p->rank() == 0 && detail::tensor::is_element(*self.p);
+        // A picked part without a name is on its way back, in `x[k] += y`.
+        if (form == Form::in_place && Py_REFCNT(self.h.ptr()) == 1 &&
+            self.p->storage()->is_picked) {
+          Tensor part(self.p->storage(), self.p->layout(), true);
+          without_gil([&] { update_in_place(part, function, *std::move(other)); });
+          return nb::cast(std::move(part));
+        }
         if (form == Form::in_place && !rebinds) {
           without_gil([&] { update_in_place(*self.p, function, *std::move(other)); });
           return nb::borrow(self.h);

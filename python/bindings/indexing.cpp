@@ -73,6 +73,9 @@ class Key {
   /// Whether it has no arrays, and so gives a view.
   bool is_basic() const { return choosers_.empty(); }
 
+  /// Whether its arrays are single positions on the device, where NumPy would have scalars.
+  bool has_only_positions() const { return !is_basic() && positions_ == choosers_.size(); }
+
   bool has_ellipsis() const {
     return std::ranges::count(basic_, Subscript::Kind::ellipsis, &Subscript::kind) != 0;
   }
@@ -97,12 +100,15 @@ class Key {
           fmt::format("a tensor is indexed with an array of {}.", to_string(chooser->dtype())),
           "convert it to integers, or compare it to get a mask.");
     }
+    if (instance_of<Tensor>(part) != nullptr && chooser->rank() == 0 && chooser->dtype() != bool_)
+      ++positions_;
     if (chooser) choosers_.emplace_back(basic_.size(), *chooser);
     basic_.push_back(chooser ? Subscript(Slice{}) : subscript_of(part));
   }
 
   std::vector<Subscript> basic_;
   std::vector<std::pair<std::size_t, Tensor>> choosers_;  // With their places among the others.
+  std::size_t positions_ = 0;
 };
 
 /// Shapes that do not suit an index are an `IndexError`, as in NumPy.
@@ -123,7 +129,8 @@ detail::TensorOperand values_for(const Tensor& x, nb::handle value, const char* 
 Tensor get_item(const Tensor& x, nb::handle given) {
   const Key key(x, given);
   Tensor part = key.is_basic() ? key.view_of(x) : with_index([&] { return gather(x, key.list()); });
-  if (part.rank() != 0 || key.has_ellipsis()) return part;
+  if (part.rank() != 0 || key.has_ellipsis())
+    return key.has_only_positions() ? detail::tensor::as_picked(part) : part;
   if (!key.is_basic()) return detail::tensor::as_element(part);
   return without_gil([&] { return detail::tensor::copy_element(part); });
 }

@@ -58,7 +58,8 @@ dlpack::Place place_of(DeviceState& device) {
 Library::Library(nb::handle description)
     : array_type_(description.attr("array_type")),
       current_stream_(description.attr("current_stream")),
-      note_write_(description.attr("note_write")) {
+      note_write_(description.attr("note_write")),
+      is_negated_(description.attr("is_negated")) {
   constexpr const char* name = "dlpack_exchange_api";
   const nb::object capsule = nb::getattr(array_type_, "__dlpack_c_exchange_api__", nb::none());
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return;
@@ -102,6 +103,12 @@ void Library::add_streams(DeviceState& device, Streams& streams) {
 
 void Library::note_write_to(nb::handle array) const {
   if (!note_write_.is_none()) note_write_(array);
+}
+
+void Library::require_plain(nb::handle array) const {
+  if (is_negated_.is_none() || !is_negated_(array).is(Py_True)) return;
+  throw BufferError("a tensor of PyTorch's is negated by a flag, and not in its memory.",
+                    "pass x.resolve_neg().");
 }
 
 std::shared_ptr<Peer> Library::peer_for(nb::handle array) {

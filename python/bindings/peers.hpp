@@ -28,6 +28,8 @@ class Library : public detail::Peer {
   void add_streams(detail::DeviceState& device, Streams& streams) override;
   /// Tells the library that one of its arrays is written, so that autograd can refuse a stale one.
   void note_write_to(nb::handle array) const;
+  /// Throws unless the array's memory holds its values as they are.
+  void require_plain(nb::handle array) const;
   /// The peer for an array that is borrowed for longer than a launch.
   std::shared_ptr<detail::Peer> peer_for(nb::handle array);
   /// Makes it a peer of memory that is given to it.
@@ -41,6 +43,7 @@ class Library : public detail::Peer {
   nb::object array_type_;
   nb::object current_stream_;
   nb::object note_write_;
+  nb::object is_negated_;
 };
 
 }  // namespace lanewise::python

@@ -2,6 +2,8 @@
 // `**`, the code is that of the tensors' functions.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include <algorithm>
 
 #include "bindings/recorder_types.hpp"
@@ -36,7 +38,23 @@ Value record_shift(Op op, const Term& value, const Term& count) {
   return {shift(op, type, value.operand, count.operand), type};
 }
 
-Value record_comparison(Op op, const Term& a, const Term& b) {
+/// A host float beside an integer, as the integer that compares alike. float32 would round both.
+Term compared_with(const Term& other, const Term& term, double (*round)(double)) {
+  if (!term.typing.literal || !is_float(term.typing.type) || !is_integer(other.typing.type))
+    return term;
+  const double whole = round(to_double(term.operand.number));
+  if (!(std::abs(whole) < 0x1p63)) return {Number(whole), term.typing};
+  return {Number(static_cast<std::int64_t>(whole)), {other.typing.type, true}};
+}
+
+Value record_comparison(Op op, const Term& left, const Term& right) {
+  const auto up = +[](double x) { return std::ceil(x); };
+  const auto down = +[](double x) { return std::floor(x); };
+  // Nothing equals a fraction, as nothing equals NaN.
+  const auto exactly = +[](double x) { return x == std::floor(x) ? x : std::nan(""); };
+  const bool orders = op == Op::lt || op == Op::le;
+  const Term a = compared_with(right, left, !orders ? exactly : op == Op::lt ? down : up);
+  const Term b = compared_with(left, right, !orders ? exactly : op == Op::lt ? up : down);
   const DType type = ordered_type_of({a, b});
   return {compare(op, type, a.towards(type), b.towards(type)), bool_};
 }
@@ -47,7 +65,7 @@ Value record_function(std::string_view name, const Terms& terms, DType default_f
     function = static_cast<Function>(static_cast<int>(function) + 1);
   if (function == Function::where || terms.size() != (function < Function::add ? 1U : 2U)) {
     throw CompileError(fmt::format("{} is given {} arguments.", name, terms.size()),
-                       "give it those that its description names.");
+                       fmt::format("give it {}.", function < Function::add ? "one" : "two"));
   }
   const Term& a = terms.front();
   const Term& b = terms.back();
@@ -66,6 +84,8 @@ Value record_function(std::string_view name, const Terms& terms, DType default_f
   Recorder& recorder = Recorder::current();
   std::vector<ir::Expr> operands;
   for (const Term& term : terms) {
+    if (function == Function::multiply || function == Function::divide)
+      recorder.require_usable_factor(term.operand, type);
     operands.push_back(recorder.read(
         type == bool_ ? convert_to(Op::cast, bool_, term.operand) : term.towards(type), type));
   }

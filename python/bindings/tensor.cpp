@@ -36,9 +36,9 @@ NumpyArray array_protocol(const Tensor& x, nb::handle dtype, nb::handle copy) {
 
 nb::object only_item(const Tensor& x) {
   if (detail::is_float(x.dtype())) return nb::cast(without_gil([&] { return x.item<double>(); }));
-  const auto bits = without_gil([&] { return x.item<std::int64_t>(); });
-  if (x.dtype() == bool_) return nb::cast(bits != 0);
-  return x.dtype() == uint64 ? nb::cast(static_cast<std::uint64_t>(bits)) : nb::cast(bits);
+  if (x.dtype() == uint64) return nb::cast(without_gil([&] { return x.item<std::uint64_t>(); }));
+  const auto value = without_gil([&] { return x.item<std::int64_t>(); });
+  return x.dtype() == bool_ ? nb::cast(value != 0) : nb::cast(value);
 }
 
 bool truth_of(const Tensor& x) {

@@ -13,6 +13,7 @@ class Library:
     array_type: type
     current_stream: Callable[[int], int]  # The driver's handle, on the GPU with this number.
     note_write: Callable[[Any], None] | None = None
+    is_negated: Callable[[Any], bool] | None = None  # By a flag, which DLPack does not carry.
 
 
 def library(name: str) -> Library | None:
@@ -26,4 +27,5 @@ def library(name: str) -> Library | None:
         module.Tensor,
         lambda gpu: module.cuda.current_stream(gpu).cuda_stream,
         module.autograd.graph.increment_version,
+        module.Tensor.is_neg,
     )

@@ -57,6 +57,11 @@ bool fits(Number number, DType type) {
   return number.bits <= highest_bits(type);
 }
 
+bool becomes_infinite(Number number, DType type) {
+  return is_float(type) && std::isinf(to_double({type, convert(number, type)})) &&
+         !std::isinf(to_double(number));
+}
+
 Bits convert(Number number, DType type) {
   if (number.type == type) return number.bits;
   if (is_float(number.type) || is_float(type))

@@ -203,6 +203,16 @@ void store(Handle element, const Operand& value) {
 Handle atomic(Atomic kind, Handle element, const Operand& value, const Operand& expected) {
   Recorder& recorder = Recorder::current();
   const ir::Expr operand = read_for(recorder, element, value);
+  // A sum wraps as a store does, but the low half of an integer has no place in an order.
+  const Operand& compared = kind == Atomic::compare_exchange ? expected : value;
+  if ((kind == Atomic::min || kind == Atomic::max || kind == Atomic::compare_exchange) &&
+      !compared.is_literal() && is_integer(operand.type()) && size_of(operand.type()) < 8 &&
+      size_of(recorder.builder.at(recorder.variable(compared.handle)).type()) == 8) {
+    recorder.fail(recorder.last_site(),
+                  fmt::format("an atomic compares an element of {} with a 64-bit value.",
+                              lanewise::to_string(operand.type())),
+                  "use an array of 64-bit integers, or convert the value if it is sure to fit.");
+  }
   return recorder.hold(
       update_value(recorder, kind, element, operand, read_for(recorder, element, expected)));
 }

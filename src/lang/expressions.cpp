@@ -56,6 +56,9 @@ Handle copy_variable(const Operand& source, DType type) {
 
 Handle apply(Op op, DType type, const Operand& a) { return apply_all(op, type, a); }
 Handle apply(Op op, DType type, const Operand& a, const Operand& b) {
+  if (op == Op::mul || op == Op::div) {
+    for (const Operand* each : {&a, &b}) Recorder::current().require_usable_factor(*each, type);
+  }
   return apply_all(op, type, a, b);
 }
 Handle apply(Op op, DType type, const Operand& a, const Operand& b, const Operand& c) {

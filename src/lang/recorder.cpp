@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "core/report.hpp"
 
@@ -100,6 +101,16 @@ ir::Expr Recorder::read(const Operand& operand, DType type) {
          "use lw::cast to wrap the number, or to widen the other operand.");
   }
   return builder.constant(type, operand.number);
+}
+
+void Recorder::require_usable_factor(const Operand& factor, DType type) {
+  if (!factor.is_literal() || !is_float(factor.number.type) || !is_float(type)) return;
+  const double given = to_double(factor.number);
+  const double held = to_double({type, convert(factor.number, type)});
+  if (held == given || (held != 0 && !std::isinf(held))) return;
+  fail(last_site(),
+       fmt::format("the factor {} becomes {} in {}.", given, held, lanewise::to_string(type)),
+       "convert the other operand to a wider type.");
 }
 
 ArrayHandle Recorder::hold_array(int array) {

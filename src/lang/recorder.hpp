@@ -36,6 +36,8 @@ class Recorder {
   ir::Expr read(Handle handle) { return builder.get(variable(handle)); }
   /// The operand's value as `type`. Throws if it is a host integer that does not fit.
   ir::Expr read(const Operand& operand, DType type);
+  /// Refuses a host number that `type` makes zero or infinite: that would spoil any product.
+  void require_usable_factor(const Operand& factor, DType type);
 
   /// The same for arrays.
   ArrayHandle hold_array(int array);

@@ -86,12 +86,14 @@ void CheckedArguments::take_value(int parameter, const Argument& argument) {
           load_bits(static_cast<const std::byte*>(argument.data) + field.offset, field.type);
     return;
   }
-  if (!fits(argument.number, wanted.fields[0].type)) {
+  const DType type = wanted.fields[0].type;
+  if (argument.number.type != type &&
+      (!fits(argument.number, type) || becomes_infinite(argument.number, type))) {
     throw ValueError(fmt::format("{} has the type {}, which cannot hold {}.", name(parameter),
                                  wanted.name, to_string(argument.number)),
                      "give the parameter a wider type.");
   }
-  *fields = convert(argument.number, wanted.fields[0].type);
+  *fields = convert(argument.number, type);
 }
 
 void CheckedArguments::take_array(int parameter, const ArrayRef& array, DeviceState& device) {
@@ -118,7 +120,8 @@ void CheckedArguments::take_array(int parameter, const ArrayRef& array, DeviceSt
   }
   if (wanted.is_writable() && !array.writable) {
     throw ValueError(name(parameter) + " is written, but is given a read-only view.",
-                     "pass a writable array, or make the parameter lw::In. In Python, x[i] is a copy, and x[i, ...] the view.");
+                     "pass a writable array, or make the parameter lw::In. In Python, x[i] is a "
+                     "copy, and x[i, ...] the view.");
   }
   if (array.allocation->block->kind == MemoryKind::pinned && !device.backend->maps_pinned) {
     throw Unsupported(fmt::format("{} is pinned memory, which kernels on {} cannot reach.",

@@ -54,7 +54,7 @@ void GraphState::require_older_arrays_kept() const {
     throw ValueError(
         "a graph reads an older array that loses its last handle in the recording, as in "
         "x = x + 1. Every launch would start from that array again.",
-        "update it in place, as in x += 1, or keep a handle to it.");
+        "update it in place, as in x += 1. If it is only an input, keep a handle to it.");
   }
 }
 

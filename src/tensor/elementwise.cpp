@@ -233,7 +233,24 @@ void detail::update_in_place(const Tensor& target, Function function, TensorOper
   write_in_place(target, {function, type, std::move(operands)}, name);
 }
 
-void Tensor::assign(TensorOperand source) const {
+void detail::require_lasting(const Tensor& temporary) {
+  const std::shared_ptr<Storage>& storage = temporary.storage();
+  if (storage.use_count() > 1) return;
+  const auto lock = lock_tensors(storage->device);
+  const std::shared_ptr<Allocation>& memory = storage->allocation;
+  if (memory != nullptr && (memory.use_count() > 1 || memory->is_shared)) return;
+  throw ValueError(
+      "a temporary copy is written, such as gather or reshape may give, so the write would be "
+      "lost.",
+      "write to a view or a named tensor; scatter writes through a mask or positions.");
+}
+
+void Tensor::assign(TensorOperand source) const&& {
+  assign(std::move(source));
+  require_lasting(*this);
+}
+
+void Tensor::assign(TensorOperand source) const& {
   // A copied element is checked as the number that it stands for. A graph cannot wait for it.
   if (!source.is_number && tensor::is_element(source.tensor) && source.tensor.size() == 1 &&
       !tensor::always_fits(source.tensor.dtype(), dtype()) &&

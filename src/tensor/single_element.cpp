@@ -39,6 +39,11 @@ Tensor as_element(const Tensor& result) {
 
 bool is_element(const Tensor& x) { return x.storage()->is_element; }
 
+Tensor as_picked(const Tensor& result) {
+  result.storage()->is_picked = true;
+  return {result.storage(), result.layout(), false};
+}
+
 Number read_element(const Tensor& x) {
   // This saves a launch. If another thread writes the original meanwhile, the copy is made first.
   if (const std::optional<Tensor> original = original_of(x)) {
@@ -50,6 +55,10 @@ Number read_element(const Tensor& x) {
 
 void require_writable(const Tensor& x, const char* action) {
   if (x.is_writable()) return;
+  if (x.storage()->is_picked) {
+    throw ValueError(fmt::format("{}: a position that is a tensor gives a read-only copy.", action),
+                     "write with one index, as in x[k, j] = y, or take the view x[int(k)].");
+  }
   if (is_element(x)) {
     throw ValueError(
         fmt::format("{}: an index that leaves no axes gives a read-only copy.", action),

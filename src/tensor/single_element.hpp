@@ -12,6 +12,10 @@ Tensor as_element(const Tensor& result);
 /// Whether it is such a value, or a view of one.
 bool is_element(const Tensor& x);
 
+/// For the new result of an index whose positions are tensors without axes. NumPy's scalars would
+/// give a view, so it is made read-only: a write would never reach the original.
+Tensor as_picked(const Tensor& result);
+
 /// Of any tensor with one element. It waits.
 Number read_element(const Tensor& x);
 

@@ -51,6 +51,8 @@ class Storage : public Deferred {
   bool absorbed = false;
   /// It is a value, as `single_element.hpp` makes them. Set before it has a second user.
   bool is_element = false;
+  /// It is a copy that reads as a view, as `single_element.hpp` makes them. Set likewise.
+  bool is_picked = false;
 
  private:
   Cost cost_;

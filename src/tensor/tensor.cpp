@@ -8,6 +8,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "runtime/transfers.hpp"
+#include "tensor/host_numbers.hpp"
 #include "tensor/single_element.hpp"
 #include "tensor/storage.hpp"
 
@@ -86,12 +87,18 @@ ArrayRef Tensor::as_buffer(DType wanted) const {
   return array;
 }
 
-Number Tensor::only_element() const {
+Bits Tensor::only_element(DType wanted) const {
   if (size() != 1)
     throw ValueError(
         fmt::format("item needs one element, but the tensor has the shape {}.", to_string(shape())),
         "index or reduce it first.");
-  return tensor::read_element(*this);
+  const Number value = tensor::read_element(*this);
+  if (becomes_infinite(value, wanted)) {
+    throw ValueError(
+        fmt::format("item: the number {} does not fit {}.", to_string(value), to_string(wanted)),
+        "ask for a wider type.");
+  }
+  return tensor::stored_as(value, wanted, "item").bits;
 }
 
 void Tensor::write_host(const HostArray& host) const {

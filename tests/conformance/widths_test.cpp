@@ -206,6 +206,15 @@ TEST_P(Widths, InversesAndDeterminantsAreRightAtTheEndsOfTheRange) {
   expect_inverses<double, 3>(has_exact_floats());
 }
 
+TEST_P(Widths, WhatATypeWouldSpoilIsRefused) {
+  LANEWISE_EXPECT_ERROR(CompileError, Kernel([](InOut<float> x) { x[0] *= 1e-50; }), "becomes 0");
+  LANEWISE_EXPECT_ERROR(CompileError, Kernel([](InOut<float> x) { x[0] = x[0] / 1e40; }), "inf");
+  LANEWISE_EXPECT_ERROR(CompileError, Kernel([](InOut<int> x) { atomic_min(x[0], index64()); }),
+                        "64-bit");
+  const Kernel fill = [](F32 value, Out<float> x) { x[0] = value; };
+  LANEWISE_EXPECT_ERROR(ValueError, fill.run<float>(1, 1e300), "cannot hold");
+}
+
 TEST_P(Widths, AFloat64ImageIsSampledInFloat64) {
   LANEWISE_NEEDS(float64);
   const Kernel kernel = [](In<double, 2> image, Out<double> out) {

@@ -125,3 +125,19 @@ def test_overlapping_host_memory_acts_as_if_copied_first(copy):
         expected[to] = host[origin]
         exec(copy, {"lw": lw, "target": host[to], "source": host[origin], "before": before})
         assert np.array_equal(host, expected), (to, origin)
+
+
+def test_a_write_through_a_position_on_the_device_is_never_lost(device):
+    a, k = lw.zeros((2, 2)), lw.argmax(lw.asarray([0, 1]))
+    a[k] += 1
+    a[k, ...] *= 3
+    a[k, k, ...] += 1
+    a[0, k] = 2
+    for part in (a[k], a[k, ...], a[k, k, ...]):
+        with pytest.raises(ValueError, match="read-only"):
+            part += 1
+    with pytest.raises(ValueError, match="read-only"):
+        a[k][0] = 9
+    with pytest.raises(ValueError, match="read-only"):
+        a[k][1:] += 9
+    assert a.numpy().tolist() == [[0, 2], [3, 4]]

@@ -343,3 +343,17 @@ def test_pytorch_is_not_given_negative_strides(where):
             take(x[::-1])
     assert peer.from_dlpack(lw.asarray(x[::-1], copy=True)).tolist() == [3, 2, 1, 0]
     assert peer.from_dlpack(x[:1][::-1]).tolist() == [0]
+
+
+def test_a_tensor_that_pytorch_negates_by_a_flag_is_refused(where):
+    x = Torch(where).array([1j, 2j]).conj().imag
+    for take in (
+        lw.from_dlpack,
+        lw.asarray,
+        lambda x: add_one.launch(2, x),
+        lambda x: add_one.launch(1, x[:1]),
+        lambda x: add_one.run(2, x),
+    ):
+        with pytest.raises((BufferError, RuntimeError), match="resolve_neg"):
+            take(x)
+    assert lw.asarray(x.resolve_neg()).numpy().tolist() == [-1, -2]

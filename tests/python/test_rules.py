@@ -340,3 +340,56 @@ def test_an_edited_file_is_not_run(reference, tmp_path, monkeypatch, is_used_fir
             module.make()
     assert importlib.import_module("edited_factory").make().run(1)[0] == 22
     del sys.modules["edited_factory"]
+
+
+STEPS = np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]])
+
+
+def test_a_row_of_a_numpy_table_has_numpys_operators(device):
+    turns = np.arange(20).reshape(5, 2, 2) / 4
+
+    def moved(q):
+        step = 2 * STEPS[q] + STEPS[1 + q % 4]
+        return (step * 0.5 - turns[q][1] + (turns[q] + turns[0])[0])[1] + sum(-STEPS[q])
+
+    @lw.kernel
+    def each(out: lw.Out[float]):
+        out[lw.index()] = moved(lw.index())
+
+    assert each.run(5).tolist() == [moved(q) for q in range(5)]
+
+
+@pytest.mark.parametrize("limit", [200000000.0, 200000002.5, -0.5, 2.0**31, -1e30, math.nan])
+def test_an_integer_is_compared_with_a_host_float_by_value(device, limit):
+    def tests(n):
+        return n < limit, n <= limit, n > limit, n >= limit, n == limit, n != limit, limit < n
+
+    @lw.kernel
+    def compare(x: lw.In[int], out: lw.Out[lw.bool, 2]):
+        for k, result in enumerate(tests(x[lw.index()])):
+            out[lw.index(), k] = result
+
+    x = [-(2**31), -1, 0, 199999999, 200000000, 200000002, 200000003, 2**31 - 1]
+    assert compare.run(len(x), x, out=[(len(x), 7)]).tolist() == [list(tests(n)) for n in x]
+
+
+@pytest.mark.parametrize(
+    ("statement", "problem"),
+    [
+        ("x[0] == 5", "not used"),
+        ("-x[0]", "not used"),
+        ("x[0] *= 1e-50", "becomes 0"),
+        ("x[0] = 1e40 / x[0]", "becomes inf"),
+        ("lw.atomic_max(n[0], lw.index64())", "64-bit"),
+    ],
+)
+def test_a_statement_that_would_lose_its_meaning_is_refused(reference, statement, problem):
+    with pytest.raises(lw.CompileError, match=problem):
+        lw.kernel(f"def f(x: lw.InOut[float], n: lw.InOut[int]): {statement}").run(1, [1], [1])
+
+
+def test_an_argument_is_not_made_infinite(reference):
+    fill = lw.kernel("\N{BYTE ORDER MARK}def f(x: float, y: lw.Out[float]): y[0] = x")
+    assert fill.run(1, math.inf)[0] == math.inf
+    with pytest.raises(ValueError, match="cannot hold"):
+        fill.run(1, 1e300)

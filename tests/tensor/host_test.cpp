@@ -32,6 +32,24 @@ TEST_P(Host, ClipPromotesToHoldItsLimits) {
   EXPECT_EQ(clip(bytes, 0.5, 2.5).to_vector<double>(), (std::vector{0.5, 2.5}));
 }
 
+TEST_P(Host, AnItemIsRefusedBeyondTheRangeOfItsType) {
+  EXPECT_EQ(full({}, -2.5, float32).item<int>(), -2);
+  LANEWISE_EXPECT_ERROR(ValueError, full({}, 3e9, float32).item<int>(), "item", "int32");
+  LANEWISE_EXPECT_ERROR(ValueError, full({}, NAN, float32).item<int>(), "nan");
+  LANEWISE_EXPECT_ERROR(ValueError, full({}, -1, int32).item<std::uint64_t>(), "-1");
+  LANEWISE_NEEDS(float64);
+  LANEWISE_EXPECT_ERROR(ValueError, full({}, 1e300, float64).item<float>(), "float32");
+}
+
+TEST_P(Host, ATemporaryIsWrittenOnlyIfItIsAView) {
+  const Tensor x = zeros(2, int32);
+  LANEWISE_EXPECT_ERROR(ValueError, gather(x, x < 1) += 1, "scatter");
+  LANEWISE_EXPECT_ERROR(ValueError, gather(x, x < 1).assign(1), "lost");
+  x(0) += 1;
+  asarray(x.buffer<int>())(1).assign(2);
+  EXPECT_EQ(x.to_vector<int>(), (std::vector{1, 2}));
+}
+
 TEST_P(Host, AnOverlappingTransferActsAsIfItsSourceWereCopiedFirst) {
   constexpr int n = 1 << 21;
   const PinnedBuffer<int> memory(device(), n);

@@ -58,7 +58,8 @@ TEST_P(Shapes, IndexingFollowsPythonAndGivesViews) {
   EXPECT_TRUE(holds(squeeze(expand_dims(x(1, Slice{0, 1}), -1)), {}, {4}));
   reshape(x(all, Slice{{}, {}, 2}), -1)(3).assign(-1);
   reshape(x.T(), {2, 2, 3})(1, 1, 2).assign(-2);
-  reshape(x.T(), 12).assign(0);  // No strides give this view, so it is a copy.
+  // No strides give this view, so it is a copy.
+  LANEWISE_EXPECT_ERROR(ValueError, reshape(x.T(), 12).assign(0), "copy");
   EXPECT_TRUE(holds(x, {3, 4}, {0, 1, 2, 3, 4, 5, -1, 7, 8, 9, 10, -2}));
   LANEWISE_EXPECT_ERROR(ValueError, x(3), "index 3", "(3, 4)");
   LANEWISE_EXPECT_ERROR(ValueError, x(0, 0, 0), "3 indices");

@@ -35,6 +35,8 @@ constexpr bool converts_implicitly(DType from, DType to) {
 
 /// Whether `number` converts implicitly to `type`, and keeps its value if that is an integer type.
 bool fits(Number number, DType type);
+/// Whether it is finite, but too large for this float type.
+bool becomes_infinite(Number number, DType type);
 
 /// The result of `cast`: integers wrap, floats round to nearest, and a float made into an integer
 /// truncates and saturates, with 0 for NaN.

@@ -46,6 +46,7 @@ LANEWISE_DEFINE_BINARY(operator||, logical_or)
     requires detail::TensorOperands<A, B>                                                  \
   void operator in_place(A&& target, B&& source) {                                         \
     detail::update_in_place(target, detail::Function::function, static_cast<B&&>(source)); \
+    if constexpr (!std::is_reference_v<A>) detail::require_lasting(target);                \
   }
 LANEWISE_DEFINE_OPERATOR(+, +=, add)
 LANEWISE_DEFINE_OPERATOR(-, -=, subtract)

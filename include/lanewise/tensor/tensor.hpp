@@ -53,6 +53,8 @@ struct Subscript {
 Tensor apply_function(Function function, TensorOperand a);
 Tensor apply_function(Function function, TensorOperand a, TensorOperand b);
 void update_in_place(const Tensor& target, Function function, TensorOperand source);
+/// For a temporary that is written. Throws if nothing else could ever read its elements.
+void require_lasting(const Tensor& temporary);
 void require_dtype(DType has, DType wanted, const char* action);
 
 }  // namespace detail
@@ -109,7 +111,8 @@ class Tensor {
 
   /// Copies `source`, a tensor or a number, into this view. It is broadcast, and may overlap.
   /// A number that an integer type cannot hold is refused; a tensor is converted as by `astype`.
-  void assign(detail::TensorOperand source) const;
+  void assign(detail::TensorOperand source) const&;
+  void assign(detail::TensorOperand source) const&&;
 
   /// Replaces the elements by those of a host array of the same shape and type, in any order or
   /// stride. A plain container is taken in row-major order. It may overlap the tensor.
@@ -127,11 +130,11 @@ class Tensor {
   std::vector<U> to_vector() const {
     return Buffer<U>(packed(dtype_of<U>)).read();
   }
-  /// The only element, converted as `cast` does.
+  /// The only element. It is rounded or truncated to `U`, and refused if it is beyond its range.
   template <detail::Scalar U>
   U item() const {
     U value{};
-    detail::store_bits(&value, dtype_of<U>, detail::convert(only_element(), dtype_of<U>));
+    detail::store_bits(&value, dtype_of<U>, only_element(dtype_of<U>));
     return value;
   }
   /// These do not wait. They get the elements as they are now.
@@ -164,7 +167,7 @@ class Tensor {
  private:
   detail::ArrayRef packed(DType wanted) const;
   detail::ArrayRef as_buffer(DType wanted) const;
-  detail::Number only_element() const;
+  detail::Bits only_element(DType wanted) const;
 
   std::shared_ptr<detail::Storage> storage_;
   detail::Layout layout_;

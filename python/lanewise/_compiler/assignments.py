@@ -11,6 +11,7 @@ from lanewise._compiler.expressions import Expressions, item, unrolled
 from lanewise._compiler.merging import detached, scalars_of, with_item
 from lanewise._compiler.records import Record, converted
 from lanewise._compiler.scalars import Var, check, describe
+from lanewise._core import Recorder
 from lanewise._errors import refusal
 from lanewise._types import element_type
 
@@ -73,7 +74,9 @@ class Assignments(Expressions):
                 source = "an argument" if is_argument else "an array's element"
                 raise refusal(
                     f"{target.id} is a copy of {source}, and is changed but then never used.",
-                    "store it back or return it, or change the element itself, as in x[i] += 1.",
+                    "return it, or remove the change."
+                    if is_argument
+                    else "store it back, or change the element itself, as in x[i] += 1.",
                 )
         self.assign(target, value)
 
@@ -102,8 +105,14 @@ class Assignments(Expressions):
             replace(new)
 
     def execute_Expr(self, node: ast.Expr) -> None:
+        mark = Recorder.mark()
         if callable(self.evaluate(node.value)):
             raise refusal(f"{ast.unparse(node)} is a function that is not called.", "add ().")
+        is_operator = isinstance(node.value, ast.Compare | ast.BinOp | ast.UnaryOp)
+        if is_operator and Recorder.only_computes_since(mark):
+            raise refusal(
+                f"the result of {ast.unparse(node)} is not used.", "assign, as with = or +=."
+            )
 
     def execute_Pass(self, node: ast.Pass) -> None:
         pass

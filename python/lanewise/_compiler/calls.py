@@ -87,7 +87,7 @@ class Compiler(Control):
             return function(*arguments, **named)
         raise refusal(
             f"a kernel cannot call {getattr(function, '__name__', type(function).__name__)}.",
-            "call plain Python functions, math's or Lanewise's; compute the rest beforehand.",
+            "call a plain Python function or one of Lanewise's, or compute it beforehand.",
         )
 
     def certain_arguments(self, function: Any, node: ast.Call) -> int | None:

@@ -16,10 +16,19 @@ from lanewise import _core
 from lanewise._compiler import position
 from lanewise._compiler.arrays import Array
 from lanewise._compiler.frame import Closure, Frame
-from lanewise._compiler.merging import Unusable, choose_or_refuse, escaped, pick
+from lanewise._compiler.merging import Unusable, choose_or_refuse, escaped, pick, scalars_of
 from lanewise._compiler.printing import Text, formatted
 from lanewise._compiler.records import Grid, Struct, as_grid
-from lanewise._compiler.scalars import KernelValue, Var, is_scalar, negation, operation, truth
+from lanewise._compiler.scalars import (
+    KernelValue,
+    Var,
+    as_var,
+    dtype_of,
+    is_scalar,
+    negation,
+    operation,
+    truth,
+)
 from lanewise._compiler.source import bound_names, frozen, walk_scope
 from lanewise._compiler.text import FunctionNode
 from lanewise._core import Op, Recorder
@@ -367,6 +376,16 @@ def any_of(values: Any) -> Any:
     return result
 
 
+def _as_row(picked: tuple[Any, ...]) -> Any:
+    """A part of a NumPy table has elementwise operators, where a tuple's repeat and join."""
+    dtype = dtype_of(*scalars_of(picked))
+
+    def grid(part: Any) -> Any:
+        return Grid(map(grid, part)) if isinstance(part, tuple) else as_var(part, dtype)
+
+    return grid(picked)
+
+
 def item(owner: Any, key: Any) -> Any:
     if isinstance(owner, Array) or not isinstance(owner, Grid | tuple | np.ndarray):
         return frozen(owner[key])
@@ -374,8 +393,11 @@ def item(owner: Any, key: Any) -> Any:
         if any(isinstance(part, slice) for part in key):
             raise refusal("a table or a matrix is sliced on two axes.", "index a row first.")
         return functools.reduce(item, key, owner)
+    if isinstance(key, Var) and isinstance(owner, np.ndarray):
+        chosen = pick(frozen(owner.tolist()), key)
+        return chosen if owner.ndim == 1 or owner.dtype.names else _as_row(chosen)
     if isinstance(key, Var):
-        return pick(frozen(owner.tolist()) if isinstance(owner, np.ndarray) else tuple(owner), key)
+        return pick(tuple(owner), key)
     if isinstance(owner, Grid):
         return Grid(owner.parts[key]) if isinstance(key, slice) else owner.parts[key]
     return frozen(owner[key])

@@ -139,7 +139,7 @@ def find_node(function: FunctionType) -> FunctionNode:
 
 def run_source(text: str, scope: Mapping[str, Any]) -> Any:
     """Runs text as a module, and gives the last function that it defines."""
-    text = textwrap.dedent(text)
+    text = textwrap.dedent(text.removeprefix("\N{BYTE ORDER MARK}"))
     file = f"<kernel source {next(_source_numbers)}>"
     try:
         with _parsing:
