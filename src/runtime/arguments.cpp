@@ -32,8 +32,11 @@ DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arg
 CheckedArguments::CheckedArguments(const ir::Interface& kernel)
     : kernel_(kernel), arrays_(kernel.parameter_count), facts_(kernel.parameter_count) {
   for (int k = 0; k < kernel.parameter_count; ++k) {
+    const ElementType& element = kernel.arrays[k].element;
+    usual_elements_.push_back(element.is_scalar() ? &scalar_element(element.fields[0].type)
+                                                  : nullptr);
     first_field_.push_back(fields_.size());
-    fields_.resize(fields_.size() + kernel.arrays[k].element.fields.size());
+    fields_.resize(fields_.size() + element.fields.size());
   }
 }
 
@@ -99,7 +102,7 @@ void CheckedArguments::take_value(int parameter, const Argument& argument) {
 void CheckedArguments::take_array(int parameter, const ArrayRef& array, DeviceState& device) {
   const ir::Array& wanted = kernel_.arrays[parameter];
   const Shape& shape = array.layout.shape;
-  if (*array.element != wanted.element) {
+  if (array.element != usual_elements_[parameter] && *array.element != wanted.element) {
     throw TypeError(fmt::format("{} holds {}, but is given an array of {}.", name(parameter),
                                 wanted.element.name, array.element->name),
                     "pass an array of that type, or change the parameter's.");

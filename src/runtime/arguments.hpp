@@ -34,6 +34,7 @@ class CheckedArguments {
   std::string name(int parameter) const;
 
   const ir::Interface& kernel_;
+  std::vector<const ElementType*> usual_elements_;  // Those that are known to suit, or null.
   std::vector<const ArrayRef*> arrays_;
   std::vector<std::size_t> first_field_;
   std::vector<Bits> fields_;

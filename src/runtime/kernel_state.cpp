@@ -87,12 +87,8 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
   const std::lock_guard lock(mutex_);
   arguments_.check(device, arguments);
   const ArrayRef* on_device = counts.on_device;
-  Shape lanes;
-  if (on_device != nullptr) {
-    check_indirect(program_, counts, device);
-  } else {
-    lanes = lanes_of(program_, counts, any_rank_);
-  }
+  if (on_device != nullptr) check_indirect(program_, counts, device);
+  const Shape lanes = on_device != nullptr ? Shape() : lanes_of(program_, counts, any_rank_);
   Plan* plan = nullptr;
   if (std::ranges::count(lanes, 0) == 0) {
     plan = &find_plan(device,
@@ -103,14 +99,15 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
   }
 
   // Groups read the counts at different times, so the kernel must not be able to change them.
-  ArrayRef snapshot;
+  std::unique_ptr<ArrayRef> snapshot;
   if (on_device != nullptr && std::ranges::any_of(arguments, [&](const Argument& argument) {
         return argument.array != nullptr && (argument.array->allocation == on_device->allocation ||
                                              share_bytes(*argument.array, *on_device));
       })) {
-    snapshot = allocate_array(device, *on_device->element, on_device->layout.shape);
-    copy_array(snapshot, *on_device);
-    on_device = &snapshot;
+    snapshot = std::make_unique<ArrayRef>(
+        allocate_array(device, *on_device->element, on_device->layout.shape));
+    copy_array(*snapshot, *on_device);
+    on_device = snapshot.get();
   }
   for (int k = 0; k < program_.parameter_count; ++k) {
     if (program_.arrays[k].role == Role::out && (plan == nullptr || plan->clears[k]))
@@ -122,10 +119,13 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
 void KernelState::enqueue(DeviceState& device, LaunchCommand& command, const ArrayRef* counts) {
   command.bind(arguments_, counts);
   touches_.clear();
+  bool has_peer = false;
   for (int k = 0; k < program_.parameter_count; ++k) {
-    if (const ArrayRef* array = arguments_.array(k))
-      touches_.push_back({&array->allocation, program_.arrays[k].is_writable(),
-                          program_.arrays[k].role != Role::out});
+    const ArrayRef* array = arguments_.array(k);
+    if (array == nullptr) continue;
+    const ir::Array& parameter = program_.arrays[k];
+    touches_.push_back({&array->allocation, parameter.is_writable(), parameter.role != Role::out});
+    has_peer = has_peer || array->allocation->peer != nullptr;
   }
   if (counts != nullptr) touches_.push_back({&counts->allocation, false});
   latest_ = &command.variant();
@@ -137,7 +137,7 @@ void KernelState::enqueue(DeviceState& device, LaunchCommand& command, const Arr
     }
     return recording->add(touches_, [command](Queue& queue) mutable { command.run(queue); });
   }
-  note_writes(touches_);
+  if (has_peer) note_writes(touches_);
   bool has_faulted = false;
   {
     Submission submission(device, touches_);
@@ -148,9 +148,16 @@ void KernelState::enqueue(DeviceState& device, LaunchCommand& command, const Arr
   if (has_faulted) throw_if_on_host_arrays(touches_);
 }
 
-void KernelState::sign(const DeviceState& device, Counts counts, const Shape& lanes) {
-  signature_.clear();
-  const auto add = [&](std::int64_t value) { signature_.push_back(value); };
+std::span<const std::int64_t> KernelState::sign(const DeviceState& device, Counts counts,
+                                                const Shape& lanes) {
+  if (signature_.empty()) {
+    std::size_t longest = 2 + max_rank;
+    for (const ir::Array& each : std::span(program_.arrays).first(program_.parameter_count))
+      longest += 1 + 2 * each.rank + each.element.fields.size();
+    signature_.resize(longest);
+  }
+  std::int64_t* end = signature_.data();
+  const auto add = [&](std::int64_t value) { *end++ = value; };
   add(reinterpret_cast<std::intptr_t>(&device));
   add(static_cast<int>(counts));
   std::ranges::for_each(lanes, add);
@@ -169,19 +176,20 @@ void KernelState::sign(const DeviceState& device, Counts counts, const Shape& la
                       [&](Bits bits) { add(static_cast<std::int64_t>(bits)); });
     }
   }
+  return {signature_.data(), end};
 }
 
 KernelState::Plan& KernelState::find_plan(DeviceState& device, Counts counts, const Shape& lanes) {
-  sign(device, counts, lanes);
+  const std::span<const std::int64_t> signature = sign(device, counts, lanes);
   for (Plan& plan : plans_) {
-    if (plan.signature == signature_) return plan;
+    if (std::ranges::equal(plan.signature, signature)) return plan;
   }
   Plan& plan =
       plans_.size() < kept_plans ? plans_.emplace_back() : plans_[next_victim_++ % kept_plans];
   plan.signature.clear();  // It matches nothing unless planning succeeds.
   reporting_host_shortage(
       [&] { make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr); });
-  plan.signature = signature_;
+  plan.signature.assign(signature.begin(), signature.end());
   return plan;
 }
 

@@ -34,7 +34,7 @@ class KernelState {
     std::bitset<ir::max_parameters> clears;
   };
 
-  void sign(const DeviceState& device, Counts counts, const Shape& lanes);
+  std::span<const std::int64_t> sign(const DeviceState& device, Counts counts, const Shape& lanes);
   Plan& find_plan(DeviceState& device, Counts counts, const Shape& lanes);
   void make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes);
   void require_32_bit_sizes(const Shape* lanes) const;
@@ -56,7 +56,7 @@ class KernelState {
   std::vector<Plan> plans_;
   std::size_t next_victim_ = 0;
   const Variant* latest_ = nullptr;
-  std::vector<std::int64_t> signature_;
+  std::vector<std::int64_t> signature_;  // Room for the longest.
   std::vector<passes::ParameterValues> values_;
   std::vector<Touch> touches_;
   Facts facts_;

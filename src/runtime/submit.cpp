@@ -23,7 +23,7 @@ DeviceState& ready_for(DeviceState& device, std::span<const Touch> touches) {
 Peer::Streams streams_beside(StreamState& stream, std::span<const Touch> touches) {
   DeviceState& device = stream.device;
   Peer::Streams others;
-  if (!has_peers(touches)) return others;
+  if (device.backend->runs_on_host || !has_peers(touches)) return others;
   const Peer::Streams streams = peer_streams(device, touches);
   for (void* const theirs : streams.all()) {
     if (theirs != stream.queue->native_handle() &&
