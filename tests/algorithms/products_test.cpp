@@ -84,6 +84,7 @@ TEST_P(Products, EveryTilingGivesTheBitsOfOneChain) {
   const auto b = tabulate<float>(20L * 131, [](int k) { return std::cos(k); });
   for (const auto& tiles : detail::tensor::all_tiles) {
     if (tiles.depth > 8 && device().info().limits.shared_bytes < 40000) continue;
+    if (tiles.lanes() > device().info().limits.group_lanes) continue;
     const Tensor c = empty({1, 132, 131});
     detail::tensor::multiply_in_tiles({asarray(a, {1, 132, 20}), asarray(b, {1, 20, 131}), c},
                                       tiles);

@@ -38,13 +38,16 @@ const char* real_function_of(Op op) {
   }
 }
 
-std::string flipped(DType type, const std::string& value, const std::string& mask) {
-  return from_bits(type, format("{} ^ {}", to_bits(type, value), mask));
+/// A sum can share the multipliers with the floats, where the units for logic are the bottleneck.
+/// In 64 bits it would need a carry.
+std::string hidden_by(const std::string& zero, DType type, const std::string& value) {
+  const char op = size_of(type) == 8 ? '^' : '+';
+  return from_bits(type, format("{} {} {}", to_bits(type, value), op, zero));
 }
 
 /// Drivers assume that there is no NaN, but they keep a test of the bits.
 std::string test_nan(DType type, const std::string& value) {
-  return type == float32 ? format("((bitcast<u32>({}) & 0x7fffffffu) > 0x7f800000u)", value)
+  return type == float32 ? format("((bitcast<u32>({}) * 2u) > 0xff000000u)", value)
                          : format("((bitcast<u64>({}) << 1u) > 0xffe0000000000000lu)", value);
 }
 
@@ -103,7 +106,7 @@ std::string Arithmetic::express(ir::Value value) {
                              : hidden_zero(instr.type);
   };
   const auto pinned = [&](const std::string& result) {
-    return pin.result ? flipped(instr.type, result, zero()) : result;
+    return pin.result ? hidden_by(zero(), instr.type, result) : result;
   };
   if (instr.op == Op::select)
     return pinned(format("select({}, {}, {})", operand_name(instr, 2), b, a));
@@ -115,7 +118,7 @@ std::string Arithmetic::express(ir::Value value) {
   if (instr.op == Op::neg && pin.result) {
     const std::string sign =
         literal(unsigned_of_size(size_of(operand)), Bits{1} << (bits_of(operand) - 1));
-    return flipped(operand, a, format("({} | {})", hidden_zero(operand), sign));
+    return hidden_by(format("({} | {})", hidden_zero(operand), sign), operand, a);
   }
   if (is_half(operand) || is_half(instr.type)) cannot_express(instr.op, operand);
   const bool casts = instr.op == Op::cast || instr.op == Op::index_cast;
@@ -129,8 +132,9 @@ std::string Arithmetic::express(ir::Value value) {
 std::string Arithmetic::express_real(const ir::Instr& instr, DType type, int operand_apart) {
   const auto operand = [&](int position) {
     const std::string name = operand_name(instr, position);
-    return position == operand_apart ? flipped(type, name, format("({} << 1u)", hidden_zero(type)))
-                                     : name;
+    return position == operand_apart
+               ? hidden_by(format("({} << 1u)", hidden_zero(type)), type, name)
+               : name;
   };
   const std::string a = operand(0);
   const std::string b = operand(1);

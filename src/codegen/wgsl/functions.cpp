@@ -64,11 +64,11 @@ std::string Functions::divide_64_bits(DType type) {
 // Hardware multiplies by an approximate reciprocal, which is zero for a divisor above 2^126.
 std::string Functions::divide_float32() {
   return define("divide_f32", R"((a: f32, b: f32) -> f32 {
-  let scale = select(1.0f, 0.25f, (bitcast<u32>(b) & 0x7fffffffu) > 0x7e000000u);
-  let divisor = bitcast<f32>(bitcast<u32>(b * scale) ^ launch.zero);
-  let rough = bitcast<f32>(bitcast<u32>(a / divisor) ^ launch.zero);
+  let scale = select(1.0f, 0.25f, bitcast<u32>(b) * 2u > 0xfc000000u);
+  let divisor = bitcast<f32>(bitcast<u32>(b * scale) + launch.zero);
+  let rough = bitcast<f32>(bitcast<u32>(a / divisor) + launch.zero);
   let better = fma(fma(-rough, divisor, a), 1.0f / divisor, rough);
-  let is_normal = (bitcast<u32>(better) & 0x7fffffffu) - 0x800000u < 0x7f000000u;
+  let is_normal = bitcast<u32>(better) * 2u - 0x1000000u < 0xfe000000u;
   return select(rough, better, is_normal) * scale;
 })");
 }

@@ -160,11 +160,14 @@ void scan_by_groups(const Scan& scan, const RowTiles& tiles, const std::optional
     const Expr per_row = as_unsigned(source.shape(1) - 1) / tiles.size() + 1;
     const Expr row = (turn / per_row).cast(job.index_type());
     const Expr tile = (turn % per_row).cast(job.index_type());
+    // First, so that it arrives together with the tile.
+    const std::optional<Carry> known =
+        chain ? std::nullopt : std::optional(carry_into(scan, before, row, tile, tile.like(0)));
     TileAccess access(tiles, source.shape(1), row, tile);
     const ScannedTile scanned =
         scan_tile(scan, access.load(source, scan.method.identity()[0]), tiles.width);
-    access.store(result, scanned.finish(chain ? chain->exchange(out, row, tile, scanned.total)
-                                              : carry_into(scan, before, row, tile, tile.like(0))));
+    access.store(result,
+                 scanned.finish(known ? *known : chain->exchange(out, row, tile, scanned.total)));
   });
 }
 
