@@ -102,7 +102,7 @@ def sample(image: Any, position: Any, boundary: Any) -> Any:
         raise refusal("sample is given no array of rank 2.", "declare it as lw.In[lw.float32, 2].")
 
     held = image.dtype.component if isinstance(image.dtype, GridType) else image.dtype
-    real = held if held in (_core.float32, _core.float64) else Recorder.default_float()
+    real = next((t for t in (_core.float32, _core.float64) if t is held), Recorder.default_float())
 
     def blend(given: Any, read: Any) -> Any:
         # `ceil` keeps a whole coordinate from touching the next element, which may not exist.

@@ -65,6 +65,8 @@ void formulas(const typename On::Real& x, const typename On::Real& y, const auto
   FORMULA(zero / x); FORMULA(x / zero); FORMULA(x / infinity); FORMULA(infinity / x);
   FORMULA(x / x > T(0.5)); FORMULA(x * (one / x) > T(0.5)); FORMULA(sqrt(x) * sqrt(x) >= zero);
   FORMULA(x * infinity); FORMULA(x + infinity); FORMULA(infinity - x); FORMULA(x + nan);
+  FORMULA(abs(x - y) - abs(y - x)); FORMULA(abs(x + one) - one);
+  FORMULA((x + y) - On::pick(x == x, y + x, y)); FORMULA(x * y < x); FORMULA(abs(x * y) <= abs(x));
   FORMULA(abs(x) * zero); FORMULA(abs(sqrt(x * zero)));
   FORMULA(x != x); FORMULA(x == x); FORMULA(x <= x); FORMULA(!(x < y)); FORMULA(!(x >= y));
   FORMULA(x < infinity); FORMULA(x <= infinity); FORMULA(x == -infinity); FORMULA(x != nan);

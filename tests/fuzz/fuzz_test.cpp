@@ -134,7 +134,8 @@ class Trial {
       device.synchronize();
     } catch (const KernelFault& fault) {
       const std::string_view message = fault.what();
-      EXPECT_TRUE(message.find("is outside") != message.npos || message.find("has overflowed") != message.npos)
+      EXPECT_TRUE(message.find("is outside") != message.npos ||
+                  message.find("has overflowed") != message.npos)
           << "seed " << seed_ << ": " << fault.what();
       outcome.faulted = true;
     }

@@ -1,6 +1,6 @@
 """Seeded random kernels over mixed types, beside the same function run by CPython.
 
-CPython's integers never wrap and its floats have 64 bits, so it shows any rule that narrows a value.
+CPython's integers never wrap and its floats have 64 bits, so it shows any rule that narrows one.
 The generator tracks each integer's range, and keeps it within the type that the rules give it.
 """
 

@@ -22,7 +22,7 @@ _PLAIN = (type(None), bool, int, str, bytes, range)
 def state_of(value: Any) -> Hashable:
     """A key that changes whenever the value does, or anything that it leads to."""
     # It is flat, and made without recursion, because objects may form long chains and cycles.
-    key: list[Hashable] = []
+    key: list[object] = []
     pending, seen = [value], dict[int, tuple[int, Any]]()
     while pending:
         item = pending.pop()
@@ -41,7 +41,7 @@ def state_of(value: Any) -> Hashable:
     return tuple(key)
 
 
-def _outline(value: Any) -> Hashable:
+def _outline(value: Any) -> object:
     """What its parts do not tell."""
     kind = type(value)
     if isinstance(value, np.ndarray | np.void):

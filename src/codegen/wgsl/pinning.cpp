@@ -131,12 +131,17 @@ class Pinner {
         exposure_(program.instrs.size()),
         assigned_(program.instrs.size()),
         stored_(program.arrays.size()),
-        has_its_zero_(program.instrs.size()) {}
+        keeps_usual_zero_(program.instrs.size()) {}
 
   std::vector<Pin> run() {
     std::vector<bool> is_read(program_.arrays.size());
     program_.walk(program_.body, [&](ir::Value value, const ir::Instr& instr) {
       if (extends_sign(program_, instr)) pins_[value].result = true;
+      // What is passed on may turn up as any other operand.
+      if (!ir::is_evaluable(instr.op) || instr.op == Op::select || instr.op == Op::bit_cast) {
+        for (const ir::Value operand : instr.args)
+          keeps_usual_zero_[unsigned_part(program_, operand)] = true;
+      }
       if (instr.op == Op::set) assigned_[instr.args[0]].push_back(instr.args[1]);
       if (ir::is_evaluable(instr.op)) note_operation(value, instr);
       if (instr.op == Op::set || instr.op == Op::variable) note_negations(instr);
@@ -194,6 +199,11 @@ class Pinner {
     expose(instr.args, exposure_in(instr));
   }
 
+  /// No rule reaches through an `abs` to a sum, as one does to fuse a product.
+  bool is_size_of_sum(const ir::Instr& abs) const {
+    return program_[abs.args[0]].op == Op::add || program_[abs.args[0]].op == Op::sub;
+  }
+
   Exposure exposure_in(const ir::Instr& instr) const {
     switch (instr.op) {
       case Op::is_nan: return Exposure::none;
@@ -212,7 +222,7 @@ class Pinner {
       case Op::sub:
       case Op::mul:
       case Op::div: return Exposure::all;
-      case Op::abs:
+      case Op::abs: return is_size_of_sum(instr) ? Exposure::none : Exposure::signs;
       case Op::neg: return Exposure::signs;
       default: break;
     }
@@ -225,6 +235,7 @@ class Pinner {
   bool is_usable(const ir::Instr& instr, Exposure level) const {
     switch (instr.op) {
       // No rule is wrong for these, whose operands are hidden already.
+      case Op::abs:
       case Op::floor:
       case Op::ceil:
       case Op::trunc:
@@ -244,7 +255,8 @@ class Pinner {
 
   /// The float that a value is, but for its sign or its lane.
   std::optional<ir::Value> source_of(const ir::Instr& instr) const {
-    if (instr.op == Op::neg || instr.op == Op::abs) return instr.args[0];
+    if (instr.op == Op::neg || (instr.op == Op::abs && !is_size_of_sum(instr)))
+      return instr.args[0];
     if (instr.op != Op::bit_cast || program_[instr.args[0]].op != Op::shuffle) return std::nullopt;
     const ir::Instr& sent = program_[program_[instr.args[0]].args[0]];
     if (sent.op != Op::bit_cast || !is_float(program_[sent.args[0]].type)) return std::nullopt;
@@ -285,20 +297,17 @@ class Pinner {
     if (!pins_[value].result) expose(program_[value].args, exposure_[value]);
   }
 
-  /// Two operands that are pinned anyway are set apart for nothing, if their zeros can differ.
+  /// An operand that is pinned anyway is set apart for nothing, if it can take the other zero.
   bool part_by_pins(const ir::Instr& instr) {
     if (instr.op == Op::div) return false;
     const int first = instr.op == Op::fma && is_plain_constant(program_, instr.args[0]) ? 1 : 0;
     const ir::Value a = unsigned_part(program_, instr.args[first]);
     const ir::Value b = unsigned_part(program_, instr.args.back());
-    if (a == b || !pins_[a].result || !pins_[b].result) return false;
-    if (!has_its_zero_[b]) {
-      pins_[b].by_other_zero = !pins_[a].by_other_zero;
-    } else if (!has_its_zero_[a]) {
-      pins_[a].by_other_zero = !pins_[b].by_other_zero;
-    }
-    has_its_zero_[a] = has_its_zero_[b] = true;
-    return pins_[a].by_other_zero != pins_[b].by_other_zero;
+    const auto part = [&](ir::Value one, ir::Value other) {
+      if (!pins_[one].result || keeps_usual_zero_[one] || pins_[other].by_other_zero) return false;
+      return pins_[one].by_other_zero = keeps_usual_zero_[other] = true;
+    };
+    return a != b && (part(b, a) || part(a, b));
   }
 
   const ir::Program& program_;
@@ -310,7 +319,7 @@ class Pinner {
   std::vector<std::vector<ir::Value>> stored_;    // In each array, since it was last read.
   std::vector<std::pair<ir::Value, Exposure>> pending_;
   std::set<ir::Value> choices_;  // That are exposed, and not hidden yet.
-  std::vector<bool> has_its_zero_;
+  std::vector<bool> keeps_usual_zero_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 // - A result is *pinned* if it reaches an operation that has such rules, even by way of a choice, a
 //   variable or an array.
 // - In a difference or a quotient, one operand is *set apart* by another zero, as the two may be
-//   one. If both are pinned, it is enough that their pins use different zeros.
+//   one. If one is pinned anyway, it is enough that its pin uses a zero that the other cannot have.
 // - The constants 0, infinity and NaN are always hidden: see `literal`.
 //
 // On hardware, chains of `fma` that offer no algebra are left alone, and run at full speed.

@@ -58,7 +58,9 @@ std::vector<Function> read_functions(Tokens tokens) {
 
 /// Of the built-in types only, since any other name may be a struct or an alias.
 TypeSet scalar_type_in(Tokens words) {
-  const auto has = [&](std::string_view word) { return std::ranges::count(words, word, &Token::text) != 0; };
+  const auto has = [&](std::string_view word) {
+    return std::ranges::count(words, word, &Token::text) != 0;
+  };
   if (has("<")) return {};
   if (has("float") || has("double")) return has("float") ? float32 : float64;
   if (has("short") || has("long")) return has("short") ? int16 : int64;
@@ -80,7 +82,7 @@ void add_parameter(ForeignShader& shader, Tokens words) {
       {.binding = position,
        .name = last.is_word() ? std::string(last.text) : "",
        .usage = constant ? ForeignShader::Usage::read : ForeignShader::Usage::write,
-.types = scalar_type_in({words.begin(), star})});
+       .types = scalar_type_in({words.begin(), star})});
 }
 
 /// Constants are macros. Whole numbers are integers, so that they can size an array.

@@ -192,11 +192,13 @@ class SpirvModule {
     if (!array && opcode != op_type_vector && opcode != op_type_matrix) return {4, 4};
     const Extent element = extent_of(operands[1]);
     if (opcode == op_type_vector)
-      return {operands[2] * element.bytes, (operands[2] == 2 ? 2 : 4) * element.bytes, element.types};
+      return {operands[2] * element.bytes, (operands[2] == 2 ? 2 : 4) * element.bytes,
+              element.types};
     const std::uint64_t count = !array                    ? operands[2]
                                 : opcode == op_type_array ? count_of(operands[2])
                                                           : 1;
-    return {count * decoration(type, array_stride).value_or(element.padded()), element.alignment, element.types};
+    return {count * decoration(type, array_stride).value_or(element.padded()), element.alignment,
+            element.types};
   }
 
   bool is_read_only(Word variable, Word block) const {
@@ -235,7 +237,7 @@ class SpirvModule {
                       : is_read_only(id, type) ? Usage::read
                                                : Usage::write,
              .least_bytes = used ? extent_of(type).bytes : 0,
-.types = used ? extent_of(type).types : TypeSet()});
+             .types = used ? extent_of(type).types : TypeSet()});
   }
 
   ForeignShader& shader_;

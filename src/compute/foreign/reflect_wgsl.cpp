@@ -32,7 +32,7 @@ void add_variable(ForeignShader& shader, const Declaration& variable, bool used,
                            : writes           ? write
                                               : read,
                   .least_bytes = used ? sizes.bytes_of(variable) : 0,
-.types = used ? sizes.types_in(variable) : TypeSet()});
+                  .types = used ? sizes.types_in(variable) : TypeSet()});
 }
 
 }  // namespace

@@ -199,12 +199,18 @@ WgslSizes::Extent WgslSizes::extent_of_record(const Declaration& record) {
 WgslSizes::Extent WgslSizes::extent_of_built_in(std::string_view name,
                                                 const std::vector<Tokens>& parameters, int line) {
   static const std::map<std::string_view, DType> scalars = {
-      {"f16", float16}, {"bool", uint32}, {"i32", int32}, {"u32", uint32}, {"f32", float32}, {"i64", int64}, {"u64", uint64}, {"f64", float64}};
+      {"f16", float16}, {"bool", uint32}, {"i32", int32},  {"u32", uint32},
+      {"f32", float32}, {"i64", int64},   {"u64", uint64}, {"f64", float64}};
   const auto of_scalar = [](DType type) {
-    return Extent{static_cast<std::uint64_t>(size_of(type)), static_cast<std::uint64_t>(size_of(type)), type};
+    return Extent{static_cast<std::uint64_t>(size_of(type)),
+                  static_cast<std::uint64_t>(size_of(type)), type};
   };
-  if (const auto found = scalars.find(name); found != scalars.end()) return of_scalar(found->second);
-  const DType shorthand = name.ends_with('h') ? float16 : name.ends_with('i') ? int32 : name.ends_with('u') ? uint32 : float32;
+  if (const auto found = scalars.find(name); found != scalars.end())
+    return of_scalar(found->second);
+  const DType shorthand = name.ends_with('h')   ? float16
+                          : name.ends_with('i') ? int32
+                          : name.ends_with('u') ? uint32
+                                                : float32;
   const Extent element = parameters.empty() ? of_scalar(shorthand) : extent_of(parameters[0], line);
   const auto vector_of = [&](int size) {
     return Extent{size * element.bytes,

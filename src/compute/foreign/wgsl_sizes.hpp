@@ -18,7 +18,9 @@ class WgslSizes {
   std::uint64_t bytes_of(const Declaration& variable) {
     return extent_of(variable.type, variable.line).bytes;
   }
-  TypeSet types_in(const Declaration& variable) { return extent_of(variable.type, variable.line).types; }
+  TypeSet types_in(const Declaration& variable) {
+    return extent_of(variable.type, variable.line).types;
+  }
 
  private:
   struct Extent {
