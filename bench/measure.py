@@ -4,24 +4,34 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NoReturn
 
+Call = Callable[[], object]
 
-def measure(work: Callable[[], object], synchronize: Callable[[], object], calls: int) -> float:
+
+def time_batch(work: Call, synchronize: Call, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        work()
+    synchronize()
+    return (time.perf_counter() - start) * 1e6 / calls
+
+
+def measure(work: Call, synchronize: Call, calls: int) -> float:
     """Microseconds for one call, timed as measure.hpp does. Long calls get fewer batches."""
-
-    def batch() -> float:
-        start = time.perf_counter()
-        for _ in range(calls):
-            work()
-        synchronize()
-        return (time.perf_counter() - start) * 1e6 / calls
-
-    batch()
-    times = [batch()]
-    times += [batch() for _ in range(2 if times[0] > 50_000 else 6)]
+    time_batch(work, synchronize, calls)
+    times = [time_batch(work, synchronize, calls)]
+    times += [time_batch(work, synchronize, calls) for _ in range(2 if times[0] > 50_000 else 6)]
     return statistics.median(times)
+
+
+def compare(works: Mapping[tuple[str, str], Call], synchronize: Call, calls: int) -> None:
+    """Reports small calls, by workload and subject. They take turns batch by batch, because a
+    shared host's speed can change by half within a tenth of a second."""
+    rounds = [[time_batch(work, synchronize, calls) for work in works.values()] for _ in range(26)]
+    for key, times in zip(works, zip(*rounds[1:], strict=True), strict=True):
+        report(*key, statistics.median(times))
 
 
 def report(workload: str, subject: str, microseconds: float) -> None:

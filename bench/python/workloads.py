@@ -12,7 +12,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from machine import BUILD
-from measure import measure, report, wait_for_turn
+from measure import Call, compare, measure, report, wait_for_turn
 
 sys.path.append(str(BUILD / "python"))
 import lanewise as lw
@@ -68,32 +68,28 @@ def time_calls(device: lw.Device) -> None:
     add.launch(SMALL, a, b, out)
     assert np.array_equal(out, a.numpy() + b.numpy()) and np.array_equal(a + b, out)
     assert np.array_equal(increment.run(100, ints), ints + 1)
-    ours: dict[str, Callable[[], object]] = {
-        "a + b, small": lambda: lw.eval(a + b),
-        "launch": lambda: add.launch(SMALL, a, b, out),
-        "round trip": lambda: (lw.asarray(ints) + 1).numpy(),
-        "run": lambda: increment.run(100, ints),
+    works: dict[tuple[str, str], Call] = {
+        ("a + b, small", "lanewise"): lambda: lw.eval(a + b),
+        ("launch", "lanewise"): lambda: add.launch(SMALL, a, b, out),
+        ("round trip", "lanewise"): lambda: (lw.asarray(ints) + 1).numpy(),
+        ("run", "lanewise"): lambda: increment.run(100, ints),
     }
-    peers: dict[str, Callable[[], object]] = {}
-    wait: Callable[[], object] = device.synchronize
-    if find_spec("torch"):
-        torch, place = import_module("torch"), device.name
-        p, q, r = (torch.rand(SMALL, device=place) for _ in range(3))
-        ours["launch on PyTorch's tensors"] = lambda: add.launch(SMALL, p, q, r)
-        peers["a + b, small"] = lambda: p + q
-        peers["launch on PyTorch's tensors"] = lambda: p.add_(q)
-        peers["round trip"] = lambda: (torch.from_numpy(ints).to(place) + 1).cpu().numpy()
-        wait = torch.cuda.synchronize if device.info.is_gpu else wait
-    for _ in range(2):  # They take turns, so that drift affects both alike.
-        for name, work in ours.items():
-            report(name, "lanewise", measure(work, device.synchronize, 1000))
-        for name, work in peers.items():
-            report(name, "torch", measure(work, wait, 1000))
-        if peers and device.info.is_gpu:
-            with torch.cuda.stream(torch.cuda.Stream()):
-                for subject, calls in (("lanewise", ours), ("torch", peers)):
-                    work = calls["launch on PyTorch's tensors"]
-                    report("launch on a side stream", subject, measure(work, wait, 1000))
+    if not find_spec("torch") or not device.info.is_gpu:
+        return compare(works, device.synchronize, 1000)
+    torch, place = import_module("torch"), device.name
+    p, q, r = (torch.rand(SMALL, device=place) for _ in range(3))
+    add.launch(SMALL, p, q, r)
+    assert torch.equal(r, p + q)
+    works["a + b, small", "torch"] = lambda: p + q
+    works["round trip", "torch"] = lambda: (torch.from_numpy(ints).to(place) + 1).cpu().numpy()
+    compare(works, torch.cuda.synchronize, 1000)
+    for name, stream in (("PyTorch's tensors", None), ("a side stream", torch.cuda.Stream())):
+        works = {
+            (f"launch on {name}", "lanewise"): lambda: add.launch(SMALL, p, q, r),
+            (f"launch on {name}", "torch"): lambda: p.add_(q),
+        }
+        with torch.cuda.stream(stream):
+            compare(works, torch.cuda.synchronize, 1000)
 
 
 def tensor_workloads(xp: Any, a: Any, b: Any, c: Any, x: Any) -> dict[str, Callable[[], Any]]:

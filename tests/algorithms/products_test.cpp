@@ -83,8 +83,10 @@ TEST_P(Products, EveryTilingGivesTheBitsOfOneChain) {
   const auto a = tabulate<float>(132L * 20, [](int k) { return std::sin(k); });
   const auto b = tabulate<float>(20L * 131, [](int k) { return std::cos(k); });
   for (const auto& tiles : detail::tensor::all_tiles) {
-    if (tiles.depth > 8 && device().info().limits.shared_bytes < 40000) continue;
-    if (tiles.lanes() > device().info().limits.group_lanes) continue;
+    const DeviceLimits& limits = device().info().limits;
+    // Two padded stages of floats.
+    const int shared_bytes = 2 * (tiles.rows + tiles.columns + 8) * tiles.depth * 4;
+    if (shared_bytes > limits.shared_bytes || tiles.lanes() > limits.group_lanes) continue;
     const Tensor c = empty({1, 132, 131});
     detail::tensor::multiply_in_tiles({asarray(a, {1, 132, 20}), asarray(b, {1, 20, 131}), c},
                                       tiles);

@@ -38,11 +38,11 @@ const char* real_function_of(Op op) {
   }
 }
 
-/// A sum can share the multipliers with the floats, where the units for logic are the bottleneck.
-/// In 64 bits it would need a carry.
-std::string hidden_by(const std::string& zero, DType type, const std::string& value) {
-  const char op = size_of(type) == 8 ? '^' : '+';
-  return from_bits(type, format("{} {} {}", to_bits(type, value), op, zero));
+bool compares_floats(const ir::Program& program) {
+  return program.any_of(program.body, [&](const ir::Instr& instr) {
+    return ir::is_evaluable(instr.op) && instr.type == bool_ &&
+           is_float(program[instr.args[0]].type);
+  });
 }
 
 /// Drivers assume that there is no NaN, but they keep a test of the bits.
@@ -93,7 +93,16 @@ std::string express_bit_function(Op op, DType type, const std::string& value) {
 }  // namespace
 
 Arithmetic::Arithmetic(const ir::Program& program, const Features& features)
-    : program_(program), features_(features), pins_(find_pins(program, features)) {}
+    : program_(program),
+      features_(features),
+      pins_(find_pins(program, features)),
+      hides_by_sums_(compares_floats(program)) {}
+
+std::string Arithmetic::hidden_by(const std::string& zero, DType type,
+                                  const std::string& value) const {
+  const char op = hides_by_sums_ && size_of(type) == 4 ? '+' : '^';
+  return from_bits(type, format("{} {} {}", to_bits(type, value), op, zero));
+}
 
 std::string Arithmetic::express(ir::Value value) {
   const ir::Instr& instr = program_[value];

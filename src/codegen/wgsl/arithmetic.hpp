@@ -20,6 +20,7 @@ class Arithmetic {
   std::string functions() const { return functions_.definitions(); }
 
  private:
+  std::string hidden_by(const std::string& zero, DType type, const std::string& value) const;
   std::string express_real(const ir::Instr& instr, DType type, int operand_apart);
   std::string express_integer(const ir::Instr& instr, DType type);
   std::string compare_reals(const ir::Instr& instr, DType type) const;
@@ -29,6 +30,9 @@ class Arithmetic {
   const ir::Program& program_;
   const Features& features_;
   std::vector<Pin> pins_;
+  /// An exclusive or needs a GPU's units for logic, which comparisons of floats keep busy. A sum
+  /// can also run on its multipliers.
+  bool hides_by_sums_;
   Functions functions_;
 };
 

@@ -3,8 +3,8 @@
 // each such rule needs to see where an operand comes from, so operands pass through a zero that
 // only the launch knows:
 //
-//   (a + b) - b      let s = bitcast<f32>(bitcast<u32>(a + b) + launch.zero);      // pinned
-//                    s - bitcast<f32>(bitcast<u32>(b) + (launch.zero << 1u))       // set apart
+//   (a + b) - b      let s = bitcast<f32>(bitcast<u32>(a + b) ^ launch.zero);      // pinned
+//                    s - bitcast<f32>(bitcast<u32>(b) ^ (launch.zero << 1u))       // set apart
 //
 // - A result is *pinned* if it reaches an operation that has such rules, even by way of a choice, a
 //   variable or an array.
