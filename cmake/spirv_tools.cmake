@@ -3,7 +3,7 @@ find_path(SPIRV_TOOLS_INCLUDE_DIR spirv-tools/libspirv.h)
 find_library(SPIRV_TOOLS_LIBRARY SPIRV-Tools)
 
 if(SPIRV_TOOLS_INCLUDE_DIR AND SPIRV_TOOLS_LIBRARY)
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/compute/foreign/validate_spirv.cpp PROPERTIES
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/compute/foreign/spirv/validate.cpp PROPERTIES
                               COMPILE_DEFINITIONS LANEWISE_HAS_SPIRV_TOOLS)
   target_include_directories(lanewise_compute SYSTEM PRIVATE ${SPIRV_TOOLS_INCLUDE_DIR})
   target_link_libraries(lanewise PRIVATE ${SPIRV_TOOLS_LIBRARY})

@@ -1,7 +1,10 @@
 #include "lanewise/compute/shader.hpp"
 
+#include <algorithm>
+
+#include "compute/cuda/cuda_shader.hpp"
 #include "compute/foreign/reflect.hpp"
-#include "compute/shader_state.hpp"
+#include "compute/foreign/webgpu_shader.hpp"
 #include "core/float_mode.hpp"
 #include "core/report.hpp"
 
@@ -9,77 +12,80 @@ namespace lanewise {
 namespace {
 
 using detail::ForeignShader;
+using Language = ForeignShader::Language;
 
-void set_block(ForeignShader& shader, const Xyz& block) {
-  if (shader.language != ForeignShader::Language::cuda) {
-    throw ValueError(shader.describe() + " is given a block size.",
-                     "state the workgroup size in its source.");
-  }
-  constexpr std::int64_t most_threads = 1024;
-  constexpr std::int64_t most_in_z = 64;
-  const auto [x, y, z] = block.groups().counts;
-  if (block.groups().on_device || std::min({x, y, z}) < 1 || std::max(x, y) > most_threads ||
-      z > most_in_z || x * y * z > most_threads) {
-    throw ValueError(
-        fmt::format("{} cannot have a block of {} x {} x {} threads.", shader.describe(), x, y, z),
-        fmt::format("give numbers on the host: 1 to {} threads in all, and at most {} in z.",
-                    most_threads, most_in_z));
-  }
-  std::ranges::copy(block.groups().counts, shader.group);
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 
-std::shared_ptr<detail::ShaderState> read_shader(ForeignShader::Language language,
-                                                 std::string_view source,
-                                                 const ShaderOptions& options,
-                                                 void (*reflect)(ForeignShader&)) {
+void check_defines(const ShaderOptions& options) {
+  const auto is_letter = [](char c) { return c == '_' || ((c | 32) >= 'a' && (c | 32) <= 'z'); };
+  const auto is_part = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); };
+  for (const auto& [name, text] : options.defines) {
+    if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_part)) {
+      throw ValueError(fmt::format("a shader is given a macro named \"{}\".", name),
+                       "name it with letters, digits and underscores.");
+    }
+    if (text.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos ||
+        text.ends_with('\\')) {
+      throw ValueError(fmt::format("the text of the macro {} does not end with its line.", name),
+                       "write it on one line.");
+    }
+  }
+}
+
+std::shared_ptr<detail::ShaderState> read_shader(Language language, std::string_view source,
+                                                 const ShaderOptions& options) {
   ForeignShader shader;
   shader.language = language;
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (language != ForeignShader::Language::spirv && source.starts_with(byte_order_mark))
-    source.remove_prefix(byte_order_mark.size());
   shader.source = source;
   shader.entry = options.entry;
   for (const ShaderConstant& constant : options.constants)
     shader.constants.emplace_back(constant.key, constant.value);
-  if (options.block) set_block(shader, *options.block);
+  if (options.block || options.shared_bytes != 0) {
+    throw ValueError(shader.describe() + " is given a block size, or a size of shared memory.",
+                     "state the workgroup's size and memory in its source.");
+  }
+  if (language != Language::glsl && !(options.include.empty() && options.defines.empty())) {
+    throw ValueError(shader.describe() + " is given macros or include folders.",
+                     "leave them out: only CUDA and GLSL have a preprocessor.");
+  }
+  check_defines(options);
   const detail::DefaultFloatMode mode;
-  reflect(shader);
-  return std::make_shared<detail::ShaderState>(std::move(shader));
+  switch (language) {
+    case Language::wgsl: detail::foreign::reflect_wgsl(shader); break;
+    case Language::spirv: detail::foreign::reflect_spirv(shader); break;
+    case Language::glsl: detail::foreign::reflect_glsl(shader, options); break;
+  }
+  return std::make_shared<detail::foreign::WebGpuShader>(std::move(shader));
 }
 
 }  // namespace
 
 Shader Shader::wgsl(std::string_view source, const ShaderOptions& options) {
-  return Shader(
-      read_shader(ForeignShader::Language::wgsl, source, options, detail::foreign::reflect_wgsl));
+  return Shader(read_shader(Language::wgsl, without_byte_order_mark(source), options));
 }
 
 Shader Shader::spirv(std::span<const std::uint32_t> words, const ShaderOptions& options) {
   const std::string_view bytes(reinterpret_cast<const char*>(words.data()), words.size_bytes());
-  return Shader(
-      read_shader(ForeignShader::Language::spirv, bytes, options, detail::foreign::reflect_spirv));
+  return Shader(read_shader(Language::spirv, bytes, options));
+}
+
+Shader Shader::glsl(std::string_view source, const ShaderOptions& options) {
+  return Shader(read_shader(Language::glsl, without_byte_order_mark(source), options));
 }
 
 Shader Shader::cuda(std::string_view source, const ShaderOptions& options) {
-  return Shader(
-      read_shader(ForeignShader::Language::cuda, source, options, detail::foreign::reflect_cuda));
+  check_defines(options);
+  return Shader(detail::read_cuda_shader(without_byte_order_mark(source), options));
 }
 
 void Shader::launch(const Xyz& groups, const std::vector<ShaderArgument>& arguments) const {
-  detail::DeviceState& device = state_->choose_device(arguments);
-  std::vector<detail::BoundArray> arrays;
-  for (const ShaderArgument& argument : arguments) {
-    if (state_->find_slot(argument.key()) == nullptr) {
-      throw ValueError(
-          fmt::format("{} declares no {}.", state_->shader.describe(), describe(argument.key())),
-          "leave it out, or correct its number; another group is given as {group, binding}.");
-    }
-    state_->check_given_type(argument);
-    const detail::BoundData& data = argument.data();
-    arrays.push_back({argument.key(), data.array ? *data.array : copy_to_device(device, data)});
-    if (!data.array) arrays.back().array.writable = false;
-  }
-  state_->launch(device, groups, arrays);
+  state_->launch(state_->choose_device(arguments), groups, arguments);
+}
+
+void Shader::launch(const Xyz& groups, std::initializer_list<ShaderArgument> arguments) const {
+  state_->launch(state_->choose_device(arguments), groups, arguments);
 }
 
 }  // namespace lanewise

@@ -1,58 +1,59 @@
-// A foreign shader with its code on each device: checks a launch, and submits it.
+// What stands behind a `Shader`, and the checks of a launch that all the languages share.
 #pragma once
 
-#include <map>
-#include <mutex>
+#include <span>
 
 #include "lanewise/compute/shader.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/type_set.hpp"
 
 namespace lanewise::detail {
 
-/// An array on a device, and where it is bound.
-struct BoundArray {
-  BindingKey key;
-  ArrayRef array;
-};
+using ShaderArguments = std::span<const ShaderArgument>;
 
-class ShaderState {
+class ShaderState : public Resource {
  public:
-  explicit ShaderState(ForeignShader reflected) : shader(std::move(reflected)) {}
+  /// What `compute_with_buffers` needs to know of a binding.
+  struct Declared {
+    std::string description;  // Such as `binding 1 ("y")`.
+    bool used = true;
+    bool writable = false;
+    TypeSet types = {};
+  };
+
+  /// The start of a message, such as `WGSL shader "scale"`.
+  virtual std::string describe() const = 0;
+  /// Those that speak its language, best first.
+  virtual std::span<const std::string_view> backends() const = 0;
+  virtual std::optional<Declared> declared(DeviceState& device, const BindingKey& key) = 0;
+  virtual void launch(DeviceState& device, const Xyz& groups, ShaderArguments arguments) = 0;
 
   /// The device of the first buffer; else the thread's choice if it speaks the shader's language;
   /// else the first that does.
-  DeviceState& choose_device(const std::vector<ShaderArgument>& arguments) const;
-  /// The slot with this key, whether or not the entry point uses it, or null.
-  const ForeignShader::Slot* find_slot(BindingKey key) const;
+  DeviceState& choose_device(ShaderArguments arguments) const;
 
-  /// For data that is about to be copied as bytes.
-  void check_given_type(const ShaderArgument& argument) const;
-  void launch(DeviceState& device, const Xyz& groups, const std::vector<BoundArray>& arrays);
+ protected:
+  /// Names a binding in a message. It is called only on the way to an error.
+  using Namer = std::function<std::string()>;
 
-  const ForeignShader shader;
-
- private:
-  std::vector<const ArrayRef*> match(const DeviceState& device,
-                                     const std::vector<BoundArray>& arrays) const;
-  void check_array(const DeviceState& device, const ForeignShader::Slot& slot,
-                   const ArrayRef& array) const;
-  void check_type(const ForeignShader::Slot& slot, const ElementType& element) const;
-  void check_overlaps(const std::vector<const ArrayRef*>& matched) const;
+  /// That it is on the device and within its reach, and may be written if it will be.
+  void check_array(const DeviceState& device, const Namer& binding, const ArrayRef& array,
+                   bool written) const;
+  void check_type(const Namer& binding, TypeSet types, const BoundData& data) const;
+  /// A number in its binding's type, which it must fit.
+  Bits fit_number(const Namer& binding, DType type, Number number) const;
   void check_counts(const DeviceState& device, const std::array<std::int64_t, 3>& counts) const;
   void check_counts(const DeviceState& device, const ArrayRef& counts) const;
-  std::shared_ptr<Code> code_for(DeviceState& device);
-
-  std::mutex mutex_;
-  std::map<const DeviceState*, std::shared_ptr<Code>> codes_;
+  [[noreturn]] void refuse_device(const DeviceState& device) const;
 };
 
-/// The device of the first buffer among the arguments, or null.
-DeviceState* device_of(const std::vector<ShaderArgument>& arguments);
+/// The device of the first buffer or texture among the arguments, or null.
+DeviceState* device_of(ShaderArguments arguments);
 
 /// A new array of bytes that holds a copy of the data.
 ArrayRef copy_to_device(DeviceState& device, const BoundData& data);
 
-/// Text such as "binding 2" or "binding {1, 0}".
-std::string describe(BindingKey key);
+/// Text such as "binding 2", "binding {1, 0}" or `"gain"`.
+std::string describe(const BindingKey& key);
 
 }  // namespace lanewise::detail

@@ -17,6 +17,7 @@
 #include "ir/program.hpp"
 #include "lanewise/core/device_info.hpp"
 #include "lanewise/core/layout.hpp"
+#include "lanewise/core/sampler.hpp"
 #include "passes/target.hpp"
 #include "runtime/foreign_shader.hpp"
 #include "runtime/gemm.hpp"
@@ -90,10 +91,20 @@ struct Dispatch {
   std::uint32_t report_slot;
 };
 
+struct DeviceTexture : Resource {};
+
 struct ForeignDispatch {
-  std::vector<std::pair<Place, std::size_t>> buffers;  // With its bytes, for each of the slots.
+  /// The members that suit a slot's kind are set.
+  struct Bound {
+    Place place = {};
+    std::size_t bytes = 0;
+    std::shared_ptr<DeviceTexture> texture = {};
+    Sampler sampler = {};
+  };
+  std::vector<Bound> slots;  // With the report of a shader that watches its loops.
+  std::vector<std::byte> pushed;
   std::uint32_t groups[3] = {1, 1, 1};
-  Place counts;  // If set, three words there replace `groups`. Never for CUDA.
+  Place counts;  // If set, three words there replace `groups`.
 };
 
 /// Runs work in order. It may do so before the call returns.
@@ -101,6 +112,8 @@ struct Queue : Resource {
   virtual void launch(Code& code, const Dispatch& dispatch) = 0;
   /// Only for code from `Backend::load_foreign`.
   virtual void launch_foreign(Code& /*code*/, const ForeignDispatch& /*dispatch*/) {}
+  /// The buffer's rows have `TextureLayout::row_bytes`.
+  virtual void copy_texels(DeviceTexture& /*texture*/, Place /*rows*/, bool /*into_texture*/) {}
   virtual void zero(Place target, std::size_t bytes) = 0;
   /// Either side may be pinned. Both may be in one allocation, but they do not overlap.
   virtual void copy(Place target, Place source, std::size_t bytes) = 0;
@@ -176,6 +189,10 @@ struct Backend : Resource {
   virtual std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) = 0;
   /// Compiles a user's shader, or returns null if the device does not speak its language.
   virtual std::unique_ptr<Code> load_foreign(const ForeignShader& /*shader*/) { return nullptr; }
+  /// Zeros, or null if the device has no textures. Throws `Unsupported` past its limits.
+  virtual std::unique_ptr<DeviceTexture> create_texture(const TextureLayout& /*layout*/) {
+    return nullptr;
+  }
   /// Null if no vendor's library is there to do it.
   virtual std::shared_ptr<GemmPlan> plan_gemm(const Gemm& /*gemm*/) { return nullptr; }
 };

@@ -21,8 +21,7 @@ std::shared_ptr<Code> CodeCache::get(const ir::Program& program, const std::stri
 }
 
 std::shared_ptr<Code> CodeCache::get(const ForeignShader& shader) {
-  const auto [x, y, z] = shader.group;
-  std::string settings = fmt::format("{} {} {} {}", shader.describe(), x, y, z);
+  std::string settings = shader.describe();
   for (const auto& [name, value] : shader.constants) settings += fmt::format(" {}={}", name, value);
   return find_or_make(hash_of(settings + '\n' + shader.source), [&] {
     const HostSpan span("compile", shader.entry);

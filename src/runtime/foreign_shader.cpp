@@ -5,13 +5,16 @@
 namespace lanewise::detail {
 
 std::string ForeignShader::Slot::describe() const {
+  if (binding == unnumbered) {
+    return name.empty() ? "the block of push constants" : fmt::format("\"{}\"", name);
+  }
   const std::string key =
       group == 0 ? std::to_string(binding) : fmt::format("{{{}, {}}}", group, binding);
   return name.empty() ? "binding " + key : fmt::format("binding {} (\"{}\")", key, name);
 }
 
 std::string ForeignShader::describe() const {
-  constexpr const char* languages[] = {"WGSL", "SPIR-V", "CUDA"};
+  constexpr const char* languages[] = {"WGSL", "SPIR-V", "GLSL"};
   return fmt::format("{} shader{}", languages[static_cast<int>(language)],
                      entry.empty() ? "" : " \"" + entry + "\"");
 }

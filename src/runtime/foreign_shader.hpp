@@ -1,4 +1,4 @@
-// A shader that the user wrote in a device's own language, with what its declarations say.
+// A WGSL, SPIR-V or GLSL shader that the user wrote, with what its declarations say.
 #pragma once
 
 #include <cstdint>
@@ -6,48 +6,66 @@
 #include <utility>
 #include <vector>
 
-#include "lanewise/core/dtype.hpp"
+#include "runtime/texture_format.hpp"
+#include "runtime/type_set.hpp"
 
 namespace lanewise::detail {
 
-class TypeSet {
- public:
-  TypeSet() = default;
-  TypeSet(DType type) : bits_(1U << static_cast<int>(type)) {}
-
-  bool is_empty() const { return bits_ == 0; }
-  bool contains(DType type) const { return (bits_ & TypeSet(type).bits_) != 0; }
-  void operator|=(TypeSet other) { bits_ |= other.bits_; }
-
- private:
-  unsigned bits_ = 0;
-};
-
 struct ForeignShader {
-  enum class Language : std::uint8_t { wgsl, spirv, cuda };
-  enum class Usage : std::uint8_t { uniform, read, write };
+  enum class Language : std::uint8_t { wgsl, spirv, glsl };
+  enum class Kind : std::uint8_t {
+    uniform,
+    storage,
+    push_constants,
+    sampled_texture,
+    storage_texture,
+    sampler
+  };
+  enum class View : std::uint8_t { line, plane, volume, layers, cube, cubes };
 
-  /// A buffer that the shader declares. In CUDA, `binding` is a parameter's position.
+  /// A member of a block, which a launch may give by its name.
+  struct Member {
+    std::string name;
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+    TypeSet types = {};
+  };
+
+  /// What a launch binds one thing to. The sampler in GLSL's `sampler2D` is a slot of its own, with
+  /// the name and numbers of its texture.
   struct Slot {
     int group = 0;
-    int binding = 0;
+    int binding = 0;  // Or `unnumbered`.
     std::string name;
-    Usage usage = Usage::read;
+    Kind kind = Kind::storage;
+    bool reads = true;
+    bool writes = false;
     std::uint64_t least_bytes = 0;
-    TypeSet types = {};  // Of the scalars in it. Empty if they are not known.
+    /// Of the scalars in a buffer; empty if they are not known. For a sampled texture, or a storage
+    /// texture without a format, what its texels are read as: float32, int32 or uint32.
+    TypeSet types = {};
+    std::vector<Member> members = {};  // Only of push constants, and of GLSL's loose uniforms.
+    View view = View::plane;
+    const TextureFormat* format = nullptr;  // Of a storage texture that states it.
+    bool atomic = false;                    // Whether a storage texture has atomic operations.
 
+    bool is_texture() const {
+      return kind == Kind::sampled_texture || kind == Kind::storage_texture;
+    }
     /// Text such as `binding 1 ("y")`.
     std::string describe() const;
   };
+  static constexpr int unnumbered = -1;
 
   Language language = Language::wgsl;
-  std::string source;  // Text, or SPIR-V's words.
+  std::string source;  // WGSL's text, or SPIR-V's words. GLSL becomes those as it is read.
   std::string entry;
   std::vector<std::pair<std::string, double>> constants;  // Keyed as the driver wants them.
   std::vector<Slot> slots;         // Those that the entry point uses, by group and binding.
   std::vector<Slot> unused_slots;  // The rest.
   std::uint64_t shared_bytes = 0;
-  std::uint32_t group[3] = {1, 1, 1};  // Only for CUDA, whose source does not state it.
+  /// Whether, once adapted, it has a storage buffer after its slots for `Adaptation::watch_loops`.
+  bool watches_loops = false;
 
   /// The start of a message, such as `WGSL shader "scale"`.
   std::string describe() const;

@@ -9,11 +9,13 @@
 #include <vector>
 
 #include "lanewise/compute/buffer.hpp"
+#include "lanewise/core/sampler.hpp"
 
 namespace lanewise {
 namespace detail {
 
 class ShaderState;
+class TextureState;
 
 /// What an `Xyz` holds.
 struct Workgroups {
@@ -21,26 +23,35 @@ struct Workgroups {
   std::optional<ArrayRef> on_device = {};
 };
 
-/// A binding in group 0, or `{group, binding}`.
+/// A binding in group 0, `{group, binding}`, or a variable's name.
 struct BindingKey {
   int group = 0;
   int binding = 0;
+  std::string name = {};
 
   template <Integer T>
   BindingKey(T number) : binding(static_cast<int>(number)) {}
   BindingKey(int its_group, int number) : group(its_group), binding(number) {}
+  BindingKey(const char* its_name) : BindingKey(std::string(its_name)) {}
+  BindingKey(std::string its_name) : group(-1), binding(-1), name(std::move(its_name)) {}
   bool operator==(const BindingKey& other) const = default;
 };
 
-/// What is bound: an array on a device, or else bytes on the host.
+/// What is bound: an array on a device, a texture, a sampler, a number, or else bytes on the host.
 struct BoundData {
-  std::optional<ArrayRef> array = {};
+  std::optional<ArrayRef> array = {};  // With any strides.
+  std::shared_ptr<TextureState> texture = {};
+  std::optional<Sampler> sampler = {};
+  std::optional<Number> number = {};
   std::span<const std::byte> borrowed = {};
   std::vector<std::byte> owned = {};
-  std::optional<DType> type = {};   // Of the host's elements, if they are scalars.
+  std::optional<DType> type = {};   // Of a number, or of the host's elements if they are scalars.
   std::optional<Shape> shape = {};  // Of a `HostView`.
 
-  std::span<const std::byte> bytes() const { return owned.empty() ? borrowed : owned; }
+  std::span<const std::byte> bytes() const {
+    if (number) return std::as_bytes(std::span(&number->bits, 1)).first(size_of(number->type));
+    return owned.empty() ? borrowed : owned;
+  }
 };
 
 template <class T>
@@ -64,11 +75,19 @@ template <class T>
 BoundData bound_data(const T& value) {
   if constexpr (std::is_base_of_v<BufferBase, T>) {
     return {.array = value.array()};
+  } else if constexpr (requires { value.evaluated().allocation; }) {
+    return {.array = value.evaluated()};
+  } else if constexpr (requires { value.texture_state(); }) {
+    return {.texture = value.texture_state()};
+  } else if constexpr (std::is_same_v<T, Sampler>) {
+    return {.sampler = value};
+  } else if constexpr (Scalar<T>) {
+    return {.number = value, .type = dtype_of<T>};
   } else if constexpr (HostRange<const T>) {
     return borrow(value.data(), value.size());
   } else {
     const BoundData data = borrow(&value, 1);
-    return {.owned = {data.borrowed.begin(), data.borrowed.end()}, .type = data.type};
+    return {.owned = {data.borrowed.begin(), data.borrowed.end()}};
   }
 }
 
@@ -91,18 +110,23 @@ class Xyz {
   detail::Workgroups groups_;
 };
 
-/// `{binding, data}` or `{{group, binding}, data}`. The data is a `Buffer`, or for a binding that
-/// is only read, a host value or container. A container must outlive the call that takes it.
+/// `{binding, data}`, `{{group, binding}, data}` or `{"name", data}`. The data is a `Buffer`, a
+/// `Tensor`, a `Texture` or a `Sampler`; or for what is only read, a host value or container. A
+/// container must outlive the call that takes it.
 class ShaderArgument {
  public:
   template <class T>
   ShaderArgument(detail::BindingKey key, const T& data)
-      : key_(key), data_(detail::bound_data(data)) {}
+      : key_(std::move(key)), data_(detail::bound_data(data)) {}
+  /// A texture with its sampler, for GLSL's `sampler2D` and its like.
+  template <class T>
+  ShaderArgument(detail::BindingKey key, const T& texture, const Sampler& sampler)
+      : key_(std::move(key)), data_{.texture = texture.texture_state(), .sampler = sampler} {}
 
   // Internal.
   ShaderArgument(detail::BindingKey key, detail::BoundData data)
-      : key_(key), data_(std::move(data)) {}
-  detail::BindingKey key() const { return key_; }
+      : key_(std::move(key)), data_(std::move(data)) {}
+  const detail::BindingKey& key() const { return key_; }
   const detail::BoundData& data() const { return data_; }
 
  private:
@@ -110,8 +134,8 @@ class ShaderArgument {
   detail::BoundData data_;
 };
 
-/// `{"NAME", value}` or `{id, value}`: an override in WGSL, a specialisation constant in SPIR-V, or
-/// a macro in CUDA.
+/// `{"NAME", value}` or `{id, value}`: an override in WGSL, a specialisation constant in SPIR-V and
+/// GLSL, or a macro in CUDA.
 struct ShaderConstant {
   ShaderConstant(std::string name, double number) : key(std::move(name)), value(number) {}
   ShaderConstant(int id, double number) : key(std::to_string(id)), value(number) {}
@@ -126,21 +150,29 @@ struct ShaderOptions {
   std::vector<ShaderConstant> constants = {};
   /// The threads of a CUDA block, one unless given. The other languages state it in the source.
   std::optional<Xyz> block = {};
+  /// The folders in which CUDA's and GLSL's `#include` looks, in order.
+  std::vector<std::string> include = {};
+  /// Macros for CUDA and GLSL, each as a name and its text.
+  std::vector<std::pair<std::string, std::string>> defines = {};
+  /// The size of CUDA's `extern __shared__` memory.
+  std::int64_t shared_bytes = 0;
 };
 
 /// A handle to a shader, usable from any thread. Its declarations are read at once, and it compiles
 /// at the first launch on each device. Lanewise's checks and numeric rules do not reach inside it.
 class Shader {
  public:
-  /// These two run on `webgpu` devices.
+  /// These three run on `webgpu` devices.
   static Shader wgsl(std::string_view source, const ShaderOptions& options = {});
   static Shader spirv(std::span<const std::uint32_t> words, const ShaderOptions& options = {});
-  /// It runs on `cuda` devices. The entry point's parameters are pointers or references, and
-  /// their positions are the bindings. Those to `const` are only read.
+  static Shader glsl(std::string_view source, const ShaderOptions& options = {});
+  /// It runs on `cuda` and `hip` devices. The positions of the entry point's parameters are the
+  /// bindings. Pointers and references to `const` are only read.
   static Shader cuda(std::string_view source, const ShaderOptions& options = {});
 
   /// Adds a launch to this thread's stream on the buffers' device, and returns without waiting.
   void launch(const Xyz& groups, const std::vector<ShaderArgument>& arguments) const;
+  void launch(const Xyz& groups, std::initializer_list<ShaderArgument> arguments) const;
 
   // A handle is never empty, so it is copied even when moved.
   Shader(const Shader&) = default;

@@ -93,16 +93,6 @@ class GpuBackend : public Backend {
     return module;
   }
 
-  std::unique_ptr<Code> load_foreign(const ForeignShader& shader) override {
-    if (shader.language != ForeignShader::Language::cuda || gpu_.foreign_options.empty())
-      return nullptr;
-    auto module = std::make_unique<GpuModule>(
-        context_, gpu_.compiler.compile(shader.source, gpu_.foreign_options), shader.entry.c_str(),
-        0);
-    std::ranges::copy(shader.group, module->block);
-    return module;
-  }
-
   std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override {
     return gpu_.newest_cublas != 0 ? cublas_.plan(gemm) : nullptr;
   }

@@ -40,14 +40,6 @@ void GpuQueue::launch(Code& code, const Dispatch& dispatch) {
   start(module, dispatch.geometry.grid);
 }
 
-void GpuQueue::launch_foreign(Code& code, const ForeignDispatch& dispatch) {
-  addresses_.clear();
-  parameters_.clear();
-  for (const auto& [place, bytes] : dispatch.buffers) addresses_.push_back(address_of(place));
-  for (Address& address : addresses_) parameters_.push_back(&address);
-  start(static_cast<GpuModule&>(code), dispatch.groups);
-}
-
 void GpuQueue::start(const GpuModule& module, const std::uint32_t* grid) {
   const auto [x, y, z] = module.block;
   context_.driver.check(

@@ -15,7 +15,6 @@ class GpuQueue : public Queue {
   ~GpuQueue() override;
 
   void launch(Code& code, const Dispatch& dispatch) override;
-  void launch_foreign(Code& code, const ForeignDispatch& dispatch) override;
   void zero(Place target, std::size_t bytes) override;
   void copy(Place target, Place source, std::size_t bytes) override;
   void upload(Place target, const void* source, std::size_t bytes) override;

@@ -9,12 +9,20 @@
 #include "core/report.hpp"
 
 namespace lanewise::detail::foreign {
+namespace {
+
+bool holds(DType type, double value) {
+  if (is_float(type)) return !becomes_infinite(value, type);
+  return type == bool_ || to_double({type, convert(value, type)}) == value;
+}
+
+}  // namespace
 
 void choose_entry(ForeignShader& shader, const std::vector<std::string>& entries) {
   if (entries.empty()) {
     throw CompileError(
         shader.describe() + " has no compute entry point.",
-        "mark a function with @compute in WGSL, GLCompute in SPIR-V or __global__ in CUDA.");
+        "mark a function with @compute in WGSL, or GLCompute in SPIR-V.");
   }
   const std::string wanted = !shader.entry.empty() ? shader.entry
                              : entries.size() == 1 ? entries[0]
@@ -53,6 +61,11 @@ void apply_constants(ForeignShader& shader, std::vector<Override>& overrides) {
       throw ValueError(fmt::format("{}: the constant \"{}\" is {}.", shader.describe(), key, value),
                        "give a finite number.");
     }
+    if (found->type && !holds(*found->type, value)) {
+      throw ValueError(fmt::format("{}: the constant \"{}\" is {}, and is given {}.",
+                                   shader.describe(), key, to_string(*found->type), value),
+                       "give a number that the type can hold.");
+    }
     found->value = value;
     key = found->id ? std::to_string(*found->id) : found->name;
   }
@@ -60,10 +73,11 @@ void apply_constants(ForeignShader& shader, std::vector<Override>& overrides) {
 
 void sort_slots(ForeignShader& shader) {
   const auto key = [](const ForeignShader::Slot& slot) {
-    return std::pair(slot.group, slot.binding);
+    return std::tuple(slot.group, slot.binding, slot.kind);
   };
   std::ranges::stable_sort(shader.slots, {}, key);
-  const auto twin = std::ranges::adjacent_find(shader.slots, {}, key);
+  const auto twin = std::ranges::adjacent_find(shader.slots, [&](const auto& a, const auto& b) {
+ return key(a) == key(b) && a.binding != ForeignShader::unnumbered; });
   if (twin == shader.slots.end()) return;
   throw CompileError(fmt::format("{} uses both {} and {}.", shader.describe(), twin[0].describe(),
                                  twin[1].describe()),

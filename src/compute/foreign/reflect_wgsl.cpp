@@ -22,15 +22,13 @@ void add_variable(ForeignShader& shader, const Declaration& variable, bool used,
     throw_at(shader, variable.line, fmt::format("\"{}\" has no binding", variable.name),
              "give it a @group and a @binding.");
   }
-  using enum ForeignShader::Usage;
+  using enum ForeignShader::Kind;
   const bool writes = std::ranges::count(variable.space, "read_write", &Token::text) != 0;
   (used ? shader.slots : shader.unused_slots)
       .push_back({.group = sizes.count(variable.attributes.at("group"), variable.line),
                   .binding = sizes.count(variable.attributes.at("binding"), variable.line),
                   .name = std::string(variable.name),
-                  .usage = space == "uniform" ? uniform
-                           : writes           ? write
-                                              : read,
+.kind = space == "uniform" ? uniform : storage, .writes = writes,
                   .least_bytes = used ? sizes.bytes_of(variable) : 0,
                   .types = used ? sizes.types_in(variable) : TypeSet()});
 }
@@ -70,4 +68,5 @@ void reflect_wgsl(ForeignShader& shader) {
   sort_slots(shader);
 }
 
+void adapt_wgsl(ForeignShader&, const Adaptation&) {}
 }  // namespace lanewise::detail::foreign

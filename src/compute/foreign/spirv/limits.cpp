@@ -1,10 +1,10 @@
-#include "compute/foreign/spirv_limits.hpp"
+#include "compute/foreign/spirv/limits.hpp"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-#include "compute/foreign/spirv_words.hpp"
+#include "compute/foreign/spirv/words.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::foreign {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "compute/foreign/reflect.hpp"
-#include "compute/foreign/spirv_limits.hpp"
-#include "compute/foreign/spirv_words.hpp"
-#include "compute/foreign/validate_spirv.hpp"
+#include "compute/foreign/spirv/limits.hpp"
+#include "compute/foreign/spirv/words.hpp"
+#include "compute/foreign/spirv/validate.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::foreign {
@@ -225,7 +225,7 @@ class SpirvModule {
     }
     // Only a variable that is used must have a binding.
     if (!buffer || (!used && !decoration(id, binding))) return;
-    using Usage = ForeignShader::Usage;
+    using Kind = ForeignShader::Kind;
     const bool storage = space == storage_buffer || decoration(type, buffer_block);
     if (storage && is_read_only(id, type)) read_only_.insert(id);
     (used ? shader_.slots : shader_.unused_slots)
@@ -233,9 +233,8 @@ class SpirvModule {
             {.group = to_int(decoration(id, descriptor_set).value_or(0), "descriptor set"),
              .binding = to_int(decoration(id, binding).value_or(0), "binding"),
              .name = names_[id].empty() ? names_[type].substr(0, longest_type_name) : names_[id],
-             .usage = !storage                 ? Usage::uniform
-                      : is_read_only(id, type) ? Usage::read
-                                               : Usage::write,
+             .kind = storage ? Kind::storage : Kind::uniform,
+             .writes = storage && !is_read_only(id, type),
              .least_bytes = used ? extent_of(type).bytes : 0,
              .types = used ? extent_of(type).types : TypeSet()});
   }

@@ -1,4 +1,4 @@
-#include "compute/foreign/validate_spirv.hpp"
+#include "compute/foreign/spirv/validate.hpp"
 
 #include <memory>
 
