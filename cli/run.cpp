@@ -108,9 +108,8 @@ Device choose_device(const Shader& shader, const std::string& name) {
   const Device named(name);
   const Scope scope = named.use();
   if (Device(shader.state().choose_device({})) == named) return named;
-  throw Unsupported(
-      fmt::format("{} cannot run on {}.", shader.state().shader.describe(), named.name()),
-      "run WGSL and SPIR-V on a webgpu device, and CUDA on a cuda device.");
+  throw Unsupported(fmt::format("{} cannot run on {}.", shader.state().describe(), named.name()),
+                    "run WGSL and SPIR-V on a webgpu device, and CUDA on a cuda device.");
 }
 
 }  // namespace

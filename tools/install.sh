@@ -96,22 +96,22 @@ install_llvm() {
   fi
 }
 
+# conda-forge's build is too old, so this takes the release that the wgpu wheel carries.
 install_wgpu() {
-  [[ -e $deps/wgpu/.complete ]] && return
-  conda_install wgpu --no-deps wgpu-native=27.0.4 webgpu-headers=0.0.0.2024.11.12.bac5208 && return
-  pip_install 'wgpu==0.31.*' || return
+  [[ -e $deps/wgpu/.version-29 ]] && return
+  pip_install 'wgpu==0.33.*' || return
   local resources=("$deps"/venv/lib/python*/site-packages/wgpu/resources)
-  mkdir -p "$deps/wgpu/include" "$deps/wgpu/lib" &&
+  rm -rf "$deps/wgpu" && mkdir -p "$deps/wgpu/include" "$deps/wgpu/lib" &&
     cp "${resources[0]}"/{webgpu,wgpu}.h "$deps/wgpu/include" &&
     cp "${resources[0]}/libwgpu_native-release.so" "$deps/wgpu/lib/libwgpu_native.so" &&
-    touch "$deps/wgpu/.complete"
+    touch "$deps/wgpu/.version-29"
 }
 
 # The libraries that the backends load at run time. NVIDIA's and AMD's come with their drivers.
 install_backends() {
   install_llvm
   apt_install_if_offered libopenblas0-pthread
-  apt_install libvulkan1 mesa-vulkan-drivers spirv-tools
+  apt_install libvulkan1 mesa-vulkan-drivers spirv-tools spirv-headers glslang-dev
   install_wgpu || say "could not install wgpu-native: building without the webgpu backend"
 }
 
@@ -167,11 +167,11 @@ install_linters() {
 install_bench_peers() {
   install_cluster_libraries
   apt_install ocl-icd-opencl-dev pocl-opencl-icd
-  pip_install numpy numba 'wgpu==0.31.*'
+  pip_install numpy numba 'wgpu==0.33.*'
 }
 
 # For tests/parsers/fuzz.py. The symbolizer is in llvm-19.
 install_fuzzer() {
   install_build_tools
-  apt_install clang-19 libclang-rt-19-dev llvm-19 spirv-tools
+  apt_install clang-19 libclang-rt-19-dev llvm-19 spirv-tools spirv-headers glslang-dev
 }

@@ -26,3 +26,4 @@
 #include "lanewise/tensor/random.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "lanewise/tensor/sorting.hpp"
+#include "lanewise/tensor/texture.hpp"

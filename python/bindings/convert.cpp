@@ -121,6 +121,14 @@ double Reader<double>::read(nb::handle object, const char* function) {
       detail::tensor::stored_as(Reader<HostNumber>::read(object, function), float64, function));
 }
 
+Path Reader<Path>::read(nb::handle object, const char* function) {
+  if (!nb::isinstance<nb::str>(object) && !nb::isinstance<nb::bytes>(object) &&
+      !nb::hasattr(object, "__fspath__"))
+    refuse(function, "a path", object, "pass a str or a pathlib.Path.");
+  const auto encoded = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(object));
+  return {{encoded.c_str(), encoded.size()}};
+}
+
 std::string Reader<std::string>::read(nb::handle object, const char* function) {
   if (!PyUnicode_Check(object.ptr())) refuse(function, "text", object, "pass a str.");
   const auto bytes =

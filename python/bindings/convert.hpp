@@ -31,6 +31,10 @@ LANEWISE_READER(int, "int");
 LANEWISE_READER(std::int64_t, "int");
 LANEWISE_READER(double, "float");
 LANEWISE_READER(std::string, "str");
+struct Path {
+  std::string bytes;
+};
+LANEWISE_READER(Path, "str | bytes | os.PathLike[str]");
 /// Bools, and integers and floats of 64 bits.
 LANEWISE_READER(detail::Number, "float");
 using Range = std::pair<double, double>;

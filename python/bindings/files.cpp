@@ -6,26 +6,6 @@
 namespace lanewise::python {
 namespace {
 
-struct Path {
-  std::string bytes;
-};
-
-}  // namespace
-
-template <>
-struct Reader<Path> {
-  static constexpr auto name = nb::detail::const_name("str | bytes | os.PathLike[str]");
-  static Path read(nb::handle object, const char* function) {
-    if (!nb::isinstance<nb::str>(object) && !nb::isinstance<nb::bytes>(object) &&
-        !nb::hasattr(object, "__fspath__"))
-      refuse(function, "a path", object, "pass a str or a pathlib.Path.");
-    const auto encoded = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(object));
-    return {{encoded.c_str(), encoded.size()}};
-  }
-};
-
-namespace {
-
 Tensor paint(Given<Tensor> given, Given<std::optional<Range>> range, nb::handle colors) {
   const Tensor x = given.read("colormap");
   ColormapOptions options{.range = range.read("colormap")};

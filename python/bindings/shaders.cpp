@@ -8,6 +8,7 @@
 #include "bindings/buffer.hpp"
 #include "bindings/define.hpp"
 #include "bindings/dlpack.hpp"
+#include "lanewise/tensor/texture.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -30,15 +31,32 @@ std::optional<DType> type_in_format(const Py_buffer& view) {
 }
 
 detail::BindingKey key_from(nb::handle key) {
+  if (PyUnicode_Check(key.ptr())) return Reader<std::string>::read(key, "a binding");
   if (!PyTuple_Check(key.ptr()) || nb::len(key) != 2) return Reader<int>::read(key, "a binding");
   return {Reader<int>::read(key[0], "a group"), Reader<int>::read(key[1], "a binding")};
 }
 
 detail::ArrayRef memory_of(const Tensor& x) {
-  if (x.layout().is_contiguous()) return without_gil([&] { return x.evaluated(); });
-  throw ValueError(
-      fmt::format("a shader is given a view with the strides {}.", to_string(x.strides())),
-      "pass a contiguous tensor, such as lw.asarray(x, copy=True).");
+  return without_gil([&] { return x.evaluated(); });
+}
+
+detail::BoundData data_from(nb::handle object, HostBytes& host) {
+  if (const Tensor* tensor = instance_of<Tensor>(object)) return {memory_of(*tensor)};
+  if (const RecordBuffer* buffer = instance_of<RecordBuffer>(object)) return {buffer->array};
+  if (const Texture* texture = instance_of<Texture>(object)) return detail::bound_data(*texture);
+  if (const Sampler* sampler = instance_of<Sampler>(object)) return {.sampler = *sampler};
+  if (PyTuple_Check(object.ptr()) && nb::len(object) == 2) {
+    const Texture* texture = instance_of<Texture>(nb::object(object[0]));
+    const Sampler* sampler = instance_of<Sampler>(nb::object(object[1]));
+    if (texture != nullptr && sampler != nullptr)
+      return {.texture = texture->texture_state(), .sampler = *sampler};
+  }
+  if (PyLong_Check(object.ptr()) || PyFloat_Check(object.ptr()) || is_numpy_scalar(object)) {
+    if (const std::optional<detail::Number> number = number_of(object, "launch"))
+      return {.number = number, .type = number->type};
+  }
+  if (has_dlpack(object) && !is_on_host(object)) return {memory_of(borrow_tensor(object))};
+  return host.take(object, "launch");
 }
 
 void launch_shader(const Shader& self, Given<Xyz> groups, nb::handle bindings) {
@@ -47,24 +65,32 @@ void launch_shader(const Shader& self, Given<Xyz> groups, nb::handle bindings) {
   const Xyz counts = groups.read("launch");
   HostBytes host;
   std::vector<ShaderArgument> arguments;
-  for (const auto [key, object] : nb::borrow<nb::dict>(bindings)) {
-    detail::BoundData data;
-    if (const Tensor* tensor = instance_of<Tensor>(object)) {
-      data.array = memory_of(*tensor);
-    } else if (const RecordBuffer* buffer = instance_of<RecordBuffer>(object)) {
-      data.array = buffer->array;
-    } else if (has_dlpack(object) && !is_on_host(object)) {
-      data.array = memory_of(borrow_tensor(object));
-    } else {
-      data = host.take(object, "launch");
-    }
-    arguments.emplace_back(key_from(key), std::move(data));
-  }
+  arguments.reserve(nb::len(bindings));
+  for (const auto [key, object] : nb::borrow<nb::dict>(bindings))
+    arguments.emplace_back(key_from(key), data_from(object, host));
   without_gil([&] { self.launch(counts, arguments); });
 }
 
 ShaderOptions options_from(Given<std::optional<std::string>> entry, nb::handle constants) {
   return {entry.read("Shader").value_or(""), constants_from(constants, "Shader")};
+}
+
+void add_preprocessing(ShaderOptions& options, nb::handle include, nb::handle defines) {
+  if (!include.is_none()) {
+    if (!PyList_Check(include.ptr()) && !PyTuple_Check(include.ptr()))
+      refuse("Shader", "a list of folders", include, "write it as include=[folder].");
+    for (const nb::handle folder : include)
+      options.include.push_back(Reader<Path>::read(folder, "Shader").bytes);
+  }
+  if (defines.is_none()) return;
+  if (!PyDict_Check(defines.ptr()))
+    refuse("Shader", "a dict of macros", defines, "write it as {\"REAL\": \"double\"}.");
+  for (const auto [name, text] : nb::borrow<nb::dict>(defines)) {
+    const bool whole = PyLong_Check(text.ptr());
+    options.defines.emplace_back(Reader<std::string>::read(name, "a macro's name"),
+                                 whole ? std::to_string(Reader<std::int64_t>::read(text, "a macro"))
+                                       : Reader<std::string>::read(text, "a macro's text"));
+  }
 }
 
 }  // namespace
@@ -127,6 +153,8 @@ void bind_shaders(nb::module_& module) {
   using Entry = Given<std::optional<std::string>>;
   const auto entry = "entry"_a = nb::none();
   const auto constants = "constants"_a = nb::none();
+  const auto include = "include"_a = nb::none();
+  const auto defines = "defines"_a = nb::none();
   nb::class_<Shader>(module, "Shader", nb::is_final(),
                      "Code in a device's own language. Lanewise's checks do not reach inside it.")
       .def_static(
@@ -142,17 +170,34 @@ void bind_shaders(nb::module_& module) {
           },
           "code"_a, nb::kw_only(), entry, constants, "A binary module, for webgpu devices.")
       .def_static(
+          "glsl",
+          [](Given<std::string> source, Entry name, nb::handle values, nb::handle folders,
+             nb::handle macros) {
+            ShaderOptions options = options_from(name, values);
+            add_preprocessing(options, folders, macros);
+            const std::string text = source.read("Shader.glsl");
+            return without_gil([&] { return Shader::glsl(text, options); });
+          },
+          "source"_a, nb::kw_only(), entry, constants, include, defines,
+          "A GLSL compute shader, for webgpu devices.")
+      .def_static(
           "cuda",
           [](Given<std::string> source, Entry name, nb::handle values,
-             Given<std::optional<Xyz>> block) {
+             Given<std::optional<Xyz>> block, nb::handle folders, nb::handle macros,
+             Given<std::int64_t> shared_bytes) {
             ShaderOptions options = options_from(name, values);
+            add_preprocessing(options, folders, macros);
             options.block = block.read("Shader.cuda");
-            return Shader::cuda(source.read("Shader.cuda"), options);
+            options.shared_bytes = shared_bytes.read("Shader.cuda");
+            const std::string text = source.read("Shader.cuda");
+            return without_gil([&] { return Shader::cuda(text, options); });
           },
-          "source"_a, nb::kw_only(), entry, constants, "block"_a = nb::none(),
-          "A shader for cuda devices, whose pointer parameters' positions are the bindings.")
-      .def("launch", launch_shader, "groups"_a, "bindings"_a,
-           "Launches (x, y, z) workgroups. The keys are bindings, or (group, binding) pairs.");
+          "source"_a, nb::kw_only(), entry, constants, "block"_a = nb::none(), include, defines,
+          "shared_bytes"_a = 0,
+          "A kernel for cuda and hip devices, whose parameters' positions are the bindings.")
+      .def(
+          "launch", launch_shader, "groups"_a, "bindings"_a,
+          "Launches (x, y, z) workgroups. The keys are bindings, (group, binding) pairs or names.");
 }
 
 }  // namespace lanewise::python

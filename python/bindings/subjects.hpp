@@ -25,6 +25,7 @@
   X(kernel)                  \
   X(communicator)            \
   X(grid)                    \
+  X(textures)                \
   X(shaders)                 \
   X(compute_with_buffers)
 // clang-format on

@@ -37,7 +37,7 @@ from lanewise._core import (
     square, squeeze, stack, std, subtract, sum, tan, tanh, tile, trunc, uint16, uint32, uint64,
     uint8, var, vector_norm, where, zeros,
 )
-from lanewise._core import Grid, all_reduce
+from lanewise._core import Grid, Sampler, Texture, all_reduce
 from lanewise._core import (
     FileError, argsort, bincount, colormap, cumulative_max, cumulative_min, cumulative_prod,
     cumulative_sum, histogram, load, matmul, nonzero, read_png, save, scatter_add, searchsorted,
@@ -73,8 +73,8 @@ __array_namespace_info__ = _array_api.NamespaceInfo
 __all__ = [
     # Devices, shaders and errors
     "Buffer", "CompileError", "Device", "DeviceError", "Error", "Event", "Graph", "KernelFault",
-    "OutOfMemory", "Shader", "Stream", "Unsupported", "compute_with_buffers", "default_device",
-    "devices",
+    "OutOfMemory", "Sampler", "Shader", "Stream", "Texture", "Unsupported", "compute_with_buffers",
+    "default_device", "devices",
     # Kernels
     "Boundary", "Bounds", "Const", "Groups", "In", "InOut", "Indirect", "Kernel", "Local", "Mat",
     "Out", "Shared", "Vec", "atomic_add", "atomic_and", "atomic_compare_exchange",

@@ -16,12 +16,18 @@ using namespace detail;
 using Inputs = std::vector<ShaderArgument>;
 using Outputs = std::vector<OutputSpec>;
 
-const ShaderArgument* find_input(const Inputs& inputs, BindingKey key) {
+const ShaderArgument* find_input(const Inputs& inputs, const BindingKey& key) {
   const auto found = std::ranges::find(inputs, key, &ShaderArgument::key);
   return found == inputs.end() ? nullptr : &*found;
 }
 
-const OutputSpec* find_output(const Outputs& outputs, BindingKey key) {
+/// An array on a device, and where it is bound.
+struct BoundArray {
+  BindingKey key;
+  ArrayRef array;
+};
+
+const OutputSpec* find_output(const Outputs& outputs, const BindingKey& key) {
   const auto found = std::ranges::find(outputs, key.binding, &OutputSpec::binding);
   return found == outputs.end() || key.group != 0 ? nullptr : &*found;
 }
@@ -31,7 +37,7 @@ Xyz check_call(const Inputs& inputs, const Outputs& outputs, const ComputeOption
   if (outputs.empty())
     throw ValueError("compute_with_buffers is given no outputs.",
                      "describe at least one, as in {{1, \"100xi\"}}.");
-  const auto refuse_twin = [](BindingKey key) {
+  const auto refuse_twin = [](const BindingKey& key) {
     throw ValueError(
         fmt::format("compute_with_buffers is given {} twice in one list.", describe(key)),
         "give it once.");
@@ -163,7 +169,7 @@ Shape axes_of(const ir::Program& kernel, const Xyz& n) {
   return axes;
 }
 
-void require_parameter(const ir::Program& kernel, BindingKey key) {
+void require_parameter(const ir::Program& kernel, const BindingKey& key) {
   if (key.group == 0 && key.binding >= 0 && key.binding < kernel.parameter_count) return;
   throw ValueError(fmt::format("{} has {} parameters, and so no {}.", kernel.describe(),
                                kernel.parameter_count, describe(key)),
@@ -177,29 +183,32 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
                                                   const ComputeOptions& options) {
   const Xyz n = check_call(inputs, outputs, options);
   ShaderState& state = shader.state();
-  for (const ForeignShader::Slot& slot : state.shader.slots) {
-    const BindingKey key{slot.group, slot.binding};
-    const bool writable = slot.usage == ForeignShader::Usage::write;
-    const bool is_output = find_output(outputs, key) != nullptr;
-    if (writable != is_output && (is_output || find_input(inputs, key) != nullptr)) {
-      check_access(state.shader.describe() + ": " + slot.describe(), writable, is_output);
+  const Stage stage{state.choose_device(inputs)};
+  // As in wgpu-py, a numbered binding that the shader lacks is left alone.
+  const auto declared = [&](const BindingKey& key, bool is_output) {
+    const std::optional<ShaderState::Declared> found = state.declared(stage.device, key);
+    if (found && found->used)
+      check_access(state.describe() + ": " + found->description, found->writable, is_output);
+    return found;
+  };
+  std::vector<ShaderArgument> arguments;
+  for (const ShaderArgument& input : inputs) {
+    if (find_output(outputs, input.key()) != nullptr) {
+      state.check_input(stage.device, input);
+    } else if (input.data().texture || declared(input.key(), false) || !input.key().name.empty()) {
+      arguments.push_back(input);
     }
   }
-  for (const ShaderArgument& input : inputs) state.check_given_type(input);
-  const Stage stage{state.choose_device(inputs)};
   const std::vector<BoundArray> results = make_outputs(stage, outputs, inputs);
-  std::vector<BoundArray> arrays = results;
-  for (BoundArray& output : arrays) {
+  for (const auto& [key, array] : results) {
+    const std::optional<ShaderState::Declared> output = declared(key, true);
+    if (!output) continue;
     // Shaders keep any bits in uint32, and the format only says how to read them.
-    const ForeignShader::Slot* slot = state.find_slot(output.key);
-    if (slot != nullptr && slot->types.contains(uint32))
-      output.array = view_as(output.array, scalar_element(uint8));
+    const bool any_bits = output->types.contains(uint32);
+    arguments.emplace_back(key,
+                           BoundData{any_bits ? view_as(array, scalar_element(uint8)) : array});
   }
-  for (const ShaderArgument& input : inputs) {
-    if (find_output(outputs, input.key()) == nullptr)
-      arrays.push_back({input.key(), make_input(stage, input.data())});
-  }
-  state.launch(stage.device, n, arrays);
+  state.launch(stage.device, n, arguments);
   return read_outputs(stage, outputs, results);
 }
 
@@ -227,8 +236,8 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
     if (output != nullptr) {
       arrays[k] = fit(results[output - outputs.data()].array, parameter, output->shape());
     } else if (const BoundData& data = input->data();
-               parameter.role == Role::value && data.type && !data.owned.empty()) {
-      arguments[k].number = {*data.type, load_bits(data.owned.data(), *data.type)};
+               parameter.role == Role::value && data.number) {
+      arguments[k].number = *data.number;
       continue;
     } else {
       arrays[k] = fit(make_input(stage, data), parameter, data.shape);

@@ -22,6 +22,10 @@ DeviceState* device_of(ShaderArguments arguments) {
 }
 
 ArrayRef copy_to_device(DeviceState& device, const BoundData& data) {
+  if (data.texture || data.sampler || (data.array && !data.array->layout.is_contiguous())) {
+    throw TypeError("a texture, a sampler or a strided view is given where a buffer is copied.",
+                    "give contiguous data there.");
+  }
   ArrayRef array = allocate_array(device, scalar_element(uint8),
                                   data.array ? bytes_in(*data.array) : data.bytes().size());
   if (data.array) {
@@ -79,6 +83,11 @@ void ShaderState::check_type(const Namer& binding, TypeSet types, const BoundDat
   throw TypeError(fmt::format("{}: {} holds {}, but is given {}.", describe(), binding(),
                               types.describe(), element.name),
                   "convert the data, or pass it as bytes (uint8) if its bits are meant.");
+}
+
+void ShaderState::check_input(DeviceState& device, const ShaderArgument& argument) {
+  if (const std::optional<Declared> found = declared(device, argument.key()))
+    check_type([&] { return found->description; }, found->types, argument.data());
 }
 
 Bits ShaderState::fit_number(const Namer& binding, DType type, Number number) const {

@@ -32,6 +32,9 @@ class ShaderState : public Resource {
   /// else the first that does.
   DeviceState& choose_device(ShaderArguments arguments) const;
 
+  /// Checks the type of data that is about to be copied as bytes.
+  void check_input(DeviceState& device, const ShaderArgument& argument);
+
  protected:
   /// Names a binding in a message. It is called only on the way to an error.
   using Namer = std::function<std::string()>;

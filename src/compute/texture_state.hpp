@@ -14,6 +14,9 @@ class TextureState {
   void copy_from(const ArrayRef& rows) const;
   void copy_to(const ArrayRef& rows) const;
 
+  /// Text such as "640 x 480", from x on.
+  std::string describe() const;
+
   DeviceState& device;
   const TextureLayout layout;
   const std::shared_ptr<DeviceTexture> texels;

@@ -56,6 +56,10 @@ std::size_t stack_left() {
 void with_stack(std::size_t bytes, const std::function<void()>& work) {
   const std::size_t left = stack_left();
   if (left >= bytes && left != std::numeric_limits<std::size_t>::max()) return work();
+  on_new_thread(bytes, work);
+}
+
+void on_new_thread(std::size_t bytes, const std::function<void()>& work) {
   constexpr std::size_t unit = std::size_t{1} << 20;  // Some systems want whole pages.
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);

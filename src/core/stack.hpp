@@ -14,6 +14,9 @@ std::size_t stack_left();
 /// What it throws is thrown here.
 void with_stack(std::size_t bytes, const std::function<void()>& work);
 
+/// The same, always on a new thread.
+void on_new_thread(std::size_t bytes, const std::function<void()>& work);
+
 /// Enough stack for a compiler that is given this much source. They recurse along chains of
 /// operations, and into nested blocks.
 inline std::size_t stack_to_compile(std::size_t source_bytes) {

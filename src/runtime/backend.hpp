@@ -91,7 +91,10 @@ struct Dispatch {
   std::uint32_t report_slot;
 };
 
-struct DeviceTexture : Resource {};
+struct DeviceTexture : Resource {
+  bool storable = false;  // What the device can do with its format.
+  bool filterable = false;
+};
 
 struct ForeignDispatch {
   /// The members that suit a slot's kind are set.

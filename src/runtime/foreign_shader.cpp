@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace lanewise::detail {
 
 std::string ForeignShader::Slot::describe() const {
@@ -11,6 +13,10 @@ std::string ForeignShader::Slot::describe() const {
   const std::string key =
       group == 0 ? std::to_string(binding) : fmt::format("{{{}, {}}}", group, binding);
   return name.empty() ? "binding " + key : fmt::format("binding {} (\"{}\")", key, name);
+}
+
+bool ForeignShader::has_sampler() const {
+  return std::ranges::count(slots, Kind::sampler, &Slot::kind) != 0;
 }
 
 std::string ForeignShader::describe() const {

@@ -67,6 +67,7 @@ struct ForeignShader {
   /// Whether, once adapted, it has a storage buffer after its slots for `Adaptation::watch_loops`.
   bool watches_loops = false;
 
+  bool has_sampler() const;
   /// The start of a message, such as `WGSL shader "scale"`.
   std::string describe() const;
 };

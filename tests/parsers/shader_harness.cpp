@@ -32,7 +32,7 @@ ForeignShader reflect(ForeignShader shader) {
   using namespace lanewise::detail::foreign;
   if (shader.language == Language::wgsl) reflect_wgsl(shader);
   if (shader.language == Language::spirv) reflect_spirv(shader);
-  if (shader.language == Language::cuda) reflect_cuda(shader);
+  if (shader.language == Language::glsl) reflect_glsl(shader, {});
   return shader;
 }
 
@@ -44,25 +44,26 @@ std::optional<ForeignShader> reflect_and_check(Language language, std::string_vi
   require(shader.constants.size() == given.constants.size(), "every constant is kept");
   for (const auto* slots : {&shader.slots, &shader.unused_slots}) {
     for (const ForeignShader::Slot& slot : *slots) {
-      require(slot.group >= 0 && slot.binding >= 0, "no binding is negative");
+      require(slot.group >= 0 && slot.binding >= ForeignShader::unnumbered,
+              "no binding is negative");
       require(slot.least_bytes <= std::uint64_t{1} << 32, "sizes saturate at 4 GiB");
     }
   }
   for (std::size_t k = 1; k < shader.slots.size(); ++k) {
     const ForeignShader::Slot &a = shader.slots[k - 1], &b = shader.slots[k];
-    require(std::pair(a.group, a.binding) < std::pair(b.group, b.binding), "slots are in order");
+    require(std::pair(a.group, a.binding) <= std::pair(b.group, b.binding), "slots are in order");
   }
   return shader;
 }
 
 std::string summary(const ForeignShader& shader) {
-  constexpr const char* usages[] = {"uniform", "read", "write"};
+  constexpr const char* usages[] = {"uniform", "read", "pushed", "sampled", "stored", "sampler"};
   std::string text = shader.entry + ":";
   for (const auto* slots : {&shader.slots, &shader.unused_slots}) {
     for (const ForeignShader::Slot& slot : *slots) {
-      text += fmt::format(" {}{}.{} {} {} {};", slots == &shader.slots ? "" : "unused ", slot.group,
-                          slot.binding, slot.name, usages[static_cast<int>(slot.usage)],
-                          slot.least_bytes);
+      text += fmt::format(
+          " {}{}.{} {} {} {};", slots == &shader.slots ? "" : "unused ", slot.group, slot.binding,
+          slot.name, slot.writes ? "write" : usages[static_cast<int>(slot.kind)], slot.least_bytes);
     }
   }
   return text + fmt::format(" shared {}", shader.shared_bytes);

@@ -50,7 +50,10 @@ void fail_creations() {
   LANEWISE_CREATES(ComputePipeline);
   LANEWISE_CREATES(PipelineLayout);
   LANEWISE_CREATES(QuerySet);
+  LANEWISE_CREATES(Sampler);
   LANEWISE_CREATES(ShaderModule);
+  LANEWISE_CREATES(Texture);
+  LANEWISE_MAKES(TextureCreateView, TextureView);
   LANEWISE_MAKES(CommandEncoderBeginComputePass, ComputePassEncoder);
   LANEWISE_MAKES(CommandEncoderFinish, CommandBuffer);
   LANEWISE_WGPU_OBJECTS(LANEWISE_RELEASES)
@@ -65,7 +68,7 @@ void fail_commands() {
   LANEWISE_COMMANDS(ComputePassEncoderEnd);
   LANEWISE_COMMANDS(ComputePassEncoderSetBindGroup);
   LANEWISE_COMMANDS(ComputePassEncoderSetPipeline);
-  LANEWISE_COMMANDS(ComputePassEncoderSetPushConstants);
+  LANEWISE_COMMANDS(ComputePassEncoderSetImmediates);
   LANEWISE_COMMANDS(QueueSubmit);
   LANEWISE_COMMANDS(QueueWriteBuffer);
   intercept(api().BufferMapAsync, [](auto real, WGPUBuffer buffer, WGPUMapMode mode, auto offset,

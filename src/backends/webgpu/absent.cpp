@@ -8,7 +8,7 @@ std::vector<Candidate> discover_webgpu() {
   return {{{.name = "webgpu",
             .description = "WebGPU",
             .reason = "Lanewise was built without the headers of wgpu-native.",
-            .fix = "build with ./dev, or add the folder where wgpu-native 27 is installed to "
+            .fix = "build with ./dev, or add the folder where wgpu-native 29 is installed to "
                    "CMAKE_PREFIX_PATH.",
             .is_gpu = DeviceFiles::own().other_gpu}}};
 }

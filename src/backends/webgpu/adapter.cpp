@@ -15,13 +15,25 @@ struct Feature {
   int id;
 };
 
+/// Those that share a name are turned off together.
 constexpr Feature optional_features[] = {
-    {"push_constants", WGPUNativeFeature_PushConstants},
+    {"push_constants", WGPUNativeFeature_Immediates},
     {"int64", WGPUNativeFeature_ShaderInt64},
+    {"int64", WGPUNativeFeature_ShaderInt64AtomicMinMax},
+    {"int64", WGPUNativeFeature_ShaderInt64AtomicAllOps},
     {"float64", WGPUNativeFeature_ShaderF64},
     {"float16", WGPUFeatureName_ShaderF16},
     {"subgroups", WGPUNativeFeature_Subgroup},
+    {"subgroups", WGPUNativeFeature_SubgroupBarrier},
     {"timestamps", WGPUFeatureName_TimestampQuery},
+    {"texture_formats", WGPUNativeFeature_TextureAdapterSpecificFormatFeatures},
+    {"texture_formats", WGPUNativeFeature_TextureFormat16bitNorm},
+    {"texture_formats", WGPUFeatureName_BGRA8UnormStorage},
+    {"texture_formats", WGPUFeatureName_Float32Filterable},
+    {"shader_extensions", WGPUNativeFeature_ShaderFloat32Atomic},
+    {"shader_extensions", WGPUNativeFeature_TextureAtomic},
+    {"shader_extensions", WGPUNativeFeature_MemoryDecorationCoherent},
+    {"shader_extensions", WGPUNativeFeature_MemoryDecorationVolatile},
 };
 
 /// Without it, a group has the least that Vulkan promises.
@@ -37,7 +49,8 @@ std::vector<std::string> disabled_features() {
         })) {
       throw ValueError(
           fmt::format("LANEWISE_WEBGPU_DISABLE names the unknown feature \"{}\".", name),
-          "list some of push_constants,int64,float64,float16,subgroups,timestamps,large_groups.");
+          "list some of push_constants,int64,float64,float16,subgroups,timestamps,"
+          "texture_formats,shader_extensions,large_groups.");
     }
     names.push_back(name);
   }
@@ -70,14 +83,8 @@ void read_features(Adapter& adapter, const std::vector<std::string>& disabled) {
       adapter.requested.push_back(id);
     }
   }
-  const auto has = [&](int id) {
-    return std::ranges::count(adapter.requested, static_cast<WGPUFeatureName>(id)) != 0;
-  };
-  WGPUNativeLimits native{};
-  native.chain.sType = native_type(WGPUSType_NativeLimits);
-  adapter.limits.nextInChain = &native.chain;
   api().AdapterGetLimits(adapter.handle, &adapter.limits);
-  adapter.limits.nextInChain = nullptr;
+  if (!adapter.has(WGPUNativeFeature_Immediates)) adapter.limits.maxImmediateSize = 0;
   if (std::ranges::count(disabled, large_groups) != 0) {
     WGPULimits& limits = adapter.limits;
     limits.maxComputeInvocationsPerWorkgroup = 128;
@@ -85,14 +92,13 @@ void read_features(Adapter& adapter, const std::vector<std::string>& disabled) {
     limits.maxComputeWorkgroupStorageSize = 16 << 10;
   }
 
-  adapter.timestamps = has(WGPUFeatureName_TimestampQuery);
-  adapter.features = {
-      .int64 = has(WGPUNativeFeature_ShaderInt64),
-      .float64 = has(WGPUNativeFeature_ShaderInt64) && has(WGPUNativeFeature_ShaderF64),
-      .subgroups = has(WGPUNativeFeature_Subgroup),
-      .push_constant_bytes =
-          has(WGPUNativeFeature_PushConstants) ? static_cast<int>(native.maxPushConstantSize) : 0,
-      .emulated = adapter.type == WGPUAdapterType_CPU};
+  adapter.timestamps = adapter.has(WGPUFeatureName_TimestampQuery);
+  adapter.features = {.int64 = adapter.has(WGPUNativeFeature_ShaderInt64),
+                      .float64 = adapter.has(WGPUNativeFeature_ShaderInt64) &&
+                                 adapter.has(WGPUNativeFeature_ShaderF64),
+                      .subgroups = adapter.has(WGPUNativeFeature_Subgroup),
+                      .push_constant_bytes = static_cast<int>(adapter.limits.maxImmediateSize),
+                      .emulated = adapter.type == WGPUAdapterType_CPU};
 }
 
 std::uint32_t group_lanes(const WGPULimits& limits) {
@@ -162,6 +168,10 @@ WGPUInstance create_instance() {
 }
 
 }  // namespace
+
+bool Adapter::has(int feature) const {
+  return std::ranges::count(requested, static_cast<WGPUFeatureName>(feature)) != 0;
+}
 
 std::vector<Adapter> find_adapters() {
   const std::vector<std::string> disabled = disabled_features();

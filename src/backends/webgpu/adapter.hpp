@@ -19,6 +19,8 @@ struct Adapter {
   WGPULimits limits = {};
   bool timestamps = false;
   std::vector<WGPUFeatureName> requested;  // The optional features to open it with.
+
+  bool has(int feature) const;
 };
 
 /// Discrete GPUs come first, and software adapters last.

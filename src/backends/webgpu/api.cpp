@@ -8,7 +8,7 @@ namespace lanewise::detail::webgpu {
 namespace {
 
 /// Structs and enumerators change between major versions.
-constexpr std::uint32_t major_version = 27;
+constexpr std::uint32_t major_version = 29;
 
 // Not a string itself, because work is still submitted after a thread's destructors have run.
 thread_local std::string* pending_error = nullptr;

@@ -12,7 +12,8 @@
 // clang-format off
 #define LANEWISE_WGPU_OBJECTS(X)                                                                  \
   X(BindGroup) X(BindGroupLayout) X(Buffer) X(CommandBuffer) X(CommandEncoder)                    \
-  X(ComputePassEncoder) X(ComputePipeline) X(PipelineLayout) X(QuerySet) X(ShaderModule)
+  X(ComputePassEncoder) X(ComputePipeline) X(PipelineLayout) X(QuerySet) X(Sampler)               \
+  X(ShaderModule) X(Texture) X(TextureView)
 
 #define LANEWISE_WGPU_FUNCTIONS(X)                                                                \
   X(AdapterGetInfo) X(AdapterGetLimits) X(AdapterHasFeature) X(AdapterInfoFreeMembers)            \
@@ -21,12 +22,14 @@
   X(CommandEncoderCopyBufferToBuffer) X(CommandEncoderFinish) X(CommandEncoderResolveQuerySet)    \
   X(ComputePassEncoderDispatchWorkgroups) X(ComputePassEncoderDispatchWorkgroupsIndirect)         \
   X(ComputePassEncoderEnd) X(ComputePassEncoderSetBindGroup) X(ComputePassEncoderSetPipeline)     \
-  X(ComputePassEncoderSetPushConstants) X(CreateInstance) X(DeviceCreateBindGroup)                \
+  X(ComputePassEncoderSetImmediates) X(CreateInstance) X(DeviceCreateBindGroup)                   \
   X(DeviceCreateBindGroupLayout) X(DeviceCreateBuffer) X(DeviceCreateCommandEncoder)              \
   X(DeviceCreateComputePipeline) X(DeviceCreatePipelineLayout) X(DeviceCreateQuerySet)            \
   X(DeviceCreateShaderModule) X(DeviceGetQueue) X(DevicePoll) X(GetVersion)                       \
   X(InstanceEnumerateAdapters) X(QueueGetTimestampPeriod) X(QueueOnSubmittedWorkDone)             \
-  X(QueueSubmit) X(QueueWriteBuffer)
+  X(QueueSubmit) X(QueueWriteBuffer) X(CommandEncoderCopyBufferToTexture)                         \
+  X(CommandEncoderCopyTextureToBuffer) X(DeviceCreateSampler) X(DeviceCreateTexture)              \
+  X(TextureCreateView)
 // clang-format on
 
 namespace lanewise::detail::webgpu {

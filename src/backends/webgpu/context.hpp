@@ -13,6 +13,7 @@ struct Context {
   Timeline timeline{gpu};
   Pipelines pipelines{gpu, timeline};
   Transfers transfers{gpu, timeline, pipelines};
+  std::map<Sampler, Owned<WGPUSampler>> samplers;
 };
 
 struct DeviceMemory : Memory {

@@ -14,17 +14,10 @@ constexpr const char* driver_failed = "its driver failed, or ended a kernel that
 }  // namespace
 
 Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
-  WGPUNativeLimits native{};
-  native.chain.sType = native_type(WGPUSType_NativeLimits);
-  native.maxPushConstantSize = adapter.features.push_constant_bytes;
-  native.maxNonSamplerBindings = WGPU_LIMIT_U32_UNDEFINED;
-  WGPULimits limits = adapter.limits;
-  limits.nextInChain = &native.chain;
-
   WGPUDeviceDescriptor descriptor{};
   descriptor.requiredFeatureCount = adapter.requested.size();
   descriptor.requiredFeatures = adapter.requested.data();
-  descriptor.requiredLimits = &limits;
+  descriptor.requiredLimits = &adapter.limits;
   descriptor.uncapturedErrorCallbackInfo = error_handler();
   descriptor.deviceLostCallbackInfo.mode = WGPUCallbackMode_AllowSpontaneous;
   descriptor.deviceLostCallbackInfo.userdata1 = this;

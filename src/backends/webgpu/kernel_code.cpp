@@ -1,7 +1,6 @@
 #include "backends/webgpu/kernel_code.hpp"
 
 #include "core/report.hpp"
-#include "core/stack.hpp"
 
 namespace lanewise::detail::webgpu {
 
@@ -29,8 +28,7 @@ KernelCode::KernelCode(Context& context, const std::string& source, const ir::Pr
         "pass the largest values in a buffer.");
   }
   std::string error;
-  with_stack(stack_to_compile(source.size()),
-             [&] { pipeline_ = context.pipelines.create_own(source, writable, words, error); });
+  pipeline_ = context.pipelines.create_own(source, writable, words, error);
   if (!error.empty()) {
     throw CompileError(
         fmt::format("{} did not compile for {}: {}", program.describe(), adapter.info.name, error),

@@ -9,29 +9,36 @@
 
 namespace lanewise::detail::webgpu {
 
-/// One buffer binding that a shader declares.
+/// One binding that a shader declares, in group 0. Of its four kinds, one is set.
 struct Slot {
-  std::uint32_t group = 0;
   std::uint32_t binding = 0;
-  WGPUBufferBindingType type = WGPUBufferBindingType_Storage;
+  WGPUBufferBindingType type = WGPUBufferBindingType_BindingNotUsed;
   bool dynamic = false;  // Whether its offset changes at each dispatch.
   std::uint64_t least_bytes = 0;
+  WGPUSamplerBindingType sampler = WGPUSamplerBindingType_BindingNotUsed;
+  WGPUTextureSampleType sampled = WGPUTextureSampleType_BindingNotUsed;
+  WGPUStorageTextureAccess stored = WGPUStorageTextureAccess_BindingNotUsed;
+  WGPUTextureFormat format = WGPUTextureFormat_Undefined;
+  WGPUTextureViewDimension view = WGPUTextureViewDimension_Undefined;
 
   auto operator<=>(const Slot& other) const = default;
 };
 
 /// What a dispatch binds to a slot.
 struct Range {
-  Spot start;
+  Spot start = {};
   std::uint64_t bytes = 0;
+  WGPUTextureView view = nullptr;
+  WGPUSampler sampler = nullptr;
 
   auto operator<=>(const Range& other) const = default;
 };
 
 struct PipelineRequest {
   const WGPUChainedStruct* source;
+  std::size_t source_bytes;
   std::string_view entry;
-  std::vector<Slot> slots;  // Sorted.
+  std::vector<Slot> slots = {};
   std::uint32_t push_bytes = 0;
   std::span<const WGPUConstantEntry> constants = {};
 };
@@ -39,7 +46,7 @@ struct PipelineRequest {
 struct Pipeline {
   Owned<WGPUComputePipeline> handle;
   std::vector<Slot> slots;
-  std::vector<WGPUBindGroupLayout> layouts;  // For each group. `Pipelines` owns them.
+  WGPUBindGroupLayout layout = nullptr;  // `Pipelines` owns it.
 };
 
 class Pipelines {
@@ -59,13 +66,13 @@ class Pipelines {
   /// The same for a pipeline from `create_own`.
   WGPUComputePassEncoder bind_own(const Pipeline& pipeline, std::vector<Range>& ranges,
                                   const std::vector<std::uint32_t>& words);
-  /// Drops the bind groups that would keep a buffer alive.
-  void forget(WGPUBuffer buffer);
+  /// Drops the bind groups that would keep a buffer or a texture's view alive.
+  void forget(const void* handle);
 
  private:
-  WGPUBindGroupLayout layout_for(std::span<const Slot> slots);
-  WGPUBindGroup group_for(WGPUBindGroupLayout layout, std::span<const Slot> slots,
-                          std::span<const Range> ranges);
+  WGPUBindGroupLayout layout_for(const std::vector<Slot>& slots, std::string& error);
+  void compile(const PipelineRequest& request, Pipeline& pipeline, std::string& error);
+  WGPUBindGroup group_for(const Pipeline& pipeline, std::span<const Range> ranges);
 
   using GroupKey = std::pair<WGPUBindGroupLayout, std::vector<Range>>;
 

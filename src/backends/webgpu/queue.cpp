@@ -5,6 +5,7 @@
 #include "backends/host/host_queue.hpp"
 #include "backends/webgpu/kernel_code.hpp"
 #include "backends/webgpu/shader_code.hpp"
+#include "backends/webgpu/textures.hpp"
 #include "lanewise/core/error.hpp"
 
 namespace lanewise::detail::webgpu {
@@ -54,6 +55,11 @@ class TimelineQueue : public Queue {
   void launch_foreign(Code& code, const ForeignDispatch& dispatch) override {
     const Lock lock(timeline_.mutex);
     static_cast<ShaderCode&>(code).launch(dispatch);
+  }
+
+  void copy_texels(DeviceTexture& texture, Place rows, bool into_texture) override {
+    const Lock lock(timeline_.mutex);
+    static_cast<GpuTexture&>(texture).copy(spot_of(rows), into_texture);
   }
 
   void zero(Place target, std::size_t bytes) override {

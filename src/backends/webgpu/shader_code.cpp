@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/webgpu/textures.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::webgpu {
 namespace {
 
-using Usage = ForeignShader::Usage;
+using Kind = ForeignShader::Kind;
 
 void require_within(const ForeignShader& shader, const Adapter& adapter, const std::string& what,
                     std::uint64_t needed, std::uint64_t limit) {
@@ -21,25 +22,68 @@ void require_within(const ForeignShader& shader, const Adapter& adapter, const s
 /// wgpu-native accepts too much workgroup memory silently, and names no binding for the others.
 void check_limits(const ForeignShader& shader, const Adapter& adapter) {
   const WGPULimits& limits = adapter.limits;
-  const std::size_t uniforms =
-      std::ranges::count(shader.slots, Usage::uniform, &ForeignShader::Slot::usage);
   require_within(shader, adapter, "bytes of workgroup memory", shader.shared_bytes,
                  limits.maxComputeWorkgroupStorageSize);
-  require_within(shader, adapter, "uniform buffers", uniforms,
-                 limits.maxUniformBuffersPerShaderStage);
-  require_within(shader, adapter, "storage buffers", shader.slots.size() - uniforms,
-                 limits.maxStorageBuffersPerShaderStage);
+  const auto limit_count = [&](Kind kind, const char* what, std::uint64_t limit) {
+    require_within(shader, adapter, what,
+                   std::ranges::count(shader.slots, kind, &ForeignShader::Slot::kind), limit);
+  };
+  limit_count(Kind::uniform, "uniform buffers", limits.maxUniformBuffersPerShaderStage);
+  limit_count(Kind::storage, "storage buffers",
+              limits.maxStorageBuffersPerShaderStage - (shader.watches_loops ? 1 : 0));
+  limit_count(Kind::sampled_texture, "sampled textures", limits.maxSampledTexturesPerShaderStage);
+  limit_count(Kind::storage_texture, "storage textures", limits.maxStorageTexturesPerShaderStage);
+  limit_count(Kind::sampler, "samplers", limits.maxSamplersPerShaderStage);
   for (const ForeignShader::Slot& slot : shader.slots) {
-    const std::string name = " for " + slot.describe();
-    require_within(shader, adapter, "bind groups" + name,
-                   static_cast<std::uint32_t>(slot.group) + 1ULL, limits.maxBindGroups);
-    require_within(shader, adapter, "bindings" + name,
-                   static_cast<std::uint32_t>(slot.binding) + 1ULL, limits.maxBindingsPerBindGroup);
-    require_within(shader, adapter, "bytes" + name, slot.least_bytes,
-                   slot.usage == Usage::uniform ? limits.maxUniformBufferBindingSize
-                                                : adapter.info.limits.buffer_bytes);
+    require_within(shader, adapter, "bytes for " + slot.describe(), slot.least_bytes,
+                   slot.kind == Kind::uniform          ? limits.maxUniformBufferBindingSize
+                   : slot.kind == Kind::push_constants ? limits.maxImmediateSize
+                                                       : adapter.info.limits.buffer_bytes);
   }
 }
+
+bool is_float_texture(const ForeignShader::Slot& slot) {
+  return slot.kind == Kind::sampled_texture && slot.types.contains(float32);
+}
+
+Slot layout_of(const ForeignShader& shader, std::uint32_t position) {
+  constexpr WGPUTextureViewDimension views[] = {
+      WGPUTextureViewDimension_1D,   WGPUTextureViewDimension_2D,
+      WGPUTextureViewDimension_3D,   WGPUTextureViewDimension_2DArray,
+      WGPUTextureViewDimension_Cube, WGPUTextureViewDimension_CubeArray};
+  const ForeignShader::Slot& declared = shader.slots[position];
+  // With the size in the layout, a shader that needs more fails here, and not in a whole batch.
+  Slot slot{.binding = position, .least_bytes = declared.least_bytes};
+  if (declared.is_texture()) slot.view = views[static_cast<int>(declared.view)];
+  switch (declared.kind) {
+    case Kind::uniform: slot.type = WGPUBufferBindingType_Uniform; break;
+    case Kind::storage:
+      slot.type =
+          declared.writes ? WGPUBufferBindingType_Storage : WGPUBufferBindingType_ReadOnlyStorage;
+      break;
+    case Kind::sampled_texture:
+      slot.sampled = declared.types.contains(int32)    ? WGPUTextureSampleType_Sint
+                     : declared.types.contains(uint32) ? WGPUTextureSampleType_Uint
+                     : shader.has_sampler()            ? WGPUTextureSampleType_Float
+                                                       : WGPUTextureSampleType_UnfilterableFloat;
+      break;
+    case Kind::storage_texture:
+      slot.format = native_format(*declared.format);
+      slot.stored = !declared.writes ? WGPUStorageTextureAccess_ReadOnly
+                    : declared.reads ? WGPUStorageTextureAccess_ReadWrite
+                                     : WGPUStorageTextureAccess_WriteOnly;
+      break;
+    case Kind::sampler:
+      slot.sampler = std::ranges::any_of(shader.slots, is_float_texture)
+                         ? WGPUSamplerBindingType_Filtering
+                         : WGPUSamplerBindingType_NonFiltering;
+      break;
+    case Kind::push_constants: break;
+  }
+  return slot;
+}
+
+bool writes(const Slot& slot) { return slot.type == WGPUBufferBindingType_Storage; }
 
 }  // namespace
 
@@ -57,19 +101,18 @@ ShaderCode::ShaderCode(Context& context, const ForeignShader& shader) : context_
     constants.push_back({nullptr, view_of(key), value});
 
   PipelineRequest request{.source = is_text ? &text.chain : &binary.chain,
+                          .source_bytes = shader.source.size(),
                           .entry = shader.entry,
-                          .slots = {},
                           .constants = constants};
-  for (const ForeignShader::Slot& slot : shader.slots) {
-    // With the size in the layout, a shader that needs more fails here, and not in a whole batch.
-    request.slots.push_back({.group = static_cast<std::uint32_t>(slot.group),
-                             .binding = static_cast<std::uint32_t>(slot.binding),
-                             .type = slot.usage == Usage::uniform ? WGPUBufferBindingType_Uniform
-                                     : slot.usage == Usage::read
-                                         ? WGPUBufferBindingType_ReadOnlyStorage
-                                         : WGPUBufferBindingType_Storage,
-                             .least_bytes = slot.least_bytes});
+  const auto count = static_cast<std::uint32_t>(shader.slots.size());
+  for (std::uint32_t k = 0; k < count; ++k) {
+    if (shader.slots[k].kind == Kind::push_constants) {
+      request.push_bytes = round_up(shader.slots[k].least_bytes, 4);
+    } else {
+      request.slots.push_back(layout_of(shader, k));
+    }
   }
+  if (shader.watches_loops) request.slots.push_back({count, WGPUBufferBindingType_Storage});
   std::string error;
   pipeline_ = context.pipelines.create(request, error);
   if (!error.empty()) {
@@ -80,21 +123,20 @@ ShaderCode::ShaderCode(Context& context, const ForeignShader& shader) : context_
 }
 
 bool ShaderCode::is_written(const Memory* memory, const ForeignDispatch& dispatch) const {
-  for (std::size_t slot = 0; slot < dispatch.buffers.size(); ++slot) {
-    if (writes(slot) && dispatch.buffers[slot].first.memory == memory) return true;
-  }
-  return false;
+  return std::ranges::any_of(pipeline_.slots, [&](const Slot& slot) {
+    return writes(slot) && dispatch.slots[slot.binding].place.memory == memory;
+  });
 }
 
 /// WebGPU binds only whole words at aligned offsets, and no buffer both read-only and writable.
-bool ShaderCode::can_bind(std::size_t slot, const ForeignDispatch& dispatch) const {
+bool ShaderCode::can_bind(const Slot& slot, const Bound& bound,
+                          const ForeignDispatch& dispatch) const {
   const WGPULimits& limits = context_.gpu.adapter.limits;
-  const auto& [place, bytes] = dispatch.buffers[slot];
-  const bool uniform = pipeline_.slots[slot].type == WGPUBufferBindingType_Uniform;
-  const std::uint32_t alignment =
-      uniform ? limits.minUniformBufferOffsetAlignment : limits.minStorageBufferOffsetAlignment;
-  return place.offset % alignment == 0 && bytes % 4 == 0 &&
-         (writes(slot) || !is_written(place.memory, dispatch));
+  const std::uint32_t alignment = slot.type == WGPUBufferBindingType_Uniform
+                                      ? limits.minUniformBufferOffsetAlignment
+                                      : limits.minStorageBufferOffsetAlignment;
+  return bound.place.offset % alignment == 0 && bound.bytes % 4 == 0 &&
+         (writes(slot) || !is_written(bound.place.memory, dispatch));
 }
 
 void ShaderCode::launch(const ForeignDispatch& dispatch) {
@@ -111,28 +153,38 @@ void ShaderCode::launch(const ForeignDispatch& dispatch) {
     return Spot{copies.back().get(), 0};
   };
 
-  std::vector<Range> ranges;
-  for (std::size_t slot = 0; slot < dispatch.buffers.size(); ++slot) {
-    auto [place, bytes] = dispatch.buffers[slot];
-    if (pipeline_.slots[slot].type == WGPUBufferBindingType_Uniform)
-      bytes = pipeline_.slots[slot].least_bytes;
-    ranges.push_back(
-        {can_bind(slot, dispatch) ? spot_of(place) : copy_of(place, bytes), round_up(bytes, 4)});
+  ranges_.clear();
+  for (const Slot& slot : pipeline_.slots) {
+    const Bound& bound = dispatch.slots[slot.binding];
+    if (bound.texture != nullptr) {
+      ranges_.push_back({.view = static_cast<GpuTexture&>(*bound.texture).view(slot.view)});
+    } else if (bound.place.memory == nullptr) {
+      ranges_.push_back({.sampler = sampler_for(context_, bound.sampler)});
+    } else {
+      const std::uint64_t bytes =
+          slot.type == WGPUBufferBindingType_Uniform ? slot.least_bytes : bound.bytes;
+      const bool in_place = can_bind(slot, bound, dispatch);
+      ranges_.push_back(
+          {in_place ? spot_of(bound.place) : copy_of(bound.place, bytes), round_up(bytes, 4)});
+    }
   }
+  const Spot counts = dispatch.counts.memory == nullptr ? Spot{}
+                      : is_written(dispatch.counts.memory, dispatch)
+                          ? copy_of(dispatch.counts, sizeof(dispatch.groups))
+                          : spot_of(dispatch.counts);
+  WGPUComputePassEncoder pass = context_.pipelines.bind(pipeline_, ranges_);
+  if (!dispatch.pushed.empty())
+    api().ComputePassEncoderSetImmediates(pass, 0, dispatch.pushed.data(), dispatch.pushed.size());
   const auto [x, y, z] = dispatch.groups;
-  if (dispatch.counts.memory == nullptr) {
-    api().ComputePassEncoderDispatchWorkgroups(context_.pipelines.bind(pipeline_, ranges), x, y, z);
+  if (counts.buffer == nullptr) {
+    api().ComputePassEncoderDispatchWorkgroups(pass, x, y, z);
   } else {
-    const Spot counts = is_written(dispatch.counts.memory, dispatch)
-                            ? copy_of(dispatch.counts, sizeof(dispatch.groups))
-                            : spot_of(dispatch.counts);
-    api().ComputePassEncoderDispatchWorkgroupsIndirect(context_.pipelines.bind(pipeline_, ranges),
-                                                       counts.buffer, counts.offset);
+    api().ComputePassEncoderDispatchWorkgroupsIndirect(pass, counts.buffer, counts.offset);
   }
-  for (std::size_t slot = 0; slot < ranges.size(); ++slot) {
-    const auto& [place, bytes] = dispatch.buffers[slot];
-    if (writes(slot) && ranges[slot].start != spot_of(place))
-      context_.transfers.copy(spot_of(place), ranges[slot].start, bytes);
+  for (std::size_t k = 0; k < ranges_.size(); ++k) {
+    const Bound& bound = dispatch.slots[pipeline_.slots[k].binding];
+    if (writes(pipeline_.slots[k]) && ranges_[k].start != spot_of(bound.place))
+      context_.transfers.copy(spot_of(bound.place), ranges_[k].start, bound.bytes);
   }
   constexpr int typical_lanes = 64;
   context_.timeline.account(std::uint64_t{x} * y * z * typical_lanes);

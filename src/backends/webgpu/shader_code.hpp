@@ -13,14 +13,14 @@ class ShaderCode : public Code {
   void launch(const ForeignDispatch& dispatch);
 
  private:
-  bool writes(std::size_t slot) const {
-    return pipeline_.slots[slot].type == WGPUBufferBindingType_Storage;
-  }
+  using Bound = ForeignDispatch::Bound;
+
   bool is_written(const Memory* memory, const ForeignDispatch& dispatch) const;
-  bool can_bind(std::size_t slot, const ForeignDispatch& dispatch) const;
+  bool can_bind(const Slot& slot, const Bound& bound, const ForeignDispatch& dispatch) const;
 
   Context& context_;
   Pipeline pipeline_;
+  std::vector<Range> ranges_;  // Kept so that a launch allocates nothing.
 };
 
 }  // namespace lanewise::detail::webgpu

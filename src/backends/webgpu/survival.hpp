@@ -1,7 +1,7 @@
 // wgpu-native has no way to report a failure of `wgpuQueueSubmit`, `wgpuDevicePoll` or the getters
 // of a mapped range. They panic, which prints the cause, releases their locks and calls `abort`.
 // Yet the first two are where a driver says that it has lost the device, so no test beforehand can
-// tell.
+// tell. Its translator of shaders panics too, on some that are valid.
 //
 // POSIX lets a program outlive `abort` if its handler for SIGABRT does not return. This one jumps
 // back if its thread is in such a call, and passes any other abort on to the handler before it.

@@ -137,8 +137,8 @@ void Timeline::stamp(const std::shared_ptr<std::uint64_t>& ticks) {
     queries_ = std::move(created);
   }
   const std::uint32_t query = next_query_++ % query_count;
-  const WGPUComputePassTimestampWrites writes{queries_.get(), WGPU_QUERY_SET_INDEX_UNDEFINED,
-                                              query};
+  const WGPUPassTimestampWrites writes{nullptr, queries_.get(), WGPU_QUERY_SET_INDEX_UNDEFINED,
+                                       query};
   const WGPUComputePassDescriptor descriptor{nullptr, {}, &writes};
   pass_.reset(api().CommandEncoderBeginComputePass(encoder(), &descriptor));
   api().CommandEncoderResolveQuerySet(encoder(), queries_.get(), query, 1, resolved_.get(), 0);
@@ -184,7 +184,7 @@ void Timeline::await_callbacks(Batch& batch) {
   };
   map(batch.up, WGPUMapMode_Write, staging_bytes);
   map(batch.down, WGPUMapMode_Read, batch.down.used);
-  const auto finished = [](WGPUQueueWorkDoneStatus, void* waiting, void*) {
+  const auto finished = [](WGPUQueueWorkDoneStatus, WGPUStringView, void* waiting, void*) {
     --static_cast<Batch*>(waiting)->awaited;
   };
   ++batch.awaited;

@@ -6,6 +6,7 @@
 #include "backends/webgpu/kernel_code.hpp"
 #include "backends/webgpu/queue.hpp"
 #include "backends/webgpu/shader_code.hpp"
+#include "backends/webgpu/textures.hpp"
 #include "codegen/wgsl/generate.hpp"
 
 namespace lanewise::detail {
@@ -48,8 +49,11 @@ class WebGpuBackend : public Backend {
   }
 
   std::unique_ptr<Code> load_foreign(const ForeignShader& shader) override {
-    if (shader.language == ForeignShader::Language::cuda) return nullptr;
     return std::make_unique<ShaderCode>(context_, shader);
+  }
+
+  std::unique_ptr<DeviceTexture> create_texture(const TextureLayout& layout) override {
+    return std::make_unique<GpuTexture>(context_, layout);
   }
 
  private:
@@ -66,7 +70,7 @@ std::vector<Candidate> discover_webgpu() {
   if (!webgpu::api().error.empty()) {
     return webgpu::unavailable(
         "wgpu-native could not be loaded: " + webgpu::api().error,
-        "install wgpu-native 27, and name its library in LANEWISE_WGPU_LIBRARY.", shows_gpu);
+        "install wgpu-native 29, and name its library in LANEWISE_WGPU_LIBRARY.", shows_gpu);
   }
   std::vector<Candidate> candidates;
   for (const webgpu::Adapter& adapter : webgpu::find_adapters()) {

@@ -90,7 +90,7 @@ std::string declare_words(const std::vector<std::string>& names, const Features&
   for (const std::string& name : names) text += fmt::format("  {}: u32,\n", name);
   const bool pushed = is_pushed(names.size(), features);
   return fmt::format("{}}}\n{} launch: Launch;\n", text,
-                     pushed ? "var<push_constant>" : "@group(0) @binding(0) var<uniform>");
+                     pushed ? "var<immediate>" : "@group(0) @binding(0) var<uniform>");
 }
 
 }  // namespace lanewise::detail::wgsl

@@ -1,4 +1,5 @@
 #include "compute/foreign/reflect.hpp"
+#include "core/report.hpp"
 
 namespace lanewise::detail::foreign {
 
