@@ -35,7 +35,7 @@ void split_copies(Module& module) {
   Builder out(module);
   out.rewrite([&](const Instruction& it) -> std::optional<Id> {
     if (it.op != OpCopyMemory) return std::nullopt;
-    constexpr Word hints = MemoryAccessAlignedMask | MemoryAccessNontemporalMask;
+    const Word hints = MemoryAccessAlignedMask | MemoryAccessNontemporalMask;
     const bool is_plain = it.operands.size() == 2 || (it.operands.size() <= 4 && (it[2] & ~hints) == 0);
     const Word mask = is_plain ? MemoryAccessMaskNone : MemoryAccessVolatileMask;
     return out.emit(OpStore, 0, {it[0], out.emit(OpLoad, module.pointee(it[1]), {it[1], mask}), mask});

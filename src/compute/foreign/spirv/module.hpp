@@ -16,6 +16,7 @@
 
 namespace lanewise::detail::foreign::spirv {
 
+using spv::Op;  // It hides the kernels' own.
 using Word = std::uint32_t;
 using Words = std::span<const Word>;
 using Id = Word;  // Zero stands for none.

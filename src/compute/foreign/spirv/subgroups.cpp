@@ -53,7 +53,7 @@ class Subgroups : public Builder {
 
   /// naga takes a barrier's scope from the kinds of memory that it orders.
   Id barrier(const Instruction& it) {
-    constexpr Word known = MemorySemanticsUniformMemoryMask | MemorySemanticsWorkgroupMemoryMask |
+    const Word known = MemorySemanticsUniformMemoryMask | MemorySemanticsWorkgroupMemoryMask |
                            MemorySemanticsImageMemoryMask;
     Word places = module.bits(it.operands.back()).value_or(0) & known;
     const bool waits = it.op == OpControlBarrier;
