@@ -137,6 +137,8 @@ void adapt(ForeignShader& shader, const Adaptation& adaptation) {
   words = module.words();
   shader.source.assign(reinterpret_cast<const char*>(words.data()), sizeof(Word) * words.size());
   shader.constants.clear();
+  // Buffers are bound in whole words.
+  for (Slot& slot : shader.slots) slot.least_bytes = Layout::Extent{slot.least_bytes, 4}.padded();
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ class Memory : public Builder {
   }
 
   std::optional<Id> lower(Instruction& it) {
-    if (origins_.derives(it)) return 0;
+    if (origins_.derives(it) && !is_handle(module, it.type)) return 0;
     if (it.op == OpFunctionCall) {
       for (Id& argument : it.operands) {
         if (origins_.contains(argument)) argument = pointer_to(origins_[argument]);
