@@ -1,6 +1,7 @@
 // What the `lanewise` command can do. Each prints its results, and throws if it fails.
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -14,8 +15,9 @@ struct UsageError : std::runtime_error {
 
 struct RunRequest {
   std::string shader;
-  std::vector<std::string> inputs, outputs, constants;
+  std::vector<std::string> inputs, outputs, values, samplers, constants, defines, folders;
   std::string groups, block, entry, device;
+  std::int64_t shared_bytes = 0;
 };
 
 void list_devices(bool as_json);

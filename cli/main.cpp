@@ -9,16 +9,28 @@ namespace {
 using namespace lanewise::cli;
 
 void add_run(CLI::App& app, RunRequest& request) {
-  CLI::App* run = app.add_subcommand("run", "Run a WGSL, SPIR-V or CUDA shader on .npy files");
-  run->add_option("shader", request.shader, "A .wgsl, .spv or .cu file")->required();
+  CLI::App* run =
+      app.add_subcommand("run", "Run a WGSL, SPIR-V, GLSL or CUDA shader on .npy and PNG files");
+  run->add_option("shader", request.shader, "A .wgsl, .spv, .comp or .cu file")->required();
   const auto repeated = [&](const char* name, std::vector<std::string>& values, const char* form,
                             const char* help) {
     return run->add_option(name, values, help)->type_name(form)->allow_extra_args(false);
   };
-  repeated("--in", request.inputs, "[GROUP.]BINDING=FILE", "An input");
+  repeated("--in", request.inputs, "[GROUP.]BINDING=FILE",
+           "An input. A name can stand for the numbers");
   repeated("--out", request.outputs, "BINDING=SIZE:FILE",
-           "An output: sizes and one of the formats bBhHiIef, as in 64x64xf; or a number of bytes")
+           "An output: sizes and one of the formats bBhHiIef, as in 64x64xf; a number of bytes; or "
+           "a texture's sizes")
       ->required();
+  repeated("--value", request.values, "BINDING=NUMBER",
+           "A parameter, a uniform or a push constant");
+  repeated("--sampler", request.samplers, "BINDING=FILTER[,ADDRESS]",
+           "nearest or linear; clamp, repeat or mirror");
+  repeated("--define", request.defines, "NAME[=TEXT]", "A macro, for GLSL and CUDA");
+  repeated("--include", request.folders, "FOLDER",
+           "Where #include looks, after the shader's own folder");
+  run->add_option("--shared-bytes", request.shared_bytes, "CUDA's dynamic shared memory")
+      ->type_name("N");
   repeated("--constant", request.constants, "NAME=VALUE",
            "An override, a specialisation constant or a macro");
   run->add_option("--groups", request.groups,
@@ -33,6 +45,7 @@ void add_run(CLI::App& app, RunRequest& request) {
   run->footer(
       "Examples:\n"
       "  lanewise run blur.wgsl --in 0=a.npy --out 1=100xf:b.npy\n"
+      "  lanewise run grey.comp --in 0=a.png --out 1=480x640:b.png --groups 80,60\n"
       "  lanewise run scale.cu --in 0=a.npy --out 1=4096xf:b.npy --groups 16 --block 256 "
       "--constant GAIN=2");
   run->callback([&] { run_shader(request); });

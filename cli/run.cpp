@@ -1,96 +1,24 @@
 // `lanewise run`.
-#include <charconv>
+#include <algorithm>
 #include <cstring>
-#include <lanewise/lanewise.hpp>
+#include <filesystem>
 
-#include "commands.hpp"
-#include "compute/shader_state.hpp"
+#include "compute/foreign/matching.hpp"
+#include "compute/foreign/webgpu_shader.hpp"
 #include "core/report.hpp"
 #include "io/file.hpp"
+#include "pictures.hpp"
+#include "run_options.hpp"
 
 namespace lanewise::cli {
 namespace {
 
-/// The text of one option, read from left to right.
-class Reader {
- public:
-  Reader(const char* option, const std::string& text, const char* form)
-      : rest(text),
-        complaint_(fmt::format("{} is given \"{}\", which is not {}", option, text, form)) {}
+using detail::BindingKey;
 
-  [[noreturn]] void fail() const { throw UsageError(complaint_); }
-
-  bool accept(char letter) {
-    const bool found = rest.starts_with(letter);
-    if (found) rest.remove_prefix(1);
-    return found;
-  }
-  /// Passes `letter` too. There must be text on both sides of it.
-  std::string until(char letter) {
-    const std::size_t end = rest.find(letter);
-    if (end == 0 || end == std::string_view::npos || end + 1 == rest.size()) fail();
-    return std::string(std::exchange(rest, rest.substr(end + 1)).substr(0, end));
-  }
-  template <class T>
-  T number() {
-    T value{};
-    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
-    if (error != std::errc()) fail();
-    rest.remove_prefix(end - rest.data());
-    return value;
-  }
-
-  std::string_view rest;
-
- private:
-  std::string complaint_;
-};
-
-std::optional<Xyz> counts_in(const char* option, const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  Reader reader(option, text, "X, X,Y or X,Y,Z");
-  const auto x = reader.number<std::int64_t>();
-  const auto y = reader.accept(',') ? reader.number<std::int64_t>() : 1;
-  const auto z = reader.accept(',') ? reader.number<std::int64_t>() : 1;
-  if (!reader.rest.empty()) reader.fail();
-  return Xyz{x, y, z};
-}
-
-ShaderConstant constant_in(const std::string& text) {
-  Reader reader("--constant", text, "NAME=NUMBER, NAME=true or NAME=false");
-  const std::string name = reader.until('=');
-  if (reader.rest == "true" || reader.rest == "false")
-    return {name, reader.rest == "true" ? 1.0 : 0.0};
-  const auto value = reader.number<double>();
-  if (!reader.rest.empty()) reader.fail();
-  return {name, value};
-}
-
-std::pair<detail::BindingKey, std::string> input_in(const std::string& text) {
-  Reader reader("--in", text, "BINDING=FILE or GROUP.BINDING=FILE");
-  detail::BindingKey key = reader.number<int>();
-  if (reader.accept('.')) key = {key.binding, reader.number<int>()};
-  if (!reader.accept('=') || reader.rest.empty()) reader.fail();
-  return {key, std::string(reader.rest)};
-}
-
-std::pair<OutputSpec, std::string> output_in(const std::string& text) {
-  Reader reader("--out", text, "BINDING=SIZE:FILE, as in 1=100xf:b.npy");
-  const auto binding = reader.number<int>();
-  if (!reader.accept('=')) reader.fail();
-  const std::string size = reader.until(':');
-  const bool in_bytes = size.find_first_not_of("0123456789") == std::string::npos;
-  try {
-    return {OutputSpec(binding, in_bytes ? size + "xB" : size), std::string(reader.rest)};
-  } catch (const ValueError&) {
-    reader.fail();
-  }
-}
-
-Shader read_shader(const std::string& path, const ShaderOptions& options) {
+Shader read_shader(const std::string& path, ShaderOptions options) {
   detail::io::InputFile file(path);
   const std::string text = file.read(file.bytes_left());
-  if (path.ends_with(".spv") || text.starts_with("\x03\x02\x23\x07")) {
+  if (has_suffix(path, ".spv") || text.starts_with("\x03\x02\x23\x07")) {
     if (text.size() % 4 != 0)
       file.refuse("is not a whole number of SPIR-V words", "compile it again.");
     std::vector<std::uint32_t> words(text.size() / 4);
@@ -98,9 +26,12 @@ Shader read_shader(const std::string& path, const ShaderOptions& options) {
     return Shader::spirv(words, options);
   }
   if (text.find('\0') != std::string::npos) file.refuse("is not UTF-8 text", "save it as UTF-8.");
-  if (path.ends_with(".wgsl")) return Shader::wgsl(text, options);
-  if (path.ends_with(".cu") || path.ends_with(".cuh")) return Shader::cuda(text, options);
-  file.refuse("is in no known language", "end its name in .wgsl, .spv or .cu.");
+  if (has_suffix(path, ".wgsl")) return Shader::wgsl(text, options);
+  options.include.insert(options.include.begin(), std::filesystem::absolute(path).parent_path());
+  if (has_suffix(path, ".comp") || has_suffix(path, ".glsl")) return Shader::glsl(text, options);
+  if (has_suffix(path, ".cu") || has_suffix(path, ".cuh") || has_suffix(path, ".hip"))
+    return Shader::cuda(text, options);
+  file.refuse("is in no known language", "end its name in .wgsl, .spv, .comp or .cu.");
 }
 
 Device choose_device(const Shader& shader, const std::string& name) {
@@ -109,36 +40,120 @@ Device choose_device(const Shader& shader, const std::string& name) {
   const Scope scope = named.use();
   if (Device(shader.state().choose_device({})) == named) return named;
   throw Unsupported(fmt::format("{} cannot run on {}.", shader.state().describe(), named.name()),
-                    "run WGSL and SPIR-V on a webgpu device, and CUDA on a cuda device.");
+                    "run WGSL, SPIR-V and GLSL on a webgpu device, and CUDA on cuda or hip.");
 }
+
+/// Null unless the key is that of a texture which the shader uses.
+const detail::ForeignShader::Slot* texture_slot(const Shader& shader, const BindingKey& key) {
+  const auto* state = dynamic_cast<const detail::foreign::WebGpuShader*>(&shader.state());
+  if (state == nullptr) return nullptr;
+  for (const detail::ForeignShader::Slot& slot : state->shader.slots) {
+    if (slot.is_texture() && detail::foreign::names(key, slot)) return &slot;
+  }
+  return nullptr;
+}
+
+/// What a run binds, and the files that it then writes.
+class Job {
+ public:
+  explicit Job(const Shader& shader) : shader_(shader) {}
+
+  void add(ShaderArgument argument) { arguments_.push_back(std::move(argument)); }
+
+  void add(const Input& input) {
+    if (const auto* slot = texture_slot(shader_, input.key)) {
+      textures_.push_back({input.key, load_texture(input.path, *slot)});
+    } else {
+      add(ShaderArgument{input.key, contiguous(has_suffix(input.path, ".png") ? read_png(input.path)
+                                                                              : load(input.path))});
+    }
+  }
+
+  void add(const Output& output) {
+    if (const auto* slot = texture_slot(shader_, output.key)) return add_texture(output, *slot);
+    if (output.key.group != 0 || (output.format == 0 && output.size.rank() > 1)) {
+      throw UsageError(
+          fmt::format("--out {} is not a texture, so it needs a number in group 0, "
+                      "and sizes with a format, as in 1=100xf:b.npy",
+                      describe(output.key)));
+    }
+    buffers_.emplace_back(output.key.binding, output.size,
+                          output.format == 0 ? 'B' : output.format);
+    paths_[output.key.binding] = output.path;
+  }
+
+  void run(const std::optional<Xyz>& groups) {
+    for (const Picture& picture : textures_) add(ShaderArgument{picture.key, picture.texture});
+    if (buffers_.empty()) {
+      if (!groups) throw UsageError("--groups is required when every output is a texture");
+      shader_.launch(*groups, arguments_);
+    } else {
+      for (auto& [binding, result] :
+           compute_with_buffers(arguments_, buffers_, shader_, {groups})) {
+        const detail::HostArray host{result.bytes.data(), result.dtype,
+                                     detail::Layout::contiguous(result.shape)};
+        const Tensor array = detail::tensor_from_host(host, default_device());
+        (has_suffix(paths_[binding], ".png") ? write_png : save)(paths_[binding], array);
+      }
+    }
+    for (const Picture& picture : textures_) {
+      if (!picture.path.empty()) save_texture(picture.path, picture.texture);
+    }
+  }
+
+ private:
+  struct Picture {
+    BindingKey key;
+    Texture texture;
+    std::string path = {};  // Of an output.
+  };
+
+  void add_texture(const Output& output, const detail::ForeignShader::Slot& slot) {
+    if (output.format != 0 || !slot.writes) {
+      throw UsageError(
+          fmt::format("--out {} is a texture, so it must be one that the shader writes, "
+                      "with sizes alone, as in 1=480x640:b.png",
+                      describe(output.key)));
+    }
+    const Texture blank = blank_texture(output.size, output.path, slot);
+    const auto input = std::ranges::find(textures_, output.key, &Picture::key);
+    if (input == textures_.end()) return textures_.push_back({output.key, blank, output.path});
+    if (input->texture.shape() != blank.shape()) {
+      throw ValueError(
+          fmt::format("{} is an input of shape {}, and an output of shape {}.", slot.describe(),
+                      to_string(input->texture.shape()), to_string(blank.shape())),
+          "they are one texture: give them the same size.");
+    }
+    input->path = output.path;
+  }
+
+  const Shader& shader_;
+  std::vector<ShaderArgument> arguments_;
+  std::vector<Picture> textures_;
+  std::vector<OutputSpec> buffers_;
+  std::map<int, std::string> paths_;
+};
 
 }  // namespace
 
 void run_shader(const RunRequest& request) {
-  ShaderOptions options{.entry = request.entry, .block = counts_in("--block", request.block)};
-  for (const std::string& text : request.constants) options.constants.push_back(constant_in(text));
+  const ShaderOptions options = shader_options_in(request);
   const std::optional<Xyz> groups = counts_in("--groups", request.groups);
-  std::vector<std::pair<detail::BindingKey, std::string>> sources;
-  for (const std::string& text : request.inputs) sources.push_back(input_in(text));
-  std::vector<OutputSpec> outputs;
-  std::map<int, std::string> paths;
-  for (const std::string& text : request.outputs) {
-    const auto [output, path] = output_in(text);
-    outputs.push_back(output);
-    paths[output.binding()] = path;
-  }
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+  std::vector<ShaderArgument> values;
+  std::ranges::transform(request.inputs, std::back_inserter(inputs), input_in);
+  std::ranges::transform(request.outputs, std::back_inserter(outputs), output_in);
+  std::ranges::transform(request.values, std::back_inserter(values), value_in);
+  std::ranges::transform(request.samplers, std::back_inserter(values), sampler_in);
 
   const Shader shader = read_shader(request.shader, options);
-  const Device device = choose_device(shader, request.device);
-  const Scope scope = device.use();
-  std::vector<ShaderArgument> inputs;
-  for (const auto& [key, path] : sources)
-    inputs.emplace_back(key, detail::BoundData{.array = contiguous(load(path)).evaluated()});
-  for (auto& [binding, result] : compute_with_buffers(inputs, outputs, shader, {groups})) {
-    const detail::HostArray host{result.bytes.data(), result.dtype,
-                                 detail::Layout::contiguous(result.shape)};
-    save(paths[binding], detail::tensor_from_host(host, device));
-  }
+  const Scope scope = choose_device(shader, request.device).use();
+  Job job(shader);
+  for (const ShaderArgument& value : values) job.add(value);
+  for (const Input& input : inputs) job.add(input);
+  for (const Output& output : outputs) job.add(output);
+  job.run(groups);
 }
 
 }  // namespace lanewise::cli

@@ -21,8 +21,11 @@ def on_webgpu(results: Results) -> None:
         print("This is a software adapter: the sizes are small, and the targets are for GPUs.")
         side, floats = 2**9, 2**22
     results.run([BUILD / "bench" / "webgpu" / "bench_webgpu", str(side), str(floats), SHADER])
+    results.run([BUILD / "bench" / "webgpu" / "bench_foreign_launch"])
     if installed("wgpu-py"):
         results.run(python(Path(__file__).with_name("peer.py"), str(floats), SHADER))
+        scale = 1 if results.hardware.emulated else 64
+        results.run(python(Path(__file__).with_name("shaders.py"), str(scale)))
 
 
 ROWS = {
@@ -35,5 +38,9 @@ ROWS = {
         "download, new memory", ["wgpu-py"], 0.2, peer_workload="download"
     ),
     "Upload of 256 MiB": Ratio("upload", ["wgpu-py"]),
+    "A foreign launch, beside wgpu-native's own calls": Ratio("foreign launch", ["raw"], 1.1),
+    "Foreign WGSL: 400 passes over 128 MiB": Ratio("shader: stream", ["wgpu-py"], 1.02),
+    "Foreign WGSL: 10 sums over all pairs of 65,536": Ratio("shader: pairs", ["wgpu-py"], 1.02),
+    "The same in tiles, which Lanewise clears": Ratio("shader: tiled pairs", ["wgpu-py"]),
 }
 SUITE = Suite({"webgpu": on_webgpu}, [Table("webgpu", ["webgpu"], ROWS)], runs_emulated=True)

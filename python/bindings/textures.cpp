@@ -1,7 +1,5 @@
 // Textures and samplers, for foreign shaders.
-#include <fmt/format.h>
-
-#include <algorithm>
+#include <fmt/core.h>
 
 #include "bindings/define.hpp"
 #include "bindings/dlpack.hpp"
@@ -10,18 +8,6 @@
 
 namespace lanewise::python {
 namespace {
-
-constexpr std::array filters = {"nearest", "linear"};
-constexpr std::array addresses = {"clamp", "repeat", "mirror"};
-
-template <class Choice>
-Choice choose(Given<std::string> given, std::span<const char* const> names, const char* what) {
-  const std::string name = given.read("Sampler");
-  const auto found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Choice>(found - names.begin());
-  throw ValueError(fmt::format("a sampler has no {} \"{}\".", what, name),
-                   fmt::format("use one of: {}.", fmt::join(names, ", ")));
-}
 
 Tensor image_from(nb::handle image, const TextureOptions& options) {
   if (const Tensor* tensor = instance_of<Tensor>(image)) return *tensor;
@@ -63,15 +49,13 @@ void bind_textures(nb::module_& module) {
       .def(
           "__init__",
           [](Sampler* self, Given<std::string> filter, Given<std::string> address) {
-            new (self) Sampler{choose<Sampler::Filter>(filter, filters, "filter"),
-                               choose<Sampler::Address>(address, addresses, "address")};
+            new (self) Sampler(Sampler::named(filter.read("Sampler"), address.read("Sampler")));
           },
           "filter"_a = "nearest", "address"_a = "clamp",
           "`filter` is nearest or linear; `address` is clamp, repeat or mirror.")
       .def("__repr__", [](const Sampler& self) {
-        return fmt::format("Sampler(filter='{}', address='{}')",
-                           filters[static_cast<int>(self.filter)],
-                           addresses[static_cast<int>(self.address)]);
+        return fmt::format("Sampler(filter='{}', address='{}')", self.filter_name(),
+                           self.address_name());
       });
 
   const auto device = "device"_a = nb::none();

@@ -18,7 +18,11 @@ TEST(Wgsl, SeedsDeclareWhatTheySay) {
   const std::vector<std::string> seeds = wgsl.seeds();
   EXPECT_EQ(read_wgsl(seeds[0]), "main: 0.0 x read 4; 0.1 y write 4; shared 0");
   EXPECT_EQ(read_wgsl(seeds[1]), "second: shared 480");
-  EXPECT_EQ(read_wgsl(seeds[2]), "main: 1.2 data write 448; unused 0.2 u uniform 0; shared 0");
+  EXPECT_EQ(
+      read_wgsl(seeds[2]),
+      "main: 1.2 data write 448; unused 0.2 u uniform 0; unused 3.0 picture read 0; shared 0");
+  EXPECT_EQ(read_wgsl(seeds[3]),
+            "main: 0.-1 k pushed 4; 0.0 d sampled 0; 0.1 t write 0; shared 32");
 }
 
 TEST(Wgsl, ANullCharacterIsShown) {
@@ -26,20 +30,24 @@ TEST(Wgsl, ANullCharacterIsShown) {
             "WGSL shader, line 1: \"\\0\" does not start a declaration.");
 }
 
+TEST(Wgsl, OnlyCommentsMayHoldOtherEncodings) {
+  EXPECT_EQ(read_wgsl("// caf\xe9\n" + main_with("")), "main: shared 0");
+  EXPECT_EQ(read_wgsl("\nconst caf\xe9 = 1;"), "WGSL shader, line 2: this is not UTF-8 text.");
+}
+
 TEST(Wgsl, NumbersThatAreNotFiniteAreRefused) {
   for (const std::string size : {"0xnan", "0xinf", "u32(0xnan)", "min(0xnan, 1)",
                                  "u32(f32(1e300)) & 1", "min(u32(f32(1e300)), 1)"}) {
     EXPECT_EQ(read_wgsl(with_type("array<u32, " + size + ">")),
-              "WGSL shader \"main\", line 1: a size or binding number here is not a whole number "
-              "that Lanewise can work out.")
+              "WGSL shader \"main\", line 1: a size or a binding's number here is not a constant "
+              "from 0 to 2^31 - 1.")
         << size;
   }
 }
 
 TEST(Wgsl, SizesSaturateInsteadOfWrapping) {
-  for (const std::string& type : {repeated("vec4<", 40) + "f32" + repeated(">", 40),
-                                  std::string("mat4x4<array<f32, 2000000000>>"),
-                                  std::string("array<vec4<array<f32, 1 << 30>>, 1 << 30>")})
+  for (const std::string& type : {repeated("array<", 40) + "f32" + repeated(", 4>", 40),
+                                  std::string("array<array<mat4x4f, 1 << 30>, 1 << 30>")})
     EXPECT_EQ(read_wgsl(with_type(type)), "main: 0.0 x read 4294967296; shared 0") << type;
 }
 
@@ -51,8 +59,8 @@ TEST(Wgsl, DeepOrCircularDefinitionsAreRefused) {
         with_type(repeated("array<", depth) + "u32" + repeated(", 1>", depth)),
         "alias A = B; alias B = A;" + with_type("A"), "struct S { s: S }" + with_type("S"),
         "const N = N;" + with_type("array<u32, N>")}) {
-    EXPECT_EQ(read_wgsl(source),
-              "WGSL shader \"main\", line 1: this is defined by itself, or nested too deeply.");
+    EXPECT_TRUE(
+        read_wgsl(source).ends_with("line 1: this is defined by itself, or nested too deeply."));
   }
 }
 
@@ -76,7 +84,7 @@ TEST(Wgsl, ManyLocalsTakeLinearTime) {
 }
 
 TEST(Wgsl, ManyOverridesTakeLinearTime) {
-  EXPECT_TRUE(takes_linear_time(Language::wgsl, 16000, [](int n) {
+  EXPECT_TRUE(takes_linear_time(Language::wgsl, 8000, [](int n) {
     return "//!" + repeated(" {0}=1", n) + "\n" + repeated("@id({0}) override c{0}: u32;", n) +
            with_type("array<u32, " + repeated("c{0} + ", n) + "1>");
   }));

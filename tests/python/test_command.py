@@ -85,6 +85,48 @@ def test_run_takes_spirv(webgpu, spirv, command, tmp_path):
     assert np.load(tmp_path / "b.npy").tolist() == [2, 1, 0, 0]
 
 
+PICTURES = """
+@group(0) @binding(0) var source: texture_2d<f32>;
+@group(0) @binding(1) var nearest: sampler;
+@group(0) @binding(2) var result: texture_storage_2d<FORMAT, write>;
+var<push_constant> gain: f32;
+@compute @workgroup_size(1) fn main(@builtin(global_invocation_id) at: vec3u) {
+  let seen = textureSampleLevel(source, nearest, (vec2f(at.xy) + vec2(1.5, 0.5)) / vec2(5, 3), 0);
+  textureStore(result, at.xy, vec4(gain * seen.rgb, seen.a));
+}"""
+
+
+@pytest.mark.parametrize("stored", ["rgba8unorm", "rgba32float"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_run_takes_pictures_and_suffixes_in_either_case(webgpu, command, tmp_path, stored, channels):
+    image = np.random.default_rng(1).integers(0, 127, (3, 5, channels), dtype=np.uint8)
+    lw.write_png(tmp_path / "IN.PNG", lw.asarray(image))
+    (tmp_path / "SHIFT.WGSL").write_text(PICTURES.replace("FORMAT", stored))
+    arguments = "run SHIFT.WGSL --in source=IN.PNG --sampler 1=nearest,repeat --value gain=2"
+    command(*arguments.split(), "--out", "2=3x5:out.Png", "--groups", "5,3")
+    expected = np.full((3, 5, 4), 255)
+    expected[..., :3] = 2 * np.roll(image, -1, axis=1)
+    assert lw.read_png(tmp_path / "out.Png").numpy().tolist() == expected.tolist()
+    assert "--groups" in command(*arguments.split(), "--out", "2=3x5:out.npy", status=2)
+
+
+def test_run_takes_glsl_with_its_includes(webgpu, command, tmp_path):
+    (tmp_path / "shaders").mkdir()
+    (tmp_path / "shaders" / "base.h").write_text("const int base = 40;\n")
+    (tmp_path / "shaders" / "sum.Comp").write_text(
+        '#version 450\n#extension GL_GOOGLE_include_directive : require\n#include "base.h"\n'
+        "layout(binding = 0) buffer Out { int o[]; }; void main() { o[0] = base + MORE; }\n"
+    )
+    command("run", "shaders/sum.Comp", "--define", "MORE=2", "--out", "0=1xi:b.npy")
+    assert np.load(tmp_path / "b.npy").tolist() == [42]
+
+
+def test_run_refuses_a_file_of_the_wrong_type(webgpu, command, tmp_path):
+    np.save(tmp_path / "a b.npy", np.float64([2, 4, 6, 8]))
+    arguments = ["run", *SCALE, "my shader.wgsl", "--value", "1.0=10", "--entry", "scale"]
+    assert '"x") holds float32, but is given float64' in command(*arguments, status=1)
+
+
 def test_run_takes_cuda(cuda, command, tmp_path):
     (tmp_path / "scale.cu").write_bytes(CUDA.encode())
     command("run", "scale.cu", *SCALE, "--block", "2", "--device", "cuda")

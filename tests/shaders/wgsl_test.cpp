@@ -159,6 +159,26 @@ TEST_P(Wgsl, KnowsTheSizesOfDeclarations) {
   }
 }
 
+TEST_P(Wgsl, TakesTexturesTensorsAndNumbers) {
+  const lw::Texture picture(std::vector{1.0f, 2.0f, 4.0f}, "r32float");
+  const lw::Texture result = lw::Texture::zeros(3, "r32float");
+  const auto shader = lw::Shader::wgsl(R"(
+    @group(0) @binding(0) var picture: texture_1d<f32>;
+    @group(0) @binding(1) var result: texture_storage_1d<r32float, write>;
+    @group(0) @binding(2) var<storage> more: array<f32>;
+    var<immediate> gain: f32;
+    @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) at: vec3u) {
+      textureStore(result, at.x, gain * textureLoad(picture, at.x, 0) + more[at.x]);
+    })");
+  const lw::Tensor more = lw::ones(3, lw::float32, device()) * 10;
+  shader.launch(3, {{0, picture}, {1, result}, {2, more}, {"gain", 0.5}});
+  EXPECT_EQ(result.read<float>(), (std::vector{10.5f, 11.0f, 12.0f}));
+  picture.write(result.to_tensor() * 2);
+  result.write(std::vector{0.0f, 1.0f, 2.0f});
+  EXPECT_EQ(picture.read<float>(), (std::vector{21.0f, 22.0f, 24.0f}));
+  EXPECT_EQ(result.read<float>(), (std::vector{0.0f, 1.0f, 2.0f}));
+}
+
 TEST_P(Wgsl, ACompileErrorGivesItsLine) {
   const auto broken =
       lw::Shader::wgsl("@compute @workgroup_size(1)\nfn main() {\n  let a = missing;\n}");
@@ -181,8 +201,8 @@ TEST(WgslDeclarations, MistakesAreFoundWithoutADevice) {
     };
   };
   EXPECT_TRUE(throws<lw::ValueError>(using_t("override t: f32;"), {"\"t\" has no value"}));
-  EXPECT_TRUE(throws<lw::Unsupported>(using_t("@group(0) @binding(0) var t: texture_2d<f32>;"),
-                                      {"line 2", "not a buffer"}));
+  EXPECT_TRUE(throws<lw::Unsupported>(using_t("@group(0) @binding(0) var t: texture_external;"),
+                                      {"line 2", "texture_external"}));
   EXPECT_TRUE(throws<lw::CompileError>(using_t("var<storage> t: u32;"), {"line 2", "no binding"}));
   EXPECT_TRUE(throws<lw::CompileError>(using_t("alias A = A; var<workgroup> t: A;"),
                                        {"defined by itself"}));

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <string_view>
 
 namespace lanewise {
 
@@ -13,6 +14,11 @@ struct Sampler {
 
   Filter filter = Filter::nearest;
   Address address = Address::clamp;
+
+  /// By the enumerators' names.
+  static Sampler named(std::string_view filter, std::string_view address);
+  std::string_view filter_name() const;
+  std::string_view address_name() const;
 
   auto operator<=>(const Sampler& other) const = default;
 };

@@ -64,7 +64,7 @@ Pipeline Pipelines::create(const PipelineRequest& request, std::string& error) {
   gpu_.require_alive();
   Pipeline pipeline{nullptr, request.slots};
   // Rust takes a thread that has outlived a panic to be panicking still, so none is used twice.
-  on_new_thread(stack_to_compile(request.source_bytes), [&] { compile(request, pipeline, error); });
+  on_new_thread(request.stack_bytes, [&] { compile(request, pipeline, error); });
   gpu_.require_alive();
   return pipeline;
 }
@@ -72,7 +72,8 @@ Pipeline Pipelines::create(const PipelineRequest& request, std::string& error) {
 Pipeline Pipelines::create_own(const std::string& source, const std::vector<bool>& writable,
                                std::size_t words, std::string& error) {
   const WGPUShaderSourceWGSL text{{nullptr, WGPUSType_ShaderSourceWGSL}, view_of(source)};
-  PipelineRequest request{.source = &text.chain, .source_bytes = source.size(), .entry = "main"};
+  PipelineRequest request{
+      .source = &text.chain, .stack_bytes = stack_to_compile(source.size()), .entry = "main"};
   if (wgsl::is_pushed(words, gpu_.adapter.features)) {
     request.push_bytes = 4 * words;
   } else {

@@ -36,7 +36,7 @@ struct Range {
 
 struct PipelineRequest {
   const WGPUChainedStruct* source;
-  std::size_t source_bytes;
+  std::size_t stack_bytes;
   std::string_view entry;
   std::vector<Slot> slots = {};
   std::uint32_t push_bytes = 0;

@@ -5,11 +5,15 @@
 
 #include "backends/webgpu/textures.hpp"
 #include "core/report.hpp"
+#include "core/stack.hpp"
 
 namespace lanewise::detail::webgpu {
 namespace {
 
 using Kind = ForeignShader::Kind;
+
+/// The translator recurses through chains of operators, constants and calls, however short.
+constexpr std::size_t stack_for_depth = std::size_t{256} << 20;
 
 void require_within(const ForeignShader& shader, const Adapter& adapter, const std::string& what,
                     std::uint64_t needed, std::uint64_t limit) {
@@ -101,7 +105,7 @@ ShaderCode::ShaderCode(Context& context, const ForeignShader& shader) : context_
     constants.push_back({nullptr, view_of(key), value});
 
   PipelineRequest request{.source = is_text ? &text.chain : &binary.chain,
-                          .source_bytes = shader.source.size(),
+                          .stack_bytes = stack_for_depth + stack_to_compile(shader.source.size()),
                           .entry = shader.entry,
                           .constants = constants};
   const auto count = static_cast<std::uint32_t>(shader.slots.size());

@@ -1,0 +1,334 @@
+// Rewrites a WGSL shader where wgpu-native departs from the specification.
+#include <fmt/core.h>
+
+#include "compute/foreign/reflect.hpp"
+#include "compute/foreign/wgsl/builtins.hpp"
+#include "compute/foreign/wgsl/clearing.hpp"
+#include "compute/foreign/wgsl/flow.hpp"
+#include "compute/foreign/wgsl/pointers.hpp"
+#include "core/stack.hpp"
+
+namespace lanewise::detail::foreign {
+namespace {
+
+using namespace wgsl;
+using Kind = Node::Kind;
+
+/// More than any device has, so the shader is about to be refused.
+constexpr std::uint64_t most_cleared_bytes = 1 << 20;
+
+bool is_lane_index(const Node& part) {
+  const Node* builtin = part.attribute("builtin");
+  return builtin != nullptr && !builtin->children.empty() &&
+         builtin->children[0]->text == "local_invocation_index";
+}
+
+class Rewriter {
+ public:
+  Rewriter(ForeignShader& shader, const Adaptation& adaptation)
+      : shader_(shader), module_(shader), entry_(*module_.find(shader.entry)) {
+    semantics_.use(shader.constants);
+    for (std::size_t k = 0; k < shader.slots.size(); ++k)
+      bindings_[module_.find(shader.slots[k].name)] = k;
+    std::vector<const Node*> shared;
+    bool has_loops = false;
+    for (const Node* item : module_.items) {
+      if (!reached_.contains(item)) continue;
+      if (item->declares("var") && item->address_space() == "workgroup") shared.push_back(item);
+      walk(*item, [&](const Node& node) { has_loops |= is_loop(node); });
+    }
+    if (!shared.empty() && shader.shared_bytes <= most_cleared_bytes)
+      clearing_ = clear_variables(semantics_, spelling_, shared, lanes());
+    shader.watches_loops = adaptation.watch_loops && (has_loops || clearing_.has_loops);
+  }
+
+  void run() {
+    std::map<const Node*, std::string> functions;
+    std::string later;
+    while (const Node* function = pointers_.next_function()) {
+      printer_.start(function->line);
+      print_function(*function);
+      std::string& first = functions[function];
+      (first.empty() ? first : later) += printer_.finish();
+    }
+    printer_.start(1);
+    for (const Node* item : module_.items) {
+      printer_.move_to(item->line);
+      if (item->declares("fn")) {
+        printer_.put(functions[item]);
+      } else if (item->kind == Kind::directive) {
+        print_directive(*item);
+      } else if (reached_.contains(item)) {
+        global_ = item;
+        printer_.print(*item);
+      }
+    }
+    if (shader_.watches_loops) later += loop_watcher();
+    shader_.source = printer_.finish() + "\n" + later;
+    shader_.entry = spelling_.name_of(entry_);
+    rekey_constants();
+  }
+
+ private:
+  /// The rest is left out, since the driver refuses what it lacks even in code that never runs.
+  std::set<const Node*> find_reached() const {
+    std::vector<const Node*> roots = {&entry_};
+    for (const Node* item : module_.items) {
+      if (item->kind == Kind::statement) roots.push_back(item);
+    }
+    return module_.reached_from(roots);
+  }
+
+  void rekey_constants() {
+    std::map<std::string, std::string> keys;
+    for (const Node* item : reached_) {
+      if (!item->declares("override")) continue;
+      const std::optional<int> id = semantics_.count_in(*item, "id");
+      keys[id ? std::to_string(*id) : std::string(item->label->text)] =
+          id ? std::to_string(*id) : spelling_.name_of(*item);
+    }
+    for (auto& [key, value] : shader_.constants) key = keys[key];
+    std::erase_if(shader_.constants, [](const auto& constant) { return constant.first.empty(); });
+  }
+
+  std::uint64_t lanes() {
+    std::uint64_t lanes = 1;
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      lanes *= std::clamp(semantics_.count_in(entry_, "workgroup_size", axis).value_or(1), 1, 1024);
+    return lanes;
+  }
+
+  std::string loop_watcher() const {
+    return fmt::format(
+        "@group(0) @binding({1}) var<storage, read_write> {0}report: array<u32, 2>;\n"
+        "fn {0}watch() {{ var turns = 0u;\n"
+        "  loop {{ turns = turns * 3u + 1u; if turns > {0}report[1] + 1u {{ break; }} }}\n"
+        "  if turns != 4u {{ {0}report[0] = 1u; }} }}\n",
+        spelling_.own(""), shader_.slots.size());
+  }
+
+  /// It has subgroups and the rest without being asked, and refuses to be asked.
+  void print_directive(const Node& directive) {
+    for (const Node* label : directive.children) {
+      if (directive.text == "enable" && !label->text.starts_with("subgroups") &&
+          !label->text.starts_with("chromium_"))
+        printer_.put(fmt::format("enable {};", label->text));
+    }
+  }
+
+  /// The entry point's own expression for a lane's index, or "".
+  std::string lane_index() {
+    for (const Node* parameter : entry_.parts) {
+      if (is_lane_index(*parameter)) return spelling_.name_of(*parameter);
+      const Type* type = semantics_.type_of(*parameter);
+      if (type == nullptr || type->kind != Type::Kind::record) continue;
+      for (const Node* member : type->node->parts) {
+        if (is_lane_index(*member))
+          return fmt::format("{}.{}", spelling_.name_of(*parameter), member->label->text);
+      }
+    }
+    return "";
+  }
+
+  void print_function(const Node& function) {
+    global_ = &function;
+    for (const Node* child : function.children) {
+      if (child == function.label) break;
+      printer_.print(*child);
+    }
+    printer_.put(fmt::format(" fn {}(", pointers_.function_name()));
+    for (const Node* parameter : function.parts) pointers_.print_parameter(*parameter);
+    const bool clears = &function == &entry_ && !clearing_.statements.empty();
+    const std::string lane = clears ? lane_index() : "";
+    if (clears && lane.empty())
+      printer_.put(fmt::format("@builtin(local_invocation_index) {}: u32", spelling_.own("lane")));
+    printer_.put(function.type != nullptr ? ") -> " : ")");
+    if (function.type != nullptr) printer_.print(*function.type);
+    printer_.put("{");
+    if (!lane.empty()) printer_.put(fmt::format("let {} = {};", spelling_.own("lane"), lane));
+    if (clears) printer_.put(clearing_.statements);
+    pointers_.print_prologue();
+    printer_.print(*function.value);
+    if (watches()) printer_.put(spelling_.own("watch();"));
+    // It wants a return even after a loop that never ends otherwise.
+    if (function.type != nullptr && !reaches_end(*function.value)) {
+      printer_.put("return ");
+      printer_.print(*function.type);
+      printer_.put("();");
+    }
+    printer_.put("}");
+  }
+
+  bool watches() const { return shader_.watches_loops && global_ == &entry_; }
+
+  bool rewrite(const Node& node) {
+    if (node.is_expression() && fold(node)) return true;
+    switch (node.kind) {
+      case Kind::label:
+      case Kind::name: return rewrite_name(node);
+      case Kind::attribute: return rewrite_attribute(node);
+      case Kind::declaration: return rewrite_declaration(node);
+      case Kind::statement: return rewrite_statement(node);
+      case Kind::assignment:
+      case Kind::binary: return rewrite_shift(node);
+      case Kind::call: return pointers_.print_call(node) || rewrite_builtin(node);
+      default: return false;
+    }
+  }
+
+  bool put(std::string_view text) {
+    printer_.put(text);
+    return true;
+  }
+
+  /// Its own constants lack many functions, and evaluate both sides of `&&` and `||`.
+  bool needs_folding(const Node& node) {
+    if (const auto known = folds_.find(&node); known != folds_.end()) return known->second;
+    const Module::Descent descent(module_, node.line);
+    return folds_[&node] =
+               is_constant_builtin(node.builtin()) || node.is(Kind::binary, "&&") ||
+               node.is(Kind::binary, "||") ||
+               (node.kind == Kind::literal && node.text.find_first_of("xX") != node.text.npos &&
+                is_float_literal(node.text)) ||
+               std::ranges::any_of(node.children,
+                                   [&](const Node* child) { return needs_folding(*child); });
+  }
+
+  bool fold(const Node& node) {
+    const Value* value =
+        semantics_.is_constant(node) && needs_folding(node) ? semantics_.value_of(node) : nullptr;
+    const std::string text = value != nullptr ? spelling_.value(*value) : "";
+    return !text.empty() && put(" " + text + " ");
+  }
+
+  bool rewrite_name(const Node& node) {
+    if (node.declaration != nullptr)
+      return node.children.empty() && put(spelling_.name_of(*node.declaration));
+    if (node.kind == Kind::label) return false;
+    if (node.text == "push_constant") return put("immediate");
+    // No copy can fill a texture of depths, so one of floats stands for it.
+    constexpr std::string_view depth = "texture_depth_";
+    return node.text.starts_with(depth) &&
+           put(fmt::format("texture_{}<f32> ", node.text.substr(depth.size())));
+  }
+
+  bool rewrite_attribute(const Node& node) {
+    if (node.text == "group") return put("@group(0)");
+    if (node.text == "binding") return put(fmt::format("@binding({})", bindings_[global_]));
+    return node.text == "diagnostic";
+  }
+
+  bool rewrite_declaration(const Node& node) {
+    // It gives a variable its zeros once for each call, and not for each turn of a loop.
+    if (node.declares("var") && loops_ > 0 && node.value == nullptr) {
+      printer_.put("var " + spelling_.name_of(node) + " = ");
+      printer_.print(*node.type);
+      return put(node.end > node.type->end ? "();" : "()");
+    }
+    if (!node.declares("let") || node.value == nullptr) return false;
+    if (pointers_.print_let(node)) return true;
+    // It treats a `let` of a constant as a constant, and refuses `1 / zero` or `a[too_far]` even
+    // where they never run.
+    const Type* type = semantics_.is_constant(*node.value) ? semantics_.type_of(node) : nullptr;
+    if (type == nullptr || type->kind > Type::Kind::vector) return false;
+    printer_.put("var " + spelling_.name_of(node));
+    if (node.type != nullptr) {
+      printer_.put(": ");
+      printer_.print(*node.type);
+    }
+    printer_.put(" = ");
+    printer_.print(*node.value);
+    return put(node.end > node.value->end ? ";" : "");
+  }
+
+  bool rewrite_statement(const Node& node) {
+    if (node.text == "return" && watches()) return put(spelling_.own("watch(); return;"));
+    if (!is_loop(node)) return false;
+    // The head of a `for` has room for one declaration only.
+    const auto split = std::ranges::find_if(
+        node.children, [&](const Node* part) { return pointers_.is_split(*part); });
+    const Node* hoisted = split != node.children.end() ? *split : nullptr;
+    if (hoisted != nullptr) {
+      printer_.put("{");
+      printer_.print(*hoisted);
+      printer_.put(";");
+    }
+    ++loops_;
+    printer_.copy(node, [&](const Node& part) {
+      if (&part != hoisted) printer_.print(part);
+    });
+    --loops_;
+    return put(hoisted != nullptr ? "}" : "");
+  }
+
+  /// A shift counts modulo the width in WGSL, and is undefined past it in SPIR-V.
+  bool rewrite_shift(const Node& node) {
+    if (!node.text.starts_with("<<") && !node.text.starts_with(">>")) return false;
+    const Node& count = *node.children[1];
+    const Type* shifted = semantics_.types.concrete(semantics_.type_of(*node.children[0]));
+    if (shifted == nullptr || shifted->kind > Type::Kind::vector || semantics_.is_constant(count))
+      return false;
+    const Type* mask = semantics_.types.with_scalar(shifted, semantics_.types.scalar(uint32));
+    printer_.copy(node, [&](const Node& part) {
+      printer_.put(&part == &count ? "((" : "");
+      printer_.print(part);
+      if (&part == &count)
+        printer_.put(
+            fmt::format(") & {}({}))", spelling_.type(*mask), bits_of(shifted->scalar) - 1));
+    });
+    return true;
+  }
+
+  bool rewrite_builtin(const Node& call) {
+    const std::string_view name = call.builtin();
+    if (name == "subgroupElect") return put("(subgroupExclusiveAdd(1u) == 0u)");
+    // It takes a lane's number only as u32.
+    if (call.children.size() == 3 && (name == "subgroupShuffle" || name.ends_with("Broadcast"))) {
+      printer_.copy(call, [&](const Node& part) {
+        printer_.put(&part == call.children[2] ? "u32(" : "");
+        printer_.print(part);
+        printer_.put(&part == call.children[2] ? ")" : "");
+      });
+      return true;
+    }
+    const Type* texture = name.starts_with("texture") && call.children.size() > 2
+                              ? semantics_.type_of(*call.children[1])
+                              : nullptr;
+    if (texture == nullptr || texture->kind != Type::Kind::handle ||
+        !texture->node->text.starts_with("texture_depth") || name == "textureDimensions")
+      return false;
+    // A depth is one number, and its level is whole.
+    const std::size_t level = texture->node->text.ends_with("array") ? 5 : 4;
+    std::size_t position = 0;
+    printer_.copy(call, [&](const Node& part) {
+      const bool is_level = name == "textureSampleLevel" && position == level;
+      printer_.put(is_level ? "f32(" : name == "textureGather" && position == 1 ? "0, " : "");
+      printer_.print(part);
+      printer_.put(is_level ? ")" : "");
+      ++position;
+    });
+    return put(name == "textureGather" ? "" : ".x");
+  }
+
+  ForeignShader& shader_;
+  const Module module_;
+  const Node& entry_;
+  const std::set<const Node*> reached_ = find_reached();
+  Semantics semantics_{module_};
+  const Spelling spelling_{module_};
+  Printer printer_{module_, [this](const Node& node) { return rewrite(node); }};
+  Pointers pointers_{semantics_, spelling_, printer_, entry_};
+  Clearing clearing_;
+  std::map<const Node*, std::size_t> bindings_;
+  std::unordered_map<const Node*, bool> folds_;
+  const Node* global_ = nullptr;  // The one that is being printed.
+  int loops_ = 0;
+};
+
+}  // namespace
+
+void adapt_wgsl(ForeignShader& shader, const Adaptation& adaptation) {
+  with_stack(Module::stack_bytes, [&] { Rewriter(shader, adaptation).run(); });
+}
+
+}  // namespace lanewise::detail::foreign
