@@ -48,6 +48,7 @@ struct ForeignShader {
     View view = View::plane;
     const TextureFormat* format = nullptr;  // Of a storage texture that states it.
     bool atomic = false;                    // Whether a storage texture has atomic operations.
+    bool counts_layers = false;             // See `Adaptation::layers`.
 
     bool is_texture() const {
       return kind == Kind::sampled_texture || kind == Kind::storage_texture;
@@ -66,6 +67,8 @@ struct ForeignShader {
   std::uint64_t shared_bytes = 0;
   /// Whether, once adapted, it has a storage buffer after its slots for `Adaptation::watch_loops`.
   bool watches_loops = false;
+  /// How many more zeros that buffer has after its two, for locks. With any, `watches_loops` is set.
+  std::uint32_t lock_words = 0;
 
   bool has_sampler() const;
   /// The start of a message, such as `WGSL shader "scale"`.

@@ -23,6 +23,8 @@ struct Adaptation {
   bool watch_loops = false;
   /// For each storage texture that states no format, in the order of the slots.
   std::vector<const TextureFormat*> formats = {};
+  /// For each texture whose slot `counts_layers`, in their order. naga cannot ask that in SPIR-V.
+  std::vector<std::uint32_t> layers = {};
 
   auto operator<=>(const Adaptation& other) const = default;
 };

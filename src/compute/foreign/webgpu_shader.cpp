@@ -97,7 +97,7 @@ const WebGpuShader::Compiled& WebGpuShader::code_for(DeviceState& device,
     if (shader.slots[k].kind == Kind::storage_texture && shader.slots[k].format == nullptr)
       adapted.slots[k].format = *format++;
   }
-  return compiled = {device.code.get(adapted), adapted.watches_loops};
+  return compiled = {device.code.get(adapted), adapted.watches_loops, adapted.lock_words};
 }
 
 void WebGpuShader::place(std::span<std::byte> target, const Namer& name, TypeSet types,
@@ -202,6 +202,7 @@ void WebGpuShader::bind_texture(Launch& launch, const Slot& slot, const BoundDat
                       "use rgba8unorm or rgba16float.");
   }
   if (stored && slot.format == nullptr) launch.adaptation.formats.push_back(&format);
+  if (slot.counts_layers) launch.adaptation.layers.push_back(texture.layout.size[2]);
   launch.dispatch.slots.push_back({.texture = texture.texels});
   launch.touches.push_back({&texture.stand_in, slot.writes, true});
 }
@@ -257,8 +258,10 @@ void WebGpuShader::launch(DeviceState& device, const Xyz& groups, ShaderArgument
     launch.dispatch.counts = origin_of(*indirect);
     launch.touches.push_back({&indirect->allocation, false});
   }
-  if (compiled.watches_loops)
-    launch.add_buffer(launch.keep(Buffer<std::uint32_t>(Device(device), 2).array()), true);
+  if (compiled.watches_loops) {
+    const Buffer<std::uint32_t> zeros(Device(device), 2 + compiled.lock_words);
+    launch.add_buffer(launch.keep(zeros.array()), true);
+  }
   const auto work = [code = compiled.code, dispatch = std::move(launch.dispatch)](Queue& queue) {
     queue.launch_foreign(*code, dispatch);
   };

@@ -21,6 +21,7 @@ class WebGpuShader : public ShaderState {
   struct Compiled {
     std::shared_ptr<Code> code;
     bool watches_loops = false;
+    std::uint32_t lock_words = 0;
   };
   const Compiled& code_for(DeviceState& device, const Adaptation& adaptation);
 
