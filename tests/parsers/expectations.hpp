@@ -14,7 +14,7 @@ namespace parsers {
 /// The shader's summary, or the problem that refuses it. The input passes its harness too.
 inline std::string outcome(Language language, const std::string& input) {
   for (const Harness* harness : harnesses) {
-    constexpr std::string_view names[] = {"wgsl", "spirv", "cuda"};
+    constexpr std::string_view names[] = {"wgsl", "spirv", "glsl"};
     if (harness->name == names[static_cast<int>(language)]) harness->check(input);
   }
   try {

@@ -17,30 +17,43 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = ROOT / "build" / "fuzz"
 COMPILER = "clang++-19"
-PARSERS = ["npy", "output_spec", "wgsl", "cuda", "spirv", "cache"]
+PARSERS = ["npy", "output_spec", "wgsl", "cuda", "spirv", "glsl", "cache"]
 SOURCES = [
-    *("src/core/" + name + ".cpp" for name in ("element", "error", "hash", "process", "shape")),
+    *(f"src/core/{name}.cpp" for name in ("element", "error", "format_numbers", "half", "hash")),
+    *(f"src/core/{name}.cpp" for name in ("number", "process", "shape", "stack")),
     *("src/io/file.cpp", "src/io/npy_header.cpp", "src/compute/output_spec.cpp"),
-    *("src/runtime/disk_cache.cpp", "src/runtime/foreign_shader.cpp"),
-    *("src/compute/foreign/*.cpp", "tests/parsers/*harness.cpp", "tests/parsers/fuzzer.cpp"),
+    *(f"src/runtime/{name}.cpp" for name in ("disk_cache", "foreign_shader", "texture_format")),
+    *("src/runtime/type_set.cpp", "src/compute/foreign/reflect.cpp", "src/compute/foreign/*/*.cpp"),
+    *(f"src/compute/cuda/{name}.cpp" for name in ("binary", "includes", "names", "probe")),
+    *("tests/parsers/*harness.cpp", "tests/parsers/fuzzer.cpp"),
 ]
+# Newer versions of glslang lack some of these.
+GLSLANG = ["SPIRV", "glslang-default-resource-limits", "glslang", "MachineIndependent"]
+GLSLANG += ["GenericCodeGen", "OGLCompiler", "OSDependent"]
 SANITIZE = "-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
 RULES = f"""
 rule compile
   command = {COMPILER} -std=c++20 -O1 -gline-tables-only {SANITIZE} -D_GLIBCXX_ASSERTIONS $
-    -DLANEWISE_HAS_SPIRV_TOOLS -Wno-deprecated-declarations $
+    -DLANEWISE_HAS_SPIRV_TOOLS -DLANEWISE_HAS_GLSLANG -Wno-deprecated-declarations $
     -I../../include -I../../src -I../../tests -MD -MF $out.d -c $in -o $out
   depfile = $out.d
 rule link
-  command = {COMPILER} {SANITIZE} $in -lfmt -lSPIRV-Tools -o $out
+  command = {COMPILER} {SANITIZE} $in -lfmt $glslang -lSPIRV-Tools-opt -lSPIRV-Tools -o $out
 """
 LIMITS = ["-max_len=65536", "-timeout=5", "-malloc_limit_mb=256", "-rss_limit_mb=2048"]
 
 
+def has_library(name: str) -> bool:
+    found = subprocess.check_output([COMPILER, f"-print-file-name=lib{name}.a"], text=True)
+    return Path(found.strip()).is_absolute()
+
+
 def build() -> None:
     sources = [path.relative_to(ROOT) for name in SOURCES for path in sorted(ROOT.glob(name))]
+    sources = [source for source in sources if source.name != "absent.cpp"]
     steps = [f"build {source}.o: compile ../../{source}" for source in sources]
     steps.append("build fuzzer: link " + " ".join(f"{source}.o" for source in sources))
+    steps.append("  glslang = " + " ".join(f"-l{name}" for name in GLSLANG if has_library(name)))
     BUILD.mkdir(parents=True, exist_ok=True)
     (BUILD / "build.ninja").write_text(RULES + "\n".join(steps) + "\n")
     jobs = len(os.sched_getaffinity(0))

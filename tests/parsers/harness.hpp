@@ -17,10 +17,13 @@ struct Harness {
   std::vector<std::string> (*seeds)();
 };
 
-extern const Harness npy, output_spec, wgsl, cuda, spirv, cache;
+extern const Harness npy, output_spec, wgsl, cuda, spirv, glsl, cache;
 inline const Harness* const harnesses[] = {
 #ifdef LANEWISE_HAS_SPIRV_TOOLS
     &spirv,
+#endif
+#ifdef LANEWISE_HAS_GLSLANG
+    &glsl,
 #endif
     &npy,   &output_spec, &wgsl, &cuda, &cache};
 

@@ -1,21 +1,20 @@
+#include "parsers/spirv_harness.hpp"
+
 #include <fmt/core.h>
 #include <spirv-tools/libspirv.h>
 
+#include <cstring>
 #include <memory>
 
-#include "parsers/shader_harness.hpp"
+#include "compute/foreign/reflect.hpp"
+#include "compute/foreign/spirv/module.hpp"
 
 namespace parsers {
 namespace {
 
 bool check_spirv(std::string_view input) {
   const std::optional<ForeignShader> shader = reflect_and_check(Language::spirv, input);
-  if (!shader) return false;
-  ForeignShader again = unread_shader(Language::spirv, input);
-  again.source = shader->source;
-  require(summary(reflect(again)) == summary(*shader),
-          "the rewritten module is valid, and declares the same");
-  return true;
+  return shader && adapts(*shader);
 }
 
 std::vector<std::string> spirv_seeds() {
@@ -51,15 +50,51 @@ std::vector<std::string> spirv_seeds() {
       R"(%called = OpFunctionCall %void %helper OpReturn OpFunctionEnd
          %helper = OpFunction %void None %signature %inside = OpLabel
          %a = OpLoad %Tile %tile %b = OpCopyObject %to_U %u)");
-  return {buffers, sizes, "//! main N=7 4=2\n" + sizes};
+  const std::string flow = spirv_module(
+      "", R"(%bool = OpTypeBool %byte = OpTypeInt 8 1 %n = OpSpecConstantOp %uint IAdd %one %one)",
+      R"(OpBranch %loop %loop = OpLabel %k = OpPhi %uint %n %start %next %again
+         OpLoopMerge %end %again None OpBranch %choose %choose = OpLabel
+         OpSelectionMerge %chosen None OpSwitch %k %other 1 %first 2 %second
+         %first = OpLabel OpBranch %other %other = OpLabel OpBranch %second
+         %second = OpLabel %small = OpSConvert %byte %k %rest = OpSMod %byte %small %small
+         %done = OpSLessThan %bool %rest %small OpBranchConditional %done %end %chosen
+         %chosen = OpLabel OpBranch %again
+         %again = OpLabel %next = OpIAdd %uint %k %one OpBranch %loop %end = OpLabel)");
+  return {buffers, sizes, flow, "//! main N=7 4=2\n" + sizes};
 }
 
 }  // namespace
 
+bool adapts(ForeignShader shader) {
+  using namespace lanewise::detail;
+  foreign::Adaptation adaptation{.watch_loops = true};
+  for (const ForeignShader::Slot& slot : shader.slots) {
+    if (slot.kind == ForeignShader::Kind::storage_texture && slot.format == nullptr)
+      adaptation.formats.push_back(find_texture_format("rgba8unorm"));
+    if (slot.counts_layers) adaptation.layers.push_back(6);
+  }
+  if (!accepts([&] { foreign::adapt_spirv(shader, adaptation); })) return false;
+  require(shader.constants.empty(), "no constant is left to the driver");
+  std::vector<std::uint32_t> words(shader.source.size() / 4);
+  std::memcpy(words.data(), shader.source.data(), shader.source.size());
+  const foreign::spirv::Module module(words, "");
+  std::vector<bool> taken(shader.slots.size() + (shader.watches_loops ? 1 : 0));
+  for (const auto& declaration : module.declarations) {
+    const auto binding = module.decoration(declaration.id, spv::DecorationBinding);
+    if (!binding) continue;
+    require(module.decoration(declaration.id, spv::DecorationDescriptorSet) == 0 &&
+                *binding < taken.size() && !taken[*binding],
+            "each variable has the binding of one slot");
+    taken[*binding] = true;
+  }
+  return true;
+}
+
 std::string spirv_module(std::string_view annotations, std::string_view declarations,
                          std::string_view body) {
   const std::string text = fmt::format(
-      R"(OpCapability Shader OpCapability Int64 OpMemoryModel Logical GLSL450
+      R"(OpCapability Shader OpCapability Int64 OpCapability Int8
+         OpMemoryModel Logical GLSL450
          OpEntryPoint GLCompute %main "main" OpExecutionMode %main LocalSize 1 1 1 {}
          %void = OpTypeVoid %signature = OpTypeFunction %void
          %uint = OpTypeInt 32 0 %one = OpConstant %uint 1 {}

@@ -94,6 +94,24 @@ TEST(Spirv, ALongTypeNameIsNotCopiedToEveryVariable) {
   EXPECT_EQ(shader.unused_slots[99].name, std::string(256, 'n'));
 }
 
+TEST(Spirv, CallsThatWouldStallTheDriverAreRefused) {
+  const auto calling = [](std::string_view calls, int depth) {
+    const std::string function =
+        " OpReturn OpFunctionEnd %f{1} = OpFunction %void None %signature"
+        " %start{0} = OpLabel";
+    return read_spirv(spirv_module("", "",
+                                   "%call = OpFunctionCall %void %f0" +
+                                       repeated(function + std::string(calls), depth) +
+                                       fmt::format(fmt::runtime(function), 0, depth)));
+  };
+  const std::string once = " %a{0} = OpFunctionCall %void %f{0}";
+  EXPECT_EQ(calling(once, 200), "main: shared 0");
+  EXPECT_EQ(calling(once, 300), "SPIR-V shader \"main\" nests calls more than 256 deep.");
+  EXPECT_EQ(calling(once + " %b{0} = OpFunctionCall %void %f{0}", 60),
+            "SPIR-V shader \"main\" has more than 1048576 instructions, once its calls and its "
+            "copies of arrays are written out.");
+}
+
 TEST(Spirv, ManyConstantsTakeLinearTime) {
   EXPECT_TRUE(takes_linear_time(Language::spirv, 8000, [](int n) {
     return "//!" + repeated(" {0}=1", n) + "\n" +

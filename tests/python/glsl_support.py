@@ -1,11 +1,14 @@
 """What the tests of GLSL share."""
 
-import lanewise as lw
 import numpy as np
 import pytest
 
+import lanewise as lw
+
 TYPES = {"float32": "float", "float64": "double", "float16": "float16_t"}
-TYPES |= {f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+TYPES |= {
+    f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
 EXTENSIONS = [
     *("EXT_shader_explicit_arithmetic_types", "EXT_scalar_block_layout", "EXT_shader_atomic_float"),
     *("EXT_null_initializer", "EXT_shader_image_load_formatted", "KHR_memory_scope_semantics"),

@@ -1,9 +1,10 @@
 """GLSL as people write it: Vulkan's and OpenGL's declarations, the preprocessor, and errors."""
 
-import lanewise as lw
 import numpy as np
 import pytest
 from glsl_support import glsl, run
+
+import lanewise as lw
 
 pytestmark = pytest.mark.usefixtures("webgpu")
 OUT = "layout(binding = 0) buffer Out { int y[]; };\n"
@@ -24,11 +25,15 @@ def test_constants_set_the_workgroup_and_the_sizes_computed_from_them():
         void main() {
           int own[N];
           uint i = gl_LocalInvocationID.x;
-          y[i] = own.length() * 100 + tile.length() + int(float(GAIN) * 1000);
+          own[y[i]] = 0;
+          y[i] = int(own.length()) * 100 + int(tile.length()) + int(float(GAIN) * 1000);
         }"""
     constants = {0: 3, "BIG": 2 << 32, "FLIP": True, "GAIN": 2.0}
     assert run(OUT + source, {0: ints(4)}, constants=constants)[0].tolist() == [2506] * 3 + [0]
-    for wrong, message in [({"BIG": 0}, "with its constants"), ({0: 0}, "workgroup")]:
+    for wrong, message in [
+        ({"BIG": 0, "FLIP": False}, "with its constants"),
+        ({0: 0}, "workgroup"),
+    ]:
         with pytest.raises(ValueError, match=message):
             glsl(OUT + source, constants=constants | wrong)
     with pytest.raises(ValueError, match="uint32"):
@@ -87,22 +92,22 @@ def test_opengl_numbers_each_kind_apart_and_leaves_bindings_out():
         void main() {
           y[0] = a[0] * 10 + second.b[0] + imageLoad(picture, ivec2(0)).x;
           atomicCounterIncrement(visits);
-          atomicCounterDecrement(left);
+          if (atomicCounterDecrement(left) == 5u) atomicCounterIncrement(visits);
         }"""
-    picture = lw.Texture(np.int32([[300]]), "r32sint")
+    picture = lw.Texture(np.int32([[300, 0]]), "r32sint")
     counters = {"visits": np.uint32([0]), "left": np.uint32([9])}
     given = {0: ints(1), "First": ints(1) + 2, "second": ints(1) + 1, "picture": picture}
     result = run(source, given | counters)
-    assert [result[key][0] for key in (0, "visits", "left")] == [321, 4, 5]
+    assert [result[key][0] for key in (0, "visits", "left")] == [321, 5, 5]
 
 
 @pytest.mark.parametrize("index", ["2", "y[0]"])
 def test_an_array_of_bindings_goes_by_its_elements_names(index):
     source = f"""layout(binding = 1) buffer Part {{ int x; }} parts[3];
                  layout(binding = 2) buffer Next {{ int z; }};
-                 void main() {{ y[0] = parts[{index}].x + z; }}"""
+                 void main() {{ atomicAdd(parts[{index}].x, 3); y[0] = parts[{index}].x + z; }}"""
     parts = {f"parts[{k}]": ints(1) + 10 * k for k in range(3)}
-    assert run(OUT + source, {0: ints(1) + 2, 2: ints(1) + 1, **parts})[0][0] == 21
+    assert run(OUT + source, {0: ints(1) + 2, 2: ints(1) + 1, **parts})[0][0] == 24
 
 
 def test_includes_and_macros(tmp_path):

@@ -135,16 +135,34 @@ def test_atomics_beside_plain_members_and_with_an_order():
           atomicAdd(bins[i % 2], i);
           barrier();
           list[atomicAdd(count, 1)] = bins[i % 2];
-          atomicStore(flag, 3, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
+          atomicStore(flag, 3u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
         }"""
     result = run(source, {0: np.zeros(18, np.uint32)})[0].tolist()
     assert result[:2] + sorted(result[2:]) == [16, 3] + [56] * 8 + [64] * 8
+
+
+def test_one_lane_wins_each_compare_and_swap():
+    source = """
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer B { uint owners[8]; uint wins[8]; uint total; };
+        void main() {
+          uint me = gl_GlobalInvocationID.x + 1;
+          if (atomicCompSwap(owners[me % 8], 0, me) == 0) atomicAdd(wins[me % 8], me);
+          for (uint seen = 0, old; (old = atomicCompSwap(total, seen, seen + me)) != seen;)
+            seen = old;
+        }"""
+    owners, wins, total = np.split(run(source, {0: np.zeros(17, np.uint32)})[0], [8, 16])
+    assert (owners % 8).tolist() == list(range(8))
+    assert wins.tolist() == owners.tolist()
+    assert total[0] == 64 * 65 // 2
 
 
 def test_members_go_in_and_out_of_functions():
     declarations = """
         struct S { int a; ivec2 b; }; S outer = S(1, ivec2(2, 3));
         void bump(inout int x, out int old) { old = x; int step = 1; x += step++; }"""
-    statements = "S s = outer; for (int k = 0; k < a; ++k) { bump(s.b.y, outer.a); } r = s.b.y * outer.a"
+    statements = (
+        "S s = outer; for (int k = 0; k < a; ++k) { bump(s.b.y, outer.a); } r = s.b.y * outer.a"
+    )
     a = np.int32([0, 1, 4])
     assert each(statements, np.int32, declarations, a=a).tolist() == [3, 12, 42]

@@ -1,9 +1,10 @@
 """GLSL's textures, images and samplers."""
 
-import lanewise as lw
 import numpy as np
 import pytest
 from glsl_support import glsl, run
+
+import lanewise as lw
 
 pytestmark = pytest.mark.usefixtures("webgpu")
 NEAREST, LINEAR = lw.Sampler(), lw.Sampler(filter="linear")
@@ -38,7 +39,8 @@ def evaluate(declarations, expression, bindings):
         (
             "2D",
             (2, 4),
-            "textureGatherOffsets(t, vec2(0.5), ivec2[](ivec2(0), ivec2(1), ivec2(0, 1), ivec2(-1)))",
+            "textureGatherOffsets(t, vec2(0.5),"
+            "ivec2[](ivec2(0), ivec2(1), ivec2(0, 1), ivec2(-1)))",
             [1, 6, 5, 0],
         ),
         ("2D", (2, 4), "textureSize(t, 0), textureQueryLevels(t), 0", [4, 2, 1, 0]),
@@ -74,7 +76,9 @@ def test_textures_and_samplers_go_through_functions_and_arrays():
           for (int k = 0; k < 2; ++k) if (k > x) return texture(a, vec2(x)).x;
           return -1;
         }"""
-    expression = "apart(t, s), joined(both[0], 0.9), joined(both[int(y.x) + 1], 0.9), joined(both[0], 5)"
+    expression = (
+        "apart(t, s), joined(both[0], 0.9), joined(both[int(y.x) + 1], 0.9), joined(both[0], 5)"
+    )
     bindings = {0: counting(2, 4), 1: LINEAR}
     bindings |= {"both[0]": (counting(2, 4), NEAREST), "both[1]": (counting(2, 2), NEAREST)}
     assert evaluate(declarations, expression, bindings) == [1.5, 7, 3, -1]

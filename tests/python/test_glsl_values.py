@@ -13,6 +13,8 @@ WIDE, UWIDE = A.astype(np.int64) * B, UA.astype(np.uint64) * UB
 
 INTEGERS = {
     "r = a % b": A % B,
+    "r = (ivec3(a) % b).z": A % B,
+    "r = (a > 0 ? ivec2(a) : ivec2(b)).y": np.where(A > 0, A, B),
     "r = a / b": np.trunc(A / B),
     "r = int(uint(a) % uint(b))": UA % UB,
     "r = a >> 3u": A >> 3,
@@ -42,7 +44,9 @@ def test_integers(statement):
 def test_narrow_integers_wrap(dtype):
     a, b = A.astype(dtype), B.astype(dtype)
     name = TYPES[a.dtype.name]
-    statement = f"{name} c = a * b + a; r = (c >> 1) + int(max(~c, b)) * int(c < a) + int(int8_t(c))"
+    statement = (
+        f"{name} c = a * b + a; r = (c >> 1) + int(max(~c, b)) * int(c < a) + int(int8_t(c))"
+    )
     c = a * b + a
     expected = (c >> 1) + np.maximum(~c, b).astype(np.int32) * (c < a) + c.astype(np.int8)
     assert each(statement, np.int32, a=a, b=b).tolist() == expected.tolist()
@@ -131,6 +135,12 @@ def test_subgroups(expression):
     size = each("r = int(gl_SubgroupSize)", np.int32, a=LANES)[0]
     expected = [SUBGROUPS[expression](v, k) for v in LANES.reshape(-1, size) for k in range(size)]
     assert each("r = " + expression, np.int32, a=LANES).tolist() == expected
+
+
+def test_lanes_may_pass_different_numbers_of_memory_and_subgroup_barriers():
+    statement = """for (uint k = 0; k < i; ++k) { memoryBarrier(); ++r; }
+                   if (gl_SubgroupID == 1) subgroupBarrier()"""
+    assert each(statement, np.int32, a=LANES).tolist() == list(range(64))
 
 
 def test_subgroups_in_a_workgroup_of_two_axes_with_their_barrier():

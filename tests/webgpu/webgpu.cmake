@@ -1,10 +1,11 @@
 lanewise_test_program(webgpu)
 lanewise_test_program(shaders)
-if(SPIRV_TOOLS_INCLUDE_DIR AND SPIRV_TOOLS_LIBRARY)
+if(LANEWISE_HAS_SPIRV_TOOLS)
   target_include_directories(shaders_tests SYSTEM PRIVATE ${SPIRV_TOOLS_INCLUDE_DIR})
   target_link_libraries(shaders_tests PRIVATE ${SPIRV_TOOLS_LIBRARY})
 else()
-  set_source_files_properties(shaders/spirv_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(shaders/spirv_test.cpp shaders/spirv_meaning_test.cpp
+                              PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 add_test(NAME shaders COMMAND shaders_tests --gtest_brief=1)
 add_test(NAME webgpu COMMAND webgpu_tests --gtest_brief=1)

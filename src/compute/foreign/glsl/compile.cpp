@@ -69,7 +69,8 @@ class Includes : public glslang::TShader::Includer {
     if (is_too_deep || is_too_long() || !file) return nullptr;
     const std::string& text =
         texts_.emplace_back(with_line_feeds({std::istreambuf_iterator(file), {}}));
-    return &results_.emplace_back(path.lexically_normal().string(), text.data(), text.size(), nullptr);
+    return &results_.emplace_back(path.lexically_normal().string(), text.data(), text.size(),
+                                  nullptr);
   }
 
   const std::vector<std::string>& folders_;
@@ -110,14 +111,16 @@ void check_includes(const std::string& subject, const Includes& includes,
                       "keep large tables in buffers.");
   }
   if (includes.is_too_deep) {
-    throw CompileError(fmt::format("{} nests #include more than {} deep.", subject, most_include_depth),
-                       "guard each file against including itself.");
+    throw CompileError(
+        fmt::format("{} nests #include more than {} deep.", subject, most_include_depth),
+        "guard each file against including itself.");
   }
   if (includes.missing.empty()) return;
   throw CompileError(
       fmt::format("{} includes \"{}\", which {}.", subject, includes.missing,
-                  options.include.empty() ? "it has no folder to look in for"
-                                          : fmt::format("is not in {}", fmt::join(options.include, " or "))),
+                  options.include.empty()
+                      ? "it has no folder to look in for"
+                      : fmt::format("is not in {}", fmt::join(options.include, " or "))),
       "add its folder to .include.");
 }
 
@@ -136,7 +139,11 @@ std::set<std::string> find_unnumbered(glslang::TProgram& program) {
 }
 
 Compiled compile_here(const ForeignShader& shader, const ShaderOptions& options) {
-  std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
+  // glslang 12's own versions of these two can give an int to an operation on a uint.
+  std::string preamble =
+      "#extension GL_GOOGLE_include_directive : enable\n"
+      "#define atomicCounterIncrement(counter) atomicAdd(counter, 1u)\n"
+      "#define atomicCounterDecrement(counter) (atomicAdd(counter, ~0u) - 1u)\n";
   for (const auto& [name, text] : options.defines)
     preamble += fmt::format("#define {} {}\n", name, text);
   const std::string source = with_line_feeds(shader.source);

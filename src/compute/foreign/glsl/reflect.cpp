@@ -43,7 +43,8 @@ void split_counters(Module& module) {
     const Id block = module.pointee(old);
     module.decorate(old, DecorationDescriptorSet, named_set);
     for (Word k = 0; k < module.part_count(block); ++k) {
-      const Id own = module.declare({OpTypeStruct, 0, module.new_id(), {module.part_type(block, k)}});
+      const Id own =
+          module.declare({OpTypeStruct, 0, module.new_id(), {module.part_type(block, k)}});
       module.decorate(own, DecorationBlock);
       module.decorate(own, DecorationOffset, 0, 0);
       const Id variable = variables.emplace_back(module.variable(StorageClassStorageBuffer, own));

@@ -4,6 +4,7 @@
 
 #include "compute/foreign/reflect.hpp"
 #include "compute/foreign/spirv/limits.hpp"
+#include "compute/foreign/spirv/locks.hpp"
 #include "compute/foreign/spirv/passes.hpp"
 #include "compute/foreign/spirv/tools.hpp"
 #include "core/report.hpp"
@@ -18,20 +19,23 @@ namespace {
 
 using Slot = ForeignShader::Slot;
 
-/// The module's resources in the order of the shader's slots, each with its texture's format.
+/// The module's resources in the order of the shader's slots, with what the launch's textures add.
 std::vector<Resource> match_slots(const Module& module, const ForeignShader& shader,
                                   const Adaptation& adaptation) {
   const auto key = [](const Slot& slot) {
     return std::tuple(slot.group, slot.binding, slot.kind, slot.name);
   };
   std::multimap<decltype(key({})), Resource> found;
-  for (const Resource& resource : find_resources(module)) found.emplace(key(resource.slot), resource);
+  for (const Resource& resource : find_resources(module))
+    found.emplace(key(resource.slot), resource);
   std::vector<Resource> resources;
   std::size_t formats = 0;
+  std::size_t counts = 0;
   for (const Slot& slot : shader.slots) {
     resources.push_back(found.extract(found.lower_bound(key(slot))).mapped());
     if (slot.kind == ForeignShader::Kind::storage_texture && slot.format == nullptr)
       resources.back().slot.format = adaptation.formats.at(formats++);
+    if (slot.counts_layers) resources.back().layers = adaptation.layers.at(counts++);
   }
   return resources;
 }
@@ -79,7 +83,7 @@ void name_structs(Module& module) {
 /// Leaves a module of SPIR-V 1.3 that is valid, except that it declares only one capability: naga
 /// refuses some whose instructions it knows.
 void finish(Module& module) {
-  module.version = 0x00010300;
+  module.version = lowered_version;
   prune(module);
   // naga aborts if it needs the type of a layered texture's coordinates, and finds none.
   for (const DType scalar : {int32, float32}) {
@@ -124,11 +128,13 @@ void adapt(ForeignShader& shader, const Adaptation& adaptation) {
   clear_shared(module);
   lower_math(module);
   lower_images(module, resources);
-  lower_memory(module, resources);
-  lower_subgroups(module);
-  shader.watches_loops =
+  const Id spare = lower_memory(module, resources);
+  lower_subgroups(module, adaptation.watch_loops);
+  const bool watches =
       adaptation.watch_loops && std::ranges::count(module.code, OpLoopMerge, &Instruction::op) != 0;
-  if (shader.watches_loops) watch_loops(module, static_cast<Word>(resources.size()));
+  if (watches) watch_loops(module, spare != 0 ? spare : declare_spare(module, resources.size()));
+  shader.watches_loops = watches || spare != 0;
+  shader.lock_words = spare != 0 ? lock_count : 0;
   lower_inputs(module);
   lower_integers(module);
   hide_constants(module);

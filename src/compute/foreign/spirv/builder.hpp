@@ -25,11 +25,15 @@ class Builder {
   Id invert(Id value) { return emit(spv::OpLogicalNot, type_of(value), {value}); }
 
   Id compare(spv::Op op, Id a, Id b) { return emit(op, module.like(type_of(a), bool_), {a, b}); }
-  Id compare_bits(spv::Op op, Id a, Bits b) { return compare(op, a, module.constant(type_of(a), b)); }
+  Id compare_bits(spv::Op op, Id a, Bits b) {
+    return compare(op, a, module.constant(type_of(a), b));
+  }
   Id select(Id condition, Id yes, Id no);
   /// The same bits as another type.
   Id cast(Id type, Id value);
-  Id cast_scalars(DType scalar, Id value) { return cast(module.like(type_of(value), scalar), value); }
+  Id cast_scalars(DType scalar, Id value) {
+    return cast(module.like(type_of(value), scalar), value);
+  }
   /// Converts an integer to an integer, keeping its low bits and filling with zeros; a float to a
   /// float; or a bool to and from 0 and 1.
   Id resize(DType scalar, Id value);

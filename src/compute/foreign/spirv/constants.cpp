@@ -80,7 +80,8 @@ class Constants : public Builder {
       return made_[id] = assemble(it.type, [&](Word k) { return make(it[k]); });
     const DType scalar = module.scalar(it.type);
     const Bits bits = *module.bits(id);
-    if (scalar == float64) return made_[id] = cast(it.type, module.constant(module.type(uint64), bits));
+    if (scalar == float64)
+      return made_[id] = cast(it.type, module.constant(module.type(uint64), bits));
     const Id word = module.constant(module.type(uint32), convert({scalar, bits}, float32));
     return made_[id] = resize(scalar, cast_scalars(float32, word));
   }
@@ -95,7 +96,8 @@ class Constants : public Builder {
       const Bits bits = module.bits(id).value_or(0);
       return bits < least || bits >= end;
     };
-    if (it->op == OpConstantComposite ? std::ranges::any_of(it->operands, is_outside) : is_outside(it->id))
+    if (it->op == OpConstantComposite ? std::ranges::any_of(it->operands, is_outside)
+                                      : is_outside(it->id))
       value = apply_bits(OpIAdd, value, 0);
   }
 
@@ -107,15 +109,16 @@ class Constants : public Builder {
     Id type = module.pointee(it[0]);
     for (std::size_t k = 1; k < it.operands.size(); ++k) {
       const Id next = module.part_type(type, module.bits(it[k]).value_or(0));
-      hide(it.operands[k], 0, module[type].op == OpTypeRuntimeArray ? Bits{1} << 31 : module.part_count(type));
+      hide(it.operands[k], 0,
+           module[type].op == OpTypeRuntimeArray ? Bits{1} << 31 : module.part_count(type));
       type = next;
     }
   }
 
   std::set<Id> barred_;
-  std::map<Id, Id> copies_;  // Of constants.
+  std::map<Id, Id> copies_;            // Of constants.
   std::deque<std::vector<Id>> needs_;  // Of each function that is still to come.
-  std::map<Id, Id> made_;  // In this function.
+  std::map<Id, Id> made_;              // In this function.
   Stores globals_;
   Stores pending_;
   bool starts_ = false;

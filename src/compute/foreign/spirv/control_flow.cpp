@@ -116,7 +116,8 @@ class ControlFlow {
           return false;
         }
         if (to == end) return false;
-        if (!loop_of_.contains(to) || seen.contains(loop_of_[to]) || loop_of_[to] == to) return true;
+        if (!loop_of_.contains(to) || seen.contains(loop_of_[to]) || loop_of_[to] == to)
+          return true;
         if ((*function_[loop_of_[to]].merge())[0] == to) cases.loop_exit = to;
         return false;
       });
@@ -126,7 +127,8 @@ class ControlFlow {
     for (std::size_t k = 0; k < targets.size(); ++k) {
       const auto fall = cases.falls_into.find(*targets[k]);
       const Id next = k + 1 < targets.size() ? *targets[k + 1] : 0;
-      cases.is_misread |= fall != cases.falls_into.end() && next != fall->second && next != fall->first;
+      cases.is_misread |=
+          fall != cases.falls_into.end() && next != fall->second && next != fall->first;
     }
     return cases;
   }
@@ -138,9 +140,11 @@ class ControlFlow {
       Block& block = function_[label];
       if (label == header || block.exit().op != OpBranchConditional) continue;
       for (Id* target : block.targets()) {
-        const Instruction* const merge = joined.contains(*target) ? function_[*target].merge() : nullptr;
-        const bool is_back_edge = merge != nullptr && merge->op == OpLoopMerge &&
-                                  (block.exit()[1] == (*merge)[0] || block.exit()[2] == (*merge)[0]);
+        const Instruction* const merge =
+            joined.contains(*target) ? function_[*target].merge() : nullptr;
+        const bool is_back_edge =
+            merge != nullptr && merge->op == OpLoopMerge &&
+            (block.exit()[1] == (*merge)[0] || block.exit()[2] == (*merge)[0]);
         if (joined.contains(*target) && !is_back_edge)
           *target = function_.add_after(label, {{OpBranch, 0, 0, {*target}}}).label;
       }
@@ -172,9 +176,13 @@ class ControlFlow {
       const bool is_wide = size_of(module_.scalar(type)) > 4;
       const Bits literal = is_wide ? Bits{old[place - 1]} << 32 | old[place - 2] : old[place - 1];
       const Id matches = module_.new_id();
-      block.append({OpIEqual, module_.type(bool_), matches, {old[0], module_.constant(type, literal)}});
+      block.append(
+          {OpIEqual, module_.type(bool_), matches, {old[0], module_.constant(type, literal)}});
       const Id before = std::exchange(chosen, module_.new_id());
-      block.append({OpSelect, module_.type(uint32), chosen, {matches, module_.word(numbers[old[place]]), before}});
+      block.append({OpSelect,
+                    module_.type(uint32),
+                    chosen,
+                    {matches, module_.word(numbers[old[place]]), before}});
     }
     made.operands[0] = chosen;
     block.exit() = made;
@@ -185,8 +193,11 @@ class ControlFlow {
     const Id leaves = function_.add_variable(truth);
     const Id end = (*function_[header].merge())[0];
     const Id loaded = module_.new_id();
-    const Id between = function_.add_before(end, {{OpLoad, truth, loaded, {leaves}},
-                                       {OpBranchConditional, 0, 0, {loaded, cases.loop_exit, end}}}).label;
+    const Id between =
+        function_
+            .add_before(end, {{OpLoad, truth, loaded, {leaves}},
+                              {OpBranchConditional, 0, 0, {loaded, cases.loop_exit, end}}})
+            .label;
     function_[header].append({OpStore, 0, 0, {leaves, module_.constant(truth, 0)}});
     function_[header].merge()->operands[0] = between;
     std::vector labels = cases.inside;

@@ -1,8 +1,8 @@
 // Adds work before and after the entry point.
 #include <algorithm>
 
+#include "compute/foreign/spirv/builder.hpp"
 #include "compute/foreign/spirv/passes.hpp"
-#include "compute/foreign/spirv/word_array.hpp"
 
 namespace lanewise::detail::foreign::spirv {
 
@@ -45,11 +45,8 @@ void clear_shared(Module& module) {
   });
 }
 
-void watch_loops(Module& module, Word binding) {
+void watch_loops(Module& module, Id report) {
   wrap_entry(module, [&](Builder& in, const std::function<void()>& run) {
-    const Id report = WordArray(in, StorageClassStorageBuffer, Layout::Rule::declared, 0, false).variable();
-    module.decorate(report, DecorationDescriptorSet, 0);
-    module.decorate(report, DecorationBinding, binding);
     const auto word = [&](Word k) { return in.chain(report, {module.word(0), module.word(k)}); };
     run();
     const Id zero = in.load(word(1));

@@ -40,7 +40,7 @@ struct Texture {
   DType texel = float32;
   Word axes = 0;  // Of its coordinates, without that of the layers.
   bool layered = false;
-  bool stored_cube = false;
+  Word layers = 0;  // Or cubes.
   bool coherent = false;
 };
 
@@ -49,10 +49,10 @@ class Images : public Builder {
   Images(Module& its_module, const std::vector<Resource>& resources)
       : Builder(its_module), origins_(its_module) {
     for (Word k = 0; k < resources.size(); ++k) {
-      const auto& [slot, variables] = resources[k];
+      const auto& [slot, variables, layers] = resources[k];
       if (slot.kind == Kind::sampler)
         samplers_[variables[0]] = bind(module.unique(OpTypeSampler, 0, {}), k);
-      if (slot.is_texture()) textures_[variables[0]] = declare(slot, variables[0], k);
+      if (slot.is_texture()) textures_[variables[0]] = declare(resources[k], k);
     }
   }
 
@@ -82,7 +82,9 @@ class Images : public Builder {
     return variable;
   }
 
-  Texture declare(const ForeignShader::Slot& slot, Id old, Word binding) {
+  Texture declare(const Resource& resource, Word binding) {
+    const ForeignShader::Slot& slot = resource.slot;
+    const Id old = resource.variables[0];
     Id type = module.pointee(old);
     if (module[type].op == OpTypeSampledImage) type = module[type][0];
     const bool stored = slot.kind == Kind::storage_texture;
@@ -101,7 +103,7 @@ class Images : public Builder {
                     .texel = module.scalar(module[type][0]),
                     .axes = cube ? 3 : static_cast<Word>(dim) + 1,
                     .layered = slot.view == View::layers || slot.view == View::cubes,
-                    .stored_cube = stored && module[type][1] == DimCube,
+                    .layers = resource.layers / (module[type][1] == DimCube ? 6 : 1),
                     .coherent = module.decoration(old, DecorationCoherent) ||
                                 module.decoration(old, DecorationVolatile)};
     texture.variable = bind(module.unique(OpTypeImage, 0,
@@ -123,7 +125,8 @@ class Images : public Builder {
   }
 
   Id to_scalars(DType scalar, Id value) {
-    if (is_float(scalar) || size_of(scalar) == size_of(scalar_of(value))) return resize(scalar, value);
+    if (is_float(scalar) || size_of(scalar) == size_of(scalar_of(value)))
+      return resize(scalar, value);
     return emit(OpSConvert, module.like(type_of(value), scalar), {value});
   }
 
@@ -131,8 +134,10 @@ class Images : public Builder {
     return to_scalars(module.scalar(type), with_length(module.components(type), value));
   }
 
+  /// naga leaves the number of layers out of it.
   Id size(const Texture& texture) {
-    const Word axes = texture.slot->view == View::cube || texture.slot->view == View::cubes ? 2 : texture.axes;
+    const Word axes =
+        texture.slot->view == View::cube || texture.slot->view == View::cubes ? 2 : texture.axes;
     const Id type = module.type(int32, axes + texture.layered);
     const Id image = load(texture.variable);
     return texture.slot->kind == Kind::storage_texture
@@ -143,14 +148,15 @@ class Images : public Builder {
   Id measure(const Instruction& it, const Texture& texture) {
     const Id all = size(texture);
     return fit(it.type, assemble(module.like(it.type, int32), [&](Word k) {
-                 const Id extent = part(all, k);
-                 return texture.stored_cube && k == 2 ? apply_bits(OpSDiv, extent, 6) : extent;
+                 if (k < 2 || !texture.layered) return part(all, k);
+                 return module.constant(module.type(int32), texture.layers);
                }));
   }
 
   Id place(const Instruction& it, const Texture& texture, const Operands& operands) {
-    const bool shared = texture.coherent || (operands.mask & (ImageOperandsMakeTexelVisibleMask |
-                                                              ImageOperandsVolatileTexelMask)) != 0;
+    const bool shared =
+        texture.coherent ||
+        (operands.mask & (ImageOperandsMakeTexelVisibleMask | ImageOperandsVolatileTexelMask)) != 0;
     if (shared && texture.slot->reads && texture.slot->writes) {
       module.refuse(texture.slot->describe() + " as a coherent texture that is read and written",
                     "pass values between lanes in a coherent buffer.");
@@ -165,8 +171,9 @@ class Images : public Builder {
     std::vector<Word> all = {0, place(it, texture, operands)};
     if (it.op == OpImageFetch) {
       const Id level = module.type(int32);
-      all.insert(all.end(), {ImageOperandsLodMask, operands.level != 0 ? fit(level, operands.level)
-                                                                       : module.constant(level, 0)});
+      all.insert(all.end(),
+                 {ImageOperandsLodMask,
+                  operands.level != 0 ? fit(level, operands.level) : module.constant(level, 0)});
     }
     all[0] = load(texture.variable);
     return emit(it.op, module.type(texture.texel, 4), all);
@@ -191,9 +198,14 @@ class Images : public Builder {
   }
 
   Id shifted(const Texture& texture, Id where, Id offset) {
-    const Id type = type_of(where);
-    const Id texels = emit(OpConvertSToF, type, {fit(module.like(type, int32), offset)});
-    return apply(OpFAdd, where, apply(OpFDiv, texels, emit(OpConvertSToF, type, {size(texture)})));
+    const Id extents = size(texture);
+    const auto real = [&](Id whole) { return emit(OpConvertSToF, module.type(float32), {whole}); };
+    return assemble(type_of(where), [&](Word k) {
+      const Id start = part(where, k);
+      if (k == texture.axes) return start;
+      const Id texels = real(part(offset, k));
+      return apply(OpFAdd, start, apply(OpFDiv, texels, real(part(extents, k))));
+    });
   }
 
   Id sample(const Instruction& it, const Texture& texture, Id sampler) {
@@ -218,9 +230,10 @@ class Images : public Builder {
         where = shifted(texture, where, offset);
       }
       const Id image = load(texture.variable);
-      std::vector all = {emit(OpSampledImage, module.unique(OpTypeSampledImage, 0, {type_of(image)}),
-                              {image, load(samplers_.at(sampler))}),
-                         where};
+      std::vector all = {
+          emit(OpSampledImage, module.unique(OpTypeSampledImage, 0, {type_of(image)}),
+               {image, load(samplers_.at(sampler))}),
+          where};
       if (gathers) all.push_back(it[2]);
       if (rest[0] != 0) all.insert(all.end(), rest.begin(), rest.end());
       return emit(gathers ? OpImageGather : OpImageSampleExplicitLod, texel, all);

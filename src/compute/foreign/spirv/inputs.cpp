@@ -19,13 +19,16 @@ class Inputs : public Builder {
     Instruction& mode = *std::ranges::find(module.preamble, OpExecutionMode, &Instruction::op);
     std::ranges::copy(mode.from(2), size_);
     // naga refuses a lane's place in its subgroup unless the workgroup has one axis.
-    is_flattened_ = (size_[1] > 1 || size_[2] > 1) && std::ranges::any_of(module.declarations, [&](const Instruction& it) {
-      const Word which = module.decoration(it.id, DecorationBuiltIn).value_or(0);
-      return which == BuiltInSubgroupId || which == BuiltInSubgroupLocalInvocationId || is_mask(which);
-    });
+    is_flattened_ = (size_[1] > 1 || size_[2] > 1) &&
+                    std::ranges::any_of(module.declarations, [&](const Instruction& it) {
+                      const Word which = module.decoration(it.id, DecorationBuiltIn).value_or(0);
+                      return which == BuiltInSubgroupId ||
+                             which == BuiltInSubgroupLocalInvocationId || is_mask(which);
+                    });
     if (!is_flattened_) return;
     const std::uint64_t lanes = std::uint64_t{size_[0]} * size_[1] * size_[2];
-    mode.operands = {mode[0], mode[1], static_cast<Word>(std::min<std::uint64_t>(lanes, 1 << 16)), 1, 1};
+    mode.operands = {mode[0], mode[1], static_cast<Word>(std::min<std::uint64_t>(lanes, 1 << 16)),
+                     1, 1};
   }
 
   std::optional<Id> lower(const Instruction& it) {

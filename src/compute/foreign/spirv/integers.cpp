@@ -1,5 +1,5 @@
 // In SPIR-V an operation says how it reads its integers; in naga their types do, and none is
-// narrower than a word. Nor can naga regroup bits into other components.
+// narrower than a word. Nor can naga regroup bits into other components, or join vectors of bools.
 #include <algorithm>
 
 #include "compute/foreign/spirv/builder.hpp"
@@ -16,7 +16,8 @@ namespace {
 Id recast(Builder& out, DType scalar, Id value) {
   Module& module = out.module;
   const DType from = out.scalar_of(value);
-  if (from == scalar || (from != float16 && scalar != float16)) return out.cast_scalars(scalar, value);
+  if (from == scalar || (from != float16 && scalar != float16))
+    return out.cast_scalars(scalar, value);
   const Id pair = module.type(float32, 2);
   if (scalar == float16) {
     const Id both = out.call(GLSLstd450UnpackHalf2x16, {out.resize(uint32, value)}, pair);
@@ -28,6 +29,12 @@ Id recast(Builder& out, DType scalar, Id value) {
 }
 
 std::optional<Id> regroup(Builder& out, const Instruction& it) {
+  if (it.is_in(OpLogicalOr, OpLogicalAnd) && out.module.components(it.type) > 1) {
+    return out.assemble(it.type, [&](Word k) {
+      const Id first = out.part(it[0], k);
+      return out.apply(it.op, first, out.part(it[1], k));
+    });
+  }
   if (it.op != OpBitcast) return std::nullopt;
   const DType from = out.scalar_of(it[0]);
   const DType to = out.module.scalar(it.type);
@@ -38,14 +45,16 @@ std::optional<Id> regroup(Builder& out, const Instruction& it) {
   return out.assemble(it.type, [&](Word k) {
     if (size_of(from) >= size_of(to)) {
       const Word pieces = size_of(from) / size_of(to);
-      const Id moved = out.apply_bits(OpShiftRightLogical, source(k / pieces), Bits{k % pieces} * bits_of(to));
+      const Id moved =
+          out.apply_bits(OpShiftRightLogical, source(k / pieces), Bits{k % pieces} * bits_of(to));
       return recast(out, to, out.resize(to_bits, moved));
     }
     const Word pieces = size_of(to) / size_of(from);
     Id whole = out.resize(to_bits, source(k * pieces));
     for (Word piece = 1; piece < pieces; ++piece) {
       const Id bits = out.resize(to_bits, source(k * pieces + piece));
-      whole = out.apply(OpBitwiseOr, whole, out.apply_bits(OpShiftLeftLogical, bits, Bits{piece} * bits_of(from)));
+      whole = out.apply(OpBitwiseOr, whole,
+                        out.apply_bits(OpShiftLeftLogical, bits, Bits{piece} * bits_of(from)));
     }
     return recast(out, to, whole);
   });
@@ -55,9 +64,17 @@ std::optional<Id> regroup(Builder& out, const Instruction& it) {
 std::optional<bool> reads_signed(const Module& module, const Instruction& it) {
   if (it.op == OpExtInst) {
     switch (it[1]) {
-      case GLSLstd450SAbs: case GLSLstd450SSign: case GLSLstd450SMin: case GLSLstd450SMax:
-      case GLSLstd450SClamp: case GLSLstd450FindSMsb: case GLSLstd450Ldexp: return true;
-      case GLSLstd450UMin: case GLSLstd450UMax: case GLSLstd450UClamp: case GLSLstd450FindUMsb:
+      case GLSLstd450SAbs:
+      case GLSLstd450SSign:
+      case GLSLstd450SMin:
+      case GLSLstd450SMax:
+      case GLSLstd450SClamp:
+      case GLSLstd450FindSMsb:
+      case GLSLstd450Ldexp: return true;
+      case GLSLstd450UMin:
+      case GLSLstd450UMax:
+      case GLSLstd450UClamp:
+      case GLSLstd450FindUMsb:
       case GLSLstd450FindILsb: return false;
       default:
         if (it[1] < GLSLstd450PackSnorm4x8 || it[1] > GLSLstd450UnpackUnorm4x8) return std::nullopt;
@@ -65,18 +82,43 @@ std::optional<bool> reads_signed(const Module& module, const Instruction& it) {
     }
   }
   switch (it.op) {
-    case OpConvertFToS: case OpConvertSToF: case OpSConvert: case OpSNegate: case OpSDiv:
-    case OpSGreaterThan: case OpSGreaterThanEqual: case OpSLessThan: case OpSLessThanEqual:
-    case OpShiftRightArithmetic: case OpBitFieldSExtract: case OpGroupNonUniformSMin:
+    case OpConvertFToS:
+    case OpConvertSToF:
+    case OpSConvert:
+    case OpSNegate:
+    case OpSDiv:
+    case OpSGreaterThan:
+    case OpSGreaterThanEqual:
+    case OpSLessThan:
+    case OpSLessThanEqual:
+    case OpShiftRightArithmetic:
+    case OpBitFieldSExtract:
+    case OpGroupNonUniformSMin:
     case OpGroupNonUniformSMax: return true;
-    case OpConvertFToU: case OpConvertUToF: case OpUConvert: case OpUDiv: case OpUMod:
-    case OpUGreaterThan: case OpUGreaterThanEqual: case OpULessThan: case OpULessThanEqual:
-    case OpShiftRightLogical: case OpBitFieldUExtract: case OpGroupNonUniformUMin:
+    case OpConvertFToU:
+    case OpConvertUToF:
+    case OpUConvert:
+    case OpUDiv:
+    case OpUMod:
+    case OpUGreaterThan:
+    case OpUGreaterThanEqual:
+    case OpULessThan:
+    case OpULessThanEqual:
+    case OpShiftRightLogical:
+    case OpBitFieldUExtract:
+    case OpGroupNonUniformUMin:
     case OpGroupNonUniformUMax: return false;
-    case OpIAdd: case OpISub: case OpIMul: case OpShiftLeftLogical: case OpBitwiseOr:
-    case OpBitwiseXor: case OpBitwiseAnd: case OpNot: case OpBitCount:
-      return is_signed(module.scalar(it.type));
-    case OpIEqual: case OpINotEqual: return is_signed(module.scalar(module.type_of(it[0])));
+    case OpIAdd:
+    case OpISub:
+    case OpIMul:
+    case OpShiftLeftLogical:
+    case OpBitwiseOr:
+    case OpBitwiseXor:
+    case OpBitwiseAnd:
+    case OpNot:
+    case OpBitCount: return is_signed(module.scalar(it.type));
+    case OpIEqual:
+    case OpINotEqual: return is_signed(module.scalar(module.type_of(it[0])));
     default: return std::nullopt;
   }
 }
@@ -110,8 +152,9 @@ bool is_narrow(const Instruction& type) { return type.op == OpTypeInt && type[0]
 /// A narrow integer is held in a word, extended as its type's sign says.
 std::optional<Id> extend(Builder& out, const Instruction& it) {
   const Module& module = out.module;
-  const bool computes = it.is_in(OpConvertFToU, OpShiftLeftLogical) || it.is_in(OpNot, OpBitCount) ||
-                        it.op == OpExtInst || it.is_in(OpGroupNonUniformIAdd, OpGroupNonUniformIMul);
+  const bool computes = it.is_in(OpConvertFToU, OpShiftLeftLogical) ||
+                        it.is_in(OpNot, OpBitCount) || it.op == OpExtInst ||
+                        it.is_in(OpGroupNonUniformIAdd, OpGroupNonUniformIMul);
   if (!computes || !module.is_plain(it.type) || !is_integer(module.scalar(it.type)))
     return std::nullopt;
   const DType scalar = module.scalar(it.type);

@@ -28,8 +28,7 @@ class Math : public Builder {
     switch (it.op) {
       case OpExtInst: return function(it);
       case OpCopyLogical: return copy_as(it.type, it[0]);
-      case OpSelect:
-        return module.is_plain(it.type) ? std::nullopt : std::optional(choose(it[0], it[1], it[2]));
+      case OpSelect: return choose(it[0], it[1], it[2]);
       case OpOuterProduct:
         return assemble(it.type,
                         [&](Word k) { return apply(OpVectorTimesScalar, it[0], part(it[1], k)); });
@@ -77,15 +76,19 @@ class Math : public Builder {
   /// so none can fuse the operations on either side of this.
   Id set_apart(Id value) {
     const Id type = type_of(value);
-    if (!module.is_plain(type)) return assemble(type, [&](Word k) { return set_apart(part(value, k)); });
+    if (!module.is_plain(type))
+      return assemble(type, [&](Word k) { return set_apart(part(value, k)); });
     const Id group = part(input(BuiltInWorkgroupId, 3), 0);
     const Id never = compare(OpUGreaterThanEqual, group, part(input(BuiltInNumWorkgroups, 3), 0));
     const Id bits = unsigned_of(value);
-    const Id zero = select(never, module.constant(type_of(bits), 1), module.constant(type_of(bits), 0));
+    const Id zero =
+        select(never, module.constant(type_of(bits), 1), module.constant(type_of(bits), 0));
     return cast(type, apply(OpBitwiseXor, bits, zero));
   }
 
-  Id unsigned_of(Id value) { return cast_scalars(unsigned_of_size(size_of(scalar_of(value))), value); }
+  Id unsigned_of(Id value) {
+    return cast_scalars(unsigned_of_size(size_of(scalar_of(value))), value);
+  }
   Id signed_of(Id value) { return cast_scalars(signed_of_size(size_of(scalar_of(value))), value); }
   Id real(Id like, double value) { return module.real(type_of(like), value); }
 
@@ -116,7 +119,8 @@ class Math : public Builder {
   }
 
   Id with_sign_of(Id x, Id magnitude) {
-    const Id sign = apply_bits(OpBitwiseAnd, unsigned_of(x), Bits{1} << (bits_of(scalar_of(x)) - 1));
+    const Id sign =
+        apply_bits(OpBitwiseAnd, unsigned_of(x), Bits{1} << (bits_of(scalar_of(x)) - 1));
     return cast(type_of(x), apply(OpBitwiseOr, sign, unsigned_of(magnitude)));
   }
 
@@ -143,7 +147,9 @@ class Math : public Builder {
     const Bits half = bits_of(scalar_of(a)) / 2;
     const auto low = [&](Id x) { return apply_bits(OpBitwiseAnd, x, (Bits{1} << half) - 1); };
     const auto high = [&](Id x) { return apply_bits(OpShiftRightLogical, x, half); };
-    const auto multiply_add = [&](Id x, Id y, Id z) { return apply(OpIAdd, apply(OpIMul, x, y), z); };
+    const auto multiply_add = [&](Id x, Id y, Id z) {
+      return apply(OpIAdd, apply(OpIMul, x, y), z);
+    };
     const Id a0 = low(a), a1 = high(a), b0 = low(b), b1 = high(b);
     const Id first = multiply_add(a1, b0, high(apply(OpIMul, a0, b0)));
     const Id second = high(multiply_add(a0, b1, low(first)));
@@ -153,7 +159,10 @@ class Math : public Builder {
   Id extended(const Instruction& it) {
     const Id a = unsigned_of(it[0]);
     const Id b = unsigned_of(it[1]);
-    const Id low = apply(it.op == OpIAddCarry ? OpIAdd : it.op == OpISubBorrow ? OpISub : OpIMul, a, b);
+    const Id low = apply(it.op == OpIAddCarry    ? OpIAdd
+                         : it.op == OpISubBorrow ? OpISub
+                                                 : OpIMul,
+                         a, b);
     Id high = it.op == OpIAddCarry    ? resize(scalar_of(a), compare(OpULessThan, low, a))
               : it.op == OpISubBorrow ? resize(scalar_of(a), compare(OpULessThan, a, b))
                                       : high_product(a, b);
@@ -200,11 +209,12 @@ class Math : public Builder {
     const int digits = is_double ? 52 : 23;
     const int bias = is_double ? 1022 : 126;
     const Bits field = is_double ? 0x7ff : 0xff;
-    const Id tiny = compare(OpFOrdLessThan, call(GLSLstd450FAbs, {x}), real(x, std::ldexp(1, -bias)));
+    const Id tiny =
+        compare(OpFOrdLessThan, call(GLSLstd450FAbs, {x}), real(x, std::ldexp(1, -bias)));
     const Id normal = select(tiny, apply(OpFMul, x, real(x, 0x1p64)), x);
     const Id bits = unsigned_of(normal);
-    const Id stored =
-        resize(int32, apply_bits(OpBitwiseAnd, apply_bits(OpShiftRightLogical, bits, digits), field));
+    const Id stored = resize(
+        int32, apply_bits(OpBitwiseAnd, apply_bits(OpShiftRightLogical, bits, digits), field));
     const auto whole = [&](int value) { return module.constant(type_of(stored), value); };
     const Id exponent = apply(OpISub, stored, select(tiny, whole(bias + 64), whole(bias)));
     const Id cleared = apply_bits(OpBitwiseAnd, bits, ~(field << digits));

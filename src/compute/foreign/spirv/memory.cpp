@@ -1,7 +1,9 @@
 // Decides which memory naga is given as declared and which as words, and rewrites each access.
 #include <algorithm>
 #include <list>
+#include <unordered_set>
 
+#include "compute/foreign/spirv/locks.hpp"
 #include "compute/foreign/spirv/passes.hpp"
 #include "compute/foreign/spirv/word_array.hpp"
 
@@ -20,6 +22,7 @@ struct Region {
   bool is_volatile = false;
   bool has_atomics = false;
   bool has_odd_atomics = false;
+  bool needs_locks = false;      // If it is given as words.
   bool is_copied_whole = false;  // Whether a struct or an array in it is loaded or stored.
   std::optional<WordArray> words = {};
 };
@@ -36,18 +39,23 @@ void split_copies(Module& module) {
   out.rewrite([&](const Instruction& it) -> std::optional<Id> {
     if (it.op != OpCopyMemory) return std::nullopt;
     const Word hints = MemoryAccessAlignedMask | MemoryAccessNontemporalMask;
-    const bool is_plain = it.operands.size() == 2 || (it.operands.size() <= 4 && (it[2] & ~hints) == 0);
+    const bool is_plain =
+        it.operands.size() == 2 || (it.operands.size() <= 4 && (it[2] & ~hints) == 0);
     const Word mask = is_plain ? MemoryAccessMaskNone : MemoryAccessVolatileMask;
-    return out.emit(OpStore, 0, {it[0], out.emit(OpLoad, module.pointee(it[1]), {it[1], mask}), mask});
+    return out.emit(OpStore, 0,
+                    {it[0], out.emit(OpLoad, module.pointee(it[1]), {it[1], mask}), mask});
   });
 }
 
 class Memory : public Builder {
  public:
   Memory(Module& its_module, const std::vector<Resource>& resources)
-      : Builder(its_module), origins_(its_module), declared_(its_module, Layout::Rule::declared) {
+      : Builder(its_module),
+        origins_(its_module),
+        declared_(its_module, Layout::Rule::declared),
+        spare_binding_(resources.size()) {
     for (Word k = 0; k < resources.size(); ++k) {
-      const auto& [slot, variables] = resources[k];
+      const auto& [slot, variables, layers] = resources[k];
       if (slot.is_texture() || slot.kind == ForeignShader::Kind::sampler) continue;
       Region& region = regions_.emplace_back(Region{{}, k, slot.writes});
       for (const Id variable : variables) join(region, variable);
@@ -60,9 +68,14 @@ class Memory : public Builder {
       if (is_block) blocks = &region;
       join(region, it.id);
     }
+    for (const Instruction& it : module.code) {
+      for (const std::size_t place : it.id_places) used_.insert(it[place]);
+    }
     for (Instruction& it : module.code) survey(it);
     for (Region& region : regions_) settle(region);
   }
+
+  Id spare() const { return spare_; }
 
   std::optional<Id> lower(Instruction& it) {
     if (origins_.derives(it) && !is_handle(module, it.type)) return 0;
@@ -137,7 +150,10 @@ class Memory : public Builder {
     region.is_volatile |= (access & MemoryAccessVolatileMask) != 0;
     region.is_coherent |= (access & MemoryAccessNonPrivatePointerMask) != 0;
     region.has_atomics |= it.is_atomic();
-    region.has_odd_atomics |= it.is_atomic() && is_odd(it, origin);
+    const bool swaps = it.op == OpAtomicCompareExchange && used_.contains(it.id);
+    region.has_odd_atomics |= swaps || (it.is_atomic() && is_odd(it, origin));
+    region.needs_locks |=
+        swaps || it.op == OpAtomicSMin || it.op == OpAtomicSMax || it.op > OpAtomicXor;
     region.is_copied_whole |= module[module.pointee(it[0])].is_in(OpTypeArray, OpTypeStruct);
   }
 
@@ -146,17 +162,20 @@ class Memory : public Builder {
     const Word space = space_of(module, variable);
     const bool is_shared = space == StorageClassWorkgroup;
     const Layout::Rule rule = rule_of(module, variable);
-    const bool is_native =
-        is_shared ? rule == Layout::Rule::packed && !region.is_volatile
-                  : rule == Layout::Rule::declared && region.variables.size() == 1 &&
-                        declared_.is_native({module.pointee(variable)}, space);
+    const bool is_native = is_shared
+                               ? rule == Layout::Rule::packed && !region.is_volatile
+                               : rule == Layout::Rule::declared && region.variables.size() == 1 &&
+                                     declared_.is_native({module.pointee(variable)}, space);
     // naga changes the type of whatever has atomic operations, and then cannot copy it whole.
     if (!is_native || region.has_odd_atomics || (region.has_atomics && region.is_copied_whole)) {
       Layout layout(module, rule);
       std::uint64_t bytes = 0;
       for (const Id view : region.variables)
         bytes = std::max(bytes, layout.extent({module.pointee(view)}).bytes);
-      variable = region.words.emplace(*this, space, rule, bytes, is_shared && region.is_volatile)
+      if (region.needs_locks && spare_ == 0) spare_ = declare_spare(module, spare_binding_);
+      variable = region.words
+                     .emplace(*this, space, rule, bytes, is_shared && region.is_volatile,
+                              region.needs_locks ? spare_ : 0)
                      .variable();
     }
     if (is_shared || space == StorageClassPushConstant) return;
@@ -202,7 +221,9 @@ class Memory : public Builder {
       if ((semantics & orders & ~other_order) == 0 || (semantics & places) == 0) return;
       emit(OpMemoryBarrier, 0, {scope, it[2]});
     };
-    Id value = it.op == OpAtomicLoad ? 0 : it[it.op == OpAtomicCompareExchange ? 4 : it.operands.size() - 1];
+    Id value = it.op == OpAtomicLoad
+                   ? 0
+                   : it[it.op == OpAtomicCompareExchange ? 4 : it.operands.size() - 1];
     if (it.is_in(OpAtomicIIncrement, OpAtomicIDecrement)) {
       it.op = it.op == OpAtomicIIncrement ? OpAtomicIAdd : OpAtomicISub;
       value = module.constant(it.type, 1);
@@ -215,8 +236,9 @@ class Memory : public Builder {
       std::vector<Id> values;
       if (value != 0) values.push_back(value);
       if (it.op == OpAtomicCompareExchange) values.push_back(it[5]);
-      result = emit(it.op, it.type,
-                    relaxed(module, space_of(module, origin.variable), it.op, pointer_to(origin), values));
+      result = emit(
+          it.op, it.type,
+          relaxed(module, space_of(module, origin.variable), it.op, pointer_to(origin), values));
     }
     fence(MemorySemanticsReleaseMask);
     return result;
@@ -224,6 +246,9 @@ class Memory : public Builder {
 
   Origins origins_;
   Layout declared_;
+  std::size_t spare_binding_;
+  Id spare_ = 0;
+  std::unordered_set<Id> used_;
   std::list<Region> regions_;
   std::map<Id, Region*> region_of_;
   std::vector<std::pair<Id, Decoration>> marks_;
@@ -231,12 +256,13 @@ class Memory : public Builder {
 
 }  // namespace
 
-void lower_memory(Module& module, const std::vector<Resource>& resources) {
+Id lower_memory(Module& module, const std::vector<Resource>& resources) {
   split_copies(module);
   Memory memory(module, resources);
   memory.rewrite([&](Instruction& it) { return memory.lower(it); });
   memory.restate_access();
   prune(module);
+  return memory.spare();
 }
 
 }  // namespace lanewise::detail::foreign::spirv

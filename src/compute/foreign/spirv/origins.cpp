@@ -16,7 +16,8 @@ bool is_local(const Module& module, const Instruction& it) {
 
 Origins::Origins(const Module& module) : module_(module) {
   for (const Instruction& it : module.declarations) {
-    if (it.op == OpVariable && (it[0] == StorageClassUniformConstant || !is_handle(module, module.pointee(it.id))))
+    if (it.op == OpVariable &&
+        (it[0] == StorageClassUniformConstant || !is_handle(module, module.pointee(it.id))))
       origins_[it.id] = {it.id};
   }
   for (const Instruction& it : module.code) {

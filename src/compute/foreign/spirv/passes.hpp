@@ -9,6 +9,9 @@
 
 namespace lanewise::detail::foreign::spirv {
 
+/// SPIR-V 1.3, in which an entry point lists only its inputs.
+inline constexpr Word lowered_version = 0x00010300;
+
 // As a shader is read:
 
 /// Gives the user's values to the specialisation constants, and makes every constant plain.
@@ -26,12 +29,14 @@ void simplify(Module& module);
 /// Stores the zeros of the workgroup variables that have a first value.
 void clear_shared(Module& module);
 void lower_math(Module& module);
-/// Moves resource k to binding k, as do the buffers' below.
+/// These two move resource k to binding k.
 void lower_images(Module& module, const std::vector<Resource>& resources);
-void lower_memory(Module& module, const std::vector<Resource>& resources);
-void lower_subgroups(Module& module);
+/// Returns the buffer that follows the slots, if it has declared that for its locks.
+Id lower_memory(Module& module, const std::vector<Resource>& resources);
+/// `on_lavapipe` leaves only the barriers at which the whole workgroup waits.
+void lower_subgroups(Module& module, bool on_lavapipe);
 /// See `Adaptation::watch_loops`.
-void watch_loops(Module& module, Word binding);
+void watch_loops(Module& module, Id report);
 void lower_inputs(Module& module);
 /// Leaves only integers of 32 and 64 bits, each with the sign that its operation means.
 void lower_integers(Module& module);

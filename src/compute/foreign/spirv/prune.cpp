@@ -30,10 +30,9 @@ void prune(Module& module) {
   }
 
   entry.operands = with_text({entry[0], entry[1]}, entry.text_at(2));
-  constexpr Word version_1_4 = 0x00010400;  // From here on, it lists every variable.
   module.redeclare([&](const Instruction& it) {
     if (!reached.contains(it.op == OpTypeForwardPointer ? it[0] : it.id)) return false;
-    if (it.op == OpVariable && (it[0] == StorageClassInput || module.version >= version_1_4))
+    if (it.op == OpVariable && (it[0] == StorageClassInput || module.version > lowered_version))
       entry.operands.push_back(it.id);
     return true;
   });

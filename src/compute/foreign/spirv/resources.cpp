@@ -77,6 +77,8 @@ struct Uses {
     const Origins origins(module);
     for (const Instruction& it : module.code) {
       if (it.op == OpImageRead) read.insert(origins[it[0]].variable);
+      if (it.is_in(OpImageQuerySizeLod, OpImageQuerySize) && module.components(it.type) == 3)
+        measured.insert(origins[it[0]].variable);
       if (it.op == OpImageWrite) written.insert(origins[it[0]].variable);
       if (it.is_in(OpImageSampleExplicitLod, OpImageGather) && it.op != OpImageFetch &&
           origins[it[0]].sampler == 0) {
@@ -84,7 +86,7 @@ struct Uses {
       }
     }
   }
-  std::set<Id> read, written, sampled;
+  std::set<Id> read, written, sampled, measured;
 };
 
 void add_view(Resource& buffer, const Slot& view, Id variable) {
@@ -204,6 +206,7 @@ std::vector<Resource> find_resources(const Module& module) {
       slot.writes = uses.written.contains(it.id);
       slot.reads = uses.read.contains(it.id) || !slot.writes;
     }
+    slot.counts_layers = uses.measured.contains(it.id) && slot.view != View::volume;
     resources.push_back({slot, {it.id}});
     if (uses.sampled.contains(it.id))
       resources.push_back({{slot.group, slot.binding, slot.name, Kind::sampler}, {it.id}});

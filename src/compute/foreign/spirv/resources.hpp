@@ -14,6 +14,7 @@ inline constexpr Word packed_set = named_set + 1;
 struct Resource {
   ForeignShader::Slot slot;
   std::vector<Id> variables;  // Several may view one buffer.
+  Word layers = 0;            // Of its texture, once that is known, if the slot counts them.
 };
 
 /// What each binding of a variable holds.

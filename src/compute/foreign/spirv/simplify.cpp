@@ -44,23 +44,27 @@ void inline_where_needed(Module& module) {
 /// Each element becomes a variable, named as `find_resources` names it. Its numbers no longer mean
 /// anything, so it goes by that name.
 void split_arrays(Module& module) {
-  bool found = false;
+  std::set<Id> arrays;
   for (const Instruction& it : module.declarations) {
     if (!is_resource(it) || module[module.pointee(it.id)].op != OpTypeArray) continue;
     module.set_name(it.id, name_of_resource(module, it.id));
     module.decorate(it.id, DecorationDescriptorSet, named_set);
-    found = true;
+    arrays.insert(it.id);
   }
-  if (!found) return;
+  if (arrays.empty()) return;
   optimise(module, {"replace-desc-array-access-using-var-index"});
-  // That leaves behind the accesses which it replaced, and the next pass refuses them.
-  std::set<Id> used;
-  for (auto it = module.code.rbegin(); it != module.code.rend(); ++it) {
-    const bool is_pure = it->is_chain() || it->op == OpCopyObject ||
-                         (it->type != 0 && is_handle(module, it->type));
-    if (is_pure && !used.contains(it->id)) *it = {OpNop};
-    for (const std::size_t place : it->id_places) used.insert((*it)[place]);
-  }
+  // That adds a switch after each access with a varying index, and leaves the access there.
+  std::set<Id> varying;
+  std::erase_if(module.code, [&](const Instruction& it) {
+    const bool starts =
+        it.is_chain() && arrays.contains(it[0]) && it.operands.size() > 1 && !module.bits(it[1]);
+    const auto varies = [&](std::size_t place) { return varying.contains(it[place]); };
+    if (!starts && std::ranges::none_of(it.id_places, varies)) return false;
+    if (it.type != 0 && (module[it.type].op == OpTypePointer || is_handle(module, it.type)))
+      varying.insert(it.id);
+    return true;
+  });
+  module.version = lowered_version;  // The next pass also refuses what an entry point lists.
   module.reread();
   prune(module);
   optimise(module, {"descriptor-scalar-replacement"});

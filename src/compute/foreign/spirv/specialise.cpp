@@ -221,8 +221,8 @@ void specialise(Module& module, ForeignShader& shader) {
   });
   settle_group_size(module);
   std::erase_if(module.decorations, [](const Instruction& it) {
-    return it.op == OpDecorate && (it[1] == DecorationSpecId || (it[1] == DecorationBuiltIn &&
-                                                                 it[2] == BuiltInWorkgroupSize));
+    return it.op == OpDecorate && (it[1] == DecorationSpecId ||
+                                   (it[1] == DecorationBuiltIn && it[2] == BuiltInWorkgroupSize));
   });
   module.reread();
 }

@@ -23,7 +23,8 @@ namespace {
 
 class Subgroups : public Builder {
  public:
-  using Builder::Builder;
+  Subgroups(Module& its_module, bool on_lavapipe)
+      : Builder(its_module), on_lavapipe_(on_lavapipe) {}
 
   std::optional<Id> lower(const Instruction& it) {
     if (it.is_in(OpControlBarrier, OpMemoryBarrier)) return barrier(it);
@@ -54,10 +55,17 @@ class Subgroups : public Builder {
   /// naga takes a barrier's scope from the kinds of memory that it orders.
   Id barrier(const Instruction& it) {
     const Word known = MemorySemanticsUniformMemoryMask | MemorySemanticsWorkgroupMemoryMask |
-                           MemorySemanticsImageMemoryMask;
+                       MemorySemanticsImageMemoryMask;
     Word places = module.bits(it.operands.back()).value_or(0) & known;
     const bool waits = it.op == OpControlBarrier;
-    if (waits && module.bits(it[0]) == ScopeSubgroup) places |= MemorySemanticsSubgroupMemoryMask;
+    const bool of_subgroup = waits && module.bits(it[0]) == ScopeSubgroup;
+    if (on_lavapipe_) {
+      // Version 22.3 takes every barrier for the workgroup's, and abandons the subgroups that pass
+      // more of them than the first. Its lanes run in step, on a CPU whose memory is coherent.
+      if (!waits || of_subgroup) return 0;
+      places = known;
+    }
+    if (of_subgroup) places |= MemorySemanticsSubgroupMemoryMask;
     if (!waits && places == 0) return 0;
     if ((places & known) == 0) places |= MemorySemanticsWorkgroupMemoryMask;
     std::vector operands = {module.word(ScopeWorkgroup),
@@ -100,7 +108,8 @@ class Subgroups : public Builder {
     for (Word step = 0; step < 4; ++step) {
       const Word k = lowest ? 3 - step : step;
       const Id word = part(lanes, k);
-      const Id here = apply_bits(OpIAdd, call(lowest ? GLSLstd450FindILsb : GLSLstd450FindUMsb, {word}), Bits{32} * k);
+      const Id here = apply_bits(
+          OpIAdd, call(lowest ? GLSLstd450FindILsb : GLSLstd450FindUMsb, {word}), Bits{32} * k);
       found = select(resize(bool_, word), here, found);
     }
     return found;
@@ -108,7 +117,8 @@ class Subgroups : public Builder {
 
   Id exchange(const Instruction& it) {
     const Id value = to_number(it[1]);
-    if (it.op == OpGroupNonUniformBroadcastFirst) return emit(it.op, type_of(value), {it[0], value});
+    if (it.op == OpGroupNonUniformBroadcastFirst)
+      return emit(it.op, type_of(value), {it[0], value});
     Id index = resize(uint32, it[2]);
     Op op = it.op;
     if (op == OpGroupNonUniformQuadBroadcast) {
@@ -146,7 +156,8 @@ class Subgroups : public Builder {
                                        GLSLstd450SMax, GLSLstd450UMax, GLSLstd450FMax};
     constexpr Op bitwise[] = {OpBitwiseAnd, OpBitwiseOr, OpBitwiseXor};
     if (op < OpGroupNonUniformSMin) return in.apply(plain[op - OpGroupNonUniformIAdd], a, b);
-    if (op < OpGroupNonUniformBitwiseAnd) return in.call(extremes[op - OpGroupNonUniformSMin], {a, b});
+    if (op < OpGroupNonUniformBitwiseAnd)
+      return in.call(extremes[op - OpGroupNonUniformSMin], {a, b});
     return in.apply(bitwise[op - OpGroupNonUniformBitwiseAnd], a, b);
   }
 
@@ -164,7 +175,8 @@ class Subgroups : public Builder {
         const Id index = in.load(next);
         const Id value = in.emit(OpGroupNonUniformShuffle, type, {scope(), parameters[0], index});
         Id counts = holds(in, active, index);
-        counts = in.apply(OpLogicalAnd, counts, in.compare(OpUGreaterThanEqual, index, parameters[1]));
+        counts =
+            in.apply(OpLogicalAnd, counts, in.compare(OpUGreaterThanEqual, index, parameters[1]));
         counts = in.apply(OpLogicalAnd, counts, in.compare(OpULessThan, index, parameters[2]));
         const Id before = in.load(total);
         in.store(total, in.select(counts, step(in, op, before, value), before));
@@ -194,13 +206,14 @@ class Subgroups : public Builder {
                   emit(OpFunctionCall, type, {folding(op, type), value, start, end}));
   }
 
+  bool on_lavapipe_;
   std::map<std::pair<Op, Id>, Id> foldings_;
 };
 
 }  // namespace
 
-void lower_subgroups(Module& module) {
-  Subgroups subgroups(module);
+void lower_subgroups(Module& module, bool on_lavapipe) {
+  Subgroups subgroups(module, on_lavapipe);
   subgroups.rewrite([&](const Instruction& it) { return subgroups.lower(it); });
 }
 

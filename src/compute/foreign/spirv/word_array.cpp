@@ -1,40 +1,34 @@
 #include "compute/foreign/spirv/word_array.hpp"
 
-#include <algorithm>
+#include "compute/foreign/spirv/locks.hpp"
 
 namespace lanewise::detail::foreign::spirv {
 
 using namespace spv;
 
-std::vector<Id> relaxed(Module& module, Word space, Op op, Id pointer,
-                        const std::vector<Id>& values) {
-  const Id none = module.word(MemorySemanticsMaskNone);
-  std::vector operands = {
-      pointer, module.word(space == StorageClassWorkgroup ? ScopeWorkgroup : ScopeDevice), none};
-  if (op == OpAtomicCompareExchange) operands.push_back(none);
-  operands.insert(operands.end(), values.begin(), values.end());
-  return operands;
+Id declare_words(Module& module, Word space, std::uint64_t bytes) {
+  const Word stride = space == StorageClassUniform ? 16 : 4;
+  Instruction array{OpTypeRuntimeArray, 0, module.new_id(), {module.type(uint32, stride / 4)}};
+  if (space != StorageClassStorageBuffer) {
+    array.op = OpTypeArray;
+    array.operands.push_back(module.word(static_cast<Word>((bytes + stride - 1) / stride)));
+  }
+  const Id block = module.declare({OpTypeStruct, 0, module.new_id(), {module.declare(array)}});
+  module.decorate(array.id, DecorationArrayStride, stride);
+  module.decorate(block, DecorationBlock);
+  module.decorate(block, DecorationOffset, 0, 0);
+  return module.variable(space, block);
 }
 
 WordArray::WordArray(Builder& builder, Word space, Layout::Rule rule, std::uint64_t bytes,
-                     bool always_atomic)
+                     bool always_atomic, Id locks)
     : out_(builder),
       module_(builder.module),
       space_(space),
       layout_(module_, rule),
-      always_atomic_(always_atomic) {
-  const Word stride = space == StorageClassUniform ? 16 : 4;
-  Instruction array{OpTypeRuntimeArray, 0, module_.new_id(), {module_.type(uint32, stride / 4)}};
-  if (space != StorageClassStorageBuffer) {
-    array.op = OpTypeArray;
-    array.operands.push_back(module_.word(static_cast<Word>((bytes + stride - 1) / stride)));
-  }
-  const Id block = module_.declare({OpTypeStruct, 0, module_.new_id(), {module_.declare(array)}});
-  module_.decorate(array.id, DecorationArrayStride, stride);
-  module_.decorate(block, DecorationBlock);
-  module_.decorate(block, DecorationOffset, 0, 0);
-  variable_ = module_.variable(space, block);
-}
+      always_atomic_(always_atomic),
+      locks_(locks),
+      variable_(declare_words(module_, space, bytes)) {}
 
 Id WordArray::sum(Id a, Id b) { return a == 0 ? b : out_.apply(OpIAdd, a, b); }
 
@@ -77,6 +71,12 @@ Id WordArray::pointer_to(Id word) {
 }
 
 Id WordArray::apply(Op op, Id word, std::vector<Id> values) {
+  if (locks_ != 0 && op != OpAtomicLoad) {
+    Id& function = locked_[op];
+    if (function == 0) function = define_locked(out_, op, variable_, locks_);
+    values.resize(2, values[0]);
+    return out_.emit(OpFunctionCall, module_.type(uint32), {function, word, values[0], values[1]});
+  }
   return out_.emit(op, op == OpAtomicStore ? 0 : module_.type(uint32),
                    relaxed(module_, space_, op, pointer_to(word), values));
 }
@@ -118,7 +118,8 @@ void WordArray::patch(Id word, Id mask, Id bits) {
   apply(OpAtomicOr, word, {bits});
 }
 
-void WordArray::store_at(const Address& address, Id value, std::map<std::uint64_t, Patch>& patches) {
+void WordArray::store_at(const Address& address, Id value,
+                         std::map<std::uint64_t, Patch>& patches) {
   const Id type = address.placed.type;
   if (!module_[type].is_in(OpTypeBool, OpTypeFloat)) {
     for (Word k = 0; k < module_.part_count(type); ++k)
@@ -138,8 +139,9 @@ void WordArray::store_at(const Address& address, Id value, std::map<std::uint64_
     return;
   }
   const Word mask = (1U << 8 * size) - 1;
-  const Id bits = out_.apply(
-      OpShiftLeftLogical, out_.resize(uint32, out_.cast_scalars(unsigned_of_size(size), value)), shift);
+  const Id bits =
+      out_.apply(OpShiftLeftLogical,
+                 out_.resize(uint32, out_.cast_scalars(unsigned_of_size(size), value)), shift);
   if (address.bytes != 0)
     return patch(word, out_.apply(OpShiftLeftLogical, module_.word(mask), shift), bits);
   Patch& gathered = patches[address.fixed / 4];
@@ -160,50 +162,20 @@ void WordArray::store(const Origin& origin, Id value) {
   }
 }
 
-Id WordArray::swapping(Op op) {
-  if (swapping_.contains(op)) return swapping_[op];
-  const Id word = module_.type(uint32);
-  const bool is_whole = op == OpAtomicSMin || op == OpAtomicSMax;
-  const GLSLstd450 function = op == OpAtomicSMin      ? GLSLstd450SMin
-                              : op == OpAtomicSMax    ? GLSLstd450SMax
-                              : op == OpAtomicFMinEXT ? GLSLstd450FMin
-                                                      : GLSLstd450FMax;
-  const auto body = [&](Builder& in, const std::vector<Id>& parameters) {
-    const auto atomically = [&](Op which, const std::vector<Id>& values) {
-      const Id pointer = in.chain(variable_, {module_.word(0), parameters[0]});
-      return in.emit(which, word, relaxed(module_, space_, which, pointer, values));
-    };
-    const Id given = in.cast_scalars(is_whole ? int32 : float32, parameters[1]);
-    const Id seen = in.local(atomically(OpAtomicLoad, {}));
-    in.repeat([&] {
-      const Id expected = in.load(seen);
-      const Id old = in.cast(in.type_of(given), expected);
-      const Id made = op == OpAtomicFAddEXT ? in.apply(OpFAdd, old, given) : in.call(function, {old, given});
-      const Id found = atomically(OpAtomicCompareExchange, {in.cast(word, made), expected});
-      in.store(seen, found);
-      return in.compare(OpIEqual, found, expected);
-    });
-    return in.load(seen);
-  };
-  return swapping_[op] = out_.define(word, {word, word}, body);
-}
-
 Id WordArray::atomic(const Instruction& it, const Origin& origin, Id value) {
   const Address address = locate(origin);
   const DType scalar = module_.scalar(address.placed.type);
   if (size_of(scalar) != 4) {
     module_.refuse(std::string("an atomic operation on ") + to_string(scalar) + " in this place",
-                   "use 32 bits, or 64-bit integers in a plain array with no other view.");
+                   "use 32 bits; or 64-bit integers in a plain array, and no compare-and-swap.");
   }
   const Id type = module_.type(uint32);
   const Id word = spot_of(address).word;
   std::vector<Id> values;
   if (value != 0) values.push_back(out_.cast(type, value));
   if (it.op == OpAtomicCompareExchange) values.push_back(out_.cast(type, it[5]));
-  const bool swaps = it.op == OpAtomicSMin || it.op == OpAtomicSMax || it.op > OpAtomicXor;
-  const Id old = swaps ? out_.emit(OpFunctionCall, type, {swapping(it.op), word, values[0]})
-                       : apply(it.op, word, values);
-  return old == 0 ? 0 : out_.cast(it.type, old);
+  const Id old = apply(it.op, word, values);
+  return it.type == 0 ? 0 : out_.cast(it.type, old);
 }
 
 Id WordArray::length(const Origin& origin, Word member) {

@@ -8,10 +8,15 @@
 
 namespace lanewise::detail::foreign::spirv {
 
+/// A variable that holds a block of words. A storage buffer's has no stated length.
+Id declare_words(Module& module, Word space, std::uint64_t bytes);
+
 class WordArray {
  public:
-  /// A storage buffer has no stated size. With `always_atomic`, so is every load and store.
-  WordArray(Builder& builder, Word space, Layout::Rule rule, std::uint64_t bytes, bool always_atomic);
+  /// With `always_atomic`, every load and store is atomic. With a buffer of `locks`, every atomic
+  /// operation that writes takes one.
+  WordArray(Builder& builder, Word space, Layout::Rule rule, std::uint64_t bytes,
+            bool always_atomic, Id locks);
 
   Id variable() const { return variable_; }
 
@@ -51,20 +56,15 @@ class WordArray {
   Id load_at(const Address& address);
   void store_at(const Address& address, Id value, std::map<std::uint64_t, Patch>& patches);
   void patch(Id word, Id mask, Id bits);
-  /// A function that does this operation by swapping until no other lane has come between.
-  Id swapping(spv::Op op);
 
   Builder& out_;
   Module& module_;
   Word space_;
   Layout layout_;
   bool always_atomic_;
-  Id variable_ = 0;
-  std::map<spv::Op, Id> swapping_;
+  Id locks_;
+  Id variable_;
+  std::map<Op, Id> locked_;
 };
-
-/// The operands of an atomic operation that orders nothing else.
-std::vector<Id> relaxed(Module& module, Word space, spv::Op op, Id pointer,
-                        const std::vector<Id>& values);
 
 }  // namespace lanewise::detail::foreign::spirv
