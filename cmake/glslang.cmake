@@ -21,3 +21,8 @@ else()
   message(STATUS "Building without GLSL shaders")
 endif()
 lanewise_shader_reader(glsl ${LANEWISE_HAS_GLSLANG} ${glslang_libraries})
+if(LANEWISE_SANITIZE)
+  # glslang is built without RTTI.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/compute/foreign/glsl/compile.cpp PROPERTIES
+                              COMPILE_OPTIONS -fno-sanitize=vptr)
+endif()

@@ -20,7 +20,8 @@ COMPILER = "clang++-19"
 PARSERS = ["npy", "output_spec", "wgsl", "cuda", "spirv", "glsl", "cache"]
 SOURCES = [
     *(f"src/core/{name}.cpp" for name in ("element", "error", "format_numbers", "half", "hash")),
-    *(f"src/core/{name}.cpp" for name in ("number", "process", "shape", "stack")),
+    *(f"src/core/{name}.cpp" for name in ("cgroups", "float_mode", "number", "process")),
+    *("src/core/shape.cpp", "src/core/stack.cpp"),
     *("src/io/file.cpp", "src/io/npy_header.cpp", "src/compute/output_spec.cpp"),
     *(f"src/runtime/{name}.cpp" for name in ("disk_cache", "foreign_shader", "texture_format")),
     *("src/runtime/type_set.cpp", "src/compute/foreign/reflect.cpp", "src/compute/foreign/*/*.cpp"),
@@ -35,7 +36,7 @@ RULES = f"""
 rule compile
   command = {COMPILER} -std=c++20 -O1 -gline-tables-only {SANITIZE} -D_GLIBCXX_ASSERTIONS $
     -DLANEWISE_HAS_SPIRV_TOOLS -DLANEWISE_HAS_GLSLANG -Wno-deprecated-declarations $
-    -I../../include -I../../src -I../../tests -MD -MF $out.d -c $in -o $out
+    -I../../include -I../../src -I../../tests -MD -MF $out.d -c $in -o $out$more
   depfile = $out.d
 rule link
   command = {COMPILER} {SANITIZE} $in -lfmt $glslang -lSPIRV-Tools-opt -lSPIRV-Tools -o $out
@@ -51,7 +52,11 @@ def has_library(name: str) -> bool:
 def build() -> None:
     sources = [path.relative_to(ROOT) for name in SOURCES for path in sorted(ROOT.glob(name))]
     sources = [source for source in sources if source.name != "absent.cpp"]
-    steps = [f"build {source}.o: compile ../../{source}" for source in sources]
+    steps = []
+    for source in sources:
+        steps.append(f"build {source}.o: compile ../../{source}")
+        if source.parent.name == "glsl":  # glslang is built without RTTI.
+            steps.append("  more = $ -fno-sanitize=vptr")
     steps.append("build fuzzer: link " + " ".join(f"{source}.o" for source in sources))
     steps.append("  glslang = " + " ".join(f"-l{name}" for name in GLSLANG if has_library(name)))
     BUILD.mkdir(parents=True, exist_ok=True)

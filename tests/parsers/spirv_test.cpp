@@ -30,7 +30,8 @@ TEST(Spirv, SeedsDeclareWhatTheySay) {
   EXPECT_EQ(read_spirv(seeds[0]),
             "main: 0.0 x read 4; 1.1 Out write 4; unused 0.2 Out read 0; shared 0");
   EXPECT_EQ(read_spirv(seeds[1]), "main: 0.0  uniform 48; shared 208");
-  EXPECT_EQ(read_spirv(seeds[2]), "main: 0.0  uniform 48; shared 608");
+  EXPECT_EQ(read_spirv(seeds[2]), "main: shared 0");
+  EXPECT_EQ(read_spirv(seeds[3]), "main: 0.0  uniform 48; shared 608");
 }
 
 TEST(Spirv, NumbersPast31BitsAreRefused) {
@@ -41,10 +42,10 @@ TEST(Spirv, NumbersPast31BitsAreRefused) {
   };
   EXPECT_EQ(at("1", "2147483647"), "main: unused 1.2147483647  write 0; shared 0");
   EXPECT_EQ(at("0", "2147483648"), "SPIR-V shader \"main\" has the binding 2147483648.");
-  EXPECT_EQ(at("4294967295", "0"), "SPIR-V shader \"main\" has the descriptor set 4294967295.");
+  EXPECT_EQ(at("4294967295", "0"), "SPIR-V shader has the descriptor set 4294967295.");
   EXPECT_EQ(
       read_spirv(spirv_module("OpDecorate %c SpecId 4294967295", "%c = OpSpecConstant %uint 1")),
-      "SPIR-V shader has the constant id 4294967295.");
+      "SPIR-V shader \"main\" has the constant id 4294967295.");
 }
 
 TEST(Spirv, AnUnusedBufferWithoutABindingIsNotBindingZero) {

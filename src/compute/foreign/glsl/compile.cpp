@@ -138,7 +138,7 @@ std::set<std::string> find_unnumbered(glslang::TProgram& program) {
   return names;
 }
 
-Compiled compile_here(const ForeignShader& shader, const ShaderOptions& options) {
+Compiled compile_here(const ForeignShader& shader, const ShaderOptions& options, bool as_opengl) {
   // glslang 12's own versions of these two can give an int to an operation on a uint.
   std::string preamble =
       "#extension GL_GOOGLE_include_directive : enable\n"
@@ -158,7 +158,7 @@ Compiled compile_here(const ForeignShader& shader, const ShaderOptions& options)
   unit.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
   unit.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
   unit.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
-  unit.setEnvInputVulkanRulesRelaxed();
+  if (as_opengl) unit.setEnvInputVulkanRulesRelaxed();
   unit.setAutoMapBindings(true);
   unit.setAutoMapLocations(true);
   const auto rules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
@@ -190,9 +190,15 @@ Compiled compile(const ForeignShader& shader, const ShaderOptions& options) {
   [[maybe_unused]] static const bool ready = glslang::InitializeProcess();
   Compiled compiled;
   // glslang recurses along a sum, and takes several hundred bytes for each of its terms.
-  const std::size_t bytes = options.include.empty() ? shader.source.size() : most_bytes / 4;
-  on_new_thread(16 * stack_to_compile(std::min(bytes, most_bytes)),
-                [&] { compiled = compile_here(shader, options); });
+  const std::size_t bytes = shader.source.size() + (options.include.empty() ? 0 : most_bytes / 8);
+  on_new_thread(16 * stack_to_compile(std::min(bytes, most_bytes)), [&] {
+    // With OpenGL's declarations allowed, glslang 15 miscompiles a sampler made from parameters.
+    try {
+      compiled = compile_here(shader, options, false);
+    } catch (const CompileError&) {
+      compiled = compile_here(shader, options, true);
+    }
+  });
   return compiled;
 }
 

@@ -14,7 +14,7 @@ using namespace spv;
 
 constexpr std::uint64_t most_members = 1 << 20;
 constexpr std::uint64_t most_instructions = 1 << 20;
-constexpr std::uint64_t most_private_bytes = 256 << 10;
+constexpr std::uint64_t most_private_bytes = 64 << 10;
 constexpr std::uint64_t most_type_bytes = 1 << 30;  // naga aborts if it cannot lay a type out.
 
 struct Tree {

@@ -16,7 +16,7 @@ void check_types(Words instructions, const std::string& subject);
 void check_length(const Module& module, std::uint64_t instructions);
 /// Drivers inline every call.
 void check_calls(const Module& module);
-/// A driver on the CPU keeps each lane's variables on its stack.
+/// naga clears each lane's variables whole, and lavapipe takes minutes to compile that for 256 KiB.
 void check_variables(const Module& module);
 
 }  // namespace lanewise::detail::foreign::spirv

@@ -220,6 +220,12 @@ void specialise(Module& module, ForeignShader& shader) {
     return true;
   });
   settle_group_size(module);
+  // Newer validators refuse a negative index, even in code that the constants turn off.
+  for (Instruction& it : module.code) {
+    for (std::size_t k = 1; it.is_chain() && k < it.operands.size(); ++k) {
+      if (module.bits(it[k]).value_or(0) >> 63 != 0) it.operands[k] = module.word((1U << 31) - 1);
+    }
+  }
   std::erase_if(module.decorations, [](const Instruction& it) {
     return it.op == OpDecorate && (it[1] == DecorationSpecId ||
                                    (it[1] == DecorationBuiltIn && it[2] == BuiltInWorkgroupSize));
