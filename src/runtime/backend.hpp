@@ -19,6 +19,7 @@
 #include "lanewise/core/layout.hpp"
 #include "lanewise/core/sampler.hpp"
 #include "passes/target.hpp"
+#include "runtime/cuda_code.hpp"
 #include "runtime/foreign_shader.hpp"
 #include "runtime/gemm.hpp"
 
@@ -112,6 +113,8 @@ struct Queue : Resource {
   virtual void launch(Code& code, const Dispatch& dispatch) = 0;
   /// Only for code from `Backend::load_foreign`.
   virtual void launch_foreign(Code& /*code*/, const ForeignDispatch& /*dispatch*/) {}
+  /// Only for code from `Backend::load_cuda`. Each of `values` points to a parameter's bytes.
+  virtual void launch_cuda(Code& /*code*/, const std::uint32_t* /*grid*/, void** /*values*/) {}
   /// The buffer's rows have `TextureLayout::row_bytes`.
   virtual void copy_texels(DeviceTexture& /*texture*/, Place /*rows*/, bool /*into_texture*/) {}
   virtual void zero(Place target, std::size_t bytes) = 0;
@@ -189,6 +192,14 @@ struct Backend : Resource {
   virtual std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) = 0;
   /// Compiles a user's shader, or returns null if the device does not speak its language.
   virtual std::unique_ptr<Code> load_foreign(const ForeignShader& /*shader*/) { return nullptr; }
+  /// Those to try on a user's CUDA C++, in order. None if the device does not speak it.
+  virtual std::vector<CudaCompiler> cuda_compilers() { return {}; }
+  /// Throws `Unsupported` if the kernel cannot have that block, or that much shared memory.
+  virtual std::unique_ptr<Code> load_cuda(const CudaEntry& /*entry*/) { return nullptr; }
+  /// The memory of a `__constant__` or `__device__` variable, which lives as long as the code.
+  virtual std::unique_ptr<Memory> find_variable(Code& /*code*/, const std::string& /*symbol*/) {
+    return nullptr;
+  }
   /// Zeros, or null if the device has no textures. Throws `Unsupported` past its limits.
   virtual std::unique_ptr<DeviceTexture> create_texture(const TextureLayout& /*layout*/) {
     return nullptr;

@@ -1,5 +1,7 @@
 #include "runtime/code_cache.hpp"
 
+#include <algorithm>
+
 #include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "core/stack.hpp"
@@ -7,13 +9,10 @@
 #include "runtime/disk_cache.hpp"
 
 namespace lanewise::detail {
-namespace {
 
 std::size_t memory_to_compile(std::size_t source_bytes) {
   return (std::size_t{16} << 20) + 128 * source_bytes;
 }
-
-}  // namespace
 
 std::shared_ptr<Code> CodeCache::get(const ir::Program& program, const std::string& source) {
   const Hash key = hash_of(device_.backend->compiler_id + '\n' + source);
@@ -29,6 +28,20 @@ std::shared_ptr<Code> CodeCache::get(const ForeignShader& shader) {
     ++compilations_;
     return device_.backend->load_foreign(shader);
   });
+}
+
+std::shared_ptr<Code> CodeCache::get(const CudaEntry& entry, bool has_variables) {
+  std::uint64_t owner = 0;
+  if (has_variables) {
+    constexpr std::size_t weight = 32;  // Variables can be large, so these are dropped sooner.
+    const std::lock_guard lock(mutex_);
+    owner = ++unshared_;
+    next_sweep_ -= std::min(next_sweep_, weight);
+  }
+  const auto [x, y, z] = entry.block;
+  return find_or_make(hash_of(fmt::format("{} {} {} {} {} {} {}", hash_of(entry.image).hex(),
+                                          entry.symbol, x, y, z, entry.shared_bytes, owner)),
+                      [&] { return device_.backend->load_cuda(entry); });
 }
 
 std::shared_ptr<Code> CodeCache::find_or_make(const Hash& key,
@@ -50,7 +63,6 @@ std::unique_ptr<Code> CodeCache::build(const ir::Program& program, const std::st
   Backend& backend = *device_.backend;
   const bool uses_disk = !backend.compiler_id.empty();
   const std::string name = program.describe();
-  // Compilers and linkers abort when they cannot allocate.
   require_host_room(memory_to_compile(source.size()));
   if (const std::optional<std::string> stored = uses_disk ? read_cache_entry(key) : std::nullopt) {
     const HostSpan span("cache", name);

@@ -13,6 +13,9 @@ namespace lanewise::detail {
 
 class DeviceState;
 
+/// What to ask of `require_host_room` first: compilers and linkers abort when they cannot allocate.
+std::size_t memory_to_compile(std::size_t source_bytes);
+
 class CodeCache {
  public:
   explicit CodeCache(DeviceState& device) : device_(device) {}
@@ -21,6 +24,8 @@ class CodeCache {
   std::shared_ptr<Code> get(const ir::Program& program, const std::string& source);
   /// The code for a user's shader, or null if the device does not speak its language.
   std::shared_ptr<Code> get(const ForeignShader& shader);
+  /// The code for a user's CUDA C++. If it `has_variables`, it is shared with no other caller.
+  std::shared_ptr<Code> get(const CudaEntry& entry, bool has_variables);
 
   /// How often the compiler has run.
   int compilations() const { return compilations_; }
@@ -36,6 +41,7 @@ class CodeCache {
   std::mutex mutex_;
   std::map<Hash, std::shared_ptr<Code>> loaded_;
   std::size_t next_sweep_ = 1024;
+  std::uint64_t unshared_ = 0;
   std::atomic<int> compilations_ = 0;
 };
 

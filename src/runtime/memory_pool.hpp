@@ -78,6 +78,8 @@ class Allocation {
   Birth birth = Birth::now();
   /// Only a graph that has not been launched yet writes it.
   std::atomic<bool> awaits_graph = false;
+  /// Even unordered work keeps order on it: it stands for memory that the user cannot order.
+  bool is_always_ordered = false;
 };
 
 /// An allocation that a piece of work uses.

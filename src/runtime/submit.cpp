@@ -73,7 +73,7 @@ Submission::Submission(ThreadChoice::Route route, std::span<const Touch> touches
     if (touch.writes && route.ordered) {
       while (const int downloads = allocation.downloads) allocation.downloads.wait(downloads);
     }
-    stream.touch(*allocation.block, touch.writes, route.ordered);
+    stream.touch(*allocation.block, touch.writes, route.ordered || allocation.is_always_ordered);
   }
 }
 

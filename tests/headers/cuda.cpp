@@ -33,6 +33,8 @@ static_assert(event_disable_timing == CU_EVENT_DISABLE_TIMING);
 static_assert(host_alloc_portable_and_mapped ==
               (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
 static_assert(capture_mode_relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
+static_assert(function_max_threads == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+static_assert(function_static_shared == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 static_assert(function_max_dynamic_shared == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 static_assert(+threads_per_block == +CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 static_assert(+multiprocessors == +CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);

@@ -27,6 +27,8 @@ static_assert(cuda::event_disable_timing == hipEventDisableTiming);
 static_assert(cuda::host_alloc_portable_and_mapped ==
               (hipHostMallocPortable | hipHostMallocMapped));
 static_assert(cuda::capture_mode_relaxed == hipStreamCaptureModeRelaxed);
+static_assert(cuda::function_max_threads == HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+static_assert(cuda::function_static_shared == HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
 static_assert(copy_any_direction == hipMemcpyDefault);
 static_assert(+threads_per_block == +hipDeviceAttributeMaxThreadsPerBlock);
 static_assert(+multiprocessors == +hipDeviceAttributeMultiprocessorCount);

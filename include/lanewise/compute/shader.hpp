@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -39,6 +40,12 @@ struct BindingKey {
 
 /// What is bound: an array on a device, a texture, a sampler, a number, or else bytes on the host.
 struct BoundData {
+  /// A copy of a small struct, for which nothing need be allocated.
+  struct Small {
+    std::array<std::byte, 120> bytes;
+    std::size_t size;
+  };
+
   std::optional<ArrayRef> array = {};  // With any strides.
   std::shared_ptr<TextureState> texture = {};
   std::optional<Sampler> sampler = {};
@@ -47,9 +54,12 @@ struct BoundData {
   std::vector<std::byte> owned = {};
   std::optional<DType> type = {};   // Of a number, or of the host's elements if they are scalars.
   std::optional<Shape> shape = {};  // Of a `HostView`.
+  std::optional<Small> small = {};
+  bool is_null = false;  // For a pointer in CUDA.
 
   std::span<const std::byte> bytes() const {
     if (number) return std::as_bytes(std::span(&number->bits, 1)).first(size_of(number->type));
+    if (small) return std::span(small->bytes).first(small->size);
     return owned.empty() ? borrowed : owned;
   }
 };
@@ -83,8 +93,16 @@ BoundData bound_data(const T& value) {
     return {.sampler = value};
   } else if constexpr (Scalar<T>) {
     return {.number = value, .type = dtype_of<T>};
+  } else if constexpr (std::is_enum_v<T> && !std::is_same_v<T, std::byte>) {
+    return bound_data(static_cast<std::underlying_type_t<T>>(value));
+  } else if constexpr (std::is_null_pointer_v<T>) {
+    return {.is_null = true};
   } else if constexpr (HostRange<const T>) {
     return borrow(value.data(), value.size());
+  } else if constexpr (sizeof(T) <= sizeof(BoundData::Small::bytes)) {
+    BoundData data{.small = BoundData::Small{{}, sizeof(T)}};
+    std::memcpy(data.small->bytes.data(), borrow(&value, 1).borrowed.data(), sizeof(T));
+    return data;
   } else {
     const BoundData data = borrow(&value, 1);
     return {.owned = {data.borrowed.begin(), data.borrowed.end()}};
@@ -112,7 +130,7 @@ class Xyz {
 
 /// `{binding, data}`, `{{group, binding}, data}` or `{"name", data}`. The data is a `Buffer`, a
 /// `Tensor`, a `Texture` or a `Sampler`; or for what is only read, a host value or container. A
-/// container must outlive the call that takes it.
+/// container must outlive the call that takes it. A pointer in CUDA also takes `nullptr`.
 class ShaderArgument {
  public:
   template <class T>

@@ -1,5 +1,7 @@
 #include "backends/cuda/compiler.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <memory>
 
@@ -27,9 +29,14 @@ int Compiler::architecture_for(int capability) const {
 }
 
 std::string Compiler::compile(const std::string& source,
-                              const std::vector<std::string>& options) const {
+                              const std::vector<std::string>& options, std::span<const Header> headers) const {
+  std::vector<const char*> names, texts;
+  for (const Header& header : headers) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
   Handle program = nullptr;
-  if (create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != success) {
+  if (create(&program, source.c_str(), source_name, static_cast<int>(headers.size()), texts.data(), names.data()) != success) {
     throw OutOfMemory("the GPU's compiler could not start.", "free some host memory.");
   }
   const std::unique_ptr<Handle, Status (*)(Handle*)> owner(&program, destroy);
@@ -49,7 +56,7 @@ std::string Compiler::compile(const std::string& source,
     throw OutOfMemory("the GPU's compiler ran out of memory.", "free some host memory.");
   if (status != success) {
     std::vector<std::string> fewer = options;
-    if (std::erase(fewer, dispensable_option) != 0) return compile(source, fewer);
+    if (std::erase(fewer, dispensable_option) != 0) return compile(source, fewer, headers);
     const std::string text = fetch(log_size, log);
     throw CompileError(
         fmt::format("the GPU's compiler, version {}.{}, failed:\n{}", major, minor,
@@ -59,6 +66,11 @@ std::string Compiler::compile(const std::string& source,
   const bool is_virtual = std::ranges::any_of(
       options, [](const std::string& option) { return option.starts_with(virtual_architecture); });
   return is_virtual ? fetch(ptx_size, ptx) : fetch(binary_size, binary);
+}
+
+std::string Compiler::path() const {
+  Dl_info info{};
+  return dladdr(reinterpret_cast<void*>(run), &info) != 0 ? info.dli_fname : "";
 }
 
 Compiler load_nvrtc(int newest_major) {
@@ -89,10 +101,6 @@ std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability)
   // Leaves out built-in declarations that generated code never uses, which shortens a compilation.
   if (compiler.major * 100 + compiler.minor >= 1204) options.emplace_back("--minimal");
   return options;
-}
-
-std::vector<std::string> nvrtc_foreign_options(const Compiler& compiler, int capability) {
-  return {architecture_option(compiler, capability), "--std=c++17"};
 }
 
 }  // namespace lanewise::detail::cuda

@@ -1,6 +1,7 @@
 // A run-time compiler with NVRTC's interface. It needs no GPU.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,12 @@ namespace lanewise::detail::cuda {
   X(list_architectures, nvrtcGetSupportedArchs, (int*))
 // clang-format on
 
+/// A header that is in memory. It hides any file of its name.
+struct Header {
+  const char* name;
+  const char* text;
+};
+
 struct Compiler {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration.
 #define LANEWISE_COMPILER_MEMBER(member, symbol, parameters) Status(*member) parameters = nullptr;
@@ -39,13 +46,18 @@ struct Compiler {
   std::vector<int> architectures;
   /// An option that only saves time, and that some versions refuse. They get the others.
   std::string dispensable_option;
+  /// The name that it is given for the source. Quoted includes are looked for beside it.
+  const char* source_name = "kernel.cu";
 
   /// The newest of `architectures` whose code can serve a GPU, or 0.
   int architecture_for(int capability) const;
 
   /// Machine code, which a driver older than the compiler can load too; or PTX, if the options name
   /// a virtual architecture. Throws `CompileError` with the compiler's log.
-  std::string compile(const std::string& source, const std::vector<std::string>& options) const;
+  std::string compile(const std::string& source, const std::vector<std::string>& options,
+ std::span<const Header> headers = {}) const;
+  /// The file that it was loaded from.
+  std::string path() const;
 };
 
 /// The newest NVRTC whose major version is at most `newest_major`.
@@ -54,7 +66,5 @@ Compiler load_nvrtc(int newest_major = 13);
 /// The options for generated kernels, on a GPU of a compute capability such as 90. One that is
 /// newer than the compiler gets PTX, which its driver finishes.
 std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability);
-/// The options for a user's CUDA C++, which keeps NVRTC's defaults.
-std::vector<std::string> nvrtc_foreign_options(const Compiler& compiler, int capability);
 
 }  // namespace lanewise::detail::cuda

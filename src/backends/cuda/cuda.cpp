@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/foreign_compilers.hpp"
 #include "backends/cuda/gpu_backend.hpp"
 #include "backends/device_files.hpp"
 #include "core/report.hpp"
@@ -74,10 +75,11 @@ Candidate describe_nvidia_gpu(const cuda::Driver& driver, int driver_version, in
                            cuda::nvrtc_options(compiler, capability),
                            &c_family::cuda_dialect,
                            cuda_target(),
-                           cuda::nvrtc_foreign_options(compiler, capability)};
+                           [=] { return cuda::foreign_compilers(compiler, capability); },
+ info.limits.shared_bytes};
   gpu.newest_cublas = toolkit;
   gpu.target.resident_groups = 16 * identity.ask(cuda::multiprocessors);
-  return {info, [gpu] { return cuda::open_gpu(gpu); }};
+  return cuda::offer_gpu(info, gpu);
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ inline constexpr int capture_mode_relaxed = 2;
 inline constexpr int capture_status_none = 0;
 inline constexpr unsigned object_no_destructor_sync = 1;
 inline constexpr unsigned graph_object_move = 1;
+inline constexpr int function_max_threads = 0;
+inline constexpr int function_static_shared = 1;
 inline constexpr int function_max_dynamic_shared = 8;
 
 /// Values of `CUdevice_attribute`.
@@ -70,6 +72,8 @@ enum Attribute : std::uint8_t {
   X(module_load, cuModuleLoadData, (Handle*, const void*))                                         \
   X(module_unload, cuModuleUnload, (Handle))                                                       \
   X(module_function, cuModuleGetFunction, (Handle*, Handle, const char*))                          \
+  X(module_variable, cuModuleGetGlobal_v2, (Address*, std::size_t*, Handle, const char*))          \
+  X(function_get, cuFuncGetAttribute, (int*, int, Handle))                                         \
   X(function_set, cuFuncSetAttribute, (Handle, int, int))                                          \
   X(launch, cuLaunchKernel, (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
                              unsigned, Handle, void**, void**))                                    \

@@ -1,6 +1,7 @@
 #include "backends/cuda/gpu_backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/queue.hpp"
@@ -11,6 +12,8 @@ namespace lanewise::detail::cuda {
 namespace {
 
 constexpr std::size_t most_parameter_bytes = 4096;
+
+std::atomic<const GpuDescription*> first_listed = nullptr;
 
 Context retain_context(const GpuDescription& gpu) {
   Context context{*gpu.driver, nullptr};
@@ -83,14 +86,42 @@ class GpuBackend : public Backend {
   }
 
   std::unique_ptr<Code> load(const std::string& binary, const ir::Program& program) override {
-    auto module =
-        std::make_unique<GpuModule>(context_, binary, c_family::entry_name,
-                                    c_family::dynamic_shared_bytes(program, *gpu_.dialect));
+    auto module = std::make_unique<GpuModule>(context_, binary, c_family::entry_name);
+    module->reserve_shared(c_family::dynamic_shared_bytes(program, *gpu_.dialect));
     module->block[0] = program.hardware_lanes;
     for (const ir::Array& array : program.arrays) {
       if (array.binding >= 0) module->bindings.push_back(array.binding);
     }
     return module;
+  }
+
+  std::vector<CudaCompiler> cuda_compilers() override { return gpu_.foreign_compilers(); }
+
+  std::unique_ptr<Code> load_cuda(const CudaEntry& entry) override {
+    auto module = std::make_unique<GpuModule>(context_, entry.image, entry.symbol.c_str());
+    const auto [x, y, z] = entry.block;
+    if (const unsigned most = module->ask(function_max_threads); x * y * z > most) {
+      throw Unsupported(
+          fmt::format("{} has a block of {} threads, and its __launch_bounds__, or the registers "
+                      "that it uses, allow {}.",
+                      entry.description, x * y * z, most),
+          "use a smaller block, or give it __launch_bounds__ of that size.");
+    }
+    const int fixed = module->ask(function_static_shared);
+    if (entry.shared_bytes > gpu_.shared_bytes - fixed) {
+      throw Unsupported(
+          fmt::format("{} asks for {} bytes of shared memory beside the {} that it declares, and "
+                      "the GPU allows {} in all.",
+                      entry.description, entry.shared_bytes, fixed, gpu_.shared_bytes),
+          "lower shared_bytes.");
+    }
+    module->reserve_shared(entry.shared_bytes);
+    std::ranges::copy(entry.block, module->block);
+    return module;
+  }
+
+  std::unique_ptr<Memory> find_variable(Code& code, const std::string& symbol) override {
+    return static_cast<GpuModule&>(code).find_variable(symbol);
   }
 
   std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override {
@@ -142,8 +173,15 @@ std::vector<Candidate> list_gpus(int count, const std::function<Candidate(int)>&
   return missing(message.substr(0, message.find(".\nFix")), fix, true);
 }
 
-std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu) {
-  return std::make_unique<GpuBackend>(gpu);
+Candidate offer_gpu(const DeviceInfo& info, const GpuDescription& gpu) {
+  static const GpuDescription* const first = new GpuDescription(gpu);
+  first_listed = first;
+  return {info, [gpu] { return std::make_unique<GpuBackend>(gpu); }};
+}
+
+std::vector<CudaCompiler> compilers_of_listed_gpu() {
+  const GpuDescription* const gpu = first_listed;
+  return gpu != nullptr ? gpu->foreign_compilers() : std::vector<CudaCompiler>();
 }
 
 }  // namespace lanewise::detail::cuda

@@ -15,7 +15,8 @@ struct GpuDescription {
   std::vector<std::string> options;
   const c_family::Dialect* dialect;
   Target target;
-  std::vector<std::string> foreign_options = {};  // Empty if it does not speak CUDA C++.
+  std::function<std::vector<CudaCompiler>()> foreign_compilers;
+  std::int64_t shared_bytes;  // The most that a block can have.
   int newest_cublas = 0;  // The last major version of cuBLASLt that can serve it, if any can.
 };
 
@@ -27,6 +28,10 @@ DeviceInfo describe_gpu(std::string name, const Identity& identity, int shared_b
 std::vector<Candidate> list_gpus(int count, const std::function<Candidate(int)>& describe,
                                  const Missing& missing, const char* fix);
 
-std::unique_ptr<Backend> open_gpu(const GpuDescription& gpu);
+/// Lists a GPU that can be used.
+Candidate offer_gpu(const DeviceInfo& info, const GpuDescription& gpu);
+
+/// The compilers of the first GPU that has been listed, if any has. It starts no driver.
+std::vector<CudaCompiler> compilers_of_listed_gpu();
 
 }  // namespace lanewise::detail::cuda

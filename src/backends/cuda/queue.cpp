@@ -37,14 +37,15 @@ void GpuQueue::launch(Code& code, const Dispatch& dispatch) {
   // The driver reads as many bytes as each parameter has, and the low ones come first.
   for (std::size_t k = 0; k < dispatch.uniforms.size(); ++k)
     parameters_[pointers + k] = const_cast<Bits*>(&dispatch.uniforms[k]);
-  start(module, dispatch.geometry.grid);
+  GpuQueue::launch_cuda(code, dispatch.geometry.grid, parameters_.data());
 }
 
-void GpuQueue::start(const GpuModule& module, const std::uint32_t* grid) {
+void GpuQueue::launch_cuda(Code& code, const std::uint32_t* grid, void** values) {
+  const auto& module = static_cast<GpuModule&>(code);
   const auto [x, y, z] = module.block;
   context_.driver.check(
       Current(context_)->launch(module.function, grid[0], grid[1], grid[2], x, y, z,
-                                module.shared_bytes, stream_, parameters_.data(), nullptr),
+                                module.shared_bytes, stream_, values, nullptr),
       "launch a kernel");
 }
 

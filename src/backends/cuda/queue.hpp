@@ -15,6 +15,7 @@ class GpuQueue : public Queue {
   ~GpuQueue() override;
 
   void launch(Code& code, const Dispatch& dispatch) override;
+  void launch_cuda(Code& code, const std::uint32_t* grid, void** values) override;
   void zero(Place target, std::size_t bytes) override;
   void copy(Place target, Place source, std::size_t bytes) override;
   void upload(Place target, const void* source, std::size_t bytes) override;
@@ -28,8 +29,6 @@ class GpuQueue : public Queue {
   void* native_handle() override { return stream_; }
 
  private:
-  void start(const GpuModule& module, const std::uint32_t* grid);
-
   const Context& context_;
   StagingRing& ring_;
   Handle stream_ = nullptr;

@@ -64,17 +64,38 @@ double GpuEvent::seconds_since(Fence& earlier) {
   return milliseconds / 1e3;
 }
 
-GpuModule::GpuModule(const Context& context, const std::string& binary, const char* entry,
-                     std::int64_t dynamic_shared_bytes)
-    : shared_bytes(static_cast<unsigned>(dynamic_shared_bytes)), context_(context) {
+GpuModule::GpuModule(const Context& context, const std::string& binary, const char* entry)
+    : context_(context) {
   const Unhindered driver(context);
   driver->check(driver->module_load(&module_, binary.data()), "load a kernel");
-  Status status = driver->module_function(&function, module_, entry);
-  if (status == success && shared_bytes != 0)
-    status =
-        driver->function_set(function, function_max_dynamic_shared, static_cast<int>(shared_bytes));
+  const Status status = driver->module_function(&function, module_, entry);
   if (status != success) driver->module_unload(module_);
   driver->check(status, "prepare a kernel");
+}
+
+int GpuModule::ask(int attribute) const {
+  int value = 0;
+  context_.driver.check(Unhindered(context_)->function_get(&value, attribute, function),
+                        "describe a kernel");
+  return value;
+}
+
+void GpuModule::reserve_shared(std::int64_t bytes) {
+  shared_bytes = static_cast<unsigned>(bytes);
+  if (bytes == 0) return;
+  context_.driver.check(Unhindered(context_)->function_set(function, function_max_dynamic_shared,
+                                                           static_cast<int>(bytes)),
+                        "prepare a kernel");
+}
+
+std::unique_ptr<Memory> GpuModule::find_variable(const std::string& symbol) const {
+  auto memory = std::make_unique<Memory>();
+  Address address = 0;
+  context_.driver.check(
+      Unhindered(context_)->module_variable(&address, &memory->bytes, module_, symbol.c_str()),
+      "find a kernel's variable");
+  memory->address = address;
+  return memory;
 }
 
 GpuModule::~GpuModule() { Unhindered(context_)->module_unload(module_); }

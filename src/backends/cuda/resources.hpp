@@ -45,12 +45,16 @@ class GpuEvent : public Fence {
 
 class GpuModule : public Code {
  public:
-  GpuModule(const Context& context, const std::string& binary, const char* entry,
-            std::int64_t dynamic_shared_bytes);
+  GpuModule(const Context& context, const std::string& binary, const char* entry);
   ~GpuModule() override;
 
+  int ask(int attribute) const;
+  /// Gives every launch this much dynamic shared memory.
+  void reserve_shared(std::int64_t bytes);
+  std::unique_ptr<Memory> find_variable(const std::string& symbol) const;
+
   Handle function = nullptr;
-  unsigned shared_bytes;
+  unsigned shared_bytes = 0;
   unsigned block[3] = {1, 1, 1};
   std::vector<int> bindings;  // Of the kernel's pointers, in order.
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <glob.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <mutex>
 
 #include "core/library.hpp"
@@ -10,6 +12,8 @@
 
 namespace lanewise::detail::cuda {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct PackageFolders {
   std::mutex mutex;
@@ -57,6 +61,46 @@ std::vector<std::string> toolkit_paths(const ToolkitLibrary& library, int newest
     }
   }
   return candidates;
+}
+
+ToolkitFiles find_toolkit_files(const std::string& nvrtc_path, int major) {
+  // The loaded NVRTC's own installation comes first, and then any other of its major version.
+  std::vector<std::string> libraries = toolkit_paths({"nvrtc", "cuda_nvrtc", major}, major);
+  libraries.front() = nvrtc_path;
+  ToolkitFiles files;
+  std::error_code error;
+  const std::string chosen = environment("LANEWISE_NVCC");
+  const auto try_nvcc = [&](const fs::path& path) {
+    if (files.nvcc.empty() && is_regular_file(path, error)) files.nvcc = canonical(path, error);
+  };
+  const auto try_headers = [&](const fs::path& folder, const char* sign) {
+    if (!exists(folder / sign, error)) return;
+    const std::string real = canonical(folder, error);
+    if (std::ranges::count(files.include, real) == 0) files.include.push_back(real);
+  };
+  try_nvcc(chosen);
+  for (const std::string& library : libraries) {
+    const fs::path root = fs::canonical(library, error).parent_path().parent_path();
+    if (error) continue;
+    // Debian's libraries are one folder deeper, and the toolkit's own two, in targets/.
+    for (const char* up : {".", "..", "../.."}) {
+      if (chosen.empty()) try_nvcc(root / up / "bin/nvcc");
+    }
+    if (!files.include.empty()) continue;
+    for (const char* folder : {"include", "../include", "../cuda_runtime/include"})
+      try_headers(root / folder, "cuda_fp16.h");
+    if (files.include.empty()) continue;
+    try_headers(root / "include/cccl", "cuda");
+    for (const char* wheel : {"cuda_cccl", "cuda_nvcc", "curand"})
+      try_headers(root / ".." / wheel / "include", ".");
+  }
+  return files;
+}
+
+std::string stamp_of(const std::string& path) {
+  std::error_code error;
+  return fmt::format("{} {} {}", fs::canonical(path, error).string(), fs::file_size(path, error),
+                     fs::last_write_time(path, error).time_since_epoch().count());
 }
 
 void set_package_folders(std::vector<std::string> folders) {

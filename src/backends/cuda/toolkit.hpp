@@ -19,6 +19,16 @@ inline constexpr ToolkitLibrary cublas_library = {"cublasLt", "cublas", 12};
 /// Sonames and paths, the newest version first.
 std::vector<std::string> toolkit_paths(const ToolkitLibrary& library, int newest_major);
 
+/// What goes with an NVRTC, as far as it is installed.
+struct ToolkitFiles {
+  std::vector<std::string> include;
+  std::string nvcc;
+};
+ToolkitFiles find_toolkit_files(const std::string& nvrtc_path, int major);
+
+/// A file's real path, size and time, which tell one release of a compiler from another.
+std::string stamp_of(const std::string& path);
+
 /// Tells where Python imports packages from. Call it before devices are listed.
 void set_package_folders(std::vector<std::string> folders);
 

@@ -17,6 +17,7 @@
   X(event_synchronize, hipEventSynchronize) X(event_elapsed, hipEventElapsedTime)                  \
   X(module_load, hipModuleLoadData) X(module_unload, hipModuleUnload)                              \
   X(module_function, hipModuleGetFunction) X(launch, hipModuleLaunchKernel)                        \
+  X(module_variable, hipModuleGetGlobal) X(function_get, hipFuncGetAttribute)                      \
   X(capture_begin, hipStreamBeginCapture) X(capture_end, hipStreamEndCapture)                      \
   X(graph_instantiate, hipGraphInstantiateWithFlags) X(graph_destroy, hipGraphDestroy)             \
   X(graph_launch, hipGraphLaunch) X(graph_exec_destroy, hipGraphExecDestroy)

@@ -6,6 +6,7 @@
 
 #include "backends/cuda/gpu_backend.hpp"
 #include "backends/device_files.hpp"
+#include "backends/hip/foreign_compilers.hpp"
 #include "backends/hip/functions.hpp"
 #include "core/report.hpp"
 
@@ -33,9 +34,11 @@ Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& com
                            compiler,
                            hip::hiprtc_options(architecture),
                            &c_family::hip_dialect,
-                           hip_target(wavefront)};
+                           hip_target(wavefront),
+[=] { return hip::foreign_compilers(compiler, architecture); },
+ info.limits.shared_bytes};
   gpu.target.resident_groups = 16 * identity.ask(hip::multiprocessors);
-  return {info, [gpu] { return cuda::open_gpu(gpu); }};
+  return cuda::offer_gpu(info, gpu);
 }
 
 }  // namespace
