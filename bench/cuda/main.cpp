@@ -9,6 +9,7 @@ int main() try {
   const bench::RawCuda raw(device);
   std::printf("version\tNVRTC\t%d.%d\n", raw.compiler.major, raw.compiler.minor);
   bench::measure_runtime(device, raw);
+  bench::measure_foreign(device, raw);
   bench::measure_kernels(device, raw);
   return 0;
 } catch (const std::exception& error) {

@@ -59,6 +59,7 @@ class RawCuda {
   int capability;
 };
 
+void measure_foreign(const Device& device, const RawCuda& raw);
 void measure_kernels(const Device& device, const RawCuda& raw);
 void measure_runtime(const Device& device, const RawCuda& raw);
 

@@ -35,6 +35,9 @@ ROWS = {
     "N-body in shared tiles, 135,001 bodies": by_hand("n-body", 1.05, "the same in CUDA"),
     "Histogram of 2^28 bytes": by_hand("histogram", 1.05, "the same in CUDA"),
     "A launch": by_hand("launch", 1.15, "`cuLaunchKernel`"),
+    "A launch of CUDA C++ as a `Shader`": by_hand("foreign launch", 1.1, "`cuLaunchKernel`"),
+    "CUDA C++ bound by memory": Ratio("foreign heat", ["cupy"], 1.02),
+    "CUDA C++ bound by arithmetic": Ratio("foreign series", ["cupy"], 1.02),
     "A graph of 100 launches": by_hand("graph", 1.1, "a raw graph"),
     "A first launch": Ratio("first launch", ["nvrtc"], 1.25, peer_title="NVRTC alone"),
     "The same, against plain CUDA": Ratio(

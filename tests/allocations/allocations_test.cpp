@@ -38,5 +38,19 @@ TEST_P(Allocations, AWarmLaunchMakesNoneEvenWithNewSizesAndValues) {
   EXPECT_EQ(allocations, before);
 }
 
+TEST_P(Allocations, NorDoesALaunchOfCuda) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "this device does not promise it";
+  const Shader shader = Shader::cuda("__global__ void f(int n, float dt, int2 at, float4* x) {}");
+  struct At {
+    int x, y;
+  };
+  const Buffer<float> x(device(), 4);
+  const auto launch = [&](int n) { shader.launch(n, {{0, n}, {1, 0.5}, {2, At{n, n}}, {3, x}}); };
+  for (int n = 1; n <= 20; ++n) launch(n);
+  const int before = allocations;
+  for (int n = 21; n <= 100; ++n) launch(n);
+  EXPECT_EQ(allocations, before);
+}
+
 }  // namespace
 }  // namespace lanewise::tests

@@ -22,7 +22,7 @@ add_test(NAME stress.cache COMMAND stress_tests --gtest_filter=Killed.*)
 
 add_library(pretend_cuda MODULE pretend_cuda.cpp)
 target_link_libraries(pretend_cuda PRIVATE lanewise_settings)
-add_test(NAME stress.pretend_cuda COMMAND stress_tests --gtest_filter=Failures.*/cuda)
+add_test(NAME stress.pretend_cuda COMMAND stress_tests --gtest_filter=Failures.*/cuda:PretendShaders.*)
 set_tests_properties(stress.pretend_cuda PROPERTIES ENVIRONMENT
                      LANEWISE_CUDA_DRIVER=$<TARGET_FILE:pretend_cuda>)
 

@@ -1,6 +1,8 @@
 // A stand-in for libcuda, so that the backend's own code is tested where there is no GPU. Memory is
-// the host's, copies are real, and kernels do nothing. The variables PRETEND_CUDA_START,
+// the host's, copies are real, and kernels do nothing unless a test stands in. The variables PRETEND_CUDA_START,
 // PRETEND_CUDA_VERSION and PRETEND_CUDA_CAPABILITY change what it tells of itself.
+#include "pretend_cuda.hpp"
+
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -9,6 +11,7 @@
 #include "backends/cuda/driver.hpp"
 
 using namespace lanewise::detail::cuda;
+using namespace lanewise::tests;
 
 namespace {
 
@@ -51,7 +54,10 @@ void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 extern "C" {
 // For the tests to read.
 int pretend_launches = 0;
+int pretend_waits = 0;
 char pretend_last_image[64] = {};
+// For them to set.
+const PretendKernel* pretend_kernel = nullptr;
 
 Status cuInit(unsigned) { return setting("PRETEND_CUDA_START", success); }
 Status cuDriverGetVersion(int* version) {
@@ -104,7 +110,10 @@ Status cuMemcpyAsync(Address target, Address source, std::size_t bytes, Handle s
 Status cuStreamCreate(Handle* stream, unsigned) { return give(stream, new Stream); }
 Status cuStreamDestroy_v2(Handle stream) { return destroy<Stream>(stream); }
 Status cuStreamSynchronize(Handle) { return success; }
-Status cuStreamWaitEvent(Handle, Handle, unsigned) { return success; }
+Status cuStreamWaitEvent(Handle, Handle, unsigned) {
+  __atomic_fetch_add(&pretend_waits, 1, __ATOMIC_RELAXED);
+  return success;
+}
 Status cuEventCreate(Handle* event, unsigned) { return give(event, new int); }
 Status cuEventDestroy_v2(Handle event) { return destroy<int>(event); }
 Status cuEventRecord(Handle, Handle) { return success; }
@@ -114,17 +123,30 @@ Status cuEventElapsedTime(float* time, Handle, Handle) { return give(time, 1.0f)
 
 Status cuModuleLoadData(Handle* module, const void* image) {
   std::strncpy(pretend_last_image, static_cast<const char*>(image), sizeof pretend_last_image - 1);
-  return give(module, new int);
+  return give(module, new PretendModule);
 }
-Status cuModuleUnload(Handle module) { return destroy<int>(module); }
+Status cuModuleUnload(Handle module) { return destroy<PretendModule>(module); }
 Status cuModuleGetFunction(Handle* function, Handle module, const char*) {
   return give(function, module);
 }
-Status cuFuncSetAttribute(Handle, int, int) { return success; }
-Status cuLaunchKernel(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                      Handle, void**, void**) {
+Status cuModuleGetGlobal_v2(Address* address, std::size_t* bytes, Handle module, const char* name) {
+  std::vector<std::byte>& variable = static_cast<PretendModule*>(module)->variables[name];
+  variable.resize(*bytes = 64 << 10);
+  return give(address, reinterpret_cast<Address>(variable.data()));
+}
+Status cuFuncGetAttribute(int* value, int attribute, Handle) {
+  return give(value, attribute == function_max_threads ? 512 : 256);
+}
+Status cuFuncSetAttribute(Handle function, int, int bytes) {
+  return give(&static_cast<PretendModule*>(function)->allowed_shared_bytes, bytes);
+}
+Status cuLaunchKernel(Handle function, unsigned x, unsigned y, unsigned z, unsigned block_x,
+                      unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream,
+                      void** values, void**) {
   __atomic_fetch_add(&pretend_launches, 1, __ATOMIC_RELAXED);
-  return success;
+  if (pretend_kernel == nullptr) return success;
+  const PretendModule& module = *static_cast<PretendModule*>(function);
+  return run(stream, (*pretend_kernel)({module, {x, y, z}, {block_x, block_y, block_z}, shared_bytes, values}));
 }
 
 Status cuStreamBeginCapture_v2(Handle stream, int) {

@@ -84,13 +84,16 @@ constexpr const char* floats = R"(#pragma once
 )";
 
 constexpr const char* mathematics = R"(#pragma once
-#ifndef INFINITY
+#ifdef __HIPCC_RTC__
 #define INFINITY __builtin_huge_valf()
 #define NAN __builtin_nanf("")
+#elif !defined(INFINITY)
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
 #endif
 #ifndef HUGE_VAL
-#define HUGE_VAL __builtin_huge_val()
-#define HUGE_VALF __builtin_huge_valf()
+#define HUGE_VAL double(INFINITY)
+#define HUGE_VALF INFINITY
 #endif
 #ifndef M_PI
 #define M_PI 3.141592653589793
@@ -126,6 +129,7 @@ constexpr const char* library = R"(#pragma once
 #define RAND_MAX 2147483647
 #define stdout ((FILE*)1)
 #define stderr ((FILE*)2)
+typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong;
 struct FILE;
 int fprintf(FILE*, const char*, ...); int fflush(FILE*); int puts(const char*); void exit(int);
 int rand(); void srand(unsigned); int atoi(const char*); double atof(const char*);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "compute/cuda/compile.hpp"
 #include "compute/cuda/launch.hpp"

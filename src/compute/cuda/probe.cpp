@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace lanewise::detail::cuda_source {
 
@@ -203,7 +204,7 @@ std::vector<std::string> probed_declarations(std::string_view log, std::size_t c
 std::string probe_namespace(const std::string& name) {
   return fmt::format(
       "#define {0}(...) {0}(__VA_ARGS__); extern \"C++\" __global__ void "
-      "__lanewise_here(__lanewise::Is<__COUNTER__>) {{}} "
+      "__lanewise_here(__lanewise::Is<__LINE__>) {{}} "
       "extern \"C\" __global__ void {0}(__VA_ARGS__)\n",
       name);
 }
