@@ -83,7 +83,7 @@ std::vector<std::string> cuda_seeds() {
   return {binary_of(false),
           binary_of(true) +
               "\n#include \"a.h\"\n# include_next <b/c>\n#if __has_include(X)\n#inc\\\nlude Y\n"
-              "error: @<Pair<a, b> p, int n>@ sea::f<int>(int (*)[2])"};
+              "error: %<Pair<a, b> p, int n>% sea::f<int>(int (*)[2])"};
 }
 
 }  // namespace

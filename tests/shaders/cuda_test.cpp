@@ -1,6 +1,8 @@
 // What the compilers tell of CUDA C++. None of this needs a GPU.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backends/cuda/foreign_compilers.hpp"
 #include "backends/hip/foreign_compilers.hpp"
 #include "backends/hip/functions.hpp"
@@ -95,6 +97,9 @@ constexpr const char* kinds = R"(
   __global__ void twin(float* a, int* b, float* c) {}
   __global__ void twin(float* a, int* b, int* c) {}
   // __global__ void ghost(int* x) {}
+  __global__ void wrapped(char* x, int* y) {}
+  void wrapped(int n) {}
+  template <class T> __device__ void unused(T) { never_declared = 1; }
   __device__ void helper(int* x) {}
 )";
 
@@ -104,6 +109,7 @@ TEST_P(CudaSource, EveryKindOfKernelCanBeTheEntry) {
       {"hidden", "hidden(short*)", "pointer 2/2 int16"},
       {"unnamed", "unnamed(long*)", "pointer 8/8 int64"},
       {"inner", "sea::deep::inner(float*)", "pointer 4/4 float32"},
+      {"wrapped", "wrapped(char*, int*)", "pointer 4/4 int32"},
       {"plain", "plain", "pointer 8/8 float64"},
       {"step<double, 3>", "step<double, 3>(double (*) [3])", "pointer 24/8 float64"},
       {"twin(float*, int*, float*)", "twin(float*, int*, float*)", "pointer 4/4 float32"},
@@ -118,7 +124,7 @@ TEST_P(CudaSource, EveryKindOfKernelCanBeTheEntry) {
 TEST_P(CudaSource, AWrongEntryIsRefusedWithTheRightOnes) {
   LANEWISE_EXPECT_ERROR(ValueError, read(kinds, {"ghost"}), "no entry point \"ghost\"",
                         "declared, hidden, plain, sea::deep::inner, twin(float*, int*, float*), "
-                        "twin(float*, int*, int*), unnamed;");
+                        "twin(float*, int*, int*), unnamed, wrapped;");
   LANEWISE_EXPECT_ERROR(ValueError, read(kinds, {"twin"}), "more than one", "twin(float*, int*");
   LANEWISE_EXPECT_ERROR(ValueError, read(kinds), "more than one entry point.");
   LANEWISE_EXPECT_ERROR(ValueError, read(kinds, {"step"}), "step<float>");
@@ -195,7 +201,7 @@ TEST_P(CudaSource, AFileWithEverydayHeadersAndAMainCompiles) {
       float* x;
       if (cudaMalloc(&x, 4) != cudaSuccess) exit(EXIT_FAILURE);
       cudaMemcpy(x, host, 4, cudaMemcpyHostToDevice);
-      f<<<1, 32>>>(x, 0, 0);
+      f<<<dim3(1, 2), 32>>>(x, 0, 0);
       cudaDeviceSynchronize();
       fprintf(stderr, "done\n");
       free(host);
@@ -230,7 +236,7 @@ TEST(CudaCompilers, NvccTakesTheHostCodeThatNvrtcRefuses) {
   const cuda::Compiler nvrtc = cuda::load_nvrtc();
   if (!nvrtc.error.empty()) GTEST_SKIP() << nvrtc.error;
   const std::vector<CudaCompiler> compilers = cuda::foreign_compilers(nvrtc, 80);
-  const std::string text = "#include <vector>\nstd::vector<int> all;\n__global__ void f(int n) {";
+  const std::string text = "#include <vector>\nstd::vector<int> list;\n__global__ void f(int n) {";
   LANEWISE_EXPECT_ERROR(CompileError, build(Source(text + "}", {"f"}), std::span(compilers).first(1)),
                         "vector", "nvcc");
   if (compilers.size() == 1) GTEST_SKIP() << "nvcc is not installed";

@@ -141,24 +141,24 @@ TEST_P(PretendShaders, AWrongArrayIsNamed) {
 
 TEST_P(PretendShaders, AViewWithGapsNeedsItsPitch) {
   const Tensor whole = empty({4, 6, 10}, float32, device());
-  const Tensor rows = whole(0, all, range(0, 7));
+  const Tensor rows = whole(0, all, Slice{0, 7});
   const Shader shader = taking("float* x, long pitch");
   const auto launch = [&](const Tensor& x, int pitch) { shader.launch(1, {{0, x}, {1, pitch}}); };
   launch(rows, 10);
   launch(rows, 40);
-  launch(whole(all, all, range(0, 7)), 10);
-  launch(whole(all, range(0, 5), all), 6);
+  launch(whole(all, all, Slice{0, 7}), 10);
+  launch(whole(all, Slice{0, 5}, all), 6);
   taking("float* x, Pair p").launch(1, {{0, rows}, {1, Pair{40, 0}}});
   taking("float* x, const Pair& p").launch(1, {{0, rows}, {1, Pair{10, 0}}});
   taking("float* x", {.defines = {{"PITCH", "10"}}}).launch(1, {{0, rows}});
   taking("float x[][10]").launch(1, {{0, rows}});
   LANEWISE_EXPECT_ERROR(ValueError, launch(rows, 7), "float* x", "40 bytes or 10 elements");
-  LANEWISE_EXPECT_ERROR(ValueError, launch(whole(all, range(0, 5), range(0, 7)), 10), "240 bytes");
+  LANEWISE_EXPECT_ERROR(ValueError, launch(whole(all, Slice{0, 5}, Slice{0, 7}), 10), "240 bytes");
   LANEWISE_EXPECT_ERROR(ValueError, taking("float* x, float dt").launch(1, {{0, rows}, {1, 10}}),
                         "pitch");
   for (const Tensor& view : {transpose(whole(0)), flip(whole(0), 0), whole(0, all, 0),
                              broadcast_to(whole(0, 0), {6, 10})})
-    LANEWISE_EXPECT_ERROR(ValueError, launch(view, 10), "strides", "contiguous copy");
+    LANEWISE_EXPECT_ERROR(ValueError, taking("const float* x, int n").launch(1, {{0, view}, {1, 10}}), "strides", "contiguous copy");
 }
 
 TEST_P(PretendShaders, ABlockOrSharedMemoryPastTheKernelsLimitIsRefused) {

@@ -149,10 +149,22 @@ enum cudaError_t { cudaSuccess };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 typedef struct CUstream_st* cudaStream_t;
 typedef struct CUevent_st* cudaEvent_t;
+namespace __lanewise {  // The host cannot make hiprtc's own dim3.
+struct Dim3 {
+  unsigned x, y, z;
+  constexpr Dim3(unsigned a = 1, unsigned b = 1, unsigned c = 1) : x(a), y(b), z(c) {}
+  template <class T, class = decltype(sizeof(T::z))>
+  __host__ __device__ Dim3(const T& other) : x(other.x), y(other.y), z(other.z) {}
+};
+}
+#define dim3 __lanewise::Dim3
 int __hipPushCallConfiguration(dim3, dim3, size_t = 0, cudaStream_t = 0);
 extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, size_t, cudaStream_t);
-const char* cudaGetErrorString(cudaError_t);
+#else
+extern "C" void* cudaGetParameterBufferV2(void*, dim3, dim3, unsigned);
+extern "C" cudaError_t cudaLaunchDeviceV2(void*, cudaStream_t);
 #endif
+extern "C" const char* cudaGetErrorString(cudaError_t);
 #define __LANEWISE_HOST(name) template <class... A> cudaError_t name(const A&...);
 __LANEWISE_HOST(cudaMalloc) __LANEWISE_HOST(cudaMallocManaged) __LANEWISE_HOST(cudaMallocHost)
 __LANEWISE_HOST(cudaFree) __LANEWISE_HOST(cudaFreeHost) __LANEWISE_HOST(cudaMemset)
@@ -186,15 +198,15 @@ std::vector<Header> common_stand_ins() {
           {"cmath", "#include <math.h>\n"},
           {"stdlib.h", library},
           {"cstdlib", "#include <stdlib.h>\n"},
-          {"stdio.h", "#include <stdlib.h>\n"},
-          {"cstdio", "#include <stdlib.h>\n"},
+          {"stdio.h", "#include <cuda_runtime.h>\n"},
+          {"cstdio", "#include <stdio.h>\n"},
           {"string.h", "#include <stdlib.h>\n"},
           {"cstring", "#include <stdlib.h>\n"},
           {"assert.h", assertions},
           {"cassert", assertions},
           {"stdbool.h", "\n"},
           {"time.h", "\n"},
-          {"iostream", "#include <stdlib.h>\n"},
+          {"iostream", "#include <stdio.h>\n"},
           {"cuda_runtime.h", runtime},
           {"cuda_runtime_api.h", "#include <cuda_runtime.h>\n"},
           {"device_launch_parameters.h", "\n"}};

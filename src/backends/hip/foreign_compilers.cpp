@@ -88,9 +88,10 @@ std::vector<CudaCompiler> foreign_compilers(const cuda::Compiler& hiprtc,
   const std::vector<cuda::Header> headers = stand_ins();
   const auto compile = [=](const std::string& text, const std::vector<std::string>& folders,
                            CudaCompiler::Output) {
-    // Clang 18 began to mangle templates in a way that the C++ library cannot read back.
+    // Clang 18 began to mangle templates in a way that the C++ library cannot read back. And
+    // NVIDIA's compilers overlook mistakes in a template that nothing uses.
     std::vector<std::string> options = {"--offload-arch=" + architecture, "-O3", "-std=c++17", "-w",
-                                        "-fclang-abi-compat=15"};
+                                        "-fclang-abi-compat=15", "-fdelayed-template-parsing"};
     for (const std::string& folder : folders) options.push_back("-I" + folder);
     return hiprtc.compile("#include <lanewise_cuda_spellings.h>\n" + text, options,
                           cuda::not_replaced(headers, folders));

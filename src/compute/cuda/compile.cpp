@@ -88,16 +88,13 @@ class Attempt {
     if (meant.empty() && given.name.find('<') != none) std::rethrow_exception(failure);
     if (meant.size() != 1 || !given.parameters.empty()) refuse_entry(kernels, meant.size());
     FunctionName kernel = meant[0];
-    const bool has_c_name = kernel.parameters.empty();
-    if (std::ranges::count(kernels, kernel.name, &FunctionName::name) == 1)
-      kernel.parameters.clear();
     try {
-      if (failure && kernel.name == given.name) std::rethrow_exception(failure);
-      return build_as(kernel);
-    } catch (const CompileError&) {
-      if (!has_c_name) throw;
+      if (kernel.name != given.name) return build_as({kernel.name, ""});
+    } catch (const CompileError&) {  // NOLINT(bugprone-empty-catch): the name is completed below.
     }
-    kernel.name.insert(0, probed_namespace(read_symbols(run(probe_namespace(kernel.name), ""))));
+    // A host function may have the same name, or the kernel is extern "C" in a namespace.
+    if (kernel.parameters.empty())
+      kernel.name.insert(0, probed_namespace(read_symbols(run(probe_namespace(kernel.name), ""))));
     return build_as(kernel);
   }
 

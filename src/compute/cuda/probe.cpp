@@ -183,7 +183,7 @@ std::string probed_kernel(const Symbols& symbols) {
 
 std::string probe_declarations(const std::string& name) {
   return fmt::format(
-      "#define __LANEWISE_QUOTE(...) \"@\" \"<\" #__VA_ARGS__ \">\" \"@\"\n"
+      "#define __LANEWISE_QUOTE(...) \"%\" \"<\" #__VA_ARGS__ \">\" \"%\"\n"
       "#define {0}(...) {0}(__VA_ARGS__); static_assert(false, __LANEWISE_QUOTE(__VA_ARGS__)); "
       "__device__ void __lanewise_rest(__VA_ARGS__)\n",
       name);
@@ -191,8 +191,8 @@ std::string probe_declarations(const std::string& name) {
 
 std::vector<std::string> probed_declarations(std::string_view log, std::size_t count) {
   std::vector<std::string> found;
-  for (std::size_t start = 0; (start = log.find("@<", start)) != std::string_view::npos;) {
-    const std::size_t end = log.find(">@", start += 2);
+  for (std::size_t start = 0; (start = log.find("%<", start)) != std::string_view::npos;) {
+    const std::size_t end = log.find(">%", start += 2);
     if (end == std::string_view::npos) break;
     std::vector<std::string> list = split_list(log.substr(start, end - start));
     if (list.size() == count) found = std::move(list);
