@@ -21,7 +21,7 @@ class TextureState;
 /// What an `Xyz` holds.
 struct Workgroups {
   std::array<std::int64_t, 3> counts = {1, 1, 1};
-  std::optional<ArrayRef> on_device = {};
+  std::optional<ArrayRef> on_device = std::nullopt;
 };
 
 /// A binding in group 0, `{group, binding}`, or a variable's name.
@@ -38,23 +38,23 @@ struct BindingKey {
   bool operator==(const BindingKey& other) const = default;
 };
 
+/// A copy of a small struct, for which nothing need be allocated.
+struct SmallValue {
+  std::array<std::byte, 120> bytes;
+  std::size_t size;
+};
+
 /// What is bound: an array on a device, a texture, a sampler, a number, or else bytes on the host.
 struct BoundData {
-  /// A copy of a small struct, for which nothing need be allocated.
-  struct Small {
-    std::array<std::byte, 120> bytes;
-    std::size_t size;
-  };
-
-  std::optional<ArrayRef> array = {};  // With any strides.
+  std::optional<ArrayRef> array = std::nullopt;  // With any strides.
   std::shared_ptr<TextureState> texture = {};
-  std::optional<Sampler> sampler = {};
-  std::optional<Number> number = {};
+  std::optional<Sampler> sampler = std::nullopt;
+  std::optional<Number> number = std::nullopt;
   std::span<const std::byte> borrowed = {};
   std::vector<std::byte> owned = {};
-  std::optional<DType> type = {};   // Of a number, or of the host's elements if they are scalars.
-  std::optional<Shape> shape = {};  // Of a `HostView`.
-  std::optional<Small> small = {};
+  std::optional<DType> type = std::nullopt;   // Of a number, or of the host's elements if they are scalars.
+  std::optional<Shape> shape = std::nullopt;  // Of a `HostView`.
+  std::optional<SmallValue> small = std::nullopt;
   bool is_null = false;  // For a pointer in CUDA.
 
   std::span<const std::byte> bytes() const {
@@ -83,8 +83,11 @@ BoundData bound_data(const HostView<T>& view) {
 
 template <class T>
 BoundData bound_data(const T& value) {
+  // The usual arguments are set member by member, because braces have GCC clear all the bytes first.
   if constexpr (std::is_base_of_v<BufferBase, T>) {
-    return {.array = value.array()};
+    BoundData data;
+    data.array.emplace(value.array());
+    return data;
   } else if constexpr (requires { value.evaluated().allocation; }) {
     return {.array = value.evaluated()};
   } else if constexpr (requires { value.texture_state(); }) {
@@ -92,15 +95,19 @@ BoundData bound_data(const T& value) {
   } else if constexpr (std::is_same_v<T, Sampler>) {
     return {.sampler = value};
   } else if constexpr (Scalar<T>) {
-    return {.number = value, .type = dtype_of<T>};
+    BoundData data;
+    data.number.emplace(value);
+    data.type = dtype_of<T>;
+    return data;
   } else if constexpr (std::is_enum_v<T> && !std::is_same_v<T, std::byte>) {
     return bound_data(static_cast<std::underlying_type_t<T>>(value));
   } else if constexpr (std::is_null_pointer_v<T>) {
     return {.is_null = true};
   } else if constexpr (HostRange<const T>) {
     return borrow(value.data(), value.size());
-  } else if constexpr (sizeof(T) <= sizeof(BoundData::Small::bytes)) {
-    BoundData data{.small = BoundData::Small{{}, sizeof(T)}};
+  } else if constexpr (sizeof(T) <= sizeof(SmallValue::bytes)) {
+    BoundData data;
+    data.small.emplace().size = sizeof(T);
     std::memcpy(data.small->bytes.data(), borrow(&value, 1).borrowed.data(), sizeof(T));
     return data;
   } else {
@@ -136,6 +143,11 @@ class ShaderArgument {
   template <class T>
   ShaderArgument(detail::BindingKey key, const T& data)
       : key_(std::move(key)), data_(detail::bound_data(data)) {}
+  /// The same, for the commonest key, without making and moving a name.
+  template <detail::Integer Position, class T>
+  ShaderArgument(Position binding, const T& data)
+    requires(!std::is_same_v<T, detail::BoundData>)
+      : key_(binding), data_(detail::bound_data(data)) {}
   /// A texture with its sampler, for GLSL's `sampler2D` and its like.
   template <class T>
   ShaderArgument(detail::BindingKey key, const T& texture, const Sampler& sampler)

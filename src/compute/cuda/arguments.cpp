@@ -55,12 +55,13 @@ CudaShader::Launch::Launch(const CudaShader& shader, const Loaded& loaded, Devic
 
 void CudaShader::Launch::take_value(Slot slot, const BoundData& data) {
   const Type& type = program_.parameters[slot];
-  if (const std::optional<DType> only = data.number ? type.scalars.only() : std::nullopt) {
-    if (std::cmp_not_equal(size_of(*only), type.size)) check_size(slot, size_of(*only));
+  if (const ElementType* const only = loaded_.usual_elements[slot]; only != nullptr && data.number) {
+    if (std::cmp_not_equal(only->size, type.size)) check_size(slot, only->size);
+    const DType wanted = only->fields[0].type;
     // The driver reads as many bytes as the parameter has, and the low ones come first.
-    words_[slot] = data.number->type == *only
+    words_[slot] = data.number->type == wanted
                        ? data.number->bits
-                       : shader_.fit_number(namer(slot), *only, *data.number);
+                       : shader_.fit_number(namer(slot), wanted, *data.number);
     return;
   }
   if (data.array || data.texture || data.sampler || data.is_null || data.number) {

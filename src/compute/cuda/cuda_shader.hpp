@@ -31,7 +31,7 @@ class CudaShader : public ShaderState {
     const DeviceState* device = nullptr;
     std::shared_ptr<const cuda_source::Program> program;
     std::shared_ptr<Code> code;
-    /// For each parameter, an element type that is known to suit it, or null.
+    /// For each parameter, the one scalar type that it holds, or null.
     std::vector<const ElementType*> usual_elements;
     std::vector<std::unique_ptr<Memory>> variables;
     /// Stands for all the variables, so that streams and graphs keep order on them.

@@ -19,14 +19,13 @@ void CudaShader::Launch::start(const Xyz& groups) {
     std::ranges::copy(Buffer<std::uint32_t>(*indirect).read(), counts.begin());
   }
   shader_.check_counts(device_, counts);
-  std::array<std::uint32_t, 3> grid = {};
-  if (std::ranges::count(counts, 0) == 0) {
-    std::ranges::copy(counts, grid.begin());
-  } else if (before_.empty()) {
-    return;
-  }
+  const auto [x, y, z] = counts;
+  const bool runs = x != 0 && y != 0 && z != 0;
+  if (!runs && before_.empty()) return;
+  const std::array grid = {static_cast<std::uint32_t>(runs ? x : 0), static_cast<std::uint32_t>(y),
+                           static_cast<std::uint32_t>(z)};
   const std::span<const Touch> touches(touches_.data(), touch_count_);
-  if (!has_peers(touches)) return enqueue(grid);
+  if (!has_peer_) return enqueue(grid);
   launch_among_peers(device_, touches, [&] {
     if (!is_recording()) note_writes(touches);
     enqueue(grid);
@@ -59,7 +58,7 @@ void CudaShader::Launch::enqueue(const std::array<std::uint32_t, 3>& grid) {
 }
 
 // The copies and the kernel are one piece of work, so no other launch comes between them.
-void CudaShader::Launch::run(Queue& queue, Code& code, const std::array<std::uint32_t, 3>& grid,
+inline void CudaShader::Launch::run(Queue& queue, Code& code, const std::array<std::uint32_t, 3>& grid,
                              void** values, std::span<const Copy> before,
                              std::span<const Copy> after) {
   for (const Copy& copy : before) queue.copy(copy.target, copy.source, copy.bytes);

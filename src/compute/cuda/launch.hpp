@@ -51,8 +51,8 @@ class CudaShader::Launch {
     std::size_t bytes;
   };
 
-  void take_value(Slot slot, const BoundData& data);
-  void take_pointer(Slot slot, const BoundData& data);
+  [[gnu::always_inline]] inline void take_value(Slot slot, const BoundData& data);
+  [[gnu::always_inline]] inline void take_pointer(Slot slot, const BoundData& data);
   void take_variable(const std::string& name, const BoundData& data);
   /// The data's array, or a copy on the device of what the host gives.
   const ArrayRef& array_for(Slot slot, const BoundData& data);
@@ -62,6 +62,7 @@ class CudaShader::Launch {
   std::vector<std::int64_t> told_integers() const;
   void touch(const std::shared_ptr<Allocation>& allocation, bool writes, bool reads = true) {
     touches_[touch_count_++] = {&allocation, writes, reads};
+    has_peer_ = has_peer_ || allocation->peer != nullptr;
   }
 
   const Type& type_of(Slot slot) const;
@@ -90,6 +91,7 @@ class CudaShader::Launch {
   Room<Bits> words_;    // Those of numbers and addresses.
   Room<Touch> touches_;
   std::size_t touch_count_ = 0;
+  bool has_peer_ = false;
   std::forward_list<ArrayRef> staged_;
   std::vector<Copy> before_, after_;  // To and from variables.
 };
