@@ -81,10 +81,23 @@ Shader Shader::cuda(std::string_view source, const ShaderOptions& options) {
 }
 
 void Shader::launch(const Xyz& groups, const std::vector<ShaderArgument>& arguments) const {
-  state_->launch(state_->choose_device(arguments), groups, arguments);
+  launch_with(groups, arguments);
 }
 
-void Shader::launch(const Xyz& groups, std::initializer_list<ShaderArgument> arguments) const {
+void Shader::launch(const Xyz& groups,
+                    std::initializer_list<detail::PlainArgument> arguments) const {
+  if (state_->launch_plainly(groups, arguments)) return;
+  std::vector<ShaderArgument> full;
+  full.reserve(arguments.size());
+  for (const auto& [binding, array, number] : arguments) {
+    full.emplace_back(binding, array != nullptr
+                                   ? detail::BoundData{.array = *array}
+                                   : detail::BoundData{.number = number, .type = number.type});
+  }
+  launch_with(groups, full);
+}
+
+void Shader::launch_with(const Xyz& groups, std::span<const ShaderArgument> arguments) const {
   state_->launch(state_->choose_device(arguments), groups, arguments);
 }
 

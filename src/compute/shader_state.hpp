@@ -27,6 +27,10 @@ class ShaderState : public Resource {
   virtual std::span<const std::string_view> backends() const = 0;
   virtual std::optional<Declared> declared(DeviceState& device, const BindingKey& key) = 0;
   virtual void launch(DeviceState& device, const Xyz& groups, ShaderArguments arguments) = 0;
+  /// A short cut. Where it does nothing and gives false, `launch` is called.
+  virtual bool launch_plainly(const Xyz& /*groups*/, std::span<const PlainArgument> /*arguments*/) {
+    return false;
+  }
 
   /// The device of the first buffer; else the thread's choice if it speaks the shader's language;
   /// else the first that does.

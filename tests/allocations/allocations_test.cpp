@@ -45,7 +45,11 @@ TEST_P(Allocations, NorDoesALaunchOfCuda) {
     int x, y;
   };
   const Buffer<float> x(device(), 4);
-  const auto launch = [&](int n) { shader.launch(n, {{0, n}, {1, 0.5}, {2, At{n, n}}, {3, x}}); };
+  const Shader plain = Shader::cuda("__global__ void f(long n, float* x) {}");
+  const auto launch = [&](int n) {
+    shader.launch(n, {{0, n}, {1, 0.5}, {2, At{n, n}}, {3, x}});
+    plain.launch(n, {{0, n}, {1, x}});
+  };
   for (int n = 1; n <= 20; ++n) launch(n);
   const int before = allocations;
   for (int n = 21; n <= 100; ++n) launch(n);

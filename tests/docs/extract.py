@@ -13,6 +13,7 @@ START = """#undef NDEBUG
 #include <filesystem>
 #include "support/devices.hpp"
 """
+BACKENDS = {"Shader::wgsl(": "webgpu", "Shader::cuda(": "cuda"}
 # It opens the device that the page's examples speak to, in a folder for their files.
 OPEN = """TEST(Docs, {name}) {{
   std::optional<lw::Device> opened;
@@ -36,9 +37,8 @@ def test_of(page):
     ]
     if not blocks:
         return ""
-    device = (
-        'lw::Device("webgpu")' if "Shader::wgsl(" in "".join(blocks) else "lw::default_device()"
-    )
+    needed = [name for call, name in BACKENDS.items() if call in "".join(blocks)]
+    device = f'lw::Device("{needed[0]}")' if needed else "lw::default_device()"
     start = OPEN.format(name=page.stem.title().replace("-", ""), device=device)
     return start + "".join(blocks) + "device.synchronize();" + "}" * len(blocks) + "}\n"
 

@@ -214,6 +214,7 @@ TEST_P(CudaSource, TheToolkitsLibrariesAreFound) {
   if (is_hip() || compilers[0].folders.size() < 2) GTEST_SKIP() << "it has no CUB";
   const char* text = R"(
     #include <stdint.h>
+    #include <stdio.h>
     #include <limits.h>
     #include <math.h>
     #include <cub/warp/warp_reduce.cuh>

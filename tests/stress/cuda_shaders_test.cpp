@@ -97,6 +97,19 @@ TEST_P(PretendShaders, ValuesAndSizesReachTheDriverNowAndFromAGraph) {
   EXPECT_EQ(launches, 2);
 }
 
+TEST_P(PretendShaders, BuffersAndNumbersAloneArriveInAnyOrder) {
+  const Shader shader = taking("float a, float* x, long n");
+  const Buffer<float> x = buffer<float>({1, 2, 3});
+  std::vector<float> sums;
+  on_launch([&](const PretendLaunch& launch) {
+    sums.push_back(value_of<float>(launch, 0) + value_of<float*>(launch, 1)[value_of<long>(launch, 2)]);
+  });
+  shader.launch(1, {{0, 0.5}, {1, x.slice(2, 3)}, {2, -1}});
+  shader.launch(1, {{2, 2}, {1, x}, {0, 10}});
+  EXPECT_EQ(sums, (std::vector{2.5f, 13.0f}));
+  LANEWISE_EXPECT_ERROR(TypeError, shader.launch(1, {{0, 1}, {1, x}, {2, 0.5}}), "long n");
+}
+
 TEST_P(PretendShaders, AWrongValueIsNamed) {
   const Shader shader = taking("unsigned char level, Pair both");
   const auto launch = [&](const auto& level, const auto& both) {

@@ -21,7 +21,7 @@ class TextureState;
 /// What an `Xyz` holds.
 struct Workgroups {
   std::array<std::int64_t, 3> counts = {1, 1, 1};
-  std::optional<ArrayRef> on_device = std::nullopt;
+  std::optional<ArrayRef> on_device = {};
 };
 
 /// A binding in group 0, `{group, binding}`, or a variable's name.
@@ -46,15 +46,15 @@ struct SmallValue {
 
 /// What is bound: an array on a device, a texture, a sampler, a number, or else bytes on the host.
 struct BoundData {
-  std::optional<ArrayRef> array = std::nullopt;  // With any strides.
+  std::optional<ArrayRef> array = {};  // With any strides.
   std::shared_ptr<TextureState> texture = {};
-  std::optional<Sampler> sampler = std::nullopt;
-  std::optional<Number> number = std::nullopt;
+  std::optional<Sampler> sampler = {};
+  std::optional<Number> number = {};
   std::span<const std::byte> borrowed = {};
   std::vector<std::byte> owned = {};
-  std::optional<DType> type = std::nullopt;   // Of a number, or of the host's elements if they are scalars.
-  std::optional<Shape> shape = std::nullopt;  // Of a `HostView`.
-  std::optional<SmallValue> small = std::nullopt;
+  std::optional<DType> type = {};   // Of a number, or of the host's elements if they are scalars.
+  std::optional<Shape> shape = {};  // Of a `HostView`.
+  std::optional<SmallValue> small = {};
   bool is_null = false;  // For a pointer in CUDA.
 
   std::span<const std::byte> bytes() const {
@@ -83,11 +83,8 @@ BoundData bound_data(const HostView<T>& view) {
 
 template <class T>
 BoundData bound_data(const T& value) {
-  // The usual arguments are set member by member, because braces have GCC clear all the bytes first.
   if constexpr (std::is_base_of_v<BufferBase, T>) {
-    BoundData data;
-    data.array.emplace(value.array());
-    return data;
+    return {.array = value.array()};
   } else if constexpr (requires { value.evaluated().allocation; }) {
     return {.array = value.evaluated()};
   } else if constexpr (requires { value.texture_state(); }) {
@@ -95,10 +92,7 @@ BoundData bound_data(const T& value) {
   } else if constexpr (std::is_same_v<T, Sampler>) {
     return {.sampler = value};
   } else if constexpr (Scalar<T>) {
-    BoundData data;
-    data.number.emplace(value);
-    data.type = dtype_of<T>;
-    return data;
+    return {.number = value, .type = dtype_of<T>};
   } else if constexpr (std::is_enum_v<T> && !std::is_same_v<T, std::byte>) {
     return bound_data(static_cast<std::underlying_type_t<T>>(value));
   } else if constexpr (std::is_null_pointer_v<T>) {
@@ -115,6 +109,19 @@ BoundData bound_data(const T& value) {
     return {.owned = {data.borrowed.begin(), data.borrowed.end()}};
   }
 }
+
+/// `{binding, buffer}` or `{binding, number}` within one call, for which nothing is copied.
+struct PlainArgument {
+  template <Integer Position>
+  PlainArgument(Position position, const BufferBase& buffer)
+      : binding(static_cast<int>(position)), array(&buffer.array()) {}
+  template <Integer Position, Scalar T>
+  PlainArgument(Position position, T value) : binding(static_cast<int>(position)), number(value) {}
+
+  int binding;
+  const ArrayRef* array = nullptr;
+  Number number;
+};
 
 }  // namespace detail
 
@@ -143,11 +150,6 @@ class ShaderArgument {
   template <class T>
   ShaderArgument(detail::BindingKey key, const T& data)
       : key_(std::move(key)), data_(detail::bound_data(data)) {}
-  /// The same, for the commonest key, without making and moving a name.
-  template <detail::Integer Position, class T>
-  ShaderArgument(Position binding, const T& data)
-    requires(!std::is_same_v<T, detail::BoundData>)
-      : key_(binding), data_(detail::bound_data(data)) {}
   /// A texture with its sampler, for GLSL's `sampler2D` and its like.
   template <class T>
   ShaderArgument(detail::BindingKey key, const T& texture, const Sampler& sampler)
@@ -202,7 +204,11 @@ class Shader {
 
   /// Adds a launch to this thread's stream on the buffers' device, and returns without waiting.
   void launch(const Xyz& groups, const std::vector<ShaderArgument>& arguments) const;
-  void launch(const Xyz& groups, std::initializer_list<ShaderArgument> arguments) const;
+  void launch(const Xyz& groups, std::initializer_list<detail::PlainArgument> arguments) const;
+  template <class = void>  // So that the one above is chosen where both would do.
+  void launch(const Xyz& groups, std::initializer_list<ShaderArgument> arguments) const {
+    launch_with(groups, arguments);
+  }
 
   // A handle is never empty, so it is copied even when moved.
   Shader(const Shader&) = default;
@@ -214,6 +220,7 @@ class Shader {
 
  private:
   explicit Shader(std::shared_ptr<detail::ShaderState> state) : state_(std::move(state)) {}
+  void launch_with(const Xyz& groups, std::span<const ShaderArgument> arguments) const;
 
   std::shared_ptr<detail::ShaderState> state_;
 };

@@ -13,22 +13,44 @@ namespace lanewise::detail {
 
 using namespace cuda_source;
 
+namespace {
+
+Bits address_of(const ArrayRef& array) {
+  const Place origin = origin_of(array);
+  return origin.memory->address + origin.offset;
+}
+
+}  // namespace
+
 std::string describe_parameter(int position, const std::string& declaration) {
   return declaration.empty() ? fmt::format("parameter {}", position)
                              : fmt::format("parameter {} ({})", position, declaration);
 }
 
-CudaShader::Launch::Launch(const CudaShader& shader, const Loaded& loaded, DeviceState& device,
-                           ShaderArguments arguments)
-    : shader_(shader),
-      loaded_(loaded),
-      program_(*loaded.program),
-      device_(device),
-      arguments_(arguments),
-      count_(static_cast<int>(program_.parameters.size())),
-      values_(count_),
-      words_(count_),
-      touches_(arguments.size() + 1) {
+bool CudaShader::Launch::take(std::span<const PlainArgument> arguments) {
+  if (std::ssize(arguments) != count_) return false;
+  for (Slot slot = 0; slot < count_; ++slot) {
+    const auto& [binding, array, number] = arguments[slot];
+    const Type& type = program_.parameters[slot];
+    if (binding != slot || type.kind != (array != nullptr ? Type::Kind::pointer : Type::Kind::number))
+      return false;
+    values_[slot] = &words_[slot];
+    if (array == nullptr) {
+      take_number(slot, number);
+      continue;
+    }
+    if (array->element != loaded_.usual_elements[slot] || &array->allocation->device != &device_ ||
+        !(array->writable || type.is_const) || !array->layout.is_contiguous())
+      return false;
+    words_[slot] = address_of(*array);
+    if ((words_[slot] & (type.alignment - 1)) != 0) return false;
+    touch(array->allocation, !type.is_const);
+  }
+  return true;
+}
+
+void CudaShader::Launch::take(ShaderArguments arguments) {
+  arguments_ = arguments;
   std::fill_n(values_.data(), count_, nullptr);
   int given = 0;
   for (const ShaderArgument& argument : arguments) {
@@ -47,22 +69,22 @@ CudaShader::Launch::Launch(const CudaShader& shader, const Loaded& loaded, Devic
   }
   for (Slot slot = 0; given != count_; ++slot) {
     if (values_[slot] != nullptr) continue;
-    throw ValueError(fmt::format("{}: nothing is given for {}.", shader.describe(), name_of(slot)),
+    throw ValueError(fmt::format("{}: nothing is given for {}.", shader_.describe(), name_of(slot)),
                      type_of(slot).is_by_value() ? "give it a value." : "bind a buffer to it.");
   }
-  if (loaded.order != nullptr) touch(loaded.order, !before_.empty(), false);
+}
+
+void CudaShader::Launch::take_number(Slot slot, Number number) {
+  const DType type = loaded_.usual_elements[slot]->fields[0].type;
+  // The driver reads as many bytes as the parameter has, and the low ones come first.
+  words_[slot] = number.type == type ? number.bits : shader_.fit_number(namer(slot), type, number);
 }
 
 void CudaShader::Launch::take_value(Slot slot, const BoundData& data) {
   const Type& type = program_.parameters[slot];
   if (const ElementType* const only = loaded_.usual_elements[slot]; only != nullptr && data.number) {
     if (std::cmp_not_equal(only->size, type.size)) check_size(slot, only->size);
-    const DType wanted = only->fields[0].type;
-    // The driver reads as many bytes as the parameter has, and the low ones come first.
-    words_[slot] = data.number->type == wanted
-                       ? data.number->bits
-                       : shader_.fit_number(namer(slot), wanted, *data.number);
-    return;
+    return take_number(slot, *data.number);
   }
   if (data.array || data.texture || data.sampler || data.is_null || data.number) {
     refuse<TypeError>(slot, "is passed by value, and is given something else.",
@@ -90,8 +112,7 @@ void CudaShader::Launch::take_pointer(Slot slot, const BoundData& data) {
   if (type.kind == Type::Kind::reference || (!data.array && bytes_in(array) != 0))
     check_size(slot, bytes_in(array));
   if (!array.layout.is_contiguous()) check_strides(slot, array);
-  const Place origin = origin_of(array);
-  words_[slot] = origin.memory->address + origin.offset;
+  words_[slot] = address_of(array);
   if ((words_[slot] & (type.alignment - 1)) != 0 && !array.layout.is_empty()) {
     refuse<ValueError>(slot,
                        fmt::format("must be aligned to {} bytes, and is given a view that starts "

@@ -21,6 +21,7 @@ class CudaShader : public ShaderState {
   std::span<const std::string_view> backends() const override;
   std::optional<Declared> declared(DeviceState& device, const BindingKey& key) override;
   void launch(DeviceState& device, const Xyz& groups, ShaderArguments arguments) override;
+  bool launch_plainly(const Xyz& groups, std::span<const PlainArgument> arguments) override;
 
   /// As it was compiled when the shader was made; null if there was no compiler.
   const cuda_source::Program* program() const { return first_.get(); }
@@ -28,7 +29,7 @@ class CudaShader : public ShaderState {
  private:
   /// The shader on one device. Graphs that launch it share it.
   struct Loaded : std::enable_shared_from_this<Loaded> {
-    const DeviceState* device = nullptr;
+    DeviceState* device = nullptr;
     std::shared_ptr<const cuda_source::Program> program;
     std::shared_ptr<Code> code;
     /// For each parameter, the one scalar type that it holds, or null.

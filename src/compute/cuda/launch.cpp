@@ -9,7 +9,21 @@ namespace lanewise::detail {
 void CudaShader::launch(DeviceState& device, const Xyz& groups, ShaderArguments arguments) {
   const Loaded& loaded = loaded_on(device);
   throw_arrived_fault(device);
-  Launch(*this, loaded, device, arguments).start(groups);
+  Launch launch(*this, loaded, arguments.size());
+  launch.take(arguments);
+  launch.start(groups);
+}
+
+bool CudaShader::launch_plainly(const Xyz& groups, std::span<const PlainArgument> arguments) {
+  const auto first = std::ranges::find_if(
+      arguments, [](const PlainArgument& argument) { return argument.array != nullptr; });
+  if (first == arguments.end()) return false;
+  const Loaded& loaded = loaded_on(first->array->allocation->device);
+  throw_arrived_fault(*loaded.device);
+  Launch launch(*this, loaded, arguments.size());
+  if (!launch.take(arguments)) return false;
+  launch.start(groups);
+  return true;
 }
 
 void CudaShader::Launch::start(const Xyz& groups) {
@@ -24,8 +38,9 @@ void CudaShader::Launch::start(const Xyz& groups) {
   if (!runs && before_.empty()) return;
   const std::array grid = {static_cast<std::uint32_t>(runs ? x : 0), static_cast<std::uint32_t>(y),
                            static_cast<std::uint32_t>(z)};
-  const std::span<const Touch> touches(touches_.data(), touch_count_);
+  if (loaded_.order != nullptr) touch(loaded_.order, !before_.empty(), false);
   if (!has_peer_) return enqueue(grid);
+  const std::span<const Touch> touches(touches_.data(), touch_count_);
   launch_among_peers(device_, touches, [&] {
     if (!is_recording()) note_writes(touches);
     enqueue(grid);

@@ -13,9 +13,20 @@ std::string describe_parameter(int position, const std::string& declaration);
 /// With numbers, structs and arrays on the device for its arguments, it allocates nothing.
 class CudaShader::Launch {
  public:
-  Launch(const CudaShader& shader, const Loaded& loaded, DeviceState& device,
-         ShaderArguments arguments);
+  Launch(const CudaShader& shader, const Loaded& loaded, std::size_t argument_count)
+      : shader_(shader),
+        loaded_(loaded),
+        program_(*loaded.program),
+        device_(*loaded.device),
+        count_(static_cast<int>(program_.parameters.size())),
+        values_(count_),
+        words_(count_),
+        touches_(argument_count + 1) {}
 
+  /// Throws for any that is wrong or missing.
+  void take(ShaderArguments arguments);
+  /// False unless they are in order, and plainly right.
+  bool take(std::span<const PlainArgument> arguments);
   void start(const Xyz& groups);
 
  private:
@@ -51,8 +62,9 @@ class CudaShader::Launch {
     std::size_t bytes;
   };
 
-  [[gnu::always_inline]] inline void take_value(Slot slot, const BoundData& data);
-  [[gnu::always_inline]] inline void take_pointer(Slot slot, const BoundData& data);
+  void take_value(Slot slot, const BoundData& data);
+  void take_number(Slot slot, Number number);
+  void take_pointer(Slot slot, const BoundData& data);
   void take_variable(const std::string& name, const BoundData& data);
   /// The data's array, or a copy on the device of what the host gives.
   const ArrayRef& array_for(Slot slot, const BoundData& data);
@@ -85,7 +97,7 @@ class CudaShader::Launch {
   const Loaded& loaded_;
   const cuda_source::Program& program_;
   DeviceState& device_;
-  const ShaderArguments arguments_;
+  ShaderArguments arguments_;
   const int count_;     // Of the parameters.
   Room<void*> values_;  // Where each one's bytes are.
   Room<Bits> words_;    // Those of numbers and addresses.

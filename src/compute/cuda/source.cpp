@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -91,7 +92,9 @@ void Source::take_macros(const ShaderOptions& options) {
     }
     macros += fmt::format("#define {} {}\n", name, value);
     const char* digits = value.c_str() + (value.starts_with('(') ? 1 : 0);
-    integers.push_back(std::strtoll(digits, nullptr, 0));
+    char* end = nullptr;
+    const std::int64_t integer = std::strtoll(digits, &end, 0);
+    if (end[std::strspn(end, "uUlL)")] == '\0') integers.push_back(integer);
   };
   for (const auto& [name, value] : options.defines) define(name, value);
   if (options.constants.empty()) return;
