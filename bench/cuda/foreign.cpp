@@ -29,9 +29,9 @@ void measure_kernels(const Device& device, const std::string& source) {
   const Buffer<float> u = random_floats(device, std::int64_t{n} * n, 1);
   const Buffer<float> out(device, n * n);
   const Shader heat = Shader::cuda(source, {.entry = "heat", .block = Xyz{32, 8}});
-  compare(device, "foreign heat", 20, {{"lanewise", [&] {
-    heat.launch({n / 32, n / 8}, {{0, 0.25f}, {1, u}, {2, out}, {3, n}});
-  }}});
+  compare(device, "foreign heat", 20,
+          {{"lanewise",
+            [&] { heat.launch({n / 32, n / 8}, {{0, 0.25f}, {1, u}, {2, out}, {3, n}}); }}});
   const auto is_smoothed = [](std::int64_t p, float got) {
     if (std::min(p / n, p % n) == 0 || std::max(p / n, p % n) == n - 1) return got == 0;
     double sum = 0;

@@ -62,8 +62,8 @@ std::string binary_of(bool is_amd) {
                       Half{3}, Long{0}, size);
     names += name + '\0';
   };
-  for (const std::string kernel : {"_Z1fiPKf", "_Z16__lanewise_entryIXadL_Z1fiPKfEEEvv",
-                                   "_Z16__lanewise_typesIPFviPKfEEvv"})
+  for (const std::string kernel :
+       {"_Z1fiPKf", "_Z16__lanewise_entryIXadL_Z1fiPKfEEEvv", "_Z16__lanewise_typesIPFviPKfEEvv"})
     is_amd ? add(kernel + ".kd", 1, 0, 0) : add(kernel, 2, 16, 0);
   add("__lanewise_facts", 1, 0, facts.size());
   std::string body;

@@ -7,7 +7,6 @@ import pytest
 
 import lanewise as lw
 
-
 pytestmark = pytest.mark.parametrize("device", ["cuda", "hip"], indirect=True)
 
 AXPY = """

@@ -14,12 +14,15 @@ INSTANTIATE_TEST_SUITE_P(, CudaLaunch, testing::Values("cuda", "hip"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(CudaLaunch, RunsOnBuffersAndHostData) {
-  const Shader scale = Shader::cuda("\xef\xbb\xbf" R"(
+  const Shader scale = Shader::cuda(
+      "\xef\xbb\xbf"
+      R"(
     struct Params { float offset; };
     __global__ void __launch_bounds__(64) scale(const float* __restrict__ x, float y[], const Params& p) {
       const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
       y[i] = 2 * GAIN * x[i] + p.offset;
-    })", {.constants = {{"GAIN", 0.75}}, .block = 2});
+    })",
+      {.constants = {{"GAIN", 0.75}}, .block = 2});
   const Buffer<float> y(device(), 5);
   scale.launch(2, {{0, iota<float>(4)}, {1, y.slice(1, 5)}, {2, 10.0f}});
   EXPECT_EQ(y.read(), (std::vector{0.0f, 10.0f, 11.5f, 13.0f, 14.5f}));
@@ -52,12 +55,21 @@ TEST_P(CudaLaunch, ValuesOfEveryKindArrive) {
       const double seen[] = {double(a), double(m.tag), m.weight, double(m.more[49]), double(b),
           __half2float(h), double(short(mode)), t, double(big), v.y, double(none == nullptr)};
       for (int k = 0; k < 11; ++k) out[k] = seen[k];
-    } } })", {.entry = "sea::all<float>"});
+    } } })",
+                                     {.entry = "sea::all<float>"});
   Mixed mixed{'A', 2.5, {}};
   mixed.more[49] = 49;
   const Buffer<double> out(device(), 11);
-  shader.launch(1, {{0, -7}, {1, mixed}, {2, true}, {3, 1.5}, {4, Mode::back}, {5, 0.1},
-                    {6, std::int64_t{1} << 40}, {7, std::array{1.0f, 2.0f}}, {8, nullptr}, {9, out}});
+  shader.launch(1, {{0, -7},
+                    {1, mixed},
+                    {2, true},
+                    {3, 1.5},
+                    {4, Mode::back},
+                    {5, 0.1},
+                    {6, std::int64_t{1} << 40},
+                    {7, std::array{1.0f, 2.0f}},
+                    {8, nullptr},
+                    {9, out}});
   EXPECT_EQ(out.read(), (std::vector<double>{-7, 65, 2.5, 49, 1, 1.5, -3, 0.1f, 0x1p40, 2, 1}));
 }
 
@@ -121,7 +133,8 @@ TEST_P(CudaLaunch, ConstantsAreNotRacedByStreamsOrGraphs) {
 TEST_P(CudaLaunch, ADeviceVariableComesBackIntoItsBuffer) {
   const Shader count = Shader::cuda(
       "namespace tally { __device__ unsigned hits; }\n"
-      "__global__ void count() { atomicAdd(&tally::hits, 1); }", {.block = 32});
+      "__global__ void count() { atomicAdd(&tally::hits, 1); }",
+      {.block = 32});
   const Buffer<std::uint32_t> hits = buffer<std::uint32_t>({100});
   count.launch(3, {{"tally::hits", hits}});
   EXPECT_EQ(hits.read()[0], 196);
@@ -130,8 +143,9 @@ TEST_P(CudaLaunch, ADeviceVariableComesBackIntoItsBuffer) {
 TEST_P(CudaLaunch, AStaticConstantCanBeSet) {
   if (GetParam() == "hip") GTEST_SKIP() << "hiprtc compiles static variables in";
   const Buffer<float> out(device(), 1);
-  Shader::cuda("static __constant__ float a; namespace { __constant__ float b; }\n"
-               "__global__ void f(float* out) { *out = a - b; }")
+  Shader::cuda(
+      "static __constant__ float a; namespace { __constant__ float b; }\n"
+      "__global__ void f(float* out) { *out = a - b; }")
       .launch(1, {{0, out}, {"a", 5}, {"b", 1.5}});
   EXPECT_EQ(out.read()[0], 3.5f);
 }
@@ -140,7 +154,8 @@ TEST_P(CudaLaunch, AGridIsPassedWithItsPitch) {
   const Shader number = Shader::cuda(R"(__global__ void number(float* cells, int pitch) {
       float* row = (float*)((char*)cells + pitch * blockIdx.x);
       row[threadIdx.x] = 100 * blockIdx.x + threadIdx.x;
-    })", {.block = 7});
+    })",
+                                     {.block = 7});
   const Grid grid(device(), {.shape = {3, 5}, .halo = 1});
   const Tensor cells = grid.padded();
   number.launch(5, {{0, cells}, {1, 4 * cells.strides()[0]}});

@@ -139,7 +139,8 @@ TEST_P(CudaSource, MacrosAndLineEndingsKeepTheLinesNumbers) {
   LANEWISE_EXPECT_ERROR(CompileError,
                         read("// a\r__global__ void f(T* x) {\r\n  *x = missing + N;\n}", options),
                         is_hip() ? "kernel.cu:3" : "kernel.cu(3)", "missing");
-  LANEWISE_EXPECT_ERROR(CompileError, read("#include \"absent.h\"\n"), "absent.h", "include option");
+  LANEWISE_EXPECT_ERROR(CompileError, read("#include \"absent.h\"\n"), "absent.h",
+                        "include option");
 }
 
 TEST_P(CudaSource, VariablesHaveTheirTypes) {
@@ -152,7 +153,8 @@ TEST_P(CudaSource, VariablesHaveTheirTypes) {
       common[threadIdx.x] = ++local;
       __syncthreads();
       *x = weights[1][2] + sea::count + common[1];
-    })", {"f"});
+    })",
+                                                      {"f"});
   Lines lines;
   for (const Variable& variable : program->variables)
     lines.push_back(variable.name + ": " + summary(variable.type));
@@ -238,8 +240,9 @@ TEST(CudaCompilers, NvccTakesTheHostCodeThatNvrtcRefuses) {
   if (!nvrtc.error.empty()) GTEST_SKIP() << nvrtc.error;
   const std::vector<CudaCompiler> compilers = cuda::foreign_compilers(nvrtc, 80);
   const std::string text = "#include <vector>\nstd::vector<int> list;\n__global__ void f(int n) {";
-  LANEWISE_EXPECT_ERROR(CompileError, build(Source(text + "}", {"f"}), std::span(compilers).first(1)),
-                        "vector", "nvcc");
+  LANEWISE_EXPECT_ERROR(CompileError,
+                        build(Source(text + "}", {"f"}), std::span(compilers).first(1)), "vector",
+                        "nvcc");
   if (compilers.size() == 1) GTEST_SKIP() << "nvcc is not installed";
   EXPECT_EQ(build(Source(text + "}", {"f"}), compilers)->symbol, "_Z1fi");
   LANEWISE_EXPECT_ERROR(CompileError, build(Source(text + "typo; }", {"f"}), compilers),
@@ -261,8 +264,8 @@ TEST(CudaOptions, MistakesAreFoundWithoutACompiler) {
   };
   LANEWISE_EXPECT_ERROR(ValueError, make({.constants = {{"GAIN", 1}}}), "no constant \"GAIN\"");
   LANEWISE_EXPECT_ERROR(ValueError, make({.constants = {{"GAINS", NAN}}}), "finite");
-  LANEWISE_EXPECT_ERROR(ValueError, make({.constants = {{"GAINS", 1}}, .defines = {{"GAINS", "2"}}}),
-                        "twice");
+  LANEWISE_EXPECT_ERROR(ValueError,
+                        make({.constants = {{"GAINS", 1}}, .defines = {{"GAINS", "2"}}}), "twice");
   LANEWISE_EXPECT_ERROR(ValueError, make({.block = Xyz{64, 32}}), "64 x 32 x 1", "1024");
   LANEWISE_EXPECT_ERROR(ValueError, make({.include = {"/no/such"}}), "/no/such", "not a folder");
   LANEWISE_EXPECT_ERROR(ValueError, make({.shared_bytes = -1}), "-1 bytes");

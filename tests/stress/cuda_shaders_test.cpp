@@ -88,8 +88,8 @@ TEST_P(PretendShaders, ValuesAndSizesReachTheDriverNowAndFromAGraph) {
     EXPECT_EQ(value_of<int*>(launch, 5), nullptr);
   });
   const auto launch = [&](const Xyz& groups) {
-    shader.launch(groups,
-                  {{5, nullptr}, {0, -2}, {1, 0.1}, {2, Pair{1, 2.5}}, {3, x.slice(1, 3)}, {4, 9.0}});
+    shader.launch(
+        groups, {{5, nullptr}, {0, -2}, {1, 0.1}, {2, Pair{1, 2.5}}, {3, x.slice(1, 3)}, {4, 9.0}});
   };
   launch({5, 6, 7});
   launch({5, 0, 7});
@@ -102,7 +102,8 @@ TEST_P(PretendShaders, BuffersAndNumbersAloneArriveInAnyOrder) {
   const Buffer<float> x = buffer<float>({1, 2, 3});
   std::vector<float> sums;
   on_launch([&](const PretendLaunch& launch) {
-    sums.push_back(value_of<float>(launch, 0) + value_of<float*>(launch, 1)[value_of<long>(launch, 2)]);
+    sums.push_back(value_of<float>(launch, 0) +
+                   value_of<float*>(launch, 1)[value_of<long>(launch, 2)]);
   });
   shader.launch(1, {{0, 0.5}, {1, x.slice(2, 3)}, {2, -1}});
   shader.launch(1, {{2, 2}, {1, x}, {0, 10}});
@@ -116,7 +117,8 @@ TEST_P(PretendShaders, AWrongValueIsNamed) {
     shader.launch(1, {{0, level}, {1, both}});
   };
   const Pair pair{};
-  LANEWISE_EXPECT_ERROR(ValueError, launch(256, pair), "\"f\": parameter 0 (unsigned char level)", "256");
+  LANEWISE_EXPECT_ERROR(ValueError, launch(256, pair), "\"f\": parameter 0 (unsigned char level)",
+                        "256");
   LANEWISE_EXPECT_ERROR(ValueError, launch(-1, pair), "level", "-1");
   LANEWISE_EXPECT_ERROR(TypeError, launch(1.0, pair), "level", "give an integer");
   LANEWISE_EXPECT_ERROR(TypeError, launch(buffer<std::uint8_t>({1}), pair), "by value");
@@ -137,13 +139,15 @@ TEST_P(PretendShaders, AWrongArrayIsNamed) {
   launch(x.slice(1, 1));
   launch(Buffer<float>(device(), 0));
   launch(Buffer<std::uint8_t>(device(), 64));
-  LANEWISE_EXPECT_ERROR(ValueError, launch(x.slice(1, 9)), "float4* out", "aligned to 16", "4 bytes past");
+  LANEWISE_EXPECT_ERROR(ValueError, launch(x.slice(1, 9)), "float4* out", "aligned to 16",
+                        "4 bytes past");
   LANEWISE_EXPECT_ERROR(TypeError, launch(Buffer<double>(device(), 8)), "float32", "float64");
   LANEWISE_EXPECT_ERROR(TypeError, launch(Buffer<Vec<float, 3>>(device(), 4)), "16 bytes", "of 12");
   LANEWISE_EXPECT_ERROR(ValueError, launch(std::vector<float>(4)), "writable");
   const Buffer<float> elsewhere(Device("reference"), 4);
   LANEWISE_EXPECT_ERROR(Unsupported, launch(elsewhere), "reference", "cuda or hip");
-  LANEWISE_EXPECT_ERROR(ValueError, taking("float* a, float* b").launch(1, {{0, x}, {1, elsewhere}}),
+  LANEWISE_EXPECT_ERROR(ValueError,
+                        taking("float* a, float* b").launch(1, {{0, x}, {1, elsewhere}}),
                         "float* b", "one device");
   const Shader reader = taking("const Pair& p");
   LANEWISE_EXPECT_ERROR(TypeError, reader.launch(1, {{0, nullptr}}), "null");
@@ -171,7 +175,9 @@ TEST_P(PretendShaders, AViewWithGapsNeedsItsPitch) {
                         "pitch");
   for (const Tensor& view : {transpose(whole(0)), flip(whole(0), 0), whole(0, all, 0),
                              broadcast_to(whole(0, 0), {6, 10})})
-    LANEWISE_EXPECT_ERROR(ValueError, taking("const float* x, int n").launch(1, {{0, view}, {1, 10}}), "strides", "contiguous copy");
+    LANEWISE_EXPECT_ERROR(ValueError,
+                          taking("const float* x, int n").launch(1, {{0, view}, {1, 10}}),
+                          "strides", "contiguous copy");
 }
 
 TEST_P(PretendShaders, ABlockOrSharedMemoryPastTheKernelsLimitIsRefused) {
@@ -223,7 +229,8 @@ TEST_P(PretendShaders, AVariableIsCheckedAndADeviceOneComesBack) {
   const Shader shader = Shader::cuda(with_variables);
   const auto give = [&](const char* name, const auto& data) { shader.launch(1, {{name, data}}); };
   LANEWISE_EXPECT_ERROR(ValueError, give("tabel", 1), "\"tabel\"", "table");
-  LANEWISE_EXPECT_ERROR(ValueError, give("table", std::vector<float>(2)), "float [3]", "exactly 12");
+  LANEWISE_EXPECT_ERROR(ValueError, give("table", std::vector<float>(2)), "float [3]",
+                        "exactly 12");
   LANEWISE_EXPECT_ERROR(TypeError, give("table", std::vector<int>(3)), "float32", "int32");
   LANEWISE_EXPECT_ERROR(ValueError, give("c", std::int64_t{1} << 40), "\"c\" (int)");
   LANEWISE_EXPECT_ERROR(ValueError, give("fixed", std::array{3, 4}), "const");

@@ -1,6 +1,7 @@
 // A stand-in for libcuda, so that the backend's own code is tested where there is no GPU. Memory is
-// the host's, copies are real, and kernels do nothing unless a test stands in. The variables PRETEND_CUDA_START,
-// PRETEND_CUDA_VERSION and PRETEND_CUDA_CAPABILITY change what it tells of itself.
+// the host's, copies are real, and kernels do nothing unless a test stands in. The variables
+// PRETEND_CUDA_START, PRETEND_CUDA_VERSION and PRETEND_CUDA_CAPABILITY change what it tells of
+// itself.
 #include "pretend_cuda.hpp"
 
 #include <cstdlib>
@@ -146,7 +147,8 @@ Status cuLaunchKernel(Handle function, unsigned x, unsigned y, unsigned z, unsig
   __atomic_fetch_add(&pretend_launches, 1, __ATOMIC_RELAXED);
   if (pretend_kernel == nullptr) return success;
   const PretendModule& module = *static_cast<PretendModule*>(function);
-  return run(stream, (*pretend_kernel)({module, {x, y, z}, {block_x, block_y, block_z}, shared_bytes, values}));
+  return run(stream, (*pretend_kernel)(
+                         {module, {x, y, z}, {block_x, block_y, block_z}, shared_bytes, values}));
 }
 
 Status cuStreamBeginCapture_v2(Handle stream, int) {

@@ -28,15 +28,16 @@ int Compiler::architecture_for(int capability) const {
   return best;
 }
 
-std::string Compiler::compile(const std::string& source,
-                              const std::vector<std::string>& options, std::span<const Header> headers) const {
+std::string Compiler::compile(const std::string& source, const std::vector<std::string>& options,
+                              std::span<const Header> headers) const {
   std::vector<const char*> names, texts;
   for (const Header& header : headers) {
     names.push_back(header.name);
     texts.push_back(header.text);
   }
   Handle program = nullptr;
-  if (create(&program, source.c_str(), source_name, static_cast<int>(headers.size()), texts.data(), names.data()) != success) {
+  if (create(&program, source.c_str(), source_name, static_cast<int>(headers.size()), texts.data(),
+             names.data()) != success) {
     throw OutOfMemory("the GPU's compiler could not start.", "free some host memory.");
   }
   const std::unique_ptr<Handle, Status (*)(Handle*)> owner(&program, destroy);

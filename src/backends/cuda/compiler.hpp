@@ -55,7 +55,7 @@ struct Compiler {
   /// Machine code, which a driver older than the compiler can load too; or PTX, if the options name
   /// a virtual architecture. Throws `CompileError` with the compiler's log.
   std::string compile(const std::string& source, const std::vector<std::string>& options,
- std::span<const Header> headers = {}) const;
+                      std::span<const Header> headers = {}) const;
   /// The file that it was loaded from.
   std::string path() const;
 };

@@ -76,7 +76,7 @@ Candidate describe_nvidia_gpu(const cuda::Driver& driver, int driver_version, in
                            &c_family::cuda_dialect,
                            cuda_target(),
                            [=] { return cuda::foreign_compilers(compiler, capability); },
- info.limits.shared_bytes};
+                           info.limits.shared_bytes};
   gpu.newest_cublas = toolkit;
   gpu.target.resident_groups = 16 * identity.ask(cuda::multiprocessors);
   return cuda::offer_gpu(info, gpu);

@@ -17,7 +17,7 @@ struct GpuDescription {
   Target target;
   std::function<std::vector<CudaCompiler>()> foreign_compilers;
   std::int64_t shared_bytes;  // The most that a block can have.
-  int newest_cublas = 0;  // The last major version of cuBLASLt that can serve it, if any can.
+  int newest_cublas = 0;      // The last major version of cuBLASLt that can serve it, if any can.
 };
 
 /// A GPU that can be used. The two attributes are the vendor's numbers for its limits.

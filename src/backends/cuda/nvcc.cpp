@@ -49,15 +49,16 @@ class WorkFolder {
   /// Whether the command succeeded. What it prints goes to the file "log".
   bool run(std::vector<std::string> command) const {
     // The file stands in for the exit status, which is lost in a process that ignores SIGCHLD.
-    command.insert(command.begin(),
-                   {"sh", "-c", R"(cd "$0" && TMPDIR=. "$@" </dev/null >log 2>&1 && : >done)",
-                    path.string()});
+    command.insert(
+        command.begin(),
+        {"sh", "-c", R"(cd "$0" && TMPDIR=. "$@" </dev/null >log 2>&1 && : >done)", path.string()});
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (std::string& argument : command) arguments.push_back(argument.data());
     arguments.push_back(nullptr);
     pid_t child = 0;
-    if (const int error = posix_spawn(&child, "/bin/sh", nullptr, nullptr, arguments.data(), environ))
+    if (const int error =
+            posix_spawn(&child, "/bin/sh", nullptr, nullptr, arguments.data(), environ))
       fail_to_start(std::generic_category().message(error));
     while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
     }

@@ -43,10 +43,9 @@ void GpuQueue::launch(Code& code, const Dispatch& dispatch) {
 void GpuQueue::launch_cuda(Code& code, const std::uint32_t* grid, void** values) {
   const auto& module = static_cast<GpuModule&>(code);
   const auto [x, y, z] = module.block;
-  context_.driver.check(
-      Current(context_)->launch(module.function, grid[0], grid[1], grid[2], x, y, z,
-                                module.shared_bytes, stream_, values, nullptr),
-      "launch a kernel");
+  context_.driver.check(Current(context_)->launch(module.function, grid[0], grid[1], grid[2], x, y,
+                                                  z, module.shared_bytes, stream_, values, nullptr),
+                        "launch a kernel");
 }
 
 void GpuQueue::zero(Place target, std::size_t bytes) {

@@ -90,8 +90,9 @@ std::vector<CudaCompiler> foreign_compilers(const cuda::Compiler& hiprtc,
                            CudaCompiler::Output) {
     // Clang 18 began to mangle templates in a way that the C++ library cannot read back. And
     // NVIDIA's compilers overlook mistakes in a template that nothing uses.
-    std::vector<std::string> options = {"--offload-arch=" + architecture, "-O3", "-std=c++17", "-w",
-                                        "-fclang-abi-compat=15", "-fdelayed-template-parsing"};
+    std::vector<std::string> options = {
+        "--offload-arch=" + architecture, "-O3", "-std=c++17", "-w", "-fclang-abi-compat=15",
+        "-fdelayed-template-parsing"};
     for (const std::string& folder : folders) options.push_back("-I" + folder);
     return hiprtc.compile("#include <lanewise_cuda_spellings.h>\n" + text, options,
                           cuda::not_replaced(headers, folders));

@@ -35,8 +35,8 @@ Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& com
                            hip::hiprtc_options(architecture),
                            &c_family::hip_dialect,
                            hip_target(wavefront),
-[=] { return hip::foreign_compilers(compiler, architecture); },
- info.limits.shared_bytes};
+                           [=] { return hip::foreign_compilers(compiler, architecture); },
+                           info.limits.shared_bytes};
   gpu.target.resident_groups = 16 * identity.ask(hip::multiprocessors);
   return cuda::offer_gpu(info, gpu);
 }

@@ -32,7 +32,8 @@ bool CudaShader::Launch::take(std::span<const PlainArgument> arguments) {
   for (Slot slot = 0; slot < count_; ++slot) {
     const auto& [binding, array, number] = arguments[slot];
     const Type& type = program_.parameters[slot];
-    if (binding != slot || type.kind != (array != nullptr ? Type::Kind::pointer : Type::Kind::number))
+    if (binding != slot ||
+        type.kind != (array != nullptr ? Type::Kind::pointer : Type::Kind::number))
       return false;
     values_[slot] = &words_[slot];
     if (array == nullptr) {
@@ -82,7 +83,8 @@ void CudaShader::Launch::take_number(Slot slot, Number number) {
 
 void CudaShader::Launch::take_value(Slot slot, const BoundData& data) {
   const Type& type = program_.parameters[slot];
-  if (const ElementType* const only = loaded_.usual_elements[slot]; only != nullptr && data.number) {
+  if (const ElementType* const only = loaded_.usual_elements[slot];
+      only != nullptr && data.number) {
     if (std::cmp_not_equal(only->size, type.size)) check_size(slot, only->size);
     return take_number(slot, *data.number);
   }
@@ -131,7 +133,8 @@ void CudaShader::Launch::take_variable(const std::string& name, const BoundData&
   if (variable->type.is_const)
     refuse<ValueError>(slot, "is const, so its value is compiled in.", "declare it without const.");
   const Place place = {loaded_.variables[position].get(), 0};
-  if (std::ranges::any_of(before_, [&](const Copy& to) { return to.target.memory == place.memory; }))
+  if (std::ranges::any_of(before_,
+                          [&](const Copy& to) { return to.target.memory == place.memory; }))
     refuse<ValueError>(slot, "is given twice.", "give it once.");
   const ArrayRef& array = array_for(slot, data);
   if (!variable->is_typed && (data.type || data.array) &&
@@ -155,15 +158,17 @@ const ArrayRef& CudaShader::Launch::array_for(Slot slot, const BoundData& data) 
   const Type& type = type_of(slot);
   const std::optional<DType> only = type.scalars.only();
   // An integer for a pointer to floats is more likely meant as an address than as its value.
-  const bool converts = data.number && only &&
-                        (type.kind != Type::Kind::pointer || is_float(data.number->type) ||
-                         !is_float(*only));
+  const bool converts =
+      data.number && only &&
+      (type.kind != Type::Kind::pointer || is_float(data.number->type) || !is_float(*only));
   if (!converts) check_elements(slot, data);
   if (data.array) return *data.array;
   ArrayRef copy =
-      converts ? copy_to_device(device_, {.number = Number(*only, shader_.fit_number(
-                                                                      namer(slot), *only, *data.number))})
-               : copy_to_device(device_, data);
+      converts
+          ? copy_to_device(
+                device_,
+                {.number = Number(*only, shader_.fit_number(namer(slot), *only, *data.number))})
+          : copy_to_device(device_, data);
   copy.writable = false;
   return staged_.emplace_front(std::move(copy));
 }
@@ -248,12 +253,12 @@ void CudaShader::Launch::refuse_key(const BindingKey& key) const {
   }
   std::vector<std::string> names;
   for (const Variable& variable : program_.variables) names.push_back(variable.name);
-  throw ValueError(
-      fmt::format("{} has no __constant__ or __device__ variable \"{}\".", shader_.describe(),
-                  key.name),
-      names.empty() ? "give parameters by their positions."
-                    : fmt::format("give parameters by their positions, or use one of: {}.",
-                                  fmt::join(names, ", ")));
+  throw ValueError(fmt::format("{} has no __constant__ or __device__ variable \"{}\".",
+                               shader_.describe(), key.name),
+                   names.empty()
+                       ? "give parameters by their positions."
+                       : fmt::format("give parameters by their positions, or use one of: {}.",
+                                     fmt::join(names, ", ")));
 }
 
 }  // namespace lanewise::detail

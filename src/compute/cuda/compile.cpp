@@ -184,7 +184,8 @@ std::vector<Symbol> users_variables(const Symbols& symbols, const Includes& incl
 std::vector<std::string> declarations_of(const Source& source, const CudaCompiler& compiler,
                                          const FunctionName& kernel, std::size_t count) {
   try {
-    if (kernel.parameters.empty()) Attempt(source, compiler).run(probe_declarations(kernel.bare()), "");
+    if (kernel.parameters.empty())
+      Attempt(source, compiler).run(probe_declarations(kernel.bare()), "");
   } catch (const Error& error) {
     return probed_declarations(error.what(), count);
   }

@@ -73,9 +73,9 @@ void CudaShader::Launch::enqueue(const std::array<std::uint32_t, 3>& grid) {
 }
 
 // The copies and the kernel are one piece of work, so no other launch comes between them.
-inline void CudaShader::Launch::run(Queue& queue, Code& code, const std::array<std::uint32_t, 3>& grid,
-                             void** values, std::span<const Copy> before,
-                             std::span<const Copy> after) {
+inline void CudaShader::Launch::run(Queue& queue, Code& code,
+                                    const std::array<std::uint32_t, 3>& grid, void** values,
+                                    std::span<const Copy> before, std::span<const Copy> after) {
   for (const Copy& copy : before) queue.copy(copy.target, copy.source, copy.bytes);
   if (grid[0] != 0) queue.launch_cuda(code, grid.data(), values);
   for (const Copy& copy : after) queue.copy(copy.target, copy.source, copy.bytes);

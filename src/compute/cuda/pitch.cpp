@@ -29,11 +29,12 @@ std::optional<Complaint> check_pitches(const ArrayRef& array, std::int64_t kerne
     };
     if (stride != dense && !untold && !is_told(1) && !is_told(array.element->size) &&
         !is_told(kernel_element_bytes) && !is_told(inner * array.element->size)) {
-      untold = {fmt::format("is given a view of shape {} with gaps along axis {}, and the launch "
-                            "does not tell the kernel of them.",
-                            to_string(layout.shape), axis),
-                fmt::format("pass its pitch too, {} bytes or {} elements; or pass a contiguous copy.",
-                            bytes, stride)};
+      untold = {
+          fmt::format("is given a view of shape {} with gaps along axis {}, and the launch "
+                      "does not tell the kernel of them.",
+                      to_string(layout.shape), axis),
+          fmt::format("pass its pitch too, {} bytes or {} elements; or pass a contiguous copy.",
+                      bytes, stride)};
     }
     inner = stride;
     dense = stride * layout.shape[axis];

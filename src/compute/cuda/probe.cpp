@@ -9,8 +9,8 @@
 
 namespace lanewise::detail::cuda_source {
 
-// A set of scalars has a bit for each `DType`, and bit 13 for a type that cannot be seen into. Plain
-// char counts as such, because it is how C says "bytes". The scalars of a struct are found by
+// A set of scalars has a bit for each `DType`, and bit 13 for a type that cannot be seen into.
+// Plain char counts as such, because it is how C says "bytes". The scalars of a struct are found by
 // initialising it from values that convert only to some of them.
 const char* const probe_templates = R"(
 #ifndef __HIPCC_RTC__

@@ -86,7 +86,8 @@ std::shared_ptr<const Program> read_program(const Compiled& compiled,
 std::string target_of(std::span<const CudaCompiler> compilers) {
   std::string target;
   for (const CudaCompiler& compiler : compilers)
-    target += fmt::format("{} {} {}\n", compiler.id, compiler.needs_ptx, fmt::join(compiler.folders, ":"));
+    target += fmt::format("{} {} {}\n", compiler.id, compiler.needs_ptx,
+                          fmt::join(compiler.folders, ":"));
   return target;
 }
 
@@ -99,10 +100,10 @@ std::shared_ptr<const Program> build(const Source& source,
   };
   const Includes includes = follow();
   const char zero = '\0';
-  const Hash key = hash_of(target_of(compilers) + probe_templates + includes.digest.hex() +
-                           fmt::format("{}", fmt::join(source.folders, std::string_view(&zero, 1))) +
-                           zero + source.entry.name + source.entry.parameters + zero +
-                           source.macros + zero + source.text);
+  const Hash key = hash_of(
+      target_of(compilers) + probe_templates + includes.digest.hex() +
+      fmt::format("{}", fmt::join(source.folders, std::string_view(&zero, 1))) + zero +
+      source.entry.name + source.entry.parameters + zero + source.macros + zero + source.text);
   std::optional<Compiled> compiled;
   if (includes.is_complete) {
     if (std::shared_ptr<const Program> program = recent.find(key)) return program;

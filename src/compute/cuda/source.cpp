@@ -26,8 +26,7 @@ bool could_name_a_function(std::string_view entry) {
   int depth = 0;
   for (const char c : entry) {
     depth += (c == '(' ? 1 : 0) - (c == ')' ? 1 : 0);
-    if (depth < 0 || (!is_name_part(c) && signs.find(c) == std::string_view::npos))
-      return false;
+    if (depth < 0 || (!is_name_part(c) && signs.find(c) == std::string_view::npos)) return false;
   }
   return depth == 0;
 }
@@ -52,17 +51,17 @@ Source::Source(std::string_view source, const ShaderOptions& options)
   if (text.find('\0') != std::string::npos)
     throw ValueError(describe() + " has a zero byte in its source.", "save it as UTF-8 text.");
   if (shared_bytes < 0) {
-    throw ValueError(fmt::format("{} is given {} bytes of shared memory.", describe(), shared_bytes),
-                     "give 0 or more.");
+    throw ValueError(
+        fmt::format("{} is given {} bytes of shared memory.", describe(), shared_bytes),
+        "give 0 or more.");
   }
   if (options.block) take_block(*options.block);
   for (const std::string& folder : options.include) {
     std::error_code error;
     if (folder.find('\0') != std::string::npos || !std::filesystem::is_directory(folder, error)) {
-      throw ValueError(
-          fmt::format("{} is given \"{}\" to include from, which is not a folder.", describe(),
-                      folder.c_str()),
-          "give the folder that holds the headers.");
+      throw ValueError(fmt::format("{} is given \"{}\" to include from, which is not a folder.",
+                                   describe(), folder.c_str()),
+                       "give the folder that holds the headers.");
     }
     folders.push_back(std::filesystem::absolute(folder, error));
   }
