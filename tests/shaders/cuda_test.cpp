@@ -208,7 +208,7 @@ TEST_P(CudaSource, AFileWithEverydayHeadersAndAMainCompiles) {
       fprintf(stderr, "done\n");
       free(host);
     })";
-  EXPECT_EQ(parameters(text, {"f"}),
+  EXPECT_EQ(parameters(text, {.entry = "f", .defines = {{"A", "1"}}}),
             (Lines{"pointer 4/4 float32", "number 4/4 uint32", "number 4/4 uint32"}));
 }
 

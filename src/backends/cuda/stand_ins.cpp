@@ -152,9 +152,9 @@ typedef struct CUevent_st* cudaEvent_t;
 namespace __lanewise {  // The host cannot make hiprtc's own dim3.
 struct Dim3 {
   unsigned x, y, z;
-  constexpr Dim3(unsigned a = 1, unsigned b = 1, unsigned c = 1) : x(a), y(b), z(c) {}
-  template <class T, class = decltype(sizeof(T::z))>
-  __host__ __device__ Dim3(const T& other) : x(other.x), y(other.y), z(other.z) {}
+  constexpr Dim3(unsigned _X = 1, unsigned _Y = 1, unsigned _Z = 1) : x(_X), y(_Y), z(_Z) {}
+  template <class _T, class = decltype(sizeof(_T::z))>
+  __host__ __device__ Dim3(const _T& other) : x(other.x), y(other.y), z(other.z) {}
 };
 }
 #define dim3 __lanewise::Dim3
@@ -165,7 +165,7 @@ extern "C" void* cudaGetParameterBufferV2(void*, dim3, dim3, unsigned);
 extern "C" cudaError_t cudaLaunchDeviceV2(void*, cudaStream_t);
 #endif
 extern "C" const char* cudaGetErrorString(cudaError_t);
-#define __LANEWISE_HOST(name) template <class... A> cudaError_t name(const A&...);
+#define __LANEWISE_HOST(name) template <class... _A> cudaError_t name(const _A&...);
 __LANEWISE_HOST(cudaMalloc) __LANEWISE_HOST(cudaMallocManaged) __LANEWISE_HOST(cudaMallocHost)
 __LANEWISE_HOST(cudaFree) __LANEWISE_HOST(cudaFreeHost) __LANEWISE_HOST(cudaMemset)
 __LANEWISE_HOST(cudaMemcpy) __LANEWISE_HOST(cudaMemcpyToSymbol) __LANEWISE_HOST(cudaSetDevice)
