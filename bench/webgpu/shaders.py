@@ -20,13 +20,22 @@ START = """
 fn main(@builtin(global_invocation_id) at: vec3u, @builtin(local_invocation_index) lane: u32) {
 """
 PULL = "let d = other - x[at.x]; let r = inverseSqrt(dot(d, d) + 0.1); sum += d * r * r * r;"
-STREAM = START + """for (var k = 0u; k < 4u; k++) {
+STREAM = (
+    START
+    + """for (var k = 0u; k < 4u; k++) {
     let i = at.x + k * (arrayLength(&x) / 4u); y[i] = 2.0 * x[i] + 1.0; } }"""
-PAIRS = START + f"""var sum = vec4f();
+)
+PAIRS = (
+    START
+    + f"""var sum = vec4f();
     for (var k = 0u; k < arrayLength(&x); k++) {{ let other = x[k]; {PULL} }}
     y[at.x] = sum; }}"""
+)
 # Lanewise clears the tile first, as the specification says, and wgpu-py does not.
-TILED = "var<workgroup> tile: array<vec4f, 256>;" + START + f"""var sum = vec4f();
+TILED = (
+    "var<workgroup> tile: array<vec4f, 256>;"
+    + START
+    + f"""var sum = vec4f();
     for (var first = 0u; first < arrayLength(&x); first += 256u) {{
       tile[lane] = x[first + lane];
       workgroupBarrier();
@@ -34,6 +43,7 @@ TILED = "var<workgroup> tile: array<vec4f, 256>;" + START + f"""var sum = vec4f(
       workgroupBarrier();
     }}
     y[at.x] = sum; }}"""
+)
 
 
 def under_wgpu_py(device: Any, source: str, x: Any, groups: int, launches: int) -> Call:
@@ -79,7 +89,11 @@ def main() -> None:
     ]:
         x = np.random.default_rng(1).random((count, 4), np.float32)
         d = x.astype(np.float64) - x[0] if per_lane == 1 else x[:1]
-        expected = (d * ((d * d).sum(1, keepdims=True) + 0.1) ** -1.5).sum(0) if per_lane == 1 else 2 * x[0] + 1
+        expected = (
+            (d * ((d * d).sum(1, keepdims=True) + 0.1) ** -1.5).sum(0)
+            if per_lane == 1
+            else 2 * x[0] + 1
+        )
         groups = count // 256 // per_lane
         launches = max(launches * scale // 64, 1)
         works = {
@@ -89,7 +103,9 @@ def main() -> None:
         warm = time.perf_counter() + 0.6  # Vulkan lowers an idle GPU's clock.
         while time.perf_counter() < warm:
             for work in works.values():
-                np.testing.assert_allclose(np.asarray(work()), expected, rtol=1e-2, atol=1e-5 * count * (per_lane == 1))
+                np.testing.assert_allclose(
+                    np.asarray(work()), expected, rtol=1e-2, atol=1e-5 * count * (per_lane == 1)
+                )
         compare(works, lambda: None, 1)
 
 

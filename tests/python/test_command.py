@@ -98,7 +98,9 @@ var<push_constant> gain: f32;
 
 @pytest.mark.parametrize("stored", ["rgba8unorm", "rgba32float"])
 @pytest.mark.parametrize("channels", [1, 3])
-def test_run_takes_pictures_and_suffixes_in_either_case(webgpu, command, tmp_path, stored, channels):
+def test_run_takes_pictures_and_suffixes_in_either_case(
+    webgpu, command, tmp_path, stored, channels
+):
     image = np.random.default_rng(1).integers(0, 127, (3, 5, channels), dtype=np.uint8)
     lw.write_png(tmp_path / "IN.PNG", lw.asarray(image))
     (tmp_path / "SHIFT.WGSL").write_text(PICTURES.replace("FORMAT", stored))

@@ -41,7 +41,9 @@ def loaded(texture, declared, coordinates, groups):
 def test_each_format_holds_its_image(webgpu, name, channels, dtype):
     image = picture(3, 67, channels, dtype=dtype)
     texture = lw.Texture(image, format=name)
-    np.testing.assert_array_equal(texture.read(), image if channels > 1 else image[..., 0], strict=True)
+    np.testing.assert_array_equal(
+        texture.read(), image if channels > 1 else image[..., 0], strict=True
+    )
     scalar = {"uint": "u32", "sint": "i32"}.get(name[-4:], "f32")
     scale = np.iinfo(dtype).max if name.endswith("norm") else 1
     seen = loaded(texture, f"texture_2d<{scalar}>", "at.xy, 0", (67, 3))
@@ -81,15 +83,26 @@ def test_a_sampler_filters_and_addresses(webgpu, smooth, address):
     out = lw.zeros((24, 4))
     lw.Shader.wgsl(f"""{OUT} @group(0) @binding(0) var t: texture_2d<f32>; @group(0) @binding(1) var s: sampler;
         {MAIN} {{ o[at.x] = textureSampleLevel(t, s, vec2((f32(at.x) + 0.5) / 8 - 1, 0.5), 0); }}
-    """).launch(24, {0: lw.Texture(row[None], "r16float"), 1: lw.Sampler(filter=smooth, address=address), 9: out})
+    """).launch(
+        24,
+        {
+            0: lw.Texture(row[None], "r16float"),
+            1: lw.Sampler(filter=smooth, address=address),
+            9: out,
+        },
+    )
     wide = np.pad(row, 8, {"clamp": "edge", "repeat": "wrap", "mirror": "symmetric"}[address])
     at = (np.arange(24) + 0.5) / 2 + 4
-    expected = np.interp(at - 0.5, np.arange(20), wide) if smooth == "linear" else wide[at.astype(int)]
+    expected = (
+        np.interp(at - 0.5, np.arange(20), wide) if smooth == "linear" else wide[at.astype(int)]
+    )
     np.testing.assert_allclose(out.numpy()[:, 0], expected, rtol=1e-2)
 
 
 def test_a_cube_has_six_layers(webgpu):
-    faces = lw.Texture(np.arange(6, dtype=np.float16).repeat(4).reshape(6, 2, 2), "r16float", layered=True)
+    faces = lw.Texture(
+        np.arange(6, dtype=np.float16).repeat(4).reshape(6, 2, 2), "r16float", layered=True
+    )
     out = lw.zeros((1, 4))
     lw.Shader.wgsl(f"""{OUT} @group(0) @binding(0) var t: texture_cube<f32>; @group(0) @binding(1) var s: sampler;
         {MAIN} {{ o[0] = textureSampleLevel(t, s, vec3(0, -1, 0), 0); }}
@@ -103,10 +116,13 @@ def test_tensors_and_textures_keep_order_in_a_graph(webgpu):
     source, result = (lw.Texture.zeros((5, 7), "rgba8unorm") for _ in range(2))
     assert not result.read().any()
     shader = lw.Shader.wgsl(INVERT)
-    with lw.Graph() as graph:
+
+    def step():
         source.write(x[::-1] + 1)
         shader.launch((7, 5), {0: source, 1: result})
         x[...] = result.to_tensor()
+
+    graph = lw.Graph.record(webgpu, step)
     for _ in range(3):
         graph.launch()
         image = 255 - (image[::-1] + 1)
@@ -135,14 +151,30 @@ def test_a_fault_reaches_a_texture(webgpu):
 @pytest.mark.parametrize(
     ("make", "error", "words"),
     [
-        (lambda: lw.Texture(picture(2, 2, 4), "rgb8unorm"), ValueError, "rgb8unorm.*\n.*rgba8unorm"),
+        (
+            lambda: lw.Texture(picture(2, 2, 4), "rgb8unorm"),
+            ValueError,
+            "rgb8unorm.*\n.*rgba8unorm",
+        ),
         (lambda: lw.Texture(picture(2, 2, 3), "rgba8unorm"), ValueError, "4 channels"),
-        (lambda: lw.Texture(np.zeros((2, 2, 4), "f4"), "rgba8unorm"), TypeError, "uint8, but is given float32"),
+        (
+            lambda: lw.Texture(np.zeros((2, 2, 4), "f4"), "rgba8unorm"),
+            TypeError,
+            "uint8, but is given float32",
+        ),
         (lambda: lw.Texture.zeros((0, 2), "r8unorm"), ValueError, "at least 1"),
         (lambda: lw.Texture.zeros((2, 2, 2, 2), "r8unorm"), ValueError, "three axes"),
         (lambda: lw.Texture.zeros((1, 10**6), "r8unorm"), lw.Unsupported, "1000000 texels in x"),
-        (lambda: lw.Texture.zeros(2, "r8unorm", device="cpu"), lw.Unsupported, "cpu has no textures"),
-        (lambda: lw.Texture.zeros((2, 3), "r8unorm").write(picture(3, 2)), ValueError, "same shape"),
+        (
+            lambda: lw.Texture.zeros(2, "r8unorm", device="cpu"),
+            lw.Unsupported,
+            "cpu has no textures",
+        ),
+        (
+            lambda: lw.Texture.zeros((2, 3), "r8unorm").write(picture(3, 2)),
+            ValueError,
+            "same shape",
+        ),
         (lambda: lw.Sampler(filter="cubic"), ValueError, "nearest, linear"),
     ],
 )

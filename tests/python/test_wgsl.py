@@ -10,7 +10,9 @@ import lanewise as lw
 OUT = "@group(0) @binding(0) var<storage, read_write> o: array<i32>;\n"
 COUNTER = "var<private> n = 0; fn next() -> i32 { n++; return n; }"
 SET = "fn put(p: ptr<function, i32>, v: i32) { *p = v; }"
-NESTED = "struct Inner { a: i32, row: array<i32, 4> } struct Outer { v: vec2i, inner: array<Inner, 3> }"
+NESTED = (
+    "struct Inner { a: i32, row: array<i32, 4> } struct Outer { v: vec2i, inner: array<Inner, 3> }"
+)
 
 
 def launch(source, groups=1, size=16, **options):
@@ -28,7 +30,11 @@ def program(declarations, body):
 
 
 MEANINGS = {
-    "a variable in a loop": ("", "for (var i = 0; i < 3; i++) { var s: i32; s += 1; o[0] = s; }", [1]),
+    "a variable in a loop": (
+        "",
+        "for (var i = 0; i < 3; i++) { var s: i32; s += 1; o[0] = s; }",
+        [1],
+    ),
     "a counter of an inner loop": (
         "",
         "for (var i = 0; i < 3; i++) { for (var j: i32; j < 2; j++) { o[0]++; } }",
@@ -128,7 +134,7 @@ MEANINGS = {
     "comparisons beside templates": (
         "",
         "let a = z; o[0] = i32(a<1) + array<i32, select(1, 2, 2>1)>(1, 2)[1] + i32(a<1||1>a);"
-        "o[1] = a - -1; o[2] = i32(0x1.fffffffffffffffp1);",
+        "o[1] = a--1; o[2] = i32(0x1.fffffffffffffffp1);",
         [4, 1, 4],
     ),
 }
@@ -181,21 +187,29 @@ def test_a_long_loop_is_right_or_a_fault(webgpu, ending):
 
 @pytest.mark.parametrize("end", ["\n", "\r", "\r\n", "\v", "\f", "\x85", "\u2028", "\u2029"])
 def test_every_line_ending_ends_a_comment(webgpu, end):
-    source = f"// one\n{OUT}/* two */ @compute @workgroup_size(1) // three\nfn main() {{\no[0] = X;\n}}"
+    source = (
+        f"// one\n{OUT}/* two */ @compute @workgroup_size(1) // three\nfn main() {{\no[0] = X;\n}}"
+    )
     assert launch(source.replace("X", "\u200e7").replace("\n", end))[0] == 7
     with pytest.raises(lw.CompileError, match=":5:"):
         launch(source.replace("\n", end))
 
 
 def test_errors_keep_their_lines_after_a_rewrite(webgpu):
-    source = program(SET + "\nvar<workgroup> w: i32;", "var a = array(1, w);\nput(\n&a[z],\n1);\no[0] = oops;")
+    source = program(
+        SET + "\nvar<workgroup> w: i32;", "var a = array(1, w);\nput(\n&a[z],\n1);\no[0] = oops;"
+    )
     with pytest.raises(lw.CompileError, match=":10:"):
         launch(source)
 
 
 def test_a_missing_return_is_still_an_error(webgpu):
     with pytest.raises(lw.CompileError):
-        launch(program("fn f(a: i32) -> i32 { loop { if a == 0 { break; } return 1; } }", "o[0] = f(z);"))
+        launch(
+            program(
+                "fn f(a: i32) -> i32 { loop { if a == 0 { break; } return 1; } }", "o[0] = f(z);"
+            )
+        )
 
 
 def test_subgroups_are_enabled_as_the_specification_writes_it(webgpu):
@@ -247,14 +261,14 @@ CALLS = """
     smoothstep(vec2(-9),vec2(9),v0) transpose(mat2x3(w0,w1))[2] trunc(v0) abs(v0)%v1 (mat3x2(v0,v1,v2)*abs(w0))
     (abs(w0)*mat2x3(w1,w2)) (mat2x2(abs(v0),v1)*mat2x2(v2,v0))[1] select(v0,v1,v0<v2) vec2f(vec2i(abs(v0)-v1))
     unpack2x16snorm(u0) unpack2x16unorm(u0) unpack4x8snorm(u0).yw unpack4x8unorm(u0).xz
-    unpack2x16float(u0&0xb3ff33ff|0x04000400)
+    unpack2x16float(u0&0x83ff83ff|0x40004000)
 """.split()
 BITS = """
     abs(i0) min(i0,i1)/7 max(i0,i1)%7 sign(i0) countLeadingZeros(u0>>9) countOneBits(i0) countTrailingZeros(u0&0xff00)
     extractBits(i0,u0%16,u1%16) extractBits(u0,u1%16,u2%16) firstLeadingBit(i0>>9) firstLeadingBit(u0)
     firstTrailingBit(i0) insertBits(u0,u1,u2%16,u0%16) reverseBits(i0) dot4I8Packed(u0,u1) dot4U8Packed(u0,u1)
     pack4xI8(vec4(i0,i1,i2,1)) pack4xI8Clamp(vec4(i0,i1,-5,1)) pack4xU8Clamp(vec4(u0,u1%9,2,1)) unpack4xI8(u0).y
-    pack4x8snorm(vec4(w0/4,1)) pack2x16unorm(v0/4) pack2x16float(floor(v0*64)) bitcast<u32>(f0)
+    pack4x8snorm(vec4(w0/4,1)) pack2x16unorm(v0/4) pack2x16snorm(vec2(-abs(f0),f1)/4) pack4x8unorm(w0.xyzx) pack2x16float(floor(v0*64)) bitcast<u32>(f0)
     min(u0,u1)*u2 max(u0,u1)-u2 dot(vec2(i0,i1),vec2(i2,3)) (~max(i0,i1)^i2) any(v0>v1)
 """.split()
 
@@ -293,6 +307,15 @@ def test_constants_have_the_values_that_the_device_computes(webgpu, seed):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3, err_msg=call)
 
 
+def test_a_uniform_holds_matrices_of_two_rows(webgpu):
+    out = lw.zeros(1, dtype=lw.int32)
+    lw.Shader.wgsl(f"""{OUT} struct S {{ m: mat2x2f }} @group(0) @binding(1) var<uniform> u: array<S, 2>;
+        fn corner(all: array<S, 2>) -> f32 {{ return all[1].m[1][0]; }}
+        @compute @workgroup_size(1) fn main() {{ o[0] = i32(corner(u)); }}
+    """).launch(1, {0: out, 1: np.arange(8, dtype=np.float32)})
+    assert out.item() == 6
+
+
 PUSHED = """
     struct Step { count: u32, gain: f32, shift: vec2f }
     var<push_constant> step: Step;
@@ -327,15 +350,25 @@ def test_push_constants_go_whole_or_member_by_member(webgpu):
     ],
 )
 def test_a_wrong_value_is_refused_by_name(webgpu, change, error, words):
-    given = {"y": lw.zeros(3), "offset": 0, "count": 0, "gain": 2, "shift": np.zeros(2, "f4")} | change
+    given = {
+        "y": lw.zeros(3),
+        "offset": 0,
+        "count": 0,
+        "gain": 2,
+        "shift": np.zeros(2, "f4"),
+    } | change
     with pytest.raises(error, match=words):
-        lw.Shader.wgsl(PUSHED).launch(1, {key: value for key, value in given.items() if value is not None})
+        lw.Shader.wgsl(PUSHED).launch(
+            1, {key: value for key, value in given.items() if value is not None}
+        )
 
 
 def test_a_constant_must_fit_its_override():
     for value in (1.5, -1, 2**32):
         with pytest.raises(ValueError, match='"N" is uint32'):
-            lw.Shader.wgsl("override N = 1u; @compute @workgroup_size(N) fn main() {}", constants={"N": value})
+            lw.Shader.wgsl(
+                "override N = 1u; @compute @workgroup_size(N) fn main() {}", constants={"N": value}
+            )
 
 
 def test_a_strided_view_is_refused(webgpu):

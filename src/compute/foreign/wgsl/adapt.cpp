@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "compute/foreign/reflect.hpp"
+#include "compute/foreign/wgsl/builtin_calls.hpp"
 #include "compute/foreign/wgsl/builtins.hpp"
 #include "compute/foreign/wgsl/clearing.hpp"
 #include "compute/foreign/wgsl/flow.hpp"
@@ -64,7 +65,7 @@ class Rewriter {
       }
     }
     if (shader_.watches_loops) later += loop_watcher();
-    shader_.source = printer_.finish() + "\n" + later;
+    shader_.source = printer_.finish() + "\n" + later + calls_.substitutes();
     shader_.entry = spelling_.name_of(entry_);
     rekey_constants();
   }
@@ -163,6 +164,7 @@ class Rewriter {
 
   bool rewrite(const Node& node) {
     if (node.is_expression() && fold(node)) return true;
+    if (node.is(Kind::unary, "-")) put(" ");  // It takes `a--b` for a decrement.
     switch (node.kind) {
       case Kind::label:
       case Kind::name: return rewrite_name(node);
@@ -171,7 +173,7 @@ class Rewriter {
       case Kind::statement: return rewrite_statement(node);
       case Kind::assignment:
       case Kind::binary: return rewrite_shift(node);
-      case Kind::call: return pointers_.print_call(node) || rewrite_builtin(node);
+      case Kind::call: return pointers_.print_call(node) || calls_.print(node);
       default: return false;
     }
   }
@@ -205,6 +207,13 @@ class Rewriter {
     if (node.declaration != nullptr)
       return node.children.empty() && put(spelling_.name_of(*node.declaration));
     if (node.kind == Kind::label) return false;
+    // It lays matrices of two rows out again for a uniform, and aborts on some. Storage has the
+    // same layout.
+    if (node.text == "uniform" && bindings_.contains(global_) &&
+        semantics_.type_of(*global_)->has_two_rows) {
+      shader_.slots[bindings_.at(global_)].kind = ForeignShader::Kind::storage;
+      return put("storage");
+    }
     if (node.text == "push_constant") return put("immediate");
     // No copy can fill a texture of depths, so one of floats stands for it.
     constexpr std::string_view depth = "texture_depth_";
@@ -214,7 +223,8 @@ class Rewriter {
 
   bool rewrite_attribute(const Node& node) {
     if (node.text == "group") return put("@group(0)");
-    if (node.text == "binding") return put(fmt::format("@binding({})", bindings_[global_]));
+    if (node.text == "binding" && bindings_.contains(global_))
+      return put(fmt::format("@binding({})", bindings_[global_]));
     return node.text == "diagnostic";
   }
 
@@ -279,37 +289,6 @@ class Rewriter {
     return true;
   }
 
-  bool rewrite_builtin(const Node& call) {
-    const std::string_view name = call.builtin();
-    if (name == "subgroupElect") return put("(subgroupExclusiveAdd(1u) == 0u)");
-    // It takes a lane's number only as u32.
-    if (call.children.size() == 3 && (name == "subgroupShuffle" || name.ends_with("Broadcast"))) {
-      printer_.copy(call, [&](const Node& part) {
-        printer_.put(&part == call.children[2] ? "u32(" : "");
-        printer_.print(part);
-        printer_.put(&part == call.children[2] ? ")" : "");
-      });
-      return true;
-    }
-    const Type* texture = name.starts_with("texture") && call.children.size() > 2
-                              ? semantics_.type_of(*call.children[1])
-                              : nullptr;
-    if (texture == nullptr || texture->kind != Type::Kind::handle ||
-        !texture->node->text.starts_with("texture_depth") || name == "textureDimensions")
-      return false;
-    // A depth is one number, and its level is whole.
-    const std::size_t level = texture->node->text.ends_with("array") ? 5 : 4;
-    std::size_t position = 0;
-    printer_.copy(call, [&](const Node& part) {
-      const bool is_level = name == "textureSampleLevel" && position == level;
-      printer_.put(is_level ? "f32(" : name == "textureGather" && position == 1 ? "0, " : "");
-      printer_.print(part);
-      printer_.put(is_level ? ")" : "");
-      ++position;
-    });
-    return put(name == "textureGather" ? "" : ".x");
-  }
-
   ForeignShader& shader_;
   const Module module_;
   const Node& entry_;
@@ -318,6 +297,7 @@ class Rewriter {
   const Spelling spelling_{module_};
   Printer printer_{module_, [this](const Node& node) { return rewrite(node); }};
   Pointers pointers_{semantics_, spelling_, printer_, entry_};
+  BuiltinCalls calls_{semantics_, spelling_, printer_};
   Clearing clearing_;
   std::map<const Node*, std::size_t> bindings_;
   std::unordered_map<const Node*, bool> folds_;

@@ -39,6 +39,7 @@ const Type* Types::compose(Kind kind, const Type* element, std::uint64_t count) 
   made.alignment = saturated(element->alignment * (kind != Kind::vector ? 1 : count == 2 ? 2 : 4));
   made.leaves = saturated(repeats * element->leaves);
   made.types = element->types;
+  made.has_two_rows = kind == Kind::matrix ? element->count == 2 : element->has_two_rows;
   return &composed_.try_emplace({kind, element, count, bool_, false}, made).first->second;
 }
 
@@ -56,6 +57,7 @@ void Types::add_member(Type& record, std::string_view name, const Type* type,
   record.alignment = std::max(record.alignment, alignment);
   record.leaves = saturated(record.leaves + type->leaves);
   record.types |= type->types;
+  record.has_two_rows |= type->has_two_rows;
   record.abstract |= type->abstract;
 }
 

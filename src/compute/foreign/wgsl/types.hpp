@@ -31,6 +31,7 @@ struct Type {
   std::uint64_t alignment = 1;
   std::uint64_t leaves = 0;  // How many scalars it holds.
   TypeSet types = {};
+  bool has_two_rows = false;  // Whether it is or holds a matrix with two.
 
   bool has_elements() const { return kind >= Kind::vector && kind <= Kind::array; }
   const Member* member(std::string_view name) const;
