@@ -6,7 +6,8 @@ import pytest
 import lanewise as lw
 
 OUT = "@group(0) @binding(9) var<storage, read_write> o: array<vec4f>;"
-MAIN = "@compute @workgroup_size(1) fn main(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) n: vec3u)"
+MAIN = """@compute @workgroup_size(1)
+    fn main(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) n: vec3u)"""
 FORMATS = [
     (f"{channels}{bits}{kind}", len(channels), np.dtype(f"{letter}{bits // 8}"))
     for channels in ("r", "rg", "rgba")
@@ -81,7 +82,8 @@ def test_axes_go_from_z_to_x(webgpu, size, layered, declared, coordinates):
 def test_a_sampler_filters_and_addresses(webgpu, smooth, address):
     row = np.float16([1, 2, 4, 8])
     out = lw.zeros((24, 4))
-    lw.Shader.wgsl(f"""{OUT} @group(0) @binding(0) var t: texture_2d<f32>; @group(0) @binding(1) var s: sampler;
+    lw.Shader.wgsl(f"""{OUT} @group(0) @binding(0) var t: texture_2d<f32>;
+        @group(0) @binding(1) var s: sampler;
         {MAIN} {{ o[at.x] = textureSampleLevel(t, s, vec2((f32(at.x) + 0.5) / 8 - 1, 0.5), 0); }}
     """).launch(
         24,
@@ -104,7 +106,8 @@ def test_a_cube_has_six_layers(webgpu):
         np.arange(6, dtype=np.float16).repeat(4).reshape(6, 2, 2), "r16float", layered=True
     )
     out = lw.zeros((1, 4))
-    lw.Shader.wgsl(f"""{OUT} @group(0) @binding(0) var t: texture_cube<f32>; @group(0) @binding(1) var s: sampler;
+    lw.Shader.wgsl(f"""{OUT} @group(0) @binding(0) var t: texture_cube<f32>;
+        @group(0) @binding(1) var s: sampler;
         {MAIN} {{ o[0] = textureSampleLevel(t, s, vec3(0, -1, 0), 0); }}
     """).launch(1, {0: faces, 1: lw.Sampler(), 9: out})
     assert out.numpy()[0, 0] == 3

@@ -82,7 +82,8 @@ MEANINGS = {
     ),
     "a pointer into an inferred type": (
         "fn twice(p: ptr<function, vec2f>) { *p *= 2; }",
-        "var m = transpose(mat2x3(1, 2, 3, 4, 5, f32(z))); var a = array(m[0], normalize(vec2(0, 3)));"
+        "var m = transpose(mat2x3(1, 2, 3, 4, 5, f32(z)));"
+        "var a = array(m[0], normalize(vec2(0, 3)));"
         "twice(&m[1]); twice(&a[1]); o[0] = i32(m[1].y); o[1] = i32(a[1].y);",
         [10, 2],
     ),
@@ -127,7 +128,8 @@ MEANINGS = {
         [1],
     ),
     "names that a rewrite needs": (
-        "var<workgroup> lw_lane: i32; fn workgroupBarrier() -> i32 { return 3; } struct vec2 { x: i32 }",
+        "var<workgroup> lw_lane: i32; fn workgroupBarrier() -> i32 { return 3; }"
+        "struct vec2 { x: i32 }",
         "let u32 = vec2(lw_lane + workgroupBarrier()); o[0] = u32.x << zu;",
         [3],
     ),
@@ -241,7 +243,8 @@ def test_subgroups_are_enabled_as_the_specification_writes_it(webgpu):
 )
 def test_a_size_is_any_constant_expression(webgpu, size, count):
     shader = lw.Shader.wgsl(f"""
-        struct S {{ a: i32, b: vec2u }} const K = S(1, vec2(2, 3)); const TABLE = array(K, S(5, K.b.yx));
+        struct S {{ a: i32, b: vec2u }} const K = S(1, vec2(2, 3));
+        const TABLE = array(K, S(5, K.b.yx));
         @group(0) @binding(0) var<storage, read_write> o: array<i32, ({size})>;
         @compute @workgroup_size(1) fn main() {{ o[({size}) - 1] = 1; }}""")
     out = lw.zeros(count, dtype=lw.int32)
@@ -253,29 +256,34 @@ def test_a_size_is_any_constant_expression(webgpu, size, count):
 
 # Each gives a vec2f from floats f, vec2f v, vec3f w, signed i and unsigned u, numbered from 0 to 2.
 CALLS = """
-    abs(v0) acos(v0/9) asinh(v0) atan2(v0,v1) ceil(v0) clamp(v0,vec2(-1),vec2(2)) cos(v0) cross(w0,w1).xz
-    degrees(v0) vec2(determinant(mat3x3(w0,w1,w2))) vec2(distance(w0,w1),length(v0)) exp2(v0) fma(v0,v1,v2)
-    faceForward(v0,v1,v2) fract(v0) frexp(v0).fract vec2f(frexp(v0).exp) inverseSqrt(abs(v0)) ldexp(v0,vec2(i0%4))
-    max(v0,v1) mix(v0,v1,f0) modf(v0).whole normalize(w0).yz pow(abs(v0),v1) quantizeToF16(floor(v0*64)) radians(v0)
-    reflect(v0,v1) refract(normalize(v0),normalize(v1),abs(f0)/4) round(v0) saturate(v0) sign(v0) step(v0,v1)
-    smoothstep(vec2(-9),vec2(9),v0) transpose(mat2x3(w0,w1))[2] trunc(v0) abs(v0)%v1 (mat3x2(v0,v1,v2)*abs(w0))
-    (abs(w0)*mat2x3(w1,w2)) (mat2x2(abs(v0),v1)*mat2x2(v2,v0))[1] select(v0,v1,v0<v2) vec2f(vec2i(abs(v0)-v1))
+    abs(v0) acos(v0/9) asinh(v0) atan2(v0,v1) ceil(v0) clamp(v0,vec2(-1),vec2(2)) cos(v0)
+    cross(w0,w1).xz degrees(v0) vec2(determinant(mat3x3(w0,w1,w2)))
+    vec2(distance(w0,w1),length(v0)) exp2(v0) fma(v0,v1,v2) faceForward(v0,v1,v2) fract(v0)
+    frexp(v0).fract vec2f(frexp(v0).exp) inverseSqrt(abs(v0)) ldexp(v0,vec2(i0%4)) max(v0,v1)
+    mix(v0,v1,f0) modf(v0).whole normalize(w0).yz pow(abs(v0),v1) quantizeToF16(floor(v0*64))
+    radians(v0) reflect(v0,v1) refract(normalize(v0),normalize(v1),abs(f0)/4) round(v0)
+    saturate(v0) sign(v0) step(v0,v1) smoothstep(vec2(-9),vec2(9),v0) transpose(mat2x3(w0,w1))[2]
+    trunc(v0) abs(v0)%v1 (mat3x2(v0,v1,v2)*abs(w0)) (abs(w0)*mat2x3(w1,w2))
+    (mat2x2(abs(v0),v1)*mat2x2(v2,v0))[1] select(v0,v1,v0<v2) vec2f(vec2i(abs(v0)-v1))
     unpack2x16snorm(u0) unpack2x16unorm(u0) unpack4x8snorm(u0).yw unpack4x8unorm(u0).xz
     unpack2x16float(u0&0x83ff83ff|0x40004000)
-""".split()
+"""
 BITS = """
-    abs(i0) min(i0,i1)/7 max(i0,i1)%7 sign(i0) countLeadingZeros(u0>>9) countOneBits(i0) countTrailingZeros(u0&0xff00)
-    extractBits(i0,u0%16,u1%16) extractBits(u0,u1%16,u2%16) firstLeadingBit(i0>>9) firstLeadingBit(u0)
-    firstTrailingBit(i0) insertBits(u0,u1,u2%16,u0%16) reverseBits(i0) dot4I8Packed(u0,u1) dot4U8Packed(u0,u1)
-    pack4xI8(vec4(i0,i1,i2,1)) pack4xI8Clamp(vec4(i0,i1,-5,1)) pack4xU8Clamp(vec4(u0,u1%9,2,1)) unpack4xI8(u0).y
-    pack4x8snorm(vec4(w0/4,1)) pack2x16unorm(v0/4) pack2x16snorm(vec2(-abs(f0),f1)/4) pack4x8unorm(w0.xyzx) pack2x16float(floor(v0*64)) bitcast<u32>(f0)
-    min(u0,u1)*u2 max(u0,u1)-u2 dot(vec2(i0,i1),vec2(i2,3)) (~max(i0,i1)^i2) any(v0>v1)
-""".split()
+    abs(i0) min(i0,i1)/7 max(i0,i1)%7 sign(i0) countLeadingZeros(u0>>9) countOneBits(i0)
+    countTrailingZeros(u0&0xff00) extractBits(i0,u0%16,u1%16) extractBits(u0,u1%16,u2%16)
+    firstLeadingBit(i0>>9) firstLeadingBit(u0) firstTrailingBit(i0) insertBits(u0,u1,u2%16,u0%16)
+    reverseBits(i0) dot4I8Packed(u0,u1) dot4U8Packed(u0,u1) pack4xI8(vec4(i0,i1,i2,1))
+    pack4xI8Clamp(vec4(i0,i1,-5,1)) pack4xU8Clamp(vec4(u0,u1%9,2,1)) unpack4xI8(u0).y
+    pack4x8snorm(vec4(w0/4,1)) pack2x16unorm(v0/4) pack2x16snorm(vec2(-abs(f0),f1)/4)
+    pack4x8unorm(w0.xyzx) pack2x16float(floor(v0*64)) bitcast<u32>(f0) min(u0,u1)*u2 max(u0,u1)-u2
+    dot(vec2(i0,i1),vec2(i2,3)) (~max(i0,i1)^i2) any(v0>v1)
+"""
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_constants_have_the_values_that_the_device_computes(webgpu, seed):
     draw = random.Random(seed)
+    calls, bits = CALLS.split(), BITS.split()
 
     def real():
         return f"{draw.choice([-1, 1]) * draw.uniform(0.3, 5):.4f}f"
@@ -292,24 +300,25 @@ def test_constants_have_the_values_that_the_device_computes(webgpu, seed):
 
     def results(keyword):
         body = [f"{keyword} {name} = {value};" for name, value in operands.items()]
-        body += [f"reals[{k}] = {call};" for k, call in enumerate(CALLS)]
-        body += [f"o[{k}] = i32({call});" for k, call in enumerate(BITS)]
-        reals, whole = lw.zeros((len(CALLS), 2)), lw.zeros(len(BITS), dtype=lw.int32)
+        body += [f"reals[{k}] = {call};" for k, call in enumerate(calls)]
+        body += [f"o[{k}] = i32({call});" for k, call in enumerate(bits)]
+        reals, whole = lw.zeros((len(calls), 2)), lw.zeros(len(bits), dtype=lw.int32)
         lw.Shader.wgsl(
             f"{OUT} @group(0) @binding(1) var<storage, read_write> reals: array<vec2f>;"
             f"@compute @workgroup_size(1) fn main() {{ {' '.join(body)} }}"
         ).launch(1, {0: whole, 1: reals})
-        return reals.numpy(), dict(zip(BITS, whole.numpy().tolist(), strict=True))
+        return reals.numpy(), dict(zip(bits, whole.numpy().tolist(), strict=True))
 
     (folded, folded_bits), (computed, computed_bits) = results("const"), results("var")
     assert folded_bits == computed_bits
-    for call, ours, theirs in zip(CALLS, folded, computed, strict=True):
+    for call, ours, theirs in zip(calls, folded, computed, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3, err_msg=call)
 
 
 def test_a_uniform_holds_matrices_of_two_rows(webgpu):
     out = lw.zeros(1, dtype=lw.int32)
-    lw.Shader.wgsl(f"""{OUT} struct S {{ m: mat2x2f }} @group(0) @binding(1) var<uniform> u: array<S, 2>;
+    lw.Shader.wgsl(f"""{OUT} struct S {{ m: mat2x2f }}
+        @group(0) @binding(1) var<uniform> u: array<S, 2>;
         fn corner(all: array<S, 2>) -> f32 {{ return all[1].m[1][0]; }}
         @compute @workgroup_size(1) fn main() {{ o[0] = i32(corner(u)); }}
     """).launch(1, {0: out, 1: np.arange(8, dtype=np.float32)})
@@ -321,7 +330,8 @@ PUSHED = """
     var<push_constant> step: Step;
     @group(5) @binding(2000) var<storage, read_write> y: array<f32>;
     @group(0) @binding(1) var<uniform> offset: i32;
-    @compute @workgroup_size(1) fn main() { y[step.count] = step.gain + step.shift.y + f32(offset); }"""
+    @compute @workgroup_size(1)
+    fn main() { y[step.count] = step.gain + step.shift.y + f32(offset); }"""
 
 
 def test_push_constants_go_whole_or_member_by_member(webgpu):
