@@ -41,6 +41,7 @@ detail::ArrayRef memory_of(const Tensor& x) {
 }
 
 detail::BoundData data_from(nb::handle object, HostBytes& host) {
+  if (object.is_none()) return {.is_null = true};
   if (const Tensor* tensor = instance_of<Tensor>(object)) return {memory_of(*tensor)};
   if (const RecordBuffer* buffer = instance_of<RecordBuffer>(object)) return {buffer->array};
   if (const Texture* texture = instance_of<Texture>(object)) return detail::bound_data(*texture);

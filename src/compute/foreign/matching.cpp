@@ -12,6 +12,7 @@ using Slot = ForeignShader::Slot;
 using Kind = ForeignShader::Kind;
 
 bool suits(const BoundData& data, const Slot& slot) {
+  if (data.is_null) return false;
   if (slot.kind == Kind::sampler) return data.sampler.has_value();
   return slot.is_texture() ? data.texture != nullptr : data.texture == nullptr && !data.sampler;
 }
