@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -37,6 +38,12 @@ struct BindingKey {
   bool operator==(const BindingKey& other) const = default;
 };
 
+/// A copy of a small struct, for which nothing need be allocated.
+struct SmallValue {
+  std::array<std::byte, 120> bytes;
+  std::size_t size;
+};
+
 /// What is bound: an array on a device, a texture, a sampler, a number, or else bytes on the host.
 struct BoundData {
   std::optional<ArrayRef> array = {};  // With any strides.
@@ -47,9 +54,12 @@ struct BoundData {
   std::vector<std::byte> owned = {};
   std::optional<DType> type = {};   // Of a number, or of the host's elements if they are scalars.
   std::optional<Shape> shape = {};  // Of a `HostView`.
+  std::optional<SmallValue> small = {};
+  bool is_null = false;  // For a pointer in CUDA.
 
   std::span<const std::byte> bytes() const {
     if (number) return std::as_bytes(std::span(&number->bits, 1)).first(size_of(number->type));
+    if (small) return std::span(small->bytes).first(small->size);
     return owned.empty() ? borrowed : owned;
   }
 };
@@ -83,13 +93,35 @@ BoundData bound_data(const T& value) {
     return {.sampler = value};
   } else if constexpr (Scalar<T>) {
     return {.number = value, .type = dtype_of<T>};
+  } else if constexpr (std::is_enum_v<T> && !std::is_same_v<T, std::byte>) {
+    return bound_data(static_cast<std::underlying_type_t<T>>(value));
+  } else if constexpr (std::is_null_pointer_v<T>) {
+    return {.is_null = true};
   } else if constexpr (HostRange<const T>) {
     return borrow(value.data(), value.size());
+  } else if constexpr (sizeof(T) <= sizeof(SmallValue::bytes)) {
+    BoundData data;
+    data.small.emplace().size = sizeof(T);
+    std::memcpy(data.small->bytes.data(), borrow(&value, 1).borrowed.data(), sizeof(T));
+    return data;
   } else {
     const BoundData data = borrow(&value, 1);
     return {.owned = {data.borrowed.begin(), data.borrowed.end()}};
   }
 }
+
+/// `{binding, buffer}` or `{binding, number}` within one call, for which nothing is copied.
+struct PlainArgument {
+  template <Integer Position>
+  PlainArgument(Position position, const BufferBase& buffer)
+      : binding(static_cast<int>(position)), array(&buffer.array()) {}
+  template <Integer Position, Scalar T>
+  PlainArgument(Position position, T value) : binding(static_cast<int>(position)), number(value) {}
+
+  int binding;
+  const ArrayRef* array = nullptr;
+  Number number;
+};
 
 }  // namespace detail
 
@@ -112,7 +144,7 @@ class Xyz {
 
 /// `{binding, data}`, `{{group, binding}, data}` or `{"name", data}`. The data is a `Buffer`, a
 /// `Tensor`, a `Texture` or a `Sampler`; or for what is only read, a host value or container. A
-/// container must outlive the call that takes it.
+/// container must outlive the call that takes it. A pointer in CUDA also takes `nullptr`.
 class ShaderArgument {
  public:
   template <class T>
@@ -172,7 +204,11 @@ class Shader {
 
   /// Adds a launch to this thread's stream on the buffers' device, and returns without waiting.
   void launch(const Xyz& groups, const std::vector<ShaderArgument>& arguments) const;
-  void launch(const Xyz& groups, std::initializer_list<ShaderArgument> arguments) const;
+  void launch(const Xyz& groups, std::initializer_list<detail::PlainArgument> arguments) const;
+  template <class = void>  // So that the one above is chosen where both would do.
+  void launch(const Xyz& groups, std::initializer_list<ShaderArgument> arguments) const {
+    launch_with(groups, arguments);
+  }
 
   // A handle is never empty, so it is copied even when moved.
   Shader(const Shader&) = default;
@@ -184,6 +220,7 @@ class Shader {
 
  private:
   explicit Shader(std::shared_ptr<detail::ShaderState> state) : state_(std::move(state)) {}
+  void launch_with(const Xyz& groups, std::span<const ShaderArgument> arguments) const;
 
   std::shared_ptr<detail::ShaderState> state_;
 };
