@@ -21,7 +21,7 @@ PARSERS = ["npy", "output_spec", "wgsl", "cuda", "spirv", "glsl", "cache"]
 SOURCES = [
     *(f"src/core/{name}.cpp" for name in ("element", "error", "format_numbers", "half", "hash")),
     *(f"src/core/{name}.cpp" for name in ("cgroups", "float_mode", "number", "process")),
-    *("src/core/shape.cpp", "src/core/stack.cpp"),
+    *("src/core/host_memory.cpp", "src/core/shape.cpp", "src/core/stack.cpp"),
     *("src/io/file.cpp", "src/io/npy_header.cpp", "src/compute/output_spec.cpp"),
     *(f"src/runtime/{name}.cpp" for name in ("disk_cache", "foreign_shader", "texture_format")),
     *("src/runtime/type_set.cpp", "src/compute/foreign/reflect.cpp", "src/compute/foreign/*/*.cpp"),
