@@ -60,7 +60,7 @@ def test_each_public_name_is_listed_and_described():
             assert not callable(value) or value.__doc__, name
 
 
-@pytest.mark.parametrize("page", ["python.md", "migrating.md", "grids.md"])
+@pytest.mark.parametrize("page", ["python.md", "migrating.md", "grids.md", "spirv.md"])
 def test_the_docs_snippets_print_what_they_say(run_script, page):
     source = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S))
     promised = re.findall(r"^ *print\(.*\)  # (.*)$", source, re.M)

@@ -27,7 +27,10 @@ bool is_lane_index(const Node& part) {
 class Rewriter {
  public:
   Rewriter(ForeignShader& shader, const Adaptation& adaptation)
-      : shader_(shader), module_(shader), entry_(*module_.find(shader.entry)) {
+      : shader_(shader),
+        module_(shader),
+        entry_(*module_.find(shader.entry)),
+        emulated_(adaptation.watch_loops) {
     semantics_.use(shader.constants);
     for (std::size_t k = 0; k < shader.slots.size(); ++k)
       bindings_[module_.find(shader.slots[k].name)] = k;
@@ -253,6 +256,10 @@ class Rewriter {
 
   bool rewrite_statement(const Node& node) {
     if (node.text == "return" && watches()) return put(spelling_.own("watch(); return;"));
+    // lavapipe takes this for a barrier of the workgroup, and drops lanes if its subgroups pass
+    // different numbers of them. Its lanes run in step anyway.
+    if (emulated_ && node.text.empty() && node.children.back()->builtin() == "subgroupBarrier")
+      return put(node.end > node.children.back()->end ? ";" : "");
     if (!is_loop(node)) return false;
     // The head of a `for` has room for one declaration only.
     const auto split = std::ranges::find_if(
@@ -292,6 +299,7 @@ class Rewriter {
   ForeignShader& shader_;
   const Module module_;
   const Node& entry_;
+  const bool emulated_;
   const std::set<const Node*> reached_ = find_reached();
   Semantics semantics_{module_};
   const Spelling spelling_{module_};
