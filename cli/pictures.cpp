@@ -53,8 +53,8 @@ const TextureFormat& format_for(const std::string& path, const Slot& slot, DType
       return format;
   }
   throw TypeError(
-      fmt::format("{} has {} channels of {}, and {} reads {}.", path, channels, to_string(stored),
-                  slot.describe(), slot.types.describe()),
+      fmt::format("{} has {} channels of {}, which no format for {} has. That reads {}.", path,
+                  channels, to_string(stored), slot.describe(), slot.types.describe()),
       "give it 1, 2 or 4 channels, of a type of at most 32 bits that suits the shader.");
 }
 
@@ -62,17 +62,23 @@ const TextureFormat& format_for(const std::string& path, const Slot& slot, DType
 
 Texture load_texture(const std::string& path, const Slot& slot) {
   if (!has_suffix(path, ".png")) {
-    const Tensor image = load(path);
+    Tensor image = load(path);
     const int axes = slot.view == View::line ? 1 : slot.view == View::plane ? 2 : 3;
     const std::int64_t channels = image.rank() > axes ? image.shape()[image.rank() - 1] : 1;
+    if (image.rank() > axes && channels == 1) image = image(ellipsis, 0);
     return {image, format_for(path, slot, image.dtype(), channels).name, options_for(slot, axes)};
   }
   Tensor image = as_rgba(read_png(path));
   const TextureFormat& format = format_for(path, slot, image.dtype(), 4);
   require_picture(path, format);
   image = in_order(image, format)(ellipsis, Slice{0, format.channels});
-  if (detail::is_float(format.stored))
-    image = astype(astype(image, float32) / white_of(image.dtype()), format.stored);
+  if (format.channels == 1) image = image(ellipsis, 0);
+  if (format.stored != image.dtype()) {
+    const Tensor fraction = astype(image, float32) / white_of(image.dtype());
+    image = astype(
+        detail::is_float(format.stored) ? fraction : round(fraction * white_of(format.stored)),
+        format.stored);
+  }
   if (slot.view == View::line && image.shape()[0] == 1) image = image(0);
   return {image, format.name};
 }
@@ -82,6 +88,13 @@ Texture blank_texture(const Shape& size, const std::string& path, const Slot& sl
   const TextureFormat& format =
       format_for(path, slot, is_png ? uint8 : slot.types.only().value_or(float32), 4);
   if (is_png) require_picture(path, format);
+  const int axes = slot.view == View::line ? 1 : slot.view == View::plane ? 2 : 3;
+  if ((!is_png && !has_suffix(path, ".npy")) ||
+      (size.rank() != axes && slot.view != View::layers)) {
+    throw UsageError(fmt::format(
+        "{} is a texture, so --out needs {} sizes, without the channels, and a .png or .npy file",
+        slot.describe(), axes));
+  }
   return Texture::zeros(size, format.name, options_for(slot, size.rank()));
 }
 

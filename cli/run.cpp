@@ -9,6 +9,7 @@
 #include "io/file.hpp"
 #include "pictures.hpp"
 #include "run_options.hpp"
+#include "runtime/transfers.hpp"
 
 namespace lanewise::cli {
 namespace {
@@ -62,11 +63,23 @@ class Job {
 
   void add(const Input& input) {
     if (const auto* slot = texture_slot(shader_, input.key)) {
-      textures_.push_back({input.key, load_texture(input.path, *slot)});
-    } else {
-      add(ShaderArgument{input.key, contiguous(has_suffix(input.path, ".png") ? read_png(input.path)
-                                                                              : load(input.path))});
+      return textures_.push_back({input.key, load_texture(input.path, *slot)});
     }
+    const bool is_png = has_suffix(input.path, ".png");
+    const Tensor array = contiguous(is_png ? read_png(input.path) : load(input.path));
+    // Only a file that was saved as bytes means them as raw ones.
+    const auto declared = shader_.state().declared(default_device().state(), input.key);
+    if (is_png && declared &&
+        declared->types.contradicts(
+            detail::scalar_element(array.dtype() == uint8 ? int8 : array.dtype()))) {
+      throw TypeError(fmt::format("{} holds {}, but {} has {}.", declared->description,
+                                  declared->types.describe(), input.path, to_string(array.dtype())),
+                      "declare a texture there, or convert the picture to a .npy file.");
+    }
+    detail::BoundData data{.owned = detail::host_vector<std::byte>(bytes_in(array.evaluated())),
+                           .type = array.dtype()};
+    download_array(data.owned.data(), array.evaluated());
+    add(ShaderArgument{input.key, std::move(data)});
   }
 
   void add(const Output& output) {

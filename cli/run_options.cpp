@@ -36,6 +36,17 @@ class Reader {
     rest.remove_prefix(end - rest.data());
     return value;
   }
+  /// All the rest, as a bool, an integer or a float.
+  detail::Number value() {
+    if (rest == "true" || rest == "false") return rest == "true";
+    const bool whole =
+        rest.size() <= 20 && rest.find_first_not_of("-0123456789") == std::string_view::npos;
+    const detail::Number found = !whole                  ? detail::Number(number<double>())
+                                 : rest.starts_with('-') ? detail::Number(number<std::int64_t>())
+                                                         : detail::Number(number<std::uint64_t>());
+    if (!rest.empty()) fail();
+    return found;
+  }
   /// Passes the "=" too.
   detail::BindingKey key() {
     if (!rest.empty() && std::isdigit(static_cast<unsigned char>(rest[0])) == 0) return until('=');
@@ -54,11 +65,7 @@ class Reader {
 ShaderConstant constant_in(const std::string& text) {
   Reader reader("--constant", text, "NAME=NUMBER, NAME=true or NAME=false");
   const std::string name = reader.until('=');
-  if (reader.rest == "true" || reader.rest == "false")
-    return {name, reader.rest == "true" ? 1.0 : 0.0};
-  const auto value = reader.number<double>();
-  if (!reader.rest.empty()) reader.fail();
-  return {name, value};
+  return {name, reader.value()};
 }
 
 }  // namespace
@@ -114,14 +121,8 @@ Output output_in(const std::string& text) {
 ShaderArgument value_in(const std::string& text) {
   Reader reader("--value", text, "BINDING=NUMBER, BINDING=true or BINDING=false");
   const detail::BindingKey key = reader.key();
-  if (reader.rest == "true" || reader.rest == "false") return {key, reader.rest == "true"};
-  const bool whole = reader.rest.find_first_not_of("-0123456789") == std::string_view::npos;
-  const ShaderArgument value = !whole ? ShaderArgument(key, reader.number<double>())
-                               : reader.rest.starts_with('-')
-                                   ? ShaderArgument(key, reader.number<std::int64_t>())
-                                   : ShaderArgument(key, reader.number<std::uint64_t>());
-  if (!reader.rest.empty()) reader.fail();
-  return value;
+  const detail::Number number = reader.value();
+  return {key, detail::BoundData{.number = number, .type = number.type}};
 }
 
 ShaderArgument sampler_in(const std::string& text) {

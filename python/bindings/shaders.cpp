@@ -8,6 +8,7 @@
 #include "bindings/buffer.hpp"
 #include "bindings/define.hpp"
 #include "bindings/dlpack.hpp"
+#include "compute/shader_state.hpp"
 #include "lanewise/tensor/texture.hpp"
 
 namespace lanewise::python {
@@ -16,7 +17,8 @@ namespace {
 /// The type that a format of Python's `struct` module names, if it is a plain number.
 std::optional<DType> type_in_format(const Py_buffer& view) {
   std::string_view format = view.format != nullptr ? view.format : "B";
-  if (format.size() == 2 && std::strchr("@=<", format[0]) != nullptr) format.remove_prefix(1);
+  if (format.size() >= 2 && std::strchr("@=<", format[0]) != nullptr) format.remove_prefix(1);
+  if (format == "Zf" || format == "Zd") return format == "Zf" ? float32 : float64;
   if (format.size() != 1) return std::nullopt;
   const auto size = static_cast<int>(view.itemsize);
   if (std::strchr("bhilqn", format[0]) != nullptr) return detail::signed_of_size(size);
@@ -30,6 +32,13 @@ std::optional<DType> type_in_format(const Py_buffer& view) {
   }
 }
 
+/// Null for records that only bytes can describe, such as packed ones.
+const detail::ElementType* record_in(nb::handle array, const char* function) try {
+  return HostData(array, function).element;
+} catch (const TypeError&) {
+  return nullptr;
+}
+
 detail::BindingKey key_from(nb::handle key) {
   if (PyUnicode_Check(key.ptr())) return Reader<std::string>::read(key, "a binding");
   if (!PyTuple_Check(key.ptr()) || nb::len(key) != 2) return Reader<int>::read(key, "a binding");
@@ -40,7 +49,7 @@ detail::ArrayRef memory_of(const Tensor& x) {
   return without_gil([&] { return x.evaluated(); });
 }
 
-detail::BoundData data_from(nb::handle object, HostBytes& host) {
+detail::BoundData data_from(const detail::BindingKey& key, nb::handle object, HostBytes& host) {
   if (object.is_none()) return {.is_null = true};
   if (const Tensor* tensor = instance_of<Tensor>(object)) return {memory_of(*tensor)};
   if (const RecordBuffer* buffer = instance_of<RecordBuffer>(object)) return {buffer->array};
@@ -57,6 +66,10 @@ detail::BoundData data_from(nb::handle object, HostBytes& host) {
       return {.number = number, .type = number->type};
   }
   if (has_dlpack(object) && !is_on_host(object)) return {memory_of(borrow_tensor(object))};
+  if (PyObject_CheckBuffer(object.ptr()) == 0) {
+    refuse(describe(key).c_str(), "a tensor, a number or host data", object,
+           "pass a vector or a struct as a NumPy array, a ctypes object or bytes.");
+  }
   return host.take(object, "launch");
 }
 
@@ -67,9 +80,15 @@ void launch_shader(const Shader& self, Given<Xyz> groups, nb::handle bindings) {
   HostBytes host;
   std::vector<ShaderArgument> arguments;
   arguments.reserve(nb::len(bindings));
-  for (const auto [key, object] : nb::borrow<nb::dict>(bindings))
-    arguments.emplace_back(key_from(key), data_from(object, host));
+  for (const auto [given, object] : nb::borrow<nb::dict>(bindings)) {
+    const detail::BindingKey key = key_from(given);
+    arguments.emplace_back(key, data_from(key, object, host));
+  }
   without_gil([&] { self.launch(counts, arguments); });
+}
+
+detail::Number constant_from(nb::handle value, const char* function) {
+  return number_of(value, function).value_or(Reader<double>::read(value, function));
 }
 
 ShaderOptions options_from(Given<std::optional<std::string>> entry, nb::handle constants) {
@@ -113,7 +132,7 @@ std::vector<ShaderConstant> constants_from(nb::handle constants, const char* fun
   for (const auto [key, value] : nb::borrow<nb::dict>(constants)) {
     list.emplace_back(PyLong_Check(key.ptr()) ? std::to_string(Reader<int>::read(key, function))
                                               : Reader<std::string>::read(key, function),
-                      Reader<double>::read(value, function));
+                      constant_from(value, function));
   }
   return list;
 }
@@ -135,8 +154,22 @@ detail::BoundData HostBytes::take(nb::handle object, const char* function) {
     refuse(function, "an object with the buffer protocol", object,
            "pass bytes, or a NumPy or ctypes array; for one value, write np.float32(value).");
   }
+  const bool is_numpys = is_numpy_array(object) || is_numpy_scalar(object);
+  if (is_numpys) {
+    const nb::object dtype = object.attr("dtype");
+    if (nb::cast<bool>(dtype.attr("hasobject")) || nb::hasattr(object, "mask"))
+      refuse(function, "an array of numbers", object, "convert its objects, or fill its mask.");
+    if (!nb::cast<bool>(dtype.attr("isnative")))
+      return take(object.attr("astype")(dtype.attr("newbyteorder")("=")), function);
+  }
   const Py_buffer& view = held_.emplace_back(object, PyBUF_FULL_RO).view;
   detail::BoundData data{.type = type_in_format(view)};
+  const std::string_view format = view.format != nullptr ? view.format : "B";
+  if (is_numpys && format.starts_with("T{")) data.record = record_in(object, function);
+  if (view.itemsize > 1 &&
+      (format.starts_with('>') || format.starts_with('!') || format.ends_with('g')))
+    refuse(function, "numbers that a shader can hold", object,
+           "convert them to float32, in this machine's byte order.");
   if (PyBuffer_IsContiguous(&view, 'C') != 0) {
     data.borrowed = {static_cast<const std::byte*>(view.buf), static_cast<std::size_t>(view.len)};
   } else {

@@ -6,6 +6,7 @@
 #include "compute/foreign/reflect.hpp"
 #include "compute/foreign/webgpu_shader.hpp"
 #include "core/float_mode.hpp"
+#include "core/hash.hpp"
 #include "core/report.hpp"
 
 namespace lanewise {
@@ -34,8 +35,29 @@ void check_defines(const ShaderOptions& options) {
   }
 }
 
-std::shared_ptr<detail::ShaderState> read_shader(Language language, std::string_view source,
-                                                 const ShaderOptions& options) {
+using State = std::shared_ptr<detail::ShaderState>;
+
+class RecentShaders {
+ public:
+  State find(const detail::Hash& hash) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::ranges::find(entries_, hash, &Entry::first);
+    return found == entries_.end() ? nullptr : found->second;
+  }
+  void add(const detail::Hash& hash, const State& state) {
+    Entry entry = {hash, state};  // The one that it replaces is destroyed without the lock.
+    const std::lock_guard lock(mutex_);
+    entries_[added_++ % entries_.size()].swap(entry);
+  }
+
+ private:
+  using Entry = std::pair<detail::Hash, State>;
+  std::mutex mutex_;
+  std::array<Entry, 64> entries_ = {};
+  std::size_t added_ = 0;
+};
+
+State read_shader(Language language, std::string_view source, const ShaderOptions& options) {
   ForeignShader shader;
   shader.language = language;
   shader.source = source;
@@ -51,13 +73,23 @@ std::shared_ptr<detail::ShaderState> read_shader(Language language, std::string_
                      "leave them out: only CUDA and GLSL have a preprocessor.");
   }
   check_defines(options);
+  // `compute_with_buffers` is given the same text again and again. GLSL's headers may change.
+  static RecentShaders& recent = *new RecentShaders;
+  std::string settings = fmt::format("{} {}", shader.entry.size(), shader.describe());
+  for (const auto& [key, value] : shader.constants)
+    settings += fmt::format(" {} {}={}:{}", key.size(), key, to_string(value.type), value.bits);
+  const detail::Hash hash = detail::hash_of(settings + '\n' + shader.source);
+  if (State known = recent.find(hash)) return known;
+
   const detail::DefaultFloatMode mode;
   switch (language) {
     case Language::wgsl: detail::foreign::reflect_wgsl(shader); break;
     case Language::spirv: detail::foreign::reflect_spirv(shader); break;
     case Language::glsl: detail::foreign::reflect_glsl(shader, options); break;
   }
-  return std::make_shared<detail::foreign::WebGpuShader>(std::move(shader));
+  const State state = std::make_shared<detail::foreign::WebGpuShader>(std::move(shader));
+  if (language != Language::glsl) recent.add(hash, state);
+  return state;
 }
 
 }  // namespace

@@ -21,6 +21,10 @@ DeviceState* device_of(ShaderArguments arguments) {
   return nullptr;
 }
 
+const ElementType* element_in(const BoundData& data) {
+  return data.array ? data.array->element : data.type ? &scalar_element(*data.type) : data.record;
+}
+
 ArrayRef copy_to_device(DeviceState& device, const BoundData& data) {
   if (data.texture || data.sampler || (data.array && !data.array->layout.is_contiguous())) {
     throw TypeError("a texture, a sampler or a strided view is given where a buffer is copied.",
@@ -77,11 +81,10 @@ void ShaderState::check_array(const DeviceState& device, const Namer& binding,
 }
 
 void ShaderState::check_type(const Namer& binding, TypeSet types, const BoundData& data) const {
-  if (!data.array && !data.type) return;
-  const ElementType& element = data.array ? *data.array->element : scalar_element(*data.type);
-  if (!types.contradicts(element)) return;
+  const ElementType* element = element_in(data);
+  if (element == nullptr || !types.contradicts(*element)) return;
   throw TypeError(fmt::format("{}: {} holds {}, but is given {}.", describe(), binding(),
-                              types.describe(), element.name),
+                              types.describe(), element->name),
                   "convert the data, or pass it as bytes (uint8) if its bits are meant.");
 }
 

@@ -57,6 +57,9 @@ class ShaderState : public Resource {
 /// The device of the first buffer or texture among the arguments, or null.
 DeviceState* device_of(ShaderArguments arguments);
 
+/// Null if the data is only bytes.
+const ElementType* element_in(const BoundData& data);
+
 /// A new array of bytes that holds a copy of the data.
 ArrayRef copy_to_device(DeviceState& device, const BoundData& data);
 

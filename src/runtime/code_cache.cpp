@@ -21,7 +21,8 @@ std::shared_ptr<Code> CodeCache::get(const ir::Program& program, const std::stri
 
 std::shared_ptr<Code> CodeCache::get(const ForeignShader& shader) {
   std::string settings = shader.describe();
-  for (const auto& [name, value] : shader.constants) settings += fmt::format(" {}={}", name, value);
+  for (const auto& [name, value] : shader.constants)
+    settings += fmt::format(" {}={}", name, to_string(value));
   return find_or_make(hash_of(settings + '\n' + shader.source), [&] {
     const HostSpan span("compile", shader.entry);
     require_host_room(memory_to_compile(shader.source.size()));

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/core/number.hpp"
 #include "runtime/texture_format.hpp"
 #include "runtime/type_set.hpp"
 
@@ -45,6 +46,8 @@ struct ForeignShader {
     /// texture without a format, what its texels are read as: float32, int32 or uint32.
     TypeSet types = {};
     std::vector<Member> members = {};  // Only of push constants, and of GLSL's loose uniforms.
+    /// The scalars in its first `known_bytes`. Some may be left out.
+    std::vector<Field> fields = {};
     View view = View::plane;
     const TextureFormat* format = nullptr;  // Of a storage texture that states it.
     bool atomic = false;                    // Whether a storage texture has atomic operations.
@@ -57,17 +60,19 @@ struct ForeignShader {
     std::string describe() const;
   };
   static constexpr int unnumbered = -1;
+  static constexpr std::uint64_t known_bytes = 512;
 
   Language language = Language::wgsl;
   std::string source;  // WGSL's text, or SPIR-V's words. GLSL becomes those as it is read.
   std::string entry;
-  std::vector<std::pair<std::string, double>> constants;  // Keyed as the driver wants them.
+  std::vector<std::pair<std::string, Number>> constants;  // Keyed as the driver wants them.
   std::vector<Slot> slots;         // Those that the entry point uses, by group and binding.
   std::vector<Slot> unused_slots;  // The rest.
   std::uint64_t shared_bytes = 0;
   /// Whether, once adapted, it has a storage buffer after its slots for `Adaptation::watch_loops`.
   bool watches_loops = false;
-  /// How many more zeros that buffer has after its two, for locks. With any, `watches_loops` is set.
+  /// How many more zeros that buffer has after its two, for locks. With any, `watches_loops` is
+  /// set.
   std::uint32_t lock_words = 0;
 
   bool has_sampler() const;

@@ -49,7 +49,7 @@ std::shared_ptr<detail::TextureState> create(const Device& device, const Shape& 
   return std::make_shared<detail::TextureState>(device.state(), layout);
 }
 
-/// The shape without its channels. One channel needs no axis, but may have it.
+/// The shape without its channels.
 Shape size_of_image(const Tensor& image, const TextureFormat& format) {
   if (image.dtype() != format.stored) {
     throw TypeError(fmt::format("a texture of {} holds {}, but is given {}.", format.name,
@@ -57,8 +57,8 @@ Shape size_of_image(const Tensor& image, const TextureFormat& format) {
                     "convert the image, or choose the format for its type.");
   }
   const int rank = image.rank();
-  const bool has_channels = rank > 1 && image.shape()[rank - 1] == format.channels;
-  if (!has_channels && format.channels > 1) {
+  const bool has_channels = format.channels > 1;
+  if (has_channels && (rank < 2 || image.shape()[rank - 1] != format.channels)) {
     throw ValueError(fmt::format("a texture of {} is given an image of shape {}.", format.name,
                                  to_string(image.shape())),
                      fmt::format("give it a last axis of {} channels.", format.channels));
@@ -110,10 +110,8 @@ Device Texture::device() const { return Device(state_->device); }
 Tensor Texture::blank() const { return empty(shape(), dtype(), device()); }
 
 void Texture::write(const Tensor& image) const {
-  const TextureFormat& format = *state_->layout.format;
-  Shape given = size_of_image(image, format);
-  if (format.channels > 1) given.push_back(format.channels);
-  if (given != shape() && image.shape() != shape()) {
+  size_of_image(image, *state_->layout.format);
+  if (image.shape() != shape()) {
     throw ValueError(fmt::format("a texture of shape {} is given an image of shape {}.",
                                  to_string(shape()), to_string(image.shape())),
                      "give them the same shape.");

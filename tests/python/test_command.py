@@ -123,10 +123,21 @@ def test_run_takes_glsl_with_its_includes(webgpu, command, tmp_path):
     assert np.load(tmp_path / "b.npy").tolist() == [42]
 
 
+def test_run_takes_a_vector_for_a_loose_uniform(webgpu, command, tmp_path):
+    (tmp_path / "s.comp").write_text(
+        "uniform vec4 d; layout(binding = 0) buffer O { float o; }; void main() { o = d.w; }"
+    )
+    command("run", "s.comp", "--in", "d=a b.npy", "--out", "0=1xf:b.npy")
+    assert np.load(tmp_path / "b.npy").tolist() == [8]
+
+
 def test_run_refuses_a_file_of_the_wrong_type(webgpu, command, tmp_path):
     np.save(tmp_path / "a b.npy", np.float64([2, 4, 6, 8]))
     arguments = ["run", *SCALE, "my shader.wgsl", "--value", "1.0=10", "--entry", "scale"]
     assert '"x") holds float32, but is given float64' in command(*arguments, status=1)
+    lw.write_png(tmp_path / "a.png", lw.zeros((4, 4), dtype=lw.uint8))
+    arguments[2] = "0=a.png"
+    assert "a.png has uint8" in command(*arguments, status=1)
 
 
 def test_run_takes_cuda(cuda, command, tmp_path):

@@ -81,3 +81,10 @@ def test_a_view_with_gaps_needs_its_pitch(device):
         twice.launch(4, {0: x[:, 1:6], 1: 5})
     with pytest.raises(ValueError, match="contiguous copy"):
         twice.launch(4, {0: x.T, 1: 8})
+
+
+def test_a_64_bit_constant_is_exact(device):
+    out = lw.zeros(1, dtype=lw.uint64)
+    source = "__global__ void f(unsigned long long* o) { *o = K; }"
+    lw.Shader.cuda(source, constants={"K": 0x9E3779B97F4A7C15}).launch(1, {0: out})
+    assert out.item() == 0x9E3779B97F4A7C15

@@ -41,10 +41,9 @@ def loaded(texture, declared, coordinates, groups):
 @pytest.mark.parametrize(("name", "channels", "dtype"), FORMATS, ids=[each[0] for each in FORMATS])
 def test_each_format_holds_its_image(webgpu, name, channels, dtype):
     image = picture(3, 67, channels, dtype=dtype)
-    texture = lw.Texture(image, format=name)
-    np.testing.assert_array_equal(
-        texture.read(), image if channels > 1 else image[..., 0], strict=True
-    )
+    given = image if channels > 1 else image[..., 0]
+    texture = lw.Texture(given, format=name)
+    np.testing.assert_array_equal(texture.read(), given, strict=True)
     scalar = {"uint": "u32", "sint": "i32"}.get(name[-4:], "f32")
     scale = np.iinfo(dtype).max if name.endswith("norm") else 1
     seen = loaded(texture, f"texture_2d<{scalar}>", "at.xy, 0", (67, 3))
@@ -64,6 +63,7 @@ def test_srgb_and_bgra_are_decoded(webgpu):
     [
         ((70,), False, "texture_1d<f32>", "at.x, 0"),
         ((70,), False, "texture_storage_1d<r32float, read>", "at.x"),
+        ((4, 1), False, "texture_2d<f32>", "at.xy, 0"),
         ((3, 5), False, "texture_depth_2d", "at.xy, 0"),
         ((2, 3, 5), False, "texture_3d<f32>", "at, 0"),
         ((2, 3, 5), False, "texture_storage_3d<r32float, read_write>", "at"),

@@ -105,6 +105,19 @@ MEANINGS = {
         "o[0] = 7 / z; o[1] = 7 % z; o[2] = (z - 2147483647 - 1) / (z - 1); o[3] = (z - 7) % 3;",
         [7, 0, -(2**31), -1],
     ),
+    "remainders of negative numbers": (
+        COUNTER,
+        "var v = vec2(z - 7, 7); v %= -3; o[0] = v.x; o[1] = (9 % (v - 3)).x; o[2] = z - 9;"
+        "o[next() + 1] %= 4; v[next() - 2] %= z; o[3] = v.x + n; o[4] = (z - 2147483647 - 1) % (z - 1);"
+        "var k = z - 8; for (; k < -3; k %= 5) {} o[5] = k;",
+        [-1, 1, -1, 2, 0, -3],
+    ),
+    "halves are rounded": (
+        "",
+        "let x = f32(z) + 2049; o[0] = i32(unpack2x16float(pack2x16float(vec2(x))).y);"
+        "o[1] = i32(quantizeToF16(x));",
+        [2048, 2048],
+    ),
     "a let is not a constant": (
         "",
         "let zero = 0; let far = 33u; o[0] = 5 / zero; o[1] = 1 << far;"
@@ -205,13 +218,20 @@ def test_errors_keep_their_lines_after_a_rewrite(webgpu):
         launch(source)
 
 
-def test_a_missing_return_is_still_an_error(webgpu):
+@pytest.mark.parametrize(
+    ("declarations", "body"),
+    [
+        ("fn f(a: i32) -> i32 { loop { if a == 0 { break; } return 1; } }", "o[0] = f(z);"),
+        ("", "let a = 1; a = 2; o[0] = a;"),
+        (SET, "var a: array<i32, 2>; put(a[0], 1);"),
+        (SET, "var a: array<f32, 2>; put(&a[0], 1);"),
+        (SET, "put(&o[0], 1);"),
+        (SET, "var a: array<i32, 2>; put(&a[0], 1, 2);"),
+    ],
+)
+def test_rewriting_hides_no_mistake(webgpu, declarations, body):
     with pytest.raises(lw.CompileError):
-        launch(
-            program(
-                "fn f(a: i32) -> i32 { loop { if a == 0 { break; } return 1; } }", "o[0] = f(z);"
-            )
-        )
+        launch(program(declarations, body))
 
 
 def test_subgroups_are_enabled_as_the_specification_writes_it(webgpu):
@@ -390,6 +410,35 @@ def test_a_constant_must_fit_its_override():
             lw.Shader.wgsl(
                 "override N = 1u; @compute @workgroup_size(N) fn main() {}", constants={"N": value}
             )
+
+
+PRODUCT = {
+    "wgsl": """struct P { n: u32, dt: f32 } @group(0) @binding(0) var<storage> p: array<P>;
+        @group(0) @binding(1) var<storage, read_write> y: f32;
+        @compute @workgroup_size(1) fn main() { y = f32(p[1].n) * p[1].dt; }""",
+    "glsl": """struct P { uint n; float dt; }; layout(binding = 0) readonly buffer In { P p[]; };
+        layout(binding = 1) buffer Out { float y; }; void main() { y = p[1].n * p[1].dt; }""",
+}
+
+
+@pytest.mark.parametrize("language", PRODUCT)
+def test_a_record_is_checked_field_by_field(webgpu, language):
+    shader, y = getattr(lw.Shader, language)(PRODUCT[language]), lw.zeros(1)
+    for dtype in ("u4, f4", ">i4, >f4"):
+        shader.launch(1, {0: np.array([(0, 0), (3, 0.5)], dtype), 1: y})
+        assert y.item() == 1.5
+    for dtype in ("i8, f8", "f4, u4", "u4, f4, f4", "c16", ">f8", "O", "g"):
+        with pytest.raises(TypeError):
+            shader.launch(1, {0: np.zeros(4, dtype), 1: y})
+
+
+def test_a_64_bit_constant_is_exact(webgpu):
+    source = """#extension GL_ARB_gpu_shader_int64 : require
+        layout(constant_id = 0) const uint64_t K = 0ul;
+        layout(binding = 0) buffer Out { uint64_t o; }; void main() { o = K; }"""
+    out = lw.zeros(1, dtype=lw.uint64)
+    lw.Shader.glsl(source, constants={"K": 0x9E3779B97F4A7C15}).launch(1, {0: out})
+    assert out.item() == 0x9E3779B97F4A7C15
 
 
 def test_a_strided_view_is_refused(webgpu):

@@ -179,6 +179,25 @@ TEST_P(Wgsl, TakesTexturesTensorsAndNumbers) {
   EXPECT_EQ(result.read<float>(), (std::vector{0.0f, 1.0f, 2.0f}));
 }
 
+TEST_P(Wgsl, ChecksEachLaunchAfterOneThatPassed) {
+  const lw::Shader shader = lw::Shader::wgsl(R"(
+    @group(0) @binding(0) var<storage> x: array<f32, 2>;
+    @group(0) @binding(1) var<storage, read_write> y: array<f32, 2>;
+    @compute @workgroup_size(1) fn main() { y[1] += x[1]; })");
+  const lw::Buffer<float> x(device(), counting(2, 1.0f)), y(device(), 2);
+  for (int k = 0; k < 3; ++k) shader.launch(1, {{0, x}, {1, y}});
+  shader.launch(1, {{0, y}, {1, x}});
+  shader.launch(1, {{1, y}, {0, x}});
+  EXPECT_EQ(y.read()[1], 14);
+  const lw::Buffer<int> whole(device(), 2);
+  EXPECT_TRUE(throws<lw::TypeError>([&] { shader.launch(1, {{0, whole}, {1, y}}); }, {"int32"}));
+  EXPECT_TRUE(throws<lw::ValueError>([&] { shader.launch(1, {{0, y}, {1, y}}); }, {"overlaps"}));
+  EXPECT_TRUE(
+      throws<lw::ValueError>([&] { shader.launch(1, {{0, x.slice(0, 1)}, {1, y}}); }, {"8 bytes"}));
+  const std::vector<std::array<double, 2>> wide(1);
+  EXPECT_TRUE(throws<lw::TypeError>([&] { shader.launch(1, {{0, wide}, {1, y}}); }, {"float64"}));
+}
+
 TEST_P(Wgsl, ACompileErrorGivesItsLine) {
   const auto broken =
       lw::Shader::wgsl("@compute @workgroup_size(1)\nfn main() {\n  let a = missing;\n}");

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lanewise/compute/buffer.hpp"
@@ -55,7 +56,8 @@ struct BoundData {
   std::optional<DType> type = {};   // Of a number, or of the host's elements if they are scalars.
   std::optional<Shape> shape = {};  // Of a `HostView`.
   std::optional<SmallValue> small = {};
-  bool is_null = false;  // For a pointer in CUDA.
+  const ElementType* record = nullptr;  // Of the host's elements, if they have known fields.
+  bool is_null = false;                 // For a pointer in CUDA.
 
   std::span<const std::byte> bytes() const {
     if (number) return std::as_bytes(std::span(&number->bits, 1)).first(size_of(number->type));
@@ -65,12 +67,19 @@ struct BoundData {
 };
 
 template <class T>
+struct Innermost : std::type_identity<std::remove_all_extents_t<T>> {};
+template <class T, std::size_t N>
+struct Innermost<std::array<T, N>> : Innermost<T> {};
+
+template <class T>
 BoundData borrow(const T* elements, std::size_t count) {
   static_assert(
       std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
       "lanewise: a shader cannot take this. Fix: bind a Buffer, a container or a plain struct.");
   BoundData data{.borrowed = std::as_bytes(std::span(elements, count))};
-  if constexpr (Scalar<T>) data.type = dtype_of<T>;
+  using Part = typename Innermost<T>::type;
+  if constexpr (Scalar<Part>) data.type = dtype_of<Part>;
+  if constexpr (Record<Part>) data.record = &element_of<Part>();
   return data;
 }
 
@@ -100,13 +109,13 @@ BoundData bound_data(const T& value) {
   } else if constexpr (HostRange<const T>) {
     return borrow(value.data(), value.size());
   } else if constexpr (sizeof(T) <= sizeof(SmallValue::bytes)) {
-    BoundData data;
+    BoundData data = borrow(&value, 1);
     data.small.emplace().size = sizeof(T);
-    std::memcpy(data.small->bytes.data(), borrow(&value, 1).borrowed.data(), sizeof(T));
+    std::memcpy(data.small->bytes.data(), std::exchange(data.borrowed, {}).data(), sizeof(T));
     return data;
   } else {
     const BoundData data = borrow(&value, 1);
-    return {.owned = {data.borrowed.begin(), data.borrowed.end()}};
+    return {.owned = {data.borrowed.begin(), data.borrowed.end()}, .record = data.record};
   }
 }
 
@@ -169,11 +178,15 @@ class ShaderArgument {
 /// `{"NAME", value}` or `{id, value}`: an override in WGSL, a specialisation constant in SPIR-V and
 /// GLSL, or a macro in CUDA.
 struct ShaderConstant {
-  ShaderConstant(std::string name, double number) : key(std::move(name)), value(number) {}
-  ShaderConstant(int id, double number) : key(std::to_string(id)), value(number) {}
+  template <detail::Scalar T>
+  ShaderConstant(std::string name, T number) : key(std::move(name)), value(number) {}
+  template <class T>
+  ShaderConstant(int id, T number) : ShaderConstant(std::to_string(id), number) {}
+  // Internal.
+  ShaderConstant(std::string name, detail::Number number) : key(std::move(name)), value(number) {}
 
   std::string key;
-  double value;
+  detail::Number value;
 };
 
 struct ShaderOptions {

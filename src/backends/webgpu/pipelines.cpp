@@ -55,9 +55,9 @@ void Pipelines::compile(const PipelineRequest& request, Pipeline& pipeline, std:
                                             layout.get(),
                                             {nullptr, module.get(), view_of(request.entry),
                                              request.constants.size(), request.constants.data()}};
-  Owned<WGPUComputePipeline>& handle = pipeline.handle;
-  if (!succeeds([&] { handle.reset(api().DeviceCreateComputePipeline(gpu_.device, &whole)); }))
-    handle.reset();
+  Owned<WGPUComputePipeline> handle;
+  if (succeeds([&] { handle.reset(api().DeviceCreateComputePipeline(gpu_.device, &whole)); }))
+    pipeline.handle = std::move(handle);
 }
 
 Pipeline Pipelines::create(const PipelineRequest& request, std::string& error) {
@@ -111,6 +111,10 @@ WGPUBindGroup Pipelines::group_for(const Pipeline& pipeline, std::span<const Ran
 WGPUComputePassEncoder Pipelines::bind(const Pipeline& pipeline, std::span<const Range> ranges) {
   if (gpu_.adapter.features.emulated) watch_this_thread();
   WGPUComputePassEncoder pass = timeline_.pass();
+  if (current_pass_ == timeline_.passes() && current_.lock() == pipeline.handle &&
+      std::ranges::equal(ranges, current_ranges_))
+    return pass;
+  current_.reset();
   api().ComputePassEncoderSetPipeline(pass, pipeline.handle.get());
   timeline_.require_accepted();
   const bool dynamic = !ranges.empty() && pipeline.slots[0].dynamic;
@@ -118,6 +122,9 @@ WGPUComputePassEncoder Pipelines::bind(const Pipeline& pipeline, std::span<const
   api().ComputePassEncoderSetBindGroup(pass, 0, group_for(pipeline, ranges), dynamic ? 1 : 0,
                                        &offset);
   timeline_.require_accepted();
+  current_pass_ = timeline_.passes();
+  current_ = pipeline.handle;
+  current_ranges_.assign(ranges.begin(), ranges.end());
   return pass;
 }
 
@@ -132,6 +139,7 @@ WGPUComputePassEncoder Pipelines::bind_own(const Pipeline& pipeline, std::vector
 }
 
 void Pipelines::forget(const void* handle) {
+  current_.reset();
   std::erase_if(groups_, [handle](const auto& entry) {
     return std::ranges::any_of(entry.first.second, [handle](const Range& range) {
       return range.start.buffer == handle || range.view == handle;

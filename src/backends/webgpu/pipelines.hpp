@@ -44,7 +44,7 @@ struct PipelineRequest {
 };
 
 struct Pipeline {
-  Owned<WGPUComputePipeline> handle;
+  std::shared_ptr<WGPUComputePipelineImpl> handle;
   std::vector<Slot> slots;
   WGPUBindGroupLayout layout = nullptr;  // `Pipelines` owns it.
 };
@@ -82,6 +82,10 @@ class Pipelines {
   std::map<std::vector<Slot>, Owned<WGPUBindGroupLayout>> layouts_;
   std::map<GroupKey, Owned<WGPUBindGroup>> groups_;
   GroupKey key_;  // Kept so that a lookup allocates nothing.
+  // What a pass has been told last.
+  std::uint64_t current_pass_ = 0;
+  std::weak_ptr<WGPUComputePipelineImpl> current_;
+  std::vector<Range> current_ranges_;
 };
 
 }  // namespace lanewise::detail::webgpu

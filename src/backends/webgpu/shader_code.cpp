@@ -102,7 +102,7 @@ ShaderCode::ShaderCode(Context& context, const ForeignShader& shader) : context_
                                      words.data()};
   std::vector<WGPUConstantEntry> constants;
   for (const auto& [key, value] : shader.constants)
-    constants.push_back({nullptr, view_of(key), value});
+    constants.push_back({nullptr, view_of(key), to_double(value)});
 
   PipelineRequest request{.source = is_text ? &text.chain : &binary.chain,
                           .stack_bytes = stack_for_depth + stack_to_compile(shader.source.size()),

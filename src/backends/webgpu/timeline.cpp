@@ -45,6 +45,7 @@ WGPUCommandEncoder Timeline::encoder() {
   open();
   if (pass_ != nullptr) api().ComputePassEncoderEnd(pass_.get());
   pass_.reset();
+  ++passes_;
   require_accepted();
   return encoder_.get();
 }

@@ -29,6 +29,8 @@ class Timeline {
   /// Where to record a copy, and where to record a dispatch.
   WGPUCommandEncoder encoder();
   WGPUComputePassEncoder pass();
+  /// It grows whenever a pass ends.
+  std::uint64_t passes() const { return passes_; }
   /// Follows a command. One that fails spoils its batch, whose other work was accepted already, so
   /// the device is lost.
   void require_accepted();
@@ -86,6 +88,7 @@ class Timeline {
   Owned<WGPUComputePassEncoder> pass_;
   std::deque<std::unique_ptr<Batch>> running_;
   Serial submitted_ = 0;
+  std::uint64_t passes_ = 0;
   std::vector<Owned<WGPUBuffer>> idle_up_, idle_down_;
   std::byte* mapped_up_ = nullptr;
   Owned<WGPUBuffer> uniforms_;

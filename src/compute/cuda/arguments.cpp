@@ -94,7 +94,7 @@ void CudaShader::Launch::take_value(Slot slot, const BoundData& data) {
                           ? "give a number."
                           : fmt::format("give a struct of {} bytes on the host.", type.size));
   }
-  if (data.type) check_elements(slot, data);
+  if (data.type || data.record != nullptr) check_elements(slot, data);
   const std::span<const std::byte> bytes = data.bytes();
   if (bytes.size() != type.size) check_size(slot, bytes.size());
   values_[slot] = const_cast<std::byte*>(bytes.data());

@@ -140,7 +140,7 @@ std::string advice_for(const std::string& log) {
              "CUDA toolkit, and the host's need its nvcc.";
     }
   }
-  return "correct the line that it names. Most host code needs the CUDA toolkit's nvcc.";
+  return "correct the line that it names. If that is host code, install the CUDA toolkit's nvcc.";
 }
 
 }  // namespace

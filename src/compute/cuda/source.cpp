@@ -98,7 +98,8 @@ void Source::take_macros(const ShaderOptions& options) {
   for (const auto& [name, value] : options.defines) define(name, value);
   if (options.constants.empty()) return;
   const Includes includes = follow_includes(macros + text, folders, {});
-  for (const auto& [name, value] : options.constants) {
+  for (const auto& [name, number] : options.constants) {
+    const double value = to_double(number);
     if (name.empty() || !std::ranges::all_of(name, is_name_part) ||
         (name[0] >= '0' && name[0] <= '9') || (includes.is_complete && !includes.mentions(name))) {
       throw ValueError(fmt::format("{} has no constant \"{}\" to override.", describe(), name),
@@ -107,6 +108,10 @@ void Source::take_macros(const ShaderOptions& options) {
     if (!std::isfinite(value)) {
       throw ValueError(fmt::format("{}: the constant \"{}\" is {}.", describe(), name, value),
                        "give a finite number.");
+    }
+    if (is_integer(number.type)) {
+      define(name, fmt::format("({}{})", to_string(number), fits(number, int64) ? "" : "ULL"));
+      continue;
     }
     // Whole numbers are integers, so that they can size an array.
     const bool is_whole = std::trunc(value) == value && std::fabs(value) < 0x1p63;

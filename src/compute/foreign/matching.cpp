@@ -1,9 +1,12 @@
 #include "compute/foreign/matching.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/report.hpp"
 #include "runtime/arguments.hpp"
+#include "runtime/transfers.hpp"
 
 namespace lanewise::detail::foreign {
 namespace {
@@ -29,6 +32,15 @@ const char* what_suits(const Slot& slot) {
                                              : "a buffer";
 }
 
+std::vector<std::string> names_in(const ForeignShader& shader) {
+  std::vector<std::string> known;
+  for (const Slot& slot : shader.slots) {
+    if (!slot.name.empty() && std::ranges::count(known, slot.name) == 0) known.push_back(slot.name);
+    for (const ForeignShader::Member& member : slot.members) known.push_back(member.name);
+  }
+  return known;
+}
+
 /// For an argument that no used slot takes.
 void check_spare(const ForeignShader& shader, const BindingKey& key) {
   const auto is_named = [&](const Slot& slot) { return names(key, slot); };
@@ -47,7 +59,7 @@ void check_spare(const ForeignShader& shader, const BindingKey& key) {
       fmt::format("{} declares no {}.", shader.describe(), describe(key)),
       key.name.empty()
           ? "leave it out, or correct its number; another group is given as {group, binding}."
-          : "leave it out, or spell it as the shader does.");
+          : fmt::format("leave it out, or use one of: {}.", fmt::join(names_in(shader), ", ")));
 }
 
 [[noreturn]] void refuse_twin(const ForeignShader& shader, const std::string& binding) {
@@ -90,6 +102,28 @@ void check_overlaps(const ForeignShader& shader, const std::vector<const BoundDa
   }
 }
 
+void check_fields(const ForeignShader& shader, const Slot& slot, const BoundData& data) {
+  const ElementType* element = element_in(data);
+  if (element == nullptr || element->is_scalar()) return;
+  const auto bytes =
+      static_cast<std::int64_t>(data.array ? bytes_in(*data.array) : data.bytes().size());
+  for (const Field& declared : slot.fields) {
+    const int at = declared.offset % element->size;
+    const auto given = std::ranges::find_if(element->fields, [&](const Field& field) {
+      return field.offset <= at && at < field.offset + size_of(field.type);
+    });
+    if (declared.offset >= bytes || given == element->fields.end() ||
+        (given->offset == at && !TypeSet(declared.type).contradicts(scalar_element(given->type)))) {
+      continue;
+    }
+    throw TypeError(
+        fmt::format("{}: {} has {} at byte {}, where the given {} has {}.", shader.describe(),
+                    slot.describe(), to_string(declared.type), declared.offset, element->name,
+                    to_string(given->type)),
+        "give the record the shader's types, order and padding, or pass it as bytes (uint8).");
+  }
+}
+
 }  // namespace
 
 bool names(const BindingKey& key, const Slot& slot) {
@@ -117,6 +151,7 @@ std::vector<const BoundData*> match_arguments(const ForeignShader& shader,
       return names_member(argument.key(), slot) && &argument.data() != given[k];
     });
     if (in_parts && given[k] != nullptr) refuse_twin(shader, slot.describe());
+    if (given[k] != nullptr) check_fields(shader, slot, *given[k]);
     if (in_parts || given[k] != nullptr) continue;
     throw ValueError(
         fmt::format("{}: nothing is given for {}{}.", shader.describe(),

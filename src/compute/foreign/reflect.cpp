@@ -11,18 +11,20 @@
 namespace lanewise::detail::foreign {
 namespace {
 
-bool holds(DType type, double value) {
+bool holds(DType type, Number value) {
   if (is_float(type)) return !becomes_infinite(value, type);
-  return type == bool_ || to_double({type, convert(value, type)}) == value;
+  if (type == bool_ || !is_float(value.type)) return type == bool_ || fits(value, type);
+  // A float past 2^53 may have been rounded on its way.
+  const double real = to_double(value);
+  return std::fabs(real) <= 0x1p53 && to_double({type, convert(value, type)}) == real;
 }
 
 }  // namespace
 
 void choose_entry(ForeignShader& shader, const std::vector<std::string>& entries) {
   if (entries.empty()) {
-    throw CompileError(
-        shader.describe() + " has no compute entry point.",
-        "mark a function with @compute in WGSL, or GLCompute in SPIR-V.");
+    throw CompileError(shader.describe() + " has no compute entry point.",
+                       "mark a function with @compute in WGSL, or GLCompute in SPIR-V.");
   }
   const std::string wanted = !shader.entry.empty() ? shader.entry
                              : entries.size() == 1 ? entries[0]
@@ -57,15 +59,19 @@ void apply_constants(ForeignShader& shader, std::vector<Override>& overrides) {
           fmt::format("{}: the constant \"{}\" is given twice.", shader.describe(), key),
           "give it once.");
     }
-    if (!std::isfinite(value)) {
-      throw ValueError(fmt::format("{}: the constant \"{}\" is {}.", shader.describe(), key, value),
-                       "give a finite number.");
+    if (!std::isfinite(to_double(value))) {
+      throw ValueError(
+          fmt::format("{}: the constant \"{}\" is {}.", shader.describe(), key, to_string(value)),
+          "give a finite number.");
     }
     if (found->type && !holds(*found->type, value)) {
-      throw ValueError(fmt::format("{}: the constant \"{}\" is {}, and is given {}.",
-                                   shader.describe(), key, to_string(*found->type), value),
-                       "give a number that the type can hold.");
+      throw ValueError(
+          fmt::format("{}: the constant \"{}\" is {}, and is given {}.", shader.describe(), key,
+                      to_string(*found->type), to_string(value)),
+          "give a number that the type can hold.");
     }
+    if (found->type == bool_) value = to_double(value) != 0;
+    if (found->type) value = {*found->type, convert(value, *found->type)};
     found->value = value;
     key = found->id ? std::to_string(*found->id) : found->name;
   }
@@ -77,7 +83,8 @@ void sort_slots(ForeignShader& shader) {
   };
   std::ranges::stable_sort(shader.slots, {}, key);
   const auto twin = std::ranges::adjacent_find(shader.slots, [&](const auto& a, const auto& b) {
- return key(a) == key(b) && a.binding != ForeignShader::unnumbered; });
+    return key(a) == key(b) && a.binding != ForeignShader::unnumbered;
+  });
   if (twin == shader.slots.end()) return;
   throw CompileError(fmt::format("{} uses both {} and {}.", shader.describe(), twin[0].describe(),
                                  twin[1].describe()),

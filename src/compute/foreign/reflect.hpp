@@ -43,7 +43,7 @@ struct Override {
   std::string name;
   std::optional<int> id = {};
   std::optional<DType> type = {};
-  std::optional<double> value = {};
+  std::optional<Number> value = {};
 };
 
 /// Gives each of the user's constants, by name or by id, to its override, and the driver's key.

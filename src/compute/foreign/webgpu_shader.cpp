@@ -114,12 +114,14 @@ void WebGpuShader::place(std::span<std::byte> target, const Namer& name, TypeSet
                     "give a number, or an array or a struct on the host.");
   }
   check_type(name, types, data);
-  if (data.bytes().size() != target.size()) {
+  // A matrix or an array may bring the padding at its end.
+  const std::size_t padded = target.size() > 16 ? (target.size() + 15) / 16 * 16 : target.size();
+  if (data.bytes().size() != target.size() && data.bytes().size() != padded) {
     throw ValueError(fmt::format("{}: {} has {} bytes, but is given {}.", describe(), name(),
                                  target.size(), data.bytes().size()),
                      "follow the shader's layout, whose rules may pad it beyond the host's size.");
   }
-  std::ranges::copy(data.bytes(), target.begin());
+  std::ranges::copy(data.bytes().first(target.size()), target.begin());
 }
 
 std::vector<std::byte> WebGpuShader::pack_members(const Slot& slot,
@@ -132,7 +134,7 @@ std::vector<std::byte> WebGpuShader::pack_members(const Slot& slot,
     });
     if (given == arguments.end()) {
       throw ValueError(fmt::format("{}: nothing is given for {}.", describe(), name()),
-                       "give every member of its block by name.");
+                       "give it by name, like the others beside it.");
     }
     place(std::span(block).subspan(member.offset, member.bytes), name, member.types, given->data());
   }
@@ -240,6 +242,57 @@ void WebGpuShader::bind(Launch& launch, ShaderArguments arguments) const {
   }
 }
 
+bool WebGpuShader::launch_plainly(const Xyz& groups, std::span<const PlainArgument> arguments) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  const auto& [counts, indirect] = groups.groups();
+  if (!lock || plain_.code == nullptr || arguments.size() != shader.slots.size() || indirect ||
+      std::ranges::count(counts, 0) != 0 || is_recording()) {
+    return false;
+  }
+  DeviceState& device = *plain_.device;
+  plain_.touches.clear();
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const ArrayRef* array = arguments[k].array;
+    const Slot& slot = shader.slots[k];
+    const auto shares = [&](const Touch& touch) { return *touch.allocation == array->allocation; };
+    if (array == nullptr || arguments[k].binding != slot.binding ||
+        array->element != plain_.elements[k] || &array->allocation->device != &device ||
+        array->allocation->block->kind != MemoryKind::device || (slot.writes && !array->writable) ||
+        !array->layout.is_contiguous() || std::ranges::any_of(plain_.touches, shares)) {
+      return false;
+    }
+    ForeignDispatch::Bound& bound = plain_.dispatch.slots[k];
+    bound.place = origin_of(*array);
+    bound.bytes = bytes_in(*array);
+    if (bound.bytes < slot.least_bytes) return false;
+    plain_.touches.push_back({&array->allocation, slot.writes, true});
+  }
+  device.require_usable();
+  throw_arrived_fault(device);
+  check_counts(device, counts);
+  std::ranges::copy(counts, plain_.dispatch.groups);
+  submit(
+      device, plain_.touches, shader.entry,
+      [this](Queue& queue) { queue.launch_foreign(*plain_.code, plain_.dispatch); }, "kernel");
+  return true;
+}
+
+void WebGpuShader::remember_if_plain(DeviceState& device, const Compiled& compiled,
+                                     ShaderArguments arguments) {
+  if (compiled.watches_loops || arguments.size() != shader.slots.size()) return;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const BindingKey& key = arguments[k].key();
+    if (!arguments[k].data().array || key.group != 0 || !names(key, shader.slots[k])) return;
+  }
+  const std::lock_guard lock(mutex_);
+  plain_.device = &device;
+  plain_.code = compiled.code.get();
+  plain_.dispatch.slots.resize(arguments.size());
+  plain_.elements.clear();
+  for (const ShaderArgument& argument : arguments)
+    plain_.elements.push_back(argument.data().array->element);
+}
+
 void WebGpuShader::launch(DeviceState& device, const Xyz& groups, ShaderArguments arguments) {
   if (!device.info.name.starts_with(backends()[0])) refuse_device(device);
   device.require_usable();
@@ -247,6 +300,7 @@ void WebGpuShader::launch(DeviceState& device, const Xyz& groups, ShaderArgument
   Launch launch{device, {.watch_loops = device.backend->target.cuts_loops}};
   bind(launch, arguments);
   const Compiled& compiled = code_for(device, launch.adaptation);
+  remember_if_plain(device, compiled, arguments);
 
   const auto& [counts, indirect] = groups.groups();
   check_counts(device, counts);

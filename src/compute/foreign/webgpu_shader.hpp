@@ -17,6 +17,7 @@ class WebGpuShader : public ShaderState {
   std::span<const std::string_view> backends() const override;
   std::optional<Declared> declared(DeviceState& device, const BindingKey& key) override;
   void launch(DeviceState& device, const Xyz& groups, ShaderArguments arguments) override;
+  bool launch_plainly(const Xyz& groups, std::span<const PlainArgument> arguments) override;
 
   struct Compiled {
     std::shared_ptr<Code> code;
@@ -39,8 +40,19 @@ class WebGpuShader : public ShaderState {
   void bind_buffer(Launch& launch, const Slot& slot, const BoundData& data) const;
   void bind_texture(Launch& launch, const Slot& slot, const BoundData& data) const;
   void bind(Launch& launch, ShaderArguments arguments) const;
+  void remember_if_plain(DeviceState& device, const Compiled& compiled, ShaderArguments arguments);
+
+  /// What was checked at the last launch that had only buffers, in the order of the slots.
+  struct Plain {
+    DeviceState* device = nullptr;
+    Code* code = nullptr;
+    std::vector<const ElementType*> elements;
+    ForeignDispatch dispatch;  // These two are kept so that a launch allocates nothing.
+    std::vector<Touch> touches;
+  };
 
   std::mutex mutex_;
+  Plain plain_;
   std::map<std::pair<const DeviceState*, Adaptation>, Compiled> codes_;
 };
 

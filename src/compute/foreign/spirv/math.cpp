@@ -58,6 +58,7 @@ class Math : public Builder {
       case GLSLstd450NMax: return skip_nan(GLSLstd450FMax, it[2], it[3]);
       case GLSLstd450NClamp:
         return skip_nan(GLSLstd450FMin, skip_nan(GLSLstd450FMax, it[2], it[3]), it[4]);
+      case GLSLstd450PackHalf2x16: return cast(it.type, pack_halves(it[2]));
       case GLSLstd450Modf: return give(it, split_whole(it[2]));
       case GLSLstd450ModfStruct: return join(it, split_whole(it[2]));
       case GLSLstd450Frexp: return give(it, split_exponent(it[2]));
@@ -124,9 +125,14 @@ class Math : public Builder {
     return cast(type_of(x), apply(OpBitwiseOr, sign, unsigned_of(magnitude)));
   }
 
+  /// NVIDIA's driver skips the rounding where it sees the halves unpacked again.
+  Id pack_halves(Id pair) {
+    return set_apart(call(GLSLstd450PackHalf2x16, {pair}, module.type(uint32)));
+  }
+
   Id quantise(Id x) {
     const Id pair = compose(module.type(float32, 2), {x, x});
-    const Id packed = call(GLSLstd450PackHalf2x16, {pair}, module.type(uint32));
+    const Id packed = pack_halves(pair);
     const Id rounded = part(call(GLSLstd450UnpackHalf2x16, {packed}, type_of(pair)), 0);
     const Id tiny = compare(OpFOrdLessThan, call(GLSLstd450FAbs, {rounded}), real(x, 0x1p-14));
     return select(tiny, with_sign_of(x, real(x, 0)), rounded);

@@ -51,6 +51,22 @@ void describe_texture(const Module& module, const Instruction& image, Slot& slot
                                     : View::line;
 }
 
+void list_fields(const Module& module, Layout& layout, const Placed& whole, std::uint64_t start,
+                 std::vector<Field>& fields) {
+  constexpr std::uint64_t known = ForeignShader::known_bytes;
+  const Instruction& type = module[whole.type];
+  if (type.op == OpTypeInt || type.op == OpTypeFloat)
+    return fields.push_back({module.scalar(whole.type), static_cast<int>(start)});
+  if (!type.is_in(OpTypeVector, OpTypeMatrix) && !type.is_in(OpTypeArray, OpTypeStruct)) return;
+  const std::uint64_t count = type.op == OpTypeRuntimeArray ? known : module.part_count(whole.type);
+  for (std::uint64_t k = 0; k < std::min(count, known) && fields.size() < known; ++k) {
+    const std::uint64_t offset = start + layout.offset(whole, k);
+    const Placed part = layout.part(whole, k);
+    if (offset < known && layout.extent(part).bytes != 0)
+      list_fields(module, layout, part, offset, fields);
+  }
+}
+
 void measure(const Module& module, Layout& layout, Id variable, Slot& slot) {
   const Placed block{module.pointee(variable)};
   const Layout::Extent extent = layout.extent(block);
@@ -60,6 +76,7 @@ void measure(const Module& module, Layout& layout, Id variable, Slot& slot) {
   const std::uint64_t unit = slot.kind == Kind::uniform ? 16 : 1;
   slot.least_bytes = native ? extent.padded() : Layout::Extent{extent.bytes, unit}.padded();
   slot.types = extent.types;
+  list_fields(module, layout, block, 0, slot.fields);
   if (slot.kind != Kind::push_constants && !packed) return;
   if (!packed) slot.least_bytes = extent.padded();
   for (Word k = 0; k < module.part_count(block.type); ++k) {
@@ -93,6 +110,7 @@ void add_view(Resource& buffer, const Slot& view, Id variable) {
   buffer.variables.push_back(variable);
   buffer.slot.writes |= view.writes;
   buffer.slot.types |= view.types;
+  buffer.slot.fields.clear();
   buffer.slot.least_bytes = std::max(buffer.slot.least_bytes, view.least_bytes);
   if (view.kind == Kind::uniform)
     buffer.slot.least_bytes = Layout::Extent{buffer.slot.least_bytes, 16}.padded();

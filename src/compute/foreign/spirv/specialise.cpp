@@ -146,7 +146,7 @@ class Folder {
 };
 
 /// The user's values, by the constants' ids in the module.
-std::map<Id, double> given_values(const Module& module, ForeignShader& shader) {
+std::map<Id, Number> given_values(const Module& module, ForeignShader& shader) {
   std::vector<Override> overrides;
   std::vector<Id> constants;
   for (const Instruction& it : module.declarations) {
@@ -158,11 +158,11 @@ std::map<Id, double> given_values(const Module& module, ForeignShader& shader) {
   }
   apply_constants(shader, overrides);
   // Constants may share an id, and then share its value.
-  std::map<int, double> by_key;
+  std::map<int, Number> by_key;
   for (const Override& declared : overrides) {
     if (declared.value) by_key[*declared.id] = *declared.value;
   }
-  std::map<Id, double> values;
+  std::map<Id, Number> values;
   for (std::size_t k = 0; k < overrides.size(); ++k) {
     if (by_key.contains(*overrides[k].id)) values[constants[k]] = by_key[*overrides[k].id];
   }
@@ -202,12 +202,12 @@ void settle_group_size(Module& module) {
 }  // namespace
 
 void specialise(Module& module, ForeignShader& shader) {
-  const std::map<Id, double> given = given_values(module, shader);
+  const std::map<Id, Number> given = given_values(module, shader);
   Folder folder(module);
   module.redeclare([&](Instruction& it) {
     Id plain = 0;
     if (given.contains(it.id)) {
-      plain = module.real(it.type, given.at(it.id));
+      plain = module.constant(it.type, convert(given.at(it.id), module.scalar(it.type)));
     } else if (it.op == OpSpecConstantOp) {
       plain = folder.fold(it);
       folder.require(module.type_of(plain) == it.type && module[plain].op != OpVariable);

@@ -39,7 +39,11 @@ class Rewriter {
     for (const Node* item : module_.items) {
       if (!reached_.contains(item)) continue;
       if (item->declares("var") && item->address_space() == "workgroup") shared.push_back(item);
-      walk(*item, [&](const Node& node) { has_loops |= is_loop(node); });
+      walk(*item, [&](const Node& node) {
+        has_loops |= is_loop(node);
+        if (node.kind == Kind::assignment || node.is(Kind::unary, "&"))
+          written_.insert(node.children[0]->start());
+      });
     }
     if (!shared.empty() && shader.shared_bytes <= most_cleared_bytes)
       clearing_ = clear_variables(semantics_, spelling_, shared, lanes());
@@ -136,13 +140,19 @@ class Rewriter {
 
   void print_function(const Node& function) {
     global_ = &function;
+    const bool clears = &function == &entry_ && !clearing_.statements.empty();
+    // It wants a return even after a loop that never ends otherwise.
+    const std::vector<Node*>& body = function.value->children;
+    const bool lacks_return = function.type != nullptr && !reaches_end(*function.value) &&
+                              !body.back()->is(Kind::statement, "return");
+    if (!clears && !lacks_return && !watches() && pointers_.has_own_parameters())
+      return printer_.copy(function);
     for (const Node* child : function.children) {
       if (child == function.label) break;
       printer_.print(*child);
     }
     printer_.put(fmt::format(" fn {}(", pointers_.function_name()));
     for (const Node* parameter : function.parts) pointers_.print_parameter(*parameter);
-    const bool clears = &function == &entry_ && !clearing_.statements.empty();
     const std::string lane = clears ? lane_index() : "";
     if (clears && lane.empty())
       printer_.put(fmt::format("@builtin(local_invocation_index) {}: u32", spelling_.own("lane")));
@@ -154,8 +164,7 @@ class Rewriter {
     pointers_.print_prologue();
     printer_.print(*function.value);
     if (watches()) printer_.put(spelling_.own("watch();"));
-    // It wants a return even after a loop that never ends otherwise.
-    if (function.type != nullptr && !reaches_end(*function.value)) {
+    if (lacks_return) {
       printer_.put("return ");
       printer_.print(*function.type);
       printer_.put("();");
@@ -175,7 +184,8 @@ class Rewriter {
       case Kind::declaration: return rewrite_declaration(node);
       case Kind::statement: return rewrite_statement(node);
       case Kind::assignment:
-      case Kind::binary: return rewrite_shift(node);
+      case Kind::binary:
+        return node.text.starts_with('%') ? calls_.print_remainder(node) : rewrite_shift(node);
       case Kind::call: return pointers_.print_call(node) || calls_.print(node);
       default: return false;
     }
@@ -243,7 +253,8 @@ class Rewriter {
     // It treats a `let` of a constant as a constant, and refuses `1 / zero` or `a[too_far]` even
     // where they never run.
     const Type* type = semantics_.is_constant(*node.value) ? semantics_.type_of(node) : nullptr;
-    if (type == nullptr || type->kind > Type::Kind::vector) return false;
+    if (type == nullptr || type->kind > Type::Kind::vector || written_.contains(&node))
+      return false;
     printer_.put("var " + spelling_.name_of(node));
     if (node.type != nullptr) {
       printer_.put(": ");
@@ -306,6 +317,7 @@ class Rewriter {
   Printer printer_{module_, [this](const Node& node) { return rewrite(node); }};
   Pointers pointers_{semantics_, spelling_, printer_, entry_};
   BuiltinCalls calls_{semantics_, spelling_, printer_};
+  std::set<const Node*> written_;  // Or pointed to. A `let` among them is the driver's to refuse.
   Clearing clearing_;
   std::map<const Node*, std::size_t> bindings_;
   std::unordered_map<const Node*, bool> folds_;

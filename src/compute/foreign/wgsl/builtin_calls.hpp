@@ -1,4 +1,4 @@
-// Calls of built-in functions that wgpu-native or a driver lacks, or gets wrong.
+// Built-in functions and operators that wgpu-native or a driver lacks, or gets wrong.
 #pragma once
 
 #include "compute/foreign/wgsl/printer.hpp"
@@ -13,6 +13,8 @@ class BuiltinCalls {
 
   /// Returns false for a call that needs no change.
   bool print(const Node& call);
+  /// The same for a `%` or a `%=`.
+  bool print_remainder(const Node& node);
   /// The functions that those calls need.
   std::string substitutes() const;
 
@@ -20,12 +22,13 @@ class BuiltinCalls {
   /// With text around one of its children.
   void print_wrapped(const Node& call, std::size_t child, std::string_view before,
                      std::string_view after);
+  void print_target(const Node& target);
   bool print_on_depths(const Node& call);
 
   Semantics& semantics_;
   const Spelling& spelling_;
   Printer& printer_;
-  std::set<std::string_view> substituted_;
+  std::map<std::string, std::string> substitutes_;  // By name.
 };
 
 }  // namespace lanewise::detail::foreign::wgsl

@@ -100,8 +100,8 @@ std::optional<Leaves> product_of(const Value& a, const Value& b) {
 
 }  // namespace
 
-void Semantics::use(const std::vector<std::pair<std::string, double>>& constants) {
-  const std::map<std::string, double> values(constants.begin(), constants.end());
+void Semantics::use(const std::vector<std::pair<std::string, Number>>& constants) {
+  const std::map<std::string, Number> values(constants.begin(), constants.end());
   for (const Node* item : module.items) {
     if (!item->declares("override")) continue;
     const std::optional<int> id = count_in(*item, "id");

@@ -16,6 +16,12 @@ const Node* Node::attribute(std::string_view name) const {
   return nullptr;
 }
 
+const Node* Node::start() const {
+  const Node* node = this;
+  while (node->is_part_of_child()) node = node->children[0];
+  return node->declaration;
+}
+
 std::string_view Node::address_space() const {
   if (space.empty()) return is_global ? "" : "function";
   return space[0]->text == "push_constant" ? "immediate" : space[0]->text;

@@ -50,6 +50,10 @@ struct Node {
   }
   bool declares(std::string_view keyword) const { return is(Kind::declaration, keyword); }
   bool is_expression() const { return kind >= Kind::literal; }
+  /// Whether it is a member, an element, a bracket or another unary form of its first child.
+  bool is_part_of_child() const { return kind >= Kind::unary && kind != Kind::binary; }
+  /// The declaration of the name that a chain of those starts from, or null.
+  const Node* start() const;
   const Node* attribute(std::string_view name) const;
   /// Of a variable, such as "storage". Textures and samplers have none.
   std::string_view address_space() const;

@@ -52,7 +52,8 @@ class Parser {
     throw_at(module_.shader, peek().line,
              fmt::format("{} is missing before {}", wanted,
                          peek().text.empty() ? "the end" : fmt::format("\"{}\"", peek().text)),
-             "complete it, and match the brackets.");
+             peek().text == "?" ? "write select(if_false, if_true, condition)."
+                                : "complete it, and match the brackets.");
   }
   void expect(std::string_view text) {
     if (!accept(text)) fail(fmt::format("a \"{}\"", text));

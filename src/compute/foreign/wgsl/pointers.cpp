@@ -10,18 +10,21 @@ using Kind = Node::Kind;
 constexpr std::size_t most_added_bytes = 4 << 20;
 constexpr std::size_t most_steps = 256;
 
-const Node* function_called(const Node& node) {
+const Node* function_called(const Module& module, const Node& node) {
   const Node* callee = node.kind == Kind::call ? node.children[0]->declaration : nullptr;
-  const bool matches = callee != nullptr && callee->declares("fn") &&
-                       callee->parts.size() + 1 == node.children.size();
-  return matches ? callee : nullptr;
+  if (callee == nullptr || !callee->declares("fn")) return nullptr;
+  if (callee->parts.size() + 1 == node.children.size()) return callee;
+  module.fail(
+      node,
+      fmt::format("\"{}\" is given {} arguments", callee->label->text, node.children.size() - 1),
+      fmt::format("give it {}.", callee->parts.size()));
 }
 
-/// The declaration of the name that a pointer starts from, or null.
-const Node* start_of(const Node* pointer) {
-  while (pointer->kind >= Kind::unary && pointer->kind != Kind::binary)
-    pointer = pointer->children[0];
-  return pointer->declaration;
+/// Of a parameter that is known to be a pointer.
+std::string_view space_of(const Node& parameter) {
+  const Node* type = parameter.type;
+  while (type->declaration != nullptr) type = type->declaration->type;
+  return type->children[0]->text;
 }
 
 }  // namespace
@@ -57,13 +60,13 @@ bool Pointers::is_pointer(const Node& declaration) {
 
 void Pointers::mark_passed(const Node& function) {
   walk(function, [&](const Node& node) {
-    const Node* callee = function_called(node);
+    const Node* callee = function_called(semantics_.module, node);
     for (std::size_t k = 0; callee != nullptr && k < callee->parts.size(); ++k) {
       if (!is_pointer(*callee->parts[k])) continue;
-      const Node* start = start_of(node.children[k + 1]);
+      const Node* start = node.children[k + 1]->start();
       while (start != nullptr && start->declares("let") && start->value != nullptr &&
              passed_.insert(start).second)
-        start = start_of(start->value);
+        start = start->value->start();
     }
   });
 }
@@ -107,7 +110,7 @@ std::optional<Pointers::Trace> Pointers::trace(const Node& expression) {
   const Module::Descent descent(semantics_.module, expression.line);
   if (expression.kind == Kind::name && expression.declaration != nullptr)
     return trace_declaration(*expression.declaration);
-  if (expression.kind < Kind::unary || expression.kind == Kind::binary) return std::nullopt;
+  if (!expression.is_part_of_child()) return std::nullopt;
   std::optional<Trace> whole = trace(*expression.children[0]);
   if (!whole || expression.kind == Kind::unary) return whole;
   whole->route.steps.push_back(expression.text);
@@ -167,8 +170,22 @@ bool Pointers::print_let(const Node& let) {
   return true;
 }
 
+// The driver no longer sees the parameter's type.
+void Pointers::check_argument(const Node& parameter, const Node& argument, const Route& route) {
+  const std::string_view space = space_of(parameter);
+  const Type* given = semantics_.type_of(argument);
+  const bool in_space =
+      route.global != nullptr
+          ? route.global->address_space() == space
+          : route.root.empty() || route.root.starts_with(fmt::format("ptr<{},", space));
+  if (in_space && (given == nullptr || given == semantics_.type_of(parameter))) return;
+  semantics_.module.fail(
+      argument, fmt::format("this is not a pointer of the type of \"{}\"", parameter.label->text),
+      fmt::format("pass &variable, with that type, in the address space {}.", space));
+}
+
 bool Pointers::print_call(const Node& call) {
-  const Node* callee = function_called(call);
+  const Node* callee = function_called(semantics_.module, call);
   if (callee == nullptr) return false;
   std::vector<std::optional<Trace>> traces;
   std::vector<Route> routes;
@@ -176,9 +193,12 @@ bool Pointers::print_call(const Node& call) {
     const Node& argument = *call.children[traces.size() + 1];
     const auto& traced =
         traces.emplace_back(is_pointer(*parameter) ? trace(argument) : std::nullopt);
+    if (traced) check_argument(*parameter, argument, traced->route);
     routes.push_back(traced ? traced->route : Route());
   }
-  printer_.put(request(*callee, routes) + "(");
+  const std::string& name = request(*callee, routes);
+  if (std::ranges::all_of(routes, &Route::is_plain)) return false;
+  printer_.put(name + "(");
   for (std::size_t k = 0; k < traces.size(); ++k) {
     const std::optional<Trace>& traced = traces[k];
     if (!traced || routes[k].is_plain()) {

@@ -15,6 +15,9 @@ class Pointers {
   /// Moves to the next function that has yet to be printed, or returns null.
   const Node* next_function();
   const std::string& function_name() const { return current_->second; }
+  bool has_own_parameters() const {
+    return std::ranges::all_of(current_->first.second, &Route::is_plain);
+  }
 
   /// With a comma after each that stands for it.
   void print_parameter(const Node& parameter);
@@ -51,6 +54,7 @@ class Pointers {
   std::string operand_name(const Node& pointer, std::size_t position) const;
   std::optional<Trace> trace_declaration(const Node& declaration);
   std::optional<Trace> trace(const Node& expression);
+  void check_argument(const Node& parameter, const Node& argument, const Route& route);
   void print_operand(const Operand& operand);
   void print_pointer(const Node& pointer);
   const std::string& request(const Node& function, std::vector<Route> routes);

@@ -1,6 +1,7 @@
 #include "compute/foreign/reflect.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compute/foreign/wgsl/semantics.hpp"
 #include "core/report.hpp"
@@ -53,6 +54,21 @@ void describe_handle(const Module& module, const Node& variable, const Type& typ
   slot.atomic = arguments[1]->text == "atomic";
 }
 
+void list_fields(const Type& type, std::uint64_t offset, std::vector<Field>& fields) {
+  if (offset >= ForeignShader::known_bytes || fields.size() >= ForeignShader::known_bytes ||
+      type.bytes == 0)
+    return;
+  if (type.kind == Type::Kind::scalar || type.kind == Type::Kind::atomic)
+    return fields.push_back({type.scalar, static_cast<int>(offset)});
+  for (const Type::Member& member : type.members)
+    list_fields(*member.type, offset + member.offset, fields);
+  if (!type.has_elements()) return;
+  const std::uint64_t stride = type.bytes / std::max<std::uint64_t>(type.count, 1);
+  for (std::uint64_t k = 0;
+       k * stride < ForeignShader::known_bytes && (type.count == 0 || k < type.count); ++k)
+    list_fields(*type.element, offset + k * stride, fields);
+}
+
 void add_variable(ForeignShader& shader, Semantics& semantics, const Node& variable, bool used) {
   const std::string_view space = variable.address_space();
   if (space == "workgroup" && used)
@@ -81,6 +97,8 @@ void add_variable(ForeignShader& shader, Semantics& semantics, const Node& varia
   } else if (used) {
     slot.least_bytes = type_of(semantics, variable).bytes;
     slot.types = type_of(semantics, variable).types;
+    if (slot.least_bytes < std::uint64_t{1} << 32)
+      list_fields(type_of(semantics, variable), 0, slot.fields);
   }
   (used ? shader.slots : shader.unused_slots).push_back(std::move(slot));
 }
@@ -104,6 +122,13 @@ void reflect(ForeignShader& shader) {
   const std::set<const Node*> used = module.reached_from({module.find(shader.entry)});
   for (const Override& declared : overrides) {
     const Node* item = module.find(declared.name);
+    // The driver takes each as a double.
+    if (declared.value && is_integer(declared.value->type) &&
+        std::fabs(to_double(*declared.value)) >= 0x1p53) {
+      throw Unsupported(fmt::format("{}: the constant \"{}\" is given {}.", shader.describe(),
+                                    declared.name, to_string(*declared.value)),
+                        "pass integers from 2^53 on in a uniform.");
+    }
     if (declared.value || item->value != nullptr || !used.contains(item)) continue;
     throw ValueError(
         fmt::format("{}: the constant \"{}\" has no value.", shader.describe(), declared.name),

@@ -37,7 +37,7 @@ class Semantics {
   std::optional<int> count_in(const Node& declaration, std::string_view attribute,
                               std::size_t position = 0);
   /// Values for overrides, keyed as the driver wants them. It comes before all that they affect.
-  void use(const std::vector<std::pair<std::string, double>>& constants);
+  void use(const std::vector<std::pair<std::string, Number>>& constants);
 
   const Module& module;
   Types types;
@@ -62,7 +62,7 @@ class Semantics {
   std::unordered_map<const Node*, const Value*> values_;
   std::deque<Value> kept_;
   std::uint64_t leaves_kept_ = 0;
-  std::map<const Node*, double> given_;
+  std::map<const Node*, Number> given_;
 };
 
 /// The type that a literal's suffix gives it, or nothing if it is abstract.

@@ -9,7 +9,10 @@ namespace {
 
 using Kind = Type::Kind;
 
-constexpr std::string_view needed_names[] = {"array",
+constexpr std::string_view needed_names[] = {"abs",
+                                             "quantizeToF16",
+                                             "select",
+                                             "array",
                                              "atomic",
                                              "atomicStore",
                                              "bool",
