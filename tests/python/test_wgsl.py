@@ -108,7 +108,8 @@ MEANINGS = {
     "remainders of negative numbers": (
         COUNTER,
         "var v = vec2(z - 7, 7); v %= -3; o[0] = v.x; o[1] = (9 % (v - 3)).x; o[2] = z - 9;"
-        "o[next() + 1] %= 4; v[next() - 2] %= z; o[3] = v.x + n; o[4] = (z - 2147483647 - 1) % (z - 1);"
+        "o[next() + 1] %= 4; v[next() - 2] %= z; o[3] = v.x + n;"
+        "o[4] = (z - 2147483647 - 1) % (z - 1);"
         "var k = z - 8; for (; k < -3; k %= 5) {} o[5] = k;",
         [-1, 1, -1, 2, 0, -3],
     ),
