@@ -53,8 +53,7 @@ void measure_foreign_launch(const Device& device) {
       WGPUCommandBuffer handle = commands.get();
       api().QueueSubmit(raw.gpu.queue, 1, &handle);
     }
-    while (api().DevicePoll(raw.gpu.device, 0, nullptr) == 0) {
-    }
+    api().DevicePoll(raw.gpu.device, 1, nullptr);
   };
   const auto launch = [&] {
     for (int k = 0; k < launches; ++k) shader.launch(1, {{0, x}, {1, y}});
