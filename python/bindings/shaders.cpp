@@ -67,7 +67,7 @@ detail::BoundData data_from(const detail::BindingKey& key, nb::handle object, Ho
   }
   if (has_dlpack(object) && !is_on_host(object)) return {memory_of(borrow_tensor(object))};
   if (PyObject_CheckBuffer(object.ptr()) == 0) {
-    refuse(describe(key).c_str(), "a tensor, a number or host data", object,
+    refuse(describe(key), "a tensor, a number or host data", object,
            "pass a vector or a struct as a NumPy array, a ctypes object or bytes.");
   }
   return host.take(object, "launch");
