@@ -7,6 +7,7 @@
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "runtime/interruption.hpp"
+#include "runtime/peers.hpp"
 
 namespace lanewise::detail {
 
@@ -82,6 +83,7 @@ void DeviceState::free_slot(StreamState& stream) {
 void DeviceState::synchronize() {
   require_may_wait(*this);
   start_deferred(*this);
+  finish_replays(*this);
   finish_streams();
   loans.give_back();
   throw_thread_fault(true);

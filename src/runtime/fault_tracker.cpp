@@ -229,6 +229,14 @@ void FaultTracker::collect_captured(Captured& capture) {
   }
 }
 
+std::vector<std::shared_ptr<const Recording>> FaultTracker::sample_captures() const {
+  std::vector<std::shared_ptr<const Recording>> samples;
+  for (const auto& [number, capture] : captures_) {
+    if (!capture.work.empty()) samples.push_back(capture.work.front());
+  }
+  return samples;
+}
+
 std::vector<std::shared_ptr<const Recording>> FaultTracker::take_ended_captures() {
   std::vector<std::shared_ptr<const Recording>> ended;
   for (auto entry = captures_.begin(); entry != captures_.end();) {

@@ -40,6 +40,8 @@ class FaultTracker {
   std::shared_ptr<Mailbox> mailbox_for_capture(std::uint64_t capture, void* stream);
   /// Work has joined that graph, which may run at any time, and keeps it alive.
   void note_captured(std::uint64_t capture, void* stream, std::shared_ptr<const Recording> work);
+  /// One piece of work from each of those graphs.
+  std::vector<std::shared_ptr<const Recording>> sample_captures() const;
   /// The work of those graphs that have ended.
   std::vector<std::shared_ptr<const Recording>> take_ended_captures();
 

@@ -147,6 +147,17 @@ void join_capture(void* stream, const std::shared_ptr<const Recording>& work) {
   work->run_steps(*queue);
 }
 
+void finish_replays(DeviceState& device) {
+  std::unique_lock lock(device.mutex);
+  const auto samples = device.faults.sample_captures();
+  lock.unlock();
+  for (const std::shared_ptr<const Recording>& work : samples) {
+    const Peer::Streams streams = peer_streams(device, work->touches);
+    if (capturing_stream(device, streams)) continue;
+    for (void* const stream : streams.all()) device.backend->wrap_queue(stream)->finish();
+  }
+}
+
 void launch_among_peers(DeviceState& device, std::span<const Touch> touches,
                         const std::function<void()>& launch) {
   if (active_recording(device) != nullptr) return launch();

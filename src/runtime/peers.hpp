@@ -52,6 +52,9 @@ void note_writes(std::span<const Touch> touches);
 std::optional<void*> capturing_stream(const DeviceState& device, const Peer::Streams& streams);
 /// Adds recorded work to that graph.
 void join_capture(void* stream, const std::shared_ptr<const Recording>& work);
+/// Waits for the current streams of the libraries whose graphs hold such work, since they replay
+/// it.
+void finish_replays(DeviceState& device);
 
 /// Calls `launch` so that its work goes where the peers of these arrays now put theirs.
 void launch_among_peers(DeviceState& device, std::span<const Touch> touches,

@@ -307,6 +307,7 @@ def test_launches_join_pytorchs_graph_capture(cuda):
     assert (between + 0).numpy().tolist() == [15] * 4
 
     at[2] = 9
+    torch.cuda._sleep(10**8)  # So that the replay is still to come.
     graph.replay()
     with pytest.raises(lw.KernelFault, match=r"index \(9\)"):
         cuda.synchronize()
