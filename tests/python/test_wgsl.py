@@ -251,8 +251,8 @@ def test_subgroups_pass_their_own_barriers(webgpu):
     if not webgpu.info.limits.subgroup_size:
         pytest.skip("the adapter has no subgroups")
     source = f"""{OUT} @compute @workgroup_size(64)
-        fn main(@builtin(local_invocation_index) lane: u32, @builtin(subgroup_id) which: u32) {{
-          for (var k = 0u; k < (which + 1) % 3; k++) {{ subgroupBarrier(); }}
+        fn main(@builtin(local_invocation_index) lane: u32, @builtin(subgroup_size) size: u32) {{
+          for (var k = 0u; k < lane / size % 3; k++) {{ subgroupBarrier(); }}
           o[lane] = 1;
         }}"""
     assert launch(source, size=64) == [1] * 64

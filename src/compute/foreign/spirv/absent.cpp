@@ -1,5 +1,6 @@
 // Stands in for this folder in a build without SPIRV-Tools.
 #include "compute/foreign/reflect.hpp"
+#include "lanewise/core/error.hpp"
 
 namespace lanewise::detail::foreign {
 
