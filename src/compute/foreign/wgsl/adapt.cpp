@@ -27,10 +27,7 @@ bool is_lane_index(const Node& part) {
 class Rewriter {
  public:
   Rewriter(ForeignShader& shader, const Adaptation& adaptation)
-      : shader_(shader),
-        module_(shader),
-        entry_(*module_.find(shader.entry)),
-        emulated_(adaptation.watch_loops) {
+      : shader_(shader), module_(shader), entry_(*module_.find(shader.entry)) {
     semantics_.use(shader.constants);
     for (std::size_t k = 0; k < shader.slots.size(); ++k)
       bindings_[module_.find(shader.slots[k].name)] = k;
@@ -267,10 +264,6 @@ class Rewriter {
 
   bool rewrite_statement(const Node& node) {
     if (node.text == "return" && watches()) return put(spelling_.own("watch(); return;"));
-    // lavapipe takes this for a barrier of the workgroup, and drops lanes if its subgroups pass
-    // different numbers of them. Its lanes run in step anyway.
-    if (emulated_ && node.text.empty() && node.children.back()->builtin() == "subgroupBarrier")
-      return put(node.end > node.children.back()->end ? ";" : "");
     if (!is_loop(node)) return false;
     // The head of a `for` has room for one declaration only.
     const auto split = std::ranges::find_if(
@@ -310,7 +303,6 @@ class Rewriter {
   ForeignShader& shader_;
   const Module module_;
   const Node& entry_;
-  const bool emulated_;
   const std::set<const Node*> reached_ = find_reached();
   Semantics semantics_{module_};
   const Spelling spelling_{module_};
