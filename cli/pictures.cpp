@@ -14,6 +14,10 @@ TextureOptions options_for(const Slot& slot, int axes) {
   return {.layered = axes == 3 && slot.view != View::volume};
 }
 
+int axes_of(const Slot& slot) {
+  return slot.view == View::line ? 1 : slot.view == View::plane ? 2 : 3;
+}
+
 double white_of(DType type) { return type == uint8 ? 255 : 65535; }
 
 void require_picture(const std::string& path, const TextureFormat& format) {
@@ -63,7 +67,7 @@ const TextureFormat& format_for(const std::string& path, const Slot& slot, DType
 Texture load_texture(const std::string& path, const Slot& slot) {
   if (!has_suffix(path, ".png")) {
     Tensor image = load(path);
-    const int axes = slot.view == View::line ? 1 : slot.view == View::plane ? 2 : 3;
+    const int axes = axes_of(slot);
     const std::int64_t channels = image.rank() > axes ? image.shape()[image.rank() - 1] : 1;
     if (image.rank() > axes && channels == 1) image = image(ellipsis, 0);
     return {image, format_for(path, slot, image.dtype(), channels).name, options_for(slot, axes)};
@@ -88,7 +92,7 @@ Texture blank_texture(const Shape& size, const std::string& path, const Slot& sl
   const TextureFormat& format =
       format_for(path, slot, is_png ? uint8 : slot.types.only().value_or(float32), 4);
   if (is_png) require_picture(path, format);
-  const int axes = slot.view == View::line ? 1 : slot.view == View::plane ? 2 : 3;
+  const int axes = axes_of(slot);
   if ((!is_png && !has_suffix(path, ".npy")) ||
       (size.rank() != axes && slot.view != View::layers)) {
     throw UsageError(fmt::format(

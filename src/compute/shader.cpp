@@ -8,16 +8,14 @@
 #include "core/float_mode.hpp"
 #include "core/hash.hpp"
 #include "core/report.hpp"
+#include "core/text.hpp"
 
 namespace lanewise {
 namespace {
 
 using detail::ForeignShader;
+using detail::without_byte_order_mark;
 using Language = ForeignShader::Language;
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
-}
 
 void check_defines(const ShaderOptions& options) {
   const auto is_letter = [](char c) { return c == '_' || ((c | 32) >= 'a' && (c | 32) <= 'z'); };

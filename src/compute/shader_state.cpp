@@ -45,20 +45,24 @@ std::string describe(const BindingKey& key) {
   return ForeignShader::Slot{key.group, key.binding, ""}.describe();
 }
 
-DeviceState& ShaderState::choose_device(ShaderArguments arguments) const {
-  if (DeviceState* device = device_of(arguments)) return *device;
+Device device_among(std::span<const std::string_view> backends) {
   const DeviceState* chosen = ThreadChoice::default_device();
   const std::string name = chosen != nullptr ? chosen->info.name : environment("LANEWISE_DEVICE");
-  for (const std::string_view backend : backends()) {
-    if (name.starts_with(backend)) return Device(name).state();
+  for (const std::string_view backend : backends) {
+    if (name.starts_with(backend)) return Device(name);
   }
-  for (const std::string_view backend : backends().subspan(1)) {
+  if (backends.size() > 1) {
     for (const DeviceInfo& info : devices()) {
-      if (info.available && info.name.starts_with(backends()[0])) return Device(info.name).state();
-      if (info.available && info.name.starts_with(backend)) return Device(info.name).state();
+      const auto is_its = [&](std::string_view backend) { return info.name.starts_with(backend); };
+      if (info.available && std::ranges::any_of(backends, is_its)) return Device(info.name);
     }
   }
-  return Device(std::string(backends()[0])).state();
+  return Device(std::string(backends[0]));  // It throws the reason if that is missing.
+}
+
+DeviceState& ShaderState::choose_device(ShaderArguments arguments) const {
+  DeviceState* const given = device_of(arguments);
+  return given != nullptr ? *given : device_among(backends()).state();
 }
 
 void ShaderState::check_array(const DeviceState& device, const Namer& binding,

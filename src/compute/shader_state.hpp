@@ -32,8 +32,7 @@ class ShaderState : public Resource {
     return false;
   }
 
-  /// The device of the first buffer; else the thread's choice if it speaks the shader's language;
-  /// else the first that does.
+  /// The device of the first buffer, or else one among its backends.
   DeviceState& choose_device(ShaderArguments arguments) const;
 
   /// Checks the type of data that is about to be copied as bytes.
@@ -53,6 +52,9 @@ class ShaderState : public Resource {
   void check_counts(const DeviceState& device, const ArrayRef& counts) const;
   [[noreturn]] void refuse_device(const DeviceState& device) const;
 };
+
+/// The thread's choice if it is of one of these backends, or else the first that is.
+Device device_among(std::span<const std::string_view> backends);
 
 /// The device of the first buffer or texture among the arguments, or null.
 DeviceState* device_of(ShaderArguments arguments);

@@ -50,7 +50,6 @@ struct ForeignShader {
     std::vector<Field> fields = {};
     View view = View::plane;
     const TextureFormat* format = nullptr;  // Of a storage texture that states it.
-    bool atomic = false;                    // Whether a storage texture has atomic operations.
     bool counts_layers = false;             // See `Adaptation::layers`.
 
     bool is_texture() const {

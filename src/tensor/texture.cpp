@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "compute/shader_state.hpp"
 #include "compute/texture_state.hpp"
-#include "core/process.hpp"
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/scopes.hpp"
 
 namespace lanewise {
 namespace {
@@ -27,11 +26,9 @@ const TextureFormat& format_named(std::string_view name) {
 
 Device device_for(const std::optional<Device>& given, const std::optional<Device>& of_image) {
   if (given) return *given;
-  if (of_image && of_image->name().starts_with("webgpu")) return *of_image;
-  const detail::DeviceState* chosen = detail::ThreadChoice::default_device();
-  const std::string name =
-      chosen != nullptr ? chosen->info.name : detail::environment("LANEWISE_DEVICE");
-  return Device(name.starts_with("webgpu") ? name : "webgpu");
+  constexpr std::string_view backends[] = {"webgpu"};
+  if (of_image && of_image->name().starts_with(backends[0])) return *of_image;
+  return detail::device_among(backends);
 }
 
 std::shared_ptr<detail::TextureState> create(const Device& device, const Shape& size,

@@ -8,17 +8,10 @@
 
 #include "compute/cuda/includes.hpp"
 #include "core/report.hpp"
+#include "core/text.hpp"
 
 namespace lanewise::detail::cuda_source {
 namespace {
-
-std::string with_plain_line_endings(std::string_view source) {
-  std::string text;
-  for (std::size_t k = 0; k < source.size(); ++k) {
-    if (!source.substr(k).starts_with("\r\n")) text += source[k] == '\r' ? '\n' : source[k];
-  }
-  return text;
-}
 
 /// It goes into the compiler's text, where it must be one expression.
 bool could_name_a_function(std::string_view entry) {
@@ -40,7 +33,7 @@ std::string describe_shader(const std::string& entry) {
 std::string Source::describe() const { return describe_shader(entry.name + entry.parameters); }
 
 Source::Source(std::string_view source, const ShaderOptions& options)
-    : text(with_plain_line_endings(source)),
+    : text(with_line_feeds(source)),
       entry(FunctionName::parse(options.entry)),
       shared_bytes(options.shared_bytes) {
   if (!could_name_a_function(options.entry) || (entry.bare().empty() && !options.entry.empty())) {

@@ -12,6 +12,7 @@
 
 #include "core/report.hpp"
 #include "core/stack.hpp"
+#include "core/text.hpp"
 
 namespace lanewise::detail::foreign::glsl {
 namespace {
@@ -24,12 +25,8 @@ constexpr std::size_t most_messages = 10;
 constexpr const char* own_name = "source";
 
 /// glslang counts lines by their line feeds, and GLSL also ends one at a lone carriage return.
-std::string with_line_feeds(std::string text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  for (std::size_t k = 0; k < text.size(); ++k) {
-    if (text[k] == '\r' && text[k + 1] != '\n') text[k] = '\n';
-  }
-  return text + "\n";
+std::string whole_lines(const std::string& text) {
+  return with_line_feeds(without_byte_order_mark(text)) + "\n";
 }
 
 class Includes : public glslang::TShader::Includer {
@@ -68,7 +65,7 @@ class Includes : public glslang::TShader::Includer {
     std::ifstream file(path, std::ios::binary);
     if (is_too_deep || is_too_long() || !file) return nullptr;
     const std::string& text =
-        texts_.emplace_back(with_line_feeds({std::istreambuf_iterator(file), {}}));
+        texts_.emplace_back(whole_lines({std::istreambuf_iterator(file), {}}));
     return &results_.emplace_back(path.lexically_normal().string(), text.data(), text.size(),
                                   nullptr);
   }
@@ -146,7 +143,7 @@ Compiled compile_here(const ForeignShader& shader, const ShaderOptions& options,
       "#define atomicCounterDecrement(counter) (atomicAdd(counter, ~0u) - 1u)\n";
   for (const auto& [name, text] : options.defines)
     preamble += fmt::format("#define {} {}\n", name, text);
-  const std::string source = with_line_feeds(shader.source);
+  const std::string source = whole_lines(shader.source);
   Includes includes(options.include, source.size() + preamble.size());
   check_includes(shader.describe(), includes, options);
 

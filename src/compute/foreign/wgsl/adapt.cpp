@@ -197,13 +197,13 @@ class Rewriter {
   bool needs_folding(const Node& node) {
     if (const auto known = folds_.find(&node); known != folds_.end()) return known->second;
     const Module::Descent descent(module_, node.line);
-    return folds_[&node] =
-               is_constant_builtin(node.builtin()) || node.is(Kind::binary, "&&") ||
-               node.is(Kind::binary, "||") ||
-               (node.kind == Kind::literal && node.text.find_first_of("xX") != node.text.npos &&
-                is_float_literal(node.text)) ||
-               std::ranges::any_of(node.children,
-                                   [&](const Node* child) { return needs_folding(*child); });
+    return folds_[&node] = is_constant_builtin(node.builtin()) || node.is(Kind::binary, "&&") ||
+                           node.is(Kind::binary, "||") ||
+                           (node.kind == Kind::literal && is_hexadecimal(node.text) &&
+                            is_float_literal(node.text)) ||
+                           std::ranges::any_of(node.children, [&](const Node* child) {
+                             return needs_folding(*child);
+                           });
   }
 
   bool fold(const Node& node) {
@@ -290,13 +290,9 @@ class Rewriter {
     if (shifted == nullptr || shifted->kind > Type::Kind::vector || semantics_.is_constant(count))
       return false;
     const Type* mask = semantics_.types.with_scalar(shifted, semantics_.types.scalar(uint32));
-    printer_.copy(node, [&](const Node& part) {
-      printer_.put(&part == &count ? "((" : "");
-      printer_.print(part);
-      if (&part == &count)
-        printer_.put(
-            fmt::format(") & {}({}))", spelling_.type(*mask), bits_of(shifted->scalar) - 1));
-    });
+    printer_.copy_wrapping(
+        node, 1, "((",
+        fmt::format(") & {}({}))", spelling_.type(*mask), bits_of(shifted->scalar) - 1));
     return true;
   }
 

@@ -30,17 +30,6 @@ std::string BuiltinCalls::substitutes() const {
   return text;
 }
 
-void BuiltinCalls::print_wrapped(const Node& call, std::size_t child, std::string_view before,
-                                 std::string_view after) {
-  std::size_t position = 0;
-  printer_.copy(call, [&](const Node& part) {
-    const bool wraps = position++ == child;
-    printer_.put(wraps ? before : "");
-    printer_.print(part);
-    printer_.put(wraps ? after : "");
-  });
-}
-
 /// A depth is one number, and its level is whole.
 bool BuiltinCalls::print_on_depths(const Node& call) {
   const std::string_view name = call.builtin();
@@ -50,11 +39,11 @@ bool BuiltinCalls::print_on_depths(const Node& call) {
     return false;
   }
   if (name == "textureGather") {
-    print_wrapped(call, 1, "0, ", "");
+    printer_.copy_wrapping(call, 1, "0, ", "");
     return true;
   }
   const std::size_t level = texture->node->text.ends_with("array") ? 5 : 4;
-  print_wrapped(call, level, name == "textureSampleLevel" ? "f32(" : "(", ")");
+  printer_.copy_wrapping(call, level, name == "textureSampleLevel" ? "f32(" : "(", ")");
   printer_.put(".x");
   return true;
 }
@@ -132,12 +121,12 @@ bool BuiltinCalls::print(const Node& call) {
     return print_on_depths(call);
   if (definitions().contains(name)) {
     substitutes_[spelling_.own(name)] = definitions().at(name);
-    print_wrapped(call, 0, spelling_.own(""), "");
+    printer_.copy_wrapping(call, 0, spelling_.own(""), "");
     return true;
   }
   // It takes a lane's number only as u32.
   if (name != "subgroupShuffle" && !name.ends_with("Broadcast")) return false;
-  print_wrapped(call, 2, "u32(", ")");
+  printer_.copy_wrapping(call, 2, "u32(", ")");
   return true;
 }
 

@@ -19,9 +19,6 @@ class BuiltinCalls {
   std::string substitutes() const;
 
  private:
-  /// With text around one of its children.
-  void print_wrapped(const Node& call, std::size_t child, std::string_view before,
-                     std::string_view after);
   void print_target(const Node& target);
   bool print_on_depths(const Node& call);
 

@@ -16,7 +16,7 @@ constexpr std::uint64_t most_leaves = 1 << 22;
 std::optional<Leaves> read_literal(std::string_view text) {
   if (text == "true" || text == "false") return Leaves{text == "true"};
   const bool real = is_float_literal(text);
-  const bool hexadecimal = text.size() > 1 && (text[1] | 32) == 'x';
+  const bool hexadecimal = is_hexadecimal(text);
   if (const std::optional<DType> suffix = suffix_of(text))
     text.remove_suffix(size_of(*suffix) == 8 ? 2 : 1);
   text.remove_prefix(std::min<std::size_t>(hexadecimal ? 2 : 0, text.size()));

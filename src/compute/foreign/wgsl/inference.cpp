@@ -13,8 +13,6 @@ bool is_among(std::string_view text, std::initializer_list<std::string_view> cho
   return std::ranges::count(choices, text) != 0;
 }
 
-bool is_hexadecimal(std::string_view text) { return text.size() > 1 && (text[1] | 32) == 'x'; }
-
 /// A pointer reaches into what it points to.
 const Type* through_pointer(const Type* type) {
   return type != nullptr && type->kind == Kind::pointer ? type->element : type;
@@ -41,6 +39,10 @@ const Type* texture_result(Types& types, std::string_view name,
 }
 
 }  // namespace
+
+bool is_hexadecimal(std::string_view literal) {
+  return literal.size() > 1 && (literal[1] | 32) == 'x';
+}
 
 bool is_float_literal(std::string_view literal) {
   return literal.find_first_of(is_hexadecimal(literal) ? ".pP" : ".eEfh") != literal.npos;

@@ -43,6 +43,17 @@ class Printer {
   void copy(const Node& node) {
     copy(node, [this](const Node& child) { print(child); });
   }
+  /// With text around the child at a position, if there is one.
+  void copy_wrapping(const Node& node, std::size_t position, std::string_view before,
+                     std::string_view after) {
+    std::size_t next = 0;
+    copy(node, [&](const Node& child) {
+      const bool wraps = next++ == position;
+      put(wraps ? before : "");
+      print(child);
+      put(wraps ? after : "");
+    });
+  }
 
   /// Begins a new text, as if at this line.
   void start(int line) { line_ = line; }

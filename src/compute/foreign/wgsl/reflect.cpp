@@ -51,7 +51,6 @@ void describe_handle(const Module& module, const Node& variable, const Type& typ
     refuse("in no known format", "state a format and an access, as in <rgba8unorm, write>.");
   slot.reads = arguments[1]->text != "write";
   slot.writes = arguments[1]->text != "read";
-  slot.atomic = arguments[1]->text == "atomic";
 }
 
 void list_fields(const Type& type, std::uint64_t offset, std::vector<Field>& fields) {

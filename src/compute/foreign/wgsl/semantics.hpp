@@ -67,6 +67,7 @@ class Semantics {
 
 /// The type that a literal's suffix gives it, or nothing if it is abstract.
 std::optional<DType> suffix_of(std::string_view literal);
+bool is_hexadecimal(std::string_view literal);
 bool is_float_literal(std::string_view literal);
 /// For a name such as "vec3f" or "mat2x4", the columns, which are 0 for a vector, and the rows.
 std::optional<std::pair<int, int>> shape_named(std::string_view name);

@@ -1,0 +1,22 @@
+// Source text as users' editors save it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace lanewise::detail {
+
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+/// With "\n" for each "\r\n" and each lone "\r".
+inline std::string with_line_feeds(std::string_view source) {
+  std::string text;
+  for (std::size_t k = 0; k < source.size(); ++k) {
+    if (!source.substr(k).starts_with("\r\n")) text += source[k] == '\r' ? '\n' : source[k];
+  }
+  return text;
+}
+
+}  // namespace lanewise::detail
