@@ -80,7 +80,7 @@ Value record_atomic_on(Atomic kind, const Value& element, Given<Term> value, Giv
 
 void bind_recording_types(nb::module_& module) {
   nb::enum_<Op> ops(module, "Op");
-#define LANEWISE_OP_VALUE(name, operands, domain, result, effect) {#name, Op::name},
+#define LANEWISE_OP_VALUE(name, operands, domain, result, traits) {#name, Op::name},
   constexpr std::pair<const char*, Op> all_ops[] = {LANEWISE_DETAIL_OPS(LANEWISE_OP_VALUE)};
 #undef LANEWISE_OP_VALUE
   for (const auto& [name, op] : all_ops) ops.value(name, op);
@@ -264,6 +264,7 @@ void bind_recorder(nb::module_& module) {
   bind_control(recorder);
   bind_memory(recorder);
   bind_lanes(recorder);
+  bind_calls(module);
 }
 
 }  // namespace lanewise::python

@@ -55,5 +55,6 @@ using RecorderClass = nb::class_<RecordingCalls>;
 
 void bind_arithmetic(RecorderClass& recorder);
 void bind_variables(RecorderClass& recorder);
+void bind_calls(nb::module_& module);
 
 }  // namespace lanewise::python

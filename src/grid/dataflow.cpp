@@ -88,10 +88,9 @@ class Unroller {
       const int axis = inner_axis(instr.axis, recipe_.rank);
       Use& result = values_[value];
       switch (instr.op) {
-        case Op::variable: variables_[value] = args[0]; break;
-        case Op::set: variables_[instr.args[0]] = args[1]; break;
-        case Op::get: result = variables_[instr.args[0]]; break;
         case Op::if_: visit_both_arms(instr, args[0]); break;
+        case Op::yield: break;
+        case Op::result: result = choices_[instr.bits]; break;
         case Op::load: result = read(instr.array, recipe_.offset_of(instr), x); break;
         case Op::store: graph_.results[instr.array - recipe_.first_result] = args[0]; break;
         case Op::index: result = cast(position(axis), instr.type); break;
@@ -103,12 +102,13 @@ class Unroller {
   }
 
   void visit_both_arms(const ir::Instr& branch, Use condition) {
-    const std::map<ir::Value, Use> before = variables_;
     visit(branch.body);
-    const std::map<ir::Value, Use> taken = std::exchange(variables_, before);
     visit(branch.else_body);
-    for (const auto& [variable, old] : before)
-      variables_[variable] = select(condition, taken.at(variable), variables_[variable]);
+    const std::span<const ir::Value> taken = recipe_.program.yielded(branch.body);
+    const std::span<const ir::Value> otherwise = recipe_.program.yielded(branch.else_body);
+    choices_.clear();
+    for (std::size_t k = 0; k < taken.size(); ++k)
+      choices_.push_back(select(condition, values_[taken[k]], values_[otherwise[k]]));
   }
 
   Use position(int axis) {
@@ -171,7 +171,7 @@ class Unroller {
   std::map<Node, int> numbers_;
   std::vector<Use> fields_;  // By parameter, as the step finds them.
   std::vector<Use> values_;
-  std::map<ir::Value, Use> variables_;
+  std::vector<Use> choices_;  // The results of the last branch.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "core/report.hpp"
 #include "lang/accesses.hpp"
 #include "passes/lower.hpp"
+#include "passes/passes.hpp"
 #include "passes/termination.hpp"
 #include "runtime/library_kernels.hpp"
 
@@ -18,13 +19,11 @@ void require_independent_cells(const Recipe& recipe) {
   program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
     const Op op = instr.op;
     const bool shares = op == Op::declare && program.arrays[instr.array].role == Role::shared;
-    const bool knows_group = op == Op::group_count || op == Op::group_size ||
-                             (op >= Op::local_index && op <= Op::subgroup_size);
     if (op == Op::return_) {
       throw CompileError(recipe.describe() + " uses lw::return_, which leaves it without results.",
                          "assign the results in lw::if_, and return them at the end.");
     }
-    if (shares || knows_group || op == Op::barrier || ir::is_subgroup(op)) {
+    if (shares || op == Op::barrier || ir::sees_grouping(op)) {
       throw CompileError(fmt::format("{} uses {}, but a stencil has no groups.", recipe.describe(),
                                      shares ? "a Shared array" : ir::info(op).name),
                          "write a kernel over grid.padded() instead.");
@@ -92,6 +91,7 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
                     most));
   }
   require_independent_cells(*this);
+  program = passes::inline_every_function(passes::promote_variables(program));
   program = passes::prepare(passes::canonicalize(std::move(program)));
   passes::require_termination(program);
 

@@ -112,6 +112,50 @@ Expr Builder::require(Value value, Value condition, Site site, bool is_index) {
                .site = add_site(std::move(site))});
 }
 
+Expr Builder::argument(Value owner, int position, DType type) {
+  return emit(
+      {.op = Op::argument, .type = type, .args = {owner}, .bits = static_cast<Bits>(position)});
+}
+
+Expr Builder::result(Value owner, int position, DType type) {
+  return emit(
+      {.op = Op::result, .type = type, .args = {owner}, .bits = static_cast<Bits>(position)});
+}
+
+Value Builder::begin_function(int arguments) {
+  const Value function = emit({.op = Op::function, .axis = arguments});
+  current_block().pop_back();
+  open(function);
+  return function;
+}
+
+void Builder::end_function(Value function, std::vector<Value> results) {
+  yield(std::move(results));
+  close();
+  program_.instrs[function].field =
+      static_cast<int>(program_.yielded(program_[function].body).size());
+  program_.body.insert(program_.body.begin() + std::ssize(program_.functions()), function);
+}
+
+std::vector<Expr> Builder::call(Value function, std::vector<Value> arguments) {
+  arguments.insert(arguments.begin(), function);
+  std::vector<Expr> values;
+  for (const Value value : results(emit({.op = Op::call, .args = std::move(arguments)})))
+    values.push_back(at(value));
+  return values;
+}
+
+Block Builder::results(Value owner) {
+  Block values;
+  for (const DType type : program_.result_types(owner))
+    values.push_back(result(owner, static_cast<int>(values.size()), type));
+  return values;
+}
+
+void Builder::yield(Block values) {
+  if (!values.empty() && !has_jumped()) emit({.op = Op::yield, .args = std::move(values)});
+}
+
 Expr Builder::read(int array, Value offset, int field) {
   const DType type = program_.arrays[array].element.fields[field].type;
   return emit({.op = Op::read,

@@ -59,9 +59,35 @@ class Builder {
   /// its result is wanted.
   Expr require(Value value, Value condition, Site site, bool is_index = false);
 
+  /// Variables are for building only: `promote_variables` turns them into the blocks' results.
   Expr variable(Value first) { return apply(Op::variable, {first}); }
   Expr get(Value variable) { return apply(Op::get, {variable}); }
   void set(Value variable, Value value) { apply(Op::set, {variable, value}); }
+
+  Expr argument(Value owner, int position, DType type);
+  Expr result(Value owner, int position, DType type);
+  /// All those of the statement that has just been emitted.
+  Block results(Value owner);
+  /// Ends the open block with these values, if there are any and its end can be reached.
+  void yield(Block values);
+  bool has_jumped() { return program_.ends_in_jump(current_block()); }
+
+  /// Directs what follows into a new function. It may use what is visible at all of its calls, and
+  /// `promote_variables` passes that to it.
+  Value begin_function(int arguments);
+  void end_function(Value function, std::vector<Value> results);
+  std::vector<Expr> call(Value function, std::vector<Value> arguments);
+  /// `body(arguments)` gives the results.
+  template <class Body>
+  Value function(const std::vector<DType>& parameters, const Body& body) {
+    const Value made = begin_function(static_cast<int>(parameters.size()));
+    std::vector<Expr> arguments;
+    arguments.reserve(parameters.size());
+    for (const DType type : parameters)
+      arguments.push_back(argument(made, static_cast<int>(arguments.size()), type));
+    end_function(made, body(arguments));
+    return made;
+  }
 
   /// Unchecked accesses that are always enabled.
   Expr read(int array, Value offset, int field = 0);
@@ -88,6 +114,11 @@ class Builder {
   template <class Then, class Else>
   void if_(Value condition, const Then& then, const Else& otherwise) {
     inside(if_(condition, then), true, otherwise);
+  }
+  template <class Then>
+  void if_rarely(Value condition, const Then& then) {
+    const Value branch = if_(condition, then);
+    program_.instrs[branch].bits = 1;
   }
   /// Calls `body(counter)` inside a loop from `begin` up to `end` in steps of 1.
   template <class Body>

@@ -68,6 +68,20 @@ std::vector<GroupScan> scan_group(Builder& out, Op combine, const std::vector<Ex
     out.apply(Op::barrier, {});
   };
   publish(out.boolean(true));
+  if (values.size() == 1 && lanes % subgroup_size == 0 && subgroups <= subgroup_size) {
+    // Each subgroup scans the subgroups' totals for itself, which needs no more barriers.
+    Expr totals = out.read(slots, min(lane, lane.like(subgroups - 1)));
+    for (int half = 1; half < subgroups; half *= 2) {
+      const Expr is_upper = (subgroup & half) != 0;
+      take_in(out, combine, scans[0], is_upper,
+              shuffled(totals, end_of_lower_half(subgroup, half)));
+      const Expr lower = shuffled(totals, end_of_lower_half(lane, half));
+      const Expr both = out.apply(combine, {lower, totals});
+      totals = out.select((lane & half) != 0, both, totals);
+    }
+    scans[0].total = shuffled(totals, lane.like(subgroups - 1));
+    return scans;
+  }
   for (int half = 1; half < subgroups; half *= 2) {
     // Only upper halves are written in this step, and only lower ones are read.
     const Expr is_upper = (subgroup & half) != 0;

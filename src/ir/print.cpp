@@ -1,76 +1,145 @@
-#include "ir/print.hpp"
+#include <fmt/format.h>
 
-#include <fmt/core.h>
+#include <cmath>
+
+#include "ir/text.hpp"
 
 namespace lanewise::detail::ir {
 namespace {
 
 using lanewise::to_string;
 
-std::string print_array(const Array& array) {
-  constexpr const char* roles[] = {"value", "in", "out", "inout", "shared", "local"};
-  std::string text = fmt::format("{} rank {} of {} bytes:", roles[static_cast<int>(array.role)],
-                                 array.rank, array.element.size);
-  for (const Field& field : array.element.fields) {
-    text += fmt::format(" {}@{}", to_string(field.type), field.offset);
-  }
-  if (!array.is_global()) text += ", shape " + to_string(array.shape);
-  if (array.zeroed) text += ", zeroed";
-  if (array.binding >= 0) text += fmt::format(", binding {}", array.binding);
-  if (array.allocation >= 0) text += fmt::format(", allocation {}", array.allocation);
-  if (array.restricted) text += ", restricted";
-  return text;
-}
-
-std::string print_instr(Value value, const Instr& instr) {
+template <class Subject>
+std::string print_options(const Subject& subject) {
+  std::vector<int> defaults;
+  const Subject usual{};
+  each_option(usual, [&](const char*, int value) { defaults.push_back(value); });
   std::string text;
-  if (info(instr.op).result != Result::nothing)
-    text = fmt::format("%{}: {} = ", value, to_string(instr.type));
-  text += info(instr.op).name;
-  if (is_access(instr.op) || instr.op == Op::declare ||
-      (instr.op >= Op::param && instr.op <= Op::stride)) {
-    text += fmt::format(" a{}.{}", instr.array, instr.field);
-  }
-  for (const Value arg : instr.args) text += fmt::format(" %{}", arg);
-  if (instr.axis != 0) text += fmt::format(" axis {}", instr.axis);
-  if (instr.op == Op::constant) {
-    text += " " + to_string(Number(instr.type, instr.bits));
-    if (is_float(instr.type)) text += fmt::format(" ({:#x})", instr.bits);
-  } else if (instr.bits != 0 || instr.op == Op::uniform || instr.op == Op::extract) {
-    text += fmt::format(" #{}", instr.bits);
-  }
-  if (instr.site != 0 && !is_pure(instr.op)) text += fmt::format("  ; site {}", instr.site);
+  auto next = defaults.begin();
+  each_option(subject, [&]<class T>(const char* word, const T& value) {
+    if (static_cast<int>(value) == *next++) return;
+    text += fmt::format(" {}", word);
+    if (!std::is_same_v<T, bool> || !value) text += fmt::format("={}", static_cast<int>(value));
+  });
   return text;
 }
 
-void print_block(const Program& program, const Block& block, int depth, std::string& text) {
-  const std::string indent(2 * static_cast<std::size_t>(depth), ' ');
-  for (const Value value : block) {
-    const Instr& instr = program[value];
-    text += indent + print_instr(value, instr) + "\n";
-    print_block(program, instr.body, depth + 1, text);
-    if (!instr.else_body.empty()) text += indent + "else\n";
-    print_block(program, instr.else_body, depth + 1, text);
+std::string print_array(const Array& array) {
+  std::string text = role_names[static_cast<int>(array.role)];
+  for (const Field& field : array.element.fields) {
+    text += fmt::format(" {}", to_string(field.type));
+    if (!array.element.is_scalar()) text += fmt::format("@{}", field.offset);
   }
+  if (!array.element.is_scalar()) text += fmt::format(" bytes={}", array.element.size);
+  if (!array.is_global()) text += fmt::format(" shape={}", fmt::join(array.shape, ","));
+  return text + print_options(array);
 }
+
+std::string print_constant(Number number) {
+  const bool is_nan = is_float(number.type) && std::isnan(to_double(number));
+  const std::string text = is_nan ? fmt::format("{:#x}", number.bits) : detail::to_string(number);
+  if (number.type == int32 || number.type == bool_) return text;
+  return fmt::format("{}:{}", text, to_string(number.type));
+}
+
+/// Numbers the values in the order of the text. A constant is written where it is used.
+class Printer {
+ public:
+  Printer(const std::vector<Instr>& instrs, Value marked, std::string& text)
+      : instrs_(instrs), marked_(marked), numbers_(instrs.size(), -1), text_(text) {}
+
+  void print(const Block& block, int depth) {
+    const std::string indent(2 * static_cast<std::size_t>(depth), ' ');
+    for (const Value value : block) {
+      const Instr& instr = instrs_[value];
+      if (instr.op == Op::constant) continue;
+      text_ += indent;
+      print_line(value, instr);
+      text_ += value == marked_ ? "  <--\n" : "\n";
+      print(instr.body, depth + 1);
+      if (!instr.else_body.empty()) text_ += indent + "else\n";
+      print(instr.else_body, depth + 1);
+    }
+  }
+
+  std::string name(Value value) const {
+    if (value >= instrs_.size()) return "%?";
+    const Instr& instr = instrs_[value];
+    return instr.op == Op::constant ? print_constant({instr.type, instr.bits})
+                                    : fmt::format("%{}", numbers_[value]);
+  }
+
+  void print_operation(const Instr& instr) {
+    text_ += info(instr.op).name;
+    const bool names_array = has(instr.op, trait::named);
+    if (names_array) text_ += fmt::format(" a{}", instr.array);
+    if (names_array && instr.field != 0) text_ += fmt::format(".{}", instr.field);
+    for (const Value arg : instr.args) text_ += " " + name(arg);
+    if (!names_array && instr.field != 0) text_ += fmt::format(" field={}", instr.field);
+    if (instr.axis != 0) text_ += fmt::format(" axis={}", instr.axis);
+    if (has(instr.op, trait::atomic)) {
+      text_ += fmt::format(" kind={}", atomic_names[instr.bits]);
+    } else if (has(instr.op, trait::by_op)) {
+      text_ += fmt::format(" kind={}", info(static_cast<Op>(instr.bits)).name);
+    } else if (instr.bits != 0) {
+      text_ += fmt::format(" bits={}", instr.bits);
+    }
+    const bool reports = has(instr.op, trait::checked) || instr.op == Op::require ||
+                         instr.op == Op::overflows || instr.op == Op::check ||
+                         instr.op == Op::fault || instr.op == Op::print;
+    if (reports && instr.site != 0) text_ += fmt::format(" site={}", instr.site);
+  }
+
+ private:
+  void print_line(Value value, const Instr& instr) {
+    const bool has_value = info(instr.op).result != Result::nothing;
+    const bool is_owner = has(instr.op, trait::nests) && instr.result_count() != 0;
+    if (has_value || is_owner || instr.op == Op::function || instr.op == Op::call) {
+      numbers_[value] = count_++;
+      text_ += name(value);
+      text_ += has_value ? fmt::format(": {} = ", to_string(instr.type)) : " = ";
+    }
+    print_operation(instr);
+  }
+
+  const std::vector<Instr>& instrs_;
+  Value marked_;
+  std::vector<int> numbers_;
+  std::string& text_;
+  int count_ = 0;
+};
 
 }  // namespace
 
-std::string print(const Program& program) {
-  constexpr const char* bounds[] = {"report", "quiet", "unchecked"};
-  std::string text =
-      fmt::format("kernel: rank {}, group {}, bounds {}, width {}, phase {}, threads {}\n",
-                  program.rank, to_string(program.group), bounds[static_cast<int>(program.bounds)],
-                  program.widening.width, program.widening.phase, program.hardware_lanes);
-  for (std::size_t k = 0; k < program.arrays.size(); ++k) {
-    text += fmt::format("  a{}: {}\n", k, print_array(program.arrays[k]));
+std::string print(const Program& program, Value marked) {
+  std::string text = "kernel" + print_options<Interface>(program);
+  if (program.group.rank() != 0) text += fmt::format(" group={}", fmt::join(program.group, ","));
+  if (program.bounds != Bounds::report)
+    text += fmt::format(" bounds={}", bounds_names[static_cast<int>(program.bounds)]);
+  if (program.widening.count() != 1) {
+    text += fmt::format(" lanes={}",
+                        fmt::join(std::span(program.widening.lanes).first(program.rank), ","));
   }
-  for (std::size_t k = 0; k < program.uniforms.size(); ++k) {
-    const Uniform& uniform = program.uniforms[k];
-    text += fmt::format("  #{}: {} {} a{}.{} axis {}\n", k, to_string(uniform.type),
-                        info(uniform.op).name, uniform.array, uniform.field, uniform.axis);
+  text += "\n";
+  for (int k = 0; k < std::ssize(program.arrays); ++k) {
+    text += fmt::format("  {} a{} {}\n", k < program.parameter_count ? "parameter" : "array", k,
+                        print_array(program.arrays[k]));
   }
-  print_block(program, program.body, 1, text);
+  Printer host(program.prelude, no_value, text);
+  for (const Instr& instr : program.prelude) {
+    // Its values are named by their positions, which `computed` gives.
+    Instr bare = instr;
+    bare.args.clear();
+    text += fmt::format("  prelude {} ", to_string(instr.type));
+    host.print_operation(bare);
+    text += instr.args.empty() ? "\n" : fmt::format(" of={}\n", fmt::join(instr.args, ","));
+  }
+  for (const auto& [op, type, array, field, axis] : program.uniforms) {
+    text += fmt::format("  uniforms {} ", to_string(type));
+    host.print_operation({.op = op, .array = array, .field = field, .axis = axis});
+    text += "\n";
+  }
+  Printer(program.instrs, marked, text).print(program.body, 1);
   return text;
 }
 

@@ -1,55 +1,36 @@
 // The IR: a tree of typed instructions with structured control flow.
 //
 // An instruction's result is named by its position in `Program::instrs`, is set once, and is
-// visible to what follows it in its block and in the blocks nested there. Anything that changes is
-// a `variable`. Every value is a scalar: vectors and structs are split into fields when recorded.
+// visible to what follows it in its block and in the blocks nested there. Every value is a scalar:
+// vectors and structs are split into fields when recorded.
+//
+// Values leave a block only through the `yield`, `break_` or `continue_` that ends it. A loop has a
+// state: its last operands start it, an `argument` at the top of its body reads it, each of those
+// three replaces it, and a `result` just after the loop reads what it ended as.
+//
+//   %0 = for_ 0 10 1 0
+//     %1: int32 = argument %0
+//     %2: int32 = add %1 %0
+//     yield %2
+//   %3: int32 = result %0
+//
+// Functions come first in the body, each before its callers. One sees its arguments, the arrays,
+// constants and the launch's values, and nothing else of its caller's.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "ir/limits.hpp"
+#include "ir/ops.hpp"
 #include "lanewise/core/element.hpp"
 #include "lanewise/core/number.hpp"
 #include "lanewise/core/shape.hpp"
-#include "lanewise/ir/op.hpp"
 
 namespace lanewise::detail::ir {
-
-/// The types that an operation takes. Except for `mixed`, all its operands have the same one.
-enum class Domain : std::uint8_t { any, number, integer, real, bits, boolean, mixed };
-/// Its result: the operands' type, bool, a type that the instruction states, or none.
-enum class Result : std::uint8_t { same, boolean, given, nothing };
-/// Whether it depends on its operands alone (`none`, and `launch` for what the host supplies), on
-/// where it stands (`reads`), or must be kept even if unused (`acts`).
-enum class Effect : std::uint8_t { none, launch, reads, acts };
-
-struct OpInfo {
-  const char* name;
-  int operands;  // -1 if the number varies.
-  Domain domain;
-  Result result;
-  Effect effect;
-};
-const OpInfo& info(Op op);
-
-inline bool is_pure(Op op) { return info(op).effect <= Effect::launch; }
-inline bool is_math(Op op) { return op >= Op::exp && op <= Op::fmod; }
-inline bool is_fast_math(Op op) { return op >= Op::fast_exp2 && op <= Op::fast_div; }
-inline bool is_arithmetic(Op op) { return op >= Op::add && op <= Op::index_cast; }
-/// Whether `evaluate` gives its result from its operands.
-inline bool is_evaluable(Op op) { return is_arithmetic(op) || is_fast_math(op); }
-inline bool is_subgroup(Op op) { return op >= Op::subgroup_reduce; }
-inline bool is_loop(Op op) { return op == Op::for_ || op == Op::loop; }
-inline bool is_jump(Op op) { return op >= Op::break_ && op <= Op::return_; }
-/// Whether it can fault, and so happens only where its result is wanted.
-inline bool is_guarded(Op op) { return op == Op::load || op == Op::require; }
-inline bool is_checked_access(Op op) { return op >= Op::load && op <= Op::atomic; }
-inline bool is_access(Op op) {
-  return op >= Op::load && op <= Op::write_vector && op != Op::extract;
-}
-inline bool is_memory_write(Op op) { return is_access(op) && info(op).effect == Effect::acts; }
 
 using Value = std::uint32_t;
 using Block = std::vector<Value>;
@@ -64,8 +45,19 @@ struct Instr {
   int axis = 0;
   Bits bits = 0;
   int site = 0;
-  Block body = {};       // Of `if_`, `for_` and `loop`.
+  Block body = {};       // Of an operation that `nests`.
   Block else_body = {};  // Of `if_`.
+
+  /// The position of its first operand that is handed to a block: see `Joins`.
+  int first_passed() const {
+    if (op == Op::loop || has(op, trait::passes)) return 0;
+    return op == Op::for_ ? 3 : op == Op::call ? 1 : static_cast<int>(args.size());
+  }
+  int passed_count() const { return static_cast<int>(args.size()) - first_passed(); }
+  /// Of an operation that `nests`.
+  int result_count() const { return is_loop(op) ? passed_count() : field; }
+  /// Of `if_`, `for_`, `function` and `select`: whether lanes seldom take it.
+  bool is_rare() const { return bits == 1; }
 };
 
 /// A place in the user's source. Sites stay on the host: generated code holds only their numbers.
@@ -82,6 +74,11 @@ struct Site {
 enum class Hidden : std::uint8_t { fault_claim, fault_record, print_log, launch_counts };
 inline constexpr int hidden_count = 4;
 
+/// A field, some elements further on.
+struct FieldPlace {
+  int elements, field;
+};
+
 struct Array {
   std::string name;  // As messages show it. It never enters generated code.
   Role role = Role::in;
@@ -96,9 +93,14 @@ struct Array {
   bool restricted = false;
   /// Set by lowering: the first array in the same allocation, where `Target::binds_allocations`.
   int allocation = -1;
+  /// Set by lowering: atomics go to a private copy of this many elements, which is added at the
+  /// end.
+  int private_elements = 0;
 
   bool is_writable() const { return role >= Role::out; }
   bool is_global() const { return role <= Role::inout; }
+  /// Where a vector that starts at `field` has its member number `count`.
+  FieldPlace place_after(int field, int count) const;
   std::int64_t bytes() const { return shape.size() * element.size; }
   /// With the gap before the next array, which starts on a multiple of 16 bytes.
   std::int64_t padded_bytes() const { return (bytes() + 15) / 16 * 16; }
@@ -113,10 +115,15 @@ struct Uniform {
   bool operator==(const Uniform& other) const = default;
 };
 
-/// How `widen_lanes` spread lanes over GPU threads, along the last axis.
+/// How `widen_lanes` spread lanes over GPU threads.
 struct Widening {
-  int width = 1;  // Lanes in a thread. If above 1, the program guards the last axis itself.
-  int phase = 0;  // How many lanes before lane 0 the first thread starts.
+  /// The lanes in a thread, on each axis. Where that is above 1, the program guards the axis
+  /// itself.
+  std::array<int, max_rank> lanes = {1, 1, 1, 1, 1, 1, 1, 1};
+  int phase = 0;  // How many lanes before lane 0 the first thread starts, on the last axis.
+
+  int count() const;
+  bool operator==(const Widening& other) const = default;
 };
 
 /// A kernel without its code.
@@ -126,6 +133,8 @@ struct Interface {
   std::vector<Array> arrays;
   std::vector<Site> sites;  // The first is the kernel's definition.
   std::vector<Uniform> uniforms;
+  /// Arithmetic on the launch's values that the host does, once for all lanes. It has no blocks.
+  std::vector<Instr> prelude;
   int rank = 0;  // Of the launch; 0 if the kernel never asks where it is.
   Shape group;   // Empty if the library chooses.
   /// Whether lanes of a stated group work together, so that every group must be whole.
@@ -134,11 +143,16 @@ struct Interface {
   /// Whether the rules for users' code are still to be applied: products are fused into sums, and
   /// indices are checked for overflow.
   bool is_users = true;
+  /// Whether its author has arranged its loops and atomics for the device, so that the passes which
+  /// would do so leave it alone.
+  bool is_tuned = false;
   /// False if every load is in range, so that none needs a branch around it.
   bool guard_loads = true;
   Widening widening;
   /// Set by `fold_grid`: the threads in a hardware group.
   int hardware_lanes = 0;
+  /// Set by `fold_grid`: whether a fixed number of hardware groups take the groups in turn.
+  bool shares_groups = false;
 
   /// The start of a message, such as `kernel "blur" (blur.cpp:14)`.
   std::string describe(int site = 0) const;
@@ -176,6 +190,19 @@ struct Program : Interface {
     return any_of(body, [op](const Instr& instr) { return instr.op == op; });
   }
 
+  /// For each function: whether `test(instr)` holds anywhere in it, or in one that it calls.
+  template <class Test>
+  std::vector<bool> functions_with(const Test& test) const {
+    std::vector<bool> found(instrs.size());
+    for (const Value function : functions()) {
+      found[function] = any_of(instrs[function].body, [&](const Instr& instr) {
+        return instr.op == Op::call ? found[instr.args[0]] : test(instr);
+      });
+    }
+    return found;
+  }
+  std::span<const Value> functions() const;
+
   /// Whether an access to one array can touch the bytes of another.
   bool may_alias(int a, int b) const {
     return a == b || (!arrays[a].restricted && !arrays[b].restricted);
@@ -186,14 +213,19 @@ struct Program : Interface {
   bool ends_in_jump(const Block& block) const {
     return !block.empty() && is_jump(instrs[block.back()].op);
   }
+  /// The operands of the `yield` that ends a block, if one does.
+  std::span<const Value> yielded(const Block& block) const;
+  /// Of an `if_`, a loop, a function or a call. It is empty if no path gives any.
+  std::vector<DType> result_types(Value owner) const;
   /// Whether all the lanes of a group must reach `instr` together.
   bool joins_group(const Instr& instr) const {
     return instr.op == Op::barrier ||
            (instr.op == Op::declare && arrays[instr.array].role == Role::shared);
   }
 
-  /// The instructions in the body, without constants and uniforms.
-  int count_operations() const;
+  /// The instructions in a block, without those that only name a value or pass it on.
+  int count_operations(const Block& block) const;
+  int count_operations() const { return count_operations(body); }
   /// How many times each value is an operand.
   std::vector<int> count_uses() const;
 };

@@ -4,6 +4,7 @@
 #include "lang/lazy_operands.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <span>
 
@@ -34,24 +35,40 @@ std::size_t start_of(const ir::Program& program, ir::Value value, std::size_t be
 const Instr* find_side_effect(const ir::Program& program, std::size_t begin) {
   std::set<int> own_arrays;
   bool has_loop = false;
-  for (const Instr& instr : std::span(program.instrs).subspan(begin)) {
+  std::set<ir::Value> seen;
+  // What is made from `start` on belongs to the operand, or to a function that it calls.
+  const std::function<bool(const Instr&, std::size_t)> outlasts = [&](const Instr& instr,
+                                                                      std::size_t start) {
+    if (instr.op == Op::call) {
+      const ir::Value function = instr.args[0];
+      return function < start && seen.insert(function).second &&
+             program.any_of(
+                 function, [&](const Instr& inner) { return outlasts(inner, function); });
+    }
     if (instr.op == Op::declare) own_arrays.insert(instr.array);
     has_loop = has_loop || ir::is_loop(instr.op);
     const bool only_reads = instr.op == Op::atomic && instr.bits == static_cast<Bits>(Atomic::load);
     const bool writes =
         ir::is_memory_write(instr.op) && !only_reads && !own_arrays.contains(instr.array);
     const bool jumps = ir::is_jump(instr.op) && (instr.op == Op::return_ || !has_loop);
-    if (writes || jumps || instr.op == Op::check || instr.op == Op::print ||
-        (instr.op == Op::set && instr.args[0] < begin))
-      return &instr;
+    return writes || jumps || instr.op == Op::check || instr.op == Op::print ||
+           (instr.op == Op::set && instr.args[0] < start);
+  };
+  for (const Instr& instr : std::span(program.instrs).subspan(begin)) {
+    if (outlasts(instr, begin)) return &instr;
   }
   return nullptr;
 }
 
 bool only_computes(const ir::Program& program, std::size_t begin) {
-  return std::ranges::none_of(std::span(program.instrs).subspan(begin), [](const Instr& instr) {
-    return ir::info(instr.op).effect == ir::Effect::acts || is_collective(instr);
-  });
+  std::set<ir::Value> seen;
+  const std::function<bool(const Instr&)> does_more = [&](const Instr& instr) {
+    if (instr.op == Op::call)
+      return seen.insert(instr.args[0]).second && program.any_of(instr.args[0], does_more);
+    return (ir::acts(instr.op) && instr.op != Op::function && instr.op != Op::yield) ||
+           is_collective(instr);
+  };
+  return std::ranges::none_of(std::span(program.instrs).subspan(begin), does_more);
 }
 
 Moment::Moment()
@@ -65,7 +82,11 @@ Handle short_circuit(Op op, const Operand& left, Moment left_done, const Operand
   const ir::Program& program = out.program();
   const std::size_t begin = left_done.instructions;
   // Every lane must reach a group's operations, so they stay outside unless more depends on it.
-  const bool gathers = std::ranges::any_of(std::span(program.instrs).subspan(begin), is_collective);
+  const bool gathers =
+      std::ranges::any_of(std::span(program.instrs).subspan(begin), [&](const Instr& instr) {
+        return instr.op == Op::call ? program.functions_with(is_collective)[instr.args[0]]
+                                    : is_collective(instr);
+      });
   if (only_computes(program, begin) || (gathers && find_side_effect(program, begin) == nullptr))
     return apply(op, bool_, left, right);
 

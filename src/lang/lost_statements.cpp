@@ -57,7 +57,7 @@ class Liveness {
     std::size_t loops = 0;
     bool has_reads = false;
     std::vector<Value> sets = {};
-    /// Of a `get`: itself, or the outermost loop that repeats it with the same variable.
+    /// Of a `get`: itself, or the outermost loop that repeats it with the same variable, or none.
     Value reach = ir::no_value;
     Value neighbours[2] = {ir::no_value, ir::no_value};  // Of a `set`: the others in its block.
   };
@@ -73,7 +73,10 @@ class Liveness {
       if (instr.op == Op::get) {
         Node& variable = nodes_[instr.args[0]];
         variable.has_reads = true;
-        node.reach = variable.loops < loops_.size() ? loops_[variable.loops] : value;
+        // A function may be called at any time after the variable is made.
+        node.reach = function_ != ir::no_value && instr.args[0] < function_ ? ir::no_value
+                     : variable.loops < loops_.size()                       ? loops_[variable.loops]
+                                                                            : value;
       } else if (instr.op == Op::set) {
         Node& variable = nodes_[instr.args[0]];
         (variable.copy >= 0 ? changes_[variable.copy] : variable.sets).push_back(value);
@@ -81,6 +84,7 @@ class Liveness {
         node.neighbours[0] = std::exchange(last_set, value);
       }
       if (ir::is_loop(instr.op)) loops_.push_back(value);
+      if (parent == ir::no_value) function_ = instr.op == Op::function ? value : ir::no_value;
       survey(instr.body, value);
       survey(instr.else_body, value);
       if (ir::is_loop(instr.op)) loops_.pop_back();
@@ -90,8 +94,7 @@ class Liveness {
 
   bool is_wanted(Value value, const Instr& instr) const {
     if (instr.op == Op::variable) return !nodes_[value].has_reads;
-    return ir::info(instr.op).effect == ir::Effect::acts && instr.op != Op::set &&
-           instr.op != Op::if_ && instr.op != Op::for_;
+    return ir::acts(instr.op) && instr.op != Op::set && instr.op != Op::if_ && instr.op != Op::for_;
   }
 
   void keep(Value value) {
@@ -107,7 +110,8 @@ class Liveness {
     is_read_[copy] = true;
     const std::vector<Value>& changes = changes_[copy];
     std::size_t& used = used_changes_[copy];
-    for (; used < changes.size() && nodes_[changes[used]].position < nodes_[node.reach].end; ++used)
+    const int end = node.reach == ir::no_value ? next_position_ : nodes_[node.reach].end;
+    for (; used < changes.size() && nodes_[changes[used]].position < end; ++used)
       pending_.push_back(changes[used]);
   }
 
@@ -118,12 +122,12 @@ class Liveness {
   std::vector<bool> is_read_;
   std::vector<Value> loops_;
   std::vector<Value> pending_;
+  Value function_ = ir::no_value;
   int next_position_ = 0;
 };
 
 bool has_statements(const ir::Program& program, const ir::Block& block) {
-  return std::ranges::any_of(
-      block, [&](Value value) { return ir::info(program[value].op).effect == ir::Effect::acts; });
+  return std::ranges::any_of(block, [&](Value value) { return ir::acts(program[value].op); });
 }
 
 }  // namespace

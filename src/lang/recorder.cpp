@@ -76,7 +76,15 @@ void Recorder::require_visible(std::uint32_t recording, const std::vector<int>& 
     fail(last_site(), "a value or array of another kernel is used.",
          "pass it to this kernel as a parameter.");
   }
-  if (!is_open_[homes[item]]) {
+  require_open(homes[item]);
+}
+
+void Recorder::require_open(int block) {
+  if (in_function()) {
+    Needs& needs = needs_[open_functions_.back()];
+    if (block < needs.first_block) needs.blocks.insert(block);
+  }
+  if (!is_open_[block]) {
     fail(last_site(), "a value or array made inside an if_ or a loop is used after that block.",
          "declare it before the block, and assign to it inside.");
   }
@@ -123,18 +131,54 @@ int Recorder::array(ArrayHandle handle) {
   return handle.array;
 }
 
-void Recorder::open(ir::Value owner, bool else_body) {
-  if (blocks_.size() > ir::max_nesting) {
-    fail(builder.program()[owner].site,
-         fmt::format("blocks nest {} deep, and the limit is {}.", blocks_.size(), ir::max_nesting),
-         "a recursive function must stop at a depth that the host knows; otherwise use a loop.");
+void Recorder::require_depth(int depth, int site) {
+  if (in_function()) {
+    Needs& needs = needs_[open_functions_.back()];
+    needs.depth = std::max(needs.depth, depth - needs.outer_depth);
   }
+  if (depth <= ir::max_nesting) return;
+  fail(site, fmt::format("blocks nest {} deep, and the limit is {}.", depth, ir::max_nesting),
+       "a recursive function must stop at a depth that the host knows; otherwise use a loop.");
+}
+
+ir::Value Recorder::open_function(int arguments) {
+  const ir::Value function = builder.begin_function(arguments);
+  builder.close();
+  needs_[function] = {static_cast<int>(is_open_.size()), depth()};
+  open_functions_.push_back(function);
+  open(function);
+  return function;
+}
+
+void Recorder::close_function(const std::vector<ir::Value>& results) {
+  const ir::Value function = open_functions_.back();
+  open_functions_.pop_back();
+  is_open_[blocks_.back().id] = false;
+  blocks_.pop_back();
+  builder.end_function(function, results);
+}
+
+void Recorder::require_callable(ir::Value function) {
+  const Needs& needs = needs_.at(function);
+  for (const int block : needs.blocks) require_open(block);
+  require_depth(depth() + needs.depth, last_site());
+}
+
+bool Recorder::is_made_since(Handle handle, std::size_t instructions) const {
+  const ir::Program& program = builder.program();
+  return handle.recording == serial_ && handle.variable >= instructions &&
+         handle.variable < program.instrs.size() && program[handle.variable].op == Op::variable;
+}
+
+void Recorder::open(ir::Value owner, bool else_body) {
+  require_depth(depth() + 1, builder.program()[owner].site);
   blocks_.push_back({owner, static_cast<int>(is_open_.size()), else_body});
   is_open_.push_back(true);
   builder.open(owner, else_body);
 }
 
 void Recorder::close() {
+  if (in_function() && is_innermost(open_functions_.back())) open_functions_.pop_back();
   is_open_[blocks_.back().id] = false;
   blocks_.pop_back();
   builder.close();
@@ -156,9 +200,10 @@ void Recorder::open_with(ir::Value branch, bool else_body, const ir::Block& move
 }
 
 bool Recorder::in_loop() const {
-  return std::any_of(blocks_.begin() + 1, blocks_.end(), [&](const OpenBlock& block) {
-    return ir::is_loop(builder.program()[block.owner].op);
-  });
+  return std::any_of(
+      blocks_.begin() + 1 + (in_function() ? needs_.at(open_functions_.back()).outer_depth : 0),
+      blocks_.end(),
+      [&](const OpenBlock& block) { return ir::is_loop(builder.program()[block.owner].op); });
 }
 
 ir::Block& Recorder::block_at(int depth) {
@@ -167,12 +212,17 @@ ir::Block& Recorder::block_at(int depth) {
   return blocks_[depth].else_body ? owner.else_body : owner.body;
 }
 
+/// A function joins the body only once it is whole.
+bool Recorder::has_open_statement(int level) const {
+  return level < depth() && builder.program()[blocks_[level + 1].owner].op != Op::function;
+}
+
 Handle Recorder::hold_outside(int depth, DType type) {
   const ir::Value zero = builder.constant(type, 0);
   const ir::Value variable = builder.variable(zero);
   builder.current_block().resize(builder.current_block().size() - 2);
   ir::Block& block = block_at(depth);
-  block.insert(block.end() - 1, {zero, variable});
+  block.insert(block.end() - (has_open_statement(depth) ? 1 : 0), {zero, variable});
   set_home(variable_homes_, variable - first_value_, blocks_[depth].id);
   return {variable, serial_};
 }
@@ -187,11 +237,17 @@ void Recorder::rewind(const Mark& mark) {
   for (int level = 0; level <= mark.depth; ++level) {
     // What is new comes last, or just before the statement that is open.
     ir::Block& block = block_at(level);
-    const auto end = block.end() - (level < mark.depth ? 1 : 0);
+    const auto end = block.end() - (has_open_statement(level) ? 1 : 0);
     auto begin = end;
     while (begin != block.begin() && begin[-1] >= mark.instrs) --begin;
     block.erase(begin, end);
   }
+  ir::Block& body = builder.program().body;
+  const auto after_functions = body.begin() + std::ssize(builder.program().functions());
+  body.erase(std::remove_if(body.begin(), after_functions,
+                            [&](ir::Value each) { return each >= mark.instrs; }),
+             after_functions);
+  functions.forget_since(mark.instrs);
   builder.program().instrs.resize(mark.instrs);
   builder.program().arrays.resize(mark.arrays);
   builder.program().sites.resize(mark.sites);

@@ -4,12 +4,14 @@
 #include <exception>
 #include <memory_resource>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "core/float_mode.hpp"
 #include "ir/builder.hpp"
 #include "lanewise/lang/handle.hpp"
+#include "lang/functions.hpp"
 #include "lang/lost_statements.hpp"
 
 namespace lanewise::detail {
@@ -51,7 +53,17 @@ class Recorder {
   ir::Block take_since(std::size_t instructions);
   /// Opens an arm of `branch` that starts with instructions which were recorded outside it.
   void open_with(ir::Value branch, bool else_body, const ir::Block& moved);
+  /// Within the innermost function.
   bool in_loop() const;
+  /// Opens a new function, and closes it.
+  ir::Value open_function(int arguments);
+  void close_function(const std::vector<ir::Value>& results);
+  /// Throws unless all that a function uses of its caller's is still there, and it nests no deeper
+  /// than blocks may.
+  void require_callable(ir::Value function);
+  bool in_function() const { return !open_functions_.empty(); }
+  /// Whether a variable is this recording's, and was made after there were so many instructions.
+  bool is_made_since(Handle handle, std::size_t instructions) const;
   bool is_innermost(ir::Value owner) const { return blocks_.back().owner == owner; }
 
   // For front ends that learn a variable's type only after they have recorded its block.
@@ -85,6 +97,7 @@ class Recorder {
 
   ir::Builder& builder;
   LostStatements lost;
+  RecordedFunctions functions;
   std::pmr::monotonic_buffer_resource elements;   // See `element_storage`.
   std::unordered_map<ir::Value, Choice> choices;  // By the variable that holds the component.
   /// The elements that were assigned through a named reference: each variable, and its load.
@@ -96,7 +109,17 @@ class Recorder {
     int id;
     bool else_body = false;
   };
+  /// What a function needs of the place where it is called.
+  struct Needs {
+    int first_block = 0;  // Its own. Those before it are its caller's.
+    int outer_depth = 0;
+    int depth = 0;
+    std::set<int> blocks = {};  // Those whose variables or arrays it uses.
+  };
+  void require_open(int block);
+  void require_depth(int depth, int site);
   ir::Block& block_at(int depth);
+  bool has_open_statement(int level) const;
   void require_visible(std::uint32_t recording, const std::vector<int>& homes, std::size_t item);
 
   DefaultFloatMode mode_;  // What a kernel computes as it is recorded is part of the kernel.
@@ -104,6 +127,8 @@ class Recorder {
   std::uint32_t serial_;
   std::vector<OpenBlock> blocks_;
   std::vector<bool> is_open_;
+  std::vector<ir::Value> open_functions_;
+  std::unordered_map<ir::Value, Needs> needs_;
   std::vector<int> variable_homes_;  // The block of each variable, from `first_value_` on.
   std::vector<int> array_homes_;
   std::size_t first_value_;

@@ -35,9 +35,8 @@ void begin_else(Handle branch) {
   ir::Block& block = recorder.builder.current_block();
   const auto found = std::find(block.rbegin(), block.rend(), branch.variable);
   if (found == block.rend() || !program[*found].else_body.empty() ||
-      std::any_of(block.rbegin(), found, [&](ir::Value value) {
-        return ir::info(program[value].op).effect == ir::Effect::acts;
-      })) {
+      std::any_of(block.rbegin(), found,
+                  [&](ir::Value value) { return ir::acts(program[value].op); })) {
     recorder.fail(0, "an else_ does not directly follow its if_.",
                   "write lw::if_(...).else_(...) as one statement.");
   }
@@ -98,6 +97,10 @@ void statement(Op op, Location where) {
     recorder.fail(site,
                   fmt::format("lw::{} is outside any lw::range or lw::while_.", ir::info(op).name),
                   "a host loop is unrolled, and cannot be left; write it with lw::range.");
+  }
+  if (op == Op::return_ && recorder.in_function()) {
+    recorder.fail(site, "lw::return_ is inside an lw::function, which cannot end the lane.",
+                  "return a Bool, and call lw::return_ where it is tested.");
   }
   recorder.builder.emit({.op = op, .site = site});
 }

@@ -8,15 +8,16 @@ namespace {
 
 constexpr int most = 16;
 
-int alignment_within(const ir::Program& program, ir::Value value, int index_alignment, int depth) {
+int alignment_within(const ir::Program& program, ir::Value value, const AlignedTest& is_aligned,
+                     int depth) {
   const ir::Instr& instr = program[value];
   if (!is_integer(instr.type) || depth == 0) return 1;
+  if (is_aligned && is_aligned(value)) return most;
   const auto of = [&](int position) {
-    return alignment_within(program, instr.args[position], index_alignment, depth - 1);
+    return alignment_within(program, instr.args[position], is_aligned, depth - 1);
   };
   switch (instr.op) {
     case Op::constant: return 1 << std::countr_zero(instr.bits | most);
-    case Op::index: return instr.axis == program.rank - 1 ? index_alignment : 1;
     case Op::add:
     case Op::sub:
     case Op::bit_or: return std::min(of(0), of(1));
@@ -42,8 +43,16 @@ SplitOffset split_offset(const ir::Program& program, ir::Value offset) {
   return {instr.args[0], static_cast<std::int64_t>(program[instr.args[1]].bits)};
 }
 
-int known_alignment(const ir::Program& program, ir::Value value, int index_alignment) {
-  return value == ir::no_value ? most : alignment_within(program, value, index_alignment, 12);
+int known_alignment(const ir::Program& program, ir::Value value, const AlignedTest& is_aligned) {
+  return value == ir::no_value ? most : alignment_within(program, value, is_aligned, 12);
+}
+
+bool can_merge(const ir::Program& program, const Facts& facts, const ir::Instr& instr) {
+  if (instr.op != Op::read && instr.op != Op::write) return false;
+  const ir::Array& array = program.arrays[instr.array];
+  const bool aligned = instr.array < program.parameter_count ? facts.parameters[instr.array].aligned
+                                                             : array.role == Role::shared;
+  return aligned && program.is_constant(instr.args[1], 1) && array.element.is_scalar();
 }
 
 }  // namespace lanewise::detail::passes

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "ir/program.hpp"
+#include "passes/facts.hpp"
 
 namespace lanewise::detail::passes {
 
@@ -14,8 +16,12 @@ struct SplitOffset {
 };
 SplitOffset split_offset(const ir::Program& program, ir::Value offset);
 
-/// A power of two, at most 16, that divides `value`, given one that divides the lane's index on
-/// the last axis.
-int known_alignment(const ir::Program& program, ir::Value value, int index_alignment = 1);
+/// A power of two, at most 16, that divides `value`, if 16 divides what `is_aligned` holds for.
+using AlignedTest = std::function<bool(ir::Value)>;
+int known_alignment(const ir::Program& program, ir::Value value,
+                    const AlignedTest& is_aligned = {});
+
+/// Whether an access could join its neighbours in a vector, given an aligned offset.
+bool can_merge(const ir::Program& program, const Facts& facts, const ir::Instr& instr);
 
 }  // namespace lanewise::detail::passes

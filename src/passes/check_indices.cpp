@@ -5,6 +5,7 @@
 //
 // The prover removes the tests that cannot fail, and `lower_overflows` spells out the others.
 #include <span>
+#include <unordered_set>
 
 #include "passes/data_flow.hpp"
 #include "passes/passes.hpp"
@@ -19,32 +20,24 @@ std::span<const Value> indices_of(const Program& program, const Instr& instr) {
   return std::span(instr.args).first(count);
 }
 
-bool is_position(Op op) {
-  switch (op) {
-    case Op::index:
-    case Op::local_index:
-    case Op::group_index:
-    case Op::subgroup_lane:
-    case Op::lane_count:
-    case Op::group_count:
-    case Op::group_size:
-    case Op::shape:
-    case Op::for_: return true;
-    default: return false;
-  }
-}
-
-/// Whether it is `k += step`, which makes `k` the counter of a `while`.
-bool counts(const Program& program, const Instr& set) {
-  if (set.op != Op::set) return false;
-  const Instr& sum = program[set.args[1]];
-  if ((sum.op != Op::add && sum.op != Op::sub) || !is_integer(sum.type)) return false;
-  for (const int side : {0, 1}) {
-    const Instr& old = program[sum.args[side]];
-    const Op step = program[sum.args[1 - side]].op;
-    if (old.op == Op::get && old.args[0] == set.args[0] &&
-        (step == Op::constant || step == Op::param))
-      return true;
+/// Whether a part of a loop's state gets `k + step`, which makes `k` the counter of a `while`.
+bool counts(const Program& program, const ir::Joins& joins, Value argument) {
+  std::vector<Value> pending{joins.read_by(argument)};
+  std::unordered_set<Value> seen;
+  while (!pending.empty()) {
+    const Value node = pending.back();
+    pending.pop_back();
+    if (!seen.insert(node).second) continue;
+    if (joins.is_join(node) || program[node].op == Op::result) {
+      for (const Value input : joins.inputs(node)) pending.push_back(input);
+      continue;
+    }
+    const Instr& sum = program[node];
+    if (sum.op != Op::add && sum.op != Op::sub) continue;
+    for (const int side : {0, 1}) {
+      const Op step = program[sum.args[1 - side]].op;
+      if (sum.args[side] == argument && (step == Op::constant || step == Op::param)) return true;
+    }
   }
   return false;
 }
@@ -59,34 +52,56 @@ class IndexChecker : public Rewriter {
  public:
   explicit IndexChecker(const Program& source)
       : Rewriter(source),
+        joins_(source),
         tested_(source.instrs.size()),
-        flagged_(source.instrs.size()),
-        flags_(source.instrs.size(), ir::no_value) {
+        flagged_(joins_.size()),
+        flags_(joins_.size(), ir::no_value) {
     if (source.bounds == Bounds::unchecked) return;
     std::vector<Value> positions;
     std::vector<Value> indices;
     in.walk(in.body, [&](Value value, const Instr& instr) {
-      if (is_position(instr.op)) positions.push_back(value);
-      if (counts(in, instr)) positions.push_back(instr.args[0]);
+      if (ir::has(instr.op, ir::trait::counts)) positions.push_back(value);
+      if (instr.op == Op::argument && is_integer(instr.type) && ir::is_loop(in[instr.args[0]].op) &&
+          counts(in, joins_, value))
+        positions.push_back(value);
       for (const Value index : indices_of(in, instr)) indices.push_back(index);
     });
-    const std::vector<bool> from_position = computed_from(in, positions);
-    const std::vector<bool> to_index = leading_to(in, indices);
+    const std::vector<bool> from_position = computed_from(in, joins_, positions);
+    const std::vector<bool> to_index = leading_to(in, joins_, indices);
     std::vector<Value> tests;
     in.walk(in.body, [&](Value value, const Instr& instr) {
       tested_[value] = from_position[value] && to_index[value] && can_overflow(instr);
       if (tested_[value]) tests.push_back(value);
     });
-    flagged_ = computed_from(in, tests);
+    flagged_ = computed_from(in, joins_, tests);
     for (std::size_t k = 0; k < flagged_.size(); ++k) flagged_[k] = flagged_[k] && to_index[k];
   }
 
  private:
+  // The flag of a join is a variable.
+  void rewrite_body() override {
+    for (auto join = static_cast<Value>(in.instrs.size()); join < joins_.size(); ++join) {
+      if (flagged_[join] && in[joins_[join].owner].op == Op::function)
+        flags_[join] = out.variable(out.boolean(false));
+    }
+    rewrite_block(in.body);
+  }
+
+  void pass_flags(Value value, const Instr& instr) {
+    for (int k = 0; ir::has(instr.op, ir::trait::nests) && k < instr.result_count(); ++k) {
+      const Value join = joins_.first_of(value) + k;
+      if (flagged_[join]) flags_[join] = out.variable(out.boolean(false));
+    }
+    for (int k = 0; k < instr.passed_count(); ++k) {
+      const Value join = joins_.fed_by(value) + k;
+      if (flagged_[join]) out.set(flags_[join], flag_of(instr.args[instr.first_passed() + k]));
+    }
+  }
+
   Value rewrite(Value value, const Instr& instr) override {
     check_flags(instr);
     if (flagged_[value]) flags_[value] = make_flag(value, instr);
-    if (instr.op == Op::set && flagged_[instr.args[0]])
-      out.set(flags_[instr.args[0]], flag_of(instr.args[1]));
+    pass_flags(value, instr);
     if (instr.op == Op::cast) return arg(instr, 0).cast(instr.type);
     if (instr.op != Op::require) return copy(value, instr);
     out.apply(Op::check, {arg(instr, 1)});
@@ -111,14 +126,14 @@ class IndexChecker : public Rewriter {
   }
 
   Value make_flag(Value value, const Instr& instr) {
-    if (instr.op == Op::variable) return out.variable(flag_of(instr.args[0]));
-    if (instr.op == Op::get) return out.get(flags_[instr.args[0]]);
+    if (instr.op == Op::argument || instr.op == Op::result)
+      return out.get(flags_[joins_.read_by(value)]);
     if (instr.op == Op::select) {
       const Expr if_true = flag_of(instr.args[1]);
       return join(out.select(arg(instr, 0), if_true, flag_of(instr.args[2])),
                   std::span(instr.args).first(1));
     }
-    if (!tested_[value]) return join(ir::no_value, instr.args);
+    if (!tested_[value]) return join(ir::no_value, joins_.inputs(value));
     const Value test = out.emit({.op = Op::overflows,
                                  .type = bool_,
                                  .args = {arg(instr, 0), new_value[instr.args.back()]},
@@ -143,6 +158,7 @@ class IndexChecker : public Rewriter {
     out.emit({.op = Op::check, .args = {is_sound}, .bits = 1, .site = site});
   }
 
+  ir::Joins joins_;
   std::vector<bool> tested_;
   std::vector<bool> flagged_;
   std::vector<Value> flags_;

@@ -20,7 +20,13 @@ class LoopCounter : public Rewriter {
     const Expr count = distance / as_unsigned(out.select(upward, step, -step)) + 1;
     const Expr zero = count.like(0);
     const Expr moves = step != 0;
-    out.for_(zero, out.select((low < high) & moves, count, zero), [&](Expr iteration) {
+    Instr loop = translated(instr);
+    loop.type = count.type();
+    loop.args[0] = zero;
+    loop.args[1] = out.select((low < high) & moves, count, zero);
+    loop.args[2] = count.like(1);
+    const Expr iteration = emit_for(value, std::move(loop));
+    out.inside(iteration, false, [&] {
       new_value[value] = begin + iteration.cast(instr.type) * step;
       rewrite_block(instr.body);
     });

@@ -5,18 +5,20 @@ namespace {
 
 using ir::Value;
 
-std::vector<bool> follow(const ir::Program& program, std::vector<Value> pending, bool forwards) {
-  std::vector<bool> reached(program.instrs.size());
+std::vector<bool> follow(const ir::Program& program, const ir::Joins& joins,
+                         std::vector<Value> pending, bool forwards) {
+  std::vector<bool> reached(joins.size());
   if (pending.empty()) return reached;
-  std::vector<std::vector<Value>> next(program.instrs.size());
-  const auto link = [&](Value from, Value to) {
-    forwards ? next[from].push_back(to) : next[to].push_back(from);
+  std::vector<std::vector<Value>> next(joins.size());
+  const auto link = [&](Value node) {
+    for (const Value input : joins.inputs(node))
+      forwards ? next[input].push_back(node) : next[node].push_back(input);
   };
   program.walk(program.body, [&](Value value, const ir::Instr& instr) {
-    if (instr.op == Op::set) return link(instr.args[1], instr.args[0]);
-    if (ir::is_access(instr.op)) return;
-    for (const Value arg : instr.args) link(arg, value);
+    if (!ir::is_access(instr.op)) link(value);
   });
+  for (auto join = static_cast<Value>(program.instrs.size()); join < joins.size(); ++join)
+    link(join);
   while (!pending.empty()) {
     const Value value = pending.back();
     pending.pop_back();
@@ -29,12 +31,14 @@ std::vector<bool> follow(const ir::Program& program, std::vector<Value> pending,
 
 }  // namespace
 
-std::vector<bool> computed_from(const ir::Program& program, std::vector<Value> sources) {
-  return follow(program, std::move(sources), true);
+std::vector<bool> computed_from(const ir::Program& program, const ir::Joins& joins,
+                                std::vector<Value> sources) {
+  return follow(program, joins, std::move(sources), true);
 }
 
-std::vector<bool> leading_to(const ir::Program& program, std::vector<Value> results) {
-  return follow(program, std::move(results), false);
+std::vector<bool> leading_to(const ir::Program& program, const ir::Joins& joins,
+                             std::vector<Value> results) {
+  return follow(program, joins, std::move(results), false);
 }
 
 }  // namespace lanewise::detail::passes

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "passes/division.hpp"
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::passes {
@@ -17,16 +18,8 @@ Expr divide(Op op, Expr a, Expr b) {
   }
   // Dividing by 1 instead gives MIN for MIN / -1, and a remainder of 0 in both cases.
   const Expr divisor = out.select(unsafe, b.like(1), b);
-  const Expr zero = a.like(0);
-  const Expr quotient = out.select(by_zero, zero, a / divisor);
-  const Expr remainder = a % divisor;
-  const bool wants_quotient = op == Op::div || op == Op::floor_div;
-  if (op == Op::div || op == Op::rem || !is_signed(a.type()))
-    return wants_quotient ? quotient : remainder;
-  const Expr inexact = remainder != zero;
-  const Expr too_high = ((remainder ^ b) < zero) & inexact;
-  return wants_quotient ? quotient - too_high.cast(a.type())
-                        : remainder + out.select(too_high, b, zero);
+  const Expr quotient = out.select(by_zero, a.like(0), a / divisor);
+  return finish_division(op, quotient, a % divisor, b);
 }
 
 Expr shift(Op op, Expr value, Expr count) {
@@ -68,6 +61,27 @@ Expr promote_bits(const Instr& instr, ir::Builder& out) {
 
 }  // namespace
 
+Expr finish_division(Op op, Expr quotient, Expr remainder, Expr divisor) {
+  const bool wants_quotient = op == Op::div || op == Op::floor_div;
+  if (op == Op::div || op == Op::rem || !is_signed(divisor.type()))
+    return wants_quotient ? quotient : remainder;
+  const Expr zero = divisor.like(0);
+  const Expr inexact = remainder != zero;
+  const Expr too_high = ((remainder ^ divisor) < zero) & inexact;
+  return wants_quotient ? quotient - too_high.cast(divisor.type())
+                        : remainder + divisor.builder->select(too_high, divisor, zero);
+}
+
+Program define_extrema(const Program& program, const Context& /*context*/) {
+  return expand_each(program, [](ir::Builder& out, const Instr& instr) -> Value {
+    if ((instr.op != Op::min && instr.op != Op::max) || !is_float(instr.type)) return ir::no_value;
+    const Expr a = out.at(instr.args[0]);
+    const Expr b = out.at(instr.args[1]);
+    const Expr nan = is_nan(a);
+    return out.select((instr.op == Op::min ? a < b : b < a) | nan, a, b);
+  });
+}
+
 Program define_arithmetic(const Program& program) {
   return expand_each(program, [](ir::Builder& out, const Instr& instr) -> Value {
     if (!ir::is_arithmetic(instr.op)) return ir::no_value;
@@ -83,12 +97,6 @@ Program define_arithmetic(const Program& program) {
       case Op::cast:
         return is_float(a.type()) && is_integer(instr.type) ? saturate(a, instr.type).value
                                                             : ir::no_value;
-      case Op::min:
-      case Op::max: {
-        if (!is_float(instr.type)) return ir::no_value;
-        const Expr nan = is_nan(a);
-        return out.select((instr.op == Op::min ? a < b : b < a) | nan, a, b);
-      }
       case Op::mul_high:
       case Op::popcount:
       case Op::countl_zero:

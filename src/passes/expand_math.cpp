@@ -1,3 +1,5 @@
+#include <map>
+
 #include "math/expand.hpp"
 #include "passes/passes.hpp"
 
@@ -23,15 +25,23 @@ Program expand_math(const Program& program, const Context& context) {
   if (!program.any_of(program.body,
                       [&](const Instr& instr) { return ir::is_math(function_of(instr)); }))
     return program;
+  std::map<std::pair<Op, DType>, Value> functions;
   const Program expanded = expand_each(program, [&](ir::Builder& out, const Instr& instr) -> Value {
-    if (!ir::is_math(function_of(instr))) return ir::no_value;
-    std::vector<Value> operands = instr.args;
-    for (Value& operand : operands)
-      operand = out.at(operand).cast(is_half(instr.type) ? float32 : instr.type);
-    return out.at(math::expand(out, function_of(instr), operands)).cast(instr.type);
+    const Op op = function_of(instr);
+    if (!ir::is_math(op)) return ir::no_value;
+    const DType type = is_half(instr.type) ? float32 : instr.type;
+    const auto [entry, is_new] = functions.try_emplace({op, type});
+    if (is_new) {
+      entry->second = out.function(std::vector(instr.args.size(), type), [&](const auto& given) {
+        return Block{math::expand(out, op, Block(given.begin(), given.end()))};
+      });
+    }
+    Block operands = instr.args;
+    for (Value& operand : operands) operand = out.at(operand).cast(type);
+    return out.call(entry->second, operands)[0].cast(instr.type);
   });
   // The functions are fresh from the recorder, but their products must stay as they are.
-  return guard_loads(remove_dead_code(forward_variables(expanded)));
+  return guard_loads(remove_dead_code(expanded));
 }
 
 }  // namespace lanewise::detail::passes

@@ -1,8 +1,11 @@
-// The few things about a launch that its code may depend on. Sizes and values are not among them.
+// The few things about a launch that its code may depend on. Sizes and values are among them only
+// in a hot variant.
 #pragma once
 
 #include <cstdint>
 #include <vector>
+
+#include "lanewise/ir/op.hpp"
 
 namespace lanewise::detail {
 
@@ -16,6 +19,8 @@ struct ParameterFacts {
   bool aligned = true;     // So has it, and every row starts on a multiple of 16 bytes.
   bool restricted = true;  // See `ir::Array`.
   int allocation = -1;     // See `ir::Array`.
+  /// If many lanes add to a small array, a power of two above all its offsets. Otherwise 0.
+  int crowded_span = 0;
 
   bool operator==(const ParameterFacts& other) const = default;
 };
@@ -28,6 +33,15 @@ enum class Counts : std::uint8_t { host, device_lanes, device_groups };
 enum class Rows : std::uint8_t { brief, medium, lengthy };
 inline constexpr int run_threads = 32;
 
+/// An integer that the host supplies, such as a `shape`, and the value that it is known to have.
+struct Known {
+  detail::Op op;
+  int array, field, axis;
+  std::int64_t value = 0;
+
+  bool operator==(const Known& other) const = default;
+};
+
 struct Facts {
   std::vector<ParameterFacts> parameters;
   /// For each site, a bit for each axis on which its accesses are proved in range. That of an
@@ -37,6 +51,12 @@ struct Facts {
   bool wide_index = false;  // Offsets and positions need 64 bits.
   bool folded = false;      // The groups do not fit the hardware's grid axis by axis.
   Rows rows = Rows::medium;
+  /// How many lanes a thread can take, with enough threads left to fill the device; and if that is
+  /// above 1, a bit for each axis that is long enough to give them.
+  int spare_lanes = 1;
+  unsigned long_axes = 0;
+  bool is_hot = false;
+  std::vector<Known> known = {};
 
   bool operator==(const Facts& other) const = default;
 };

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "passes/atomics.hpp"
 #include "passes/fault_report.hpp"
 #include "passes/passes.hpp"
 
@@ -33,10 +34,16 @@ class GridFolder : public Rewriter {
   void rewrite_body() override {
     lane_ = out.query(Op::hardware_lane, uint32);
     split_lane();
-    if (context_.facts.counts != Counts::host) return share_groups();
+    out.program().shares_groups = context_.facts.counts != Counts::host || gathers_in_groups(in);
+    if (context_.facts.counts != Counts::host) return read_counts();
     for (int k = 0; k < in.rank; ++k) {
       axes_[k].lanes = ask(Op::lane_count, k);
       axes_[k].groups = ask(Op::group_count, k);
+    }
+    if (out.program().shares_groups) {
+      Expr total = axes_[0].groups;
+      for (int k = 1; k < in.rank; ++k) total = total * axes_[k].groups;
+      return share_groups(total);
     }
     if (!context_.facts.folded) {
       for (int k = 0; k < in.rank; ++k) axes_[k].group = ask(Op::hardware_group, in.rank - 1 - k);
@@ -80,8 +87,18 @@ class GridFolder : public Rewriter {
     axes_[0].group = flat;
   }
 
-  /// The counts are on the device, so a fixed number of hardware groups take the groups in turn.
-  void share_groups() {
+  /// A fixed number of hardware groups take the groups in turn.
+  void share_groups(Expr total) {
+    const Expr first = ask(Op::hardware_group, 0);
+    const Expr stride = ask(Op::hardware_groups, 0);
+    out.for_(first.like(0), (total + stride - 1 - first) / stride, [&](Expr round) {
+      split_group(round * stride + first);
+      run_group();
+      if (in.bytes_of(Role::shared) != 0) out.apply(Op::barrier, {});
+    });
+  }
+
+  void read_counts() {
     constexpr int most = std::numeric_limits<std::int32_t>::max();
     const int counts = out.hidden_array(ir::Hidden::launch_counts);
     std::vector<Expr> given;
@@ -108,15 +125,7 @@ class GridFolder : public Rewriter {
       total = total * axis.groups;
       fits = fits & (total <= most);
     }
-    const Expr first = ask(Op::hardware_group, 0);
-    const auto work = [&] {
-      const Expr stride = ask(Op::hardware_groups, 0);
-      out.for_(first.like(0), (total + stride - 1 - first) / stride, [&](Expr round) {
-        split_group(round * stride + first);
-        run_group();
-        if (in.bytes_of(Role::shared) != 0) out.apply(Op::barrier, {});
-      });
-    };
+    const auto work = [&] { share_groups(total); };
     out.if_((fits | empty) & valid, work, [&] {
       emit_fault_report(out, ir::fault_record::Kind::launch_counts, [&](const PutWords& put) {
         for (int k = 0; k < in.rank; ++k) put(ir::fault_record::index + 2 * k, given[k]);
@@ -129,8 +138,7 @@ class GridFolder : public Rewriter {
     for (int k = 0; k < in.rank; ++k) {
       Axis& axis = axes_[k];
       axis.index = axis.group * axis.size + axis.local;
-      const bool guards_itself = k == in.rank - 1 && in.widening.width > 1;
-      if (!in.cooperative && !guards_itself) inside = inside & (axis.index < axis.lanes);
+      if (!in.cooperative && in.widening.lanes[k] == 1) inside = inside & (axis.index < axis.lanes);
     }
     out.if_(inside, [&] { rewrite_block(in.body); });
   }

@@ -15,6 +15,12 @@ class Guard : public Rewriter {
     for (const Value value : regions_.divide(block)) visit(value);
   }
 
+  /// Analysing a function's blocks would move the branch that is being emitted.
+  void rewrite_body() override {
+    for (const Value function : in.functions()) function_for(function);
+    rewrite_block(in.body);
+  }
+
   Value rewrite(Value value, const Instr& instr) override {
     const Regions::Branch* branch = regions_.branch_of(value);
     if (branch == nullptr) return copy_eagerly(value);
@@ -51,7 +57,9 @@ class Guard : public Rewriter {
       }
     };
     ++depth_;
-    out.if_(condition, [&] { emit_arm(0); }, [&] { emit_arm(1); });
+    const Value made = out.if_(condition, [&] { emit_arm(0); });
+    out.inside(made, true, [&] { emit_arm(1); });
+    out.program().instrs[made].bits = in[choices.back()].bits;
     --depth_;
     for (std::size_t k = 0; k < choices.size(); ++k) new_value[choices[k]] = out.get(results[k]);
   }
@@ -69,7 +77,7 @@ class Guard : public Rewriter {
       const Task task = tasks.back();
       tasks.pop_back();
       const Regions::Branch* branch = regions_.branch_of(task.value);
-      if (ir::is_guarded(in[task.value].op)) {
+      if (regions_.is_guarded(in[task.value])) {
         load_if(task.reached, task.value);
       } else if (branch == nullptr) {
         visit(task.value);
@@ -89,12 +97,13 @@ class Guard : public Rewriter {
   }
 
   void load_if(Expr condition, Value load) {
-    const Value result = out.variable(out.constant(in[load].type, 0));
+    const bool calls = in[load].op == Op::call;
+    const Held results(out, calls ? in.result_types(load) : std::vector{in[load].type});
     out.if_(condition, [&] {
       visit(load);
-      out.set(result, new_value[load]);
+      results.set(calls ? out.results(new_value[load]) : Block{new_value[load]});
     });
-    new_value[load] = out.get(result);
+    new_value[load] = calls ? replace_results(load, results.get()) : results.get()[0];
   }
 
   Regions regions_;

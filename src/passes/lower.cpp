@@ -7,7 +7,7 @@
 #include "core/float_mode.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
-#include "ir/print.hpp"
+#include "ir/text.hpp"
 #include "ir/verify.hpp"
 #include "passes/passes.hpp"
 
@@ -34,7 +34,8 @@ Program call(const Program& program, const Context& context) {
 
 // clang-format off
 constexpr Pass canonical_passes[] = {
-    REQUIRED(forward_variables),
+    REQUIRED(remove_returns),
+    REQUIRED(inline_functions),
     REQUIRED(remove_dead_code_and_loads),
     REQUIRED(fuse_multiply_add),
     REQUIRED(guard_loads),
@@ -43,7 +44,6 @@ constexpr Pass canonical_passes[] = {
 
 /// Proofs are made on the result of these, so lowering must start with the same ones.
 constexpr Pass preparing_passes[] = {
-    OPTIONAL(remove_returns),
     OPTIONAL(simplify),
     OPTIONAL(remove_dead_code),
 };
@@ -53,12 +53,21 @@ constexpr Pass lowering_passes[] = {
     REQUIRED(bind_parameters),
     REQUIRED(expand_groups),
     REQUIRED(expand_math),
+    OPTIONAL(inline_for_target),
     OPTIONAL(lower_accesses),
+    OPTIONAL(specialize),
     OPTIONAL(zero_arrays),
     OPTIONAL(count_loops),
+    OPTIONAL(simplify_offsets),
+    OPTIONAL(remove_dead_code),
+    OPTIONAL(unroll_loops),
+    OPTIONAL(hoist_invariants),
+    OPTIONAL(hoist_checks),
+    OPTIONAL(plan_atomics),
+    OPTIONAL(vectorize_loops),
     OPTIONAL(expand_subgroups),
-    OPTIONAL(expand_atomics),
     OPTIONAL(expand_halves),
+    OPTIONAL(divide_by_uniforms),
     OPTIONAL(define_arithmetic),
     OPTIONAL(simplify_offsets),
     OPTIONAL(remove_dead_code),
@@ -66,19 +75,26 @@ constexpr Pass lowering_passes[] = {
     OPTIONAL(lower_faults),
     REQUIRED(lower_prints),
     OPTIONAL(fold_grid),
+    OPTIONAL(combine_atomics),
     OPTIONAL(simplify_offsets),
+    OPTIONAL(merge_atomics),
     OPTIONAL(merge_accesses),
+    OPTIONAL(expand_atomics),
+    OPTIONAL(inline_for_target),
+    OPTIONAL(define_extrema),
+    OPTIONAL(simplify_offsets),
     OPTIONAL(remove_dead_code),
     REQUIRED(bind_uniforms),
 };
 // clang-format on
 
-void dump(const Program& program, const char* after) {
+/// Returns whether it has printed.
+bool dump(const Program& program, const char* after) {
   static const bool enabled = environment_integer("LANEWISE_DUMP_IR", 0) != 0;
-  if (!enabled) return;
+  if (!enabled) return false;
   std::fprintf(stderr, "--- %s after %s\n%s", program.describe().c_str(), after,
                ir::print(program).c_str());
-  ir::verify(program);
+  return true;
 }
 
 /// Runs the required passes, and optional ones while `budget` lasts.
@@ -87,7 +103,7 @@ Program run(std::span<const Pass> list, Program program, const Context& context,
   for (const Pass& pass : list) {
     if (!pass.required && --budget < 0) continue;
     program = pass.run(program, context);
-    dump(program, pass.name);
+    if (dump(program, pass.name)) ir::verify(program);
   }
   ir::verify(program);
   return program;
@@ -102,6 +118,7 @@ Program run_all(std::span<const Pass> list, Program program) {
 
 Program canonicalize(Program program) {
   dump(program, "recording");
+  program.is_tuned = !program.is_users;
   return run_all(canonical_passes, std::move(program));
 }
 

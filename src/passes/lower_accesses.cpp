@@ -33,12 +33,12 @@ class AccessLowering {
     return result;
   }
 
-  Value fault_unless(Expr condition, std::vector<Value> indices) {
-    return out_.if_(~condition, [&] {
-      indices.insert(indices.begin(),
-                     out_.query(Op::index, context_.index_type(), out_.program().rank - 1));
-      out_.apply(Op::fault, std::move(indices));
-    });
+  Value fault_unless(Expr condition, const std::vector<Value>& indices) {
+    std::vector<Value> operands{~condition};
+    for (int axis = 0; axis < out_.program().rank; ++axis)
+      operands.push_back(out_.query(Op::index, context_.index_type(), axis));
+    operands.insert(operands.end(), indices.begin(), indices.end());
+    return out_.apply(Op::fault, std::move(operands));
   }
 
  private:

@@ -29,12 +29,11 @@ class FaultLowering : public Rewriter {
         index_type = size_of(type) == 8 ? uint64 : index_type;
     });
     code_ = out.variable(out.constant(uint32, 0));
-    details_.push_back(out.variable(out.constant(position_type_, 0)));
-    while (details_.size() < operands)
-      details_.push_back(out.variable(out.constant(index_type, 0)));
+    for (int k = 0; k + 1 < static_cast<int>(operands); ++k)
+      details_.push_back(out.variable(out.constant(k < in.rank ? position_type_ : index_type, 0)));
     rewrite_block(in.body);
     const Expr code = out.get(code_);
-    out.if_(code != 0, [&] {
+    out.if_rarely(code != 0, [&] {
       emit_fault_report(out, record::Kind::site, [&](const PutWords& put) { fill(put, code); });
     });
   }
@@ -45,22 +44,26 @@ class FaultLowering : public Rewriter {
     const int parameter = array >= 0 && array < in.parameter_count ? array : -1;
     if (parameter >= 0) parameters_.insert(parameter);
     // The first fault is kept, because later ones may follow from it.
-    return out.if_(out.get(code_) == 0, [&] {
-      out.set(code_, out.constant(uint32, instr.site << parameter_bits | (parameter + 1)));
-      for (int k = 0; k < std::ssize(instr.args); ++k)
-        out.set(details_[k], arg(instr, k).cast(details_[k].type()));
+    out.if_rarely(arg(instr, 0), [&] {
+      out.if_(out.get(code_) == 0, [&] {
+        out.set(code_, out.constant(uint32, instr.site << parameter_bits | (parameter + 1)));
+        for (int k = 0; k + 1 < std::ssize(instr.args); ++k)
+          out.set(details_[k], arg(instr, k + 1).cast(details_[k].type()));
+      });
     });
+    return ir::no_value;
   }
 
   void fill(const PutWords& put_words, Expr code) {
     const auto put = [&](int start, int axis, Expr value) { put_words(start + 2 * axis, value); };
     put(record::site, 0, code >> parameter_bits);
     for (int axis = 0; axis < in.rank; ++axis) {
-      const bool kept = axis == in.rank - 1 && in.widening.width > 1;
+      const bool kept = in.widening.lanes[axis] > 1;
       put(record::lane, axis,
-          kept ? out.get(details_[0]) : out.query(Op::index, position_type_, axis));
+          kept ? out.get(details_[axis]) : out.query(Op::index, position_type_, axis));
     }
-    for (int k = 1; k < std::ssize(details_); ++k) put(record::index, k - 1, out.get(details_[k]));
+    for (int k = in.rank; k < std::ssize(details_); ++k)
+      put(record::index, k - in.rank, out.get(details_[k]));
     for (const int parameter : parameters_) {
       out.if_((code & ((1 << parameter_bits) - 1)) == parameter + 1, [&] {
         for (int axis = 0; axis < in.arrays[parameter].rank; ++axis) {
@@ -72,7 +75,7 @@ class FaultLowering : public Rewriter {
 
   DType position_type_;
   Value code_ = ir::no_value;
-  std::vector<Expr> details_;  // The lane on the last axis, then the indices.
+  std::vector<Expr> details_;  // The lane's index, then the access's.
   std::set<int> parameters_;
 };
 

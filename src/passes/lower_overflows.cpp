@@ -24,7 +24,7 @@ class OverflowLowering : public Rewriter {
       if (instr.op == Op::overflows && (facts.proved[instr.site] & 1) == 0)
         unproved.push_back(value);
     });
-    may_hold_ = computed_from(in, unproved);
+    may_hold_ = computed_from(in, ir::Joins(in), unproved);
   }
 
  private:

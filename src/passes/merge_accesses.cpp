@@ -35,7 +35,7 @@ class Merger : public Rewriter {
     for (const Value value : block) {
       const Instr& instr = in[value];
       if (ir::is_pure(instr.op)) continue;
-      const bool candidate = is_candidate(instr);
+      const bool candidate = can_merge(in, context_.facts, instr);
       const SplitOffset offset = candidate ? split_offset(in, instr.args[0]) : SplitOffset{};
       const Kind own_kind{instr.op, instr.array};
       Family own = candidate ? std::exchange(open[own_kind][offset.base], {}) : Family();
@@ -57,19 +57,10 @@ class Merger : public Rewriter {
     families.clear();
   }
 
-  bool is_candidate(const Instr& instr) const {
-    if (instr.op != Op::read && instr.op != Op::write) return false;
-    const ir::Array& array = in.arrays[instr.array];
-    const bool aligned = instr.array < in.parameter_count
-                             ? context_.facts.parameters[instr.array].aligned
-                             : array.role == Role::shared;
-    return aligned && in.is_constant(instr.args[1], 1) && array.element.is_scalar();
-  }
-
   /// Whether the members of a family cannot move across `value`.
   bool blocks(Value value, const Kind& kind) const {
     return in.any_of(value, [&](const Instr& instr) {
-      if (ir::is_jump(instr.op) || instr.op == Op::barrier) return true;
+      if (ir::is_jump(instr.op) || instr.op == Op::barrier || instr.op == Op::call) return true;
       return ir::is_access(instr.op) && in.may_alias(instr.array, kind.second) &&
              (kind.first == Op::write || ir::is_memory_write(instr.op));
     });

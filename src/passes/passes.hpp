@@ -19,8 +19,13 @@ struct Context {
   DType index_type() const { return facts.wide_index ? int64 : int32; }
 };
 
-/// Replaces each `get` whose value is known by that value.
-Program forward_variables(const Program& program);
+/// Turns `return_` into branches and breaks. It takes a program as it was recorded.
+Program remove_returns(const Program& program);
+/// Turns variables into the results and the state of blocks. `Rewriter::run` ends with it.
+Program promote_variables(const Program& program);
+/// Inlines calls, but for those of long functions in a long kernel.
+Program inline_functions(const Program& program);
+Program inline_every_function(const Program& program);
 /// Removes what has no effect on memory, faults or prints.
 Program remove_dead_code(const Program& program);
 /// The same, and also the loads that nothing uses, which then cannot fault.
@@ -32,12 +37,11 @@ Program fuse_multiply_add(const Program& program);
 Program guard_loads(const Program& program);
 /// Checks that no index comes from a position by signed arithmetic that has overflowed.
 Program check_indices(const Program& program);
-/// Turns `return_` into branches and breaks.
-Program remove_returns(const Program& program);
 /// Folds constants, applies integer identities, and shares repeated values and loads.
 Program simplify(const Program& program);
-/// The same, and also moves constant terms to the outside of sums, as in `(a + b) + 4`.
-Program simplify_offsets(const Program& program);
+/// The same, and also moves constant terms to the outside of sums, as in `(a + b) + 4`, hands a
+/// stored value to the reads that follow, and turns the shortest branches into choices.
+Program simplify_offsets(const Program& program, const Context& context);
 
 /// Removes the tests for overflow that are proved, and spells out the rest.
 Program lower_overflows(const Program& program, const Context& context);
@@ -49,18 +53,36 @@ Program expand_groups(const Program& program, const Context& context);
 Program expand_math(const Program& program, const Context& context);
 /// Turns accesses into offsets and the checks that are not proved, and failures into `fault`.
 Program lower_accesses(const Program& program, const Context& context);
+/// Makes constants of what a hot variant knows.
+Program specialize(const Program& program, const Context& context);
+/// Inlines what the target cannot call, or can afford to inline.
+Program inline_for_target(const Program& program, const Context& context);
 /// Replaces `declare` by the clearing that it asks for.
 Program zero_arrays(const Program& program);
 /// Gives every `for_` a step of 1.
 Program count_loops(const Program& program);
+/// Writes out short loops that read memory.
+Program unroll_loops(const Program& program, const Context& context);
+/// Moves out of each loop what it does not change, and keeps in a register what it keeps changing.
+Program hoist_invariants(const Program& program, const Context& context);
+/// Tests the ends of a loop's range once, and runs a copy without checks if they pass.
+Program hoist_checks(const Program& program, const Context& context);
+/// Takes several iterations at a time, where their accesses can then be merged.
+Program vectorize_loops(const Program& program, const Context& context);
+/// Finds the atomics that can be put off and combined, and combines some across a subgroup.
+Program plan_atomics(const Program& program, const Context& context);
+/// Turns division by a value of the launch into multiplication.
+Program divide_by_uniforms(const Program& program, const Context& context);
 /// Builds reductions, scans and shuffles of any type from 32-bit shuffles.
 Program expand_subgroups(const Program& program, const Context& context);
 /// Builds the float atomics that the hardware lacks from compare-exchange.
 Program expand_atomics(const Program& program, const Context& context);
 /// Does the arithmetic of 16-bit floats in float32, rounding after each operation.
 Program expand_halves(const Program& program, const Context& context);
-/// Spells out the cases in which hardware differs: division, shifts, casts, and NaN in `min`.
+/// Spells out the cases in which hardware differs: division, shifts and casts.
 Program define_arithmetic(const Program& program);
+/// Spells out `min` and `max` of floats, which must keep a NaN.
+Program define_extrema(const Program& program, const Context& context);
 /// Gives each GPU thread several lanes.
 Program widen_lanes(const Program& program, const Context& context);
 /// Makes `fault` set variables, and reports them once, at the end.
@@ -69,6 +91,10 @@ Program lower_faults(const Program& program, const Context& context);
 Program lower_prints(const Program& program);
 /// Computes positions from the hardware's, and guards the end of the launch.
 Program fold_grid(const Program& program, const Context& context);
+/// Puts off the planned atomics, and combines them in the thread, the subgroup and the group.
+Program combine_atomics(const Program& program, const Context& context);
+/// Joins a block's atomics on one element, and on neighbouring ones.
+Program merge_atomics(const Program& program, const Context& context);
 /// Joins neighbouring accesses into aligned vector accesses.
 Program merge_accesses(const Program& program, const Context& context);
 /// Numbers the values that the host supplies.

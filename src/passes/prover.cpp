@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 namespace lanewise::detail::passes {
 namespace {
@@ -28,10 +29,11 @@ bool is_own_store(const ir::Program& program, const Instr& store) {
 
 Prover::Prover(ir::Program prepared)
     : program_(std::move(prepared)),
-      relevant_(program_.instrs.size()),
+      joins_(program_),
+      relevant_(joins_.size()),
       depends_on_(program_.parameter_count),
       own_stores_(program_.arrays.size(), ir::no_value),
-      ranges_(program_.instrs.size()) {
+      ranges_(joins_.size()) {
   find_relevant();
   program_.walk(program_.body, [&](Value value, const Instr& instr) {
     if (is_own_store(program_, instr)) own_stores_[instr.array] = value;
@@ -43,26 +45,43 @@ Prover::Prover(ir::Program prepared)
 
 void Prover::find_relevant() {
   std::vector<Value> pending;
-  std::vector<std::vector<Value>> contents(program_.instrs.size());
   program_.walk(program_.body, [&](Value value, const Instr& instr) {
     ranges_[value] = Interval::of_type(instr.type);
-    if (instr.op == Op::set) contents[instr.args[0]].push_back(instr.args[1]);
     const int wanted = ir::is_checked_access(instr.op) ? program_.arrays[instr.array].rank
                        : instr.op == Op::if_ || instr.op == Op::for_ || instr.op == Op::overflows
-                           ? static_cast<int>(instr.args.size())
+                           ? instr.first_passed()
                            : 0;
     pending.insert(pending.end(), instr.args.begin(), instr.args.begin() + wanted);
   });
   while (!pending.empty()) {
-    const Value value = pending.back();
+    const Value node = pending.back();
     pending.pop_back();
-    const Instr& instr = program_[value];
-    if (relevant_[value] || is_float(instr.type)) continue;
-    relevant_[value] = true;
-    if (instr.op == Op::param) depends_on_[instr.array] = true;
-    pending.insert(pending.end(), instr.args.begin(), instr.args.end());
-    pending.insert(pending.end(), contents[value].begin(), contents[value].end());
+    const bool is_join = joins_.is_join(node);
+    if (relevant_[node] || (!is_join && is_float(program_[node].type))) continue;
+    relevant_[node] = true;
+    if (!is_join && program_[node].op == Op::param) depends_on_[program_[node].array] = true;
+    for (const Value input : joins_.inputs(node)) pending.push_back(input);
   }
+}
+
+double Prover::count_in(const ir::Block& block, ir::Traits traits) const {
+  constexpr double unknown_trips = 16;
+  constexpr double usual_call = 200;
+  double count = 0;
+  for (const Value value : block) {
+    const Instr& instr = program_[value];
+    if (instr.op == Op::function) continue;
+    double trips = ir::is_loop(instr.op) ? unknown_trips : 1;
+    if (instr.op == Op::for_) {
+      const Interval& step = ranges_[instr.args[2]];
+      const auto span = static_cast<double>(ranges_[value].high - ranges_[value].low + 1);
+      if (span < 1 << 24)
+        trips = std::max(span, 0.0) / std::max(static_cast<double>(step.low), 1.0);
+    }
+    if (ir::has(instr.op, traits)) count += instr.op == Op::call ? usual_call : 1;
+    count += trips * count_in(instr.body, traits) + count_in(instr.else_body, traits);
+  }
+  return count;
 }
 
 void Prover::prove_accesses(const LaunchValues& launch, std::vector<std::uint8_t>& proved) {
@@ -109,7 +128,21 @@ void Prover::run(const LaunchValues& launch, const Shape* visited_lanes) {
   launch_ = &launch;
   visited_lanes_ = visited_lanes;
   proved_.assign(program_.sites.size(), 0xff);  // Code that no lane reaches stays proved.
+  std::fill(ranges_.begin() + std::ssize(program_.instrs), ranges_.end(), Interval{1, 0});
   visit(program_.body);
+  // A function follows its callers, which have given its arguments their ranges.
+  for (const Value function : program_.functions() | std::views::reverse)
+    visit(program_[function].body);
+}
+
+/// A join's range only grows, so it covers every path to it.
+void Prover::pass_on(Value value, const Instr& instr) {
+  for (int k = 0; k < instr.passed_count(); ++k) {
+    const Value join = joins_.fed_by(value) + k;
+    if (!relevant_[join]) continue;
+    ranges_[join] =
+        ranges_[join].hull(refreshed(instr.args[instr.first_passed() + k], refresh_depth));
+  }
 }
 
 void Prover::visit(const ir::Block& block) {
@@ -124,14 +157,16 @@ void Prover::visit(const ir::Block& block) {
       visit_branch(value, instr);
     } else if (ir::is_loop(instr.op)) {
       visit_loop(value, instr);
-    } else if (instr.op == Op::set) {
-      // A variable's range only grows, so it also covers the lanes that skip this.
-      const Value variable = instr.args[0];
-      if (relevant_[variable])
-        ranges_[variable] = ranges_[variable].hull(refreshed(instr.args[1], refresh_depth));
-    } else if (relevant_[value]) {
-      const bool copies = instr.op == Op::variable || instr.op == Op::get;
-      ranges_[value] = copies ? ranges_[instr.args[0]] : compute(instr, assumed_.empty() ? 0 : 2);
+    } else if (instr.op == Op::yield || instr.op == Op::call) {
+      pass_on(value, instr);
+    } else if (relevant_[value] && (instr.op == Op::result || instr.op == Op::argument)) {
+      // Nothing is known of a loop's state, nor of what a function gives.
+      const Op owner = program_[instr.args[0]].op;
+      const Interval& known = ranges_[joins_.read_by(value)];
+      const bool is_known = (owner == Op::if_ || owner == Op::function) && !known.is_empty();
+      ranges_[value] = is_known ? known : Interval::of_type(instr.type);
+    } else if (relevant_[value] && instr.op != Op::function) {
+      ranges_[value] = compute(instr, assumed_.empty() ? 0 : 2);
     }
   }
   forget_since(mark);
@@ -166,10 +201,6 @@ void Prover::visit_loop(Value value, const Instr& instr) {
                          .hull(step.low < 0 ? Interval{end.low + 1, begin.high} : none);
     if (ranges_[value].is_empty()) return;
   }
-  program_.walk(instr.body, [&](Value, const Instr& inner) {
-    if (inner.op == Op::set)
-      ranges_[inner.args[0]] = Interval::of_type(program_[inner.args[0]].type);
-  });
   visit(instr.body);
 }
 
@@ -257,7 +288,7 @@ bool Prover::assume(Value condition, bool holds, int depth) {
       return ranges_[part].is(holds ? 1 : 0) || assume(part, holds, depth - 1);
     });
   }
-  if (instr.op < Op::eq || instr.op > Op::le || !is_integer(program_[instr.args[0]].type))
+  if (!ir::has(instr.op, ir::trait::compares) || !is_integer(program_[instr.args[0]].type))
     return true;
   Value left = instr.args[0];
   Value right = instr.args[1];

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "ir/joins.hpp"
 #include "passes/interval.hpp"
 
 namespace lanewise::detail::passes {
@@ -25,12 +26,21 @@ struct LaunchValues {
 class Prover {
  public:
   explicit Prover(ir::Program prepared);
+  Prover(const Prover&) = delete;
+  Prover& operator=(const Prover&) = delete;
+  ~Prover() = default;
+
+  const ir::Program& program() const { return program_; }
 
   /// Whether a proof can depend on the value of this parameter.
   bool depends_on(int parameter) const { return depends_on_[parameter]; }
 
   /// Fills `Facts::proved`.
   void prove_accesses(const LaunchValues& launch, std::vector<std::uint8_t>& proved);
+
+  /// About how many operations with these traits a lane does, by the loops' ranges in the latest
+  /// proof.
+  double estimate(ir::Traits traits) const { return count_in(program_.body, traits); }
 
   /// Whether every element of a parameter is stored, and none is read.
   bool overwrites(const LaunchValues& launch, int parameter);
@@ -41,6 +51,8 @@ class Prover {
   void visit(const ir::Block& block);
   void visit_branch(ir::Value value, const ir::Instr& instr);
   void visit_loop(ir::Value value, const ir::Instr& instr);
+  void pass_on(ir::Value value, const ir::Instr& instr);
+  double count_in(const ir::Block& block, ir::Traits traits) const;
   void check_access(const ir::Instr& instr);
   void check_overflow(const ir::Instr& instr);
   Interval source_range(const ir::Instr& instr) const;
@@ -52,6 +64,7 @@ class Prover {
   std::uint64_t stored_fields(const ir::Block& block, const ir::Instr& model) const;
 
   ir::Program program_;
+  ir::Joins joins_;
   std::vector<bool> relevant_;
   std::vector<bool> depends_on_;
   /// For each parameter that is never read, a store at the lane's own position, if it has one.

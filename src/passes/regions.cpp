@@ -10,7 +10,16 @@ using ir::Instr;
 using ir::Value;
 
 Regions::Regions(const ir::Program& program)
-    : program_(program), uses_(program.count_uses()), demands_(program.instrs.size()) {}
+    : program_(program),
+      uses_(program.count_uses()),
+      acting_(program.functions_with([](const Instr& instr) {
+        return ir::is_memory_write(instr.op) || instr.op == Op::check || instr.op == Op::print;
+      })),
+      demands_(program.instrs.size()) {}
+
+bool Regions::is_guarded(const Instr& instr) const {
+  return instr.op == Op::call ? !acting_[instr.args[0]] : ir::is_guarded(instr.op);
+}
 
 Block Regions::divide(const Block& block) {
   const int first_region = static_cast<int>(regions_.size());
@@ -25,7 +34,8 @@ Block Regions::divide(const Block& block) {
     regions_[k].guarded = regions_[k].needs_branch() ? k : regions_[regions_[k].parent].guarded;
   Block outside;
   for (const Value value : block) {
-    const int arm = regions_[demands_[value].region].guarded;
+    const Value leader = program_[value].op == Op::result ? program_[value].args[0] : value;
+    const int arm = regions_[demands_[leader].region].guarded;
     (arm == root ? outside : branches_[(arm - 1) / 2].arms[(arm - 1) % 2]).push_back(value);
   }
   return outside;
@@ -42,9 +52,9 @@ void Regions::find_stretches(const Block& block) {
   ++stretch_;
   for (const Value value : block) {
     demands_[value].stretch = stretch_;
-    if (program_.any_of(value, [](const Instr& instr) {
+    if (program_.any_of(value, [&](const Instr& instr) {
           return ir::is_memory_write(instr.op) || instr.op == Op::barrier ||
-                 instr.op == Op::declare;
+                 instr.op == Op::declare || (instr.op == Op::call && acting_[instr.args[0]]);
         })) {
       ++stretch_;
     }
@@ -75,7 +85,7 @@ void Regions::assign_run(Block run) {
   }
   int region = settled_region(run[0]);
   for (const Value value : run) region = common_ancestor(region, settled_region(value));
-  const int arms = is_lazy(program_[run[0]].op) ? add_arms(region, run) : 0;
+  const int arms = ir::has(program_[run[0]].op, ir::trait::lazy) ? add_arms(region, run) : 0;
   for (const Value value : run) {
     const Instr& instr = program_[value];
     demands_[value].region = region;
@@ -83,14 +93,14 @@ void Regions::assign_run(Block run) {
     for (int position = 0; position < std::ssize(instr.args); ++position) {
       Demand& demand = demands_[instr.args[position]];
       if (demand.stretch != demands_[value].stretch ||
-          program_[instr.args[position]].op == Op::constant)
+          program_[instr.args[position]].op == Op::constant || instr.op == Op::argument)
         continue;
       const int wanted = arms != 0 && position > 0 ? arms + arm_of(instr, position) : region;
       demand.region = demand.uses++ == 0 ? wanted : common_ancestor(demand.region, wanted);
     }
     if (instr.op == Op::select && instr.bits != 0) regions_[arms].is_rare = true;
     // Where every load is in range, none needs a branch.
-    if (!ir::is_guarded(instr.op) || (instr.op == Op::load && !program_.guard_loads)) continue;
+    if (!is_guarded(instr) || (instr.op == Op::load && !program_.guard_loads)) continue;
     for (int at = region; at != root && !regions_[at].has_load; at = regions_[at].parent)
       regions_[at].has_load = true;
   }
@@ -108,7 +118,9 @@ int Regions::add_arms(int parent, const Block& choices) {
 }
 
 int Regions::settled_region(Value value) const {
-  const bool movable = ir::is_pure(program_[value].op) || ir::is_guarded(program_[value].op);
+  const Instr& instr = program_[value];
+  const bool movable =
+      ir::is_pure(instr.op) || is_guarded(instr.op == Op::result ? program_[instr.args[0]] : instr);
   return movable && demands_[value].uses == uses_[value] ? demands_[value].region : root;
 }
 

@@ -7,10 +7,6 @@
 
 namespace lanewise::detail::passes {
 
-inline bool is_lazy(Op op) {
-  return op == Op::select || op == Op::logical_and || op == Op::logical_or;
-}
-
 /// The arm that an operand of a lazy operation is in: 0 if the condition holds, and else 1.
 inline int arm_of(const ir::Instr& choice, int position) {
   return position == 2 || choice.op == Op::logical_or ? 1 : 0;
@@ -28,6 +24,8 @@ class Regions {
 
   /// Analyses one block, without those nested in it, and gives what lies in no branch's arm.
   ir::Block divide(const ir::Block& block);
+  /// Whether it can fault, and happens only where its result is wanted: a call may be so too.
+  bool is_guarded(const ir::Instr& instr) const;
   /// The branch of which `value` is a choice, or null. The next `divide` may move it.
   const Branch* branch_of(ir::Value value) const;
 
@@ -61,6 +59,7 @@ class Regions {
 
   const ir::Program& program_;
   std::vector<int> uses_;
+  std::vector<bool> acting_;  // The functions that do more than load and compute.
   std::vector<Demand> demands_;
   std::vector<Region> regions_{1};
   std::vector<Branch> branches_;  // One for each pair of arms.

@@ -17,7 +17,10 @@ class ReturnRemover : public Rewriter {
     rewrite_block(in.body);
   }
 
-  void rewrite_block(const Block& block) override { rewrite_rest(block); }
+  void rewrite_block(const Block& block) override {
+    const auto returns = [](const Instr& instr) { return instr.op == Op::return_; };
+    in.any_of(block, returns) ? rewrite_rest(block) : Rewriter::rewrite_block(block);
+  }
 
   void rewrite_rest(std::span<const Value> block) {
     for (std::size_t k = 0; k < block.size(); ++k) {
@@ -28,6 +31,7 @@ class ReturnRemover : public Rewriter {
         if (loops_ > 0) out.apply(Op::break_, {});
         return;
       }
+      if (instr.op == Op::function) continue;
       if (loops_ == 0 && is_early_exit(instr)) {
         // The rest becomes the other branch, where the proofs can see the condition.
         out.if_(arg(instr, 0), [&] { rewrite_block(instr.body); }, rest);
@@ -75,15 +79,21 @@ class ReturnRemover : public Rewriter {
   bool is_collective(std::span<const Value> block) const {
     return std::ranges::any_of(block, [&](Value value) {
       return in.any_of(value, [&](const Instr& instr) {
-        return in.joins_group(instr) || ir::is_subgroup(instr.op);
+        return instr.op == Op::call ? gathers_[instr.args[0]] : gathers(instr);
       });
     });
   }
-
-  bool is_early_exit(const Instr& instr) const {
-    return instr.op == Op::if_ && instr.else_body.empty() && in.ends_in_jump(instr.body);
+  bool gathers(const Instr& instr) const {
+    return in.joins_group(instr) || ir::is_subgroup(instr.op);
   }
 
+  bool is_early_exit(const Instr& instr) const {
+    return instr.op == Op::if_ && instr.else_body.empty() && !instr.body.empty() &&
+           in[instr.body.back()].op == Op::return_;
+  }
+
+  const std::vector<bool> gathers_ =
+      in.functions_with([&](const Instr& each) { return gathers(each); });
   Value done_ = ir::no_value;
   int loops_ = 0;
   int depth_ = 0;  // Of the blocks that this pass has opened.
@@ -92,7 +102,7 @@ class ReturnRemover : public Rewriter {
 }  // namespace
 
 Program remove_returns(const Program& program) {
-  return program.contains(Op::return_) ? ReturnRemover(program).run() : program;
+  return program.contains(Op::return_) ? ReturnRemover(program).run() : promote_variables(program);
 }
 
 }  // namespace lanewise::detail::passes

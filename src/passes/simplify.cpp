@@ -1,53 +1,135 @@
+// Gives equal values one name, and decides what their operands or their ranges decide.
 #include <algorithm>
-#include <array>
-#include <map>
 #include <optional>
 
-#include "ir/evaluate.hpp"
+#include "ir/joins.hpp"
+#include "passes/algebra.hpp"
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::passes {
 namespace {
 
-bool commutes(Op op) {
-  return op == Op::add || op == Op::mul || op == Op::bit_and || op == Op::bit_or ||
-         op == Op::bit_xor || op == Op::eq || op == Op::ne;
-}
-
 class Simplifier : public Rewriter {
  public:
-  Simplifier(const Program& source, bool lift_constants)
+  /// `facts` are there once accesses have been lowered.
+  Simplifier(const Program& source, const Facts* facts)
       : Rewriter(source),
-        lift_constants_(lift_constants),
+        is_lowered_(facts != nullptr),
+        joins_(source),
+        algebra_(out, facts),
+        writers_(
+            source.functions_with([](const Instr& each) { return ir::is_memory_write(each.op); })),
         writes_(source.arrays.size() + 1),
         writes_overlapping_(std::ranges::any_of(source.arrays, [](const ir::Array& array) {
           return array.is_writable() && !array.restricted;
         })) {}
 
  private:
-  using Key = std::vector<Bits>;
-
-  Value rewrite(Value value, const Instr& instr) override {
-    if (instr.op == Op::if_) {
-      if (const std::optional<Bits> taken = constant_of(arg(instr, 0))) {
-        Rewriter::rewrite_block(*taken != 0 ? instr.body : instr.else_body);
-        return ir::no_value;
-      }
-    }
-    if (instr.op == Op::check && constant_of(arg(instr, 0)) == Bits{1}) return ir::no_value;
-    if (ir::is_pure(instr.op) || instr.op == Op::load || instr.op == Op::read ||
-        instr.op == Op::check)
-      return make(translated(instr));
-    if (ir::is_loop(instr.op))
-      in.walk(value, [&](Value, const Instr& inner) { note_writes(inner); });
-    note_writes(instr);
-    return copy(value, instr);
+  /// Functions come first, so that they share no values with their callers.
+  void rewrite_body() override {
+    for (const Value function : in.functions()) function_for(function);
+    rewrite_block(in.body);
   }
 
   void rewrite_block(const Block& block) override {
-    const std::size_t mark = scope_.size();
+    const std::size_t mark = algebra_.mark();
     Rewriter::rewrite_block(block);
-    for (; scope_.size() > mark; scope_.pop_back()) known_.erase(scope_.back());
+    algebra_.forget_since(mark);
+  }
+
+  Value rewrite(Value value, const Instr& instr) override {
+    if (ir::is_pure(instr.op)) return algebra_.make(translated(instr));
+    switch (instr.op) {
+      case Op::if_: return rewrite_branch(value, instr);
+      case Op::argument:
+      case Op::result: return rewrite_reader(value, instr);
+      case Op::check:
+        return algebra_.is(arg(instr, 0), 1) ? ir::no_value : algebra_.make(translated(instr));
+      case Op::fault: return rewrite_fault(instr);
+      case Op::read:
+        if (algebra_.is(arg(instr, 1), 0)) return algebra_.constant(instr.type, 0);
+        [[fallthrough]];
+      case Op::load: return algebra_.make(translated(instr), version_of(instr.array));
+      case Op::for_:
+        if (is_empty(instr)) return replace_results(value, passed_by(instr));
+        break;
+      default: break;
+    }
+    if (ir::has(instr.op, ir::trait::switched) && algebra_.is(arg(instr, 1), 0))
+      return algebra_.constant(instr.type, 0);
+    if (ir::is_loop(instr.op))
+      in.walk(value, [&](Value, const Instr& inner) { note_writes(inner); });
+    note_writes(instr);
+    if (instr.op == Op::write && !in.is_tuned && algebra_.is(arg(instr, 1), 1)) {
+      algebra_.equate({Op::read,
+                       arg(instr, 2).type(),
+                       {arg(instr, 0), arg(instr, 1)},
+                       instr.array,
+                       instr.field},
+                      version_of(instr.array), arg(instr, 2));
+    }
+    return copy(value, instr);
+  }
+
+  bool is_empty(const Instr& loop) {
+    return algebra_.is(arg(loop, 2), 1) &&
+           (arg(loop, 0).value == arg(loop, 1).value ||
+            algebra_.range(arg(loop, 0)).low >= algebra_.range(arg(loop, 1)).high);
+  }
+
+  /// Only a lane's first fault is reported, so a later one on the same condition adds nothing.
+  Value rewrite_fault(const Instr& instr) {
+    const Instr key{.op = Op::fault, .args = {arg(instr, 0)}};
+    if (algebra_.is(arg(instr, 0), 0) || algebra_.find(key, 0)) return ir::no_value;
+    const Value made = out.emit(translated(instr));
+    algebra_.equate(key, 0, made);
+    return made;
+  }
+
+  Value rewrite_branch(Value value, const Instr& instr) {
+    const Expr condition = arg(instr, 0);
+    if (algebra_.is(condition, 0)) return replace_results(value, splice(instr.else_body));
+    if (algebra_.is(condition, 1)) return replace_results(value, splice(instr.body));
+    if (!is_lowered_ || in.is_tuned || instr.is_rare() || instr.field > 4 ||
+        !is_trifling(instr.body) || !is_trifling(instr.else_body))
+      return copy(value, instr);
+    Block results = splice(instr.body);
+    const Block otherwise = splice(instr.else_body);
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      results[k] = algebra_.make({.op = Op::select,
+                                  .type = out.at(results[k]).type(),
+                                  .args = {condition, results[k], otherwise[k]}});
+    }
+    return replace_results(value, std::move(results));
+  }
+
+  /// Whether computing it in every lane costs less than a branch.
+  bool is_trifling(const Block& arm) const {
+    constexpr int longest = 3;
+    return std::ranges::all_of(arm,
+                               [&](Value value) {
+                                 const Op op = in[value].op;
+                                 return op == Op::yield ||
+                                        (ir::is_pure(op) && !ir::is_math(op) && op != Op::sqrt &&
+                                         !ir::has(op, ir::trait::divides));
+                               }) &&
+           in.count_operations(arm) <= longest;
+  }
+
+  /// A join that is only ever given one value, or itself, is that value.
+  Value rewrite_reader(Value value, const Instr& instr) {
+    const ir::Join& join = joins_[joins_.read_by(value)];
+    const Op owner = in[join.owner].op;
+    if (owner == Op::function || join.sources.empty()) return copy(value, instr);
+    const Value first = join.sources.front();
+    const bool is_constant = in[first].op == Op::constant;
+    const bool is_single = std::ranges::all_of(join.sources, [&](Value source) {
+      return source == first || source == join.argument ||
+             (is_constant && in.is_constant(source, in[first].bits));
+    });
+    if (is_single && is_constant) return algebra_.constant(instr.type, in[first].bits);
+    // A program that a pass has made is numbered in the order of its text.
+    return is_single && first < join.owner ? new_value[first] : copy(value, instr);
   }
 
   Bits& writes_to(int array) {
@@ -63,127 +145,25 @@ class Simplifier : public Rewriter {
 
   void note_writes(const Instr& instr) {
     if (ir::is_memory_write(instr.op)) ++writes_to(instr.array);
-    if (instr.op == Op::barrier || instr.op == Op::declare) ++fences_;
+    if (instr.op == Op::barrier || instr.op == Op::declare ||
+        (instr.op == Op::call && writers_[instr.args[0]]))
+      ++fences_;
   }
 
-  const Instr& made(Value value) { return out.program()[value]; }
-
-  std::optional<Bits> constant_of(Value value) {
-    return made(value).op == Op::constant ? std::optional(made(value).bits) : std::nullopt;
-  }
-
-  Value make(Instr instr) {
-    if (ir::is_arithmetic(instr.op)) {
-      if (commutes(instr.op) && constant_of(instr.args[0])) std::swap(instr.args[0], instr.args[1]);
-      const Value simpler = reduce(instr);
-      if (simpler != ir::no_value) return simpler;
-    }
-    Key key = {
-        static_cast<Bits>(instr.op) << 8 | static_cast<Bits>(instr.type), instr.bits,
-        static_cast<Bits>(instr.array) << 32 | static_cast<Bits>(instr.field) << 8 | instr.axis};
-    key.insert(key.end(), instr.args.begin(), instr.args.end());
-    if (ir::is_access(instr.op)) key.push_back(version_of(instr.array));
-    const auto [entry, is_new] = known_.try_emplace(std::move(key));
-    if (is_new) {
-      entry->second = out.emit(std::move(instr));
-      scope_.push_back(entry);
-    }
-    return entry->second;
-  }
-  Value make(Op op, Value a, Value b) {
-    return make({.op = op, .type = made(a).type, .args = {a, b}});
-  }
-  Value make_constant(DType type, Bits bits) {
-    return make({.op = Op::constant, .type = type, .bits = wrap(bits, type)});
-  }
-
-  /// A simpler value than `instr`, if there is one.
-  Value reduce(const Instr& instr) {
-    const Value first = instr.args[0];
-    std::array<Bits, 3> constants{};
-    std::size_t known = 0;
-    for (; known < instr.args.size() && constant_of(instr.args[known]); ++known)
-      constants[known] = made(instr.args[known]).bits;
-    if (known == instr.args.size()) {
-      return make_constant(instr.type, ir::evaluate(instr.op, made(first).type, instr.type,
-                                                    constants[0], constants[1], constants[2]));
-    }
-    if (instr.op == Op::select) {
-      if (known > 0) return instr.args[constants[0] != 0 ? 1 : 2];
-      return instr.args[1] == instr.args[2] ? instr.args[1] : ir::no_value;
-    }
-    if (is_float(made(first).type)) return ir::no_value;
-    if (instr.op == Op::bit_not && made(first).op == Op::bit_not) return made(first).args[0];
-    if (instr.op == Op::cast && made(first).op == Op::cast && is_integer(instr.type)) {
-      // Converting there and back loses nothing unless the middle type is narrower.
-      const Value source = made(first).args[0];
-      if (made(source).type == instr.type && is_integer(made(first).type) &&
-          size_of(made(first).type) >= size_of(instr.type))
-        return source;
-    }
-    if (instr.args.size() == 2 && constant_of(instr.args[1])) {
-      const Value simpler = apply_identity(instr.op, first, instr.args[1]);
-      if (simpler != ir::no_value) return simpler;
-    }
-    return lift_constants_ && is_integer(instr.type) ? lift_constant(instr) : ir::no_value;
-  }
-
-  Value apply_identity(Op op, Value x, Value constant) {
-    const Bits bits = made(constant).bits;
-    const bool all_ones = bits == wrap(~Bits{0}, made(x).type);
-    switch (op) {
-      case Op::add:
-      case Op::bit_xor:
-      case Op::shl:
-      case Op::shr: return bits == 0 ? x : ir::no_value;
-      case Op::sub: return make(Op::add, x, make_constant(made(x).type, -bits));
-      case Op::mul: return bits == 1 ? x : bits == 0 ? constant : ir::no_value;
-      case Op::div: return bits == 1 ? x : ir::no_value;
-      case Op::bit_and: return all_ones ? x : bits == 0 ? constant : ir::no_value;
-      case Op::bit_or: return bits == 0 ? x : all_ones ? constant : ir::no_value;
-      default: return ir::no_value;
-    }
-  }
-
-  /// The two terms of `value`, if it is `x + constant`.
-  std::optional<std::pair<Value, Value>> split_sum(Value value) {
-    if (made(value).op != Op::add || !constant_of(made(value).args[1])) return std::nullopt;
-    return std::pair(made(value).args[0], made(value).args[1]);
-  }
-
-  Value lift_constant(const Instr& instr) {
-    const auto left = split_sum(instr.args[0]);
-    if (instr.op == Op::index_cast && left) {
-      // The sum is in range, so taking a small positive term off it cannot wrap.
-      const Bits term = made(left->second).bits;
-      if (term >= 1U << 20) return ir::no_value;
-      const Value base = make({.op = Op::index_cast, .type = instr.type, .args = {left->first}});
-      return make(Op::add, base, make_constant(instr.type, term));
-    }
-    if (instr.op != Op::add && instr.op != Op::sub && instr.op != Op::mul) return ir::no_value;
-    const Value other = instr.args[1];
-    if (left && constant_of(other)) {
-      const Value base = instr.op == Op::mul ? make(Op::mul, left->first, other) : left->first;
-      return make(Op::add, base, make(instr.op, left->second, other));
-    }
-    if (instr.op == Op::mul) return ir::no_value;
-    if (left) return make(Op::add, make(instr.op, left->first, other), left->second);
-    if (const auto right = split_sum(other))
-      return make(instr.op, make(instr.op, instr.args[0], right->first), right->second);
-    return ir::no_value;
-  }
-
-  bool lift_constants_;
-  std::map<Key, Value> known_;
-  std::vector<std::map<Key, Value>::iterator> scope_;
-  std::vector<Bits> writes_;  // So far. The last serves all arrays that may overlap.
-  bool writes_overlapping_;   // Whether one of those is writable.
-  Bits fences_ = 0;           // After each, any writable array may have changed.
+  bool is_lowered_;
+  ir::Joins joins_;
+  Algebra algebra_;
+  std::vector<bool> writers_;  // The functions that write to memory.
+  std::vector<Bits> writes_;   // So far. The last serves all arrays that may overlap.
+  bool writes_overlapping_;    // Whether one of those is writable.
+  Bits fences_ = 0;            // After each, any writable array may have changed.
 };
 
 }  // namespace
 
-Program simplify(const Program& program) { return Simplifier(program, false).run(); }
-Program simplify_offsets(const Program& program) { return Simplifier(program, true).run(); }
+Program simplify(const Program& program) { return Simplifier(program, nullptr).run(); }
+Program simplify_offsets(const Program& program, const Context& context) {
+  return Simplifier(program, &context.facts).run();
+}
 
 }  // namespace lanewise::detail::passes

@@ -16,6 +16,14 @@ enum class Placement : std::uint8_t {
   hardware,
 };
 
+/// Which floats the hardware adds atomically. Each includes those before it.
+enum class FloatAtomics : std::uint8_t {
+  none,
+  single,  // float32, in an array of the launch's that gets no other kind of atomic.
+  all,
+  vectors,  // Two or four aligned float32 in global memory, at once.
+};
+
 /// A fully lowered program holds only:
 ///  - `constant`, `uniform`, `subgroup_size`, and the position operations of its `Placement`;
 ///  - arithmetic without `floor_div`, `floor_mod`, `logical_and`, `logical_or` and float `min` or
@@ -23,14 +31,15 @@ enum class Placement : std::uint8_t {
 ///    float cast to an integer is NaN or out of range. Integers must wrap, and no product may be
 ///    fused. `popcount`, `countl_zero`, `countr_zero`, `reverse_bits` and `mul_high` see only 32
 ///    and 64 bits, and the zero counts give the width for 0;
-///  - 16-bit floats only as storage: constants, variables, selects, memory and `bit_cast`. Also
+///  - 16-bit floats only as storage: constants, results, selects, memory and `bit_cast`. Also
 ///    casts between float16 and float32 if `float16_casts`, and its `add`, `sub` and `mul` if
 ///    `float16_arithmetic`;
 ///  - `fast_sqrt`, `fast_rsqrt`, `fast_div`, and the other four if `fast_transcendentals`;
-///  - variables, `if_`, `for_` with step 1, `loop`, `break_`, `continue_` and `barrier`;
+///  - `if_`, `for_` with step 1, `loop`, what passes values to and from them, and `barrier`;
+///  - functions if `has_calls`. They touch only global arrays, and hold no barrier and no shuffle;
 ///  - `read`, `write` and `update`, and the vector forms if `vector_bytes`. An offset is an int32
 ///    or an int64, counted in whole elements. Shared and local arrays exist for the whole kernel;
-///  - integer atomics of every kind, and `add` on floats if `float_atomic_add`. Other float
+///  - integer atomics of every kind, and `add` on the floats that `FloatAtomics` names. Other float
 ///    atomics are loops of `load` and `compare_exchange` on the float field;
 ///  - `shuffle` and `ballot`, which all active lanes of a subgroup reach together.
 /// Faults and prints are ordinary writes to the hidden arrays.
@@ -55,8 +64,9 @@ struct Target {
   bool fast_transcendentals = false;
   /// Whether the driver may take subnormal floats for zero.
   bool flushes_subnormals = false;
-  /// The hardware's float32 add may flush subnormals: lowering keeps tiny values away from it.
-  bool float_atomic_add = false;
+  FloatAtomics float_atomics = FloatAtomics::none;
+  /// Whether its float32 add in global memory takes subnormals for zero, though nothing else does.
+  bool atomics_flush = false;
   /// Whether code depends on which arrays share an allocation; see `ir::Array::allocation`.
   bool binds_allocations = false;
   /// Whether the driver may end a long loop early. Code with a loop then reports that as a fault.
@@ -66,6 +76,13 @@ struct Target {
   bool wide_shuffles = false;
   /// Whether a group may wait in a loop for one that has started, which is sure to keep running.
   bool groups_progress = false;
+  /// Whether its compiler leaves a call as it is.
+  bool has_calls = false;
+  /// The operations, over all lanes and launches, after which a kernel gets a hot variant.
+  double hot_operations = 2e10;
+  /// For tests: passes make the changes that they can, whether or not those pay, and every launch
+  /// waits for its hot variant.
+  bool is_eager = false;
 
   /// The lanes in a subgroup if code can rely on it, and else 1.
   int known_subgroup_size() const {

@@ -17,13 +17,9 @@ class LoopReview {
  public:
   LoopReview(const ir::Program& program, const Instr& loop) : program_(program) {
     program.walk(loop.body, [&](Value, const Instr& instr) {
-      if (instr.op == Op::set) {
-        const Instr& content = program[instr.args[1]];
-        if (content.op != Op::get || content.args[0] != instr.args[0])
-          changing_.insert(instr.args[0]);
-      }
       if (ir::is_memory_write(instr.op) || instr.op == Op::declare) written_.insert(instr.array);
       sees_others_ = sees_others_ || instr.op == Op::barrier || instr.op == Op::atomic;
+      calls_ = calls_ || instr.op == Op::call;
     });
     program.walk(loop.body, [&](Value value, const Instr& instr) {
       if (may_change(instr)) changing_.insert(value);
@@ -36,7 +32,9 @@ class LoopReview {
  private:
   /// Whether it may differ from one iteration to the next.
   bool may_change(const Instr& instr) const {
-    if (instr.op == Op::for_ || instr.op == Op::atomic) return true;
+    if (instr.op == Op::for_ || instr.op == Op::atomic || instr.op == Op::argument ||
+        instr.op == Op::result)
+      return true;
     if (instr.op == Op::load && is_rewritten(instr.array)) return true;
     return !is_decided_by_types(instr) &&
            std::ranges::any_of(instr.args, [&](Value arg) { return changing_.contains(arg); });
@@ -44,7 +42,7 @@ class LoopReview {
 
   bool is_rewritten(int array) const {
     const ir::Array& source = program_.arrays[array];
-    return written_.contains(array) || (sees_others_ && source.role != Role::local) ||
+    return calls_ || written_.contains(array) || (sees_others_ && source.role != Role::local) ||
            std::ranges::any_of(written_, [&](int other) {
              return program_.arrays[other].role == Role::inout &&
                     (source.role == Role::in || source.role == Role::inout);
@@ -87,6 +85,7 @@ class LoopReview {
   std::set<Value> changing_;
   std::set<int> written_;
   bool sees_others_ = false;  // Whether other lanes' writes become visible.
+  bool calls_ = false;
   bool repeats_ = false;
   bool skips_ = false;  // Whether a `continue` so far depends on the iteration.
   bool may_end_ = false;

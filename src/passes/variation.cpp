@@ -11,101 +11,110 @@ using enum Variation;
 
 class Analysis {
  public:
-  Analysis(const ir::Program& program, Neighbours neighbours)
+  Analysis(const ir::Program& program, Neighbours neighbours, const ir::Widening& widening)
       : program_(program),
+        joins_(program),
         neighbours_(neighbours),
-        result_{std::vector(program.instrs.size(), uniform),
-                std::vector<bool>(program.instrs.size()), std::vector<bool>(program.instrs.size())},
-        declared_at_(program.instrs.size(), -1) {}
+        widening_(widening),
+        result_{std::vector(joins_.size(), uniform), std::vector<bool>(program.instrs.size()),
+                std::vector<bool>(program.instrs.size())},
+        is_fed_(joins_.size()) {}
 
   Variations run() {
     for (int round = 0; round == 0 || changed_; ++round) {
       if (round >= 2) spread();
       changed_ = false;
-      visit(program_.body, 0, {});
+      visit(program_.body, 0, 0);
     }
     return std::move(result_);
   }
 
  private:
-  struct Loop {
-    Value statement = ir::no_value;
-    int level = 0;  // Of its body.
-  };
-
-  /// `level` counts the splits around the block.
-  void visit(const ir::Block& block, int level, Loop loop) {
+  /// `level` counts the splits around the block, and `loop_level` those around its loop's body.
+  void visit(const ir::Block& block, int level, int loop_level) {
     for (const Value value : block) {
       const Instr& instr = program_[value];
       result_.divergent[value] = level > 0;
-      if (instr.op == Op::variable) {
-        if (declared_at_[value] < 0) result_.of[value] = of(instr, 0);
-        declared_at_[value] = level;
-        hold(value, of(instr, 0));
-      } else if (instr.op == Op::set) {
-        // Lanes that skip an assignment keep the old value.
-        hold(instr.args[0], level == declared_at_[instr.args[0]] ? of(instr, 1) : varying);
-      } else if (instr.op == Op::break_ || instr.op == Op::continue_) {
-        changed_ = changed_ || (level != loop.level && !result_.splits[loop.statement]);
-        if (level != loop.level) result_.splits[loop.statement] = true;
-      } else {
-        result_.of[value] = infer(instr);
+      result_.of[value] = infer(value, instr);
+      if (ir::is_jump(instr.op) && level != loop_level) {
+        split(joins_.target_of(value));
+        // Lanes that skip the rest of an iteration come to the next with other values.
+        for (int k = 0; instr.op == Op::continue_ && k < instr.passed_count(); ++k)
+          hold(joins_.fed_by(value) + k, varying);
       }
-      if (instr.op != Op::if_ && !ir::is_loop(instr.op)) continue;
-      if (!all_uniform(instr)) result_.splits[value] = true;
+      for (int k = 0; k < instr.passed_count(); ++k)
+        hold(joins_.fed_by(value) + k, of(instr, instr.first_passed() + k));
+      if (!ir::has(instr.op, ir::trait::nests)) continue;
+      if (instr.op == Op::function || !all_uniform(instr)) split(value);
       const int inner = level + (result_.splits[value] ? 1 : 0);
-      visit(instr.body, inner, instr.op == Op::if_ ? loop : Loop{value, inner});
-      visit(instr.else_body, inner, loop);
+      visit(instr.body, inner, ir::is_loop(instr.op) ? inner : loop_level);
+      visit(instr.else_body, inner, loop_level);
     }
   }
 
-  void hold(Value value, Variation content) {
-    if (result_.of[value] == content || result_.of[value] == varying) return;
-    result_.of[value] = varying;
-    pending_.push_back(value);
+  /// Lanes leave it by different paths, so its results vary. The lanes that are still in a loop may
+  /// agree on a part of its state that nothing reads afterwards.
+  void split(Value owner) {
+    if (result_.splits[owner]) return;
+    result_.splits[owner] = true;
+    const Instr& instr = program_[owner];
+    changed_ = changed_ || ir::is_loop(instr.op);
+    const int count = instr.result_count() + (instr.op == Op::function ? instr.axis : 0);
+    for (Value join = joins_.first_of(owner); join < joins_.first_of(owner) + count; ++join) {
+      if (!ir::is_loop(instr.op) || joins_[join].result != ir::no_value) hold(join, varying);
+    }
+  }
+
+  void hold(Value node, Variation content) {
+    if (joins_.is_join(node) && !is_fed_[node]) {
+      is_fed_[node] = true;
+      result_.of[node] = content;
+    }
+    if (result_.of[node] == content || result_.of[node] == varying) return;
+    result_.of[node] = varying;
+    pending_.push_back(node);
     changed_ = true;
   }
 
-  /// Follows the variables that have become varying to all that depend on them. A round carries
-  /// that only one link back along a chain of variables in a loop.
+  /// Follows the joins that have become varying to all that depend on them. A round carries that
+  /// only one link back along a chain in a loop's state.
   void spread() {
     if (users_.empty()) {
-      users_.resize(program_.instrs.size());
-      program_.walk(program_.body, [&](Value value, const Instr& instr) {
-        for (const Value operand : instr.args) users_[operand].push_back(value);
-      });
+      users_.resize(joins_.size());
+      const auto link = [&](Value node) {
+        for (const Value input : joins_.inputs(node)) users_[input].push_back(node);
+      };
+      program_.walk(program_.body, [&](Value value, const Instr&) { link(value); });
+      for (auto join = static_cast<Value>(program_.instrs.size()); join < joins_.size(); ++join)
+        link(join);
     }
     while (!pending_.empty()) {
       const Value source = pending_.back();
       pending_.pop_back();
       for (const Value user : users_[source]) {
-        const Instr& instr = program_[user];
-        if (instr.op == Op::set) {
-          hold(instr.args[0], varying);
-        } else if (instr.op == Op::variable || infer(instr) == varying) {
-          hold(user, varying);
-        }
+        if (joins_.is_join(user) || infer(user, program_[user]) == varying) hold(user, varying);
       }
     }
   }
 
   Variation of(const Instr& instr, int position) const { return result_.of[instr.args[position]]; }
   bool all_uniform(const Instr& instr) const {
-    return std::ranges::all_of(instr.args,
-                               [&](Value operand) { return result_.is_uniform(operand); });
+    return std::all_of(instr.args.begin(), instr.args.begin() + instr.first_passed(),
+                       [&](Value operand) { return result_.is_uniform(operand); });
   }
 
   Variation position(int axis) const {
     const Shape& group = program_.group;
     const int last = program_.rank - 1;
     if (group.rank() != 0 && group[axis] == 1) return uniform;
-    if (neighbours_ == Neighbours::row) return axis == last ? consecutive : uniform;
+    if (neighbours_ == Neighbours::row)
+      return widening_.lanes[axis] == 1 ? uniform : axis == last ? consecutive : varying;
     // On every device, a subgroup stays within a row of such a group.
     const bool in_one_row = group.rank() == 0 || group[last] % 64 == 0;
     return neighbours_ == Neighbours::subgroup && axis != last && in_one_row ? uniform : varying;
   }
 
-  Variation infer(const Instr& instr) const {
+  Variation infer(Value value, const Instr& instr) const {
     const Variation within_subgroup = neighbours_ == Neighbours::group ? varying : uniform;
     switch (instr.op) {
       case Op::index:
@@ -124,7 +133,8 @@ class Analysis {
         return program_.is_constant(instr.args[1], 0) ? within_subgroup : varying;
       case Op::group_scan:
         return static_cast<GroupPart>(instr.axis) == GroupPart::total ? uniform : varying;
-      case Op::get: return of(instr, 0);
+      case Op::argument:
+      case Op::result: return result_.of[joins_.read_by(value)];
       case Op::for_: return of(instr, 2) == uniform ? of(instr, 0) : varying;
       default: break;
     }
@@ -155,9 +165,11 @@ class Analysis {
   }
 
   const ir::Program& program_;
+  ir::Joins joins_;
   Neighbours neighbours_;
+  const ir::Widening& widening_;
   Variations result_;
-  std::vector<int> declared_at_;
+  std::vector<bool> is_fed_;  // Whether a join has had its first source.
   std::vector<std::vector<Value>> users_;
   std::vector<Value> pending_;  // They have become varying, and their users may not have.
   bool changed_ = false;
@@ -166,7 +178,31 @@ class Analysis {
 }  // namespace
 
 Variations analyse_variation(const ir::Program& program, Neighbours neighbours) {
-  return Analysis(program, neighbours).run();
+  ir::Widening row;
+  row.lanes[std::max(program.rank, 1) - 1] = 2;
+  return Analysis(program, neighbours, row).run();
+}
+
+Variations analyse_variation(const ir::Program& program, const ir::Widening& widening) {
+  return Analysis(program, Neighbours::row, widening).run();
+}
+
+std::vector<bool> find_nearly_consecutive(const ir::Program& program, const Variations& along_row) {
+  std::vector<bool> is_close(program.instrs.size());
+  const auto is_near = [&](Value operand) {
+    return along_row.is_uniform(operand) || is_close[operand];
+  };
+  program.walk(program.body, [&](Value value, const Instr& instr) {
+    const bool stretches = instr.op == Op::mul || instr.op == Op::shl;
+    const bool keeps =
+        ir::is_arithmetic(instr.op) && !stretches && std::ranges::all_of(instr.args, is_near);
+    // A remainder takes a multiple of its divisor away.
+    const bool wraps =
+        instr.op == Op::sub && program[instr.args[1]].op == Op::mul && is_close[instr.args[0]];
+    is_close[value] =
+        along_row.of[value] == consecutive || ((keeps || wraps) && !along_row.is_uniform(value));
+  });
+  return is_close;
 }
 
 }  // namespace lanewise::detail::passes

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/program.hpp"
+#include "ir/joins.hpp"
 
 namespace lanewise::detail::passes {
 
@@ -23,7 +23,7 @@ enum class Variation : std::uint8_t {
 };
 
 struct Variations {
-  /// For each value. A `variable` has the variation of everything that it ever holds.
+  /// For each value, and each of the program's `Joins`. Those of a function are varying.
   std::vector<Variation> of;
   /// For each instruction: whether some neighbours can reach it while others do not.
   std::vector<bool> divergent;
@@ -33,8 +33,14 @@ struct Variations {
   bool is_uniform(ir::Value value) const { return of[value] == Variation::uniform; }
 };
 
-/// The program must have no `return_`. It may be at any later stage of lowering before
-/// `fold_grid`. A read at a uniform position is uniform, as it is in any program without races.
+/// The program may be at any stage of lowering before `fold_grid`. A read at a uniform position is
+/// uniform, as it is in any program without races.
 Variations analyse_variation(const ir::Program& program, Neighbours neighbours);
+/// The same among the lanes that `widening` gives to one thread.
+Variations analyse_variation(const ir::Program& program, const ir::Widening& widening);
+
+/// For each value: whether it is consecutive along a row but for a few lanes, as a clamped or a
+/// wrapped index is. That is a guess, for estimates.
+std::vector<bool> find_nearly_consecutive(const ir::Program& program, const Variations& along_row);
 
 }  // namespace lanewise::detail::passes

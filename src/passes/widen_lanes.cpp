@@ -1,36 +1,39 @@
-// A thread that has several lanes keeps more loads in flight. Where rows are aligned its lanes are
-// adjacent, so that `merge_accesses` can make 16-byte accesses. Elsewhere they are a run of
-// threads apart, so that neighbouring threads still touch neighbouring elements.
+// Chooses how many lanes a GPU thread takes on each axis. There are two reasons for several:
+//
+// - A thread that does little needs more loads in flight. Where rows are aligned its lanes are
+//   adjacent, so that `merge_accesses` can make 16-byte accesses.
+// - Lanes may load the same elements, as those of a convolution or a matrix product do. Then each
+//   axis is doubled in turn, for as long as `thread_cost` finds a clear gain.
 #include <algorithm>
 
 #include "passes/alignment.hpp"
-#include "passes/passes.hpp"
-#include "passes/variation.hpp"
+#include "passes/thread_cost.hpp"
+#include "passes/widening.hpp"
 
 namespace lanewise::detail::passes {
 namespace {
 
-struct Schedule {
-  ir::Widening widening;
-  bool adjacent = true;
-  /// A run is `run_threads` and not the group's row, so that a thread's addresses differ by
-  /// constants, which need no registers.
-  bool fixed_runs = false;
-};
+constexpr int most_lanes = 32;
+constexpr std::size_t most_copies = 12000;  // Of instructions, over all of a thread's lanes.
+constexpr double clear_gain = 0.92;
 
-bool can_widen(const Program& program) {
-  return program.group.rank() == 0 && !program.any_of(program.body, [&](const Instr& instr) {
-    // A loop gives a thread enough work already, and fewer threads would leave the device idle.
-    return ir::is_loop(instr.op) || ir::is_subgroup(instr.op) || instr.op == Op::print ||
-           (instr.op >= Op::group_count && instr.op <= Op::group_size) ||
-           (instr.op >= Op::local_index && instr.op <= Op::subgroup_active) ||
-           (ir::is_access(instr.op) && !program.arrays[instr.array].is_global());
-  });
+bool has_loop(const Program& program) {
+  return program.contains(Op::for_) || program.contains(Op::loop);
 }
 
-bool streams(const Instr& instr, const Variations& variations) {
-  return (instr.op == Op::read || instr.op == Op::write) &&
-         variations.of[instr.args[0]] == Variation::consecutive;
+bool can_widen(const Program& program) {
+  if (program.group.rank() != 0 || !program.functions().empty()) return false;
+  const std::vector<int> uses = program.count_uses();
+  const bool repeats = has_loop(program);
+  bool can = !(repeats && program.is_tuned);
+  program.walk(program.body, [&](Value value, const Instr& instr) {
+    // A lane that waits for another in a loop must not share a thread with it.
+    const bool may_wait = repeats && instr.op == Op::update && uses[value] != 0;
+    if (may_wait || ir::sees_grouping(instr.op) || instr.op == Op::print ||
+        (ir::is_access(instr.op) && !program.arrays[instr.array].is_global()))
+      can = false;
+  });
+  return can;
 }
 
 /// Counts each instruction once, and again for each branch around it on which lanes may differ:
@@ -46,172 +49,133 @@ std::size_t count_copies(const Program& program, const Variations& variations, c
   return count;
 }
 
-Schedule choose_schedule(const Program& program, const Variations& variations,
-                         const Context& context) {
-  std::vector<const Instr*> accesses;
-  int largest = 0;
-  program.walk(program.body, [&](Value, const Instr& instr) {
-    if (!streams(instr, variations)) return;
-    accesses.push_back(&instr);
-    largest = std::max(largest, program.arrays[instr.array].element.size);
-  });
-  constexpr std::size_t most_instructions = 4000;
-  constexpr std::size_t most_copies = 3 * most_instructions;
-  const std::size_t copies = count_copies(program, variations, program.body, 1);
-  int width = 1;
-  while (largest != 0 && 2 * width * largest <= context.target.vector_bytes &&
-         program.instrs.size() * 2 * width <= most_instructions &&
-         copies * 2 * width <= most_copies)
-    width *= 2;
-
-  Schedule schedule;
-  schedule.fixed_runs = context.facts.rows == Rows::lengthy;
-  std::int64_t store_offset = 0;
-  for (const Instr* access : accesses) {
-    const SplitOffset offset = split_offset(program, access->args[0]);
-    schedule.adjacent = schedule.adjacent && program.is_constant(access->args[1], 1) &&
-                        program.arrays[access->array].element.is_scalar() &&
-                        context.facts.parameters[access->array].aligned &&
-                        known_alignment(program, offset.base, 16) >= width;
-    if (access->op == Op::write) store_offset = offset.constant;
-  }
-  // Starting a little early aligns a store such as `out[i + 1]`.
-  schedule.widening = schedule.adjacent
-                          ? ir::Widening{width, static_cast<int>(store_offset & (width - 1))}
-                          : ir::Widening{std::min(width, 8), 0};
-  return schedule;
-}
-
-class Widener : public Rewriter {
+class Planner {
  public:
-  Widener(const Program& source, const Variations& variations, const Schedule& schedule,
-          DType position_type)
-      : Rewriter(source),
-        variations_(variations),
-        schedule_(schedule),
-        position_type_(position_type),
-        lanes_(schedule.widening.width, {{}, new_value}) {
-    out.program().widening = schedule.widening;
+  Planner(const Program& program, const Context& context)
+      : program_(program),
+        context_(context),
+        along_row_(analyse_variation(program, Neighbours::row)) {
+    program.walk(program.body, [&](Value, const Instr& instr) {
+      if (streams(instr, along_row_)) streams_.push_back(&instr);
+      reads_ += instr.op == Op::read ? 1 : 0;
+    });
+  }
+
+  LaneSchedule choose() const {
+    LaneSchedule best = arrange({}, width_for_memory());
+    if (context_.target.is_eager) return arbitrary(best);
+    if (context_.facts.spare_lanes == 1 || !may_share(program_)) return best;
+    const ThreadCost model(program_, along_row_, context_);
+    double cost = model.per_lane(best);
+    if (!model.exceeds_memory(cost)) return best;
+    for (bool has_gained = true; has_gained;) {
+      const LaneSchedule from = best;
+      double least = cost * clear_gain;
+      has_gained = false;
+      for (int axis = std::max(program_.rank - 3, 0); axis < program_.rank; ++axis) {
+        for (const LaneSchedule& next : neighbours(from, axis)) {
+          const double own = fits(next) ? model.per_lane(next) : least;
+          if (own >= least) continue;
+          best = next;
+          least = cost = own;
+          has_gained = true;
+        }
+      }
+    }
+    return best;
   }
 
  private:
-  struct Lane {
-    Expr position;
-    std::vector<Value> values;
-  };
+  int last() const { return program_.rank - 1; }
+  bool is_long(int axis) const { return (context_.facts.long_axes >> axis & 1) != 0; }
 
-  void rewrite_body() override {
-    const int width = schedule_.widening.width;
-    const auto ask = [&](Op op) { return out.query(op, position_type_, in.rank - 1); };
-    const Expr count = ask(Op::lane_count);
-    Expr first = ask(Op::index) * width - schedule_.widening.phase;
-    Expr spacing = first.like(1);
-    if (!schedule_.adjacent && schedule_.fixed_runs) {
-      spacing = first.like(run_threads);
-      const Expr thread = ask(Op::index);
-      first = (thread & -run_threads) * width;
-      first = first + (thread & (run_threads - 1));
-    } else if (!schedule_.adjacent) {
-      spacing = ask(Op::group_size);
-      first = ask(Op::group_index) * spacing * width;
-      first = first + ask(Op::local_index);
+  /// Twice the lanes on `axis`, with or without as many on the last.
+  std::vector<LaneSchedule> neighbours(const LaneSchedule& from, int axis) const {
+    if (!is_long(axis)) return {};
+    ir::Widening more = from.widening;
+    more.lanes[axis] *= 2;
+    std::vector<LaneSchedule> found{arrange(more, more.lanes[last()])};
+    if (axis != last() && more.lanes[last()] > 1) {
+      more.lanes[axis] *= more.lanes[last()] / 2;
+      found.push_back(arrange(more, 1));
     }
-    for (int k = 0; k < width; ++k) lanes_[k].position = first + spacing * k;
-    const Expr unsigned_count = as_unsigned(count);
-    Expr whole = lanes_.back().position < count;
-    if (schedule_.widening.phase != 0) whole = whole & (first >= 0);
-
-    out.if_(
-        whole, [&] { widen_block(in.body); },
-        [&] {
-          const Expr k = out.emit({.op = Op::for_,
-                                   .type = position_type_,
-                                   .args = {first.like(0), first.like(width), first.like(1)},
-                                   .bits = 1});
-          out.inside(k, false, [&] {
-            position_ = first + spacing * k;
-            out.if_(as_unsigned(position_) < unsigned_count, [&] { rewrite_block(in.body); });
-          });
-        });
+    return found;
   }
 
-  /// Copies for one lane.
-  Value rewrite(Value value, const Instr& instr) override {
-    if (instr.op == Op::index && instr.axis == in.rank - 1) return position_.cast(instr.type);
-    return copy(value, instr);
+  bool fits(const LaneSchedule& schedule) const {
+    const int count = schedule.widening.count();
+    const Variations variations = analyse_variation(program_, schedule.widening);
+    return count <= std::min(most_lanes, context_.facts.spare_lanes) &&
+           std::ranges::max(schedule.widening.lanes) <= 8 &&
+           count * count_copies(program_, variations, program_.body, 1) <= most_copies;
   }
 
-  void visit_for(Lane& lane, Value value) {
-    position_ = lane.position;
-    std::swap(new_value, lane.values);
-    visit(value);
-    std::swap(new_value, lane.values);
+  LaneSchedule arbitrary(LaneSchedule schedule) const {
+    const std::size_t choice = program_.instrs.size();
+    if (choice * 8 > most_copies || choice % 4 == 0) return schedule;
+    if (program_.rank > 1) schedule.widening.lanes[choice % last()] = 2 << choice % 3 / 2;
+    return arrange(schedule.widening, 1 << choice / 4 % 3);
   }
 
-  void widen_block(const Block& block) {
-    for (const Value value : block) {
-      const Instr& instr = in[value];
-      if (instr.op == Op::if_) {
-        widen_branch(value, instr);
-      } else if (is_shared(value, instr)) {
-        visit_for(lanes_[0], value);
-        for (Lane& lane : lanes_) lane.values[value] = lanes_[0].values[value];
-      } else {
-        for (Lane& lane : lanes_) visit_for(lane, value);
-      }
-    }
+  /// A loop, or a long list of loads, gives a thread enough to do already.
+  int width_for_memory() const {
+    constexpr int enough_reads = 12;
+    const std::size_t longest = program_.is_tuned ? 4000 : 1600;
+    if (context_.facts.rows == Rows::brief || streams_.empty() || has_loop(program_)) return 1;
+    int largest = 0;
+    for (const Instr* access : streams_)
+      largest = std::max(largest, program_.arrays[access->array].element.size);
+    const std::size_t copies = count_copies(program_, along_row_, program_.body, 1);
+    int width = 1;
+    while (2 * width * largest <= context_.target.vector_bytes &&
+           program_.instrs.size() * 2 * width <= longest && copies * 2 * width <= most_copies)
+      width *= 2;
+    if (are_aligned(width)) return width;
+    return reads_ >= enough_reads && !program_.is_tuned ? 1 : std::min(width, 8);
   }
 
-  bool is_shared(Value value, const Instr& instr) const {
-    if (ir::info(instr.op).result != ir::Result::nothing) return variations_.is_uniform(value);
-    return std::ranges::all_of(instr.args,
-                               [&](Value operand) { return variations_.is_uniform(operand); });
-  }
-
-  void widen_branch(Value value, const Instr& instr) {
-    const Value condition = instr.args[0];
-    const auto separately = [&] {
-      for (Lane& lane : lanes_) visit_for(lane, value);
+  bool are_aligned(int width) const {
+    const auto is_column = [&](Value value) {
+      return program_[value].op == Op::index && program_[value].axis == last();
     };
-    const auto has_stream = [&](const Block& block) {
-      return in.any_of(block, [&](const Instr& inner) { return streams(inner, variations_); });
-    };
-    Expr all = out.at(lanes_[0].values[condition]);
-    if (variations_.is_uniform(condition)) {
-      return out.if_(all, [&] { widen_block(instr.body); }, [&] { widen_block(instr.else_body); });
-    }
-    // Most threads' lanes agree, and keep their wide accesses.
-    Expr any = all;
-    for (const Lane& lane : lanes_) {
-      all = all & out.at(lane.values[condition]);
-      any = any | out.at(lane.values[condition]);
-    }
-    const auto unless_all = [&] {
-      if (!has_stream(instr.else_body)) return separately();
-      out.if_(any, separately, [&] { widen_block(instr.else_body); });
-    };
-    if (!has_stream(instr.body)) return unless_all();
-    out.if_(all, [&] { widen_block(instr.body); }, unless_all);
+    return std::ranges::all_of(streams_, [&](const Instr* access) {
+      return can_merge(program_, context_.facts, *access) &&
+             known_alignment(program_, split_offset(program_, access->args[0]).base, is_column) >=
+                 width;
+    });
   }
 
-  const Variations& variations_;
-  Schedule schedule_;
-  DType position_type_;
-  std::vector<Lane> lanes_;
-  Expr position_;
+  /// Places `width` lanes on the last axis.
+  LaneSchedule arrange(ir::Widening widening, int width) const {
+    LaneSchedule schedule{widening, are_aligned(width) && !streams_.empty(),
+                          context_.facts.rows == Rows::lengthy};
+    schedule.widening.lanes[last()] = width;
+    schedule.widening.phase = 0;
+    // Starting a little early aligns a store such as `out[i + 1]`.
+    for (const Instr* access : streams_) {
+      if (!schedule.adjacent || access->op != Op::write) continue;
+      const std::int64_t offset = split_offset(program_, access->args[0]).constant;
+      schedule.widening.phase = static_cast<int>(offset & (width - 1));
+    }
+    return schedule;
+  }
+
+  const Program& program_;
+  const Context& context_;
+  Variations along_row_;
+  std::vector<const Instr*> streams_;
+  int reads_ = 0;
 };
 
 }  // namespace
 
 Program widen_lanes(const Program& program, const Context& context) {
   if (context.target.placement != Placement::hardware || context.facts.counts != Counts::host ||
-      context.facts.rows == Rows::brief || !can_widen(program)) {
+      !can_widen(program)) {
     return program;
   }
-  const Variations variations = analyse_variation(program, Neighbours::row);
-  const Schedule schedule = choose_schedule(program, variations, context);
-  if (schedule.widening.width == 1) return program;
-  return Widener(program, variations, schedule, context.index_type()).run();
+  const LaneSchedule schedule = Planner(program, context).choose();
+  return schedule.widening.count() == 1 ? program : widen(program, schedule, context);
 }
 
 }  // namespace lanewise::detail::passes

@@ -20,10 +20,11 @@ Geometry choose_groups(const ir::Interface& kernel, const Target& target, const 
                        bool whole_subgroups) {
   const int last = lanes.rank() - 1;
   Shape threads = lanes;
-  threads[last] =
-      (lanes[last] - 1) / kernel.widening.width +
-      ((lanes[last] - 1) % kernel.widening.width + kernel.widening.phase) / kernel.widening.width +
-      1;
+  for (int axis = 0; axis <= last; ++axis) {
+    const int each = kernel.widening.lanes[axis];
+    const int phase = axis == last ? kernel.widening.phase : 0;
+    threads[axis] = (lanes[axis] - 1) / each + ((lanes[axis] - 1) % each + phase) / each + 1;
+  }
   Geometry geometry{lanes, kernel.group, threads};
   if (kernel.group.rank() == 0) {
     // A group spans a few rows, so that neighbouring rows meet in one cache.
@@ -59,6 +60,11 @@ void place_on_grid(Geometry& geometry, const ir::Interface& kernel, const Target
                    bool folded) {
   if (target.placement != Placement::hardware) return;
   const int rank = geometry.groups.rank();
+  if (kernel.shares_groups) {
+    geometry.grid[0] = static_cast<std::uint32_t>(
+        std::min<std::int64_t>(geometry.groups.size(), target.resident_groups));
+    return;
+  }
   if (!folded) {
     if (needs_folding(geometry, target)) internal_error("widening made a launch outgrow the grid");
     for (int axis = 0; axis < rank; ++axis)

@@ -11,6 +11,7 @@
 #include "runtime/clear_view.hpp"
 #include "runtime/geometry.hpp"
 #include "runtime/launch_size.hpp"
+#include "runtime/occupancy.hpp"
 #include "runtime/transfers.hpp"
 
 namespace lanewise::detail {
@@ -44,7 +45,8 @@ Rows classify_rows(const Shape& lanes) {
 
 bool same_but_for_proofs(const Facts& a, const Facts& b) {
   return a.parameters == b.parameters && a.counts == b.counts && a.wide_index == b.wide_index &&
-         a.folded == b.folded && a.rows == b.rows;
+         a.folded == b.folded && a.rows == b.rows && a.spare_lanes == b.spare_lanes &&
+         a.long_axes == b.long_axes;
 }
 
 }  // namespace
@@ -56,6 +58,7 @@ KernelState::KernelState(ir::Program recorded)
       label_(program_.name.empty() ? program_.describe() : program_.name),
       uses_subgroups_(needs_subgroups(program_)),
       prover_(prepare_and_verify(program_)),
+      hot_(prover_.program()),
       arguments_(program_),
       values_(program_.parameter_count) {
   plans_.reserve(kept_plans);
@@ -96,6 +99,7 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
                       : counts.in_groups   ? Counts::device_groups
                                            : Counts::device_lanes,
                       lanes);
+    if (plan->hot != nullptr) warm(*plan, device, on_device == nullptr ? &lanes : nullptr);
   }
 
   // Groups read the counts at different times, so the kernel must not be able to change them.
@@ -214,12 +218,32 @@ void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
   const bool proves = target.passes != 0;
   const passes::LaunchValues launch{lanes, values_};
   facts_.proved.assign(program_.sites.size(), 0);
-  if (proves && program_.bounds != Bounds::unchecked) prover_.prove_accesses(launch, facts_.proved);
+  const bool is_checked = program_.bounds != Bounds::unchecked;
+  if (proves && (is_checked || !program_.is_tuned)) prover_.prove_accesses(launch, facts_.proved);
+  if (!is_checked) std::ranges::fill(facts_.proved, 0);
+  facts_.spare_lanes = 1;
+  facts_.long_axes = 0;
+  const bool schedules = proves && !program_.is_tuned;
+  if (schedules) {
+    plan.operations = working_lanes(target, lanes) * prover_.estimate(ir::trait::none);
+    if (lanes != nullptr)
+      note_room(facts_, program_, target, *lanes, prover_.estimate(ir::trait::atomic), arguments_);
+  }
   for (int k = 0; k < program_.parameter_count; ++k) {
     plan.clears[k] =
         program_.arrays[k].role == Role::out && !(proves && prover_.overwrites(launch, k));
   }
-  plan.command.plan(find_variant(device), lanes, arguments_);
+  const std::shared_ptr<const Variant> variant = find_variant(device);
+  plan.command.plan(variant, lanes, arguments_);
+  plan.hot = schedules ? hot_.find(variant, arguments_, geometry.lanes) : nullptr;
+}
+
+void KernelState::warm(Plan& plan, DeviceState& device, const Shape* lanes) {
+  if (!plan.hot->is_settled())
+    hot_.note_launch(plan.hot, program_, plan.operations, active_recording(device) != nullptr);
+  if (!plan.hot->is_settled()) return;
+  if (plan.hot->variant != nullptr) plan.command.plan(plan.hot->variant, lanes, arguments_);
+  plan.hot = nullptr;
 }
 
 void KernelState::require_32_bit_sizes(const Shape* lanes) const {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "passes/prover.hpp"
+#include "runtime/hot_variants.hpp"
 #include "runtime/submit.hpp"
-#include "runtime/variant.hpp"
 
 namespace lanewise::detail {
 
@@ -32,11 +32,14 @@ class KernelState {
     std::vector<std::int64_t> signature;
     LaunchCommand command;
     std::bitset<ir::max_parameters> clears;
+    std::shared_ptr<HotVariant> hot;  // Until the command has taken its variant.
+    double operations = 0;            // Of one launch, roughly.
   };
 
   std::span<const std::int64_t> sign(const DeviceState& device, Counts counts, const Shape& lanes);
   Plan& find_plan(DeviceState& device, Counts counts, const Shape& lanes);
   void make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes);
+  void warm(Plan& plan, DeviceState& device, const Shape* lanes);
   void require_32_bit_sizes(const Shape* lanes) const;
   bool needs_wide_index(const Geometry* geometry) const;
   std::shared_ptr<const Variant> find_variant(DeviceState& device);
@@ -51,6 +54,7 @@ class KernelState {
 
   std::mutex mutex_;  // Guards the rest, which launches reuse so that they allocate nothing.
   passes::Prover prover_;
+  HotVariants hot_;
   CheckedArguments arguments_;
   std::vector<std::shared_ptr<const Variant>> variants_;
   std::vector<Plan> plans_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/report.hpp"
+#include "ir/evaluate.hpp"
 #include "ir/report_format.hpp"
 #include "passes/lower.hpp"
 #include "runtime/device_state.hpp"
@@ -39,9 +40,16 @@ void require_within_limits(const ir::Program& program, const DeviceInfo& device)
 
 bool needs_subgroups(const ir::Program& program) {
   return program.any_of(program.body, [](const ir::Instr& instr) {
-    return ir::is_subgroup(instr.op) ||
-           (instr.op >= Op::subgroup_lane && instr.op <= Op::subgroup_size);
+    return ir::has(instr.op, ir::trait::subgrouped);
   });
+}
+
+std::int64_t value_of(const Known& query, const CheckedArguments& arguments, const Shape& lanes) {
+  if (query.op == Op::lane_count) return lanes[query.axis];
+  if (query.op == Op::param)
+    return static_cast<std::int64_t>(arguments.fields(query.array)[query.field]);
+  const Layout& layout = arguments.array(query.array)->layout;
+  return query.op == Op::shape ? layout.shape[query.axis] : layout.strides[query.axis];
 }
 
 ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const Facts& facts) {
@@ -87,6 +95,7 @@ void LaunchCommand::plan(std::shared_ptr<const Variant> variant, const Shape* la
   layouts_.resize(kernel.parameter_count);
   bindings_.assign(kernel.parameter_count + ir::hidden_count, {});
   uniforms_.resize(kernel.uniforms.size());
+  prelude_.resize(kernel.prelude.size());
   for (int k = 0; k < kernel.parameter_count; ++k) {
     if (arguments.array(k) != nullptr) layouts_[k] = arguments.array(k)->layout;
   }
@@ -115,10 +124,26 @@ void LaunchCommand::bind(const CheckedArguments& arguments, const ArrayRef* coun
   }
   if (counts != nullptr)
     bindings_[kernel.binding_of(ir::Hidden::launch_counts)].place = origin_of(*counts);
+  for (std::size_t k = 0; k < prelude_.size(); ++k)
+    prelude_[k] = compute(kernel.prelude[k], arguments);
   for (std::size_t k = 0; k < uniforms_.size(); ++k) {
     const ir::Uniform& uniform = kernel.uniforms[k];
+    if (uniform.op == Op::computed) uniforms_[k] = prelude_[uniform.field];
     if (uniform.op == Op::param) uniforms_[k] = arguments.fields(uniform.array)[uniform.field];
   }
+}
+
+Bits LaunchCommand::compute(const ir::Instr& instr, const CheckedArguments& arguments) const {
+  if (instr.op == Op::constant) return instr.bits;
+  if (instr.args.empty())
+    return wrap(
+        value_of({instr.op, instr.array, instr.field, instr.axis}, arguments, geometry_.lanes),
+        instr.type);
+  const auto operand = [&](std::size_t k) {
+    return prelude_[instr.args[std::min(k, instr.args.size() - 1)]];
+  };
+  return ir::evaluate(instr.op, variant_->kernel.prelude[instr.args[0]].type, instr.type,
+                      operand(0), operand(1), operand(2));
 }
 
 void LaunchCommand::report_to(FaultTracker::Slot slot) {

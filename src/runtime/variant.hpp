@@ -13,6 +13,9 @@ namespace lanewise::detail {
 
 bool needs_subgroups(const ir::Program& program);
 
+/// What a `param` from the host, a `shape`, a `stride` or a `lane_count` is in one launch.
+std::int64_t value_of(const Known& query, const CheckedArguments& arguments, const Shape& lanes);
+
 /// Lowers a canonical program. Throws `Unsupported` if it passes the device's limits.
 ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const Facts& facts);
 
@@ -48,6 +51,7 @@ class LaunchCommand {
  private:
   void set_lanes(const Shape& lanes);
   bool read_counts_on_host();
+  Bits compute(const ir::Instr& instr, const CheckedArguments& arguments) const;
   Dispatch dispatch() const {
     return {geometry_, bindings_, uniforms_, variant_->names->id, report_slot_};
   }
@@ -56,6 +60,7 @@ class LaunchCommand {
   Geometry geometry_;
   std::vector<Layout> layouts_;
   std::vector<Binding> bindings_;
+  std::vector<Bits> prelude_;
   std::vector<Bits> uniforms_;
   std::uint32_t report_slot_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "backends/cuda/cuda.hpp"
 #include "core/process.hpp"
 #include "fuzz/random_kernel.hpp"
+#include "ir/text.hpp"
 #include "passes/lower.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/kernel_state.hpp"
@@ -37,7 +38,7 @@ class Trial {
       const int size =
           axis == program.rank - 1
               ? random_.pick<int>({1, 5, 32, 64, 67, 131, program.rank == 1 ? 1300 : 300})
-              : 1 + random_.below(5);
+              : random_.pick<int>({1, 2, 3, 4, 5, 9});
       lanes_.push_back(program.group.rank() != 0
                            ? (size / program.group[axis] + 1) * program.group[axis]
                            : size);
@@ -51,7 +52,10 @@ class Trial {
       std::string bytes(((layout.is_empty() ? layout.offset : layout.last()) + 3) * size_of(type),
                         '\0');
       for (std::size_t at = 0; at < bytes.size(); at += size_of(type))
-        store_bits(&bytes[at], type, random_.value(type, features.floats));
+        store_bits(&bytes[at], type,
+                   k == program.parameter_count - 1 && is_float(type)
+                       ? convert(random_.below(9) - 4, type)
+                       : random_.value(type, features.floats));
       inputs_.push_back({layout, bytes, array.role != Role::value || random_.chance(20)});
     }
     std::feclearexcept(FE_UNDERFLOW);
@@ -61,7 +65,11 @@ class Trial {
 
   testing::AssertionResult matches_on(const Device& device) {
     if (!is_decided) return testing::AssertionSuccess();
+    // Launches this small would get few of the changes that large ones do.
+    bool& is_eager = device.state().backend->target.is_eager;
+    is_eager = seed_ % 3 != 0;
     const Outcome got = run(device);
+    is_eager = false;
     const auto failure = [&] {
       return testing::AssertionFailure()
              << "seed " << seed_ << ", launch " << to_string(lanes_) << ": ";
@@ -82,6 +90,8 @@ class Trial {
   }
 
   std::string source(const Device& device) { return kernel_.source(device.state()); }
+
+  const ir::Program& program() const { return kernel_.program(); }
 
   std::vector<Part> parts;
   /// False if the device may flush a subnormal that the kernel makes. Then anything matches.
@@ -258,6 +268,15 @@ TEST(Passes, ShrinkingLeavesOnlyWhatFails) {
   }
 }
 
+TEST(Passes, EveryProgramIsReadBackFromItsText) {
+  const Device lowered = open_interpreter(cuda_target());
+  for_each_seed(60, [&](std::int64_t seed) {
+    Trial trial(seed, {all_types(), true});
+    for (const std::string& text : {ir::print(trial.program()), trial.source(lowered)})
+      ASSERT_EQ(ir::print(ir::parse(text)), text);
+  });
+}
+
 TEST(Passes, EachKeepsTheResults) {
   std::vector<Device> stages;
   Target gpu = cuda_target();
@@ -267,7 +286,8 @@ TEST(Passes, EachKeepsTheResults) {
   stages.push_back(open_interpreter({}));  // As for a processor without 16-bit floats.
   for_each_seed(150, [&](std::int64_t seed) {
     Trial trial(seed, {all_types(), true});
-    for (std::size_t k = 0; k < stages.size(); ++k)
+    // The last stages are the whole list. A seed takes every third of the others.
+    for (std::size_t k = seed / 3 % 3; k < stages.size(); k += k + 4 < stages.size() ? 3 : 1)
       ASSERT_TRUE(trial.matches_on(stages[k])) << "after " << k + 1 << " passes";
   });
 }

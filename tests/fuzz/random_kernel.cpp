@@ -2,7 +2,9 @@
 // evaluate arguments, and a seed must give one kernel everywhere.
 #include "fuzz/random_kernel.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <lanewise/lang/function.hpp>
 #include <lanewise/lang/language.hpp>
 #include <limits>
 
@@ -40,6 +42,7 @@ class Generator {
     }
     local_ = declare(Role::local, 5);
     if (kernel_.group.rank() != 0) shared_ = declare(Role::shared, kernel_.group.size());
+    first_values_ = values_.size();
     statements(features_.small ? 1 + random_.below(3) : 4 + random_.below(10), 0);
     for (const Array& output : outputs_) {
       if (random_.chance(features_.small ? 60 : 85)) part([&] { store_own(output); });
@@ -58,6 +61,15 @@ class Generator {
     int shift = 0;
   };
 
+  struct Helper {
+    std::uint64_t identity;
+    std::vector<DType> parameters;
+    DType result;
+  };
+
+  DType cell_type() const {
+    return kernel_.arrays[kernel_.parameter_count - 1].element.fields[0].type;
+  }
   Location here() { return {"random", ++line_}; }
   DType any_type() { return random_.pick(features_.types); }
   static Handle constant(int value) { return make_variable(Number(value), int32); }
@@ -83,7 +95,7 @@ class Generator {
 
   Array declare(Role role, std::int64_t size) {
     const DType type = any_type();
-    if (role == Role::local && !loops_allowed_) return {};
+    if (role == Role::local && !has_local_) return {};
     return {declare_array(role, scalar_element(type), 1, size, true, here()), type};
   }
 
@@ -108,6 +120,11 @@ class Generator {
   /// Mostly in range, in the forms that the proofs and the widening look at.
   Handle index_into(const Array& array, int axis, Handle own, int depth) {
     const Handle size = array_shape(array.handle, axis, int32);
+    if (!counters_.empty() && random_.chance(45)) {
+      const Handle walk =
+          apply(Op::mul, int32, random_.pick(counters_), Number(random_.pick<int>({1, 1, 1, 3})));
+      return random_.chance(60) ? walk : apply(Op::add, int32, own, walk);
+    }
     const int form = random_.below(12);
     if (form < 5) return own;
     if (form < 7) return apply(Op::add, int32, own, Number(random_.below(7) - 3));
@@ -128,7 +145,7 @@ class Generator {
     if (form == 5) {
       const Array output = random_.pick(outputs_);
       if (random_.chance(30)) return {own_element(output), output.type};
-      if (loops_allowed_)
+      if (has_local_)
         return {element(local_, {index_into(local_, 0, constant(1), depth - 1)}), local_.type};
     }
     const Array input = random_.pick(inputs_);
@@ -178,16 +195,17 @@ class Generator {
   }
 
   Op operation(DType type) {
-    const auto between = [&](Op first, Op last) {
-      return static_cast<Op>(static_cast<int>(first) +
-                             random_.below(static_cast<int>(last) - static_cast<int>(first) + 1));
-    };
-    if (is_float(type) && random_.chance(4)) return between(Op::exp, Op::fmod);
-    if (random_.chance(40)) return between(Op::add, Op::mul);
+    const ir::Traits family =
+        is_float(type) && random_.chance(4) ? ir::trait::math : ir::trait::arithmetic;
+    if (family == ir::trait::arithmetic && random_.chance(40))
+      return random_.pick<Op>({Op::add, Op::sub, Op::mul});
     while (true) {
-      const Op op = between(Op::add, Op::reverse_bits);
-      const ir::Domain domain = ir::info(op).domain;
-      if (domain == ir::Domain::number || (domain == ir::Domain::real) == is_float(type)) return op;
+      const auto op = static_cast<Op>(random_.below(ir::op_count));
+      const ir::OpInfo& row = ir::info(op);
+      if (!ir::has(op, family) || row.result != ir::Result::same || ir::has(op, ir::trait::lazy))
+        continue;
+      if (row.domain == ir::Domain::number || (row.domain == ir::Domain::real) == is_float(type))
+        return op;
     }
   }
 
@@ -250,7 +268,13 @@ class Generator {
     statement(Op::barrier, here());
     define(element(shared_, {index_into(shared_, 0, cell, 1)}), shared_.type);
     statement(Op::barrier, here());
-    if (!features_.subgroups || shared_.type == bool_) return;
+    if (shared_.type == bool_) return;
+    if (random_.chance(40)) {
+      const Op combine = random_.pick<Op>({Op::add, Op::mul, Op::min, Op::max});
+      define(group_combine(combine, static_cast<GroupPart>(random_.below(3)), value, here()),
+             shared_.type);
+    }
+    if (!features_.subgroups) return;
     const Op kind = random_.pick<Op>({Op::subgroup_reduce, Op::subgroup_scan});
     const Op combine = random_.pick<Op>({Op::add, Op::mul, Op::min, Op::max});
     define(subgroup_combine(kind, combine, value, here()), shared_.type);
@@ -258,15 +282,63 @@ class Generator {
     define(subgroup_read(value, lane, here()), shared_.type);
   }
 
-  /// Each pair of cells gets one kind of atomic, so that their order does not matter.
-  void update_cell() {
-    const int kind = random_.below(atomic_cells / 2);
-    const Handle index =
-        apply(Op::add, int32, apply(Op::bit_and, int32, expression(int32, 1), Number(1)),
-              Number(2 * kind));
-    const Handle value = expression(cells_.type, 2);
-    atomic(static_cast<Atomic>(static_cast<int>(Atomic::add) + kind), element(cells_, {index}),
-           value, Number(0));
+  /// All the cells get one kind of atomic, or else each pair does, so that their order does not
+  /// matter.
+  void update_cells() {
+    const int kind =
+        atomic_kind_ >= 0 ? atomic_kind_ : random_.below(is_float(cells_.type) ? 3 : 6);
+    const int form = random_.below(5);
+    const Handle chosen = form == 0   ? constant(random_.below(atomic_cells + 1))
+                          : form == 1 ? position_.front()
+                          : form == 2 && !counters_.empty() ? counters_.back()
+                                                            : expression(int32, 1);
+    const int run = atomic_kind_ >= 0 ? random_.pick<int>({1, 1, 2, 4}) : 1;
+    Handle first = form == 0
+                       ? chosen
+                       : apply(Op::bit_and, int32, chosen, Number(random_.pick<int>({3, 15, 31})));
+    first = atomic_kind_ >= 0 ? apply(Op::mul, int32, first, Number(run))
+                              : apply(Op::add, int32, apply(Op::bit_and, int32, first, Number(1)),
+                                      Number(2 * kind));
+    for (int k = 0; k < run; ++k) {
+      Handle value = expression(is_float(cells_.type) ? int32 : cells_.type, 2);
+      if (is_float(cells_.type))
+        value = convert_to(Op::cast, cells_.type, apply(Op::rem, int32, value, Number(4)));
+      const Handle index = apply(Op::add, int32, first, Number(k));
+      atomic(static_cast<Atomic>(static_cast<int>(Atomic::add) + kind), element(cells_, {index}),
+             value, Number(0));
+    }
+  }
+
+  /// Calls a new function, or an earlier one again. It sees its parameters and the first values.
+  void call_helper(int depth) {
+    const bool is_new = helpers_.empty() || (!in_function_ && random_.chance(30));
+    Helper helper =
+        is_new ? Helper{new_function_identity(), {}, any_type()} : random_.pick(helpers_);
+    for (int k = is_new ? random_.below(4) : 0; k > 0; --k) helper.parameters.push_back(any_type());
+    FunctionCall call(helper.identity, here());
+    for (const DType type : helper.parameters)
+      call.add_values({make_variable(expression(type, 1), type)});
+    if (is_new) {
+      std::vector<Value> own(values_.begin(),
+                             values_.begin() + static_cast<std::ptrdiff_t>(first_values_));
+      for (const Handle parameter : call.begin())
+        own.push_back({parameter, helper.parameters[own.size() - first_values_], true});
+      std::vector<Handle> counters;
+      bool can_jump = false, uniform = false, in_function = true;
+      const auto change_scope = [&] {
+        std::swap(values_, own);
+        std::swap(counters_, counters);
+        std::swap(can_jump_, can_jump);
+        std::swap(uniform_, uniform);
+        std::swap(in_function_, in_function);
+      };
+      change_scope();
+      statements(random_.below(4), depth + 1);
+      call.end({expression(helper.result, 2)});
+      change_scope();
+      helpers_.push_back(helper);
+    }
+    define(call.make()[0], helper.result);
   }
 
   void block(int depth, bool uniform) {
@@ -291,14 +363,19 @@ class Generator {
       block(depth, false);
     } else {
       const auto bound = [&] {
-        return form == 0 ? constant(random_.below(6))
-                         : apply(Op::rem, int32, expression(int32, 1), Number(5));
+        if (form == 0 && random_.chance(60)) return constant(random_.below(6));
+        const Handle any =
+            form == 0 ? array_shape(random_.pick(inputs_).handle, 0, int32) : expression(int32, 1);
+        return apply(Op::rem, int32, any,
+                     Number(counters_.empty() ? random_.pick<int>({5, 14}) : 5));
       };
-      const Handle begin = bound();
+      const Handle begin = random_.chance(50) ? constant(0) : bound();
       const Handle end = bound();
-      const Number step = random_.pick<int>({1, 1, 2, -1, -3});
+      const Number step = random_.pick<int>({1, 1, 1, 1, 2, -1, -3});
       values_.push_back({begin_range(int32, begin, end, step, here()), int32});
+      counters_.push_back(values_.back().handle);
       block(depth, form == 0);
+      counters_.pop_back();
       values_.pop_back();
     }
     can_jump_ = could_jump;
@@ -311,19 +388,22 @@ class Generator {
   void any_statement(int depth) {
     const int form = random_.below(depth < 3 ? 14 : 10);
     const Value target = random_.pick(values_);
+    const bool can_return = kernel_.group.rank() == 0 && !in_function_;
     if (form < 3 && target.assignable) {
       assign(target.handle, expression(target.type, 3));
     } else if (form == 3) {
       store_own(random_.pick(outputs_));
-    } else if (form == 4 && loops_allowed_) {
+    } else if (form == 4 && has_local_) {
       const Handle value = expression(local_.type, 2);
       store(element(local_, {index_into(local_, 0, constant(1), 1)}), value);
-    } else if (form == 5 && random_.chance(50)) {
-      update_cell();
-    } else if (form == 6 && (can_jump_ || (kernel_.group.rank() == 0 && random_.chance(40)))) {
+    } else if (form == 5) {
+      update_cells();
+    } else if (form == 9 && has_functions_ && !(in_function_ && helpers_.empty())) {
+      for (int k = random_.below(3); k >= 0; --k) call_helper(depth);
+    } else if (form == 6 && (can_jump_ || (can_return && random_.chance(40)))) {
       const Handle leaves = condition(1);
       begin_if(leaves, here());
-      const bool returns = kernel_.group.rank() == 0 && (!can_jump_ || random_.chance(25));
+      const bool returns = can_return && (!can_jump_ || random_.chance(25));
       statement(returns ? Op::return_ : random_.pick<Op>({Op::break_, Op::continue_}), here());
       end_block();
     } else if ((form == 7 || form == 8) && uniform_ && kernel_.group.rank() != 0) {
@@ -348,8 +428,15 @@ class Generator {
   const ir::Interface& kernel_;
   std::vector<Part>& parts_;
   int part_count_ = 0;
-  std::vector<Handle> operands_;             // Of the expression that is being recorded.
-  bool loops_allowed_ = random_.chance(55);  // Kernels without loops and local arrays are widened.
+  std::vector<Handle> operands_;  // Of the expression that is being recorded.
+  bool loops_allowed_ = random_.chance(65);
+  bool has_local_ = random_.chance(30);  // Kernels with local arrays are not widened.
+  bool has_functions_ = random_.chance(25);
+  int atomic_kind_ = random_.chance(70) ? random_.below(is_float(cell_type()) ? 3 : 6) : -1;
+  std::vector<Handle> counters_;
+  std::vector<Helper> helpers_;
+  std::size_t first_values_ = 0;  // How many values every statement can see.
+  bool in_function_ = false;
   std::vector<Handle> position_;
   std::vector<Value> values_;
   std::vector<Array> inputs_, outputs_;
@@ -387,7 +474,7 @@ ir::Program random_kernel(Random& random, const KernelFeatures& features,
   kernel.rank = random.chance(65) ? 1 : 2;
   kernel.bounds = random.chance(50) ? Bounds::report : Bounds::quiet;
   if (random.chance(30)) {
-    kernel.group = kernel.rank == 1 ? random.pick<Shape>({{64}, {7}, {48}, {1}})
+    kernel.group = kernel.rank == 1 ? random.pick<Shape>({{64}, {7}, {48}, {1}, {100}})
                                     : random.pick<Shape>({{4, 8}, {3, 5}, {2, 32}, {6, 1}});
   }
   const auto add = [&](Role role, DType type, int rank) {
@@ -400,12 +487,16 @@ ir::Program random_kernel(Random& random, const KernelFeatures& features,
                           Role::out, Role::inout}) {
     add(role, random.pick(features.types), role == Role::value ? 0 : kernel.rank);
   }
-  add(Role::inout, random.pick<DType>({int32, uint32}), 1);
+  const bool has_floats = std::ranges::count(features.types, float32) != 0;
+  add(Role::inout, random.pick<DType>({int32, uint32, has_floats ? float32 : int32}), 1);
   kernel.parameter_count = static_cast<int>(kernel.arrays.size());
   ir::Builder builder(kernel);
   Recorder recorder(builder);
   Generator(random, features, kernel, parts).record();
   recorder.finish();
+  // A function that is marked as rare stays a function, however short it is.
+  for (const ir::Value function : builder.program().functions())
+    builder.program().instrs[function].bits = function % 4 != 0 ? 1 : 0;
   return builder.finish();
 }
 

@@ -46,10 +46,11 @@ class Random {
 
 /// A program as it was recorded. Each lane writes `Out` and `InOut` arrays only at its own position
 /// plus a constant, except for the last parameter, whose `atomic_cells` elements atomics update.
-/// It fills `parts`, and leaves out those that are cut.
+/// If those are floats, they must start as small whole numbers, so that sums are exact in any
+/// order. It fills `parts`, and leaves out those that are cut.
 detail::ir::Program random_kernel(Random& random, const KernelFeatures& features,
                                   std::vector<Part>& parts);
 
-inline constexpr int atomic_cells = 12;
+inline constexpr int atomic_cells = 16;
 
 }  // namespace lanewise::tests

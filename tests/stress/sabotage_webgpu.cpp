@@ -52,6 +52,7 @@ void fail_creations() {
   LANEWISE_CREATES(QuerySet);
   LANEWISE_CREATES(Sampler);
   LANEWISE_CREATES(ShaderModule);
+  LANEWISE_MAKES(DeviceCreateShaderModuleTrusted, ShaderModule);
   LANEWISE_CREATES(Texture);
   LANEWISE_MAKES(TextureCreateView, TextureView);
   LANEWISE_MAKES(CommandEncoderBeginComputePass, ComputePassEncoder);

@@ -5,147 +5,155 @@
 #include <cstdint>
 
 // clang-format off
-//   name             operands domain   result   effect
-#define LANEWISE_DETAIL_OPS(X)                                                                     \
-  X(constant,          0, any,     given,   none)    /* bits */                                    \
-  /* Values that the host supplies at each launch. `bind_uniforms` numbers them. */                \
-  X(param,             0, any,     given,   launch)  /* array, field */                            \
-  X(shape,             0, any,     given,   launch)  /* array, axis */                             \
-  X(stride,            0, any,     given,   launch)  /* array, axis */                             \
-  X(lane_count,        0, any,     given,   launch)  /* axis */                                    \
-  X(group_count,       0, any,     given,   launch)  /* axis */                                    \
-  X(group_size,        0, any,     given,   launch)  /* axis */                                    \
-  X(group_shift,       0, any,     given,   launch)  /* axis: log2 of a size the library chose */  \
-  X(hardware_groups,   0, any,     given,   launch)  /* axis: x, y or z */                         \
-  X(kernel_id,         0, any,     given,   launch)  /* names the site table in reports */         \
-  X(report_slot,       0, any,     given,   launch)  /* where in the mailbox its fault goes */     \
-  X(uniform,           0, any,     given,   none)    /* bits: the position in `uniforms` */        \
-  /* Where a lane is. `fold_grid` rewrites these into the two hardware ones. */                    \
-  X(index,             0, any,     given,   none)    /* axis */                                    \
-  X(local_index,       0, any,     given,   none)    /* axis */                                    \
-  X(group_index,       0, any,     given,   none)    /* axis */                                    \
-  X(subgroup_lane,     0, any,     given,   none)                                                  \
-  X(subgroup_active,   0, any,     given,   none)    /* its first this many lanes exist */         \
-  X(subgroup_size,     0, any,     given,   none)                                                  \
-  X(hardware_group,    0, any,     given,   none)    /* axis: x, y or z */                         \
-  X(hardware_lane,     0, any,     given,   none)    /* hardware groups have one dimension */      \
-  /* Arithmetic. All operands have one type; `evaluate` defines the results. */                    \
-  X(add,               2, number,  same,    none)                                                  \
-  X(sub,               2, number,  same,    none)                                                  \
-  X(mul,               2, number,  same,    none)                                                  \
-  X(div,               2, number,  same,    none)                                                  \
-  X(rem,               2, integer, same,    none)                                                  \
-  X(floor_div,         2, integer, same,    none)                                                  \
-  X(floor_mod,         2, integer, same,    none)                                                  \
-  X(mul_high,          2, integer, same,    none)                                                  \
-  X(min,               2, number,  same,    none)                                                  \
-  X(max,               2, number,  same,    none)                                                  \
-  X(neg,               1, number,  same,    none)                                                  \
-  X(abs,               1, number,  same,    none)                                                  \
-  X(fma,               3, real,    same,    none)                                                  \
-  X(sqrt,              1, real,    same,    none)                                                  \
-  X(floor,             1, real,    same,    none)                                                  \
-  X(ceil,              1, real,    same,    none)                                                  \
-  X(trunc,             1, real,    same,    none)                                                  \
-  X(rint,              1, real,    same,    none)                                                  \
-  X(bit_and,           2, bits,    same,    none)                                                  \
-  X(bit_or,            2, bits,    same,    none)                                                  \
-  X(bit_xor,           2, bits,    same,    none)                                                  \
-  X(bit_not,           1, bits,    same,    none)                                                  \
-  X(shl,               2, integer, same,    none)                                                  \
-  X(shr,               2, integer, same,    none)                                                  \
-  X(popcount,          1, integer, same,    none)                                                  \
-  X(countl_zero,       1, integer, same,    none)                                                  \
-  X(countr_zero,       1, integer, same,    none)                                                  \
-  X(reverse_bits,      1, integer, same,    none)                                                  \
-  X(eq,                2, any,     boolean, none)                                                  \
-  X(ne,                2, any,     boolean, none)                                                  \
-  X(lt,                2, number,  boolean, none)                                                  \
-  X(le,                2, number,  boolean, none)                                                  \
-  X(is_nan,            1, real,    boolean, none)                                                  \
-  X(logical_and,       2, boolean, same,    none)    /* lazy until `guard_loads` */                \
-  X(logical_or,        2, boolean, same,    none)    /* lazy until `guard_loads` */                \
-  X(select,            3, mixed,   given,   none)    /* (test, if true, else); bits: 1 if rare */  \
-  X(cast,              1, any,     given,   none)    /* bits: 1 if it narrows int64 unasked */     \
-  X(bit_cast,          1, any,     given,   none)                                                  \
-  X(index_cast,        1, integer, given,   none)    /* a cast of an index that is in range */     \
-  /* Checks on values. `check_indices` replaces the first, and adds the second. */                 \
-  X(require,           2, mixed,   given,   reads)   /* (value, condition); bits: 1 if an index */ \
-  X(overflows,         2, integer, boolean, none)    /* bits: the Op, or `cast` to int32 */        \
-  /* The math layer's functions, from `exp` to `fmod`. `expand_math` replaces them. */             \
-  X(exp,               1, real,    same,    none)                                                  \
-  X(exp2,              1, real,    same,    none)                                                  \
-  X(expm1,             1, real,    same,    none)                                                  \
-  X(log,               1, real,    same,    none)                                                  \
-  X(log2,              1, real,    same,    none)                                                  \
-  X(log10,             1, real,    same,    none)                                                  \
-  X(log1p,             1, real,    same,    none)                                                  \
-  X(sin,               1, real,    same,    none)                                                  \
-  X(cos,               1, real,    same,    none)                                                  \
-  X(tan,               1, real,    same,    none)                                                  \
-  X(asin,              1, real,    same,    none)                                                  \
-  X(acos,              1, real,    same,    none)                                                  \
-  X(atan,              1, real,    same,    none)                                                  \
-  X(sinh,              1, real,    same,    none)                                                  \
-  X(cosh,              1, real,    same,    none)                                                  \
-  X(tanh,              1, real,    same,    none)                                                  \
-  X(asinh,             1, real,    same,    none)                                                  \
-  X(acosh,             1, real,    same,    none)                                                  \
-  X(atanh,             1, real,    same,    none)                                                  \
-  X(erf,               1, real,    same,    none)                                                  \
-  X(round,             1, real,    same,    none)    /* halves away from zero */                   \
-  X(pow,               2, real,    same,    none)                                                  \
-  X(atan2,             2, real,    same,    none)                                                  \
-  X(hypot,             2, real,    same,    none)                                                  \
-  X(copysign,          2, real,    same,    none)                                                  \
-  X(fmod,              2, real,    same,    none)                                                  \
-  /* The hardware's approximations, for float32. */                                                \
-  X(fast_exp2,         1, real,    same,    none)                                                  \
-  X(fast_log2,         1, real,    same,    none)                                                  \
-  X(fast_sin,          1, real,    same,    none)                                                  \
-  X(fast_cos,          1, real,    same,    none)                                                  \
-  X(fast_sqrt,         1, real,    same,    none)                                                  \
-  X(fast_rsqrt,        1, real,    same,    none)                                                  \
-  X(fast_div,          2, real,    same,    none)                                                  \
-  /* Variables and control flow. */                                                                \
-  X(variable,          1, any,     same,    reads)   /* (first value) */                           \
-  X(get,               1, any,     same,    reads)   /* (variable) */                              \
-  X(set,               2, any,     nothing, acts)    /* (variable, value) */                       \
-  X(if_,               1, boolean, nothing, acts)                                                  \
-  X(for_,              3, integer, same,    acts)    /* (begin, end, step); bits: 1 if rare */     \
-  X(loop,              0, any,     nothing, acts)    /* repeats until a break */                   \
-  X(break_,            0, any,     nothing, acts)                                                  \
-  X(continue_,         0, any,     nothing, acts)                                                  \
-  X(return_,           0, any,     nothing, acts)                                                  \
-  X(barrier,           0, any,     nothing, acts)    /* orders shared and global memory */         \
-  X(group_scan,        1, number,  same,    acts)    /* bits: the Op; axis: a GroupPart */        \
-  X(check,             1, boolean, nothing, acts)    /* bits: 1 if against overflow */             \
-  X(print,            -1, mixed,   nothing, acts)                                                  \
-  X(fault,            -1, mixed,   nothing, acts)    /* (lane on the last axis, indices...) */     \
-  /* Checked accesses, by one index for each axis. All name an array and a field. */               \
-  X(declare,           0, any,     nothing, acts)    /* a shared or local array starts here */     \
-  X(load,             -1, mixed,   given,   reads)   /* (indices...) */                            \
-  X(store,            -1, mixed,   nothing, acts)    /* (indices..., value) */                     \
-  X(atomic,           -1, mixed,   given,   acts)    /* (indices..., value, expected); bits */     \
-  /* What they become: unchecked, by a signed element offset, and done only if enabled. */         \
-  X(read,              2, mixed,   given,   reads)   /* (offset, enabled); else gives 0 */         \
-  X(write,             3, mixed,   nothing, acts)    /* (offset, enabled, value) */                \
-  X(update,            4, mixed,   given,   acts)    /* (offset, enabled, value, expected); bits */\
-  X(read_vector,       1, mixed,   given,   reads)   /* (aligned offset); bits: the width */       \
-  X(extract,           1, any,     same,    none)    /* (read_vector); bits: the position */       \
-  X(write_vector,     -1, mixed,   nothing, acts)    /* (aligned offset, values...) */             \
-  /* Subgroups. `expand_subgroups` leaves only the last two. */                                    \
-  X(subgroup_reduce,   1, any,     same,    reads)   /* bits: the Op that combines */              \
-  X(subgroup_scan,     1, any,     same,    reads)   /* inclusive; bits: the Op that combines */   \
-  X(subgroup_shuffle,  2, mixed,   given,   reads)   /* (value, any int32 lane) */                 \
-  X(shuffle,           3, mixed,   given,   reads)   /* (uint32, active lane, subgroup_active) */  \
-  X(ballot,            2, mixed,   given,   reads)   /* (bool, subgroup_active); bits: the word */
+//   name      operands domain   result   traits
+#define LANEWISE_DETAIL_OPS(X)                                                                            \
+  X(constant,         0, any,     given,   pure)         /* bits */                                       \
+  /* Values that the host supplies at each launch. `bind_uniforms` numbers them. */                       \
+  X(param,            0, any,     given,   launch | named) /* array, field */                             \
+  X(shape,            0, any,     given,   launch | named | counts) /* array, axis */                     \
+  X(stride,           0, any,     given,   launch | named) /* array, axis */                              \
+  X(lane_count,       0, any,     given,   launch | counts) /* axis */                                    \
+  X(group_count,      0, any,     given,   launch | counts | grouped) /* axis */                          \
+  X(group_size,       0, any,     given,   launch | counts | grouped) /* axis */                          \
+  X(group_shift,      0, any,     given,   launch)       /* axis: log2 of a chosen size */                \
+  X(hardware_groups,  0, any,     given,   launch)       /* axis: x, y or z */                            \
+  X(kernel_id,        0, any,     given,   launch)       /* names the sites in reports */                 \
+  X(report_slot,      0, any,     given,   launch)       /* where its fault goes */                       \
+  X(computed,         0, any,     given,   launch)       /* field: its place in `prelude` */              \
+  X(uniform,          0, any,     given,   pure)         /* bits: its place in `uniforms` */              \
+  /* Where a lane is. `fold_grid` rewrites these into the two hardware ones. */                           \
+  X(index,            0, any,     given,   position | counts) /* axis */                                  \
+  X(local_index,      0, any,     given,   position | counts | grouped) /* axis */                        \
+  X(group_index,      0, any,     given,   position | counts | grouped) /* axis */                        \
+  X(subgroup_lane,    0, any,     given,   position | counts | subgrouped)                                \
+  X(subgroup_active,  0, any,     given,   position | subgrouped) /* how many lanes exist */              \
+  X(subgroup_size,    0, any,     given,   pure | subgrouped)                                             \
+  X(hardware_group,   0, any,     given,   position)     /* axis: x, y or z */                            \
+  X(hardware_lane,    0, any,     given,   position)     /* its groups have one axis */                   \
+  /* Arithmetic. All operands have one type; `evaluate` defines the results. */                           \
+  X(add,              2, number,  same,    arithmetic | commutes)                                         \
+  X(sub,              2, number,  same,    arithmetic)                                                    \
+  X(mul,              2, number,  same,    arithmetic | commutes)                                         \
+  X(div,              2, number,  same,    arithmetic | divides)                                          \
+  X(rem,              2, integer, same,    arithmetic | divides)                                          \
+  X(floor_div,        2, integer, same,    arithmetic | divides)                                          \
+  X(floor_mod,        2, integer, same,    arithmetic | divides)                                          \
+  X(mul_high,         2, integer, same,    arithmetic)                                                    \
+  X(min,              2, number,  same,    arithmetic)                                                    \
+  X(max,              2, number,  same,    arithmetic)                                                    \
+  X(neg,              1, number,  same,    arithmetic)                                                    \
+  X(abs,              1, number,  same,    arithmetic)                                                    \
+  X(fma,              3, real,    same,    arithmetic)                                                    \
+  X(sqrt,             1, real,    same,    arithmetic)   /* bits: 1 if far from 0 and infinity */         \
+  X(floor,            1, real,    same,    arithmetic | rounds)                                           \
+  X(ceil,             1, real,    same,    arithmetic | rounds)                                           \
+  X(trunc,            1, real,    same,    arithmetic | rounds)                                           \
+  X(rint,             1, real,    same,    arithmetic | rounds)                                           \
+  X(bit_and,          2, bits,    same,    arithmetic | commutes)                                         \
+  X(bit_or,           2, bits,    same,    arithmetic | commutes)                                         \
+  X(bit_xor,          2, bits,    same,    arithmetic | commutes)                                         \
+  X(bit_not,          1, bits,    same,    arithmetic)                                                    \
+  X(shl,              2, integer, same,    arithmetic)                                                    \
+  X(shr,              2, integer, same,    arithmetic)                                                    \
+  X(popcount,         1, integer, same,    arithmetic)                                                    \
+  X(countl_zero,      1, integer, same,    arithmetic)                                                    \
+  X(countr_zero,      1, integer, same,    arithmetic)                                                    \
+  X(reverse_bits,     1, integer, same,    arithmetic)                                                    \
+  X(eq,               2, any,     boolean, arithmetic | compares | commutes)                              \
+  X(ne,               2, any,     boolean, arithmetic | compares | commutes)                              \
+  X(lt,               2, number,  boolean, arithmetic | compares)                                         \
+  X(le,               2, number,  boolean, arithmetic | compares)                                         \
+  X(is_nan,           1, real,    boolean, arithmetic)                                                    \
+  X(logical_and,      2, boolean, same,    arithmetic | lazy)                                             \
+  X(logical_or,       2, boolean, same,    arithmetic | lazy)                                             \
+  X(select,           3, mixed,   given,   arithmetic | lazy) /* (test, a, b); bits: 1 if rare */         \
+  X(cast,             1, any,     given,   arithmetic)   /* bits: 1 if it narrows int64 unasked */        \
+  X(bit_cast,         1, any,     given,   arithmetic)                                                    \
+  X(index_cast,       1, integer, given,   arithmetic)   /* a cast of an index that is in range */        \
+  /* Checks on values. `check_indices` replaces the first, and adds the second. */                        \
+  X(require,          2, mixed,   given,   guarded)      /* (value, condition); bits: 1 if an index */    \
+  X(overflows,        2, integer, boolean, pure | by_op) /* `cast` stands for one to int32 */             \
+  /* The math layer's functions. `expand_math` replaces them. */                                          \
+  X(exp,              1, real,    same,    math)                                                          \
+  X(exp2,             1, real,    same,    math)                                                          \
+  X(expm1,            1, real,    same,    math)                                                          \
+  X(log,              1, real,    same,    math)                                                          \
+  X(log2,             1, real,    same,    math)                                                          \
+  X(log10,            1, real,    same,    math)                                                          \
+  X(log1p,            1, real,    same,    math)                                                          \
+  X(sin,              1, real,    same,    math)                                                          \
+  X(cos,              1, real,    same,    math)                                                          \
+  X(tan,              1, real,    same,    math)                                                          \
+  X(asin,             1, real,    same,    math)                                                          \
+  X(acos,             1, real,    same,    math)                                                          \
+  X(atan,             1, real,    same,    math)                                                          \
+  X(sinh,             1, real,    same,    math)                                                          \
+  X(cosh,             1, real,    same,    math)                                                          \
+  X(tanh,             1, real,    same,    math)                                                          \
+  X(asinh,            1, real,    same,    math)                                                          \
+  X(acosh,            1, real,    same,    math)                                                          \
+  X(atanh,            1, real,    same,    math)                                                          \
+  X(erf,              1, real,    same,    math)                                                          \
+  X(round,            1, real,    same,    math)         /* halves away from zero */                      \
+  X(pow,              2, real,    same,    math)                                                          \
+  X(atan2,            2, real,    same,    math)                                                          \
+  X(hypot,            2, real,    same,    math)                                                          \
+  X(copysign,         2, real,    same,    math)                                                          \
+  X(fmod,             2, real,    same,    math)                                                          \
+  /* The hardware's approximations, for float32. */                                                       \
+  X(fast_exp2,        1, real,    same,    fast)                                                          \
+  X(fast_log2,        1, real,    same,    fast)                                                          \
+  X(fast_sin,         1, real,    same,    fast)                                                          \
+  X(fast_cos,         1, real,    same,    fast)                                                          \
+  X(fast_sqrt,        1, real,    same,    fast)                                                          \
+  X(fast_rsqrt,       1, real,    same,    fast)                                                          \
+  X(fast_div,         2, real,    same,    fast)                                                          \
+  /* Only while a program is being built. `remove_returns` and `promote_variables` replace them. */       \
+  X(variable,         1, any,     same,    none)         /* (first value) */                              \
+  X(get,              1, any,     same,    none)         /* (variable) */                                 \
+  X(set,              2, any,     nothing, acts)         /* (variable, value) */                          \
+  X(return_,          0, any,     nothing, jump)                                                          \
+  /* Control flow, and the values that pass into and out of blocks. */                                    \
+  X(if_,              1, boolean, nothing, nests)        /* field: its results; bits: 1 if rare */        \
+  X(for_,            -1, mixed,   same,    repeats | counts) /* (begin, end, step, state...); bits too */ \
+  X(loop,            -1, mixed,   nothing, repeats)      /* (state...); it runs until a break */          \
+  X(function,         0, any,     nothing, nests)        /* axis: its arguments; field: its results */    \
+  X(call,            -1, mixed,   nothing, acts)         /* (function, arguments...) */                   \
+  X(argument,         1, mixed,   given,   none)         /* (loop or function); bits: which */            \
+  X(result,           1, mixed,   given,   none)         /* (if_, loop or call); bits: which */           \
+  X(yield,           -1, mixed,   nothing, passes)       /* (results or state...) */                      \
+  X(break_,          -1, mixed,   nothing, passes | jump) /* (state...) */                                \
+  X(continue_,       -1, mixed,   nothing, passes | jump) /* (state...) */                                \
+  X(barrier,          0, any,     nothing, acts)         /* orders shared and global memory */            \
+  X(group_scan,       1, number,  same,    acts | by_op) /* axis: a GroupPart */                          \
+  X(check,            1, boolean, nothing, acts)         /* bits: 1 if against overflow */                \
+  X(print,           -1, mixed,   nothing, acts)                                                          \
+  X(fault,           -1, mixed,   nothing, acts)         /* (whether, the lane's index..., indices...) */ \
+  /* Checked accesses, by one index for each axis. */                                                     \
+  X(declare,          0, any,     nothing, acts | named) /* a shared or local array starts here */        \
+  X(load,            -1, mixed,   given,   checked | guarded) /* (indices...) */                          \
+  X(store,           -1, mixed,   nothing, checked | acts) /* (indices..., value) */                      \
+  X(atomic,          -1, mixed,   given,   checked | atomic) /* (indices..., value, expected) */          \
+  /* What they become: unchecked, by a signed element offset, and done only if enabled. */                \
+  X(read,             2, mixed,   given,   switched)     /* (offset, enabled); else gives 0 */            \
+  X(write,            3, mixed,   nothing, switched | acts) /* (offset, enabled, value) */                \
+  X(update,           4, mixed,   given,   switched | atomic) /* (offset, enabled, value, expected) */    \
+  X(read_vector,      1, mixed,   given,   access)       /* (aligned offset); bits: the width */          \
+  X(extract,          1, any,     same,    pure)         /* (read_vector); bits: the position */          \
+  X(write_vector,    -1, mixed,   nothing, access | acts) /* (aligned offset, values...) */               \
+  X(update_vector,   -1, mixed,   nothing, switched | atomic) /* (aligned offset, enabled, values...) */  \
+  /* Subgroups. `expand_subgroups` leaves only the last two. */                                           \
+  X(subgroup_reduce,  1, any,     same,    collective | by_op)                                            \
+  X(subgroup_scan,    1, any,     same,    collective | by_op) /* inclusive */                            \
+  X(subgroup_shuffle, 2, mixed,   given,   collective)   /* (value, any int32 lane) */                    \
+  X(shuffle,          3, mixed,   given,   collective)   /* (uint32, active lane, subgroup_active) */     \
+  X(ballot,           2, mixed,   given,   collective)   /* (bool, subgroup_active); bits: the word */
 // clang-format on
 
 namespace lanewise::detail {
 
 enum class Op : std::uint8_t {
-#define LANEWISE_OP_NAME(name, operands, domain, result, effect) name,
+#define LANEWISE_OP_NAME(name, operands, domain, result, traits) name,
   LANEWISE_DETAIL_OPS(LANEWISE_OP_NAME)
 #undef LANEWISE_OP_NAME
 };

@@ -1,4 +1,4 @@
-"""Compiles calls. The user's functions are inlined."""
+"""Compiles calls."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from lanewise._compiler import builtins, position
 from lanewise._compiler.arrays import declare
 from lanewise._compiler.control import Control, Jumped
 from lanewise._compiler.frame import RESULT, RETURNED, Closure, Frame
+from lanewise._compiler.helpers import Helpers
 from lanewise._compiler.liveness import unused_changes
 from lanewise._compiler.merging import ANYTHING, Unusable, detached
 from lanewise._compiler.records import construct
@@ -41,6 +42,7 @@ class Compiler(Control):
     def __init__(self, sources: Sources) -> None:
         super().__init__()
         self._sources = sources
+        self._helpers = Helpers()
         self._depth = 0
 
     def trace(
@@ -70,8 +72,14 @@ class Compiler(Control):
             return self.call(function.func, arguments, named)
         if isinstance(function, MethodType) and is_users(function.__func__):
             return self.call(function.__func__, (function.__self__, *arguments), named)
-        if isinstance(function, Closure) or is_users(function):
+        if isinstance(function, Closure):
             return self._inline(function, arguments, named)
+        if is_users(function):
+            return self._helpers.call(
+                function,
+                detached((arguments, tuple(named.items()))),
+                lambda given: self._inline(function, given[0], dict(given[1])),
+            )
         if isinstance(function, RecordType):
             return construct(function, arguments, named)
         if isinstance(function, ArrayType):

@@ -78,6 +78,8 @@ Candidate describe_nvidia_gpu(const cuda::Driver& driver, int driver_version, in
                            [=] { return cuda::foreign_compilers(compiler, capability); },
                            info.limits.shared_bytes};
   gpu.newest_cublas = toolkit;
+  if (compiler.architecture_for(capability) < 90 || compiler.major * 100 + compiler.minor < 1201)
+    gpu.target.float_atomics = FloatAtomics::all;
   gpu.target.resident_groups = 16 * identity.ask(cuda::multiprocessors);
   return cuda::offer_gpu(info, gpu);
 }
@@ -90,8 +92,10 @@ Target cuda_target() {
           .float16_casts = true,
           .float16_arithmetic = true,
           .fast_transcendentals = true,
-          .float_atomic_add = true,
-          .groups_progress = true};
+          .float_atomics = FloatAtomics::vectors,
+          .atomics_flush = true,
+          .groups_progress = true,
+          .has_calls = true};
 }
 
 std::vector<Candidate> discover_cuda() {

@@ -52,7 +52,8 @@ Target hip_target(int wavefront) {
           .max_grid = {(1 << 22) - 1, 65535, 65535},
           .float16_casts = true,
           .fast_transcendentals = true,
-          .groups_progress = true};
+          .groups_progress = true,
+          .has_calls = true};
 }
 
 std::vector<Candidate> discover_hip() {

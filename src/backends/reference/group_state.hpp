@@ -11,14 +11,14 @@ namespace lanewise::detail {
 using Lanes = std::vector<int>;
 
 struct GroupState {
-  GroupState(const ir::Program& its_program, const Dispatch& its_dispatch)
+  GroupState(const ir::Program& its_program, const Dispatch& its_dispatch, std::size_t count)
       : program(its_program),
         dispatch(its_dispatch),
         size(program.hardware_lanes != 0 ? program.hardware_lanes
                                          : static_cast<int>(dispatch.geometry.group.size())),
-        values(new Bits[program.instrs.size() * size]) {}
+        values(new Bits[count * size]) {}
 
-  /// One value, for each lane.
+  /// One value or join, for each lane.
   Bits* operator[](ir::Value value) const {
     return &values[static_cast<std::size_t>(value) * size];
   }

@@ -6,6 +6,7 @@
 #include "backends/reference/memory_model.hpp"
 #include "core/report.hpp"
 #include "ir/evaluate.hpp"
+#include "ir/joins.hpp"
 #include "passes/interval.hpp"
 
 namespace lanewise::detail {
@@ -26,7 +27,8 @@ class Interpreter {
       : program_(program),
         geometry_(dispatch.geometry),
         subgroup_size_(subgroup_size),
-        state_(program, dispatch),
+        joins_(program),
+        state_(program, dispatch, joins_.size()),
         memory_(state_) {}
 
   void run() {
@@ -50,8 +52,10 @@ class Interpreter {
   };
 
   bool is_in_launch(int lane) const {
-    for (int axis = 0; axis < program_.rank - (program_.widening.width > 1 ? 1 : 0); ++axis) {
-      if (state_.index(state_.group, lane, axis) >= geometry_.lanes[axis]) return false;
+    for (int axis = 0; axis < program_.rank; ++axis) {
+      if (program_.widening.lanes[axis] == 1 &&
+          state_.index(state_.group, lane, axis) >= geometry_.lanes[axis])
+        return false;
     }
     return true;
   }
@@ -61,13 +65,17 @@ class Interpreter {
     for (const Value value : block) {
       if (lanes.empty()) return;
       const Instr& instr = program_[value];
+      for (int k = 0; k < instr.passed_count(); ++k)
+        copy(joins_.fed_by(value) + k, instr.args[instr.first_passed() + k], lanes);
       switch (instr.op) {
+        case Op::function:
+        case Op::yield: break;
+        case Op::call: run_block(program_[instr.args[0]].body, lanes, loop); break;
         case Op::if_: run_branch(instr, lanes, loop); break;
         case Op::for_:
         case Op::loop: run_loop(value, instr, lanes); break;
         case Op::break_: move_into(loop.broke, lanes); break;
         case Op::continue_: move_into(loop.continued, lanes); break;
-        case Op::return_: lanes.clear(); break;
         default: execute(value, instr, lanes);
       }
     }
@@ -118,9 +126,8 @@ class Interpreter {
       return memory_.access(value, instr, lanes);
     if (ir::is_subgroup(instr.op)) return run_subgroups(value, instr, lanes);
     switch (instr.op) {
-      case Op::variable:
-      case Op::get: return copy(value, instr.args[0], lanes);
-      case Op::set: return copy(instr.args[0], instr.args[1], lanes);
+      case Op::argument:
+      case Op::result: return copy(value, joins_.read_by(value), lanes);
       case Op::declare: return memory_.declare(instr, lanes);
       case Op::barrier:
         if (std::ssize(lanes) != state_.size) internal_error("only some lanes reached a barrier");
@@ -129,7 +136,7 @@ class Interpreter {
       case Op::check:
       case Op::fault:
         for (const int lane : lanes) {
-          if (instr.op == Op::fault || state_[instr.args[0]][lane] == 0)
+          if ((state_[instr.args[0]][lane] != 0) == (instr.op == Op::fault))
             memory_.report(ir::fault_record::Kind::site, instr, lane);
         }
         return;
@@ -227,6 +234,7 @@ class Interpreter {
   const Geometry& geometry_;
   Shape grid_{geometry_.grid[2], geometry_.grid[1], geometry_.grid[0]};
   int subgroup_size_;
+  ir::Joins joins_;
   GroupState state_;
   MemoryModel memory_;
   Lanes existing_;

@@ -72,6 +72,8 @@ void MemoryModel::access(ir::Value value, const ir::Instr& instr, const Lanes& l
         vector[lane * instr.bits + k] = lowered_access(instr, lane, static_cast<int>(k));
     } else if (instr.op == Op::write_vector) {
       for (int k = 0; k + 1 < std::ssize(instr.args); ++k) lowered_access(instr, lane, k);
+    } else if (instr.op == Op::update_vector) {
+      if (state_[instr.args[1]][lane] != 0) update_vector(instr, lane);
     } else {
       result[lane] = state_[instr.args[1]][lane] != 0 ? lowered_access(instr, lane, 0) : 0;
     }
@@ -134,11 +136,33 @@ Bits MemoryModel::lowered_access(const ir::Instr& instr, int lane, int element) 
   }
   if (instr.op != Op::read_vector && instr.op != Op::write_vector)
     return perform(instr, lane, position, 2);
-  const Bits width = instr.op == Op::read_vector ? instr.bits : instr.args.size() - 1;
-  const auto address = reinterpret_cast<std::uintptr_t>(storage.data + byte_of(instr, lane, start));
-  if (address % (width * state_.program.arrays[instr.array].element.size) != 0)
-    internal_error("a vector access is misaligned");
+  require_aligned(instr, lane, instr.op == Op::read_vector ? instr.bits : instr.args.size() - 1);
   return perform(instr, lane, position, 1 + element);
+}
+
+void MemoryModel::update_vector(const ir::Instr& instr, int lane) {
+  const int width = static_cast<int>(instr.args.size()) - 2;
+  require_aligned(instr, lane, width);
+  for (int k = 0; k < width; ++k) {
+    const ir::FieldPlace place = state_.program.arrays[instr.array].place_after(instr.field, k);
+    const ir::Value term = instr.args[2 + k];
+    lowered_access({Op::update,
+                    instr.type,
+                    {instr.args[0], instr.args[1], term, term},
+                    instr.array,
+                    place.field,
+                    0,
+                    instr.bits},
+                   lane, place.elements);
+  }
+}
+
+void MemoryModel::require_aligned(const ir::Instr& instr, int lane, std::size_t width) const {
+  const auto start = static_cast<std::int64_t>(state_[instr.args[0]][lane]);
+  const auto address =
+      reinterpret_cast<std::uintptr_t>(arrays_[instr.array].data + byte_of(instr, lane, start));
+  const DType type = state_.program.arrays[instr.array].element.fields[instr.field].type;
+  if (address % (width * size_of(type)) != 0) internal_error("a vector access is misaligned");
 }
 
 Bits MemoryModel::perform(const ir::Instr& instr, int lane, std::int64_t position, int first) {
@@ -172,8 +196,9 @@ void MemoryModel::report(record::Kind kind, const ir::Instr& instr, int lane,
     put(record::lane, axis, state_.index(state_.group, lane, axis));
     put(record::other_lane, axis, state_.index(other.group, other.lane, axis));
   }
-  const int first_index = instr.op == Op::fault ? 1 : 0;
-  if (instr.op == Op::fault) put(record::lane, program.rank - 1, state_[instr.args[0]][lane]);
+  const int first_index = instr.op == Op::fault ? 1 + program.rank : 0;
+  for (int axis = 0; axis + 1 < first_index; ++axis)
+    put(record::lane, axis, state_[instr.args[1 + axis]][lane]);
   const int array = program.sites[instr.site].array;
   for (int axis = 0; array >= 0 && axis < program.arrays[array].rank; ++axis) {
     put(record::index, axis, state_[instr.args[first_index + axis]][lane]);

@@ -7,7 +7,7 @@
 #include "backends/reference/tracked_memory.hpp"
 #include "core/float_mode.hpp"
 #include "core/report.hpp"
-#include "ir/print.hpp"
+#include "ir/text.hpp"
 
 namespace lanewise::detail {
 namespace {

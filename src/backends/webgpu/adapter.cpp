@@ -119,9 +119,12 @@ Target target_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
           .resident_groups = adapter.features.emulated ? 64 : 1024,
           .fast_transcendentals = true,
           .flushes_subnormals = true,
+          .float_atomics = adapter.has(WGPUNativeFeature_ShaderFloat32Atomic) ? FloatAtomics::single
+                                                                              : FloatAtomics::none,
           .binds_allocations = true,
           .cuts_loops = adapter.features.emulated,
-          .has_subgroups = adapter.features.subgroups};
+          .has_subgroups = adapter.features.subgroups,
+          .hot_operations = adapter.features.emulated ? 2e9 : 2e10};
 }
 
 DeviceInfo info_for(const Adapter& adapter, const WGPUAdapterInfo& about) {

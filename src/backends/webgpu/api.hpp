@@ -29,7 +29,7 @@
   X(InstanceEnumerateAdapters) X(QueueGetTimestampPeriod) X(QueueOnSubmittedWorkDone)             \
   X(QueueSubmit) X(QueueWriteBuffer) X(CommandEncoderCopyBufferToTexture)                         \
   X(CommandEncoderCopyTextureToBuffer) X(DeviceCreateSampler) X(DeviceCreateTexture)              \
-  X(TextureCreateView)
+  X(TextureCreateView) X(DeviceCreateShaderModuleTrusted)
 // clang-format on
 
 namespace lanewise::detail::webgpu {

@@ -44,8 +44,12 @@ void Pipelines::compile(const PipelineRequest& request, Pipeline& pipeline, std:
   };
   const WGPUShaderModuleDescriptor source{const_cast<WGPUChainedStruct*>(request.source), {}};
   Owned<WGPUShaderModule> module;
-  if (!succeeds([&] { module.reset(api().DeviceCreateShaderModule(gpu_.device, &source)); }))
-    return;
+  const auto create = [&] {
+    module.reset(request.is_trusted ? api().DeviceCreateShaderModuleTrusted(
+                                          gpu_.device, &source, WGPUShaderRuntimeChecks_None)
+                                    : api().DeviceCreateShaderModule(gpu_.device, &source));
+  };
+  if (!succeeds(create)) return;
   pipeline.layout = layout_for(request.slots, error);
   if (!error.empty()) return;
   const WGPUPipelineLayoutDescriptor groups{nullptr, {}, 1, &pipeline.layout, request.push_bytes};
@@ -72,8 +76,10 @@ Pipeline Pipelines::create(const PipelineRequest& request, std::string& error) {
 Pipeline Pipelines::create_own(const std::string& source, const std::vector<bool>& writable,
                                std::size_t words, std::string& error) {
   const WGPUShaderSourceWGSL text{{nullptr, WGPUSType_ShaderSourceWGSL}, view_of(source)};
-  PipelineRequest request{
-      .source = &text.chain, .stack_bytes = stack_to_compile(source.size()), .entry = "main"};
+  PipelineRequest request{.source = &text.chain,
+                          .stack_bytes = stack_to_compile(source.size()),
+                          .entry = "main",
+                          .is_trusted = true};
   if (wgsl::is_pushed(words, gpu_.adapter.features)) {
     request.push_bytes = 4 * words;
   } else {

@@ -41,6 +41,9 @@ struct PipelineRequest {
   std::vector<Slot> slots = {};
   std::uint32_t push_bytes = 0;
   std::span<const WGPUConstantEntry> constants = {};
+  /// Generated code has checks of its own. wgpu-native would add one to every access, and a counter
+  /// to every loop.
+  bool is_trusted = false;
 };
 
 struct Pipeline {

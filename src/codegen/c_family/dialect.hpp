@@ -10,6 +10,8 @@ struct Dialect {
   ///  - `lw_widen_half(unsigned short)` and `lw_narrow_half(float)`;
   ///  - `lw_half_add`, `_sub` and `_mul`, if its target has `float16_arithmetic`;
   ///  - `lw_fast_exp2`, `_log2`, `_sin`, `_cos`, `_sqrt`, `_rsqrt` and `_div`, on floats;
+  ///  - `lw_ordinary_sqrt(float)`, for an operand far from 0 and infinity;
+  ///  - `lw_add_vector(float*, ...)`, if its target has atomics on vectors;
   ///  - `lw_shuffle(unsigned value, int lane, int active)`;
   ///  - `lw_ballot(bool, int active)`, which gives an `unsigned long long`.
   const char* prelude;

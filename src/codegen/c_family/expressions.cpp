@@ -127,6 +127,8 @@ std::string expression(const ir::Instr& instr, DType operand, std::span<const st
     default:
       if (operand == float16)
         return fmt::format("lw_half_{}({}, {})", ir::info(instr.op).name, args[0], args[1]);
+      if (instr.op == Op::sqrt && instr.bits == 1 && operand == float32)
+        return fmt::format("lw_ordinary_sqrt({})", args[0]);
       if (is_float(operand)) return real_expression(instr.op, operand, args);
       return wrapped(instr.type, integer_expression(instr.op, operand, args.front(), args.back()));
   }

@@ -1,6 +1,9 @@
 #include "codegen/c_family/generate.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "codegen/c_family/expressions.hpp"
@@ -18,11 +21,12 @@ using ir::Value;
 class Generator {
  public:
   Generator(const ir::Program& program, const Dialect& dialect)
-      : program_(program), dialect_(dialect), hidden_(program) {}
+      : program_(program), dialect_(dialect), joins_(program), hidden_(program, joins_) {}
 
   std::string run() {
     line("template <class T, int N> struct alignas(sizeof(T) * N) lw_vector { T e[N]; };");
     for (int k = 0; k < std::ssize(program_.arrays); ++k) define_record(k);
+    for (const Value function : program_.functions()) define_function(function);
     line(fmt::format("\nextern \"C\" __global__ void __launch_bounds__({}) {}({}) {{",
                      program_.hardware_lanes, entry_name, parameters()));
     text_.indented([&] {
@@ -33,6 +37,9 @@ class Generator {
   }
 
  private:
+  /// The kernel's parameters that a function takes too: their names and their declarations.
+  using Needs = std::map<std::string, std::string>;
+
   void line(const std::string& code) { text_.line(code); }
 
   std::string element_name(int array) const {
@@ -64,20 +71,74 @@ class Generator {
                      members));
   }
 
-  std::string parameters() const {
+  std::string declare_pointer(int k) const {
     // With `__restrict__` the compiler may keep a value across a barrier that others write under.
-    const bool communicates = program_.contains(Op::barrier);
+    const ir::Array& array = program_.arrays[k];
+    const bool restricted = array.restricted && !(communicates_ && array.is_writable());
+    return fmt::format("{}{}*{} a{}", array.is_writable() ? "" : "const ", element_name(k),
+                       restricted ? " __restrict__" : "", k);
+  }
+  std::string declare_uniform(Bits k) const {
+    return fmt::format("{} u{}", type_name(program_.uniforms[k].type), k);
+  }
+
+  std::string parameters() const {
     std::string list;
     for (int k = 0; k < std::ssize(program_.arrays); ++k) {
-      const ir::Array& array = program_.arrays[k];
-      if (array.binding < 0) continue;
-      const bool restricted = array.restricted && !(communicates && array.is_writable());
-      list += fmt::format(",\n    {}{}*{} a{}", array.is_writable() ? "" : "const ",
-                          element_name(k), restricted ? " __restrict__" : "", k);
+      if (program_.arrays[k].binding >= 0) list += ",\n    " + declare_pointer(k);
     }
     for (std::size_t k = 0; k < program_.uniforms.size(); ++k)
-      list += fmt::format(",\n    {} u{}", type_name(program_.uniforms[k].type), k);
+      list += ",\n    " + declare_uniform(k);
     return list.empty() ? list : list.substr(1);
+  }
+
+  std::string declare_join(Value join) const {
+    return fmt::format("{} s{}", type_name(joins_[join].type), join);
+  }
+
+  void define_function(Value function) {
+    const Instr& instr = program_[function];
+    Needs& needs = needs_[function];
+    program_.walk(instr.body, [&](Value value, const Instr& inner) {
+      if (ir::is_access(inner.op))
+        needs[fmt::format("a{}", inner.array)] = declare_pointer(inner.array);
+      if (inner.op == Op::uniform) needs[name(value)] = declare_uniform(inner.bits);
+      if (inner.op == Op::call)
+        needs.insert(needs_[inner.args[0]].begin(), needs_[inner.args[0]].end());
+    });
+    std::vector<std::string> list;
+    list.reserve(instr.axis + needs.size());
+    const Value first = joins_.first_of(function);
+    for (int k = 0; k < instr.axis; ++k) list.push_back(declare_join(first + k));
+    for (const auto& need : needs) list.push_back(need.second);
+    std::string members;
+    for (int k = 0; k < instr.field; ++k)
+      members += fmt::format(" {};", declare_join(first + instr.axis + k));
+    line(fmt::format("\nstruct Results{} {{{} }};", function, members));
+    emit_nested(fmt::format("static __attribute__((device, noinline)) Results{0} f{0}({1}) {{",
+                            function, fmt::join(list, ", ")),
+                instr.body);
+    line(instr.field == 0 ? "  return {};\n}" : "}");
+  }
+
+  void emit_call(Value value, Value function, std::vector<std::string> args) {
+    args.erase(args.begin());
+    for (const auto& need : needs_[function]) args.push_back(need.first);
+    line(fmt::format("const Results{0} v{1} = f{0}({2});", function, value, fmt::join(args, ", ")));
+  }
+
+  /// Each join is a variable, declared just before its statement.
+  void pass_on(Value value, const Instr& instr, const std::vector<std::string>& args) {
+    for (int k = 0; instr.op == Op::if_ && k < instr.field; ++k)
+      line(declare_join(joins_.first_of(value) + k) + ";");
+    for (int k = 0; k < instr.passed_count(); ++k) {
+      const Value join = joins_.fed_by(value) + k;
+      const int position = instr.first_passed() + k;
+      if (instr.args[position] == joins_[join].argument) continue;
+      line(fmt::format("{} = {};",
+                       ir::is_loop(instr.op) ? declare_join(join) : fmt::format("s{}", join),
+                       args[position]));
+    }
   }
 
   void declare_arrays() {
@@ -132,23 +193,27 @@ class Generator {
   }
 
   void emit(Value value, const Instr& instr) {
-    if (instr.op == Op::constant || instr.op == Op::uniform) return;
+    if (instr.op == Op::constant || instr.op == Op::uniform || instr.op == Op::function) return;
     std::vector<std::string> args;
     for (const Value operand : instr.args) {
       const Instr& source = program_[operand];
       args.push_back(hidden_.include(value, args.size()) ? hidden_literal(source.type, source.bits)
                                                          : name(operand));
     }
+    if (instr.op == Op::call) return emit_call(value, instr.args[0], std::move(args));
+    if (instr.op == Op::yield && program_[joins_.target_of(value)].op == Op::function)
+      return line(fmt::format("return {{{}}};", fmt::join(args, ", ")));
+    pass_on(value, instr, args);
     switch (instr.op) {
-      case Op::variable:
-        return line(fmt::format("{} v{} = {};", type_name(instr.type), value, args[0]));
-      case Op::set: return line(fmt::format("{} = {};", args[0], args[1]));
+      case Op::yield: return;
       case Op::if_:
-        emit_nested(fmt::format("if ({}) {{", args[0]), instr.body);
+        emit_nested(instr.is_rare() ? fmt::format("if (__builtin_expect({}, 0)) {{", args[0])
+                                    : fmt::format("if ({}) {{", args[0]),
+                    instr.body);
         if (!instr.else_body.empty()) emit_nested("} else {", instr.else_body);
         return line("}");
       case Op::for_:
-        if (instr.bits == 1) line("#pragma unroll 1");
+        if (instr.is_rare()) line("#pragma unroll 1");
         emit_nested(fmt::format("for ({0} v{1} = {2}; v{1} < {3}; ++v{1}) {{",
                                 type_name(instr.type), value, args[0], args[1]),
                     instr.body);
@@ -169,13 +234,16 @@ class Generator {
         return line(fmt::format("*({0}*)&{1} = {0}{{{{{2}}}}};",
                                 vector_name(instr, args.size() - 1), element(instr), items));
       }
+      case Op::update_vector:
+        return line(fmt::format("if ({}) lw_add_vector(&{}, {});", args[1], element(instr),
+                                fmt::join(args.begin() + 2, args.end(), ", ")));
       default:
-        return line(
-            fmt::format("const {} v{} = {};", type_name(instr.type), value, result(instr, args)));
+        return line(fmt::format("const {} v{} = {};", type_name(instr.type), value,
+                                result(value, instr, args)));
     }
   }
 
-  std::string result(const Instr& instr, const std::vector<std::string>& args) const {
+  std::string result(Value value, const Instr& instr, const std::vector<std::string>& args) const {
     const auto if_enabled = [&](const std::string& text) {
       return args[1] == "true" ? text : fmt::format("{} ? {} : 0", args[1], text);
     };
@@ -183,7 +251,11 @@ class Generator {
       case Op::hardware_lane: return "threadIdx.x";
       case Op::hardware_group: return fmt::format("blockIdx.{}", "xyz"[instr.axis]);
       case Op::subgroup_size: return "warpSize";
-      case Op::get: return args[0];
+      case Op::argument:
+      case Op::result: {
+        const bool is_returned = program_[instr.args[0]].op == Op::call;
+        return fmt::format("{}s{}", is_returned ? args[0] + "." : "", joins_.read_by(value));
+      }
       case Op::read: return if_enabled(element(instr));
       case Op::update:
         return if_enabled(atomic_expression(static_cast<Atomic>(instr.bits), instr.type,
@@ -201,7 +273,10 @@ class Generator {
 
   const ir::Program& program_;
   const Dialect& dialect_;
+  const bool communicates_ = program_.contains(Op::barrier);
+  ir::Joins joins_;
   HiddenConstants hidden_;
+  std::map<Value, Needs> needs_;  // Of each function.
   codegen::Text text_{0};
 };
 

@@ -13,14 +13,21 @@ bool orders(const ir::Instr& instr) { return instr.op == Op::lt || instr.op == O
 
 }  // namespace
 
-HiddenConstants::HiddenConstants(const ir::Program& program)
-    : program_(program), compared_(program.instrs.size()) {
+HiddenConstants::HiddenConstants(const ir::Program& program, const ir::Joins& joins)
+    : program_(program), joins_(joins), compared_(joins.size()) {
+  std::vector<ir::Value> pending;
   program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
-    if (!orders(instr)) return;
-    for (const ir::Value operand : instr.args) {
-      if (program[operand].op == Op::get) compared_[program[operand].args[0]] = true;
-    }
+    if (orders(instr)) pending.insert(pending.end(), instr.args.begin(), instr.args.end());
   });
+  while (!pending.empty()) {
+    const ir::Value node = pending.back();
+    pending.pop_back();
+    const bool passes =
+        joins.is_join(node) || program[node].op == Op::argument || program[node].op == Op::result;
+    if (!passes || compared_[node]) continue;
+    compared_[node] = true;
+    for (const ir::Value input : joins.inputs(node)) pending.push_back(input);
+  }
 }
 
 bool HiddenConstants::include(ir::Value user, std::size_t position) const {
@@ -28,7 +35,10 @@ bool HiddenConstants::include(ir::Value user, std::size_t position) const {
   const ir::Instr& operand = program_[instr.args[position]];
   if (operand.op != Op::constant || is_half(operand.type)) return false;
   const double value = to_double({operand.type, operand.bits});
-  if (is_float(operand.type)) return value == 0 && (orders(instr) || compared_[user]);
+  const int passed = static_cast<int>(position) - instr.first_passed();
+  if (is_float(operand.type))
+    return value == 0 &&
+           (orders(instr) || (passed >= 0 && compared_[joins_.fed_by(user) + passed]));
   const DType type = program_[instr.args[0]].type;
   if (!is_integer(type) || !is_signed(type)) return false;
   return orders(instr) ? std::abs(value) <= 1

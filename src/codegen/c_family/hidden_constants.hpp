@@ -7,20 +7,21 @@
 #include <string>
 #include <vector>
 
-#include "ir/program.hpp"
+#include "ir/joins.hpp"
 
 namespace lanewise::detail::c_family {
 
 class HiddenConstants {
  public:
-  explicit HiddenConstants(const ir::Program& program);
+  HiddenConstants(const ir::Program& program, const ir::Joins& joins);
 
   /// Whether this operand of an instruction is such a constant.
   bool include(ir::Value user, std::size_t position) const;
 
  private:
   const ir::Program& program_;
-  /// Variables that are compared. Their first value is a constant again once a loop is unrolled.
+  const ir::Joins& joins_;
+  /// Joins that are compared. A loop's first value is a constant again once the loop is unrolled.
   std::vector<bool> compared_;
 };
 

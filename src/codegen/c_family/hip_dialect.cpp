@@ -26,6 +26,7 @@ LW_INLINE void __syncthreads() {
   LW_INLINE float name##f(float x) { return __builtin_##name##f(x); } \
   LW_INLINE double name(double x) { return __builtin_##name(x); }
 LW_REAL(fabs) LW_REAL(sqrt) LW_REAL(floor) LW_REAL(ceil) LW_REAL(trunc) LW_REAL(rint)
+#define lw_ordinary_sqrt sqrtf
 #define fmaf __builtin_fmaf
 #define fma __builtin_fma
 LW_INLINE float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }

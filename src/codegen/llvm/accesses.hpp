@@ -25,5 +25,7 @@ void write(Writer& out, const Machine& machine, const Access& access, const Reg&
 /// The result is meaningless unless `used`.
 Reg update(Writer& out, const Access& access, Atomic kind, const Reg& value, const Reg& expected,
            bool used);
+/// One atomic for the whole vector, whose offset, switch and value are scalars.
+void update_once(Writer& out, const Access& access, Atomic kind, const Reg& value);
 
 }  // namespace lanewise::detail::llvm_ir

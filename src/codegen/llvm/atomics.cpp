@@ -81,14 +81,31 @@ Reg add_together(Writer& out, const Access& access, const Reg& mask, const Reg& 
 
 }  // namespace
 
+void update_once(Writer& out, const Access& access, Atomic kind, const Reg& value) {
+  const auto update_one = access.shared_by_threads ? update_global : update_private;
+  out.if_(access.enabled, [&] {
+    update_one(out, out.advance(access.base, access.offset.value, access.stride), kind, value,
+               value);
+  });
+}
+
 Reg update(Writer& out, const Access& access, Atomic kind, const Reg& value, const Reg& expected,
            bool used) {
   const Reg mask = out.both(access.running, access.enabled);
+  const auto update_one = access.shared_by_threads ? update_global : update_private;
+  if (out.lanes == 1) {
+    return out.choose(
+        mask,
+        [&] {
+          return update_one(out, out.advance(access.base, access.offset.value, access.stride), kind,
+                            value, expected);
+        },
+        [&] { return constant(access.type, 0); }, Odds::likely);
+  }
   if (access.shared_by_threads && access.offset.is_uniform() && kind == Atomic::add &&
       is_integer(access.type)) {
     return add_together(out, access, mask, value, used);
   }
-  const auto update_one = access.shared_by_threads ? update_global : update_private;
   const Reg old = out.each_lane(
       mask, {spread(out, access.offset), value, expected}, used ? &access.type : nullptr,
       [&](const Reg& /*lane*/, const std::vector<Reg>& own) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "codegen/llvm/calls.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::llvm_ir {
@@ -15,10 +16,9 @@ using passes::Variation;
 /// How a value is held.
 struct Slot {
   Lanes lanes;      // Without names where a cell holds them.
-  Cell value = {};  // For variables, counters and whatever crosses a barrier.
+  Cell value = {};  // For joins, counters and whatever crosses a barrier.
   Cell step = {};
-  Reg mask = {};          // Of a variable: the lanes that declared it.
-  std::size_t depth = 0;  // Of a variable: the loops around it.
+  Value first = ir::no_value;  // Of an `if_`'s join: the value that its cell starts with.
 };
 
 /// A cell that has a copy for each vector of the group, in the scratch memory.
@@ -36,19 +36,31 @@ struct Loop {
   std::string exit;
   Cell running = {};  // The lanes that have not left the loop.
   Cell active = {};   // Those that have not left this iteration either.
-  Reg mask = {};      // `active`, as the body's outermost statements last saw it.
   int jumps = 0;      // Written so far.
   bool continues = false;
 };
 
-class BodyWriter : Context {
+class BodyWriter : Module {
  public:
-  BodyWriter(const Context& context, const Position& position, const Phases* phases)
-      : Context(context),
+  BodyWriter(Context& context, const Position& position, const Phases* phases)
+      : Module(context),
+        context_(context),
+        out(context.out),
+        variations(context.variations),
         position_(position),
         phases_(phases),
-        slots_(program.instrs.size()),
+        slots_(joins.size()),
         mask_(position.mask) {}
+
+  std::vector<Reg> run_function(Value function, const std::vector<Reg>& arguments) {
+    for (std::size_t k = 0; k < arguments.size(); ++k)
+      slots_[joins.first_of(function) + k].lanes = {arguments[k]};
+    write_block(program[function].body);
+    std::vector<Reg> results;
+    for (const Value result : program.yielded(program[function].body))
+      results.push_back(out.lanes == 1 ? reg_of(result) : out.splat(reg_of(result)));
+    return results;
+  }
 
   void run() {
     if (phases_ == nullptr) return write_block(program.body);
@@ -65,7 +77,8 @@ class BodyWriter : Context {
 
  private:
   Lanes lanes_of(Value value) {
-    if (lifetimes.is_recomputed(value)) return settle(value, evaluate(value, program[value]));
+    if (!joins.is_join(value) && lifetimes.is_recomputed(value))
+      return settle(value, evaluate(value, program[value]));
     const Slot& slot = slots_[value];
     return {slot.value.pointer.empty() ? slot.lanes.value : out.get(slot.value),
             slot.step.pointer.empty() ? slot.lanes.step : out.get(slot.step)};
@@ -114,7 +127,6 @@ class BodyWriter : Context {
       Loop& loop = loops_.back();
       const bool outermost = &block == &program[loop.owner].body;
       mask_ = outermost ? out.get(loop.active) : out.both(mask_, out.get(loop.active));
-      if (outermost) loop.mask = mask_;
       out.leave_unless(out.any(mask_), end);
     }
     out.start(end);
@@ -126,13 +138,14 @@ class BodyWriter : Context {
 
   void write_instr(Value value, const Instr& instr) {
     switch (instr.op) {
-      case Op::variable: return write_variable(value, instr);
-      case Op::set: return write_set(instr);
+      case Op::function: return;
+      case Op::call: return write_call(value, instr);
+      case Op::yield: return pass_on(value, instr);
       case Op::if_: return write_if(value, instr);
       case Op::for_:
       case Op::loop: return write_loop(value, instr);
       case Op::break_:
-      case Op::continue_: return write_jump(instr.op);
+      case Op::continue_: pass_on(value, instr); return write_jump(instr.op);
       case Op::barrier: return write_barrier(value);
       case Op::write: return write(out, machine, locate(instr), reg_of(instr.args[2]));
       default: break;
@@ -149,14 +162,15 @@ class BodyWriter : Context {
   Lanes evaluate(Value value, const Instr& instr) {
     switch (instr.op) {
       case Op::constant: return {constant(instr.type, instr.bits)};
-      case Op::uniform: return {uniforms[instr.bits]};
+      case Op::uniform: return {context_.uniforms[instr.bits]};
       case Op::subgroup_size: return {integer(instr.type, machine.lanes())};
       case Op::index:
       case Op::local_index:
       case Op::group_index:
       case Op::subgroup_lane:
       case Op::subgroup_active: return position_.query(out, instr);
-      case Op::get: return lanes_of(instr.args[0]);
+      case Op::argument:
+      case Op::result: return lanes_of(joins.read_by(value));
       case Op::read: {
         // A bounds check must hold even for an index read from an uninitialised array.
         const Reg loaded = read(out, machine, locate(instr));
@@ -165,6 +179,9 @@ class BodyWriter : Context {
       case Op::update: {
         const Reg operand = reg_of(instr.args[2]);
         const Reg expected = reg_of(instr.args[3]);
+        const Reg enabled = out.both(mask_, reg_of(instr.args[1]));
+        if (context_.tallies.take(value, lanes_of(instr.args[0]), enabled, operand))
+          return {operand};
         return {update(out, locate(instr), static_cast<Atomic>(instr.bits), operand, expected,
                        lifetimes.is_used(value))};
       }
@@ -191,43 +208,74 @@ class BodyWriter : Context {
 
   Access locate(const Instr& instr) {
     const Lanes offset = lanes_of(instr.args[0]);
-    return storage.locate(instr, position_, offset, mask_, reg_of(instr.args[1]));
+    return storage.locate(out, instr, position_, offset, mask_, reg_of(instr.args[1]));
   }
 
-  /// `source` in the form that the cell of `variable` holds.
-  Reg stored_form(Value variable, Value source) {
+  void write_call(Value value, const Instr& instr) {
+    std::vector<Reg> arguments;
+    for (const Value operand : std::span(instr.args).subspan(1))
+      arguments.push_back(reg_of(operand));
+    Value join = joins.fed_by(value) + instr.passed_count();
+    for (const Reg& result :
+         llvm_ir::write_call(context_, instr.args[0], mask_, std::move(arguments)))
+      slots_[join++].lanes = {result};
+  }
+
+  /// `source` in the form that the cell of `join` holds.
+  Reg stored_form(Value join, Value source) {
     const Lanes lanes = lanes_of(source);
-    if (variations.of[variable] == Variation::varying) return out.splat(spread(out, lanes));
-    if (variations.is_uniform(variable)) return scalar(spread(out, lanes));
+    if (variations.of[join] == Variation::varying) return out.splat(spread(out, lanes));
+    if (variations.is_uniform(join)) return scalar(spread(out, lanes));
     if (lanes.is_consecutive()) return lanes.value;
     return scalar(out.binary("sub", spread(out, lanes), out.iota(lanes.value.type)));
   }
 
-  void write_variable(Value value, const Instr& instr) {
-    Slot& slot = slots_[value];
-    slot = {.lanes = {},
-            .value = hold(value, stored_form(value, instr.args[0]), true),
-            .mask = mask_,
-            .depth = loops_.size()};
-    if (variations.of[value] == Variation::consecutive) slot.lanes.step = integer(instr.type, 1);
+  /// A join's cell is read straight after it is set, so none has to be kept across a barrier.
+  void declare_joins(Value owner, const Instr& instr) {
+    for (int k = 0; k < instr.result_count(); ++k) {
+      const Value join = joins.first_of(owner) + k;
+      const ir::Join& known = joins[join];
+      Slot& slot = slots_[join] = {
+          .lanes = {}, .value = out.cell(known.type, variations.of[join] == Variation::varying)};
+      if (variations.of[join] == Variation::consecutive) slot.lanes.step = integer(known.type, 1);
+      // An arm that passes on what was there before then has nothing to do.
+      const auto early =
+          std::ranges::find_if(known.sources, [&](Value source) { return source < owner; });
+      if (early != known.sources.end()) slot.first = *early;
+      out.set(slot.value,
+              slot.first != ir::no_value ? stored_form(join, slot.first) : constant(known.type, 0));
+    }
   }
 
-  /// Whether a lane that is not running may yet read `variable`.
-  bool has_idle_readers(Value variable) const {
-    const Slot& slot = slots_[variable];
-    if (mask_.name == slot.mask.name) return false;
-    if (loops_.size() != slot.depth + 1) return true;
-    const Loop& loop = loops_.back();
-    return mask_.name != loop.mask.name || loop.continues ||
-           lifetimes.outlives(variable, loop.owner);
+  /// Whether the cell of `join` is sure to hold `source` already.
+  bool holds(Value join, Value source) const {
+    const Value owner = joins[join].owner;
+    return !lifetimes.holds_barrier(owner) &&
+           source == (program[owner].op == Op::if_ ? slots_[join].first : joins[join].argument);
   }
 
-  void write_set(const Instr& instr) {
-    const Cell& cell = slots_[instr.args[0]].value;
-    const Reg next = stored_form(instr.args[0], instr.args[1]);
-    out.set(cell, cell.vector && has_idle_readers(instr.args[0])
-                      ? out.select(mask_, next, out.get(cell))
-                      : next);
+  void pass_on(Value value, const Instr& instr) {
+    const Value owner = joins.target_of(value);
+    if (program[owner].op == Op::function) return;
+    for (int k = 0; k < instr.passed_count(); ++k) {
+      const Value join = joins.fed_by(value) + k;
+      const bool is_read_later = joins[join].result != ir::no_value;
+      if (holds(join, instr.args[k]) || (instr.op == Op::break_ && !is_read_later)) continue;
+      // Lanes that are not running may have values of their own there.
+      const bool has_others =
+          variations.splits[owner] && (program[owner].op == Op::if_ || is_read_later ||
+                                       instr.op != Op::yield || loops_.back().continues);
+      const Cell& cell = slots_[join].value;
+      const Reg next = stored_form(join, instr.args[k]);
+      out.set(cell, cell.vector && has_others ? out.select(mask_, next, out.get(cell)) : next);
+    }
+  }
+
+  bool has_work(const ir::Block& block) const {
+    if (block.size() != 1 || program[block[0]].op != Op::yield) return !block.empty();
+    Value join = joins.fed_by(block[0]);
+    return !std::ranges::all_of(program[block[0]].args,
+                                [&](Value source) { return holds(join++, source); });
   }
 
   /// Whether a block is short, and does no harm if it runs with an empty mask.
@@ -236,28 +284,31 @@ class BodyWriter : Context {
     int length = 0;
     return std::ranges::all_of(block, [&](Value value) {
       const Op op = program[value].op;
-      if (op == Op::constant || op == Op::uniform || op == Op::get) return true;
+      if (op == Op::constant || op == Op::uniform || op == Op::yield) return true;
       if (++length > longest || op == Op::div || op == Op::rem || op == Op::sqrt) return false;
-      return ir::is_arithmetic(op) || op == Op::set || (ir::is_jump(op) && loops_.back().masked);
+      return ir::is_arithmetic(op) || (ir::is_jump(op) && loops_.back().masked);
     });
   }
 
   void write_if(Value value, const Instr& instr) {
     const Reg condition = reg_of(instr.args[0]);
+    const Odds odds = instr.is_rare() ? Odds::rare : Odds::even;
+    declare_joins(value, instr);
     if (!condition.vector || lifetimes.holds_barrier(value)) {
       return out.if_(
           scalar(condition), [&] { write_block(instr.body); },
-          [&] { write_block(instr.else_body); });
+          [&] { write_block(instr.else_body); }, odds);
     }
     const Reg outer = mask_;
-    const auto write_arm = [&](const ir::Block& block, const Reg& taken) {
-      if (block.empty()) return;
+    const auto write_arm = [&](const ir::Block& block, const Reg& taken, Odds its_odds) {
+      if (!has_work(block)) return;
       mask_ = out.both(outer, taken);
-      out.if_(is_cheaper_than_branch(block) ? every_lane() : out.any(mask_),
-              [&] { write_block(block); });
+      out.if_(
+          its_odds != Odds::rare && is_cheaper_than_branch(block) ? every_lane() : out.any(mask_),
+          [&] { write_block(block); }, {}, its_odds);
     };
-    write_arm(instr.body, condition);
-    if (!instr.else_body.empty()) write_arm(instr.else_body, out.negate(condition));
+    write_arm(instr.body, condition, odds);
+    if (!instr.else_body.empty()) write_arm(instr.else_body, out.negate(condition), Odds::even);
     mask_ = outer;
   }
 
@@ -273,6 +324,7 @@ class BodyWriter : Context {
 
   void write_loop(Value value, const Instr& instr) {
     const std::size_t kept_outside = kept_.size();
+    declare_joins(value, instr);
     Slot& counter = slots_[value];
     if (instr.op == Op::for_) {
       const Lanes begin = lanes_of(instr.args[0]);
@@ -304,7 +356,6 @@ class BodyWriter : Context {
       out.set(loop.running, mask_);
       out.set(loop.active, mask_);
     }
-    loop.mask = mask_;
     loops_.push_back(loop);
     write_block(instr.body);
     loops_.pop_back();
@@ -342,6 +393,9 @@ class BodyWriter : Context {
     }
   }
 
+  Context& context_;
+  Writer& out;
+  const passes::Variations& variations;
   const Position& position_;
   const Phases* phases_;
   std::vector<Slot> slots_;
@@ -355,8 +409,28 @@ class BodyWriter : Context {
 
 }  // namespace
 
-void write_body(const Context& context, const Position& position, const Phases* phases) {
+Context::Context(const Module& module, Writer& writer, const ir::Block& block)
+    : Module(module),
+      out(writer),
+      variations(writer.lanes == 1 ? in_one_lane : in_vector),
+      tallies(writer, program, block, storage) {
+  for (const ir::Uniform& uniform : program.uniforms) {
+    const Reg word = out.load(uint64, false, out.advance("%uniforms", 8 * std::ssize(uniforms)));
+    const DType narrow =
+        is_float(uniform.type) ? unsigned_of_size(size_of(uniform.type)) : uniform.type;
+    uniforms.push_back(out.convert("bitcast", out.resize(word, narrow), uniform.type));
+  }
+}
+
+void write_body(Context& context, const Position& position, const Phases* phases) {
   BodyWriter(context, position, phases).run();
+}
+
+std::vector<Reg> write_function_body(Context& context, Value function, const Reg& mask,
+                                     const std::vector<Reg>& arguments) {
+  Position position;
+  position.mask = mask;
+  return BodyWriter(context, position, nullptr).run_function(function, arguments);
 }
 
 }  // namespace lanewise::detail::llvm_ir

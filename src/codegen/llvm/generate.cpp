@@ -3,7 +3,8 @@
 #include <array>
 #include <bit>
 
-#include "codegen/llvm/body.hpp"
+#include "codegen/llvm/calls.hpp"
+#include "codegen/llvm/scalar_code.hpp"
 #include "core/stack.hpp"
 
 namespace lanewise::detail::llvm_ir {
@@ -12,18 +13,7 @@ namespace {
 /// In a longer kernel the mask costs little, and a second copy much compile time.
 constexpr std::int64_t peel_limit = 300;
 
-std::vector<Reg> load_uniforms(Writer& out, const ir::Program& program) {
-  std::vector<Reg> regs;
-  for (const ir::Uniform& uniform : program.uniforms) {
-    const Reg word = out.load(uint64, false, out.advance("%uniforms", 8 * std::ssize(regs)));
-    const DType narrow =
-        is_float(uniform.type) ? unsigned_of_size(size_of(uniform.type)) : uniform.type;
-    regs.push_back(out.convert("bitcast", out.resize(word, narrow), uniform.type));
-  }
-  return regs;
-}
-
-void write_group(const Context& context, const Position& group) {
+void write_group(Context& context, const Position& group) {
   Writer& out = context.out;
   const auto write_vectors = [&](const Phases* phases) {
     visit_vectors(out, context.packing, group,
@@ -44,20 +34,18 @@ void write_group(const Context& context, const Position& group) {
 /// `noalias`; and the start of the function that it calls.
 std::string entry_text(const ir::Program& program) {
   std::string loads;
-  std::string parameters = "ptr noalias %uniforms, ptr noalias %box, ptr noalias align 64 %scratch";
   for (std::size_t k = 0; k < program.arrays.size(); ++k) {
     const ir::Array& array = program.arrays[k];
     if (array.binding < 0) continue;
     loads += fmt::format(
         "  %p{0} = getelementptr ptr, ptr %bindings, i32 {1}\n  %a{0} = load ptr, ptr %p{0}\n", k,
         array.binding);
-    parameters += fmt::format(", ptr {}%a{}", array.restricted ? "noalias " : "", k);
   }
   return fmt::format(
       "define void @{0}(ptr %bindings, ptr %uniforms, ptr %box, ptr %scratch) #0 {{\n"
       "{1}  call void @run({2})\n  ret void\n}}\n\n"
       "define internal void @run({2}) #0 {{\n",
-      function_symbol, loads, parameters);
+      function_symbol, loads, common_parameters(program));
 }
 
 std::string schedule_text(const Schedule& schedule) {
@@ -69,14 +57,11 @@ std::string schedule_text(const Schedule& schedule) {
                      list);
 }
 
-std::string module_text(const ir::Program& program, const Machine& machine) {
-  const Packing packing(program, machine);
-  if (!packing.grouped && program.group.rank() != 0) {
-    // Its vectors ignore the stated group, so the analysis must not rely on that either.
-    ir::Program ungrouped = program;
-    ungrouped.group = {};
-    return module_text(ungrouped, machine);
-  }
+std::string module_text(ir::Program program, const Machine& machine) {
+  Packing packing(program, machine);
+  // Its vectors ignore the stated group, so the analyses must not rely on that either.
+  if (!packing.grouped) program.group = packing.group = {};
+  program = choose_scalar_code(program, machine, packing);
   Schedule schedule{
       .rank = packing.rank, .lanes = packing.lanes, .grouped = packing.grouped ? 1 : 0};
   schedule.size = program.count_operations();
@@ -85,17 +70,24 @@ std::string module_text(const ir::Program& program, const Machine& machine) {
   Writer out(packing.lanes);
   const passes::Variations variations = passes::analyse_variation(
       program, packing.rows ? passes::Neighbours::row : passes::Neighbours::subgroup);
+  const ir::Joins joins(program);
+  const passes::Variations alone{std::vector(joins.size(), passes::Variation::uniform),
+                                 std::vector<bool>(joins.size()), std::vector<bool>(joins.size())};
   const Lifetimes lifetimes(program);
-  const std::vector<Reg> uniforms = load_uniforms(out, program);
   Storage storage(out, program, packing, schedule);
-  const Context context{out,       program,  machine, packing, variations,
-                        lifetimes, uniforms, storage, schedule};
+  std::set<std::string> written;
+  Context context(
+      {program, joins, machine, packing, variations, alone, lifetimes, storage, schedule, written},
+      out, program.body);
+  start_private_copies(out, program, storage);
   if (packing.grouped) {
     visit_groups(out, packing, [&](const Position& group) { write_group(context, group); });
   } else {
     visit_rows(out, packing, schedule.size <= peel_limit,
                [&](const Position& position) { write_body(context, position, nullptr); });
   }
+  context.tallies.finish();
+  finish_private_copies(out, program, storage);
   return schedule_text(schedule) + entry_text(program) + out.blocks() + "  ret void\n}\n\n" +
          out.declarations() +
          fmt::format(

@@ -51,9 +51,9 @@ void Lifetimes::number(const ir::Block& block) {
 void Lifetimes::find_uses(const ir::Block& block, std::vector<ir::Value>& loops) {
   for (const ir::Value value : block) {
     const ir::Instr& instr = program_[value];
-    // A loop tests its bound each time round.
-    const int use = instr.op == Op::for_ ? end_[value] : start_[value];
     for (const ir::Value arg : instr.args) {
+      // A loop tests its bound each time round.
+      const int use = instr.op == Op::for_ && arg == instr.args[1] ? end_[value] : start_[value];
       const auto later =
           std::ranges::find_if(loops, [&](ir::Value loop) { return start_[loop] > start_[arg]; });
       last_use_[arg] = std::max(last_use_[arg], later == loops.end() ? use : end_[*later]);

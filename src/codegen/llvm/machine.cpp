@@ -18,8 +18,10 @@ Target Machine::target() const {
           .min_subgroup_size = lanes(),
           .max_subgroup_size = lanes(),
           .float16_casts = has("f16c") || triple.starts_with("aarch64"),
-          .float_atomic_add = true,
-          .wide_shuffles = true};
+          .float_atomics = FloatAtomics::all,
+          .wide_shuffles = true,
+          .has_calls = true,
+          .hot_operations = 2e9};
 }
 
 }  // namespace lanewise::detail::llvm_ir

@@ -54,8 +54,7 @@ Packing::Packing(const ir::Program& program, const Machine& machine)
       whole(program.cooperative),
       lanes(machine.lanes()) {
   const bool subgroups = program.any_of(program.body, [](const ir::Instr& instr) {
-    return ir::is_subgroup(instr.op) ||
-           (instr.op >= Op::subgroup_lane && instr.op <= Op::subgroup_active);
+    return ir::has(instr.op, ir::trait::subgrouped);
   });
   grouped = subgroups || program.bytes_of(Role::shared) > 0 || program.contains(Op::barrier) ||
             program.contains(Op::local_index) || program.contains(Op::group_index);
@@ -90,7 +89,7 @@ void visit_rows(Writer& out, const Packing& packing, bool peel, const VisitVecto
   const int last = packing.rank - 1;
   const Reg zero = integer(int32, 0);
   Position position{{}, std::vector<Lanes>(packing.rank, {zero}), {}, zero, every_lane()};
-  position.local[last] = consecutive(zero);
+  if (out.lanes > 1) position.local[last] = consecutive(zero);
   visit_axes(out, last, position.origin, [&] {
     const Reg begin = box_field(out, offsetof(Box, begin), last);
     const Reg end = box_field(out, offsetof(Box, end), last);
@@ -100,8 +99,8 @@ void visit_rows(Writer& out, const Packing& packing, bool peel, const VisitVecto
       position.mask = full ? every_lane() : out.first_lanes(out.binary("sub", end, column));
       visit(position);
     };
-    if (!peel) {
-      out.for_(begin, end, out.lanes, [&](const Reg& column) { visit_at(column, false); });
+    if (!peel || out.lanes == 1) {
+      out.for_(begin, end, out.lanes, [&](const Reg& column) { visit_at(column, out.lanes == 1); });
       return;
     }
     const Reg full_end = out.binary("sub", end, integer(int64, out.lanes - 1));

@@ -18,15 +18,16 @@ bool skips_lines(const Lanes& offset, int element_bytes) {
 
 Storage::Storage(Writer& out, const ir::Program& program, const Packing& packing,
                  Schedule& schedule)
-    : out_(out),
-      program_(program),
-      schedule_(schedule),
-      locals_per_vector_(program.contains(Op::barrier)) {
+    : program_(program), schedule_(schedule), locals_per_vector_(program.contains(Op::barrier)) {
   const bool on_stack =
       !locals_per_vector_ && program.bytes_of(Role::local) * out.lanes <= stack_limit;
   const std::int64_t local_copies = out.lanes * (locals_per_vector_ ? packing.vectors() : 1);
   for (const ir::Array& array : program.arrays) {
     const std::int64_t bytes = array.bytes() * (array.role == Role::local ? local_copies : 1);
+    private_offsets_.push_back(
+        array.private_elements == 0
+            ? -1
+            : schedule.reserve(std::int64_t{array.private_elements} * array.element.size));
     if (array.is_global()) {
       bases_.push_back(fmt::format("%a{}", bases_.size()));
     } else if (array.role == Role::local && on_stack) {
@@ -37,30 +38,38 @@ Storage::Storage(Writer& out, const ir::Program& program, const Packing& packing
   }
 }
 
-Access Storage::locate(const ir::Instr& instr, const Position& position, const Lanes& offset,
-                       const Reg& running, const Reg& enabled) {
+Access Storage::locate_global(Writer& out, const ir::Instr& instr, const Lanes& offset,
+                              const Reg& enabled) const {
+  const ElementType& element = program_.arrays[instr.array].element;
+  const Field& field = element.fields[instr.field];
+  return {field.type,   out.advance(bases_[instr.array], field.offset),
+          element.size, offset,
+          every_lane(), enabled,
+          true};
+}
+
+Access Storage::locate(Writer& out, const ir::Instr& instr, const Position& position,
+                       const Lanes& offset, const Reg& running, const Reg& enabled) {
   const ir::Array& array = program_.arrays[instr.array];
   const Field& field = array.element.fields[instr.field];
-  std::string base = bases_[instr.array];
+  const bool is_private = array.private_elements != 0;
+  std::string base =
+      is_private ? out.advance("%scratch", private_offsets_[instr.array]) : bases_[instr.array];
   if (array.role != Role::local) {
     if (array.is_global() && skips_lines(offset, array.element.size)) schedule_.strided = 1;
-    return {field.type,
-            out_.advance(base, field.offset),
-            array.element.size,
-            offset,
-            running,
-            enabled,
-            array.is_global()};
+    return {field.type, out.advance(base, field.offset), array.element.size, offset, running,
+            enabled,    array.is_global() && !is_private};
   }
-  const std::int64_t lanes = out_.lanes;
-  if (locals_per_vector_) base = out_.advance(base, position.vector, array.bytes() * lanes);
+  const std::int64_t lanes = out.lanes;
+  if (locals_per_vector_) base = out.advance(base, position.vector, array.bytes() * lanes);
   const DType type = offset.value.type;
   const Reg scale = integer(type, lanes * array.element.size / size_of(field.type));
-  const Lanes first = compute(out_, Op::mul, type, {offset, {scale}}, running);
+  const Lanes first = compute(out, Op::mul, type, {offset, {scale}}, running);
   return {field.type,
-          out_.advance(base, field.offset * lanes),
+          out.advance(base, field.offset * lanes),
           size_of(field.type),
-          compute(out_, Op::add, type, {first, consecutive(integer(type, 0))}, running),
+          lanes == 1 ? first
+                     : compute(out, Op::add, type, {first, consecutive(integer(type, 0))}, running),
           running,
           enabled,
           false};

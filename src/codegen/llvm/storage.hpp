@@ -10,22 +10,25 @@
 
 namespace lanewise::detail::llvm_ir {
 
-/// A global array is the function's parameter `%a<position>`. Shared arrays are in the scratch
-/// memory. A local array holds a vector for each field of each element.
+/// A global array is the parameter `%a<position>` of every function. Shared arrays and private
+/// copies are in the scratch memory. A local array holds a vector for each field of each element.
 class Storage {
  public:
   Storage(Writer& out, const ir::Program& program, const Packing& packing, Schedule& schedule);
 
-  /// The access that `instr` makes.
-  Access locate(const ir::Instr& instr, const Position& position, const Lanes& offset,
+  /// The access that `instr` makes: to the private copy, if its array has one.
+  Access locate(Writer& out, const ir::Instr& instr, const Position& position, const Lanes& offset,
                 const Reg& running, const Reg& enabled);
+  /// The same in a global array itself.
+  Access locate_global(Writer& out, const ir::Instr& instr, const Lanes& offset,
+                       const Reg& enabled) const;
 
  private:
-  Writer& out_;
   const ir::Program& program_;
   Schedule& schedule_;
   bool locals_per_vector_;  // Barriers interleave a group's vectors.
   std::vector<std::string> bases_;
+  std::vector<std::int64_t> private_offsets_;
 };
 
 }  // namespace lanewise::detail::llvm_ir

@@ -215,7 +215,9 @@ void Writer::jump(const std::string& block) {
 void Writer::branch(const Reg& condition, const std::string& yes, const std::string& no,
                     Odds odds) {
   line("br {}, label %{}, label %{}{}", operand(condition), yes, no,
-       odds == Odds::likely ? ", !prof !0" : "");
+       odds == Odds::likely ? ", !prof !0"
+       : odds == Odds::rare ? ", !prof !1"
+                            : "");
   end_block();
 }
 
@@ -339,21 +341,27 @@ Reg Writer::subroutine(
     std::vector<Reg> own = args;
     for (std::size_t k = 0; k < own.size(); ++k) own[k].name = fmt::format("%p{}", k);
     const Reg value = body(inner, "%base", own);
-    declarations_.insert(
-        fmt::format("define internal {} #0 argmemonly willreturn{} {{\n{}  ret {}\n}}\n",
-                    signature("%base", own), result != nullptr ? " readonly" : "", inner.blocks(),
-                    result != nullptr ? operand(value) : "void"));
-    declarations_.merge(inner.declarations_);
+    define(fmt::format("{} #0 argmemonly willreturn{}", signature("%base", own),
+                       result != nullptr ? " readonly" : ""),
+           inner, result != nullptr ? "ret " + operand(value) : "ret void");
   }
   if (result != nullptr) return {*result, true, named("call {}", signature(pointer, args))};
   line("call {}", signature(pointer, args));
   return {};
 }
 
+void Writer::define(const std::string& header, Writer& inner, const std::string& ending) {
+  declarations_.insert(
+      fmt::format("define internal {} {{\n{}  {}\n}}\n", header, inner.blocks(), ending));
+  declarations_.merge(inner.declarations_);
+}
+
 std::string Writer::declarations() const {
   std::string text;
   for (const std::string& declaration : declarations_) text += declaration;
-  return text + "!0 = !{!\"branch_weights\", i32 200, i32 1}\n";
+  return text +
+         "!0 = !{!\"branch_weights\", i32 200, i32 1}\n!1 = !{!\"branch_weights\", i32 1, i32 "
+         "200}\n";
 }
 
 }  // namespace lanewise::detail::llvm_ir

@@ -38,7 +38,7 @@ struct Cell {
   std::string pointer = {};
 };
 
-enum class Odds : std::uint8_t { even, likely };
+enum class Odds : std::uint8_t { even, likely, rare };
 
 class Writer {
  public:
@@ -144,6 +144,8 @@ class Writer {
       const std::string& name, const std::string& pointer, const std::vector<Reg>& args,
       const DType* result,
       const std::function<Reg(Writer&, const std::string&, const std::vector<Reg>&)>& body);
+  /// Adds a function with the blocks of `inner`, which end with `ending`, and all that they need.
+  void define(const std::string& header, Writer& inner, const std::string& ending);
   /// How many times it has been called with this word, this call included.
   int count(const std::string& word) { return ++counts_[word]; }
 

@@ -189,6 +189,8 @@ class Access {
   void update_word(Atomic kind) {
     if (kind == Atomic::load) return add(format("r{} = {};", value_, load(address_)));
     const std::string word = word_at(store_, address_);
+    if (store_.float_words)
+      return add(format("r{} = atomicAdd(&{}, {});", value_, word, operand(2)));
     const auto as_word = [&](const std::string& value) {
       return to_word(store_, to_bits(type_, value));
     };
@@ -233,10 +235,11 @@ class Access {
 }  // namespace
 
 std::string type_of(const Store& store) {
-  const char* word = store.signed_words ? "atomic<i32>"
-                     : store.atomic     ? "atomic<u32>"
-                     : store.vectors    ? "vec4<u32>"
-                                        : "u32";
+  const char* word = store.float_words    ? "atomic<f32>"
+                     : store.signed_words ? "atomic<i32>"
+                     : store.atomic       ? "atomic<u32>"
+                     : store.vectors      ? "vec4<u32>"
+                                          : "u32";
   if (store.is_bound()) return format("array<{}>", word);
   const int unit = store.vectors ? 16 : 4;
   return format("array<{}, {}>", word, std::max<std::int64_t>((store.bytes + unit - 1) / unit, 1));

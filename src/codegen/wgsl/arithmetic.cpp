@@ -159,7 +159,7 @@ std::string Arithmetic::express_real(const ir::Instr& instr, DType type, int ope
     return format("{}({}, {})", functions_.divide_float32(), a,
                   operand_name(instr, 1));  // It hides that.
   }
-  if (features_.emulated && type == float64 && instr.op >= Op::floor && instr.op <= Op::rint) {
+  if (features_.emulated && type == float64 && ir::has(instr.op, ir::trait::rounds)) {
     return format("{}({})", functions_.round_float64(instr.op), a);
   }
   if (const char* infix = infix_of(instr.op)) return format("{} {} {}", a, infix, b);

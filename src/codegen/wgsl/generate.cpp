@@ -5,6 +5,7 @@
 #include "codegen/wgsl/uniform_chains.hpp"
 #include "codegen/wgsl/values.hpp"
 #include "core/report.hpp"
+#include "ir/joins.hpp"
 #include "ir/report_format.hpp"
 
 namespace lanewise::detail::wgsl {
@@ -25,6 +26,7 @@ class Generator {
   Generator(const ir::Program& program, const Features& features)
       : program_(program),
         features_(features),
+        joins_(program),
         signature_(plan_signature(program, features)),
         arithmetic_(program, features),
         chain_breaks_(find_chain_breaks(program)) {}
@@ -96,6 +98,7 @@ class Generator {
       for (const ir::Value value : block) {
         // lavapipe turns the breaks of a loop that it knows to run once into nested blocks.
         if (features_.emulated && instr.op == Op::loop && program_[value].op == Op::break_) {
+          pass_on(value, program_[value]);
           line("if launch.zero == 0u { break; }");
         } else {
           statement(value);
@@ -105,14 +108,29 @@ class Generator {
     if (ir::is_loop(instr.op)) continues_ = outer_continues;
   }
 
+  /// Each join is a variable, declared just before its statement.
+  void pass_on(ir::Value value, const ir::Instr& instr) {
+    for (int k = 0; instr.op == Op::if_ && k < instr.field; ++k) {
+      const ir::Value join = joins_.first_of(value) + k;
+      line(format("var {}: {};", name_of(join), type_name(joins_[join].type)));
+    }
+    for (int k = 0; k < instr.passed_count(); ++k) {
+      const ir::Value join = joins_.fed_by(value) + k;
+      const ir::Value source = instr.args[instr.first_passed() + k];
+      if (source == joins_[join].argument) continue;
+      line(format("{}{} = {};", ir::is_loop(instr.op) ? "var " : "", name_of(join),
+                  name_of(source)));
+    }
+  }
+
   void statement(ir::Value value) {
     const ir::Instr& instr = program_[value];
     require_features(instr);
     if (ir::is_access(instr.op)) return write_access(body_, program_, signature_, value);
     const auto operand = [&](int position) { return name_of(instr.args[position]); };
+    pass_on(value, instr);
     switch (instr.op) {
-      case Op::variable: return line(format("var {} = {};", name_of(value), operand(0)));
-      case Op::set: return line(format("{} = {};", operand(0), operand(1)));
+      case Op::yield: return;
       case Op::break_: return line("break;");
       case Op::continue_: ++continues_; return line("continue;");
       case Op::barrier: line("storageBarrier();"); return line("workgroupBarrier();");
@@ -156,7 +174,8 @@ class Generator {
       case Op::hardware_group: return typed(format("group.{}", "xyz"[instr.axis]));
       case Op::hardware_lane: return typed("lane");
       case Op::subgroup_size: return typed("subgroup_size");
-      case Op::get: return operand(0);
+      case Op::argument:
+      case Op::result: return name_of(joins_.read_by(value));
       case Op::extract: return element_name(instr.args[0], instr.bits);
       case Op::shuffle: return format("subgroupShuffle({}, u32({}))", operand(0), operand(1));
       case Op::ballot: return typed(format("subgroupBallot({})[{}]", operand(0), instr.bits));
@@ -196,6 +215,7 @@ class Generator {
 
   const ir::Program& program_;
   const Features& features_;
+  ir::Joins joins_;
   Signature signature_;
   Arithmetic arithmetic_;
   std::vector<bool> chain_breaks_;

@@ -9,6 +9,7 @@
 
 #include "codegen/wgsl/values.hpp"
 #include "ir/evaluate.hpp"
+#include "ir/joins.hpp"
 
 namespace lanewise::detail::wgsl {
 namespace {
@@ -129,7 +130,7 @@ class Pinner {
         fresh_(program),
         pins_(program.instrs.size()),
         exposure_(program.instrs.size()),
-        assigned_(program.instrs.size()),
+        joins_(program),
         stored_(program.arrays.size()),
         keeps_usual_zero_(program.instrs.size()) {}
 
@@ -142,9 +143,8 @@ class Pinner {
         for (const ir::Value operand : instr.args)
           keeps_usual_zero_[unsigned_part(program_, operand)] = true;
       }
-      if (instr.op == Op::set) assigned_[instr.args[0]].push_back(instr.args[1]);
       if (ir::is_evaluable(instr.op)) note_operation(value, instr);
-      if (instr.op == Op::set || instr.op == Op::variable) note_negations(instr);
+      if (instr.passed_count() != 0) note_negations(instr);
       if (!ir::is_access(instr.op)) return;
       // A driver may hand what was stored straight to a later read.
       std::vector<ir::Value>& stored = stored_[instr.array];
@@ -268,9 +268,8 @@ class Pinner {
     const ir::Instr& instr = program_[value];
     if (instr.op == Op::select) {
       choices_.insert(value);
-    } else if (instr.op == Op::variable || instr.op == Op::get) {
-      expose(assigned_[value], level);
-      expose(instr.args, level);
+    } else if (instr.op == Op::argument || instr.op == Op::result) {
+      expose(joins_[joins_.read_by(value)].sources, level);
     } else if (const std::optional<ir::Value> source = source_of(instr)) {
       expose({*source}, level);
     } else if (is_usable(instr, level)) {
@@ -315,8 +314,8 @@ class Pinner {
   FreshPatterns fresh_;
   std::vector<Pin> pins_;
   std::vector<Exposure> exposure_;
-  std::vector<std::vector<ir::Value>> assigned_;  // To each variable.
-  std::vector<std::vector<ir::Value>> stored_;    // In each array, since it was last read.
+  ir::Joins joins_;
+  std::vector<std::vector<ir::Value>> stored_;  // In each array, since it was last read.
   std::vector<std::pair<ir::Value, Exposure>> pending_;
   std::set<ir::Value> choices_;  // That are exposed, and not hidden yet.
   std::vector<bool> keeps_usual_zero_;

@@ -41,6 +41,7 @@ void note_access(Store& store, const ir::Array& array, const ir::Instr& instr) {
   store.atomic |= instr.op == Op::update || (writes && bytes < 4);
   store.vectors |= bytes >= 16;
   const auto kind = static_cast<Atomic>(instr.bits);
+  store.float_words |= instr.op == Op::update && instr.type == float32 && kind == Atomic::add;
   store.signed_words |=
       instr.op == Op::update && instr.type == int32 && (kind == Atomic::min || kind == Atomic::max);
 }

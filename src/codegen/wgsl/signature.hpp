@@ -28,6 +28,7 @@ struct Store {
   std::int64_t bytes = 0;     // Of a shared or local array.
   bool atomic = false;        // Lanes update its words, or write parts of them.
   bool signed_words = false;  // Its words are `atomic<i32>`, for a signed minimum or maximum.
+  bool float_words = false;   // Its words are `atomic<f32>`, and are only added to.
   bool vectors = false;       // Its words are grouped as `vec4<u32>`.
 
   bool is_bound() const { return binding >= 0; }

@@ -1,0 +1,149 @@
+// Moves in front of a loop the arithmetic and the reads that every iteration would repeat. An
+// element that every iteration writes becomes a part of the loop's state:
+//
+//   for k in range(n):                      s = y[i]
+//     y[i] += a[i] * x[k]       becomes     t = a[i]; for k in range(n): s += t * x[k]
+//                                           y[i] = s
+//
+// A moved access happens only if the loop runs. Its check stays where it was.
+#include <algorithm>
+#include <map>
+
+#include "passes/dependence.hpp"
+#include "passes/passes.hpp"
+
+namespace lanewise::detail::passes {
+namespace {
+
+/// Each read that is moved holds a register. Those that differ between lanes cost the most to
+/// repeat.
+constexpr int most_reads = 64;
+constexpr int most_uniform_reads = 16;
+constexpr int most_rounds = 4;
+
+class Hoister : public Rewriter {
+ public:
+  explicit Hoister(const Program& source)
+      : Rewriter(source), dependence_(source), is_moved_(source.instrs.size()) {}
+
+  /// Whether what has been moved may now leave an outer loop too.
+  bool has_moved_within_loop = false;
+
+ private:
+  /// The part of a loop's body that every iteration runs.
+  std::span<const Value> sure_part(const Block& body) const {
+    return {body.begin(), std::ranges::find_if(body, [&](Value value) {
+              return !ir::is_loop(in[value].op) &&
+                     in.any_of(value, [](const Instr& instr) { return ir::is_jump(instr.op); });
+            })};
+  }
+
+  bool is_ready(Value operand, Value loop) const { return operand < loop || is_moved_[operand]; }
+
+  Value rewrite(Value value, const Instr& instr) override {
+    if (is_moved_[value]) return new_value[value];
+    if (const auto found = held_.find(value); found != held_.end()) {
+      if (instr.op == Op::read)
+        return out.select(arg(instr, 1), out.get(found->second), out.constant(instr.type, 0));
+      out.set(found->second, arg(instr, 2));
+      return ir::no_value;
+    }
+    if (!ir::is_loop(instr.op) || instr.is_rare()) return copy(value, instr);
+    const Expr runs = instr.op == Op::for_ ? arg(instr, 0) < arg(instr, 1) : out.boolean(true);
+    move_out(value, runs);
+    const std::vector<Instr> stores = hold_elements(value, runs);
+    copy(value, instr);
+    replace_results(value, out.results(new_value[value]));
+    for (Instr store : stores) {
+      store.args[2] = out.get(store.args[2]);
+      out.emit(std::move(store));
+    }
+    return ir::no_value;
+  }
+
+  void move_out(Value loop, Expr runs) {
+    const std::span<const Value> sure = sure_part(in[loop].body);
+    const auto is_invariant_read = [&](Value value) {
+      return in[value].op == Op::read && !dependence_.changes_in(value, loop);
+    };
+    const bool moves_uniform = std::ranges::count_if(sure, is_invariant_read) <= most_uniform_reads;
+    int reads = 0;
+    for (const Value value : sure) {
+      const Instr& instr = in[value];
+      if (!std::ranges::all_of(instr.args, [&](Value each) { return is_ready(each, loop); }))
+        continue;
+      if (!ir::is_pure(instr.op) &&
+          !(is_invariant_read(value) && (moves_uniform || dependence_.axes_of(value) != 0) &&
+            ++reads <= most_reads))
+        continue;
+      Instr moved = translated(instr);
+      if (instr.op == Op::read) moved.args[1] = arg(instr, 1) & runs;
+      new_value[value] = out.emit(std::move(moved));
+      is_moved_[value] = true;
+    }
+    note_progress(loop, reads != 0);
+  }
+
+  void note_progress(Value loop, bool has_moved) {
+    has_moved_within_loop =
+        has_moved_within_loop || (has_moved && dependence_.loop_around(loop) != ir::no_value);
+  }
+
+  /// Loads the elements that can stay in registers. Gives their stores, with a variable for a
+  /// value.
+  std::vector<Instr> hold_elements(Value loop, Expr runs) {
+    const std::span<const Value> sure = sure_part(in[loop].body);
+    std::map<std::pair<int, int>, Block> accesses;  // By array and field.
+    bool is_fenced = false;
+    in.walk(loop, [&](Value value, const Instr& instr) {
+      if (ir::is_access(instr.op)) accesses[{instr.array, instr.field}].push_back(value);
+      is_fenced = is_fenced || instr.op == Op::barrier || instr.op == Op::call;
+    });
+    std::vector<Instr> stores;
+    for (const auto& [place, members] : accesses) {
+      const Instr& first = in[members.front()];
+      const auto is_alike = [&](Value value) {
+        const Instr& each = in[value];
+        return (each.op == Op::read || each.op == Op::write) && each.args[0] == first.args[0] &&
+               each.args[1] == first.args[1];
+      };
+      const auto is_sure_write = [&](Value value) {
+        return in[value].op == Op::write && std::ranges::binary_search(sure, value);
+      };
+      if (is_fenced || !in.arrays[first.array].restricted ||
+          !std::ranges::all_of(members, is_alike) || !is_ready(first.args[0], loop) ||
+          !is_ready(first.args[1], loop) || held_.contains(members.front()) ||
+          std::ranges::none_of(members, is_sure_write))
+        continue;
+      const DType type = in.arrays[first.array].element.fields[first.field].type;
+      Instr access{Op::read, type, {arg(first, 0), arg(first, 1) & runs}, first.array, first.field};
+      const Value variable = out.variable(out.emit(access));
+      for (const Value member : members) held_[member] = variable;
+      access.op = Op::write;
+      access.args.push_back(variable);
+      stores.push_back(std::move(access));
+    }
+    note_progress(loop, !stores.empty());
+    return stores;
+  }
+
+  Dependence dependence_;
+  std::vector<bool> is_moved_;
+  std::map<Value, Value> held_;  // The variable that an access stands for.
+};
+
+}  // namespace
+
+Program hoist_invariants(const Program& program, const Context& context) {
+  Program result = program;
+  if (program.is_tuned || !(program.contains(Op::for_) || program.contains(Op::loop)))
+    return result;
+  for (int round = 0; round < most_rounds; ++round) {
+    Hoister hoister(result);
+    result = remove_dead_code(simplify_offsets(hoister.run(), context));
+    if (!hoister.has_moved_within_loop) break;
+  }
+  return result;
+}
+
+}  // namespace lanewise::detail::passes
