@@ -44,10 +44,13 @@ Exprs measure(Linear function, const Exprs& a) {
   for (const Expr component : a) scaled.push_back(component * scale);
   const Expr safe = sum_of_squares(scaled);
   const auto root = [](Expr x) { return x.builder->apply(Op::sqrt, {x}); };
+  const auto ordinary_root = [](Expr x) {
+    return x.builder->emit({.op = Op::sqrt, .type = x.type(), .args = {x}, .bits = 1});
+  };
   if (function == Linear::length) {
     const Expr back = select(is_small, two_to(-up, plain), two_to(down, plain));
     const Expr slow = root(safe) * back;
-    return select_rarely(is_extreme, {slow}, {root(plain)});
+    return select_rarely(is_extreme, {slow}, {ordinary_root(plain)});
   }
   Exprs given = a;
   given.push_back(plain);

@@ -52,7 +52,7 @@ bool can_merge(const ir::Program& program, const Facts& facts, const ir::Instr& 
   const ir::Array& array = program.arrays[instr.array];
   const bool aligned = instr.array < program.parameter_count ? facts.parameters[instr.array].aligned
                                                              : array.role == Role::shared;
-  return aligned && program.is_constant(instr.args[1], 1) && array.element.is_scalar();
+  return aligned && program.is_constant(instr.args[1], 1);
 }
 
 }  // namespace lanewise::detail::passes

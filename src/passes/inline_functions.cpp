@@ -3,6 +3,7 @@
 // functions that have several calls stay as they are.
 #include <algorithm>
 
+#include "core/process.hpp"  // EXPERIMENT
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::passes {
@@ -118,7 +119,8 @@ Program inline_for_target(const Program& program, const Context& context) {
   if (program.functions().empty()) return program;
   std::vector<bool> kept(program.instrs.size());
   if (context.target.has_calls && !program.is_tuned) {
-    const std::int64_t budget = context.facts.is_hot ? hot_budget : usual_budget;
+    const std::int64_t budget =
+        context.facts.is_hot ? environment_integer("LW_BUDGET", hot_budget) : usual_budget;
     kept = Choice(program, context.target.is_eager ? 0 : budget).kept;
   }
   return Inliner(program, std::move(kept), false).run();

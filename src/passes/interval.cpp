@@ -116,7 +116,11 @@ Interval apply_interval(Op op, DType result, const Interval& a, const Interval& 
   if (a.is_empty() || b.is_empty()) return all;
   const std::optional<Interval> exact =
       result == bool_ ? apply_bool(op, a, b) : apply_exact(op, a, b);
-  return exact && all.holds(*exact) ? *exact : all;
+  if (!exact) return all;
+  // A sum whose every value wraps, as an unsigned `x + -1` may, is still one range.
+  const Bound turn = op == Op::add && exact->low > all.high ? all.high - all.low + 1 : 0;
+  const Interval wrapped{exact->low - turn, exact->high - turn};
+  return all.holds(wrapped) ? wrapped : all;
 }
 
 bool may_wrap(Op op, DType result, const Interval& a, const Interval& b) {

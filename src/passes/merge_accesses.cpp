@@ -1,3 +1,6 @@
+// Joins reads, or writes, of neighbouring elements or fields into aligned vector accesses:
+//
+//   read(4 * i); read(4 * i + 1)    becomes    v = read_vector(4 * i); extract(v, 0); extract(v, 1)
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -15,8 +18,8 @@ class Merger : public Rewriter {
 
  private:
   /// Accesses of one kind to one array, whose offsets differ by constants and which can be
-  /// reordered: by those constants.
-  using Family = std::map<std::int64_t, Value>;
+  /// reordered: by their distance in bytes.
+  using Family = std::map<Bits, Value>;
   /// An operation and an array.
   using Kind = std::pair<Op, int>;
   /// By their offsets' base.
@@ -24,7 +27,6 @@ class Merger : public Rewriter {
 
   /// It is read where its first member was, or written where its last one was.
   struct Vector {
-    SplitOffset start;
     Block members;
     Value result = ir::no_value;
     int seen = 0;
@@ -37,15 +39,18 @@ class Merger : public Rewriter {
       if (ir::is_pure(instr.op)) continue;
       const bool candidate = can_merge(in, context_.facts, instr);
       const SplitOffset offset = candidate ? split_offset(in, instr.args[0]) : SplitOffset{};
+      const ElementType* element = candidate ? &in.arrays[instr.array].element : nullptr;
+      const Bits place = candidate ? static_cast<Bits>(offset.constant) * element->size +
+                                         element->fields[instr.field].offset
+                                   : 0;
       const Kind own_kind{instr.op, instr.array};
       Family own = candidate ? std::exchange(open[own_kind][offset.base], {}) : Family();
-      if (own.contains(offset.constant))
-        find_vectors(instr.array, offset.base, std::exchange(own, {}));
+      if (own.contains(place)) find_vectors(instr.array, offset.base, std::exchange(own, {}));
       for (auto& [kind, families] : open) {
         if (!families.empty() && blocks(value, kind)) close(kind, families);
       }
       if (!candidate) continue;
-      own[offset.constant] = value;
+      own[place] = value;
       open[own_kind][offset.base] = std::move(own);
     }
     for (auto& [kind, families] : open) close(kind, families);
@@ -66,18 +71,25 @@ class Merger : public Rewriter {
     });
   }
 
+  DType type_of(Value access) const {
+    return in.arrays[in[access].array].element.fields[in[access].field].type;
+  }
+
   void find_vectors(int array, Value base, const Family& family) {
-    const int widest = std::min(context_.target.vector_bytes / in.arrays[array].element.size,
-                                known_alignment(in, base));
-    for (const auto& [constant, first] : family) {
-      for (int width = widest; width > 1 && vector_of_[first] < 0; width /= 2) {
-        if (constant % width != 0) continue;
+    const int widest = std::min(context_.target.vector_bytes,
+                                known_alignment(in, base) * in.arrays[array].element.alignment());
+    for (const auto& [place, first] : family) {
+      const int size = size_of(type_of(first));
+      for (int bytes = widest; bytes > size && vector_of_[first] < 0; bytes /= 2) {
         Block members;
-        for (int k = 0; k < width && family.contains(constant + k); ++k)
-          members.push_back(family.at(constant + k));
-        if (std::ssize(members) < width) continue;
+        for (int at = 0; at < bytes && place % bytes == 0; at += size) {
+          const auto found = family.find(place + at);
+          if (found != family.end() && type_of(found->second) == type_of(first))
+            members.push_back(found->second);
+        }
+        if (std::ssize(members) * size < bytes) continue;
         for (const Value member : members) vector_of_[member] = static_cast<int>(vectors_.size());
-        vectors_.push_back({{base, constant}, members});
+        vectors_.push_back({members});
       }
     }
   }
@@ -86,10 +98,11 @@ class Merger : public Rewriter {
     if (vector_of_[value] < 0) return copy(value, instr);
     Vector& vector = vectors_[vector_of_[value]];
     const Bits width = vector.members.size();
+    const Instr& first = in[vector.members.front()];
     const auto start = [&] {
-      const Expr constant = arg(instr, 0).like(vector.start.constant);
-      return vector.start.base == ir::no_value ? constant
-                                               : out.at(new_value[vector.start.base]) + constant;
+      const SplitOffset offset = split_offset(in, first.args[0]);
+      const Expr constant = arg(instr, 0).like(offset.constant);
+      return offset.base == ir::no_value ? constant : out.at(new_value[offset.base]) + constant;
     };
     ++vector.seen;
     if (instr.op == Op::read) {
@@ -98,6 +111,7 @@ class Merger : public Rewriter {
                                   .type = instr.type,
                                   .args = {start()},
                                   .array = instr.array,
+                                  .field = first.field,
                                   .bits = width});
       }
       const Bits position = std::ranges::find(vector.members, value) - vector.members.begin();
@@ -105,7 +119,8 @@ class Merger : public Rewriter {
           {.op = Op::extract, .type = instr.type, .args = {vector.result}, .bits = position});
     }
     if (vector.seen < std::ssize(vector.members)) return ir::no_value;
-    Instr write{.op = Op::write_vector, .args = {start()}, .array = instr.array};
+    Instr write{
+        .op = Op::write_vector, .args = {start()}, .array = instr.array, .field = first.field};
     for (const Value member : vector.members) write.args.push_back(arg(in[member], 2));
     return out.emit(std::move(write));
   }

@@ -4,6 +4,8 @@
 #include <limits>
 #include <ranges>
 
+#include "passes/coverage.hpp"
+
 namespace lanewise::detail::passes {
 namespace {
 
@@ -15,16 +17,6 @@ constexpr int refresh_depth = 5;
 constexpr int condition_depth = 24;
 constexpr Interval any_count{0, std::numeric_limits<std::int32_t>::max()};
 
-/// Whether a store's indices are the lane's own, in any order.
-bool is_own_store(const ir::Program& program, const Instr& store) {
-  if (store.op != Op::store || program.arrays[store.array].rank != program.rank) return false;
-  unsigned axes = 0;
-  for (int k = 0; k < program.rank; ++k) {
-    if (program[store.args[k]].op == Op::index) axes |= 1U << program[store.args[k]].axis;
-  }
-  return axes == (1U << program.rank) - 1;
-}
-
 }  // namespace
 
 Prover::Prover(ir::Program prepared)
@@ -32,15 +24,8 @@ Prover::Prover(ir::Program prepared)
       joins_(program_),
       relevant_(joins_.size()),
       depends_on_(program_.parameter_count),
-      own_stores_(program_.arrays.size(), ir::no_value),
       ranges_(joins_.size()) {
   find_relevant();
-  program_.walk(program_.body, [&](Value value, const Instr& instr) {
-    if (is_own_store(program_, instr)) own_stores_[instr.array] = value;
-  });
-  program_.walk(program_.body, [&](Value, const Instr& instr) {
-    if (instr.op == Op::load || instr.op == Op::atomic) own_stores_[instr.array] = ir::no_value;
-  });
 }
 
 void Prover::find_relevant() {
@@ -84,55 +69,21 @@ double Prover::count_in(const ir::Block& block, ir::Traits traits) const {
   return count;
 }
 
-void Prover::prove_accesses(const LaunchValues& launch, std::vector<std::uint8_t>& proved) {
-  run(launch, launch.lanes);
-  proved = proved_;
+bool Prover::overwrites(int parameter) const {
+  return launch_->lanes != nullptr &&
+         stores_everything(program_, ranges_, *launch_->lanes, parameter,
+                           *launch_->parameters[parameter].shape);
 }
 
-bool Prover::overwrites(const LaunchValues& launch, int parameter) {
-  const std::size_t fields = program_.arrays[parameter].element.fields.size();
-  if (own_stores_[parameter] == ir::no_value || launch.lanes == nullptr || fields > 64)
-    return false;
-  // Only the lanes that have an element matter, and a guard such as `i < n` holds in all of them.
-  const Instr& model = program_[own_stores_[parameter]];
-  Shape owners = *launch.lanes;
-  for (int k = 0; k < program_.rank; ++k) {
-    const int axis = program_[model.args[k]].axis;
-    owners[axis] = (*launch.parameters[parameter].shape)[k];
-    if (owners[axis] > (*launch.lanes)[axis]) return false;
-  }
-  run(launch, &owners);
-  return stored_fields(program_.body, model) == ~std::uint64_t{0} >> (64 - fields);
-}
-
-/// The fields that every lane which runs `block` stores at the same position as `model`.
-std::uint64_t Prover::stored_fields(const ir::Block& block, const Instr& model) const {
-  std::uint64_t fields = 0;
-  const auto same_axis = [&](Value a, Value b) { return program_[a].axis == program_[b].axis; };
-  for (const Value value : block) {
-    const Instr& instr = program_[value];
-    if (instr.op == Op::if_) {
-      constexpr std::uint64_t not_taken = ~std::uint64_t{0};
-      fields |= (ranges_[value].high == 0 ? not_taken : stored_fields(instr.body, model)) &
-                (ranges_[value].low == 1 ? not_taken : stored_fields(instr.else_body, model));
-    } else if (instr.array == model.array && is_own_store(program_, instr) &&
-               std::equal(instr.args.begin(), instr.args.end() - 1, model.args.begin(),
-                          same_axis)) {
-      fields |= std::uint64_t{1} << instr.field;
-    }
-  }
-  return fields;
-}
-
-void Prover::run(const LaunchValues& launch, const Shape* visited_lanes) {
+const std::vector<std::uint8_t>& Prover::prove(const LaunchValues& launch) {
   launch_ = &launch;
-  visited_lanes_ = visited_lanes;
   proved_.assign(program_.sites.size(), 0xff);  // Code that no lane reaches stays proved.
   std::fill(ranges_.begin() + std::ssize(program_.instrs), ranges_.end(), Interval{1, 0});
   visit(program_.body);
   // A function follows its callers, which have given its arguments their ranges.
   for (const Value function : program_.functions() | std::views::reverse)
     visit(program_[function].body);
+  return proved_;
 }
 
 /// A join's range only grows, so it covers every path to it.
@@ -241,10 +192,10 @@ Interval Prover::source_range(const Instr& instr) const {
     case Op::shape: return exactly((*launch_->parameters[instr.array].shape)[instr.axis]);
     case Op::lane_count: return known ? exactly((*launch_->lanes)[instr.axis]) : any_count;
     case Op::index:
-      return below(known ? (*visited_lanes_)[instr.axis]
+      return below(known ? (*launch_->lanes)[instr.axis]
                          : static_cast<std::int64_t>(any_count.high));
     case Op::local_index: return stated ? below(group[instr.axis]) : any_count;
-    case Op::group_index: return known && stated ? below(groups_in(*visited_lanes_)) : any_count;
+    case Op::group_index: return known && stated ? below(groups_in(*launch_->lanes)) : any_count;
     case Op::group_count: return known && stated ? exactly(groups_in(*launch_->lanes)) : any_count;
     case Op::subgroup_lane: return below(64);
     case Op::subgroup_size: return {1, 64};

@@ -35,19 +35,18 @@ class Prover {
   /// Whether a proof can depend on the value of this parameter.
   bool depends_on(int parameter) const { return depends_on_[parameter]; }
 
-  /// Fills `Facts::proved`.
-  void prove_accesses(const LaunchValues& launch, std::vector<std::uint8_t>& proved);
+  /// Gives `Facts::proved`. The other questions are about this launch, which must still exist.
+  const std::vector<std::uint8_t>& prove(const LaunchValues& launch);
 
   /// About how many operations with these traits a lane does, by the loops' ranges in the latest
   /// proof.
   double estimate(ir::Traits traits) const { return count_in(program_.body, traits); }
 
-  /// Whether every element of a parameter is stored, and none is read.
-  bool overwrites(const LaunchValues& launch, int parameter);
+  /// Whether every element of a parameter is stored, and none is read before that.
+  bool overwrites(int parameter) const;
 
  private:
   void find_relevant();
-  void run(const LaunchValues& launch, const Shape* visited_lanes);
   void visit(const ir::Block& block);
   void visit_branch(ir::Value value, const ir::Instr& instr);
   void visit_loop(ir::Value value, const ir::Instr& instr);
@@ -61,17 +60,13 @@ class Prover {
   bool assume(ir::Value condition, bool holds, int depth);
   bool restrict_to(ir::Value value, const Interval& allowed);
   void forget_since(std::size_t mark);
-  std::uint64_t stored_fields(const ir::Block& block, const ir::Instr& model) const;
 
   ir::Program program_;
   ir::Joins joins_;
   std::vector<bool> relevant_;
   std::vector<bool> depends_on_;
-  /// For each parameter that is never read, a store at the lane's own position, if it has one.
-  std::vector<ir::Value> own_stores_;
 
   const LaunchValues* launch_ = nullptr;
-  const Shape* visited_lanes_ = nullptr;
   std::vector<Interval> ranges_;  // For an `if_`, the range of its condition there.
   std::vector<std::pair<ir::Value, Interval>> assumed_;
   std::vector<std::uint8_t> proved_;

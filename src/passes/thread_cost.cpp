@@ -76,6 +76,7 @@ bool may_share(const Program& program) {
 
 ThreadCost::ThreadCost(const Program& program, const Variations& along_row, const Context& context)
     : program_(program), context_(context) {
+  // Every store is taken to reach memory, and the loads from one array to meet in the cache.
   const std::vector<bool> is_close = find_nearly_consecutive(program, along_row);
   const Dependence dependence(program);
   std::set<std::pair<int, int>> streamed;
@@ -88,7 +89,7 @@ ThreadCost::ThreadCost(const Program& program, const Variations& along_row, cons
                                                     : Spread::scattered);
     const unsigned every_axis = (1U << program.rank) - 1;
     if ((dependence.axes_of(offset) & every_axis) == every_axis &&
-        streamed.emplace(instr.array, 2 * instr.field + (ir::acts(instr.op) ? 1 : 0)).second)
+        (ir::acts(instr.op) || streamed.emplace(instr.array, instr.field).second))
       memory_ += memory_cost_per_byte *
                  size_of(program.arrays[instr.array].element.fields[instr.field].type);
   });

@@ -33,7 +33,8 @@ class LoopVectorizer : public Rewriter {
     int width = context_.target.is_eager ? 2 : 1;
     for (const Value value : in[loop].body) {
       const Instr& instr = in[value];
-      if (!can_merge(in, context_.facts, instr) || dependence_.slope(instr.args[0], loop) != 1)
+      if (!can_merge(in, context_.facts, instr) || !in.arrays[instr.array].element.is_scalar() ||
+          dependence_.slope(instr.args[0], loop) != 1)
         continue;
       const int fitting = context_.target.vector_bytes / in.arrays[instr.array].element.size;
       const int aligned = known_alignment(in, split_offset(in, instr.args[0]).base,

@@ -6,6 +6,7 @@
 //   axis is doubled in turn, for as long as `thread_cost` finds a clear gain.
 #include <algorithm>
 
+#include "core/process.hpp"  // EXPERIMENT
 #include "passes/alignment.hpp"
 #include "passes/thread_cost.hpp"
 #include "passes/widening.hpp"
@@ -64,6 +65,11 @@ class Planner {
   LaneSchedule choose() const {
     LaneSchedule best = arrange({}, width_for_memory());
     if (context_.target.is_eager) return arbitrary(best);
+    if (const std::string e = environment("LW_LANES"); !e.empty() && !program_.is_tuned) {
+      ir::Widening w;
+      for (int k = 0; k < program_.rank; ++k) w.lanes[k] = e[e.size() - program_.rank + k] - '0';
+      return arrange(w, w.lanes[last()]);
+    }  // EXPERIMENT
     if (context_.facts.spare_lanes == 1 || !may_share(program_)) return best;
     const ThreadCost model(program_, along_row_, context_);
     double cost = model.per_lane(best);
@@ -130,8 +136,10 @@ class Planner {
     while (2 * width * largest <= context_.target.vector_bytes &&
            program_.instrs.size() * 2 * width <= longest && copies * 2 * width <= most_copies)
       width *= 2;
-    if (are_aligned(width)) return width;
-    return reads_ >= enough_reads && !program_.is_tuned ? 1 : std::min(width, 8);
+    const bool is_aligned = are_aligned(width);
+    const auto wide_reads = is_aligned ? std::ranges::count(streams_, Op::read, &Instr::op) : 0;
+    if (reads_ - wide_reads >= enough_reads && !program_.is_tuned) return 1;
+    return is_aligned ? width : std::min(width, 8);
   }
 
   bool are_aligned(int width) const {
@@ -140,6 +148,7 @@ class Planner {
     };
     return std::ranges::all_of(streams_, [&](const Instr* access) {
       return can_merge(program_, context_.facts, *access) &&
+             program_.arrays[access->array].element.is_scalar() &&
              known_alignment(program_, split_offset(program_, access->args[0]).base, is_column) >=
                  width;
     });

@@ -219,8 +219,11 @@ void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
   const passes::LaunchValues launch{lanes, values_};
   facts_.proved.assign(program_.sites.size(), 0);
   const bool is_checked = program_.bounds != Bounds::unchecked;
-  if (proves && (is_checked || !program_.is_tuned)) prover_.prove_accesses(launch, facts_.proved);
-  if (!is_checked) std::ranges::fill(facts_.proved, 0);
+  const bool has_out = std::ranges::count(program_.arrays, Role::out, &ir::Array::role) != 0;
+  if (proves && (is_checked || has_out || !program_.is_tuned)) {
+    const std::vector<std::uint8_t>& proved = prover_.prove(launch);
+    if (is_checked) facts_.proved = proved;
+  }
   facts_.spare_lanes = 1;
   facts_.long_axes = 0;
   const bool schedules = proves && !program_.is_tuned;
@@ -230,8 +233,7 @@ void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
       note_room(facts_, program_, target, *lanes, prover_.estimate(ir::trait::atomic), arguments_);
   }
   for (int k = 0; k < program_.parameter_count; ++k) {
-    plan.clears[k] =
-        program_.arrays[k].role == Role::out && !(proves && prover_.overwrites(launch, k));
+    plan.clears[k] = program_.arrays[k].role == Role::out && !(proves && prover_.overwrites(k));
   }
   const std::shared_ptr<const Variant> variant = find_variant(device);
   plan.command.plan(variant, lanes, arguments_);

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/report_format.hpp"
@@ -124,8 +125,11 @@ void LaunchCommand::bind(const CheckedArguments& arguments, const ArrayRef* coun
   }
   if (counts != nullptr)
     bindings_[kernel.binding_of(ir::Hidden::launch_counts)].place = origin_of(*counts);
-  for (std::size_t k = 0; k < prelude_.size(); ++k)
-    prelude_[k] = compute(kernel.prelude[k], arguments);
+  if (!prelude_.empty()) {
+    const DefaultFloatMode mode;
+    for (std::size_t k = 0; k < prelude_.size(); ++k)
+      prelude_[k] = compute(kernel.prelude[k], arguments);
+  }
   for (std::size_t k = 0; k < uniforms_.size(); ++k) {
     const ir::Uniform& uniform = kernel.uniforms[k];
     if (uniform.op == Op::computed) uniforms_[k] = prelude_[uniform.field];

@@ -89,9 +89,9 @@ class Passed {
 };
 
 template <class Lambda>
-class Function {
+class Helper {
  public:
-  Function(Lambda lambda, Location where) : lambda_(std::move(lambda)), where_(where) {}
+  Helper(Lambda lambda, Location where) : lambda_(std::move(lambda)), where_(where) {}
 
   template <class... Arguments>
   auto operator()(Arguments&&... arguments) const {
@@ -167,8 +167,7 @@ class Function {
 /// is given. Other arguments, and the result, are kernel values or structs of them. One that is
 /// taken by reference gets its last value as the call ends.
 template <class Lambda>
-detail::Function<Lambda> function(Lambda lambda,
-                                  detail::Location where = detail::Location::here()) {
+detail::Helper<Lambda> function(Lambda lambda, detail::Location where = detail::Location::here()) {
   return {std::move(lambda), where};
 }
 

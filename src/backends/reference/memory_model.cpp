@@ -68,12 +68,15 @@ void MemoryModel::access(ir::Value value, const ir::Instr& instr, const Lanes& l
     } else if (instr.op == Op::read_vector) {
       std::vector<Bits>& vector = vectors_[value];
       vector.resize(instr.bits * state_.size);
+      require_aligned(instr, lane, instr.bits);
       for (Bits k = 0; k < instr.bits; ++k)
         vector[lane * instr.bits + k] = lowered_access(instr, lane, static_cast<int>(k));
-    } else if (instr.op == Op::write_vector) {
-      for (int k = 0; k + 1 < std::ssize(instr.args); ++k) lowered_access(instr, lane, k);
-    } else if (instr.op == Op::update_vector) {
-      if (state_[instr.args[1]][lane] != 0) update_vector(instr, lane);
+    } else if (instr.op == Op::write_vector || instr.op == Op::update_vector) {
+      const bool is_switched = instr.op == Op::update_vector;
+      if (is_switched && state_[instr.args[1]][lane] == 0) continue;
+      const int width = static_cast<int>(instr.args.size()) - (is_switched ? 2 : 1);
+      require_aligned(instr, lane, width);
+      for (int k = 0; k < width; ++k) lowered_access(instr, lane, k);
     } else {
       result[lane] = state_[instr.args[1]][lane] != 0 ? lowered_access(instr, lane, 0) : 0;
     }
@@ -120,41 +123,23 @@ Bits MemoryModel::checked_access(const ir::Instr& instr, int lane) {
          static_cast<std::uint32_t>(instr.site), static_cast<std::uint16_t>(lane), is_atomic});
     if (other.phase != 0) report(record::Kind::race, instr, lane, other);
   }
-  return perform(instr, lane, position, array.rank);
+  return perform(instr, lane, position, instr.field, array.rank);
 }
 
 /// A GPU would not survive what this refuses, so it marks a wrong proof or a wrong pass.
-Bits MemoryModel::lowered_access(const ir::Instr& instr, int lane, int element) {
+Bits MemoryModel::lowered_access(const ir::Instr& instr, int lane, int member) {
   const Storage& storage = arrays_[instr.array];
-  const auto start = static_cast<std::int64_t>(state_[instr.args[0]][lane]);
-  const std::int64_t position = start + element;
+  const ir::FieldPlace place = state_.program.arrays[instr.array].place_after(instr.field, member);
+  const std::int64_t position =
+      static_cast<std::int64_t>(state_[instr.args[0]][lane]) + place.elements;
   if (storage.layout.is_empty() || position < storage.layout.first() ||
       position > storage.layout.last()) {
     internal_error(fmt::format("{} reaches offset {} of shape {}",
                                state_.program.describe(instr.site), position,
                                to_string(storage.layout.shape)));
   }
-  if (instr.op != Op::read_vector && instr.op != Op::write_vector)
-    return perform(instr, lane, position, 2);
-  require_aligned(instr, lane, instr.op == Op::read_vector ? instr.bits : instr.args.size() - 1);
-  return perform(instr, lane, position, 1 + element);
-}
-
-void MemoryModel::update_vector(const ir::Instr& instr, int lane) {
-  const int width = static_cast<int>(instr.args.size()) - 2;
-  require_aligned(instr, lane, width);
-  for (int k = 0; k < width; ++k) {
-    const ir::FieldPlace place = state_.program.arrays[instr.array].place_after(instr.field, k);
-    const ir::Value term = instr.args[2 + k];
-    lowered_access({Op::update,
-                    instr.type,
-                    {instr.args[0], instr.args[1], term, term},
-                    instr.array,
-                    place.field,
-                    0,
-                    instr.bits},
-                   lane, place.elements);
-  }
+  const int first = ir::has(instr.op, ir::trait::switched) ? 2 : 1;
+  return perform(instr, lane, position, place.field, first + member);
 }
 
 void MemoryModel::require_aligned(const ir::Instr& instr, int lane, std::size_t width) const {
@@ -165,16 +150,19 @@ void MemoryModel::require_aligned(const ir::Instr& instr, int lane, std::size_t 
   if (address % (width * size_of(type)) != 0) internal_error("a vector access is misaligned");
 }
 
-Bits MemoryModel::perform(const ir::Instr& instr, int lane, std::int64_t position, int first) {
+Bits MemoryModel::perform(const ir::Instr& instr, int lane, std::int64_t position, int field,
+                          int first) {
   const Storage& storage = arrays_[instr.array];
-  const std::int64_t byte = byte_of(instr, lane, position);
-  const DType type = state_.program.arrays[instr.array].element.fields[instr.field].type;
+  const std::vector<Field>& fields = state_.program.arrays[instr.array].element.fields;
+  const std::int64_t byte =
+      byte_of(instr, lane, position) + fields[field].offset - fields[instr.field].offset;
+  const DType type = fields[field].type;
   const Bits old = load_bits(storage.data + byte, type);
   if (!ir::is_memory_write(instr.op)) return old;
   Bits stored = state_[instr.args[first]][lane];
-  if (instr.op == Op::atomic || instr.op == Op::update) {
+  if (ir::has(instr.op, ir::trait::atomic)) {
     stored = ir::evaluate_atomic(static_cast<Atomic>(instr.bits), type, old, stored,
-                                 state_[instr.args[first + 1]][lane]);
+                                 state_[instr.args.back()][lane]);
   }
   store_bits(storage.data + byte, type, stored);
   std::fill_n(storage.written + byte, size_of(type), std::byte{1});

@@ -32,11 +32,10 @@ class MemoryModel {
   };
 
   Bits checked_access(const ir::Instr& instr, int lane);
-  Bits lowered_access(const ir::Instr& instr, int lane, int element);
-  void update_vector(const ir::Instr& instr, int lane);
+  Bits lowered_access(const ir::Instr& instr, int lane, int member);
   void require_aligned(const ir::Instr& instr, int lane, std::size_t width) const;
   /// Does a load, store or atomic `position` elements into the array, with operands from `first`.
-  Bits perform(const ir::Instr& instr, int lane, std::int64_t position, int first);
+  Bits perform(const ir::Instr& instr, int lane, std::int64_t position, int field, int first);
   std::int64_t byte_of(const ir::Instr& instr, int lane, std::int64_t position) const;
 
   GroupState& state_;

@@ -180,7 +180,9 @@ class Generator {
   }
 
   std::string vector_name(const Instr& instr, std::size_t width) const {
-    return fmt::format("lw_vector<{}, {}>", element_name(instr.array), width);
+    return fmt::format("lw_vector<{}, {}>",
+                       storage_name(program_.arrays[instr.array].element.fields[instr.field].type),
+                       width);
   }
 
   void emit_block(const ir::Block& block) {
