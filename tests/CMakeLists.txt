@@ -40,6 +40,12 @@ endforeach()
 add_test(NAME tensor.unfused COMMAND tensor_tests --gtest_brief=1
          --gtest_filter=Programs.*/reference:Programs.*/cpu:Programs.*/cuda:Programs.*/webgpu)
 set_tests_properties(tensor.unfused PROPERTIES ENVIRONMENT LANEWISE_FUSE=0)
+# The others check the bounds of the library's own kernels. These run them as users do.
+foreach(program algorithms tensor)
+  add_test(NAME ${program}.unchecked COMMAND ${program}_tests --gtest_brief=1
+           --gtest_filter=*/lowered:*/cpu:*/cuda)
+  set_tests_properties(${program}.unchecked PROPERTIES ENVIRONMENT LANEWISE_CHECK_LIBRARY=0)
+endforeach()
 add_test(NAME fuzz.passes COMMAND fuzz_tests --gtest_filter=Passes.*)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 add_test(NAME allocations COMMAND allocations_tests --gtest_filter=*/cpu:*/cuda)

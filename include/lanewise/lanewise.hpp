@@ -7,6 +7,7 @@
 
 #include "lanewise/compute/buffer.hpp"
 #include "lanewise/compute/compute_with_buffers.hpp"
+#include "lanewise/compute/generic.hpp"
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/compute/shader.hpp"
 #include "lanewise/compute/stream.hpp"

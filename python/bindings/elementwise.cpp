@@ -5,7 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/tensor.hpp"
-#include "tensor/functions.hpp"
+#include "lang/promotion.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/single_element.hpp"
 #include "tensor/storage.hpp"
@@ -17,7 +17,7 @@ using detail::Function;
 using Operand = detail::TensorOperand;
 
 void add_unary(nb::module_& module, Function function) {
-  const char* name = detail::tensor::info(function).name;
+  const char* name = detail::function_info(function).name;
   module.def(
       name,
       [name, function](Given<Tensor> x) {
@@ -29,7 +29,7 @@ void add_unary(nb::module_& module, Function function) {
 }
 
 void add_binary(nb::module_& module, Function function) {
-  const char* name = detail::tensor::info(function).name;
+  const char* name = detail::function_info(function).name;
   module.def(
       name,
       [name, function](Given<Operand> x1, Given<Operand> x2) {
@@ -74,7 +74,7 @@ Tensor choose_between(Tensor condition, Operand a, Operand b) {
 enum class Form : std::uint8_t { plain, reflected, in_place };
 
 void add_operator(const std::string& method, Function function, Form form) {
-  const char* name = detail::tensor::info(function).name;
+  const char* name = detail::function_info(function).name;
   const bool takes_any = function == Function::equal || function == Function::not_equal;
   tensor_class().def(
       method.c_str(),
@@ -150,7 +150,7 @@ void bind_elementwise(nb::module_& module) {
   module.def("elementwise_names", [] {
     std::vector<std::string> names(static_cast<int>(Function::where));
     for (std::size_t k = 0; k < names.size(); ++k)
-      names[k] = detail::tensor::info(static_cast<Function>(k)).name;
+      names[k] = detail::function_info(static_cast<Function>(k)).name;
     return names;
   });
   bind_operators();

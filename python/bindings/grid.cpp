@@ -53,7 +53,7 @@ struct RecordedStencil {
 RecordedStencil record_with(const std::string& name,
                             const std::vector<std::pair<detail::Role, Element>>& rows,
                             const Where& where, nb::handle body) {
-  std::vector<detail::Parameter> parameters;
+  std::vector<Parameter> parameters;
   parameters.reserve(rows.size());
   for (const auto& [role, element] : rows) parameters.push_back({role, element.type, 0});
   const auto results = [&] {

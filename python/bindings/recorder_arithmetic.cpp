@@ -2,12 +2,10 @@
 // `**`, the code is that of the tensors' functions.
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include <algorithm>
 
 #include "bindings/recorder_types.hpp"
-#include "tensor/functions.hpp"
+#include "lang/elementwise.hpp"
 
 namespace lanewise::python {
 
@@ -15,53 +13,27 @@ using namespace detail;
 
 namespace {
 
-DType operand_type(Function function, const Terms& terms, DType default_float) {
-  using tensor::Rule;
-  const auto [name, rule] = tensor::info(function);
-  const bool counts =
-      function == Function::add || function == Function::multiply || function == Function::abs;
-  switch (counts ? Rule::number : rule) {
-    case Rule::number: return number_type_of(terms);
-    case Rule::bits: return arithmetic_type(require_integer(common_type_of(terms), name));
-    case Rule::real:
-    case Rule::quotient: return real_type_of(terms, default_float);
-    case Rule::logical: return bool_;
-    default: return common_type_of(terms);
-  }
-}
-
 Value record_shift(Op op, const Term& value, const Term& count) {
-  const DType left = require_integer(number_type_of({value}), "a shift");
-  const DType right = require_integer(number_type_of({count}), "a shift");
+  const DType left = type_under(TypeRule::integer, Terms{value}, "a shift");
+  const DType right = type_under(TypeRule::integer, Terms{count}, "a shift");
   const DType type =
       value.typing.literal && left == int32 && fits(value.operand.number, right) ? right : left;
   return {shift(op, type, value.operand, count.operand), type};
 }
 
-/// A host float beside an integer, as the integer that compares alike. float32 would round both.
-Term compared_with(const Term& other, const Term& term, double (*round)(double)) {
-  if (!term.typing.literal || !is_float(term.typing.type) || !is_integer(other.typing.type))
-    return term;
-  const double whole = round(to_double(term.operand.number));
-  if (!(std::abs(whole) < 0x1p63)) return {Number(whole), term.typing};
-  return {Number(static_cast<std::int64_t>(whole)), {other.typing.type, true}};
-}
-
 Value record_comparison(Op op, const Term& left, const Term& right) {
-  const auto up = +[](double x) { return std::ceil(x); };
-  const auto down = +[](double x) { return std::floor(x); };
-  // Nothing equals a fraction, as nothing equals NaN.
-  const auto exactly = +[](double x) { return x == std::floor(x) ? x : std::nan(""); };
-  const bool orders = op == Op::lt || op == Op::le;
-  const Term a = compared_with(right, left, !orders ? exactly : op == Op::lt ? down : up);
-  const Term b = compared_with(left, right, !orders ? exactly : op == Op::lt ? up : down);
-  const DType type = ordered_type_of({a, b});
+  TypedOperand first(left.operand, left.typing);
+  TypedOperand second(right.operand, right.typing);
+  make_comparable(op, first, second);
+  const Term a{first.operand, first.typing, left.loose};
+  const Term b{second.operand, second.typing, right.loose};
+  const DType type = type_under(TypeRule::ordered, Terms{a, b});
   return {compare(op, type, a.towards(type), b.towards(type)), bool_};
 }
 
 Value record_function(std::string_view name, const Terms& terms, DType default_float) {
   auto function = Function::abs;
-  while (function != Function::where && name != tensor::info(function).name)
+  while (function != Function::where && name != function_info(function).name)
     function = static_cast<Function>(static_cast<int>(function) + 1);
   if (function == Function::where || terms.size() != (function < Function::add ? 1U : 2U)) {
     throw CompileError(fmt::format("{} is given {} arguments.", name, terms.size()),
@@ -80,7 +52,7 @@ Value record_function(std::string_view name, const Terms& terms, DType default_f
     case Function::greater_equal: return record_comparison(Op::le, b, a);
     default: break;
   }
-  const DType type = operand_type(function, terms, default_float);
+  const DType type = type_under(function_info(function).rule, terms, name, default_float);
   Recorder& recorder = Recorder::current();
   std::vector<ir::Expr> operands;
   for (const Term& term : terms) {
@@ -89,7 +61,7 @@ Value record_function(std::string_view name, const Terms& terms, DType default_f
     operands.push_back(recorder.read(
         type == bool_ ? convert_to(Op::cast, bool_, term.operand) : term.towards(type), type));
   }
-  const ir::Expr result = tensor::emit_function(function, operands);
+  const ir::Expr result = emit_function(function, operands);
   return {recorder.hold(result), result.type()};
 }
 
@@ -99,12 +71,12 @@ Value record_operation(Op op, const Terms& terms, DType default_float) {
     throw CompileError(fmt::format("{} is given {} arguments.", info.name, terms.size()),
                        fmt::format("give it {}.", info.operands));
   }
-  const DType type = ir::is_fast_math(op)                 ? float32
-                     : info.domain == ir::Domain::real    ? real_type_of(terms, default_float)
-                     : info.domain == ir::Domain::boolean ? bool_
-                     : info.domain == ir::Domain::integer
-                         ? require_integer(ordered_type_of(terms), info.name)
-                         : number_type_of(terms);
+  const TypeRule rule = info.domain == ir::Domain::real      ? TypeRule::real
+                        : info.domain == ir::Domain::boolean ? TypeRule::logical
+                        : info.domain == ir::Domain::integer ? TypeRule::word
+                                                             : TypeRule::number;
+  const DType type =
+      ir::is_fast_math(op) ? float32 : type_under(rule, terms, info.name, default_float);
   Recorder& recorder = Recorder::current();
   std::vector<ir::Value> operands;
   for (const Term& term : terms) operands.push_back(recorder.read(term.towards(type), type));
@@ -138,9 +110,8 @@ Value record_float(const Terms& terms) {
 
 std::vector<Value> record_linear(Linear function, const nb::args& components) {
   const Terms terms = terms_of(components);
-  const DType type = function == Linear::determinant
-                         ? number_type_of(terms)
-                         : real_type_of(terms, Recorder::current().default_float());
+  const DType type = type_under(function == Linear::determinant ? TypeRule::number : TypeRule::real,
+                                terms, "a matrix", Recorder::current().default_float());
   std::vector<Operand> operands;
   for (const Term& term : terms) operands.push_back(term.towards(type));
   const bool is_one = function == Linear::length || function == Linear::determinant;
@@ -160,10 +131,12 @@ void bind_arithmetic(RecorderClass& recorder) {
       .def_static(
           "default_float",
           [] { return Recorder::is_active() ? Recorder::current().default_float() : float32; })
-      .def_static("common_type",
-                  [](const nb::args& terms) { return common_type_of(terms_of(terms)); })
-      .def_static("number_type",
-                  [](const nb::args& terms) { return number_type_of(terms_of(terms)); })
+      .def_static(
+          "common_type",
+          [](const nb::args& terms) { return type_under(TypeRule::common, terms_of(terms)); })
+      .def_static(
+          "number_type",
+          [](const nb::args& terms) { return type_under(TypeRule::number, terms_of(terms)); })
       .def_static("fits",
                   [](Given<Number> number, Given<DType> type) {
                     return fits(number.read(in_kernel), type.read(in_kernel));

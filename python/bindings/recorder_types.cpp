@@ -4,43 +4,11 @@
 
 #include <algorithm>
 
+#include "lang/promotion.hpp"
+
 namespace lanewise::python {
 
 using namespace detail;
-
-namespace {
-
-/// The narrowest of the types that Python's integers can have.
-DType type_holding(Number integer) {
-  return fits(integer, int32) ? int32 : fits(integer, int64) ? int64 : uint64;
-}
-
-DType meeting_type(const Terms& terms) {
-  // The kernel's values come first, because a host integer widens them only if it must.
-  Terms ordered = terms;
-  std::ranges::stable_partition(ordered, [](const Term& term) { return !term.typing.literal; });
-  Typing typing = ordered[0].typing;
-  for (const Term& term : ordered) {
-    const bool is_whole = term.typing.literal && !typing.literal && is_integer(term.typing.type);
-    if (is_whole && is_too_long_for_half(term.operand.number, typing.type)) {
-      typing.type = float32;
-    } else if (!is_whole || !is_integer(typing.type)) {
-      typing = common_typing(typing, term.typing);
-    } else if (!fits(term.operand.number, typing.type)) {
-      const bool is_negative_beside_unsigned = typing.type == uint32 && term.typing.type == int32;
-      typing =
-          common_typing(typing, {is_negative_beside_unsigned ? int64 : term.typing.type, true});
-    }
-  }
-  // Among host integers alone, one of 2^63 or more decides.
-  const auto fits_unsigned = [](const Term& term) { return fits(term.operand.number, uint64); };
-  if (typing.literal && typing.type == int64 && std::ranges::all_of(terms, fits_unsigned) &&
-      std::ranges::any_of(terms, [](const Term& term) { return term.typing.type == uint64; }))
-    return uint64;
-  return typing.type;
-}
-
-}  // namespace
 
 Terms terms_of(const nb::args& operands) {
   Terms terms;
@@ -50,31 +18,17 @@ Terms terms_of(const nb::args& operands) {
   return terms;
 }
 
-DType common_type_of(const Terms& terms) {
-  const DType type = meeting_type(terms);
-  const auto is_real = [](const Term& term) { return is_float(term.typing.type); };
-  if (!is_float(type) || std::ranges::any_of(terms, is_real)) return type;
-  throw CompileError("no integer type holds both uint64 and a signed type.",
-                     "convert one side, as in lw.uint64(x).");
-}
-
-DType ordered_type_of(const Terms& terms) {
-  const DType type = common_type_of(terms);
-  return type == bool_ ? int32 : type;
-}
-
-DType number_type_of(const Terms& terms) { return arithmetic_type(ordered_type_of(terms)); }
-
-DType real_type_of(const Terms& terms, DType otherwise) {
-  const DType type = meeting_type(terms);
-  if (is_float(type)) return type;
-  const auto is_long = [](const Term& term) { return size_of(term.typing.type) == 8; };
-  return std::ranges::any_of(terms, is_long) ? float64 : otherwise;
-}
-
-DType require_integer(DType type, std::string_view name) {
-  if (!is_float(type)) return type;
-  throw CompileError(fmt::format("{} takes integers, and not {}.", name, to_string(type)),
+DType type_under(TypeRule rule, const Terms& terms, std::string_view name, DType default_float) {
+  std::vector<TypedOperand> operands;
+  operands.reserve(terms.size());
+  for (const Term& term : terms) operands.emplace_back(term.operand, term.typing);
+  const Ruling ruling = rule_in_python(rule, operands, default_float);
+  if (ruling.refusal == Refusal::none) return ruling.type;
+  if (ruling.refusal == Refusal::mixed_signs) {
+    throw CompileError("no integer type holds both uint64 and a signed type.",
+                       "convert one side, as in lw.uint64(x).");
+  }
+  throw CompileError(fmt::format("{} takes integers, and not {}.", name, to_string(ruling.type)),
                      "convert with int(x), or take the bits with lw.bit_cast.");
 }
 
@@ -101,9 +55,9 @@ Term Reader<Term>::read(nb::handle object, const char* function) {
             value->is_copy || value->handle.place != 0};
   }
   const Number number = Reader<Number>::read(object, function);
-  if (is_float(number.type)) return {number, {Recorder::current().default_float(), true}};
-  const DType type = is_integer(number.type) ? type_holding(number) : number.type;
-  return {Number(type, number.bits), {type, true}};
+  const TypedOperand literal =
+      python_literal(number, is_float(number.type) ? Recorder::current().default_float() : float32);
+  return {literal.operand, literal.typing};
 }
 
 }  // namespace lanewise::python

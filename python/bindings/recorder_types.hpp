@@ -1,5 +1,5 @@
-// The types of a Python kernel's operations. They are those of C++, except where Python knows more:
-// the value of a host number, and the types of the kernel's parameters.
+// Asks the library for the types of a Python kernel's operations, and words its refusals for
+// Python.
 #pragma once
 
 #include <string_view>
@@ -12,14 +12,9 @@ using Terms = std::vector<Term>;
 
 Terms terms_of(const nb::args& operands);
 
-/// The type in which they meet. Throws if no type holds them all.
-DType common_type_of(const Terms& terms);
-/// The same, but Python counts with bools as with ints.
-DType ordered_type_of(const Terms& terms);
-DType number_type_of(const Terms& terms);
-/// Integers alone become `otherwise`, or float64 if one has 64 bits.
-DType real_type_of(const Terms& terms, DType otherwise);
-DType require_integer(DType type, std::string_view name);
+/// The type to which an operation converts its operands. Throws if its rule refuses them.
+DType type_under(detail::TypeRule rule, const Terms& terms, std::string_view name = "an operation",
+                 DType default_float = float32);
 
 /// Whether a result of this type would be loose: no operand is a float that the kernel was given.
 bool is_loose(DType type, const Terms& terms);

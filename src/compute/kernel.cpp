@@ -4,63 +4,61 @@
 #include <algorithm>
 
 #include "core/report.hpp"
-#include "lang/recorder.hpp"
+#include "lang/refusal.hpp"
 #include "runtime/kernel_state.hpp"
+#include "runtime/record_kernel.hpp"
 
 namespace lanewise {
 namespace {
 
-namespace ir = detail::ir;
-
-ir::Interface declare(const KernelOptions& options,
-                      const std::vector<detail::Parameter>& parameters, detail::Location where) {
-  ir::Interface kernel;
-  kernel.name = options.name;
-  kernel.sites = {{where.file, where.line}};
-  kernel.parameter_count = static_cast<int>(parameters.size());
-  kernel.group = options.group;
-  kernel.rank = options.group.rank();
-  kernel.bounds = options.bounds;
-  if (kernel.parameter_count > ir::max_parameters) {
-    throw CompileError(fmt::format("{} has {} parameters, and the limit is {}.", kernel.describe(),
-                                   parameters.size(), ir::max_parameters),
-                       "gather values into a struct.");
+/// The parameter at `position` of the kernel that is being recorded.
+const detail::ir::Array& parameter_at(int position, bool as_value) {
+  const detail::ir::Program& kernel = detail::Recorder::current().builder.program();
+  if (position < 0 || position >= kernel.parameter_count) {
+    detail::refuse(fmt::format("there are {} parameters, and none at the position {}.",
+                               kernel.parameter_count, position),
+                   "count positions from 0.");
   }
-  if (!options.parameters.empty() && options.parameters.size() != parameters.size()) {
-    throw ValueError(fmt::format("{} has {} parameters, but {} names for them.", kernel.describe(),
-                                 parameters.size(), options.parameters.size()),
-                     "name every parameter, or none.");
+  const detail::ir::Array& parameter = kernel.arrays[position];
+  if ((parameter.role == detail::Role::value) != as_value) {
+    detail::refuse(fmt::format("{} is {}.", parameter.name, as_value ? "an array" : "a value"),
+                   fmt::format("take it with {}({}).", as_value ? "array" : "value", position));
   }
-  if (options.group.size() == 0) {
-    throw ValueError(
-        fmt::format("{} has the group size {}.", kernel.describe(), to_string(options.group)),
-        "give every axis at least one lane.");
-  }
-  for (const detail::Parameter& parameter : parameters) {
-    const std::size_t k = kernel.arrays.size();
-    kernel.arrays.push_back({.name = options.parameters.empty() ? fmt::format("argument {}", k + 1)
-                                                                : '"' + options.parameters[k] + '"',
-                             .role = parameter.role,
-                             .element = *parameter.element,
-                             .rank = parameter.rank});
-  }
-  return kernel;
+  return parameter;
 }
 
 }  // namespace
 
-Kernel Kernel::record(const KernelOptions& options,
-                      const std::vector<detail::Parameter>& parameters, void (*call)(void*),
-                      void* function, detail::Location where) try {
-  ir::Builder builder(declare(options, parameters, where));
-  {
-    detail::Recorder recorder(builder);
-    call(function);
-    recorder.finish();
-  }
-  return Kernel(std::make_shared<detail::KernelState>(builder.finish()));
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): only a kernel's function has one.
+Value KernelArguments::value(int position) const {
+  const DType type = parameter_at(position, true).element.fields[0].type;
+  return {detail::parameter_value(position, 0), type, true};
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): likewise.
+AnyArray KernelArguments::array(int position) const {
+  parameter_at(position, false);
+  return {detail::parameter_array(position), int32};
+}
+
+detail::Argument LaunchArgument::argument() const {
+  if (array_.element == nullptr) return {.number = number_};
+  return {.kind = detail::Argument::Kind::array, .array = &array_};
+}
+
+Kernel Kernel::record(const KernelOptions& options, const std::vector<Parameter>& parameters,
+                      void (*call)(void*), void* function, detail::Location where) try {
+  return Kernel(std::make_shared<detail::KernelState>(detail::record_kernel(
+      detail::declare_kernel(options, parameters, where), [&] { call(function); })));
 } catch (const std::bad_alloc&) {
   detail::refuse_host_memory(0);
+}
+
+void Kernel::launch(const LaunchSize& size, const std::vector<LaunchArgument>& arguments) const {
+  std::vector<detail::Argument> list;
+  list.reserve(arguments.size());
+  for (const LaunchArgument& each : arguments) list.push_back(each.argument());
+  launch_with(size, list);
 }
 
 void Kernel::launch_with(const LaunchSize& size,

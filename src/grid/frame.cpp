@@ -1,6 +1,6 @@
 #include "grid/frame.hpp"
 
-#include "runtime/library_kernels.hpp"
+#include "grid/accesses.hpp"
 
 namespace lanewise::detail::grid {
 

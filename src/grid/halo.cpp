@@ -4,102 +4,97 @@
 
 #include <algorithm>
 
+#include "lanewise/lang/language.hpp"
 #include "runtime/library_kernels.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
 
-using ir::Expr;
 using Kind = BoundaryRule::Kind;
 
 /// WebGPU promises no more bindings than twice this.
 constexpr std::size_t fields_in_a_launch = 4;
 
-/// The two sides of one axis of one array.
-struct Slabs {
-  ArrayRef padded;
-  Boundaries::Sides sides;
-};
+/// The rules for the two sides of one axis of one array.
+using SideRules = std::array<BoundaryRule, 2>;
 
 /// The interior cell that a position outside it copies, and whether it is seen in a mirror.
 /// `shallow` says that the halo is no wider than the interior, which saves the divisions.
-std::pair<Expr, Expr> source_of(Kind kind, int side, Expr position, Expr size, bool shallow) {
-  ir::Builder& out = *position.builder;
-  if (kind == Kind::clamp) return {side == 0 ? size.like(0) : size - 1, out.boolean(false)};
-  const Expr wrapped = !shallow    ? out.apply(Op::floor_mod, {position, size})
-                       : side == 0 ? position + size
-                                   : position - size;
-  if (kind == Kind::periodic) return {wrapped, out.boolean(false)};
-  const Expr reflected =
-      shallow ? out.boolean(true) : (out.apply(Op::floor_div, {position, size}) & 1) != 0;
-  return {out.select(reflected, size - 1 - wrapped, wrapped), reflected};
+std::pair<I32, Bool> source_of(Kind kind, int side, const I32& position, const I32& size,
+                               bool shallow) {
+  if (kind == Kind::clamp) return {side == 0 ? I32(0) : size - 1, false};
+  const I32 wrapped = !shallow    ? floor_mod(position, size)
+                      : side == 0 ? position + size
+                                  : position - size;
+  if (kind == Kind::periodic) return {wrapped, false};
+  const Bool reflected = shallow ? Bool(true) : (floor_div(position, size) & 1) != 0;
+  return {select(reflected, size - 1 - wrapped, wrapped), reflected};
 }
 
 /// A lane serves one cell on each side. Indices count from the start of the halo.
 struct Lane {
-  Lane(ir::Builder& out, int its_axis) : axis(its_axis) {
-    out.program().rank = 3;
-    for (const int each : axes) index.push_back(out.query(Op::index, int32, each));
-    width = out.query(Op::lane_count, int32, axis);
-    size = out.query(Op::shape, int32, axis, 0) - width * 2;
-  }
+  Lane(const AnyLanes& lanes, const AnyArray& padded, int its_axis)
+      : axis(its_axis),
+        index(lanes.position()),
+        width(cast<int>(lanes.lane_count(axis))),
+        size(cast<int>(padded.shape(axis)) - width * 2) {}
 
-  Expr position(int side) const {
-    const Expr own = size.builder->at(index[axis]);
+  I32 position(int side) const {
+    const I32 own = cast<int>(index[axis]);
     return side == 0 ? own - width : own + size;
   }
-  std::vector<ir::Value> at(Expr position) const {
-    std::vector<ir::Value> result = index;
+  std::vector<Value> at(const I32& position) const {
+    std::vector<Value> result = index;
     result[axis] = position + width;
     return result;
   }
 
   int axis;
-  std::vector<ir::Value> index;
-  Expr width, size;
+  std::vector<Value> index;
+  I32 width, size;
 };
 
-void emit_fill(ir::Builder& out, std::span<const Slabs> fields, int axis, bool shallow) {
-  for (const Slabs& field : fields) add_parameter(out, Role::inout, *field.padded.element, 3);
-  const Lane lane(out, axis);
-  for (int k = 0; k < std::ssize(fields); ++k) {
+void fill_sides(const AnyLanes& lanes, const std::vector<AnyArray>& fields,
+                const std::vector<SideRules>& rules, int axis, bool shallow) {
+  const Lane lane(lanes, fields[0], axis);
+  for (std::size_t k = 0; k < fields.size(); ++k) {
     for (const int side : {0, 1}) {
-      const Boundary& boundary = side == 0 ? fields[k].sides.before : fields[k].sides.after;
-      if (rule_of(boundary).kind == Kind::stored) continue;
-      const Expr position = lane.position(side);
-      Expr value;
-      if (rule_of(boundary).kind == Kind::constant) {
-        value = out.constant(rule_of(boundary).value.type, rule_of(boundary).value);
+      const auto [kind, number] = rules[k][side];
+      if (kind == Kind::stored) continue;
+      const I32 position = lane.position(side);
+      Value value;
+      if (kind == Kind::constant) {
+        value = cast(number, number.type);
       } else {
-        const auto [source, reflected] =
-            source_of(rule_of(boundary).kind, side, position, lane.size, shallow);
-        value = emit_load(out, k, lane.at(source));
-        if (is_negating(boundary)) value = out.select(reflected, -value, value);
+        const auto [source, reflected] = source_of(kind, side, position, lane.size, shallow);
+        value = fields[k][lane.at(source)];
+        if (kind == Kind::mirror && to_double(number) < 0)
+          value = select(reflected, elementwise::negative(value), value);
       }
-      emit_store(out, k, lane.at(position), value);
+      fields[k][lane.at(position)] = value;
     }
   }
 }
 
-void launch_over(KernelState& kernel, int axis, int width, std::span<const Argument> arguments) {
-  const ArrayRef& first = *arguments[0].array;
-  Shape lanes = first.layout.shape;
-  lanes[axis] = width;
-  kernel.launch(first.allocation->device, {lanes}, arguments);
+void copy_sides(const AnyLanes& lanes, const AnyArray& to, const AnyArray& from, int axis) {
+  const Lane lane(lanes, to, axis);
+  for (const int side : {0, 1}) {
+    const std::vector<Value> cell = lane.at(lane.position(side));
+    to[cell] = from[cell];
+  }
 }
 
-void fill(std::span<const Slabs> fields, int axis, int width) {
-  const bool shallow = 3 * std::int64_t{width} <= fields[0].padded.layout.shape[axis];
-  std::string key;
-  add_to_key(key, axis, shallow);
-  std::vector<Argument> arguments;
-  for (const Slabs& field : fields) {
-    add_to_key(key, field.padded.element->fields[0].type);
-    add_edges_to_key(key, {field.sides});
-    arguments.push_back({.kind = Argument::Kind::array, .array = &field.padded});
-  }
-  const auto build = [&](ir::Builder& out) { emit_fill(out, fields, axis, shallow); };
-  launch_over(*library_kernel(key, "fill halo", build), axis, width, arguments);
+Shape lanes_over(const ArrayRef& padded, int axis, int width) {
+  Shape lanes = padded.layout.shape;
+  lanes[axis] = width;
+  return lanes;
+}
+
+void fill(std::span<const ArrayRef> fields, const std::vector<SideRules>& rules, int axis,
+          int width) {
+  const bool shallow = 3 * std::int64_t{width} <= fields[0].layout.shape[axis];
+  launch_library({"fill halo"}, lanes_over(fields[0], axis, width), fill_sides, as_inout(fields),
+                 fixed(rules), fixed(axis), fixed(shallow));
 }
 
 ArrayRef with_halo(const GridState& grid, const ArrayRef& cells, const Triple& width) {
@@ -118,11 +113,13 @@ bool Halo::is_received(const Triple& place, int axis, int side) const {
 
 void fill_halos(std::span<const Halo> halos) {
   for (const int axis : axes) {
-    std::vector<Slabs> batch;
+    std::vector<ArrayRef> batch;
+    std::vector<SideRules> rules;
     Triple width{};
     const auto flush = [&] {
-      if (!batch.empty()) fill(batch, axis, width[axis]);
+      if (!batch.empty()) fill(batch, rules, axis, width[axis]);
       batch.clear();
+      rules.clear();
     };
     for (const Halo& halo : halos) {
       const GridState& grid = *halo.grid;
@@ -135,7 +132,8 @@ void fill_halos(std::span<const Halo> halos) {
       if (halo.width[axis] == 0 || (is_stored(own(0)) && is_stored(own(1)))) continue;
       if (halo.width != width || batch.size() == fields_in_a_launch) flush();
       width = halo.width;
-      batch.push_back({with_halo(grid, halo.cells, width), {own(0), own(1)}});
+      batch.push_back(with_halo(grid, halo.cells, width));
+      rules.push_back({rule_of(own(0)), rule_of(own(1))});
     }
     flush();
   }
@@ -145,22 +143,9 @@ void copy_stored_halo(const GridState& grid, const ArrayRef& to, const ArrayRef&
   for (const int axis : axes) {
     const Boundaries::Sides& sides = grid.edges[axis];
     if (grid.halo[axis] == 0 || (!is_stored(sides.before) && !is_stored(sides.after))) continue;
-    const auto build = [&](ir::Builder& out) {
-      add_parameter(out, Role::inout, *to.element, 3);
-      add_parameter(out, Role::in, *to.element, 3);
-      const Lane lane(out, axis);
-      for (const int side : {0, 1}) {
-        const std::vector<ir::Value> cell = lane.at(lane.position(side));
-        emit_store(out, 0, cell, emit_load(out, 1, cell));
-      }
-    };
-    std::string key;
-    add_to_key(key, axis, grid.type);
     const ArrayRef target = with_halo(grid, to, grid.halo);
-    const ArrayRef source = with_halo(grid, from, grid.halo);
-    const Argument arguments[] = {{.kind = Argument::Kind::array, .array = &target},
-                                  {.kind = Argument::Kind::array, .array = &source}};
-    launch_over(*library_kernel(key, "copy halo", build), axis, grid.halo[axis], arguments);
+    launch_library({"copy halo"}, lanes_over(target, axis, grid.halo[axis]), copy_sides,
+                   as_inout(target), as_in(with_halo(grid, from, grid.halo)), fixed(axis));
   }
 }
 

@@ -4,10 +4,10 @@
 #include <cstdlib>
 
 #include "core/report.hpp"
+#include "grid/accesses.hpp"
 #include "lang/accesses.hpp"
 #include "passes/lower.hpp"
 #include "passes/termination.hpp"
-#include "runtime/library_kernels.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "core/report.hpp"
+#include "grid/accesses.hpp"
 #include "grid/schedules.hpp"
-#include "runtime/library_kernels.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

@@ -1,30 +1,42 @@
-// The kernels that the library writes for itself, each built once.
+// Launches the kernels that the library writes for itself. They are generic kernels like any
+// user's, with arithmetic as it is written. They are unchecked unless `LANEWISE_CHECK_LIBRARY=1`.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "ir/group_scan.hpp"
-#include "runtime/kernel_state.hpp"
+#include "lanewise/runtime/generic_call.hpp"
 
 namespace lanewise::detail {
 
-/// The kernel for `key`, which must determine everything that `build` does. It starts without
-/// parameters, unchecked, and with no products to be fused.
-std::shared_ptr<KernelState> library_kernel(const std::string& key, const char* name,
-                                            const std::function<void(ir::Builder&)>& build);
+struct LibraryOptions {
+  std::string_view name;
+  /// With a group, a launch counts groups; otherwise lanes.
+  Shape group = {};
+  /// Makes an access out of range a fault with this advice. Otherwise there must be none.
+  std::string_view fix = {};
+  bool wide = false;
+  /// Whether an interruption on the host may stop the work before this launch.
+  bool may_stop = false;
+};
 
-/// Adds a parameter. They all come before any other array.
-int add_parameter(ir::Builder& out, Role role, const ElementType& element, int rank);
-using ir::add_shared;
+class LibraryLaunch {
+ public:
+  LibraryLaunch(const LibraryOptions& options, const Shape& counts);
 
-/// If an access faults, the `Fix:` sentence is the text of the kernel's first site.
-ir::Expr emit_load(ir::Builder& out, int array, const std::vector<ir::Value>& indices);
-ir::Expr emit_atomic(ir::Builder& out, Atomic kind, int array,
-                     const std::vector<ir::Value>& indices, ir::Value value);
-void emit_store(ir::Builder& out, int array, const std::vector<ir::Value>& indices, ir::Value value,
-                int field = 0);
+  GenericCall& call() { return call_; }
+  void run(KernelState& kernel) const;
+
+ private:
+  GenericOptions options_;
+  LaunchCounts counts_;
+  bool may_stop_;
+  GenericCall call_;
+};
+
+/// As `lw::launch_generic`. At least one argument is an array.
+template <class Body, class... Args>
+void launch_library(const LibraryOptions& options, const Shape& counts, Body body,
+                    const Args&... args) {
+  LibraryLaunch launch(options, counts);
+  launch.run(*launch.call().find_kernel(body, args...));
+}
 
 }  // namespace lanewise::detail

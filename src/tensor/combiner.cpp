@@ -2,29 +2,25 @@
 
 #include <limits>
 
-#include "runtime/library_kernels.hpp"
-
 namespace lanewise::detail::tensor {
 namespace {
-
-using ir::Expr;
 
 bool seeks_least(Reduction kind) { return kind == Reduction::min || kind == Reduction::argmin; }
 
 /// Where `a` is known to come first, positions need no comparing.
 State combine_in_order(Reduction kind, const State& a, const State& b) {
   if (!finds_position(kind)) return combine(kind, a, b);
-  ir::Builder& out = *a[0].builder;
-  Expr wins = seeks_least(kind) ? a[0] <= b[0] : a[0] >= b[0];
+  Value wins =
+      (seeks_least(kind) ? elementwise::less_equal : elementwise::greater_equal)(a[0], b[0]);
   // Not every device compares a NaN as IEEE 754 says.
-  if (is_float(a[0].type())) wins = is_nan(a[0]) | (wins & ~is_nan(b[0]));
-  return {out.select(wins, a[0], b[0]), out.select(wins, a[1], b[1])};
+  if (is_float(a[0].dtype())) wins = isnan(a[0]) | (wins & !isnan(b[0]));
+  return {select(wins, a[0], b[0]), select(wins, a[1], b[1])};
 }
 
 }  // namespace
 
-std::vector<Expr> part_of(const std::vector<State>& states, int part) {
-  std::vector<Expr> parts;
+std::vector<Value> part_of(const std::vector<State>& states, int part) {
+  std::vector<Value> parts;
   parts.reserve(states.size());
   for (const State& state : states) parts.push_back(state[part]);
   return parts;
@@ -39,17 +35,17 @@ Number identity_of(Reduction kind, DType type) {
   return as_type((seeks_least(kind) ? 1 : -1) * std::numeric_limits<double>::infinity());
 }
 
+// The tensors' own functions keep 8- and 16-bit integers in their types.
 State combine(Reduction kind, const State& a, const State& b) {
-  ir::Builder& out = *a[0].builder;
-  if (kind == Reduction::sum) return {a[0] + b[0]};
-  if (kind == Reduction::prod) return {a[0] * b[0]};
-  if (a[0].type() == bool_) return {kind == Reduction::min ? a[0] & b[0] : a[0] | b[0]};
+  if (kind == Reduction::sum) return {elementwise::add(a[0], b[0])};
+  if (kind == Reduction::prod) return {elementwise::multiply(a[0], b[0])};
+  if (a[0].dtype() == bool_) return {kind == Reduction::min ? a[0] & b[0] : a[0] | b[0]};
   if (!finds_position(kind)) return {kind == Reduction::min ? min(a[0], b[0]) : max(a[0], b[0])};
-  const Expr earlier = a[1] < b[1];
-  Expr wins = (seeks_least(kind) ? a[0] < b[0] : a[0] > b[0]) | ((a[0] == b[0]) & earlier);
-  if (is_float(a[0].type()))
-    wins = out.select(is_nan(b[0]), is_nan(a[0]) & earlier, is_nan(a[0]) | wins);
-  return {out.select(wins, a[0], b[0]), out.select(wins, a[1], b[1])};
+  const Value earlier = a[1] < b[1];
+  Value wins = (seeks_least(kind) ? elementwise::less : elementwise::greater)(a[0], b[0]) |
+               ((a[0] == b[0]) & earlier);
+  if (is_float(a[0].dtype())) wins = select(isnan(b[0]), isnan(a[0]) & earlier, isnan(a[0]) | wins);
+  return {select(wins, a[0], b[0]), select(wins, a[1], b[1])};
 }
 
 Combine combiner_of(Reduction kind) {
@@ -74,67 +70,53 @@ int known_subgroup_size(const DeviceState& device) {
   return device.backend->target.known_subgroup_size();
 }
 
-State butterfly(ir::Builder& out, const Combine& combine, State state, int count) {
+State butterfly(const Combine& combine, State state, int count) {
   for (int distance = 1; distance < count; distance *= 2) {
-    const Expr partner = out.query(Op::subgroup_lane, int32) ^ distance;
+    const Value partner = subgroup_lane() ^ distance;
     State other;
-    for (const Expr part : state) other.push_back(shuffled(part, partner));
+    for (const Value& part : state) other.push_back(subgroup_shuffle(part, partner));
     state = combine(state, other);
   }
   return state;
 }
 
-State combine_across(ir::Builder& out, const Combine& combine, State state, Team team,
-                     int subgroup_size) {
-  const std::int64_t lanes = out.program().group.size();
+State combine_across(const Combine& combine, State state, Team team, int subgroup_size) {
+  const std::int64_t lanes = stated_group().size();
   const int within = team.spacing == 1 ? std::min(team.count, subgroup_size) : 1;
-  state = butterfly(out, combine, state, within);
+  state = butterfly(combine, state, within);
   const int parts = team.count / within;
   if (parts == 1) return state;
 
   // Each run of `within` lanes now agrees, and gets one slot.
-  const Expr lane = as_unsigned(out.flat_local_index());
-  const Expr slot = lane / within;
-  const Expr member = slot / team.spacing % parts;
-  const Expr first = slot - member * team.spacing;
-  Slots slots(out, state, lanes / within);
-  out.if_(lane % within == 0, [&] { slots.put(slot, state); });
-  out.apply(Op::barrier, {});
-  if (parts <= within) return butterfly(out, combine, slots.get(first + lane % parts), parts);
+  const Value lane = as_unsigned(flat_local_index());
+  const Value slot = lane / within;
+  const Value member = slot / team.spacing % parts;
+  const Value first = slot - member * team.spacing;
+  Slots slots(state, lanes / within);
+  if_(lane % within == 0, [&] { slots.put(slot, state); });
+  barrier();
+  if (parts <= within) return butterfly(combine, slots.get(first + lane % parts), parts);
   for (int distance = parts / 2; distance > 0; distance /= 2) {
-    out.if_((member < distance) & (lane % within == 0), [&] {
+    if_((member < distance) & (lane % within == 0), [&] {
       slots.put(slot, combine(slots.get(slot), slots.get(slot + distance * team.spacing)));
     });
-    out.apply(Op::barrier, {});
+    barrier();
   }
   return slots.get(first);
 }
 
-Slots::Slots(ir::Builder& builder, const State& like, std::int64_t count) : out_(builder) {
-  for (const Expr part : like) arrays_.push_back(add_shared(builder, part.type(), count));
+Slots::Slots(const State& like, std::int64_t count) {
+  for (const Value& part : like)
+    arrays_.push_back(shared_array(part.dtype(), count, uninitialized));
 }
 
-void Slots::put(Expr slot, const State& state) {
-  for (std::size_t k = 0; k < state.size(); ++k) emit_store(out_, arrays_[k], {slot}, state[k]);
+void Slots::put(const Value& slot, const State& state) {
+  for (std::size_t k = 0; k < state.size(); ++k) arrays_[k][slot] = state[k];
 }
 
-State Slots::get(Expr slot) {
+State Slots::get(const Value& slot) const {
   State state;
-  for (const int array : arrays_) state.push_back(emit_load(out_, array, {slot}));
-  return state;
-}
-
-Running::Running(State first) : variables_(std::move(first)) {
-  for (Expr& part : variables_) part = part.builder->variable(part);
-}
-
-void Running::set(const State& state) const {
-  for (std::size_t k = 0; k < state.size(); ++k) state[k].builder->set(variables_[k], state[k]);
-}
-
-State Running::get() const {
-  State state = variables_;
-  for (Expr& part : state) part = part.builder->get(part);
+  for (const AnyArray& array : arrays_) state.push_back(array[slot]);
   return state;
 }
 

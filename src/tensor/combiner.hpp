@@ -1,11 +1,9 @@
 // How a reduction combines values, within a thread and across a group.
 #pragma once
 
-#include <functional>
-#include <vector>
+#include <algorithm>
 
-#include "ir/builder.hpp"
-#include "runtime/device_state.hpp"
+#include "tensor/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -14,11 +12,11 @@ enum class Reduction : std::uint8_t { sum, prod, min, max, argmin, argmax };
 inline bool finds_position(Reduction kind) { return kind >= Reduction::argmin; }
 
 /// A partial result, such as a value, and for `argmin` and `argmax` its position.
-using State = std::vector<ir::Expr>;
+using State = std::vector<Value>;
 using Combine = std::function<State(const State&, const State&)>;
 
 /// One part of each state.
-std::vector<ir::Expr> part_of(const std::vector<State>& states, int part);
+std::vector<Value> part_of(const std::vector<State>& states, int part);
 
 /// It never changes a result. Bools have only `min` and `max`.
 Number identity_of(Reduction kind, DType type);
@@ -40,30 +38,29 @@ struct Team {
 int known_subgroup_size(const DeviceState& device);
 
 /// Combines among `count` neighbouring lanes of a subgroup.
-State butterfly(ir::Builder& out, const Combine& combine, State state, int count);
+State butterfly(const Combine& combine, State state, int count);
 
 /// Gives every lane its team's result. All lanes of the group must reach it.
-State combine_across(ir::Builder& out, const Combine& combine, State state, Team team,
-                     int subgroup_size);
+State combine_across(const Combine& combine, State state, Team team, int subgroup_size);
 
 /// A state for each of some slots, in shared memory.
 class Slots {
  public:
-  Slots(ir::Builder& builder, const State& like, std::int64_t count);
-  void put(ir::Expr slot, const State& state);
-  State get(ir::Expr slot);
+  Slots(const State& like, std::int64_t count);
+  void put(const Value& slot, const State& state);
+  State get(const Value& slot) const;
 
  private:
-  ir::Builder& out_;
-  std::vector<int> arrays_;
+  std::vector<AnyArray> arrays_;
 };
 
-/// A state in a lane's variables.
+/// A state that a kernel's loops and branches change. Assigning one vector to another would only
+/// rebind it on the host.
 class Running {
  public:
-  explicit Running(State first);
-  void set(const State& state) const;
-  State get() const;
+  explicit Running(State first) : variables_(std::move(first)) {}
+  void set(const State& state) { std::copy(state.begin(), state.end(), variables_.begin()); }
+  State get() const { return variables_; }
 
  private:
   State variables_;

@@ -6,10 +6,10 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "lang/promotion.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/broadcast.hpp"
 #include "tensor/elementwise_kernels.hpp"
-#include "tensor/functions.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/single_element.hpp"
 
@@ -17,7 +17,6 @@ namespace lanewise {
 namespace {
 
 using namespace detail;
-using tensor::Rule;
 using Operands = std::vector<TensorOperand>;
 
 template <class... Given>
@@ -42,31 +41,23 @@ bool is_beyond(const TensorOperand& number, DType type) {
   return number.kind == NumberKind::huge_integer || !fits(number.number, type);
 }
 
-/// A weak number takes the others' type unless it is of a higher kind, as Python's do in NumPy.
+/// The ruling on at most three operands.
+Ruling ruling_on(TypeRule rule, std::span<const TensorOperand> operands) {
+  Typing typings[3] = {};
+  int count = 0;
+  for (const TensorOperand& operand : operands)
+    typings[count++] = {type_of(operand), is_weak(operand)};
+  return rule_on_tensors(rule, typings, count);
+}
+
 DType promoted_type(std::span<const TensorOperand> operands) {
-  const bool all_weak = std::ranges::all_of(operands, is_weak);
-  DType type = bool_;
-  for (const TensorOperand& operand : operands) {
-    if (!is_weak(operand)) type = promote(type, type_of(operand));
-  }
-  for (const TensorOperand& operand : operands) {
-    if (!is_weak(operand)) continue;
-    const DType own = type_of(operand);
-    if (all_weak) {
-      const DType common = common_typing({type, true}, {own, true}).type;
-      type = common == int64 && (type == uint64 || own == uint64) ? uint64 : common;
-    } else if (!converts_implicitly(own, type)) {
-      type = is_float(own) ? float64 : int64;
-    }
-  }
-  return type;
+  return ruling_on(TypeRule::common, operands).type;
 }
 
 DType type_for(Function function, const Operands& operands) {
-  const auto [name, rule] = tensor::info(function);
-  const DType type = promoted_type(operands);
-  if ((type == bool_ && (rule == Rule::number || rule == Rule::integer)) ||
-      (is_float(type) && (rule == Rule::bits || rule == Rule::integer))) {
+  const auto [name, rule] = function_info(function);
+  const auto [type, refusal] = ruling_on(rule, operands);
+  if (refusal != Refusal::none) {
     throw TypeError(fmt::format("{} does not take {}.", name, to_string(type)),
                     "convert the operands with lw::astype.");
   }
@@ -76,9 +67,7 @@ DType type_for(Function function, const Operands& operands) {
                                  to_string(operands[1].number)),
                      "make the base or the exponent a float.");
   }
-  if (rule == Rule::logical) return bool_;
-  if (is_float(type)) return type;
-  return rule == Rule::quotient ? float64 : rule == Rule::real ? promote(type, float16) : type;
+  return type;
 }
 
 void convert_numbers(std::span<TensorOperand> operands, DType type, const char* action) {
@@ -163,8 +152,8 @@ std::optional<Tensor> compare_apart(Function function, Operands& operands) {
 }
 
 Tensor apply_to(Function function, Operands operands) {
-  const auto [name, rule] = tensor::info(function);
-  if (rule == Rule::test) {
+  const auto [name, rule] = function_info(function);
+  if (rule == TypeRule::test) {
     if (std::optional<Tensor> result = compare_apart(function, operands)) return *std::move(result);
   }
   const DType type = type_for(function, operands);
@@ -172,7 +161,7 @@ Tensor apply_to(Function function, Operands operands) {
   // As in NumPy: one exact product, and far less work.
   if (function == Function::pow && operands[1].is_number && to_double(operands[1].number) == 2)
     return defer(Function::square, type, type, gather(operands[0]), name);
-  return defer(function, type, rule == Rule::test ? bool_ : type, std::move(operands), name);
+  return defer(function, type, rule == TypeRule::test ? bool_ : type, std::move(operands), name);
 }
 
 /// The target is the first operand, unless the function is `convert`.
@@ -217,7 +206,7 @@ Tensor detail::apply_function(Function function, TensorOperand a, TensorOperand 
 }
 
 void detail::update_in_place(const Tensor& target, Function function, TensorOperand source) {
-  const char* name = tensor::info(function).name;
+  const char* name = function_info(function).name;
   TensorOperand old = target;
   Operands operands = gather(old, source);
   const DType type = type_for(function, operands);

@@ -4,13 +4,11 @@
 #include <bit>
 #include <utility>
 
-#include "tensor/job.hpp"
+#include "tensor/space.hpp"
 #include "tensor/tiled_elementwise.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
-
-using ir::Expr;
 
 /// The first of the last axes that a kernel should run as one, because rows shorter than a subgroup
 /// leave lanes idle and accesses narrow.
@@ -38,47 +36,53 @@ bool join_axes(Layout& layout, int first) {
   return true;
 }
 
-/// Inputs that do not walk the joined axes as one get their positions by division. That is a
-/// product and a shift, whose two numbers for each axis are the expression's last scalars.
-void run_joined(Space& space, int first) {
+/// Inputs that are not among the bits of `joined` get their positions by division. That is a
+/// product and a shift, whose two numbers for each axis are in `divisors`.
+void joined_kernel(const KernelSpace& space, std::uint64_t joined,
+                   const std::vector<Value>& divisors) {
+  const int first = space.launch.rank() - 1;
   const int last = space.rank() - 1;
-  std::string joined;
-  for (ArrayRef& array : space.fused.arrays) joined += join_axes(array.layout, first) ? 'j' : 's';
+  Position whole(space.rank(), cast(0, int32));
+  for (int axis = 0; axis < first; ++axis) whole[axis] = space.launch.index(axis);
+  Value rest = space.launch.index(first);
+  Position split = whole;
+  whole[last] = rest;
+  auto divisor = divisors.begin();
+  for (int axis = last; axis > first; --axis, divisor += 2) {
+    const Value quotient =
+        cast(mul_high(as_unsigned(rest), divisor[0]) >> (divisor[1] & 31), int32);
+    split[axis] = rest - quotient * space.extents[axis];
+    rest = quotient;
+  }
+  split[first] = rest;
+  space.targets[0][whole] = space.evaluate_with(
+      [&](int input) { return space.read(input, (joined >> input & 1) != 0 ? whole : split); });
+}
+
+void run_joined(Space& space, int first) {
+  std::uint64_t joined = 0;
+  for (std::size_t k = 0; k < space.fused.arrays.size(); ++k) {
+    if (join_axes(space.fused.arrays[k].layout, first)) joined |= std::uint64_t{1} << k;
+  }
   join_axes(space.targets[0].layout, first);
-  const int magic = space.target_parameter();
   Shape lanes;
   for (int axis = 0; axis <= first; ++axis) lanes.push_back(space.shape()[axis]);
-  for (int axis = last; axis > first; --axis) {
+  std::vector<Number> divisors;
+  divisors.reserve(std::size_t{2} * space.rank());
+  for (int axis = space.rank() - 1; axis > first; --axis) {
     const auto size = static_cast<std::uint64_t>(space.shape()[axis]);
     const int shift = static_cast<int>(std::bit_width(size - 1)) - 1;
-    space.fused.scalars.emplace_back(static_cast<std::uint32_t>((1ULL << (32 + shift)) / size + 1));
-    space.fused.scalars.emplace_back(static_cast<std::uint32_t>(shift));
+    divisors.emplace_back(static_cast<std::uint32_t>((1ULL << (32 + shift)) / size + 1));
+    divisors.emplace_back(static_cast<std::uint32_t>(shift));
     lanes[first] *= space.shape()[axis];
   }
-  const auto build = [&](ir::Builder& out) {
-    out.program().rank = first + 1;
-    space.declare(out);
-    Position whole(space.rank(), out.constant(int32, 0));
-    for (int axis = 0; axis < first; ++axis) whole[axis] = out.query(Op::index, int32, axis);
-    Expr rest = out.query(Op::index, int32, first);
-    Position split = whole;
-    whole[last] = rest;
-    for (int axis = last; axis > first; --axis) {
-      const auto number = [&](int k) {
-        return out.query(Op::param, uint32, 0, magic + 2 * (last - axis) + k);
-      };
-      const Expr quotient =
-          (out.apply(Op::mul_high, {as_unsigned(rest), number(0)}) >> (number(1) & 31)).cast(int32);
-      split[axis] = rest - quotient * space.extent(out, axis);
-      rest = quotient;
-    }
-    split[first] = rest;
-    emit_store(out, space.target_parameter(), whole, space.fused.emit(out, [&](int input) {
-      return space.read(out, input, joined[input] == 'j' ? whole : split);
-    }));
-  };
-  space.launch(*library_kernel(space.key() + joined + key_of(first), "joined elementwise", build),
-               {lanes});
+  space.launch("joined elementwise", {}, lanes, joined_kernel, fixed(joined), divisors);
+}
+
+/// One element a lane. The passes widen it.
+void plain_kernel(const KernelSpace& space) {
+  const Position position = space.launch.position();
+  space.targets[0][position] = space.evaluate(position);
 }
 
 bool reads_other_elements_of(const Fused& fused, const ArrayRef& target) {
@@ -89,17 +93,6 @@ bool reads_other_elements_of(const Fused& fused, const ArrayRef& target) {
 }
 
 }  // namespace
-
-std::shared_ptr<KernelState> plain_kernel(const Space& space) {
-  return library_kernel(space.key(), "elementwise", [&](ir::Builder& out) {
-    out.program().rank = space.rank();
-    space.declare(out);
-    Position position;
-    for (int axis = 0; axis < space.rank(); ++axis)
-      position.push_back(out.query(Op::index, space.index_type(), axis));
-    emit_store(out, space.target_parameter(), position, space.evaluate(out, position));
-  });
-}
 
 void run_elementwise(Fused fused, const ArrayRef& target) {
   Space space(std::move(fused), {target});
@@ -115,7 +108,7 @@ void run_elementwise(Fused fused, const ArrayRef& target) {
   }
   if (const int first = first_joined_axis(space); first < space.rank() - 1)
     return run_joined(space, first);
-  space.launch(*plain_kernel(space), {space.shape()});
+  space.launch("elementwise", {}, space.shape(), plain_kernel);
 }
 
 }  // namespace lanewise::detail::tensor

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <optional>
 
+#include "lang/promotion.hpp"
 #include "runtime/submit.hpp"
-#include "tensor/functions.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -134,8 +134,8 @@ class Fuser {
 
 Fused fuse(const Expression& expression, const Shape& shape, DType type) {
   Fuser fuser(shape);
-  const bool is_test =
-      expression.function < Function::where && info(expression.function).rule == Rule::test;
+  const bool is_test = expression.function < Function::where &&
+                       function_info(expression.function).rule == TypeRule::test;
   return fuser.finish(
       fuser.add(expression, is_test ? bool_ : expression.operand_type, fuser.identity()), type);
 }
@@ -148,39 +148,6 @@ Fused fuse(const Tensor& x, DType type) {
 Fused fuse(const ArrayRef& array) {
   Fuser fuser(array.layout.shape);
   return fuser.finish(fuser.add(array, fuser.identity()), array.element->fields[0].type);
-}
-
-std::string Fused::key() const {
-  std::string text;
-  text.reserve(8 * steps.size() + 64);  // Callers append to it.
-  for (const Step& step : steps) {
-    text += {static_cast<char>(step.function), static_cast<char>(step.type),
-             static_cast<char>(step.operand_type)};
-    for (const int operand : step.operands) text += static_cast<char>(operand);
-    text += '\xff';
-  }
-  return text;
-}
-
-ir::Expr Fused::emit(ir::Builder& out, const std::function<ir::Expr(int)>& read) const {
-  std::vector<ir::Expr> values;
-  const auto compute = [&](const Step& step) {
-    if (step.function == Function::array) return read(step.operands[0]);
-    if (step.function == Function::scalar)
-      return out.query(Op::param, step.type, 0, static_cast<int>(arrays.size()) + step.operands[0]);
-    if (step.function == Function::position) return out.query(Op::index, step.type);
-    std::vector<ir::Expr> operands;
-    for (const int operand : step.operands) {
-      const bool is_condition = step.function == Function::where && operands.empty();
-      operands.push_back(values[operand].cast(is_condition ? bool_ : step.operand_type));
-    }
-    if (step.function == Function::convert) return operands[0];
-    return step.function == Function::where ? out.select(operands[0], operands[1], operands[2])
-                                            : emit_function(step.function, operands);
-  };
-  values.reserve(steps.size());
-  for (const Step& step : steps) values.push_back(compute(step));
-  return values.back();
 }
 
 }  // namespace lanewise::detail::tensor

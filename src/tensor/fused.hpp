@@ -1,12 +1,8 @@
 // A chain of elementwise work, flattened for one kernel.
 #pragma once
 
-#include <array>
-#include <functional>
-#include <string>
 #include <vector>
 
-#include "ir/builder.hpp"
 #include "tensor/storage.hpp"
 
 namespace lanewise::detail::tensor {
@@ -26,11 +22,6 @@ struct Fused {
   std::vector<Number> scalars;   // Arguments of the kernel, so that new values compile nothing.
 
   DType type() const { return steps.back().type; }
-  /// Equal for expressions with the same code.
-  std::string key() const;
-  /// Emits the steps. The kernel's parameters are the arrays, the scalars, and then any others.
-  /// `read(k)` gives the element of array k.
-  ir::Expr emit(ir::Builder& out, const std::function<ir::Expr(int)>& read) const;
 };
 
 /// These absorb the deferred work that they can, and queue the rest. The result has `type`.

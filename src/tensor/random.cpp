@@ -3,10 +3,9 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "lang/philox.hpp"
 #include "passes/interval.hpp"
 #include "runtime/submit.hpp"
-#include "tensor/job.hpp"
+#include "tensor/kernels.hpp"
 
 namespace lanewise::random {
 namespace {
@@ -19,22 +18,30 @@ void require_kind(bool suits, DType type, const char* action, const char* fix) {
 }
 
 /// `make` turns a block of random bits into an element.
-Tensor fill(Job& job, const Tensor& result, std::uint64_t seed, std::uint64_t& draws,
-            const std::function<ir::Expr(const RandomBlock&)>& make) {
+using Make = Value (*)(const Vec<U32, 4>& bits, DType type, const std::vector<Value>& bounds);
+
+/// The seed and the draw come as words of 32 bits, because some devices have nothing wider.
+void fill_kernel(const AnyLanes& launch, Make make, const std::vector<Value>& bounds,
+                 const AnyArray& target, const std::vector<Value>& words) {
+  const Value place = launch.index();
+  const U32 low = cast<std::uint32_t>(place);
+  const U32 high = cast<std::uint32_t>(place >> (place.dtype() == int64 ? 32 : 31));
+  const auto word = [&](int k) -> U32 { return words[k]; };
+  target[place] = make(random::philox({low, high, word(2), word(3)}, {word(0), word(1)}),
+                       target.dtype(), bounds);
+}
+
+Tensor fill(const char* name, const Tensor& result, std::uint64_t seed, std::uint64_t& draws,
+            Make make, std::span<const Number> bounds = {}) {
   if (active_recording(result.device().state()) != nullptr) {
     throw ValueError(
         "a generator is used in a graph, whose every launch would get the same numbers.",
         "draw in a kernel, by a counter that is kept in a one-element array.");
   }
-  const Job::Argument target = job.writes(reshape(result, result.size()));
-  std::vector<Job::Argument> words;
-  for (const std::uint64_t word : {seed, seed >> 32, draws, draws >> 32})
-    words.push_back(job.takes(static_cast<std::uint32_t>(word)));
-  job.launch(result.size(), {}, "", [&](ir::Builder& /*out*/) {
-    const ir::Expr place = job.index(0);
-    target.store({place}, make(random_block({words[0].value(), words[1].value()}, words_of(place),
-                                            {words[2].value(), words[3].value()})));
-  });
+  const auto word = [](std::uint64_t bits) { return Number(static_cast<std::uint32_t>(bits)); };
+  const std::array words{word(seed), word(seed >> 32), word(draws), word(draws >> 32)};
+  run_kernel({name}, result.size(), fill_kernel, fixed(make), bounds,
+             as_inout(reshape(result, result.size())), words);
   ++draws;
   return result;
 }
@@ -43,16 +50,16 @@ Tensor fill(Job& job, const Tensor& result, std::uint64_t seed, std::uint64_t& d
 
 Tensor Generator::uniform(const Shape& shape, DType type, const Device& device) {
   require_kind(is_float(type), type, "uniform", "ask for a float type, or use integers.");
-  Job job("random uniform");
-  return fill(job, empty(shape, type, device), seed_, draws_,
-              [&](const RandomBlock& block) { return uniform_from(block, type); });
+  return fill(
+      "random uniform", empty(shape, type, device), seed_, draws_,
+      [](const auto& bits, DType of, const auto& /*bounds*/) { return uniform_from(bits, of); });
 }
 
 Tensor Generator::normal(const Shape& shape, DType type, const Device& device) {
   require_kind(is_float(type), type, "normal", "ask for a float type.");
-  Job job("random normal");
-  return fill(job, empty(shape, type, device), seed_, draws_,
-              [&](const RandomBlock& block) { return normal_from(block, type); });
+  return fill(
+      "random normal", empty(shape, type, device), seed_, draws_,
+      [](const auto& bits, DType of, const auto& /*bounds*/) { return normal_from(bits, of); });
 }
 
 Tensor Generator::integers(Number low, Number high, const Shape& shape, DType type,
@@ -66,12 +73,13 @@ Tensor Generator::integers(Number low, Number high, const Shape& shape, DType ty
                                  to_string(low), to_string(high)),
                      "give whole numbers with low < high, and a type that holds those between.");
   }
-  Job job("random integers");
-  const Job::Argument first = job.takes({type, wrap(low.bits, type)});
-  const Job::Argument last = job.takes({type, wrap(high.bits - 1, type)});
-  return fill(job, empty(shape, type, device), seed_, draws_, [&](const RandomBlock& block) {
-    return integer_from(block, first.value(), last.value());
-  });
+  const Number ends[] = {{type, wrap(low.bits, type)}, {type, wrap(high.bits - 1, type)}};
+  return fill(
+      "random integers", empty(shape, type, device), seed_, draws_,
+      [](const auto& bits, DType /*type*/, const auto& bounds) {
+        return integer_from(bits, bounds[0], bounds[1]);
+      },
+      ends);
 }
 
 }  // namespace lanewise::random

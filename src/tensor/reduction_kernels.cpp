@@ -7,13 +7,10 @@
 #include <bit>
 #include <utility>
 
-#include "tensor/job.hpp"
 #include "tensor/space.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
-
-using ir::Expr;
 
 struct Schedule {
   /// Along rows, the axis is the last, and a team's threads are neighbours. Down columns, it is the
@@ -48,7 +45,7 @@ Schedule stretch(const Space& space, Schedule schedule, std::int64_t steps) {
 }
 
 /// Whether a group's states fit its shared memory, where the teams combine them.
-bool fits_shared_memory(const Space& space, const Method& method, const Schedule& schedule) {
+bool fits_shared_memory(const Space& space, const MethodPlan& method, const Schedule& schedule) {
   const int subgroup = std::min(known_subgroup_size(space.device()), schedule.team);
   const int lanes = schedule.team * schedule.teams;
   const int states = schedule.along_rows ? lanes / subgroup : lanes * schedule.width;
@@ -57,7 +54,7 @@ bool fits_shared_memory(const Space& space, const Method& method, const Schedule
                              space.device().info.limits.shared_bytes);
 }
 
-Schedule choose_schedule(const Space& space, const Method& method, bool along_rows) {
+Schedule choose_schedule(const Space& space, const MethodPlan& method, bool along_rows) {
   const int group = usual_group(Device(space.device()));
   const int last = space.rank() - 1;
   const std::int64_t size = space.shape()[along_rows ? last : last - 1];
@@ -104,50 +101,57 @@ struct Ends {
   bool reads_states, writes_states;
 };
 
+struct PassForm {
+  MethodTraits traits;
+  Schedule schedule;
+  Ends ends;
+  bool is_on_gpu;
+  int subgroup_size;
+};
+
 class PassKernel {
  public:
-  PassKernel(ir::Builder& builder, const Space& space, Method& method, const Schedule& schedule,
-             Ends ends)
-      : out_(builder),
-        space_(space),
+  static void record(const KernelSpace& space, const PassForm& form,
+                     const std::vector<Value>& settings) {
+    const std::unique_ptr<Method> method =
+        form.traits.make({form.traits, space.launch.index_type(), settings});
+    PassKernel(space, *method, form);
+  }
+
+ private:
+  PassKernel(const KernelSpace& space, const Method& method, const PassForm& form)
+      : space_(space),
         method_(method),
-        schedule_(schedule),
-        ends_(ends),
-        axis_(space.rank() - (schedule.along_rows ? 1 : 2)) {
-    out_.program().rank = 3;
-    out_.program().group = schedule.along_rows ? Shape{schedule.teams, 1, schedule.team}
-                                               : Shape{1, schedule.team, schedule.teams};
-    space.declare(out_);
-    const DType type = space.index_type();
-    method.enter(out_, type,
-                 space.target_parameter() - static_cast<int>(method.traits.settings.size()));
-    const Expr flat = out_.query(Op::index, type, 0);
-    Expr count = flat.like(1);
-    for (int axis = 0; axis < axis_; ++axis) count = count * space.extent(out_, axis);
-    outer_ = space.unflatten(out_, flat, axis_);
-    member_ = out_.query(Op::local_index, int32, schedule.along_rows ? 2 : 1).cast(type);
-    column_ = out_.query(Op::index, type, 2) * schedule.width;
-    const Expr chunk = out_.query(Op::group_index, type, 1);
-    const Expr has_work =
-        schedule.along_rows ? flat < count : column_ < space.extent(out_, axis_ + 1);
+        schedule_(form.schedule),
+        ends_(form.ends),
+        is_on_gpu_(form.is_on_gpu),
+        axis_(space.rank() - (form.schedule.along_rows ? 1 : 2)) {
+    const AnyLanes& launch = space.launch;
+    const Schedule& schedule = form.schedule;
+    const Value flat = launch.index(0);
+    Value count = flat.like(1);
+    for (int axis = 0; axis < axis_; ++axis) count *= space.extents[axis];
+    outer_ = space.unflatten(flat, axis_);
+    member_ = cast(launch.local_index(schedule.along_rows ? 2 : 1), launch.index_type());
+    column_ = launch.index(2) * schedule.width;
+    const Value chunk = launch.group_index(1);
+    const Value has_work = schedule.along_rows ? flat < count : column_ < space.extents[axis_ + 1];
 
     identity_ = method.identity();
     for (int k = 0; k < (schedule.along_rows ? 1 : schedule.width); ++k)
       totals_.emplace_back(identity_);
-    out_.if_(has_work, [&] { accumulate(chunk * (schedule.round_size() * schedule.rounds)); });
+    if_(has_work, [&] { accumulate(chunk * (schedule.round_size() * schedule.rounds)); });
     std::vector<State> results;
     results.reserve(totals_.size());
-    const Pool team({schedule.team, schedule.along_rows ? 1 : schedule.teams},
-                    known_subgroup_size(space.device()));
+    const Pool team({schedule.team, schedule.along_rows ? 1 : schedule.teams}, form.subgroup_size);
     for (const Running& total : totals_)
       results.push_back(team.size() == 1 ? total.get() : method.merge({total.get()}, team));
-    out_.if_(has_work & (member_ == 0), [&] {
+    if_(has_work & (member_ == 0), [&] {
       for (int k = 0; k < std::ssize(results); ++k) store(at(chunk, k), results[k]);
     });
   }
 
- private:
-  Position at(Expr along, int result) const {
+  Position at(const Value& along, int result) const {
     Position position = outer_;
     position.push_back(along);
     if (!schedule_.along_rows) position.push_back(column_ + result);
@@ -158,38 +162,35 @@ class PassKernel {
     const State parts = ends_.writes_states ? state : State{method_.finish(state)};
     const bool as_words = ends_.writes_states && !method_.traits.plain;
     for (std::size_t k = 0; k < parts.size(); ++k) {
-      emit_store(out_, space_.target_parameter(static_cast<int>(k)), position,
-                 (as_words ? as_unsigned(parts[k]) : parts[k])
-                     .cast(space_.targets[k].element->fields[0].type));
+      space_.targets[k][position] =
+          cast(as_words ? as_unsigned(parts[k]) : parts[k], space_.targets[k].dtype());
     }
   }
 
-  void accumulate(Expr begin) {
+  void accumulate(const Value& begin) {
     const int round_size = schedule_.round_size();
-    const Expr left =
-        min(space_.extent(out_, axis_) - begin, begin.like(round_size * schedule_.rounds));
-    const Expr whole_rounds = left / round_size;
-    out_.for_(begin.like(0), whole_rounds,
-              [&](Expr round) { take_round(begin + round * round_size, nullptr); });
-    const Expr rest = left % round_size;
-    const Expr start = begin + whole_rounds * round_size;
-    out_.if_(rest != 0, [&] {
-      space_.is_on_gpu() || !schedule_.along_rows ? take_round(start, &rest)
-                                                  : take_vectors(start, rest);
+    const Value left =
+        min(space_.extents[axis_] - begin, begin.like(round_size * schedule_.rounds));
+    const Value whole_rounds = left / round_size;
+    for (const Value& round : range(whole_rounds)) take_round(begin + round * round_size, nullptr);
+    const Value rest = left % round_size;
+    const Value start = begin + whole_rounds * round_size;
+    if_(rest != 0, [&] {
+      is_on_gpu_ || !schedule_.along_rows ? take_round(start, &rest) : take_vectors(start, rest);
     });
   }
 
   /// A state that an earlier pass stored, or an element and its position.
-  State load(Expr along, int result) {
+  State load(const Value& along, int result) {
     const Position position = at(along, result);
-    if (!ends_.reads_states) return {space_.evaluate(out_, position), along};
+    if (!ends_.reads_states) return {space_.evaluate(position), along};
     State words;
-    for (int k = 0; k < method_.traits.parts; ++k) words.push_back(space_.read(out_, k, position));
+    for (int k = 0; k < method_.traits.parts; ++k) words.push_back(space_.read(k, position));
     return method_.restore(words);
   }
 
   /// Adds what was loaded to a total. `exists` is empty if all of it does.
-  void add_to(const Running& total, std::vector<State> loaded, const std::vector<Expr>& exists) {
+  void add_to(Running& total, std::vector<State> loaded, const std::vector<Value>& exists) {
     std::vector<Element> elements;
     for (std::size_t k = 0; k < loaded.size(); ++k) {
       if (!ends_.reads_states) {
@@ -198,7 +199,7 @@ class PassKernel {
         continue;
       }
       for (std::size_t part = 0; !exists.empty() && part < identity_.size(); ++part)
-        loaded[k][part] = out_.select(exists[k], loaded[k][part], identity_[part]);
+        loaded[k][part] = select(exists[k], loaded[k][part], identity_[part]);
     }
     const State next =
         ends_.reads_states ? method_.merge(std::move(loaded), {}) : method_.take(elements);
@@ -206,26 +207,25 @@ class PassKernel {
   }
 
   /// A processor masks the last vector of a row, where a clamped position would need a gather.
-  void take_vectors(Expr begin, Expr size) {
+  void take_vectors(const Value& begin, const Value& size) {
     if (!method_.traits.plain) return take_vectors_at_once(begin, size);
-    const Running rest(identity_);
-    out_.for_(size.like(0), (size + (schedule_.team - 1)) / schedule_.team, [&](Expr vector) {
-      const Expr place = vector * schedule_.team + member_;
-      out_.if_(place < size, [&] { add_to(rest, {load(begin + place, 0)}, {}); });
-    });
+    Running rest(identity_);
+    for (const Value& vector : range((size + (schedule_.team - 1)) / schedule_.team)) {
+      const Value place = vector * schedule_.team + member_;
+      if_(place < size, [&] { add_to(rest, {load(begin + place, 0)}, {}); });
+    }
     totals_[0].set(method_.combine(totals_[0].get(), rest.get()));
   }
 
   /// The same, where combining two states costs far more than taking an element.
-  void take_vectors_at_once(Expr begin, Expr size) {
+  void take_vectors_at_once(const Value& begin, const Value& size) {
     std::vector<State> loaded;
-    std::vector<Expr> exists;
+    std::vector<Value> exists;
     for (int vector = 0; vector < schedule_.unroll; ++vector) {
-      const Expr place = member_ + vector * schedule_.team;
-      const Running item(ends_.reads_states ? identity_
-                                            : State{out_.constant(space_.fused.type(), 0), place});
+      const Value place = member_ + vector * schedule_.team;
+      Running item(ends_.reads_states ? identity_ : State{cast(0, space_.type()), place});
       exists.push_back(place < size);
-      out_.if_(exists.back(), [&] { item.set(load(begin + place, 0)); });
+      if_(exists.back(), [&] { item.set(load(begin + place, 0)); });
       loaded.push_back(item.get());
     }
     add_to(totals_[0], std::move(loaded), exists);
@@ -233,14 +233,14 @@ class PassKernel {
 
   /// In a round that is cut short, a thread without an element reads the last one and ignores it:
   /// branches would keep the loads from overlapping.
-  void take_round(Expr begin, const Expr* size) {
+  void take_round(const Value& begin, const Value* size) {
     const int adjacent = schedule_.along_rows ? schedule_.width : 1;
     for (int result = 0; result < std::ssize(totals_); ++result) {
       std::vector<State> loaded;
-      std::vector<Expr> exists;
+      std::vector<Value> exists;
       for (int vector = 0; vector < schedule_.unroll; ++vector) {
-        const Expr wanted = member_ + vector * schedule_.team;
-        const Expr taken = size != nullptr ? min(wanted, *size / adjacent - 1) : wanted;
+        const Value wanted = member_ + vector * schedule_.team;
+        const Value taken = size != nullptr ? min(wanted, *size / adjacent - 1) : wanted;
         for (int k = 0; k < adjacent; ++k) {
           loaded.push_back(load(begin + taken * adjacent + k, result));
           if (size != nullptr) exists.push_back(wanted == taken);
@@ -250,14 +250,14 @@ class PassKernel {
     }
   }
 
-  ir::Builder& out_;
-  const Space& space_;
+  const KernelSpace& space_;
   const Method& method_;
   const Schedule& schedule_;
   Ends ends_;
+  bool is_on_gpu_;
   int axis_;
   Position outer_;
-  Expr member_, column_;
+  Value member_, column_;
   State identity_;
   std::vector<Running> totals_;
 };
@@ -291,10 +291,10 @@ bool arrange_axes(Space& space) {
 }
 
 /// With the parts on a new first axis. One allocation is one binding on WebGPU.
-ArrayRef allocate_states(const Method& method, DeviceState& device, const Shape& shape) {
+ArrayRef allocate_states(const MethodPlan& method, DeviceState& device, const Shape& shape) {
   Shape whole = method.traits.parts;
   for (const std::int64_t size : shape) whole.push_back(size);
-  return allocate_array(device, scalar_element(method.word()), whole);
+  return allocate_array(device, scalar_element(method.traits.word()), whole);
 }
 
 /// A view for each position on the first axis.
@@ -318,8 +318,8 @@ Fused fuse_parts(const std::vector<ArrayRef>& parts) {
 }
 
 /// For the states between two passes.
-std::vector<ArrayRef> allocate_parts(const Method& method, DeviceState& device, const Shape& shape,
-                                     DType position_type) {
+std::vector<ArrayRef> allocate_parts(const MethodPlan& method, DeviceState& device,
+                                     const Shape& shape, DType position_type) {
   if (method.traits.plain) {
     std::vector<ArrayRef> parts{allocate_array(device, scalar_element(method.traits.type), shape)};
     if (method.traits.parts == 2)
@@ -331,7 +331,7 @@ std::vector<ArrayRef> allocate_parts(const Method& method, DeviceState& device, 
   return parts;
 }
 
-void run_passes(Method& method, Space space, Ends ends) {
+void run_passes(const MethodPlan& method, Space space, Ends ends) {
   // Positions keep the width of the first pass, whose axis is the longest.
   const DType position_type = space.index_type();
   const bool has_positions = method.traits.plain && finds_position(*method.traits.plain);
@@ -350,28 +350,23 @@ void run_passes(Method& method, Space space, Ends ends) {
                                    allocate_parts(method, space.device(), reduced, position_type));
     }
     space.wide = position_type == int64 && has_positions;
-    for (const Number& setting : method.traits.settings) space.fused.scalars.push_back(setting);
 
     // A plain state of one part is both an element and a result, so all passes can share a kernel.
     const bool has_states = !method.traits.plain || has_positions;
     const Ends own{has_states && ends.reads_states, has_states && (ends.writes_states || !is_last)};
-    std::string key = space.key();
-    key += method.key();
-    for (const bool flag : {along_rows, space.is_on_gpu(), own.reads_states, own.writes_states})
-      key += flag ? '1' : '0';
-    key += key_of(schedule.team, schedule.teams, schedule.width, schedule.unroll, schedule.rounds,
-                  known_subgroup_size(space.device()));
-    const auto kernel = library_kernel(
-        key, "reduction", [&](ir::Builder& out) { PassKernel(out, space, method, schedule, own); });
+    const PassForm form{method.traits, schedule, own, space.is_on_gpu(),
+                        known_subgroup_size(space.device())};
     const std::int64_t columns = along_rows ? 1 : reduced[axis + 1];
     const std::int64_t outer = reduced.size() / reduced[axis] / columns;
     const auto groups_for = [&](std::int64_t results) {
       return (results - 1) / schedule.teams + 1;
     };
-    space.launch(*kernel,
-                 {along_rows ? Shape{groups_for(outer), reduced[axis], 1}
-                             : Shape{outer, reduced[axis], groups_for(columns / schedule.width)},
-                  true});
+    space.launch("reduction",
+                 along_rows ? Shape{schedule.teams, 1, schedule.team}
+                            : Shape{1, schedule.team, schedule.teams},
+                 along_rows ? Shape{groups_for(outer), reduced[axis], 1}
+                            : Shape{outer, reduced[axis], groups_for(columns / schedule.width)},
+                 PassKernel::record, fixed(form), method.settings);
     if (is_last) return;
     space = Space(fuse_parts(space.targets), std::move(destinations));
   }
@@ -379,11 +374,11 @@ void run_passes(Method& method, Space space, Ends ends) {
 
 }  // namespace
 
-void run_reduction(Method& method, Fused fused, const ArrayRef& target) {
+void run_reduction(const MethodPlan& method, Fused fused, const ArrayRef& target) {
   run_passes(method, Space(std::move(fused), {target}), {false, false});
 }
 
-Tensor reduce_to_states(Method& method, const Tensor& source, bool has_states) {
+Tensor reduce_to_states(const MethodPlan& method, const Tensor& source, bool has_states) {
   DeviceState& device = source.device().state();
   const auto lock = lock_tensors(device);
   Fused fused =

@@ -7,11 +7,11 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "tensor/job.hpp"
 #include "tensor/methods/mean.hpp"
 #include "tensor/methods/norm.hpp"
 #include "tensor/methods/product.hpp"
 #include "tensor/methods/variance.hpp"
+#include "tensor/operands.hpp"
 #include "tensor/reduction_kernels.hpp"
 
 namespace lanewise {
@@ -48,7 +48,8 @@ tensor::Floats floats_for(const Tensor& x) {
 }
 
 /// `x` has several elements for each result.
-Tensor reduce_by(tensor::Method&& method, const Tensor& x, const Extents& extents, DType type) {
+Tensor reduce_by(const tensor::MethodPlan& method, const Tensor& x, const Extents& extents,
+                 DType type) {
   DeviceState& device = x.device().state();
   const auto lock = lock_tensors(device);
   const ArrayRef result = allocate_array(device, scalar_element(type), extents.result);
@@ -72,8 +73,8 @@ Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType typ
     return tensor::finds_position(kind) ? zeros(extents.result, type, x.device())
                                         : astype(reshape(x, extents.result), type);
   if (kind == Reduction::prod && is_float(type))
-    return reduce_by(tensor::Product(floats_for(x), extents.count), x, extents, type);
-  return reduce_by(tensor::Plain(kind, accumulator_for(x.dtype())), x, extents, type);
+    return reduce_by(tensor::Product::plan(floats_for(x), extents.count), x, extents, type);
+  return reduce_by(tensor::Plain::plan(kind, accumulator_for(x.dtype())), x, extents, type);
 }
 
 /// For the widened operand, which may be larger than any buffer. Only a reduction of several
@@ -128,7 +129,7 @@ Tensor spread_of(const Tensor& x, const VarianceOptions& options, bool takes_roo
   const auto widening = allow_widening(x, extents);
   // These have digits that float64 would lose.
   const bool stays_whole = is_integer(x.dtype()) && size_of(x.dtype()) == 8;
-  return reduce_by(tensor::Variance(floats_for(x), extents.count, divisor, takes_root),
+  return reduce_by(tensor::Variance::plan(floats_for(x), extents.count, divisor, takes_root),
                    stays_whole ? x : converted(x, type), extents, type);
 }
 
@@ -165,7 +166,7 @@ Tensor mean(const Tensor& x, const ReduceOptions& options) {
   const DType type = real_type_for(x.dtype());
   const Extents extents(x, options.axis, options.keepdims, "mean");
   if (extents.count > 1 && !has_narrow_range(x.dtype()))
-    return reduce_by(tensor::Mean(floats_for(x), extents.count), x, extents, type);
+    return reduce_by(tensor::Mean::plan(floats_for(x), extents.count), x, extents, type);
   return converted(sum(x, {options.axis, options.keepdims, accumulator_for(type)}) / extents.count,
                    type);
 }
@@ -199,7 +200,7 @@ Tensor vector_norm(const Tensor& x, const NormOptions& options) {
   const bool is_plain = has_narrow_range(x.dtype()) ? needs_no_powers || ord == 2
                                                     : needs_no_powers && !floats.flushes;
   if (extents.count > 1 && !is_plain)
-    return reduce_by(tensor::Norm(floats, ord), converted(x, type), extents, type);
+    return reduce_by(tensor::Norm::plan(floats, ord), converted(x, type), extents, type);
   const Tensor sizes = abs(converted(x, accumulator_for(type)));
   if (std::isinf(ord) || extents.count == 1)
     return reduce(ord > 0 ? Reduction::max : Reduction::min, sizes, extents, type, action);

@@ -1,5 +1,5 @@
 // A short cut for the commonest work of small programs: one function of whole, contiguous tensors.
-// It finds the same kernel as the general way, without fusing or analysing layouts.
+// It gives the same code as the general way, without fusing or analysing layouts.
 #pragma once
 
 #include "tensor/storage.hpp"

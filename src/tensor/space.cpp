@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "core/report.hpp"
+
 namespace lanewise::detail::tensor {
 namespace {
 
@@ -11,10 +13,6 @@ Shape picked(const Shape& sizes, const std::vector<int>& order) {
   Shape result;
   for (const int axis : order) result.push_back(sizes[axis]);
   return result;
-}
-
-bool repeats_along_rows(const ArrayRef& array) {
-  return array.layout.strides[array.layout.shape.rank() - 1] == 0;
 }
 
 }  // namespace
@@ -103,76 +101,19 @@ int Space::vector_width(int axis, const std::vector<const ArrayRef*>& among) con
   return static_cast<int>(std::gcd<std::int64_t>(std::max(bytes / largest, 1), shape()[axis]));
 }
 
-/// Such an input is read through the target's parameter, so that the two do not count as
-/// overlapping.
-bool Space::is_target(const ArrayRef& input) const {
-  return input.allocation == targets[0].allocation && input.layout == targets[0].layout;
-}
-
-std::string Space::key() const {
-  std::string text = fused.key();
-  text += {static_cast<char>(rank()), static_cast<char>(index_type())};
-  for (const ArrayRef& array : fused.arrays)
-    text += is_target(array) ? 't' : repeats_along_rows(array) ? 'r' : 'a';
-  for (const ArrayRef& array : targets) text += array.element->name;
-  text += '\xff';
-  return text;
-}
-
-void Space::declare(ir::Builder& out) const {
-  for (const ArrayRef& array : fused.arrays) {
-    is_target(array) ? add_parameter(out, Role::value, scalar_element(bool_), 0)
-                     : add_parameter(out, Role::in, *array.element, rank());
+std::uint64_t Space::hand_over_inputs() {
+  if (fused.arrays.size() > 64) internal_error("a fused expression has too many arrays");
+  std::uint64_t repeating = 0;
+  for (std::size_t k = 0; k < fused.arrays.size(); ++k) {
+    ArrayRef& input = fused.arrays[k];
+    if (input.allocation == targets[0].allocation && input.layout == targets[0].layout) {
+      input.element = nullptr;
+    } else if (input.layout.strides[rank() - 1] == 0) {
+      input.layout.shape[rank() - 1] = 1;
+      repeating |= std::uint64_t{1} << k;
+    }
   }
-  for (const Number& scalar : fused.scalars)
-    add_parameter(out, Role::value, scalar_element(scalar.type), 0);
-  for (const ArrayRef& array : targets) add_parameter(out, Role::inout, *array.element, rank());
-  for (int axis = 0; axis < rank(); ++axis)
-    add_parameter(out, Role::value, scalar_element(index_type()), 0);
-}
-
-ir::Expr Space::extent(ir::Builder& out, int axis) const {
-  return out.query(Op::param, index_type(), 0,
-                   target_parameter(static_cast<int>(targets.size())) + axis);
-}
-
-ir::Expr Space::read(ir::Builder& out, int input, std::vector<ir::Value> position) const {
-  const ArrayRef& array = fused.arrays[input];
-  if (is_target(array)) return emit_load(out, target_parameter(), position);
-  if (repeats_along_rows(array)) position.back() = out.constant(index_type(), 0);
-  return emit_load(out, input, position);
-}
-
-ir::Expr Space::evaluate(ir::Builder& out, const std::vector<ir::Value>& position) const {
-  return fused.emit(out, [&](int input) { return read(out, input, position); });
-}
-
-std::vector<ir::Value> Space::unflatten(ir::Builder& out, ir::Expr flat, int count) const {
-  std::vector<ir::Value> position(count);
-  flat = as_unsigned(flat);
-  for (int axis = count - 1; axis > 0; --axis) {
-    const ir::Expr size = as_unsigned(extent(out, axis));
-    position[axis] = (flat % size).cast(index_type());
-    flat = flat / size;
-  }
-  if (count > 0) position[0] = flat.cast(index_type());
-  return position;
-}
-
-void Space::launch(KernelState& kernel, const LaunchCounts& counts) {
-  std::vector<Argument> arguments;
-  arguments.reserve(kernel.program().parameter_count);
-  for (ArrayRef& array : fused.arrays) {
-    arguments.push_back(is_target(array)
-                            ? Argument{.number = false}
-                            : Argument{.kind = Argument::Kind::array, .array = &array});
-    if (repeats_along_rows(array)) array.layout.shape[rank() - 1] = 1;
-  }
-  for (const Number& scalar : fused.scalars) arguments.push_back({.number = scalar});
-  for (const ArrayRef& array : targets)
-    arguments.push_back({.kind = Argument::Kind::array, .array = &array});
-  for (const std::int64_t size : shape()) arguments.push_back({.number = size});
-  kernel.launch(device(), counts, arguments);
+  return repeating;
 }
 
 }  // namespace lanewise::detail::tensor

@@ -1,11 +1,11 @@
 // The axes that a kernel runs over, in a canonical form, so that many shapes share one kernel.
 #pragma once
 
-#include <string>
+#include <array>
 #include <vector>
 
-#include "runtime/library_kernels.hpp"
-#include "tensor/fused.hpp"
+#include "passes/facts.hpp"
+#include "tensor/kernel_space.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -33,25 +33,31 @@ class Space {
   int vector_width(int axis, const std::vector<const ArrayRef*>& among) const;
   std::vector<const ArrayRef*> inputs() const;
 
-  /// Equal for spaces with the same parameters and the same `read`.
-  std::string key() const;
   DType index_type() const {
     return wide || shape().size() > narrow_index_limit / 2 ? int64 : int32;
   }
-  /// Declares the inputs, the scalars and the targets.
-  void declare(ir::Builder& out) const;
-  int target_parameter(int k = 0) const {
-    return static_cast<int>(fused.arrays.size() + fused.scalars.size()) + k;
-  }
-  ir::Expr extent(ir::Builder& out, int axis) const;
-  /// An element of an input.
-  ir::Expr read(ir::Builder& out, int input, std::vector<ir::Value> position) const;
-  ir::Expr evaluate(ir::Builder& out, const std::vector<ir::Value>& position) const;
-  /// Splits a row-major position among the first `count` axes.
-  std::vector<ir::Value> unflatten(ir::Builder& out, ir::Expr flat, int count) const;
 
-  /// The kernel's last parameters are the sizes of the axes. It uses up the inputs.
-  void launch(KernelState& kernel, const LaunchCounts& counts);
+  /// Launches the kernel that `body(KernelSpace, extra...)` records, as `launch_library` does. It
+  /// uses up the inputs.
+  template <class Body, class... Extra>
+  void launch(const char* name, const Shape& group, const Shape& counts, Body* body,
+              const Extra&... extra) {
+    const std::uint64_t repeating = hand_over_inputs();
+    std::array<Number, max_rank> sizes;
+    for (int axis = 0; axis < rank(); ++axis)
+      sizes[axis] = {index_type(), static_cast<Bits>(shape()[axis])};
+    launch_library(
+        {.name = name, .group = group, .wide = index_type() == int64}, counts,
+        [](const AnyLanes& lanes, Body* function, const auto& steps, std::uint64_t repeats,
+           const auto& inputs, const auto& scalars, const auto& results, const auto& extents,
+           const auto&... rest) {
+          function(KernelSpace{lanes, steps, repeats, inputs, scalars, results, extents}, rest...);
+        },
+        fixed(body), fixed(fused.steps), fixed(repeating),
+        as_in(std::span<const ArrayRef>(fused.arrays)), fused.scalars,
+        as_inout(std::span<const ArrayRef>(targets)), std::span<const Number>(sizes.data(), rank()),
+        extra...);
+  }
 
   Fused fused;
   std::vector<ArrayRef> targets;
@@ -60,7 +66,8 @@ class Space {
  private:
   template <class Visit>
   void each_layout(const Visit& visit);
-  bool is_target(const ArrayRef& input) const;
+  /// Gives them the form that `KernelSpace` describes, and returns its `repeating`.
+  std::uint64_t hand_over_inputs();
 };
 
 }  // namespace lanewise::detail::tensor

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "tensor/job.hpp"
 #include "tensor/turn_block.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
-
-using ir::Expr;
 
 /// A group takes a square of the last two axes. Inputs that are contiguous down its columns are
 /// read that way, and turned in shared memory.
@@ -23,88 +20,90 @@ struct Tiling {
 
 class TiledKernel {
  public:
-  TiledKernel(ir::Builder& builder, const Space& space, const Tiling& tiling)
-      : out_(builder), space_(space), tiling_(tiling) {
-    builder.program().rank = 3;
-    builder.program().group = {1, tiling.down, tiling.across};
-    space.declare(builder);
+  TiledKernel(const KernelSpace& space, const Tiling& tiling)
+      : launch_(space.launch), space_(space), tiling_(tiling) {
     // One more column keeps a column of the tile out of a single bank.
     for (const int input : tiling.turned) {
-      tiles_.push_back(add_shared(builder, space.fused.arrays[input].element->fields[0].type,
-                                  std::int64_t{tiling.side} * (tiling.side + 1)));
+      tiles_.push_back(
+          shared_array(space.input(input).dtype(), tiling.side * (tiling.side + 1), uninitialized));
     }
-    const DType type = space.index_type();
-    outer_ = space.unflatten(builder, builder.query(Op::index, type, 0), space.rank() - 2);
+    outer_ = space.unflatten(launch_.index(0), space.rank() - 2);
     for (const int k : {0, 1}) {
-      corner_[k] = builder.query(Op::group_index, type, 1 + k) * tiling.side;
-      left_[k] = space.extent(builder, space.rank() - 2 + k) - corner_[k];
+      corner_[k] = launch_.group_index(1 + k) * tiling.side;
+      left_[k] = space.extents[space.rank() - 2 + k] - corner_[k];
     }
-    const Expr whole = (left_[0] >= tiling.side) & (left_[1] >= tiling.side);
-    space.is_on_gpu() ? void(builder.if_(
-                            whole, [&] { emit_whole(); }, [&] { emit_loops(); }))
-                      : emit_blocks();
+  }
+
+  static void on_gpu(const KernelSpace& space, const Tiling& tiling) {
+    TiledKernel kernel(space, tiling);
+    if_((kernel.left_[0] >= tiling.side) & (kernel.left_[1] >= tiling.side), [&] {
+      kernel.emit_whole();
+    }).else_([&] { kernel.emit_loops(); });
+  }
+  static void on_processor(const KernelSpace& space, const Tiling& tiling) {
+    TiledKernel(space, tiling).emit_blocks();
   }
 
  private:
-  Position at(Expr row, Expr column) const {
+  Position at(const Value& row, const Value& column) const {
     Position position = outer_;
-    position.push_back(corner_[0] + row.cast(corner_[0].type()));
-    position.push_back(corner_[1] + column.cast(corner_[1].type()));
+    position.push_back(corner_[0] + cast(row, corner_[0].dtype()));
+    position.push_back(corner_[1] + cast(column, corner_[1].dtype()));
     return position;
   }
 
-  Position cell(Expr row, Expr column) const { return {column * (tiling_.side + 1) + row}; }
+  Position cell(const Value& row, const Value& column) const {
+    return {column * (tiling_.side + 1) + row};
+  }
 
-  Expr size_on(int axis) const {
-    return min(left_[axis], left_[axis].like(tiling_.side)).cast(int32);
+  Value size_on(int axis) const {
+    return cast(min(left_[axis], left_[axis].like(tiling_.side)), int32);
   }
 
   /// Calls `visit(slow, fast)` for each of this thread's places in the square, unrolled.
   template <class Visit>
   void each_place(const Visit& visit) {
-    const Expr slow = out_.query(Op::local_index, int32, 1);
-    const Expr fast = out_.query(Op::local_index, int32, 2) * tiling_.width;
+    const Value slow = launch_.local_index(1);
+    const Value fast = launch_.local_index(2) * tiling_.width;
     for (int row = 0; row < tiling_.side; row += tiling_.down) {
       for (int k = 0; k < tiling_.width; ++k) visit(slow + row, fast + k);
     }
   }
 
-  Expr evaluate(const Position& in_tile, const std::function<Expr(int)>& read_straight) {
-    return space_.fused.emit(out_, [&](int input) {
+  Value evaluate(const Position& in_tile, const std::function<Value(int)>& read_straight) {
+    return space_.evaluate_with([&](int input) {
       const auto found = std::ranges::find(tiling_.turned, input);
-      return found == tiling_.turned.end()
-                 ? read_straight(input)
-                 : emit_load(out_, tiles_[found - tiling_.turned.begin()], in_tile);
+      if (found == tiling_.turned.end()) return read_straight(input);
+      return Value(tiles_[found - tiling_.turned.begin()][in_tile]);
     });
   }
 
-  void finish(Expr row, Expr column, const Position& in_tile) {
-    const Expr result =
-        evaluate(in_tile, [&](int input) { return space_.read(out_, input, at(row, column)); });
-    emit_store(out_, space_.target_parameter(), at(row, column), result);
+  void finish(const Value& row, const Value& column, const Position& in_tile) {
+    const Value result =
+        evaluate(in_tile, [&](int input) { return space_.read(input, at(row, column)); });
+    space_.targets[0][at(row, column)] = result;
   }
 
   /// A GPU starts all its loads before the barrier, so that they are in flight together.
   void emit_whole() {
-    const int inputs = static_cast<int>(space_.fused.arrays.size());
-    std::vector<Expr> straight;
-    std::vector<Expr> turned;
-    each_place([&](Expr slow, Expr fast) {
-      for (const int input : tiling_.turned)
-        turned.push_back(space_.read(out_, input, at(fast, slow)));
+    const int inputs = static_cast<int>(space_.inputs.size());
+    std::vector<Value> straight;
+    std::vector<Value> turned;
+    each_place([&](const Value& slow, const Value& fast) {
+      for (const int input : tiling_.turned) turned.push_back(space_.read(input, at(fast, slow)));
       for (int input = 0; input < inputs; ++input)
-        straight.push_back(space_.read(out_, input, at(slow, fast)));
+        straight.push_back(space_.read(input, at(slow, fast)));
     });
     auto next = turned.begin();
-    each_place([&](Expr slow, Expr fast) {
-      for (const int tile : tiles_) emit_store(out_, tile, cell(fast, slow), *next++);
+    each_place([&](const Value& slow, const Value& fast) {
+      for (const AnyArray& tile : tiles_) tile[cell(fast, slow)] = *next++;
     });
-    out_.apply(Op::barrier, {});
+    barrier();
     std::size_t first = 0;
-    each_place([&](Expr slow, Expr fast) {
-      const Expr result =
+    each_place([&](const Value& slow, const Value& fast) {
+      const Value result =
           evaluate(cell(slow, fast), [&](int input) { return straight[first + input]; });
-      emit_store(out_, space_.target_parameter(), at(slow, fast), result);
+      space_.targets[0][at(slow, fast)] = result;
       first += inputs;
     });
   }
@@ -113,72 +112,69 @@ class TiledKernel {
   /// place, so that no access is a gather.
   void emit_blocks() {
     const int lanes = tiling_.across;
-    const Expr lane = out_.query(Op::local_index, int32, 2);
-    const Expr zero = lane.like(0);
-    const Expr rows = size_on(0);
-    const Expr columns = size_on(1);
-    const auto blocks = [&](Expr size) { return (size + (lanes - 1)) / lanes; };
-    const auto place = [&](Expr line, Expr block) {
+    const Value lane = launch_.local_index(2);
+    const Value rows = size_on(0);
+    const Value columns = size_on(1);
+    const auto blocks = [&](const Value& size) { return (size + (lanes - 1)) / lanes; };
+    const auto place = [&](const Value& line, const Value& block) {
       return line * tiling_.side + block * lanes + lane;
     };
     for (std::size_t k = 0; k < tiles_.size(); ++k) {
-      const DType type = space_.fused.arrays[tiling_.turned[k]].element->fields[0].type;
-      out_.for_(zero, blocks(columns), [&](Expr band) {
-        out_.for_(band * lanes, (band + 1) * lanes, [&](Expr column) {
-          out_.for_(zero, blocks(rows), [&](Expr block) {
-            const Expr row = block * lanes + lane;
-            const Expr value = out_.variable(out_.constant(type, 0));
-            out_.if_((row < rows) & (column < columns), [&] {
-              out_.set(value, space_.read(out_, tiling_.turned[k], at(row, column)));
-            });
-            emit_store(out_, tiles_[k], {place(column, block)}, out_.get(value));
-          });
-        });
-        out_.for_(zero, blocks(rows), [&](Expr block) {
+      const DType type = tiles_[k].dtype();
+      for (const Value& band : range(blocks(columns))) {
+        for (const Value& column : range(band * lanes, (band + 1) * lanes)) {
+          for (const Value& block : range(blocks(rows))) {
+            const Value row = block * lanes + lane;
+            Value value = cast(0, type);
+            if_((row < rows) & (column < columns),
+                [&] { value = space_.read(tiling_.turned[k], at(row, column)); });
+            tiles_[k][place(column, block)] = value;
+          }
+        }
+        for (const Value& block : range(blocks(rows))) {
           turn_block(tiles_[k], place(band * lanes, block), tiling_.side, lanes);
-        });
-      });
+        }
+      }
     }
-    out_.for_(zero, rows, [&](Expr row) {
-      out_.for_(zero, blocks(columns), [&](Expr band) {
-        const Expr column = band * lanes + lane;
-        out_.if_(column < columns, [&] {
-          finish(row, column, {place(band * lanes + (row & (lanes - 1)), row / lanes)});
-        });
-      });
-    });
+    for (const Value& row : range(rows)) {
+      for (const Value& band : range(blocks(columns))) {
+        const Value column = band * lanes + lane;
+        if_(column < columns,
+            [&] { finish(row, column, {place(band * lanes + (row & (lanes - 1)), row / lanes)}); });
+      }
+    }
   }
 
   /// Short code, for the few squares that an edge cuts.
   void emit_loops() {
     const auto each_inside = [&](int slow_axis, const auto& visit) {
       const auto along = [&](int axis, int group_axis, int step, const auto& body) {
-        const Expr size = size_on(axis);
-        out_.for_(size.like(0), (size + (step - 1)) / step, [&](Expr round) {
-          const Expr place = round * step + out_.query(Op::local_index, int32, group_axis);
-          out_.if_(place < size, [&] { body(place); });
-        });
+        const Value size = size_on(axis);
+        for (const Value& round : range((size + (step - 1)) / step)) {
+          const Value place = round * step + launch_.local_index(group_axis);
+          if_(place < size, [&] { body(place); });
+        }
       };
-      along(slow_axis, 1, tiling_.down, [&](Expr slow) {
-        along(1 - slow_axis, 2, tiling_.across, [&](Expr fast) { visit(slow, fast); });
+      along(slow_axis, 1, tiling_.down, [&](const Value& slow) {
+        along(1 - slow_axis, 2, tiling_.across, [&](const Value& fast) { visit(slow, fast); });
       });
     };
-    each_inside(1, [&](Expr column, Expr row) {
+    each_inside(1, [&](const Value& column, const Value& row) {
       for (std::size_t k = 0; k < tiles_.size(); ++k)
-        emit_store(out_, tiles_[k], cell(row, column),
-                   space_.read(out_, tiling_.turned[k], at(row, column)));
+        tiles_[k][cell(row, column)] = space_.read(tiling_.turned[k], at(row, column));
     });
-    out_.apply(Op::barrier, {});
-    each_inside(0, [&](Expr row, Expr column) { finish(row, column, cell(row, column)); });
+    barrier();
+    each_inside(
+        0, [&](const Value& row, const Value& column) { finish(row, column, cell(row, column)); });
   }
 
-  ir::Builder& out_;
-  const Space& space_;
+  const AnyLanes& launch_;
+  const KernelSpace& space_;
   const Tiling& tiling_;
-  std::vector<int> tiles_;
+  std::vector<AnyArray> tiles_;
   Position outer_;
-  Expr corner_[2];
-  Expr left_[2];
+  Value corner_[2];
+  Value left_[2];
 };
 
 }  // namespace
@@ -230,16 +226,11 @@ void run_tiled(Space& space, int axis) {
       tiling.side += 32;
   }
 
-  std::string key = space.key() + key_of(tiling.side, tiling.width, tiling.across, tiling.down,
-                                         space.is_on_gpu());
-  for (const int input : tiling.turned) key += static_cast<char>(input);
-  const auto kernel = library_kernel(key, "tiled elementwise",
-                                     [&](ir::Builder& out) { TiledKernel(out, space, tiling); });
   const Shape& shape = space.shape();
   const auto squares = [&](int of) { return (shape[of] - 1) / tiling.side + 1; };
-  space.launch(
-      *kernel,
-      {{shape.size() / shape[last] / shape[last - 1], squares(last - 1), squares(last)}, true});
+  space.launch("tiled elementwise", {1, tiling.down, tiling.across},
+               {shape.size() / shape[last] / shape[last - 1], squares(last - 1), squares(last)},
+               space.is_on_gpu() ? TiledKernel::on_gpu : TiledKernel::on_processor, fixed(tiling));
 }
 
 }  // namespace lanewise::detail::tensor

@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, settings
 
 import lanewise as lw
 
+# The library reads it at its first launch. It turns on bounds checks in the library's own kernels.
+os.environ.setdefault("LANEWISE_CHECK_LIBRARY", "1")
+
 SPIRV = """
 OpCapability Shader
 OpMemoryModel Logical GLSL450

@@ -1,4 +1,5 @@
-// Runs tests with a cache folder of their own, so that they leave nothing in the user's.
+// Runs tests with a cache folder of their own, so that they leave nothing in the user's, and
+// with bounds checks in the library's own kernels.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -11,6 +12,7 @@ extern "C" const char* __lsan_default_suppressions() {
 
 int main(int argc, char** argv) {
   setenv("LANEWISE_CACHE_DIR", LANEWISE_TEST_CACHE, 0);
+  setenv("LANEWISE_CHECK_LIBRARY", "1", 0);
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

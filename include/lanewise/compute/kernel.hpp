@@ -7,6 +7,8 @@
 
 #include "lanewise/compute/launch_size.hpp"
 #include "lanewise/compute/signature.hpp"
+#include "lanewise/lang/any_array.hpp"
+#include "lanewise/runtime/array_argument.hpp"
 
 namespace lanewise {
 namespace detail {
@@ -15,14 +17,29 @@ class KernelState;
 
 }  // namespace detail
 
-struct KernelOptions {
-  /// For messages and profiles.
-  std::string name = {};
-  /// The lanes of a group on each axis. Barriers and `Shared` need it; else the library chooses.
-  Shape group = {};
-  Bounds bounds = Bounds::report;
-  /// Names for messages, one for each parameter. Without them: "argument 1" and so on.
-  std::vector<std::string> parameters = {};
+/// The parameters of a kernel that is made from a list, as its function sees them.
+class KernelArguments {
+ public:
+  /// Each throws unless the parameter at that position is of its kind.
+  Value value(int position) const;
+  AnyArray array(int position) const;
+};
+
+/// One of a list of arguments whose length is known only at run time.
+class LaunchArgument {
+ public:
+  template <detail::Scalar T>
+  LaunchArgument(T number) : number_(number) {}
+  /// A `Buffer` or a `Tensor`.
+  template <detail::DeviceArray T>
+  LaunchArgument(const T& array) : array_(detail::array_of(array)) {}
+
+  // Internal.
+  detail::Argument argument() const;
+
+ private:
+  detail::Number number_;
+  detail::ArrayRef array_;
 };
 
 struct RunOptions {
@@ -45,6 +62,17 @@ class Kernel {
     *this = record(options, Signature::describe(), &Signature::template call<Function>, &function,
                    where);
   }
+  /// The same for parameters that are known only at run time. `function` takes `KernelArguments`.
+  template <class Function>
+  Kernel(const KernelOptions& options, const std::vector<Parameter>& parameters, Function function,
+         detail::Location where = detail::Location::here()) {
+    static_assert(
+        std::is_invocable_v<Function, KernelArguments>,
+        "lanewise: the function of a kernel with a list of parameters has one of its own. "
+        "Fix: write [&](lw::KernelArguments arguments) { ... }.");
+    const auto call = [](void* given) { (*static_cast<Function*>(given))(KernelArguments()); };
+    *this = record(options, parameters, call, &function, where);
+  }
 
   /// Adds a launch to this thread's stream on the arguments' device, and returns without waiting.
   template <class... Args>
@@ -52,6 +80,8 @@ class Kernel {
     launch_with(size, std::initializer_list<detail::Argument>{
                           detail::argument_of(detail::evaluated(args))...});
   }
+  /// The same, with one item of the list for each parameter.
+  void launch(const LaunchSize& size, const std::vector<LaunchArgument>& arguments) const;
 
   /// Launches with host arrays and waits. It takes no argument for an `Out`, and leaves the host's
   /// arrays as they are. It returns a vector for each `Out` and `InOut`; several come as a tuple.
@@ -92,9 +122,8 @@ class Kernel {
   // Internal.
   explicit Kernel(std::shared_ptr<detail::KernelState> state) : state_(std::move(state)) {}
   detail::KernelState& state() const { return *state_; }
-  static Kernel record(const KernelOptions& options,
-                       const std::vector<detail::Parameter>& parameters, void (*call)(void*),
-                       void* function, detail::Location where);
+  static Kernel record(const KernelOptions& options, const std::vector<Parameter>& parameters,
+                       void (*call)(void*), void* function, detail::Location where);
   void run_with(const RunOptions& options, std::span<const detail::Argument> arguments,
                 std::span<const detail::ResultSink> results) const;
   void launch_with(const LaunchSize& size, std::span<const detail::Argument> arguments) const;

@@ -3,14 +3,9 @@
 
 #include "lanewise/compute/buffer.hpp"
 #include "lanewise/lang/array.hpp"
+#include "lanewise/runtime/kernel_options.hpp"
 
 namespace lanewise::detail {
-
-struct Parameter {
-  Role role = Role::value;
-  const ElementType* element = nullptr;
-  int rank = 0;
-};
 
 template <class P>
 struct ParameterOf {

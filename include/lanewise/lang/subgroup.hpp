@@ -16,13 +16,19 @@ inline I32 subgroup_index(detail::Location where = detail::Location::here()) {
   return I32(detail::subgroup_position(where));
 }
 
-#define LANEWISE_COMBINE(name, op, combine, rule)                                               \
-  template <detail::Scalar T>                                                                   \
-  auto name(const Var<T>& value, detail::Location where = detail::Location::here()) {           \
-    using Number = detail::VarOf<detail::rule<Var<T>>()>;                                       \
-    const Number number = value;                                                                \
-    return Number(                                                                              \
-        detail::subgroup_combine(detail::Op::op, detail::Op::combine, number.handle(), where)); \
+#define LANEWISE_COMBINE(name, op, combine, rule)                                                  \
+  template <detail::Scalar T>                                                                      \
+  auto name(const Var<T>& value, detail::Location where = detail::Location::here()) {              \
+    using Number = detail::VarOf<detail::rule<Var<T>>()>;                                          \
+    const Number number = value;                                                                   \
+    return Number(                                                                                 \
+        detail::subgroup_combine(detail::Op::op, detail::Op::combine, number.handle(), where));    \
+  }                                                                                                \
+  template <detail::IsValue V>                                                                     \
+  Value name(const V& value, detail::Location where = detail::Location::here()) {                  \
+    const Value number = detail::convert_under(detail::rule##_rule, value);                        \
+    return {detail::subgroup_combine(detail::Op::op, detail::Op::combine, number.handle(), where), \
+            number.dtype()};                                                                       \
   }
 
 /// Every lane gets the same result.
@@ -44,11 +50,15 @@ Var<T> subgroup_shuffle(const Var<T>& value, const I32& lane,
                         detail::Location where = detail::Location::here()) {
   return Var<T>(detail::subgroup_read(value.handle(), lane.handle(), where));
 }
+template <detail::IsValue V>
+Value subgroup_shuffle(const V& value, const I32& lane,
+                       detail::Location where = detail::Location::here()) {
+  return {detail::subgroup_read(value.handle(), lane.handle(), where), value.dtype()};
+}
 
 /// The sum over the lanes before this one.
-template <detail::Scalar T>
-auto subgroup_exclusive_sum(const Var<T>& value,
-                            detail::Location where = detail::Location::here()) {
+template <detail::KernelScalar V>
+auto subgroup_exclusive_sum(const V& value, detail::Location where = detail::Location::here()) {
   const auto before =
       subgroup_shuffle(subgroup_inclusive_sum(value, where), subgroup_lane() - 1, where);
   return select(subgroup_lane() == 0, 0, before);

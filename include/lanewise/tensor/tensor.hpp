@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lanewise/compute/buffer.hpp"
-#include "lanewise/tensor/function.hpp"
+#include "lanewise/lang/function_list.hpp"
 #include "lanewise/tensor/host_array.hpp"
 
 namespace lanewise {

@@ -18,20 +18,37 @@ namespace {
 
 using namespace detail;
 using namespace detail::tensor;
-using ir::Expr;
 
 DType edge_type_for(const Tensor& x) {
   if (is_float(x.dtype())) return promote(x.dtype(), float32);
   return has_type(x.device(), float64) ? float64 : float32;
 }
 
+void count_as_is(const Value& bin, const Count& count) { count(bin); }
+
+/// Only an estimate within `margin` of a whole number is compared with the edges.
+void count_by_scaling(const Value& given, const Count& count, const AnyArray& edges,
+                      const Value& low, const Value& high, const Value& scale,
+                      const Value& margin) {
+  const Value value = cast(given, edges.dtype());
+  const Value estimate = (value - low) * scale;
+  // Adding this rounds to a whole number, which is then in the low bits.
+  const Value shifter = value.like(edges.dtype() == float32 ? 0x1p23 : 0x1p52);
+  const Value shifted = estimate + shifter;
+  const Value edge = cast(as_unsigned(shifted) - as_unsigned(shifter), int32);
+  const Value past = estimate - (shifted - shifter);
+  if_((value >= low) & (value <= high), [&] {
+    const Value is_near = abs(past) <= margin;
+    const Value is_below = select(is_near, value < edges[edge], past < 0);
+    count(min(edge - cast(is_below, int32), cast(edges.shape(0), int32) - 2));
+  });
+}
+
 Tensor count_between(const Tensor& values, const Tensor& edges) {
   const std::int64_t bins = edges.size() - 1;
   const Tensor after = search(edges, values, Side::right, position_type(bins + 2));
   // Two more bins take what is below and above.
-  Tally tally(where(values == edges(-1), bins, after), bins + 2);
-  return tally.run("histogram",
-                   [](Expr bin, const Tally::Count& count) { count(bin); })(Slice{1, -1});
+  return Tally(where(values == edges(-1), bins, after), bins + 2).run(count_as_is)(Slice{1, -1});
 }
 
 /// As NumPy's `linspace` gives them. Throws if two are equal.
@@ -73,11 +90,7 @@ Tensor bincount(const Tensor& x, const BincountOptions& options) {
     bins = std::max(
         bins, static_cast<std::int64_t>(std::clamp(max(values).item<double>(), 0.0, most)) + 1);
   }
-  if (!options.weights) {
-    Tally tally(values, bins);
-    tally.job.check_bounds(negative_bin);
-    return tally.run("bincount", [](Expr bin, const Tally::Count& count) { count(bin); });
-  }
+  if (!options.weights) return Tally(values, bins, negative_bin).run(count_as_is);
   require_same_device(x, *options.weights, "bincount");
   try {
     return tally_weights(values, converted(*options.weights, float64), bins);
@@ -106,35 +119,18 @@ Histogram histogram(const Tensor& x, const HistogramOptions& options) {
   const DType type = edge_type_for(x);
   const Tensor edges = even_edges(low, high, options.bins, type, x.device());
 
-  // A value's bin is estimated by scaling. Rounding moves the estimate by less than `margin`, so
-  // only one that near to a whole number is compared with the edges.
+  // A value's bin is estimated by scaling. Rounding moves the estimate by less than `margin`.
   const auto bins = static_cast<double>(options.bins);
   const double scale = bins / (high - low);
   const double margin = (type == float32 ? 0x1p-22 : 0x1p-51) *
                         (std::max(std::abs(low), std::abs(high)) * scale + 2 * bins);
   if (!(margin < 0.25 && scale > 1e-30 && scale < 1e30))
     return {count_between(converted(values, type), edges), edges};
-  Tally tally(values, options.bins);
-  const Job::Argument table = tally.job.reads(edges);
-  const auto number = [&](double value) { return tally.job.takes({type, convert(value, type)}); };
-  const Job::Argument first = number(low), last = number(high), factor = number(scale);
-  const Job::Argument doubt = number(margin);
-  const Tensor counts = tally.run("even histogram", [&](Expr given, const Tally::Count& count) {
-    ir::Builder& out = *given.builder;
-    const Expr value = given.cast(type);
-    const Expr estimate = (value - first.value()) * factor.value();
-    // Adding this rounds to a whole number, which is then in the low bits.
-    const Expr shifter = value.like(type == float32 ? 0x1p23 : 0x1p52);
-    const Expr shifted = estimate + shifter;
-    const Expr edge = (as_unsigned(shifted) - as_unsigned(shifter)).cast(int32);
-    const Expr past = estimate - (shifted - shifter);
-    out.if_((value >= first.value()) & (value <= last.value()), [&] {
-      const Expr is_near = out.apply(Op::abs, {past}) <= doubt.value();
-      const Expr is_below = out.select(is_near, value < table({edge}), past < 0);
-      count(min(edge - is_below.cast(int32), table.shape(0).cast(int32) - 2));
-    });
-  });
-  return {counts, edges};
+  const auto number = [&](double value) { return Number(type, convert(value, type)); };
+  return {Tally(values, options.bins)
+              .run(count_by_scaling, as_in(edges), number(low), number(high), number(scale),
+                   number(margin)),
+          edges};
 }
 
 Histogram histogram(const Tensor& x, const Tensor& edges) {

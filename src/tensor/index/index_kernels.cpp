@@ -4,82 +4,94 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/index/selection.hpp"
+#include "tensor/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
+constexpr const char* bad_index =
+    "use indices from minus the size of their axis up to one below that size.";
 
-class SelectionJob : public Job {
- public:
-  SelectionJob(const Selection& selection, bool changes, const char* action)
-      : Job(action),
-        array(changes ? writes(selection.array, "the tensor")
-                      : reads(selection.array, "the tensor")),
-        selection_(selection) {
-    check_bounds("use indices from minus the size of their axis up to one below that size.");
+/// For each axis of the array: the axis of the chosen elements that runs along it, or -1 if a
+/// tensor gives its positions. Those tensors come in the same order.
+struct Sources {
+  explicit Sources(const Selection& selection) {
+    positions.reserve(selection.sources.size());
     for (const Selection::Source& source : selection.sources) {
-      positions_.push_back(source.positions ? reads(*source.positions) : Argument());
-      key_ += key_of(source.positions ? -1 : source.axis);
+      axes.push_back(source.positions ? -1 : source.axis);
+      if (source.positions) positions.push_back(source.positions->evaluated());
     }
   }
 
-  /// Calls `visit(builder, place among the chosen, position in the array)`.
-  template <class Visit>
-  void launch(const std::string& key, const Visit& visit) {
-    const Shape& shape = selection_.shape;
-    Job::launch(shape.rank() != 0 ? shape : Shape{1}, {}, key_ + key, [&](ir::Builder& out) {
-      Position place;
-      for (int axis = 0; axis < shape.rank(); ++axis) place.push_back(index(axis));
-      Position position;
-      for (int axis = 0; axis < std::ssize(positions_); ++axis) {
-        position.push_back(positions_[axis] ? from_start(positions_[axis](place), array.shape(axis))
-                                            : place[selection_.sources[axis].axis]);
-      }
-      visit(out, place, position);
-    });
-  }
+  auto arrays() const { return as_in(std::span<const ArrayRef>(positions)); }
 
-  const Argument array;
-
- private:
-  /// One that is out of range stays as it was given, for the fault.
-  static Expr from_start(Expr given, Expr size) {
-    if (is_unsigned(given.type())) return given;
-    const DType type = promote(given.type(), size.type());
-    const Expr moved = given.cast(type) + size.cast(type);
-    return given.builder->select((given < 0) & (moved >= 0), moved, given.cast(type));
-  }
-
-  const Selection& selection_;
-  std::vector<Argument> positions_;
-  std::string key_;
+  Shape axes;
+  std::vector<ArrayRef> positions;
 };
+
+/// One that is out of range stays as it was given, for the fault.
+Value from_start(const Value& given, const Value& size) {
+  if (is_unsigned(given.dtype())) return given;
+  const DType type = promote(given.dtype(), size.dtype());
+  const Value moved = cast(given, type) + cast(size, type);
+  return select((given < 0) & (moved >= 0), moved, cast(given, type));
+}
+
+/// A lane's place among the chosen elements, which have the shape of `chosen`, and its position in
+/// the array.
+struct Lane {
+  Lane(const AnyLanes& launch, const AnyArray& array, const Shape& axes,
+       const std::vector<AnyArray>& positions, const AnyArray& chosen)
+      : place(chosen.rank() != 0 ? launch.position() : Position()) {
+    auto given = positions.begin();
+    for (int axis = 0; axis < axes.rank(); ++axis)
+      position.push_back(axes[axis] < 0 ? from_start((*given++)[place], array.shape(axis))
+                                        : place[axes[axis]]);
+  }
+
+  Position place, position;
+};
+
+void read_kernel(const AnyLanes& launch, const AnyArray& array, const Shape& axes,
+                 const std::vector<AnyArray>& positions, const AnyArray& target) {
+  const Lane lane(launch, array, axes, positions, target);
+  target[lane.place] = array[lane.position];
+}
+
+void write_kernel(const AnyLanes& launch, const AnyArray& array, const Shape& axes,
+                  const std::vector<AnyArray>& positions, const AnyArray& source,
+                  const AnyArray& condition, Write how) {
+  const Lane lane(launch, array, axes, positions, source);
+  const auto write = [&] {
+    const Value value = cast(source[lane.place], array.dtype());
+    if (how == Write::store) array[lane.position] = value;
+    if (how == Write::add) atomic_add(array[lane.position], value);
+    if (how == Write::max) atomic_max(array[lane.position], value);
+  };
+  condition ? void(if_(condition[lane.place], write)) : write();
+}
+
+Shape lanes_for(const Selection& selection) {
+  return selection.shape.rank() != 0 ? selection.shape : Shape{1};
+}
 
 }  // namespace
 
 Tensor read_selected(const Selection& selection, const char* action) {
   Tensor result = empty(selection.shape, selection.array.dtype(), selection.array.device());
-  SelectionJob job(selection, false, action);
-  const Job::Argument target = job.writes(result);
-  job.launch("read", [&](ir::Builder& /*out*/, const Position& place, const Position& position) {
-    target.store(place, job.array(position));
-  });
+  const Sources sources(selection);
+  run_kernel({.name = action, .fix = bad_index}, lanes_for(selection), read_kernel,
+             as_in(selection.array, "the tensor"), fixed(sources.axes), sources.arrays(),
+             as_inout(result));
   return result;
 }
 
-void write_selected(const Selection& selection, const Tensor& values, std::optional<Atomic> update,
+void write_selected(const Selection& selection, const Tensor& values, Write how,
                     const std::optional<Tensor>& when, const char* action) {
-  SelectionJob job(selection, true, action);
-  const Job::Argument source = job.reads(values);
-  const Job::Argument condition = when ? job.reads(*when) : Job::Argument();
-  job.launch(key_of(update.value_or(Atomic::load)),
-             [&](ir::Builder& out, const Position& place, const Position& position) {
-               out.if_(condition ? condition(place) : out.boolean(true), [&] {
-                 if (update) job.array.update(*update, position, source(place));
-                 if (!update) job.array.store(position, source(place));
-               });
-             });
+  const Sources sources(selection);
+  run_kernel({.name = action, .fix = bad_index}, lanes_for(selection), write_kernel,
+             as_inout(selection.array, "the tensor"), fixed(sources.axes), sources.arrays(),
+             as_in(values), as_in(when), fixed(how));
 }
 
 std::vector<Tensor> find_nonzero(const Tensor& x, DType type) {
@@ -90,14 +102,12 @@ std::vector<Tensor> find_nonzero(const Tensor& x, DType type) {
   for (Tensor& result : results) result = empty(count, type, x.device());
   if (count == 0) return results;
 
-  Job job("nonzero");
-  const Job::Argument is_set = job.reads(flags);
-  const Job::Argument through = job.reads(counts);
-  const Job::Argument flat = job.writes(results[0]);
-  job.launch(flags.shape(), {}, "", [&](ir::Builder& out) {
-    const Expr place = job.index(0);
-    out.if_(is_set({place}), [&] { flat.store({through({place}) - 1}, place); });
-  });
+  const auto body = [](const AnyLanes& launch, const AnyArray& is_set, const AnyArray& through,
+                       const AnyArray& flat) {
+    const Value place = launch.index();
+    if_(is_set[place], [&] { flat[through[place] - 1] = cast(place, flat.dtype()); });
+  };
+  run_kernel({"nonzero"}, flags.shape(), body, as_in(flags), as_in(counts), as_inout(results[0]));
   for (int axis = x.rank() - 1; axis > 0; --axis) {
     results[axis] = results[0] % x.shape()[axis];
     results[0] = floor_divide(results[0], x.shape()[axis]);

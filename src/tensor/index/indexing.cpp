@@ -65,8 +65,9 @@ Tensor find_last_writers(const Selection& selection) {
   const DType type = position_type(claims.shape.size());
   const Tensor turns = reshape(arange(0, claims.shape.size(), 1, type, device), claims.shape);
   claims.array = empty(table, type, device);
-  write_selected(claims, broadcast_to(zeros({}, type, device), claims.shape), {}, {}, "scatter");
-  write_selected(claims, turns, Atomic::max, {}, "scatter");
+  write_selected(claims, broadcast_to(zeros({}, type, device), claims.shape), Write::store, {},
+                 "scatter");
+  write_selected(claims, turns, Write::max, {}, "scatter");
   return broadcast_to(read_selected(claims, "scatter") == turns, selection.shape);
 }
 
@@ -88,7 +89,7 @@ void scatter(const Tensor& x, const IndexList& index, TensorOperand values) {
   if (selection.may_repeat && source.size() > 1 && selection.chosen_count != 0 &&
       spread.size() != 0)
     when = find_last_writers(selection);
-  write_selected(selection, spread, {}, when, "scatter");
+  write_selected(selection, spread, Write::store, when, "scatter");
 }
 
 void scatter_add(const Tensor& x, const IndexList& index, TensorOperand values) {
@@ -101,7 +102,7 @@ void scatter_add(const Tensor& x, const IndexList& index, TensorOperand values) 
     return x.assign(astype(totals, x.dtype()));
   }
   const Selection selection = select_to_write(x, index, "scatter_add");
-  write_selected(selection, stretched(source, selection.shape, "scatter_add"), Atomic::add, {},
+  write_selected(selection, stretched(source, selection.shape, "scatter_add"), Write::add, {},
                  "scatter_add");
 }
 

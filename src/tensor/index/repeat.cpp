@@ -6,7 +6,7 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "lanewise/tensor/sorting.hpp"
-#include "tensor/job.hpp"
+#include "tensor/operands.hpp"
 
 namespace lanewise {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lanewise/tensor/indexing.hpp"
-#include "tensor/job.hpp"
+#include "tensor/operands.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -31,8 +31,10 @@ void require_positions(const Tensor& x, const Tensor& positions, const char* act
 std::vector<Tensor> find_nonzero(const Tensor& x, DType type);
 
 Tensor read_selected(const Selection& selection, const char* action);
-/// `values` and `when` have the selection's shape. `update` is an atomic, or else a plain store.
-void write_selected(const Selection& selection, const Tensor& values, std::optional<Atomic> update,
+/// A plain store, or an atomic.
+enum class Write : std::uint8_t { store, add, max };
+/// `values` and `when` have the selection's shape.
+void write_selected(const Selection& selection, const Tensor& values, Write how,
                     const std::optional<Tensor>& when, const char* action);
 
 }  // namespace lanewise::detail::tensor

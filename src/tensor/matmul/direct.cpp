@@ -6,33 +6,29 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
+void direct_kernel(const AnyLanes& launch, const AnyArray& a, const AnyArray& b, const AnyArray& c,
+                   int rows) {
+  const DType type = accumulator_of_product(c.dtype());
+  const Value item = launch.index(0);
+  const Value column = launch.index(2);
+  const auto row = [&](int r) { return launch.index(1) * rows + r; };
+  std::vector<Value> totals(rows, cast(0, type));
+  for (const Value& k : range(a.shape(2))) {
+    const Value right = cast(b(item, k, column), type);
+    for (int r = 0; r < rows; ++r) {
+      const Value left = cast(a(item, min(row(r), a.shape(1) - 1), k), type);
+      totals[r] = multiply_add(left, right, totals[r]);
+    }
+  }
+  for (int r = 0; r < rows; ++r)
+    if_(row(r) < c.shape(1), [&] { c(item, row(r), column) = cast(totals[r], c.dtype()); });
+}
 
 void multiply_part(const Product& product) {
   const int rows = is_on_gpu(product.c) || product.m() < 4 ? 1 : 4;
-  const DType type = accumulator_of_product(product.c.dtype());
-  Job job("direct matmul");
-  job.check_bounds(product_fault);
-  const Job::Argument a = job.reads(product.a);
-  const Job::Argument b = job.reads(product.b);
-  const Job::Argument c = job.writes(product.c);
-  const Shape lanes{product.batch(), divide_up(product.m(), rows), product.n()};
-  job.launch(lanes, {}, key_of(rows), [&](ir::Builder& out) {
-    const Expr item = job.index(0);
-    const Expr column = job.index(2);
-    const auto row = [&](int r) { return job.index(1) * rows + r; };
-    std::vector<Expr> totals(rows);
-    for (Expr& total : totals) total = out.variable(out.constant(type, 0));
-    out.for_(item.like(0), a.shape(2), [&](Expr k) {
-      const Expr right = b({item, k, column}).cast(type);
-      for (int r = 0; r < rows; ++r) {
-        const Expr left = a({item, min(row(r), a.shape(1) - 1), k}).cast(type);
-        out.set(totals[r], multiply_add(left, right, out.get(totals[r])));
-      }
-    });
-    for (int r = 0; r < rows; ++r)
-      out.if_(row(r) < c.shape(1), [&] { c.store({item, row(r), column}, out.get(totals[r])); });
-  });
+  run_kernel({.name = "direct matmul", .fix = product_fault},
+             {product.batch(), divide_up(product.m(), rows), product.n()}, direct_kernel,
+             as_in(product.a), as_in(product.b), as_inout(product.c), fixed(rows));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The ways to do a matrix product.
 #pragma once
 
-#include "tensor/job.hpp"
+#include "tensor/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -23,8 +23,8 @@ inline DType accumulator_of_product(DType type) {
 
 /// In Lanewise's own kernels, each result is one chain of these in the order of k. So it is the
 /// same for every tiling, and on every device with exact floats.
-inline ir::Expr multiply_add(ir::Expr a, ir::Expr b, ir::Expr total) {
-  return is_float(a.type()) ? a.builder->apply(Op::fma, {a, b, total}) : a * b + total;
+inline Value multiply_add(const Value& a, const Value& b, const Value& total) {
+  return is_float(a.dtype()) ? fma(a, b, total) : a * b + total;
 }
 
 /// The advice for a fault, which these kernels keep their checks for.

@@ -4,14 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "ir/builder.hpp"
+#include "tensor/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 
 /// significand * 2^exponent, which has the range of the int32 exponent. A zero, an infinity or NaN
 /// stays whole in the significand, and its exponent means nothing.
 struct Unpacked {
-  ir::Expr significand, exponent;
+  Value significand, exponent;
 };
 
 /// The layout of float32 or float64, and arithmetic on it that rounds nothing unless it says so.
@@ -29,24 +29,24 @@ struct Floats {
   Bits infinity() const { return Bits{2U * bias() + 1} << fraction_bits(); }
 
   /// The bits without the sign. They ascend with the size, and NaN is above infinity.
-  ir::Expr magnitude(ir::Expr x) const;
-  ir::Expr is_finite(ir::Expr x) const { return magnitude(x) < infinity(); }
+  Value magnitude(const Value& x) const;
+  Value is_finite(const Value& x) const { return magnitude(x) < infinity(); }
   /// Whether a magnitude is within 31 powers of two of 1, or for float64 within 255.
-  ir::Expr is_moderate(ir::Expr magnitude) const;
+  Value is_moderate(const Value& magnitude) const;
   /// Whether it is that of a zero, an infinity or NaN.
-  ir::Expr is_special(ir::Expr magnitude) const;
+  Value is_special(const Value& magnitude) const;
   /// It must be a normal number.
-  ir::Expr power_of_two(ir::Expr exponent) const;
+  Value power_of_two(const Value& exponent) const;
 
   /// With a significand from 1/sqrt(2) to sqrt(2), so that 200 can be multiplied as they are.
-  Unpacked unpack(ir::Expr x) const;
+  Unpacked unpack(const Value& x) const;
   /// Brings a significand that is not subnormal back into that range.
-  Unpacked normalized(Unpacked x) const;
+  Unpacked normalized(const Unpacked& x) const;
   /// Rounds once, to a subnormal, zero or infinity if need be. The significand must be moderate.
-  ir::Expr pack(Unpacked x) const { return pack(x.significand, factors_for(x.exponent)); }
+  Value pack(const Unpacked& x) const { return pack(x.significand, factors_for(x.exponent)); }
   /// The same in two steps, for many numbers with one exponent.
-  std::vector<ir::Expr> factors_for(ir::Expr exponent) const;
-  ir::Expr pack(ir::Expr significand, std::span<const ir::Expr> factors) const;
+  std::vector<Value> factors_for(const Value& exponent) const;
+  Value pack(const Value& significand, std::span<const Value> factors) const;
 
  private:
   /// How many powers of two a moderate number may be from 1.
@@ -54,7 +54,7 @@ struct Floats {
 };
 
 /// The significands are multiplied as they are.
-inline Unpacked operator*(Unpacked a, Unpacked b) {
+inline Unpacked operator*(const Unpacked& a, const Unpacked& b) {
   return {a.significand * b.significand, a.exponent + b.exponent};
 }
 
@@ -62,17 +62,17 @@ inline Unpacked operator*(Unpacked a, Unpacked b) {
 /// cannot overflow, and those that underflow are too small to count beside the largest.
 class Unit {
  public:
-  Unit(const Floats& floats, ir::Expr greatest_magnitude);
+  Unit(const Floats& floats, const Value& greatest_magnitude);
 
-  ir::Expr exponent() const { return exponent_; }
+  Value exponent() const { return exponent_; }
   /// A number, in this unit.
-  ir::Expr measure(ir::Expr x) const;
+  Value measure(const Value& x) const;
   /// A unit that is no larger, in this one. It stops falling where it is negligible.
-  ir::Expr measure(const Unit& smaller) const;
+  Value measure(const Unit& smaller) const;
 
  private:
   Floats floats_;
-  ir::Expr exponent_;
+  Value exponent_;
 };
 
 }  // namespace lanewise::detail::tensor

@@ -6,8 +6,6 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
-
 enum Setting : std::uint8_t { divisor, shrinking };
 
 std::vector<Number> settings_for(DType type, std::int64_t count) {
@@ -17,26 +15,25 @@ std::vector<Number> settings_for(DType type, std::int64_t count) {
 
 }  // namespace
 
-Mean::Mean(const Floats& floats, std::int64_t count)
-    : Method({.name = "mean",
-              .variant = 0,
-              .type = floats.type,
-              .parts = 2,
-              .settings = settings_for(floats.type, count)}),
-      floats_(floats) {}
+MethodPlan Mean::plan(const Floats& floats, std::int64_t count) {
+  return {{.make = make_method<Mean>, .type = floats.type, .parts = 2},
+          settings_for(floats.type, count)};
+}
 
-State Mean::identity() const { return State(2, out().constant(floats_.type, 0)); }
+State Mean::identity() const { return State(2, cast(0, floats.type)); }
 
 State Mean::take(std::span<const Element> elements) const {
-  std::vector<Expr> values;
+  std::vector<Value> values;
   for (const Element& element : elements) values.push_back(element.choose(element.value, 0));
-  const Expr sum = Pool().reduce(Reduction::sum, values);
-  const Expr shrunk = out().variable(sum * setting(shrinking));
-  out().if_(~floats_.is_finite(sum), [&] {
-    for (Expr& value : values) value = value * setting(shrinking);
-    out().set(shrunk, Pool().reduce(Reduction::sum, values));
+  const Value sum = Pool().reduce(Reduction::sum, values);
+  Value shrunk = sum * setting(shrinking);
+  if_(!floats.is_finite(sum), [&] {
+    std::vector<Value> smaller;
+    smaller.reserve(values.size());
+    for (const Value& value : values) smaller.push_back(value * setting(shrinking));
+    shrunk = Pool().reduce(Reduction::sum, smaller);
   });
-  return {sum, out().get(shrunk)};
+  return {sum, shrunk};
 }
 
 State Mean::merge(std::vector<State> states, const Pool& pool) const {
@@ -44,12 +41,12 @@ State Mean::merge(std::vector<State> states, const Pool& pool) const {
                      std::move(states));
 }
 
-Expr Mean::finish(const State& state) const {
-  const Expr rescued = state[1] / (setting(divisor) * setting(shrinking));
+Value Mean::finish(const State& state) const {
+  const Value rescued = state[1] / (setting(divisor) * setting(shrinking));
   // Rounding may carry a mean of finite numbers just past the largest, whose bits are one less.
-  const Expr is_past = floats_.is_finite(state[1]) & ~floats_.is_finite(rescued);
-  return out().select(floats_.is_finite(state[0]), state[0] / setting(divisor),
-                      (as_unsigned(rescued) - is_past.cast(word())).bit_cast(floats_.type));
+  const Value is_past = floats.is_finite(state[1]) & !floats.is_finite(rescued);
+  return select(floats.is_finite(state[0]), state[0] / setting(divisor),
+                bit_cast(as_unsigned(rescued) - cast(is_past, floats.word()), floats.type));
 }
 
 }  // namespace lanewise::detail::tensor

@@ -11,15 +11,13 @@ namespace lanewise::detail::tensor {
 
 class Mean : public Method {
  public:
-  Mean(const Floats& floats, std::int64_t count);
+  static MethodPlan plan(const Floats& floats, std::int64_t count);
+  using Method::Method;
 
   State identity() const override;
   State take(std::span<const Element> elements) const override;
   State merge(std::vector<State> states, const Pool& pool) const override;
-  ir::Expr finish(const State& state) const override;
-
- private:
-  Floats floats_;
+  Value finish(const State& state) const override;
 };
 
 }  // namespace lanewise::detail::tensor

@@ -4,6 +4,7 @@
 // of merging gives the same result, but for rounding.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -16,13 +17,13 @@ namespace lanewise::detail::tensor {
 Floats floats_for(DType elements, const DeviceState& device);
 
 struct Element {
-  ir::Expr value, position;
+  Value value, position;
   /// Set if it may lie past the end. Its value is then to be ignored, as are the later ones'.
-  std::optional<ir::Expr> exists = {};
+  std::optional<Value> exists = {};
 
   /// `present` if it exists.
-  ir::Expr choose(ir::Expr present, Number absent) const {
-    return exists ? present.builder->select(*exists, present, present.like(absent)) : present;
+  Value choose(const Value& present, Number absent) const {
+    return exists ? select(*exists, present, present.like(absent)) : present;
   }
 };
 
@@ -35,37 +36,62 @@ class Pool {
   int size() const { return team_.count; }
   /// These give every lane the result of all the lanes' values.
   State reduce(const Combine& combine, std::vector<State> states) const;
-  ir::Expr reduce(Reduction kind, const std::vector<ir::Expr>& values) const;
+  Value reduce(Reduction kind, const std::vector<Value>& values) const;
 
  private:
   Team team_{1, 1};
   int subgroup_size_ = 1;
 };
 
+class Method;
+struct MethodSetup;
+
+/// All that a method's code depends on.
+struct MethodTraits {
+  /// Between kernels, each part of a state that is not plain is kept in a word of this type.
+  DType word() const { return unsigned_of_size(size_of(type)); }
+
+  std::unique_ptr<Method> (*make)(const MethodSetup& setup);
+  /// Of the arithmetic. No part of a state is larger, except a position.
+  DType type;
+  int parts;
+  bool flushes = false;
+  /// What it means is the method's own affair.
+  int variant = 0;
+  /// Set if it is one operation on the elements as they are.
+  std::optional<Reduction> plain = {};
+};
+
+/// A method as the host chooses it.
+struct MethodPlan {
+  MethodTraits traits;
+  /// Arguments of the kernel, so that new values compile nothing.
+  std::vector<Number> settings = {};
+};
+
+/// The same inside a kernel.
+struct MethodSetup {
+  MethodTraits traits;
+  DType position_type;
+  std::vector<Value> settings = {};
+};
+
+template <class Derived>
+std::unique_ptr<Method> make_method(const MethodSetup& setup) {
+  return std::make_unique<Derived>(setup);
+}
+
+/// A method inside a kernel.
 class Method {
  public:
-  /// What the host needs to know.
-  struct Traits {
-    /// With `variant` and `type`, it determines all the code.
-    const char* name;
-    int variant;
-    /// Of the arithmetic. No part of a state is larger, except a position.
-    DType type;
-    int parts;
-    /// Set if it is one operation on the elements as they are.
-    std::optional<Reduction> plain = {};
-    /// Arguments of the kernel, so that new values compile nothing.
-    std::vector<Number> settings = {};
-  };
-
-  explicit Method(Traits its_traits) : traits(std::move(its_traits)) {}
+  explicit Method(const MethodSetup& setup)
+      : traits(setup.traits),
+        floats{traits.type, traits.flushes},
+        position_type_(setup.position_type),
+        settings_(setup.settings) {}
   virtual ~Method() = default;
   Method(const Method&) = delete;
   Method& operator=(const Method&) = delete;
-
-  std::string key() const;
-  /// Directs the code into a kernel, whose parameters from `first_setting` are the settings.
-  void enter(ir::Builder& out, DType position_type, int first_setting = 0);
 
   /// The state of no elements.
   virtual State identity() const = 0;
@@ -74,41 +100,40 @@ class Method {
   /// The states of each lane, in order. It must exchange no more parts than a state has.
   virtual State merge(std::vector<State> states, const Pool& pool) const = 0;
   virtual State combine(const State& a, const State& b) const { return merge({a, b}, {}); }
-  virtual ir::Expr finish(const State& state) const = 0;
+  virtual Value finish(const State& state) const = 0;
 
-  /// Between kernels, each part of a state that is not plain is kept in a word of this type.
-  DType word() const { return unsigned_of_size(size_of(traits.type)); }
   /// The state that was kept as `words`.
-  State restore(State words) const;
+  State restore(const State& words) const;
 
-  const Traits traits;
+  const MethodTraits traits;
+  /// Unless it is plain.
+  const Floats floats;
 
  protected:
-  ir::Builder& out() const { return *out_; }
   DType position_type() const { return position_type_; }
-  ir::Expr setting(int k) const;
+  const Value& setting(int k) const { return settings_[k]; }
 
  private:
-  ir::Builder* out_ = nullptr;
-  DType position_type_ = int32;
-  int first_setting_ = 0;
+  DType position_type_;
+  std::vector<Value> settings_;
 };
 
 /// Sums, extremes and their positions, and products of integers.
 class Plain : public Method {
  public:
   /// A sum starts from `zero`, whose sign shows in a sum of negative zeros.
-  Plain(Reduction kind, DType type, double zero = 0);
+  static MethodPlan plan(Reduction kind, DType type, double zero = 0);
+  using Method::Method;
 
   State identity() const override;
   State take(std::span<const Element> elements) const override;
   State merge(std::vector<State> states, const Pool& pool) const override;
   State combine(const State& a, const State& b) const override;
-  ir::Expr finish(const State& state) const override { return state.back(); }
+  Value finish(const State& state) const override { return state.back(); }
 
  private:
-  Reduction kind_;
-  double zero_;
+  Reduction kind_ = traits.plain.value_or(Reduction::sum);
+  double zero_ = traits.variant != 0 ? -0.0 : 0.0;
 };
 
 }  // namespace lanewise::detail::tensor

@@ -12,24 +12,28 @@ namespace lanewise::detail::tensor {
 class Norm : public Method {
  public:
   /// The order is neither 0 nor NaN.
-  Norm(const Floats& floats, double order);
+  static MethodPlan plan(const Floats& floats, double order);
+  using Method::Method;
 
   State identity() const override;
   State take(std::span<const Element> elements) const override;
   State merge(std::vector<State> states, const Pool& pool) const override;
-  ir::Expr finish(const State& state) const override;
+  Value finish(const State& state) const override;
 
  private:
+  /// The orders that have different code.
+  enum class Order : std::uint8_t { one, two, positive, infinity, negative, minus_infinity };
+
   /// An element's rank ascends with its power. It is 0 if the power is, and highest for NaN. This
   /// turns a magnitude into a rank, and back.
-  ir::Expr ranked(ir::Expr bits) const;
+  Value ranked(const Value& bits) const;
   /// What the powers in a state of rank `rank` are worth in one of the rank `highest`.
-  ir::Expr weight(ir::Expr rank, ir::Expr highest) const;
-  ir::Expr raised(ir::Expr x) const { return order_ == 2 ? x * x : x; }
-  bool scales_exactly() const { return order_ == 1 || order_ == 2; }
+  Value weight(const Value& rank, const Value& highest) const;
+  Value raised(const Value& x) const { return order_ == Order::two ? x * x : x; }
+  bool scales_exactly() const { return order_ == Order::one || order_ == Order::two; }
+  bool is_infinite() const { return order_ == Order::infinity || order_ == Order::minus_infinity; }
 
-  Floats floats_;
-  double order_;
+  Order order_ = static_cast<Order>(traits.variant);
 };
 
 }  // namespace lanewise::detail::tensor

@@ -3,31 +3,26 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
-
 /// Of the exponent's low part, if it has two.
 constexpr int low_bits = 20;
 
-Method::Traits traits_for(const Floats& floats, std::int64_t count) {
-  const bool is_long = count > (1 << 30) / (floats.bias() + floats.fraction_bits() + 1);
-  return {.name = "product",
-          .variant = (is_long ? 2 : 0) + (floats.flushes ? 1 : 0),
-          .type = floats.type,
-          .parts = is_long ? 3 : 2};
-}
-
 }  // namespace
 
-Product::Product(const Floats& its_floats, std::int64_t count)
-    : Method(traits_for(its_floats, count)), floats(its_floats) {}
+MethodPlan Product::plan(const Floats& floats, std::int64_t count) {
+  const bool needs_two = count > (1 << 30) / (floats.bias() + floats.fraction_bits() + 1);
+  return {{.make = make_method<Product>,
+           .type = floats.type,
+           .parts = needs_two ? 3 : 2,
+           .flushes = floats.flushes}};
+}
 
 State Product::identity() const {
-  State state(traits.parts, out().constant(int32, 0));
-  state[0] = out().constant(floats.type, 1);
+  State state{cast(1, floats.type)};
+  state.resize(traits.parts, cast(0, int32));
   return state;
 }
 
-State Product::state_of(Unpacked number) const {
+State Product::state_of(const Unpacked& number) const {
   const auto [significand, exponent] = floats.normalized(number);
   if (!is_long()) return {significand, exponent};
   return {significand, exponent & ((1 << low_bits) - 1), exponent >> low_bits};
@@ -36,7 +31,7 @@ State Product::state_of(Unpacked number) const {
 Unpacked Product::number_of(const State& state) const {
   if (!is_long()) return {state[0], state[1]};
   constexpr int most = 1 << (30 - low_bits);
-  const Expr high = max(min(state[2], state[2].like(most)), state[2].like(-most));
+  const Value high = max(min(state[2], state[2].like(most)), state[2].like(-most));
   return {state[0], (high << low_bits) + state[1]};
 }
 
@@ -45,21 +40,21 @@ Unpacked Product::number_of(const State& state) const {
 State Product::take(std::span<const Element> elements) const {
   std::vector<State> factors;
   for (const Element& element : elements) factors.push_back({element.choose(element.value, 1)});
-  std::vector<Expr> sizes;
-  const Expr plain = combine_all(
+  std::vector<Value> sizes;
+  const Value plain = combine_all(
       [&](const State& a, const State& b) {
-        const Expr both = a[0] * b[0];
+        const Value both = a[0] * b[0];
         sizes.push_back(floats.magnitude(both));
         return State{both};
       },
       factors)[0];
   if (sizes.empty()) return state_of(floats.unpack(plain));
-  const Running total({plain, out().constant(int32, 0)});
-  const Expr has_underflowed = Pool().reduce(Reduction::min, sizes) < floats.least_normal();
-  out().if_(has_underflowed | ~floats.is_finite(plain), [&] {
+  Running total({plain, cast(0, int32)});
+  const Value has_underflowed = Pool().reduce(Reduction::min, sizes) < floats.least_normal();
+  if_(has_underflowed | !floats.is_finite(plain), [&] {
     for (State& factor : factors) {
       const auto [significand, exponent] = floats.unpack(factor[0]);
-      factor = {significand, exponent};
+      factor = State{significand, exponent};
     }
     total.set(combine_all(
         [](const State& a, const State& b) { return State{a[0] * b[0], a[1] + b[1]}; }, factors));
@@ -77,6 +72,6 @@ State Product::merge(std::vector<State> states, const Pool& pool) const {
   return pool.reduce(multiply, std::move(states));
 }
 
-Expr Product::finish(const State& state) const { return floats.pack(number_of(state)); }
+Value Product::finish(const State& state) const { return floats.pack(number_of(state)); }
 
 }  // namespace lanewise::detail::tensor

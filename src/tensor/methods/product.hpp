@@ -11,19 +11,18 @@ namespace lanewise::detail::tensor {
 class Product : public Method {
  public:
   /// Of at most `count` elements.
-  Product(const Floats& its_floats, std::int64_t count);
+  static MethodPlan plan(const Floats& floats, std::int64_t count);
+  using Method::Method;
 
   State identity() const override;
   State take(std::span<const Element> elements) const override;
   State merge(std::vector<State> states, const Pool& pool) const override;
-  ir::Expr finish(const State& state) const override;
+  Value finish(const State& state) const override;
 
   /// The significand must not be subnormal.
-  State state_of(Unpacked number) const;
+  State state_of(const Unpacked& number) const;
   /// An exponent is cut at about 2^30, from where a million more factors do not bring it in range.
   Unpacked number_of(const State& state) const;
-
-  const Floats floats;
 
  private:
   /// Whether the exponent may pass 2^30, and so is kept in two parts. Not every device has int64.

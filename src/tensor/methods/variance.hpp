@@ -14,16 +14,16 @@ class Variance : public Method {
  public:
   /// The elements are of the floats' type, or integers of 64 bits. The squares are divided by
   /// `divisor`.
-  Variance(const Floats& floats, std::int64_t count, double divisor, bool takes_root);
+  static MethodPlan plan(const Floats& floats, std::int64_t count, double divisor, bool takes_root);
+  using Method::Method;
 
   State identity() const override;
   State take(std::span<const Element> elements) const override;
   State merge(std::vector<State> states, const Pool& pool) const override;
-  ir::Expr finish(const State& state) const override;
+  Value finish(const State& state) const override;
 
  private:
-  Floats floats_;
-  bool takes_root_;
+  bool takes_root_ = traits.variant != 0;
 };
 
 }  // namespace lanewise::detail::tensor

@@ -16,24 +16,31 @@ class Chain {
   static constexpr int radix = 1 << radix_bits;
   static int levels_for(std::int64_t tiles);
 
-  /// Adds its memory to a job's arguments. Each row has `tiles` tiles.
-  Chain(Job& job, const Scan& scan, std::int64_t tiles);
+  /// Without it there is no chain.
+  struct Memory {
+    int levels = 0;
+    std::optional<Tensor> counter, entries;
+  };
+  /// Each row has `tiles` tiles.
+  static Memory allocate(const Scan& scan, std::int64_t tiles);
+
+  Chain(const Scanner& scan, int levels, const AnyArray& counter, const AnyArray& entries)
+      : scan_(scan), levels_(levels), counter_(counter), entries_(entries) {}
 
   /// Gives the group its position among all rows' tiles.
-  ir::Expr take_turn(ir::Builder& out) const;
+  Value take_turn(DType index_type) const;
   /// Publishes the tile's total, and gives that of the row's tiles before it.
-  Carry exchange(ir::Builder& out, ir::Expr row, ir::Expr tile, const State& total) const;
+  Carry exchange(const Value& row, const Value& tile, const State& total) const;
 
  private:
   /// For each part of a state.
   int words() const { return size_of(scan_.accumulator()) / 4; }
-  void publish(ir::Expr row, ir::Expr level, ir::Expr entry, const State& state) const;
-  State await(ir::Expr row, ir::Expr level, ir::Expr entry) const;
+  void publish(const Value& row, const Value& level, const Value& entry, const State& state) const;
+  State await(const Value& row, const Value& level, const Value& entry) const;
 
-  const Job& job_;
-  const Scan& scan_;
+  const Scanner& scan_;
   int levels_;
-  Job::Argument counter_, entries_;
+  AnyArray counter_, entries_;
 };
 
 }  // namespace lanewise::detail::tensor

@@ -26,7 +26,7 @@ std::optional<Tensor> carries_for(const Scan& scan, std::int64_t chunk) {
                                         : Shape{shape[0], count, chunk, shape[2]};
   const Tensor totals = reduce_to_states(scan.method, reshape(whole, split), scan.has_states());
   Tensor carries = empty(totals.shape(), totals.dtype(), totals.device());
-  run_scan({scan.combine, scan.method, totals, carries});
+  run_scan({scan.method, totals, carries});
   return carries;
 }
 
@@ -35,7 +35,7 @@ void run_scan(const Scan& scan) {
   const bool is_gpu = is_on_gpu(scan.source);
   const bool takes_groups = is_gpu && !scan.has_states();
   if (takes_groups && shape[2] == 1 && shape[1] > 32) {
-    const RowTiles tiles(scan);
+    const RowTiles tiles = RowTiles::of(scan);
     return scan_by_groups(scan, tiles,
                           can_chain(scan, tiles) ? std::nullopt : carries_for(scan, tiles.size()));
   }
@@ -51,14 +51,7 @@ void run_scan(const Scan& scan) {
   scan_by_lanes(scan, chunk, carries_for(scan, chunk));
 }
 
-Reduction reduction_for(Op combine) {
-  return combine == Op::add   ? Reduction::sum
-         : combine == Op::mul ? Reduction::prod
-         : combine == Op::min ? Reduction::min
-                              : Reduction::max;
-}
-
-Tensor accumulate(Op combine, const Tensor& x, const CumulativeOptions& options,
+Tensor accumulate(Reduction kind, const Tensor& x, const CumulativeOptions& options,
                   const char* action) {
   if (!options.axis && x.rank() != 1) {
     throw ValueError(
@@ -66,7 +59,7 @@ Tensor accumulate(Op combine, const Tensor& x, const CumulativeOptions& options,
         "give the axis, or reshape the tensor to one.");
   }
   const int axis = detail::resolve(options.axis.value_or(0), x.rank(), action)[0];
-  const bool widens = (combine == Op::add || combine == Op::mul) && !is_float(x.dtype());
+  const bool widens = (kind == Reduction::sum || kind == Reduction::prod) && !is_float(x.dtype());
   const DType type = options.dtype.value_or(!widens                  ? x.dtype()
                                             : is_unsigned(x.dtype()) ? uint64
                                                                      : int64);
@@ -75,42 +68,35 @@ Tensor accumulate(Op combine, const Tensor& x, const CumulativeOptions& options,
   shape[axis] += extra;
   Tensor result = empty(shape, type, x.device());
   if (result.size() == 0) return result;
-  if (type == bool_ && widens) combine = combine == Op::add ? Op::max : Op::min;
+  if (type == bool_ && widens) kind = kind == Reduction::sum ? Reduction::max : Reduction::min;
   const Tensor target = around_axis(result, axis);
-  if (options.include_initial) {
-    const Number identity = combine == Op::add ? Number(0)
-                            : type == bool_    ? Number(combine == Op::min)
-                                               : ir::identity_of(combine, type);
-    target(all, 0).assign(full({}, identity, type, x.device()));
-  }
+  if (options.include_initial)
+    target(all, 0).assign(full({}, identity_of(kind, type), type, x.device()));
   if (x.size() == 0) return result;
   // The kernels convert as they read. That is enough, unless `type` rounds or wraps on the way.
   const DType accumulator = size_of(type) >= 4 ? type : is_half(type) ? float32 : int32;
   const Tensor source = accumulator == type ? x : converted(x, type);
-  const auto run = [&](Method&& method) {
-    run_scan({combine, method, around_axis(source, axis), target(all, Slice{extra})});
-  };
-  if (combine == Op::mul && is_float(type)) {
-    run(Product(floats_for(type, x.device().state()), x.shape()[axis]));
-  } else {
-    run(Plain(reduction_for(combine), accumulator, -0.0));
-  }
+  const MethodPlan method =
+      kind == Reduction::prod && is_float(type)
+          ? Product::plan(floats_for(type, x.device().state()), x.shape()[axis])
+          : Plain::plan(kind, accumulator, -0.0);
+  run_scan({method, around_axis(source, axis), target(all, Slice{extra})});
   return result;
 }
 
 }  // namespace
 
 Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options) {
-  return accumulate(Op::add, x, options, "cumulative_sum");
+  return accumulate(Reduction::sum, x, options, "cumulative_sum");
 }
 Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options) {
-  return accumulate(Op::mul, x, options, "cumulative_prod");
+  return accumulate(Reduction::prod, x, options, "cumulative_prod");
 }
 Tensor cumulative_max(const Tensor& x, const CumulativeOptions& options) {
-  return accumulate(Op::max, x, options, "cumulative_max");
+  return accumulate(Reduction::max, x, options, "cumulative_max");
 }
 Tensor cumulative_min(const Tensor& x, const CumulativeOptions& options) {
-  return accumulate(Op::min, x, options, "cumulative_min");
+  return accumulate(Reduction::min, x, options, "cumulative_min");
 }
 
 }  // namespace lanewise

@@ -10,42 +10,37 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
-
 /// For chunk `chunk`, where there are `carries`.
-Carry carry_into(const Scan& scan, const Job::Argument& carries, Expr row, Expr chunk,
-                 Expr column) {
-  if (!carries) return {scan.method.identity()};
-  ir::Builder& out = *row.builder;
-  const Running before(scan.method.identity());
-  out.if_(chunk > 0, [&] { before.set(load_state(scan, carries, {row, chunk - 1, column})); });
+Carry carry_into(const Scanner& scan, const AnyArray& carries, const Value& row, const Value& chunk,
+                 const Value& column) {
+  if (!carries) return {scan.method().identity()};
+  Running before(scan.method().identity());
+  if_(chunk > 0, [&] { before.set(load_state(scan, carries, {row, chunk - 1, column})); });
   if (!scan.is_capped()) return {before.get()};
-  const Expr none = out.constant(scan.accumulator(), std::numeric_limits<double>::infinity());
-  return {before.get(), out.select(chunk < carries.shape(1), carries({row, chunk, column}), none)};
+  const Value none = cast(std::numeric_limits<double>::infinity(), scan.accumulator());
+  return {before.get(), select(chunk < carries.shape(1), carries(row, chunk, column), none)};
 }
 
 /// Each thread has `vectors` runs of `width` adjacent elements, so that its accesses are wide and
 /// its neighbours' follow on.
 class TileAccess {
  public:
-  TileAccess(const RowTiles& tiles, Expr length, Expr row, Expr tile)
-      : out_(*row.builder), tiles_(tiles), row_(row), length_(length) {
-    first_ = tile * tiles.size() + out_.flat_local_index().cast(tile.type()) * tiles.width;
+  TileAccess(const RowTiles& tiles, const Value& length, const Value& row, const Value& tile)
+      : tiles_(tiles), row_(row), length_(length) {
+    first_ = tile * tiles.size() + cast(flat_local_index(), tile.dtype()) * tiles.width;
     whole_ = length_ - tile * tiles.size() >= tiles.size();
   }
 
   /// `absent` stands for the elements past the row's end.
-  std::vector<Expr> load(const Job::Argument& source, Expr absent) {
-    std::vector<Expr> values(static_cast<std::size_t>(tiles_.vectors) * tiles_.width);
-    for (Expr& value : values) value = out_.variable(absent);
-    each_element(
-        [&](int k, const Position& at) { out_.set(values[k], source(at).cast(absent.type())); });
-    for (Expr& value : values) value = out_.get(value);
+  std::vector<Value> load(const AnyArray& source, const Value& absent) {
+    std::vector<Value> values(static_cast<std::size_t>(tiles_.vectors) * tiles_.width);
+    for (Value& value : values) value = absent;
+    each_element([&](int k, const Position& at) { values[k] = cast(source[at], absent.dtype()); });
     return values;
   }
 
-  void store(const Job::Argument& result, const std::vector<Expr>& values) {
-    each_element([&](int k, const Position& at) { result.store(at, values[k]); });
+  void put(const AnyArray& result, const std::vector<Value>& values) {
+    each_element([&](int k, const Position& at) { result[at] = cast(values[k], result.dtype()); });
   }
 
  private:
@@ -55,85 +50,100 @@ class TileAccess {
       return first_ + (k / tiles_.width * tiles_.lanes * tiles_.width + k % tiles_.width);
     };
     const int count = tiles_.vectors * tiles_.width;
-    out_.if_(
-        whole_,
-        [&] {
-          for (int k = 0; k < count; ++k) visit(k, {row_, place(k)});
-        },
-        [&] {
-          for (int k = 0; k < count; ++k)
-            out_.if_(place(k) < length_, [&] { visit(k, {row_, place(k)}); });
-        });
+    if_(whole_, [&] {
+      for (int k = 0; k < count; ++k) visit(k, {row_, place(k)});
+    }).else_([&] {
+      for (int k = 0; k < count; ++k) if_(place(k) < length_, [&] { visit(k, {row_, place(k)}); });
+    });
   }
 
-  ir::Builder& out_;
   const RowTiles& tiles_;
-  Expr row_, length_, first_, whole_;
+  Value row_, length_, first_, whole_;
 };
+
+void lanes_kernel(const AnyLanes& launch, const ScanForm& form, const AnyArray& source,
+                  const AnyArray& result, const AnyArray& carries, const Value& length) {
+  const Scanner scan(launch, form);
+  const auto at = [&](int axis) {
+    return stated_group().rank() != 0 ? launch.group_index(axis) : launch.index(axis);
+  };
+  const Value row = at(0);
+  const Value column = at(2);
+  const Value size = cast(length, launch.index_type());
+  const Value begin = at(1) * size;
+  const Value end = min(begin + size, source.shape(scan.has_states ? 2 : 1));
+  walk(scan, source, result, {row, column, begin, end},
+       carry_into(scan, carries, row, at(1), column));
+}
+
+void columns_kernel(const AnyLanes& launch, const ScanForm& form, const AnyArray& source,
+                    const AnyArray& result) {
+  const Scanner scan(launch, form);
+  const auto columns = static_cast<int>(stated_group()[2]);
+  const Value row = launch.group_index(0);
+  const Value chunk = launch.local_index(1);
+  const Value own_column = launch.local_index(2);
+  // Lanes past the last column have empty chunks.
+  const Value column = launch.index(2);
+  const Value size = select(column < source.shape(2), (source.shape(1) - 1) / column_chunks + 1, 0);
+  const Value begin = cast(chunk, row.dtype()) * size;
+  const Chunk own{row, column, begin, min(begin + size, source.shape(1))};
+  Slots totals(scan.method().identity(), std::int64_t{column_chunks} * columns);
+  totals.put(chunk * columns + own_column, total_of(scan, source, own));
+  barrier();
+  // These are in the order of the walks, and so need no caps.
+  Running carry(scan.method().identity());
+  for (const Value& earlier : range(chunk))
+    carry.set(scan.method().combine(carry.get(), totals.get(earlier * columns + own_column)));
+  walk(scan, source, result, own, {carry.get()});
+}
+
+/// The groups form a chain if there is a `counter`.
+void groups_kernel(const AnyLanes& launch, const ScanForm& form, const RowTiles& tiles, int levels,
+                   const AnyArray& source, const AnyArray& result, const AnyArray& carries,
+                   const AnyArray& counter, const AnyArray& entries) {
+  const Scanner scan(launch, form);
+  const Chain chain(scan, levels, counter, entries);
+  const Value turn =
+      as_unsigned(counter ? chain.take_turn(launch.index_type()) : launch.group_index(0));
+  const Value per_row = as_unsigned(source.shape(1) - 1) / tiles.size() + 1;
+  const Value row = cast(turn / per_row, launch.index_type());
+  const Value tile = cast(turn % per_row, launch.index_type());
+  // First, so that it arrives together with the tile.
+  const std::optional<Carry> known =
+      counter ? std::nullopt : std::optional(carry_into(scan, carries, row, tile, tile.like(0)));
+  TileAccess access(tiles, source.shape(1), row, tile);
+  const ScannedTile scanned =
+      scan_tile(scan, access.load(source, scan.method().identity()[0]), tiles.width);
+  access.put(result, scanned.finish(known ? *known : chain.exchange(row, tile, scanned.total)));
+}
 
 }  // namespace
 
 void scan_by_lanes(const Scan& scan, std::int64_t chunk, const std::optional<Tensor>& carries) {
-  Job job("scan by lanes");
-  const Job::Argument source = job.reads(scan.source);
-  const Job::Argument result = job.writes(scan.result);
-  const Job::Argument before = carries ? job.reads(*carries) : Job::Argument();
-  const Job::Argument length = job.takes(static_cast<int>(chunk));
   const Shape shape = scan.shape();
   // On a processor, a group of one lane is scalar code, which beats a nearly empty vector.
   const Shape group = !is_on_gpu(scan.source) && shape[2] < 4 ? Shape{1, 1, 1} : Shape();
-  const Shape lanes{shape[0], divide_up(shape[1], chunk), shape[2]};
-  job.launch(lanes, group, scan.method.key(), [&](ir::Builder& out) {
-    scan.method.enter(out, job.index_type());
-    const auto at = [&](int axis) {
-      return group.rank() != 0 ? job.group_index(axis) : job.index(axis);
-    };
-    const Expr row = at(0);
-    const Expr column = at(2);
-    const Expr size = length.value().cast(job.index_type());
-    const Expr begin = at(1) * size;
-    const Expr end = min(begin + size, source.shape(scan.has_states() ? 2 : 1));
-    walk(scan, source, result, {row, column, begin, end},
-         carry_into(scan, before, row, at(1), column));
-  });
+  run_kernel({"scan by lanes", group}, {shape[0], divide_up(shape[1], chunk), shape[2]},
+             lanes_kernel, fixed(scan.form()), as_in(scan.source), as_inout(scan.result),
+             as_in(carries), static_cast<int>(chunk));
 }
 
 void scan_by_columns(const Scan& scan) {
   const int columns = usual_group(scan.source.device()) / column_chunks;
-  Job job("scan by columns");
-  const Job::Argument source = job.reads(scan.source);
-  const Job::Argument result = job.writes(scan.result);
   const Shape& shape = scan.source.shape();
-  const Shape groups{shape[0], 1, divide_up(shape[2], columns)};
-  job.launch(groups, {1, column_chunks, columns}, scan.method.key(), [&](ir::Builder& out) {
-    scan.method.enter(out, job.index_type());
-    const Expr row = job.group_index(0);
-    const Expr chunk = out.query(Op::local_index, int32, 1);
-    const Expr own_column = out.query(Op::local_index, int32, 2);
-    // Lanes past the last column have empty chunks.
-    const Expr column = job.index(2);
-    const Expr size = out.select(column < source.shape(2),
-                                 (source.shape(1) - 1) / column_chunks + 1, row.like(0));
-    const Expr begin = chunk.cast(row.type()) * size;
-    const Chunk own{row, column, begin, min(begin + size, source.shape(1))};
-    Slots totals(out, scan.method.identity(), std::int64_t{column_chunks} * columns);
-    totals.put(chunk * columns + own_column, total_of(scan, source, own));
-    out.apply(Op::barrier, {});
-    // These are in the order of the walks, and so need no caps.
-    const Running carry(scan.method.identity());
-    out.for_(chunk.like(0), chunk, [&](Expr earlier) {
-      carry.set(scan.method.combine(carry.get(), totals.get(earlier * columns + own_column)));
-    });
-    walk(scan, source, result, own, {carry.get()});
-  });
+  run_kernel({"scan by columns", {1, column_chunks, columns}},
+             {shape[0], 1, divide_up(shape[2], columns)}, columns_kernel, fixed(scan.form()),
+             as_in(scan.source), as_inout(scan.result));
 }
 
-RowTiles::RowTiles(const Scan& scan) : width(size_of(scan.accumulator()) == 8 ? 2 : 4) {
+RowTiles RowTiles::of(const Scan& scan) {
+  const int width = size_of(scan.method.traits.type) == 8 ? 2 : 4;
   const std::int64_t runs = divide_up(scan.source.shape()[1], width);
-  lanes = std::max(power_to_cover(divide_up(runs, 2), usual_group(scan.source.device())), 32);
+  int lanes = std::max(power_to_cover(divide_up(runs, 2), usual_group(scan.source.device())), 32);
   // The product of more significands could leave the range of float32.
-  if (scan.product() != nullptr) lanes = std::min(lanes, 128);
-  vectors = power_to_cover(divide_up(runs, lanes), 8);
+  if (!scan.method.traits.plain) lanes = std::min(lanes, 128);
+  return {lanes, power_to_cover(divide_up(runs, lanes), 8), width};
 }
 
 bool can_chain(const Scan& scan, const RowTiles& tiles) {
@@ -144,31 +154,14 @@ bool can_chain(const Scan& scan, const RowTiles& tiles) {
 }
 
 void scan_by_groups(const Scan& scan, const RowTiles& tiles, const std::optional<Tensor>& carries) {
-  Job job("scan by groups");
-  const Job::Argument source = job.reads(scan.source(ellipsis, 0));
-  const Job::Argument result = job.writes(scan.result(ellipsis, 0));
-  const Job::Argument before = carries ? job.reads(*carries) : Job::Argument();
   const std::int64_t rows = scan.source.shape()[0];
   const std::int64_t count = divide_up(scan.source.shape()[1], tiles.size());
-  std::optional<Chain> chain;
-  if (count > 1 && !carries) chain.emplace(job, scan, count);
-  const std::string key =
-      scan.method.key() + key_of(tiles.vectors, chain ? Chain::levels_for(count) : 0);
-  job.launch(rows * count, tiles.lanes, key, [&](ir::Builder& out) {
-    scan.method.enter(out, job.index_type());
-    const Expr turn = as_unsigned(chain ? chain->take_turn(out) : job.group_index(0));
-    const Expr per_row = as_unsigned(source.shape(1) - 1) / tiles.size() + 1;
-    const Expr row = (turn / per_row).cast(job.index_type());
-    const Expr tile = (turn % per_row).cast(job.index_type());
-    // First, so that it arrives together with the tile.
-    const std::optional<Carry> known =
-        chain ? std::nullopt : std::optional(carry_into(scan, before, row, tile, tile.like(0)));
-    TileAccess access(tiles, source.shape(1), row, tile);
-    const ScannedTile scanned =
-        scan_tile(scan, access.load(source, scan.method.identity()[0]), tiles.width);
-    access.store(result,
-                 scanned.finish(known ? *known : chain->exchange(out, row, tile, scanned.total)));
-  });
+  const Chain::Memory chain =
+      count > 1 && !carries ? Chain::allocate(scan, count) : Chain::Memory();
+  run_kernel({"scan by groups", tiles.lanes}, rows * count, groups_kernel, fixed(scan.form()),
+             fixed(tiles), fixed(chain.levels), as_in(scan.source(ellipsis, 0)),
+             as_inout(scan.result(ellipsis, 0)), as_in(carries), as_inout(chain.counter),
+             as_inout(chain.entries));
 }
 
 }  // namespace lanewise::detail::tensor

@@ -6,22 +6,24 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
-
-std::vector<ir::GroupScan> scan_runs(const Scan& scan, Op combine, const std::vector<Expr>& runs) {
-  return ir::scan_group(*runs[0].builder, combine, runs,
-                        target_of(scan.source).known_subgroup_size());
+std::vector<Scanned> scan_runs(const Scanner& scan, Reduction kind,
+                               const std::vector<Value>& runs) {
+  const ScanBy by = kind == Reduction::sum    ? ScanBy::sum
+                    : kind == Reduction::prod ? ScanBy::prod
+                    : kind == Reduction::min  ? ScanBy::min
+                                              : ScanBy::max;
+  return group_scan(by, runs, scan.subgroup_size);
 }
 
-ScannedTile scan_plainly(const Scan& scan, std::vector<Expr> values, int width) {
-  const auto combine = [op = scan.combine](Expr a, Expr b) { return a.builder->apply(op, {a, b}); };
-  std::vector<Expr> runs, before;
+ScannedTile scan_plainly(const Scanner& scan, std::vector<Value> values, int width) {
+  const auto combine = [&scan](const Value& a, const Value& b) { return scan.combine(a, b); };
+  std::vector<Value> runs, before;
   for (int k = 0; k < std::ssize(values); ++k) {
     if (k % width != 0) values[k] = combine(values[k - 1], values[k]);
     if (k % width == width - 1) runs.push_back(values[k]);
   }
-  Expr total = scan.method.identity()[0];
-  for (const ir::GroupScan& run : scan_runs(scan, scan.combine, runs)) {
+  Value total = scan.method().identity()[0];
+  for (const Scanned& run : scan_runs(scan, scan.kind(), runs)) {
     before.push_back(combine(total, run.exclusive));
     total = combine(total, run.total);
   }
@@ -34,52 +36,50 @@ ScannedTile scan_plainly(const Scan& scan, std::vector<Expr> values, int width) 
 
 /// A group's scan ascends by itself, and a run's end has the very bits of the next one's start. So
 /// it is enough to cap each run by its end. Floats above zero are ordered as their bits are.
-ScannedTile scan_capped(const Scan& scan, std::vector<Expr> values, int width) {
-  ir::Builder& out = *values[0].builder;
+ScannedTile scan_capped(const Scanner& scan, std::vector<Value> values, int width) {
   const auto bits_of_number = [&](double number) {
-    return as_unsigned(out.constant(scan.accumulator(), number));
+    return as_unsigned(cast(number, scan.accumulator()));
   };
-  Expr highest_bits = as_unsigned(values[0]);
-  std::vector<Expr> runs;
+  Value highest_bits = as_unsigned(values[0]);
+  std::vector<Value> runs;
   for (int k = 0; k < std::ssize(values); ++k) {
     highest_bits = max(highest_bits, as_unsigned(values[k]));
     if (k % width != 0) values[k] = values[k - 1] + values[k];
     if (k % width == width - 1) runs.push_back(values[k]);
   }
-  const Expr ascends = highest_bits <= bits_of_number(-0.0);
-  const Expr infinity = bits_of_number(std::numeric_limits<double>::infinity());
-  Expr total = scan.method.identity()[0];
+  const Value ascends = highest_bits <= bits_of_number(-0.0);
+  const Value infinity = bits_of_number(std::numeric_limits<double>::infinity());
+  Value total = scan.method().identity()[0];
   auto value = values.begin();
   // Only the values stay in registers while the group waits for its carry.
-  for (const ir::GroupScan& run : scan_runs(scan, Op::add, runs)) {
-    const Expr start = total + run.exclusive;
+  for (const Scanned& run : scan_runs(scan, Reduction::sum, runs)) {
+    const Value start = total + run.exclusive;
     for (int k = 1; k < width; ++k, ++value) *value = start + *value;
     *value++ = total + run.inclusive;
-    total = total + run.total;
+    total += run.total;
   }
-  return {{total}, [=, &out](const Carry& carry) mutable {
+  return {{total}, [=](const Carry& carry) mutable {
             for (auto first = values.begin(); first != values.end(); first += width) {
               const std::span run(first, width);
-              const Expr is_within = run.back() <= total;
-              for (Expr& each : run) each = carry.before[0] + each;
-              Expr& end = run.back();
-              if (carry.after)
-                end = out.select(is_within & (end > *carry.after), *carry.after, end);
-              const Expr limit = out.select(ascends & (as_unsigned(run[0]) <= infinity),
-                                            as_unsigned(end), ~infinity.like(0));
-              for (Expr& each : run.first(width - 1))
-                each = min(as_unsigned(each), limit).bit_cast(each.type());
+              const Value is_within = run.back() <= total;
+              for (Value& each : run) each = carry.before[0] + each;
+              Value& end = run.back();
+              if (carry.after) end = select(is_within & (end > *carry.after), *carry.after, end);
+              const Value limit = select(ascends & (as_unsigned(run[0]) <= infinity),
+                                         as_unsigned(end), ~infinity.like(0));
+              for (Value& each : run.first(width - 1))
+                each = bit_cast(min(as_unsigned(each), limit), each.dtype());
             }
             return values;
           }};
 }
 
 /// The group is small enough for its significands to be scanned as they are.
-ScannedTile scan_product(const Scan& scan, const std::vector<Expr>& values, int width) {
+ScannedTile scan_product(const Scanner& scan, const std::vector<Value>& values, int width) {
   const Product& product = *scan.product();
   const Floats& floats = product.floats;
   std::vector<Unpacked> own, before;
-  std::vector<Expr> significands, exponents;
+  std::vector<Value> significands, exponents;
   for (int k = 0; k < std::ssize(values); ++k) {
     const Unpacked factor = floats.unpack(values[k]);
     own.push_back(k % width != 0 ? own.back() * factor : factor);
@@ -88,8 +88,8 @@ ScannedTile scan_product(const Scan& scan, const std::vector<Expr>& values, int 
     significands.push_back(run.significand);
     exponents.push_back(run.exponent);
   }
-  const std::vector<ir::GroupScan> products = scan_runs(scan, Op::mul, significands);
-  const std::vector<ir::GroupScan> sums = scan_runs(scan, Op::add, exponents);
+  const std::vector<Scanned> products = scan_runs(scan, Reduction::prod, significands);
+  const std::vector<Scanned> sums = scan_runs(scan, Reduction::sum, exponents);
   Unpacked total = product.number_of(product.identity());
   for (std::size_t k = 0; k < products.size(); ++k) {
     before.push_back(floats.normalized(total * Unpacked{products[k].exclusive, sums[k].exclusive}));
@@ -97,7 +97,7 @@ ScannedTile scan_product(const Scan& scan, const std::vector<Expr>& values, int 
   }
   return {product.state_of(total), [=, &product](const Carry& carry) {
             const Unpacked start = product.number_of(carry.before);
-            std::vector<Expr> results;
+            std::vector<Value> results;
             results.reserve(own.size());
             for (int k = 0; k < std::ssize(own); ++k)
               results.push_back(product.floats.pack(start * before[k / width] * own[k]));
@@ -107,7 +107,7 @@ ScannedTile scan_product(const Scan& scan, const std::vector<Expr>& values, int 
 
 }  // namespace
 
-ScannedTile scan_tile(const Scan& scan, std::vector<Expr> values, int width) {
+ScannedTile scan_tile(const Scanner& scan, std::vector<Value> values, int width) {
   if (scan.product() != nullptr) return scan_product(scan, values, width);
   return (scan.is_capped() ? scan_capped : scan_plainly)(scan, std::move(values), width);
 }

@@ -9,11 +9,11 @@ namespace lanewise::detail::tensor {
 struct ScannedTile {
   State total;
   /// Gives the thread's results.
-  std::function<std::vector<ir::Expr>(const Carry& carry)> finish;
+  std::function<std::vector<Value>(const Carry& carry)> finish;
 };
 
 /// A thread's `values` are runs of `width` adjacent elements. All threads' first runs come first,
 /// then their second ones, and so on.
-ScannedTile scan_tile(const Scan& scan, std::vector<ir::Expr> values, int width);
+ScannedTile scan_tile(const Scanner& scan, std::vector<Value> values, int width);
 
 }  // namespace lanewise::detail::tensor

@@ -3,128 +3,121 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
-
-Position of_part(ir::Builder& out, int part, Position position) {
-  position.insert(position.begin(), out.at(position[0]).like(part));
-  return position;
+Position of_part(int part, const Position& position) {
+  Position whole{position[0].like(part)};
+  for (const Value& index : position) whole.push_back(index);
+  return whole;
 }
 
 /// `visit` gets each running total. That is kept apart from any carry, beside which small floats
 /// would be rounded again and again.
 template <class Visit>
-Expr walk_plainly(const Scan& scan, const Job::Argument& source, const Chunk& chunk,
-                  const Visit& visit) {
-  ir::Builder& out = *chunk.row.builder;
-  const Expr total = out.variable(scan.method.identity()[0]);
-  out.for_(chunk.begin, chunk.end, [&](Expr k) {
-    const Expr next =
-        out.apply(scan.combine, {out.get(total), source(chunk.at(k)).cast(scan.accumulator())});
-    out.set(total, next);
+Value walk_plainly(const Scanner& scan, const AnyArray& source, const Chunk& chunk,
+                   const Visit& visit) {
+  Value total = scan.method().identity()[0];
+  for (const Value& k : range(chunk.begin, chunk.end)) {
+    const Value next = scan.combine(total, cast(source[chunk.at(k)], scan.accumulator()));
+    total = next;
     visit(k, next);
-  });
-  return out.get(total);
+  }
+  return total;
 }
 
 /// The significand takes in the elements as they are, for as long as it stays moderate.
 template <class Visit>
-Unpacked walk_product(const Product& product, const Job::Argument& source, const Chunk& chunk,
+Unpacked walk_product(const Product& product, const AnyArray& source, const Chunk& chunk,
                       const State& carry, const Visit& visit) {
-  ir::Builder& out = *chunk.row.builder;
   const Floats& floats = product.floats;
-  const auto with_factors = [&](Unpacked number) {
+  const auto with_factors = [&](const Unpacked& number) {
     State state = floats.factors_for(number.exponent);
     state.push_back(number.exponent);
     return state;
   };
   const Unpacked start = product.number_of(carry);
-  const Expr significand = out.variable(start.significand);
-  const Running scale(with_factors(start));
-  out.for_(chunk.begin, chunk.end, [&](Expr k) {
-    const Expr element = source(chunk.at(k)).cast(floats.type);
-    const Expr before = out.get(significand);
-    const Expr next = before * element;
-    out.set(significand, next);
-    out.if_(~floats.is_moderate(floats.magnitude(next)), [&] {
+  Value significand = start.significand;
+  Running scale(with_factors(start));
+  for (const Value& k : range(chunk.begin, chunk.end)) {
+    const Value element = cast(source[chunk.at(k)], floats.type);
+    const Value before = significand;
+    const Value next = before * element;
+    significand = next;
+    if_(!floats.is_moderate(floats.magnitude(next)), [&] {
       // After a zero, an infinity or NaN, only a flushed element could make `next` wrong.
-      out.if_(
-          floats.flushes ? out.boolean(true) : ~floats.is_special(floats.magnitude(before)), [&] {
-            const Unpacked exact =
-                floats.normalized(Unpacked{before, scale.get().back()} * floats.unpack(element));
-            out.set(significand, exact.significand);
-            scale.set(with_factors(exact));
-          });
+      if_(floats.flushes ? Value(bool_, true) : !floats.is_special(floats.magnitude(before)), [&] {
+        const Unpacked exact =
+            floats.normalized(Unpacked{before, scale.get().back()} * floats.unpack(element));
+        significand = exact.significand;
+        scale.set(with_factors(exact));
+      });
     });
-    visit(k, floats.pack(out.get(significand), scale.get()));
-  });
-  return {out.get(significand), scale.get().back()};
+    visit(k, floats.pack(significand, scale.get()));
+  }
+  return {significand, scale.get().back()};
 }
 
 /// Lowers the results before the chunk's last to `limit`, as far back as they ascend.
-void cap_earlier(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
-                 const Chunk& chunk, Expr limit) {
-  ir::Builder& out = *chunk.row.builder;
-  const Expr stored = limit.cast(result.type());
-  out.for_(chunk.begin.like(1), chunk.end - chunk.begin, [&](Expr back) {
-    const Expr k = chunk.end - back - 1;
-    out.break_if(source(chunk.at(k + 1)).cast(scan.accumulator()) < 0);
-    out.break_if(~(result(chunk.at(k)) > stored));
-    result.store(chunk.at(k), stored);
-  });
+void cap_earlier(const Scanner& scan, const AnyArray& source, const AnyArray& result,
+                 const Chunk& chunk, const Value& limit) {
+  const Value stored = cast(limit, result.dtype());
+  for (const Value& back : range(chunk.begin.like(1), chunk.end - chunk.begin)) {
+    const Value k = chunk.end - back - 1;
+    if_(cast(source[chunk.at(k + 1)], scan.accumulator()) < 0, [] { break_(); });
+    if_(!(result[chunk.at(k)] > stored), [] { break_(); });
+    result[chunk.at(k)] = stored;
+  }
 }
 
-void walk_states(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
+void walk_states(const Scanner& scan, const AnyArray& source, const AnyArray& result,
                  const Chunk& chunk, const State& carry) {
-  ir::Builder& out = *chunk.row.builder;
-  const Running total(carry);
-  out.for_(chunk.begin, chunk.end, [&](Expr k) {
-    const State next = scan.method.combine(total.get(), load_state(scan, source, chunk.at(k)));
+  Running total(carry);
+  for (const Value& k : range(chunk.begin, chunk.end)) {
+    const State next = scan.method().combine(total.get(), load_state(scan, source, chunk.at(k)));
     total.set(next);
     for (int part = 0; part < std::ssize(next); ++part)
-      result.store(of_part(out, part, chunk.at(k)), as_unsigned(next[part]));
-  });
+      result[of_part(part, chunk.at(k))] = as_unsigned(next[part]);
+  }
 }
 
 }  // namespace
 
-State load_state(const Scan& scan, const Job::Argument& totals, const Position& position) {
-  if (scan.method.traits.plain) return {totals(position)};
-  ir::Builder& out = *scan.method.identity()[0].builder;
+State load_state(const Scanner& scan, const AnyArray& totals, const Position& position) {
+  if (scan.traits.plain) return {totals[position]};
   State words;
-  for (int part = 0; part < scan.method.traits.parts; ++part)
-    words.push_back(totals(of_part(out, part, position)));
-  return scan.method.restore(words);
+  for (int part = 0; part < scan.traits.parts; ++part)
+    words.push_back(totals[of_part(part, position)]);
+  return scan.method().restore(words);
 }
 
-State total_of(const Scan& scan, const Job::Argument& source, const Chunk& chunk) {
+State total_of(const Scanner& scan, const AnyArray& source, const Chunk& chunk) {
   if (const Product* product = scan.product()) {
-    return product->state_of(
-        walk_product(*product, source, chunk, product->identity(), [](Expr, Expr) {}));
+    return product->state_of(walk_product(*product, source, chunk, product->identity(),
+                                          [](const Value& /*place*/, const Value& /*total*/) {}));
   }
-  return {walk_plainly(scan, source, chunk, [](Expr, Expr) {})};
+  return {walk_plainly(scan, source, chunk, [](const Value& /*place*/, const Value& /*total*/) {})};
 }
 
-void walk(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
-          const Chunk& chunk, const Carry& carry) {
-  if (scan.has_states()) return walk_states(scan, source, result, chunk, carry.before);
-  const auto store = [&](Expr k, Expr total) { result.store(chunk.at(k), total); };
+void walk(const Scanner& scan, const AnyArray& source, const AnyArray& result, const Chunk& chunk,
+          const Carry& carry) {
+  if (scan.has_states) return walk_states(scan, source, result, chunk, carry.before);
+  const auto store = [&](const Value& k, const Value& total) {
+    result[chunk.at(k)] = cast(total, result.dtype());
+  };
   if (const Product* product = scan.product()) {
     walk_product(*product, source, chunk, carry.before, store);
     return;
   }
-  ir::Builder& out = *chunk.row.builder;
-  const Running last_two({carry.before[0], carry.before[0]});
-  walk_plainly(scan, source, chunk, [&](Expr k, Expr total) {
-    const Expr carried = out.apply(scan.combine, {carry.before[0], total});
+  Running last_two({carry.before[0], carry.before[0]});
+  walk_plainly(scan, source, chunk, [&](const Value& k, const Value& total) {
+    const Value carried = scan.combine(carry.before[0], total);
     store(k, carried);
     if (carry.after) last_two.set({last_two.get()[1], carried});
   });
   if (!carry.after) return;
   // The last result is often above the next chunk's start, and the one before it seldom.
-  const Expr limit = *carry.after;
+  const Value limit = *carry.after;
   const State ends = last_two.get();
-  store(chunk.end - 1, out.select(ends[1] > limit, limit, ends[1]));
-  out.if_(ends[0] > limit, [&] { cap_earlier(scan, source, result, chunk, limit); });
+  store(chunk.end - 1, select(ends[1] > limit, limit, ends[1]));
+  if_(ends[0] > limit, [&] { cap_earlier(scan, source, result, chunk, limit); });
 }
 
 }  // namespace lanewise::detail::tensor

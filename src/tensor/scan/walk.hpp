@@ -7,19 +7,19 @@ namespace lanewise::detail::tensor {
 
 /// The places from `begin` up to `end` of one column.
 struct Chunk {
-  Position at(ir::Expr place) const { return {row, place, column}; }
+  Position at(const Value& place) const { return {row, place, column}; }
 
-  ir::Expr row, column, begin, end;
+  Value row, column, begin, end;
 };
 
 /// The state at a position of an array of totals. Unless the method is plain, the array has the
 /// parts on its first axis.
-State load_state(const Scan& scan, const Job::Argument& totals, const Position& position);
+State load_state(const Scanner& scan, const AnyArray& totals, const Position& position);
 
 /// Returns the total of the chunk's elements.
-State total_of(const Scan& scan, const Job::Argument& source, const Chunk& chunk);
+State total_of(const Scanner& scan, const AnyArray& source, const Chunk& chunk);
 /// Stores the running totals, which start from `carry`.
-void walk(const Scan& scan, const Job::Argument& source, const Job::Argument& result,
-          const Chunk& chunk, const Carry& carry);
+void walk(const Scanner& scan, const AnyArray& source, const AnyArray& result, const Chunk& chunk,
+          const Carry& carry);
 
 }  // namespace lanewise::detail::tensor

@@ -9,8 +9,6 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using ir::Expr;
-
 /// So many vectors stay in the nearest cache. It is even, as a pass makes two steps.
 constexpr int tile_bits = 6;
 
@@ -18,7 +16,7 @@ constexpr int tile_bits = 6;
 /// into one register and the second into the other, so that no lane compares a pair twice.
 class VectorSteps {
  public:
-  VectorSteps(Expr keys, int lanes) : keys_(keys), half_(lanes / 2), step_{half_, false} {}
+  VectorSteps(const Value& keys, int lanes) : keys_(keys), half_(lanes / 2), step_{half_, false} {}
 
   /// Leaves keys that ascend and then descend, or the reverse, in order within runs of this length.
   VectorSteps& finish(int run) {
@@ -32,10 +30,10 @@ class VectorSteps {
     }
     return *this;
   }
-  Expr keys() const { return shuffled(keys_, lane_at(step_, lane())); }
+  Value keys() const { return subgroup_shuffle(keys_, lane_at(step_, lane())); }
 
-  static Expr reversed(Expr keys, int lanes) {
-    return shuffled(keys, keys.builder->query(Op::subgroup_lane, int32) ^ (lanes - 1));
+  static Value reversed(const Value& keys, int lanes) {
+    return subgroup_shuffle(keys, subgroup_lane() ^ (lanes - 1));
   }
 
  private:
@@ -46,27 +44,29 @@ class VectorSteps {
     bool mirrored;
   };
 
-  Expr lane() const { return keys_.builder->query(Op::subgroup_lane, int32); }
+  static Value lane() { return subgroup_lane(); }
 
-  Expr swap_bits(Step step, Expr x) const {
-    const Expr differ = ((x & half_) == 0) != ((x & step.distance) == 0);
-    return x.builder->select(differ, x ^ (half_ | step.distance), x);
+  Value swap_bits(Step step, const Value& x) const {
+    const Value differ = ((x & half_) == 0) != ((x & step.distance) == 0);
+    return select(differ, x ^ (half_ | step.distance), x);
   }
-  static Expr mirror(Step step, Expr x) {
+  static Value mirror(Step step, const Value& x) {
     if (!step.mirrored) return x;
-    return x.builder->select((x & step.distance) == 0, x, x ^ (step.distance - 1));
+    return select((x & step.distance) == 0, x, x ^ (step.distance - 1));
   }
-  Expr place_of(Step step, Expr lane) const { return mirror(step, swap_bits(step, lane)); }
-  Expr lane_at(Step step, Expr place) const { return swap_bits(step, mirror(step, place)); }
+  Value place_of(Step step, const Value& lane) const { return mirror(step, swap_bits(step, lane)); }
+  Value lane_at(Step step, const Value& place) const {
+    return swap_bits(step, mirror(step, place));
+  }
 
   void compare(Step step) {
-    const Expr own = shuffled(keys_, lane_at(step_, place_of(step, lane())));
-    const Expr other = shuffled(own, lane() ^ half_);
-    keys_ = own.builder->select(lane() < half_, min(own, other), max(own, other));
+    const Value own = subgroup_shuffle(keys_, lane_at(step_, place_of(step, lane())));
+    const Value other = subgroup_shuffle(own, lane() ^ half_);
+    keys_ = select(lane() < half_, min(own, other), max(own, other));
     step_ = step;
   }
 
-  Expr keys_;
+  Value keys_;
   int half_;
   Step step_;  // The latest, in whose arrangement the keys are.
 };
@@ -74,102 +74,101 @@ class VectorSteps {
 /// Merges sorted vectors.
 class Network {
  public:
-  Network(ir::Builder& out, DType type, const NetworkRoom& room, Expr row, Expr size)
-      : lanes(static_cast<int>(out.program().group.size())),
+  Network(const AnyLanes& launch, DType type, const NetworkRoom& room, const Value& row,
+          const Value& size)
+      : lanes(static_cast<int>(stated_group().size())),
         count((size + (lanes - 1)) / lanes),
-        out_(out),
+        launch_(launch),
         room_(room),
         row_(row),
-        shared_(room.buffer ? -1 : add_shared(out, type, room.capacity + lanes)) {
-    store(count, ~out.constant(type, 0));
+        keys_(room.buffer ? room.buffer
+                          : shared_array(type, room.capacity + lanes, uninitialized)) {
+    put(count, ~cast(0, type));
   }
 
-  Expr place(Expr vector) const {
-    return vector * lanes + out_.query(Op::local_index, int32, out_.program().rank - 1);
+  Value place(const Value& vector) const {
+    return vector * lanes + launch_.local_index(launch_.rank() - 1);
   }
-  Expr load(Expr vector) const {
-    return room_.buffer ? room_.buffer(in_buffer(vector))
-                        : emit_load(out_, shared_, {place(vector)});
-  }
-  void store(Expr vector, Expr keys) const {
-    if (room_.buffer) return room_.buffer.store(in_buffer(vector), keys);
-    emit_store(out_, shared_, {place(vector)}, keys);
-  }
+  Value load(const Value& vector) const { return keys_[position_of(vector)]; }
+  void put(const Value& vector, const Value& keys) const { keys_[position_of(vector)] = keys; }
 
   /// Level n joins pairs of runs of 2^n vectors. The first round takes all that fit a tile.
   void merge() const {
-    const Expr zero = count.like(0);
-    const Expr tile_level = count.like(tile_bits);
-    const Expr levels = bit_width(as_unsigned(count - 1));
-    out_.for_(tile_level - 1, max(levels, tile_level), [&](Expr round) {
-      const Expr is_first = round < tile_bits;
-      out_.if_(~is_first, [&] { compare_vectors(zero, count, round + 1, tile_level, is_first); });
-      out_.for_(zero, ((count - 1) >> tile_bits) + 1, [&](Expr tile) {
-        const Expr begin = tile << tile_bits;
-        const Expr end = min(begin + (1 << tile_bits), count);
-        const Expr first = out_.select(is_first, zero, tile_level - 1);
-        out_.for_(first, min(levels, tile_level), [&](Expr level) {
-          compare_vectors(begin, end, level + 1, zero, ~is_first);
-          out_.for_(begin, end, [&](Expr vector) {
-            store(vector, VectorSteps(load(vector), lanes).finish(lanes).keys());
-          });
-        });
-      });
-    });
+    const Value zero = count.like(0);
+    const Value tile_level = count.like(tile_bits);
+    const Value levels = bit_width(as_unsigned(count - 1));
+    for (const Value& round : range(tile_level - 1, max(levels, tile_level))) {
+      const Value is_first = round < tile_bits;
+      if_(!is_first, [&] { compare_vectors(zero, count, round + 1, tile_level, is_first); });
+      for (const Value& tile : range(((count - 1) >> tile_bits) + 1)) {
+        const Value begin = tile << tile_bits;
+        const Value end = min(begin + (1 << tile_bits), count);
+        const Value first = select(is_first, zero, tile_level - 1);
+        for (const Value& level : range(first, min(levels, tile_level))) {
+          compare_vectors(begin, end, level + 1, zero, !is_first);
+          for (const Value& vector : range(begin, end)) {
+            put(vector, VectorSteps(load(vector), lanes).finish(lanes).keys());
+          }
+        }
+      }
+    }
   }
 
   const int lanes;
-  const Expr count;  // Of vectors.
+  const Value count;  // Of vectors.
 
  private:
-  Position in_buffer(Expr vector) const {
-    return {row_, room_.start + place(vector).cast(row_.type())};
+  Position position_of(const Value& vector) const {
+    if (!room_.buffer) return {place(vector)};
+    return {row_, room_.start + cast(place(vector), row_.dtype())};
   }
 
   /// Compares vectors that are less than 2^`high` apart, down to 2^`low`. Unless this `continues` a
   /// merge, the first step is the mirrored one.
-  void compare_vectors(Expr begin, Expr end, Expr high, Expr low, Expr continues) const {
-    const Expr steps = high - low;
-    out_.if_(~continues, [&] {
-      out_.if_((steps & 1) != 0, [&] { pass(begin, end, 2, high - 1, true); },
-               [&] { pass(begin, end, 4, high - 2, true); });
+  void compare_vectors(const Value& begin, const Value& end, const Value& high, const Value& low,
+                       const Value& continues) const {
+    const Value steps = high - low;
+    if_(!continues, [&] {
+      if_((steps & 1) != 0, [&] { pass(begin, end, 2, high - 1, true); }).else_([&] {
+        pass(begin, end, 4, high - 2, true);
+      });
     });
-    const Expr passes = out_.select(continues, steps, steps - 1) >> 1;
-    out_.for_(passes.like(0), passes,
-              [&](Expr k) { pass(begin, end, 4, low + (passes - 1 - k) * 2, false); });
+    const Value passes = select(continues, steps, steps - 1) >> 1;
+    for (const Value& k : range(passes)) pass(begin, end, 4, low + (passes - 1 - k) * 2, false);
   }
 
   /// The one or two steps among `ways` vectors that are 2^`shift` apart.
-  void pass(Expr begin, Expr end, int ways, Expr shift, bool mirrored) const {
-    const Expr apart = begin.like(1) << shift;
-    const Expr whole = (end - begin) & -(apart * ways);
-    out_.for_(begin.like(0), whole / ways + min(end - begin - whole, apart), [&](Expr k) {
-      const Expr first = begin + (k & -apart) * ways + (k & (apart - 1));
+  void pass(const Value& begin, const Value& end, int ways, const Value& shift,
+            bool mirrored) const {
+    const Value apart = begin.like(1) << shift;
+    const Value whole = (end - begin) & -(apart * ways);
+    for (const Value& k : range(whole / ways + min(end - begin - whole, apart))) {
+      const Value first = begin + (k & -apart) * ways + (k & (apart - 1));
       const auto turns = [&](int way) { return mirrored && way >= ways / 2; };
-      std::vector<Expr> places;
-      std::vector<Expr> keys;
+      std::vector<Value> places;
+      std::vector<Value> keys;
       for (int way = 0; way < ways; ++way) {
         places.push_back(min((turns(way) ? first ^ (apart - 1) : first) + apart * way, count));
-        const Expr loaded = load(places[way]);
+        const Value loaded = load(places[way]);
         keys.push_back(turns(way) ? VectorSteps::reversed(loaded, lanes) : loaded);
       }
       for (int distance = ways / 2; distance > 0; distance /= 2) {
         for (int way = 0; way < ways; ++way) {
           if ((way & distance) != 0) continue;
           const bool is_mirrored = mirrored && distance == ways / 2;
-          Expr& later = keys[way ^ (is_mirrored ? ways - 1 : distance)];
+          Value& later = keys[way ^ (is_mirrored ? ways - 1 : distance)];
           keys[way] = min(keys[way], std::exchange(later, max(keys[way], later)));
         }
       }
       for (int way = 0; way < ways; ++way)
-        store(places[way], turns(way) ? VectorSteps::reversed(keys[way], lanes) : keys[way]);
-    });
+        put(places[way], turns(way) ? VectorSteps::reversed(keys[way], lanes) : keys[way]);
+    }
   }
 
-  ir::Builder& out_;
+  const AnyLanes& launch_;
   NetworkRoom room_;
-  Expr row_;
-  int shared_;
+  Value row_;
+  AnyArray keys_;
 };
 
 }  // namespace
@@ -191,26 +190,26 @@ std::int64_t network_capacity_in_buffer(const Tensor& patterns) {
   return (1 << 20) / size_of(patterns.dtype());  // Beyond this, digits are as quick.
 }
 
-void sort_by_network(Order order, const NetworkRoom& room, const Job::Argument& source,
-                     const Job::Argument& target, Expr row, Expr begin, Expr end) {
-  ir::Builder& out = *row.builder;
-  const Expr size = (end - begin).cast(int32);
-  const Network network(out, order.pattern_type(), room, row, size);
+void sort_by_network(const AnyLanes& launch, Order order, const NetworkRoom& room,
+                     const AnyArray& source, const AnyArray& target, const Value& row,
+                     const Value& begin, const Value& end) {
+  const Value size = cast(end - begin, int32);
+  const Network network(launch, order.pattern_type(), room, row, size);
   const auto each_vector = [&](const auto& visit) {
-    out.for_(size.like(0), network.count, [&](Expr vector) {
-      const Expr place = network.place(vector);
-      visit(vector, place < size, Position{row, begin + place.cast(begin.type())});
-    });
+    for (const Value& vector : range(network.count)) {
+      const Value place = network.place(vector);
+      visit(vector, place < size, Position{row, begin + cast(place, begin.dtype())});
+    }
   };
-  each_vector([&](Expr vector, Expr exists, const Position& at) {
-    const Expr pattern = out.variable(out.constant(order.pattern_type(), order.last_pattern()));
-    out.if_(exists, [&] { out.set(pattern, source(at)); });
-    network.store(vector, VectorSteps(order.key_of(out.get(pattern)), network.lanes).sort().keys());
+  each_vector([&](const Value& vector, const Value& exists, const Position& at) {
+    Value pattern = cast(order.last_pattern(), order.pattern_type());
+    if_(exists, [&] { pattern = source[at]; });
+    network.put(vector, VectorSteps(order.key_of(pattern), network.lanes).sort().keys());
   });
   network.merge();
-  each_vector([&](Expr vector, Expr exists, const Position& at) {
-    const Expr pattern = order.pattern_of(network.load(vector));
-    out.if_(exists, [&] { target.store(at, pattern); });
+  each_vector([&](const Value& vector, const Value& exists, const Position& at) {
+    const Value pattern = order.pattern_of(network.load(vector));
+    if_(exists, [&] { target[at] = pattern; });
   });
 }
 

@@ -3,7 +3,6 @@
 // stable, so it cannot give positions, and floats come out as `Order::pattern_of` makes them.
 #pragma once
 
-#include "tensor/job.hpp"
 #include "tensor/sort/order.hpp"
 
 namespace lanewise::detail::tensor {
@@ -19,15 +18,16 @@ std::int64_t network_capacity_in_buffer(const Tensor& patterns);
 /// shared array of `capacity`. It needs their whole vectors, and one more.
 struct NetworkRoom {
   std::int64_t capacity = 0;
-  Job::Argument buffer;
-  ir::Expr start;
+  AnyArray buffer;
+  Value start;
 };
 
 /// The lanes that a group must have, along its last axis, for `sort_by_network`.
 int network_lanes(const Tensor& patterns);
 
 /// Emits the sort of the elements from `begin` to `end` of a row. `source` may be `target`.
-void sort_by_network(Order order, const NetworkRoom& room, const Job::Argument& source,
-                     const Job::Argument& target, ir::Expr row, ir::Expr begin, ir::Expr end);
+void sort_by_network(const AnyLanes& launch, Order order, const NetworkRoom& room,
+                     const AnyArray& source, const AnyArray& target, const Value& row,
+                     const Value& begin, const Value& end);
 
 }  // namespace lanewise::detail::tensor

@@ -3,7 +3,6 @@
 // tile's elements go to their places.
 #pragma once
 
-#include "tensor/job.hpp"
 #include "tensor/sort/order.hpp"
 
 namespace lanewise::detail::tensor {
@@ -21,26 +20,40 @@ struct RadixPass {
 };
 
 /// The low 32 bits of `key >> shift`.
-ir::Expr shifted(ir::Expr key, ir::Expr shift);
+Value shifted(const Value& key, const Value& shift);
 /// As `std::bit_width`, in 32 bits.
-ir::Expr bit_width(ir::Expr x);
+Value bit_width(const Value& x);
 
-/// A pass's tensors as the arguments of a kernel.
-class PassArguments {
- public:
-  PassArguments(Job& job, const RadixPass& pass, bool moves);
+/// A pass inside a kernel. One that only counts has just the patterns.
+struct PassArguments {
+  Value digit_of(const Value& pattern) const;
+  Value origin_of(const Value& row, const Value& place) const;
 
-  /// Tells kernels apart that have these arguments.
-  std::string key() const;
-  ir::Expr digit_of(ir::Expr pattern) const;
-  ir::Expr origin_of(ir::Expr row, ir::Expr place) const;
-
-  Job::Argument patterns, positions, moved_patterns, moved_positions;
-
- private:
-  Order order_;
-  Job::Argument shift_;
+  const AnyLanes& launch;
+  Order order;
+  AnyArray patterns;
+  Value shift;
+  AnyArray positions, moved_patterns, moved_positions;
 };
+
+/// Launches the kernel that `body(PassArguments, extra...)` records, with a group for each tile.
+template <class Body, class... Extra>
+void run_pass(const LibraryOptions& options, const Shape& tiles, const RadixPass& pass, bool moves,
+              Body* body, const Extra&... extra) {
+  const std::optional<Tensor> none;
+  run_kernel(
+      options, tiles,
+      [](const AnyLanes& launch, Body* function, Order order, const AnyArray& patterns,
+         const Value& shift, const AnyArray& positions, const AnyArray& moved_patterns,
+         const AnyArray& moved_positions, const auto&... rest) {
+        function(PassArguments{launch, order, patterns, shift, positions, moved_patterns,
+                               moved_positions},
+                 rest...);
+      },
+      fixed(body), fixed(pass.order), as_in(pass.patterns), pass.shift,
+      as_in(moves ? pass.positions : none), as_inout(moves ? pass.moved_patterns : none),
+      as_inout(moves ? pass.moved_positions : none), extra...);
+}
 
 /// For a processor: one lane takes each tile. The digits may be `given`, as a byte for each
 /// element. Returns the running totals of their counts, as (rows, tiles, digits).

@@ -6,14 +6,32 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "tensor/job.hpp"
 #include "tensor/sort/order.hpp"
 
 namespace lanewise {
 
 using namespace detail;
 using namespace detail::tensor;
-using ir::Expr;
+
+namespace {
+
+void search_kernel(const AnyLanes& launch, Order order, Side side, const AnyArray& table,
+                   const AnyArray& wanted, const AnyArray& found, const Value& steps) {
+  const Value own = order.key_of(wanted[launch.index()]);
+  const Value size = table.shape(0);
+  // The answer gains a bit in each step, the highest first.
+  Value count = size.like(0);
+  const Value bits = cast(steps, size.dtype());
+  for (const Value& step : range(bits)) {
+    const Value more = count + (1 << (bits - 1 - step));
+    const Value other = order.key_of(table[min(more, size) - 1]);
+    const Value passes = side == Side::left ? other < own : other <= own;
+    count = select((more <= size) & passes, more, count);
+  }
+  found[launch.index()] = cast(count, found.dtype());
+}
+
+}  // namespace
 
 Tensor tensor::search(const Tensor& sorted, const Tensor& values, Side side, DType result_type) {
   if (sorted.size() == 0) return zeros(values.shape(), result_type, values.device());
@@ -29,26 +47,9 @@ Tensor tensor::search(const Tensor& sorted, const Tensor& values, Side side, DTy
     return reinterpreted(converted(reshape(x, -1), order.type), order.pattern_type());
   };
   const Tensor result = empty(values.size(), result_type, values.device());
-  Job job("searchsorted");
-  const Job::Argument table = job.reads(patterns(sorted));
-  const Job::Argument wanted = job.reads(patterns(values));
-  const Job::Argument found = job.writes(result);
-  const Job::Argument steps =
-      job.takes(static_cast<int>(std::bit_width(static_cast<Bits>(sorted.size()))));
-  job.launch(result.shape(), {}, key_of(order.type, side), [&](ir::Builder& out) {
-    const Expr own = order.key_of(wanted({job.index(0)}));
-    const Expr size = table.shape(0);
-    // The answer gains a bit in each step, the highest first.
-    const Expr count = out.variable(size.like(0));
-    out.for_(size.like(0), steps.value().cast(size.type()), [&](Expr step) {
-      const Expr more =
-          out.get(count) + (size.like(1) << (steps.value().cast(size.type()) - 1 - step));
-      const Expr other = order.key_of(table({min(more, size) - 1}));
-      const Expr passes = side == Side::left ? other < own : other <= own;
-      out.set(count, out.select((more <= size) & passes, more, out.get(count)));
-    });
-    found.store({job.index(0)}, out.get(count));
-  });
+  run_kernel({"searchsorted"}, result.shape(), search_kernel, fixed(order), fixed(side),
+             as_in(patterns(sorted)), as_in(patterns(values)), as_inout(result),
+             static_cast<int>(std::bit_width(static_cast<Bits>(sorted.size()))));
   return reshape(result, values.shape());
 }
 

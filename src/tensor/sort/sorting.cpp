@@ -17,30 +17,28 @@ namespace {
 
 using namespace detail;
 using namespace detail::tensor;
-using ir::Expr;
 
 /// Up to this length, comparing all pairs is quicker than a radix sort's passes.
 constexpr std::int64_t short_row = 128;
 
 /// A lane for each element counts those that belong before it.
+void rank_kernel(const AnyLanes& launch, Order order, const AnyArray& source,
+                 const AnyArray& target, bool positions) {
+  const Value row = launch.index(0);
+  const Value place = launch.index(1);
+  const Value pattern = source(row, place);
+  const Value own = order.key_of(pattern);
+  Value rank = place.like(0);
+  for (const Value& k : range(source.shape(1))) {
+    const Value other = order.key_of(source(row, k));
+    rank += cast((other < own) | ((other == own) & (k < place)), k.dtype());
+  }
+  target(row, rank) = positions ? place : pattern;
+}
+
 void sort_short_rows(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
-  Job job("rank sort");
-  const Job::Argument source = job.reads(patterns);
-  const Job::Argument target = job.writes(result);
-  const std::string key = key_of(order.type, order.descending, positions);
-  job.launch(patterns.shape(), {}, key, [&](ir::Builder& out) {
-    const Expr row = job.index(0);
-    const Expr place = job.index(1);
-    const Expr pattern = source({row, place});
-    const Expr own = order.key_of(pattern);
-    const Expr rank = out.variable(place.like(0));
-    out.for_(place.like(0), source.shape(1), [&](Expr k) {
-      const Expr other = order.key_of(source({row, k}));
-      out.set(rank,
-              out.get(rank) + ((other < own) | ((other == own) & (k < place))).cast(k.type()));
-    });
-    target.store({row, out.get(rank)}, positions ? place : pattern);
-  });
+  run_kernel({"rank sort"}, patterns.shape(), rank_kernel, fixed(order), as_in(patterns),
+             as_inout(result), fixed(positions));
 }
 
 void sort_by_digits(Order order, const Tensor& patterns, const Tensor& result, bool positions) {

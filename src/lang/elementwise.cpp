@@ -1,12 +1,14 @@
-#include "tensor/functions.hpp"
+#include "lang/elementwise.hpp"
 
 #include <limits>
 #include <numbers>
 #include <optional>
 
 #include "core/report.hpp"
+#include "lanewise/lang/elementwise.hpp"
+#include "lang/refusal.hpp"
 
-namespace lanewise::detail::tensor {
+namespace lanewise::detail {
 namespace {
 
 using ir::Expr;
@@ -145,23 +147,39 @@ std::optional<Expr> emit_for_integers(Function function, Expr a, Expr b) {
   }
 }
 
+Value apply_to_values(Function function, TypedOperands values) {
+  const auto [name, rule] = function_info(function);
+  Typing typings[2] = {};
+  int count = 0;
+  for (const TypedOperand& value : values) typings[count++] = value.typing;
+  const Ruling ruling = rule_on_tensors(rule, typings, count);
+  if (ruling.refusal != Refusal::none) {
+    refuse(fmt::format("{} does not take {}.", name, lanewise::to_string(ruling.type)),
+           "convert the operands with lw::cast.");
+  }
+  Recorder& recorder = Recorder::current();
+  std::vector<Expr> operands;
+  for (const TypedOperand& value : values)
+    operands.push_back(recorder.read(value.operand.handle).cast(ruling.type));
+  const Expr result = emit_function(function, operands);
+  return {recorder.hold(result), result.type()};
+}
+
 }  // namespace
 
-const FunctionInfo& info(Function function) {
-  static constexpr FunctionInfo table[] = {
-#define LANEWISE_FUNCTION_ROW(name, rule) {#name, Rule::rule},
-      LANEWISE_DETAIL_UNARY_FUNCTIONS(LANEWISE_FUNCTION_ROW)
-          LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_FUNCTION_ROW)
-#undef LANEWISE_FUNCTION_ROW
-  };
-  return table[static_cast<int>(function)];
+Value apply_elementwise(Function function, const Value& a) {
+  return apply_to_values(function, {a});
+}
+
+Value apply_elementwise(Function function, const Value& a, const Value& b) {
+  return apply_to_values(function, {a, b});
 }
 
 Expr emit_function(Function function, std::span<const Expr> operands) {
   const Expr a = operands.front();
   const Expr b = operands.back();
-  const Rule rule = info(function).rule;
-  if (a.type() == bool_ && rule != Rule::bits && rule != Rule::logical) {
+  const TypeRule rule = function_info(function).rule;
+  if (a.type() == bool_ && rule != TypeRule::bits && rule != TypeRule::logical) {
     const Expr numbers[] = {a.cast(int32), b.cast(int32)};
     return emit_function(function, std::span(numbers).first(operands.size())).cast(bool_);
   }
@@ -175,8 +193,8 @@ Expr emit_function(Function function, std::span<const Expr> operands) {
     case Function::square: return a * a;
     case Function::greater: return a > b;
     case Function::greater_equal: return a >= b;
-    default: internal_error(fmt::format("{} has no code", info(function).name));
+    default: internal_error(fmt::format("{} has no code", function_info(function).name));
   }
 }
 
-}  // namespace lanewise::detail::tensor
+}  // namespace lanewise::detail

@@ -1,4 +1,5 @@
-// The elementwise functions of tensors. Internal. src/tensor/functions.hpp explains the rules.
+// The elementwise functions that tensors and Python kernels share. Internal. typing.hpp explains
+// the rules.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +7,8 @@
 // clang-format off
 //   name, and the rule for its types
 #define LANEWISE_DETAIL_UNARY_FUNCTIONS(X)                                                         \
-  X(abs, any) X(negative, number) X(positive, number) X(sign, number) X(square, number)            \
-  X(ceil, any) X(floor, any) X(round, any) X(trunc, any)                                           \
+  X(abs, counting) X(negative, number) X(positive, number) X(sign, number) X(square, number)       \
+  X(ceil, common) X(floor, common) X(round, common) X(trunc, common)                               \
   X(acos, real) X(acosh, real) X(asin, real) X(asinh, real) X(atan, real) X(atanh, real)           \
   X(cos, real) X(cosh, real) X(sin, real) X(sinh, real) X(tan, real) X(tanh, real)                 \
   X(exp, real) X(expm1, real) X(log, real) X(log1p, real) X(log2, real) X(log10, real)             \
@@ -16,8 +17,8 @@
   X(bitwise_invert, bits) X(logical_not, logical)
 
 #define LANEWISE_DETAIL_BINARY_FUNCTIONS(X)                                                        \
-  X(add, any) X(subtract, number) X(multiply, any) X(divide, quotient)                             \
-  X(floor_divide, number) X(remainder, number) X(pow, number) X(maximum, any) X(minimum, any)      \
+  X(add, counting) X(subtract, number) X(multiply, counting) X(divide, quotient)                   \
+  X(floor_divide, number) X(remainder, number) X(pow, number) X(maximum, common) X(minimum, common)\
   X(atan2, real) X(copysign, real) X(hypot, real) X(logaddexp, real) X(nextafter, real)            \
   X(bitwise_and, bits) X(bitwise_or, bits) X(bitwise_xor, bits)                                    \
   X(bitwise_left_shift, integer) X(bitwise_right_shift, integer)                                   \

@@ -1,0 +1,54 @@
+#include "tensor/operands.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/report.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/manipulation.hpp"
+#include "passes/facts.hpp"
+#include "tensor/storage.hpp"
+
+namespace lanewise::detail::tensor {
+
+const Target& target_of(const Tensor& x) { return x.storage()->device.backend->target; }
+
+bool has_type(const Device& device, DType type) {
+  return std::ranges::count(device.info().missing_types, type) == 0;
+}
+
+int usual_group(const Device& device) {
+  return static_cast<int>(std::bit_floor(0U + std::min(device.info().limits.group_lanes, 256)));
+}
+
+void require_same_device(const Tensor& a, const Tensor& b, const char* action) {
+  if (a.device() == b.device()) return;
+  throw ValueError(fmt::format("{}: one tensor is on {}, and another on {}.", action,
+                               a.device().name(), b.device().name()),
+                   "move one with tensor.to(device).");
+}
+
+Tensor converted(const Tensor& x, DType type) { return x.dtype() == type ? x : astype(x, type); }
+
+Tensor reinterpreted(const Tensor& x, DType type) {
+  ArrayRef array = x.evaluated();
+  array.element = &scalar_element(type);
+  return Storage::wrap(array);
+}
+
+Tensor around_axis(const Tensor& x, int axis) {
+  Shape parts{1, x.shape()[axis], 1};
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other != axis) parts[other < axis ? 0 : 2] *= x.shape()[other];
+  }
+  return reshape(x, parts);
+}
+
+int power_to_cover(std::int64_t size, int most) {
+  return static_cast<int>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(size, 1, most))));
+}
+
+DType position_type(std::int64_t size) { return size > narrow_index_limit / 2 ? int64 : int32; }
+
+}  // namespace lanewise::detail::tensor
