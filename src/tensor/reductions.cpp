@@ -73,7 +73,7 @@ Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType typ
     return tensor::finds_position(kind) ? zeros(extents.result, type, x.device())
                                         : astype(reshape(x, extents.result), type);
   if (kind == Reduction::prod && is_float(type))
-    return reduce_by(tensor::Product::plan(floats_for(x), extents.count), x, extents, type);
+    return reduce_by(tensor::FloatProduct::plan(floats_for(x), extents.count), x, extents, type);
   return reduce_by(tensor::Plain::plan(kind, accumulator_for(x.dtype())), x, extents, type);
 }
 

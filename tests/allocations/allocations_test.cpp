@@ -38,6 +38,23 @@ TEST_P(Allocations, AWarmLaunchMakesNoneEvenWithNewSizesAndValues) {
   EXPECT_EQ(allocations, before);
 }
 
+TEST_P(Allocations, NorDoesAGenericLaunchThatFindsItsKernel) {
+  if (GetParam() != "cuda" && GetParam() != "cpu")
+    GTEST_SKIP() << "this device does not promise it";
+  const auto fill = [](const AnyLanes& lanes, const Shape& factors, const Value& value,
+                       const AnyArray& out) { out[lanes.index()] = value * factors[1]; };
+  const Buffer<float> out(device(), 200);
+  const auto launch = [&](int n) {
+    launch_generic({.name = "a name that no short string holds"}, n, fill, fixed(Shape{2, 3}), n,
+                   as_inout(out));
+  };
+  for (int n = 1; n <= 20; ++n) launch(n);
+  const int before = allocations;
+  for (int n = 21; n <= 100; ++n) launch(n);
+  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(out.read()[99], 300);
+}
+
 TEST_P(Allocations, NorDoesALaunchOfCuda) {
   if (GetParam() != "cuda") GTEST_SKIP() << "this device does not promise it";
   const Shader shader = Shader::cuda("__global__ void f(int n, float dt, int2 at, float4* x) {}");

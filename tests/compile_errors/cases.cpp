@@ -56,5 +56,17 @@ void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<flo
   const lw::Grid grid({.shape = 4, .comm = 0});
 #elif CASE == 21  // at most 64 KiB
   const lw::Buffer<lw::Vec<float, 16385> > rows(lw::default_device(), 1);
+#elif CASE == 22  // lw::if_, lw::select
+  if (lw::Value(i) > 0) y[i] = 1;
+#elif CASE == 23  // may not capture
+  const int factor = 2;
+  lw::launch_generic({}, 1, [&factor](const lw::AnyLanes&) {});
+#elif CASE == 24  // cannot compare this type
+  struct Setting {
+    const int* table;
+  };
+  lw::launch_generic({}, 1, [](const lw::AnyLanes&, Setting) {}, lw::fixed(Setting{}));
+#elif CASE == 25  // use lw::as_in
+  lw::launch_generic({}, 1, [](const lw::AnyLanes&, const lw::AnyArray&) {}, lw::ones(1));
 #endif
 }

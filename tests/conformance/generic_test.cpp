@@ -142,7 +142,7 @@ TEST_P(Generic, FunctionsMatchTheHosts) {
     const Value i = lanes.index();
     const Value v = in[i];
     out(i, 0) = fma(floor(v), 2, abs(v));
-    out(i, 1) = select(signbit(v) || isnan(v) || !isfinite(v), -1, popcount(bit_cast(v, uint32)));
+    out(i, 1) = select(signbit(v) || isnan(v) || !isfinite(v), 99, popcount(bit_cast(v, uint32)));
     out(i, 2) = elementwise::remainder(cast(v, int32), I32(3));
     out(i, 3) = elementwise::multiply(cast(v, int8), I8(100));
     out(i, 4) = select(i > 0, in[i - 1], 9);
@@ -154,7 +154,7 @@ TEST_P(Generic, FunctionsMatchTheHosts) {
     const int whole = static_cast<int>(x[k]);
     EXPECT_EQ(got[5 * k], std::floor(x[k]) * 2 + std::abs(x[k]));
     EXPECT_EQ(got[5 * k + 1],
-              std::signbit(x[k]) ? -1 : std::popcount(std::bit_cast<unsigned>(x[k])));
+              std::signbit(x[k]) ? 99 : std::popcount(std::bit_cast<unsigned>(x[k])));
     EXPECT_EQ(got[5 * k + 2], (whole % 3 + 3) % 3);
     EXPECT_EQ(got[5 * k + 3], static_cast<std::int8_t>(whole * 100));
     EXPECT_EQ(got[5 * k + 4], k > 0 ? x[k - 1] : 9);

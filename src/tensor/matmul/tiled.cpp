@@ -137,8 +137,8 @@ void tiled_kernel(const AnyLanes& launch, const AnyArray& a_array, const AnyArra
   const Value y = (lane >> 5) / across * 4 + ((lane >> 3) & 2) + (lane & 1);
   const Value x = ((lane >> 5) & (across - 1)) * 8 + ((lane >> 1) & 7);
 
-  std::vector<Value> totals(static_cast<std::size_t>(tiles.thread_rows) * tiles.thread_columns);
-  for (Value& total : totals) total = cast(0, type);
+  std::vector<Value> totals(static_cast<std::size_t>(tiles.thread_rows) * tiles.thread_columns,
+                            cast(0, type));
   const Value slices = (a.array.shape(a.along_k ? 2 : 1) + (tiles.depth - 1)) / tiles.depth;
   first.put(lane.like(0), first.fetch(item.like(0), ragged));
   second.put(lane.like(0), second.fetch(item.like(0), ragged));
@@ -147,12 +147,15 @@ void tiled_kernel(const AnyLanes& launch, const AnyArray& a_array, const AnyArra
     const Value buffer = cast(slice, int32) & 1;
     const std::vector<Value> next_a = first.fetch(slice + 1, ragged);
     const std::vector<Value> next_b = second.fetch(slice + 1, ragged);
+    // Apart from the totals, which are then assigned only once in an iteration.
+    std::vector<Value> sums = totals;
     for (int k = 0; k < tiles.depth; ++k) {
       const std::vector<Value> column = first.take(buffer, k, y, tiles.thread_rows);
       const std::vector<Value> row = second.take(buffer, k, x, tiles.thread_columns);
       for (std::size_t j = 0; j < totals.size(); ++j)
-        totals[j] = multiply_add(column[j / row.size()], row[j % row.size()], totals[j]);
+        sums[j] = multiply_add(column[j / row.size()], row[j % row.size()], sums[j]);
     }
+    std::copy(sums.begin(), sums.end(), totals.begin());
     first.put(buffer ^ 1, next_a);
     second.put(buffer ^ 1, next_b);
     barrier();

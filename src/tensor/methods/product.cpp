@@ -8,27 +8,27 @@ constexpr int low_bits = 20;
 
 }  // namespace
 
-MethodPlan Product::plan(const Floats& floats, std::int64_t count) {
+MethodPlan FloatProduct::plan(const Floats& floats, std::int64_t count) {
   const bool needs_two = count > (1 << 30) / (floats.bias() + floats.fraction_bits() + 1);
-  return {{.make = make_method<Product>,
+  return {{.make = make_method<FloatProduct>,
            .type = floats.type,
            .parts = needs_two ? 3 : 2,
            .flushes = floats.flushes}};
 }
 
-State Product::identity() const {
+State FloatProduct::identity() const {
   State state{cast(1, floats.type)};
   state.resize(traits.parts, cast(0, int32));
   return state;
 }
 
-State Product::state_of(const Unpacked& number) const {
+State FloatProduct::state_of(const Unpacked& number) const {
   const auto [significand, exponent] = floats.normalized(number);
   if (!is_long()) return {significand, exponent};
   return {significand, exponent & ((1 << low_bits) - 1), exponent >> low_bits};
 }
 
-Unpacked Product::number_of(const State& state) const {
+Unpacked FloatProduct::number_of(const State& state) const {
   if (!is_long()) return {state[0], state[1]};
   constexpr int most = 1 << (30 - low_bits);
   const Value high = max(min(state[2], state[2].like(most)), state[2].like(-most));
@@ -37,7 +37,7 @@ Unpacked Product::number_of(const State& state) const {
 
 // Plain multiplication comes first. It is enough unless it left the normal numbers, and an overflow
 // still shows at the end.
-State Product::take(std::span<const Element> elements) const {
+State FloatProduct::take(std::span<const Element> elements) const {
   std::vector<State> factors;
   for (const Element& element : elements) factors.push_back({element.choose(element.value, 1)});
   std::vector<Value> sizes;
@@ -63,7 +63,7 @@ State Product::take(std::span<const Element> elements) const {
   return state_of({all[0], all[1]});
 }
 
-State Product::merge(std::vector<State> states, const Pool& pool) const {
+State FloatProduct::merge(std::vector<State> states, const Pool& pool) const {
   const auto multiply = [&](const State& a, const State& b) {
     State both = state_of({a[0] * b[0], a[1] + b[1]});
     if (is_long()) both[2] = both[2] + a[2] + b[2];
@@ -72,6 +72,6 @@ State Product::merge(std::vector<State> states, const Pool& pool) const {
   return pool.reduce(multiply, std::move(states));
 }
 
-Value Product::finish(const State& state) const { return floats.pack(number_of(state)); }
+Value FloatProduct::finish(const State& state) const { return floats.pack(number_of(state)); }
 
 }  // namespace lanewise::detail::tensor

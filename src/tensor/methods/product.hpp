@@ -8,7 +8,7 @@
 
 namespace lanewise::detail::tensor {
 
-class Product : public Method {
+class FloatProduct : public Method {
  public:
   /// Of at most `count` elements.
   static MethodPlan plan(const Floats& floats, std::int64_t count);

@@ -78,7 +78,7 @@ Tensor accumulate(Reduction kind, const Tensor& x, const CumulativeOptions& opti
   const Tensor source = accumulator == type ? x : converted(x, type);
   const MethodPlan method =
       kind == Reduction::prod && is_float(type)
-          ? Product::plan(floats_for(type, x.device().state()), x.shape()[axis])
+          ? FloatProduct::plan(floats_for(type, x.device().state()), x.shape()[axis])
           : Plain::plan(kind, accumulator, -0.0);
   run_scan({method, around_axis(source, axis), target(all, Slice{extra})});
   return result;

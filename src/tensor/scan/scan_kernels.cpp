@@ -36,7 +36,8 @@ class TileAccess {
     std::vector<Value> values(static_cast<std::size_t>(tiles_.vectors) * tiles_.width);
     for (Value& value : values) value = absent;
     each_element([&](int k, const Position& at) { values[k] = cast(source[at], absent.dtype()); });
-    return values;
+    // Copies, so that later assignments are not to the variables that the branches set.
+    return {values.begin(), values.end()};
   }
 
   void put(const AnyArray& result, const std::vector<Value>& values) {

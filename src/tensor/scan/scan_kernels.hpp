@@ -42,8 +42,8 @@ class Scanner : public ScanForm {
   /// For a plain method.
   Value combine(const Value& a, const Value& b) const { return method_->combine({a}, {b})[0]; }
   /// Null unless it multiplies floats.
-  const Product* product() const {
-    return traits.plain ? nullptr : static_cast<const Product*>(method_.get());
+  const FloatProduct* product() const {
+    return traits.plain ? nullptr : static_cast<const FloatProduct*>(method_.get());
   }
   /// Whether it sums floats. Its partial sums round in different orders, so each is capped by the
   /// next, and a sum of positive elements never falls.

@@ -76,7 +76,7 @@ ScannedTile scan_capped(const Scanner& scan, std::vector<Value> values, int widt
 
 /// The group is small enough for its significands to be scanned as they are.
 ScannedTile scan_product(const Scanner& scan, const std::vector<Value>& values, int width) {
-  const Product& product = *scan.product();
+  const FloatProduct& product = *scan.product();
   const Floats& floats = product.floats;
   std::vector<Unpacked> own, before;
   std::vector<Value> significands, exponents;

@@ -25,7 +25,7 @@ Value walk_plainly(const Scanner& scan, const AnyArray& source, const Chunk& chu
 
 /// The significand takes in the elements as they are, for as long as it stays moderate.
 template <class Visit>
-Unpacked walk_product(const Product& product, const AnyArray& source, const Chunk& chunk,
+Unpacked walk_product(const FloatProduct& product, const AnyArray& source, const Chunk& chunk,
                       const State& carry, const Visit& visit) {
   const Floats& floats = product.floats;
   const auto with_factors = [&](const Unpacked& number) {
@@ -89,7 +89,7 @@ State load_state(const Scanner& scan, const AnyArray& totals, const Position& po
 }
 
 State total_of(const Scanner& scan, const AnyArray& source, const Chunk& chunk) {
-  if (const Product* product = scan.product()) {
+  if (const FloatProduct* product = scan.product()) {
     return product->state_of(walk_product(*product, source, chunk, product->identity(),
                                           [](const Value& /*place*/, const Value& /*total*/) {}));
   }
@@ -102,7 +102,7 @@ void walk(const Scanner& scan, const AnyArray& source, const AnyArray& result, c
   const auto store = [&](const Value& k, const Value& total) {
     result[chunk.at(k)] = cast(total, result.dtype());
   };
-  if (const Product* product = scan.product()) {
+  if (const FloatProduct* product = scan.product()) {
     walk_product(*product, source, chunk, carry.before, store);
     return;
   }

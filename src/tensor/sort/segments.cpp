@@ -54,7 +54,9 @@ class SegmentKernel {
       most = max(most, key);
       const auto put = [&](const Place& to) {
         to.patterns(row_, place) = pattern;
-        if (to.positions) to.positions(row_, place) = source ? place : home.positions(row_, place);
+        if (to.positions)
+          to.positions(row_, place) =
+              cast(source ? place : home.positions(row_, place), to.positions.dtype());
       };
       put(spare);
       if (source) put(home);
@@ -66,7 +68,7 @@ class SegmentKernel {
   void move(const Place& from, const Place& to, const Value& shift, const Value& width) const {
     const Value digits = width.like(1) << width;
     const auto each_digit = [&](const auto& visit) {
-      for (const Value& k : range(digits)) visit(k);
+      for (const Value& digit : range(digits)) visit(digit);
     };
     const auto each_element = [&](const auto& visit) {
       each_in_row(from.patterns, row_, begin_, end_, [&](const Value& place, const Value& pattern) {
@@ -86,7 +88,8 @@ class SegmentKernel {
     });
     each_element([&](const Value& place, const Value& pattern, const Value& target) {
       to.patterns(row_, target) = pattern;
-      if (to.positions) to.positions(row_, target) = from.positions(row_, place);
+      if (to.positions)
+        to.positions(row_, target) = cast(from.positions(row_, place), to.positions.dtype());
     });
   }
 
