@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/process.hpp"
+#include "runtime/library_kernels.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 
@@ -318,6 +320,17 @@ TEST_P(Generic, AFaultHasTheGivenNameAndAdvice) {
     device().synchronize();
   };
   LANEWISE_EXPECT_ERROR(KernelFault, run(), "the table", "Fix: stay inside.", "generic_test.cpp");
+}
+
+TEST_P(Generic, TheTestsCheckTheLibrarysOwnKernels) {
+  if (detail::environment("LANEWISE_CHECK_LIBRARY") == "0") GTEST_SKIP() << "the checks are off";
+  const auto body = [](const AnyLanes& lanes, const AnyArray& y) { y[lanes.index() + 1] = 1; };
+  const Buffer<int> y(device(), 4);
+  const auto run = [&] {
+    detail::launch_library({"overshoot"}, 4, body, as_inout(y));
+    device().synchronize();
+  };
+  LANEWISE_EXPECT_ERROR(KernelFault, run(), "overshoot", "generic_test.cpp");
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ void Tally::record(const AnyLanes& launch, const Form& form, const AnyArray& sou
   const AnyArray partial =
       form.slots != 0 ? shared_array(int32, form.slots, uninitialized) : AnyArray();
   const auto each_slot = [&](const auto& visit) {
-    for (const Value& k : range(form.slots / lanes)) visit(k * lanes + lane);
+    for (const I32& k : range(form.slots / lanes)) visit(k * lanes + lane);
   };
   if (partial) {
     partial.rename("the bins");

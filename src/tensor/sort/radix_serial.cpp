@@ -47,7 +47,7 @@ class TileKernel {
 
   template <class Visit>
   static void each_digit(const Visit& visit) {
-    for (const Value& digit : range(digits)) visit(digit);
+    for (const I32& digit : range(digits)) visit(digit);
   }
 
   /// `totals` are the running totals of the counts, over the tiles.
