@@ -36,6 +36,7 @@ class Ratio:
     peer_workload: str | None = None  # If it is another.
     peer_title: str = "{}"  # Around the peer's name, or in its place.
     margin: float | None = None  # In place of a target: the microseconds that it may take longer.
+    limit: float | None = None  # In place of a target: the microseconds that it may take in all.
 
     def find(self, times: Times) -> Figure | None:
         ours = times.get(self.workload, {}).get(self.subject)
@@ -49,6 +50,8 @@ class Ratio:
         verdict = judge(ours / theirs, self.target)
         if self.margin is not None:
             verdict = f"+{self.margin:g} µs", ours > theirs + self.margin
+        if self.limit is not None:
+            verdict = f"{self.limit / 1e6:g} s", ours > self.limit
         title = self.peer_title.format(TITLES.get(peer, peer))
         return Figure(ours, title, theirs, ours / theirs, *verdict)
 
