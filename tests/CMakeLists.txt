@@ -49,6 +49,11 @@ if(NOT LANEWISE_SANITIZE)
   add_subdirectory(docs)
   add_test(NAME compile_errors COMMAND Python3::Interpreter
            ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/check.py ${CMAKE_CXX_COMPILER})
+  find_program(LANEWISE_CLANG NAMES clang++-19 clang++)
+  if(LANEWISE_CLANG AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    add_test(NAME compile_errors.clang COMMAND Python3::Interpreter
+             ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/check.py ${LANEWISE_CLANG})
+  endif()
   add_test(NAME package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/check.py
            ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 endif()

@@ -195,7 +195,25 @@ def fits(form: Format) -> list[Fit]:
             zero,
             erf_limit(form) - 1,
         ),
+        Fit(
+            "erfc_tail",
+            "erfc(x) = exp(-x^2) (1 + P((x - 3) / (x + 3))) / (1 + 2 x)",
+            lambda t: erfc_factor(3 * (1 + t) / (1 - t)) - 1,
+            lambda t: one,
+            mp.mpf(-5) / 7,
+            (erfc_limit(form) - 3) / (erfc_limit(form) + 3),
+        ),
     ]
+
+
+def erfc_factor(x: Real) -> Real:
+    """What is left of erfc without its fast decay. It stays between 1 and 1.3."""
+    return mp.erfc(x) * mp.exp(x**2) * (1 + 2 * x)
+
+
+def erfc_limit(form: Format) -> Real:
+    """A whole number at which erfc rounds to 0."""
+    return mp.ceil(mp.sqrt((form.max_exponent + form.precision) * mp.ln2))
 
 
 def erf_limit(form: Format) -> Real:
@@ -231,7 +249,8 @@ def specialisation(form: Format) -> list[str]:
     full = form.precision
     short = full - form.max_exponent.bit_length() - 1
     lines = ["template <>", f"struct Coefficients<{form.name}> {{"]
-    for name, value in [("two_over_pi", 2 / mp.pi), ("erf_limit", erf_limit(form))]:
+    limits = [("erf_limit", erf_limit(form)), ("erfc_limit", erfc_limit(form))]
+    for name, value in [("two_over_pi", 2 / mp.pi), *limits]:
         lines.append(f"  static constexpr {form.name} {name} = {literal(value, form)};")
     for name, meaning, value, widths in [
         ("ln2", "log(2); the first part times any exponent is exact", mp.ln2, [short, full]),

@@ -5,6 +5,15 @@
 // each of which takes or gives a `detail` type.
 #pragma once
 
+// These come before the headers that include them, which keeps a compiler's messages short.
+// clang-format off
+#include "lanewise/lang/var.hpp"
+#include "lanewise/lang/operators.hpp"
+#include "lanewise/lang/vec.hpp"
+#include "lanewise/lang/record.hpp"
+#include "lanewise/compute/signature.hpp"
+// clang-format on
+
 #include "lanewise/compute/buffer.hpp"
 #include "lanewise/compute/compute_with_buffers.hpp"
 #include "lanewise/compute/kernel.hpp"
@@ -14,6 +23,8 @@
 #include "lanewise/grid/stencil.hpp"
 #include "lanewise/io/files.hpp"
 #include "lanewise/lang/language.hpp"
+#include "lanewise/math/cmath.hpp"
+#include "lanewise/math/componentwise.hpp"
 #include "lanewise/platform/device.hpp"
 #include "lanewise/tensor/counting.hpp"
 #include "lanewise/tensor/creation.hpp"

@@ -21,6 +21,7 @@
   X(buffer)                  \
   X(boundary)                \
   X(recorder)                \
+  X(recorder_algebra)        \
   X(random)                  \
   X(kernel)                  \
   X(communicator)            \

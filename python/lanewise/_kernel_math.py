@@ -8,14 +8,14 @@ from lanewise import _core
 from lanewise._compiler import builtins, scalars
 from lanewise._compiler.arrays import Array
 from lanewise._compiler.builtins import in_kernels
-from lanewise._compiler.merging import scalars_of
+from lanewise._compiler.position import here
 from lanewise._compiler.records import Grid, as_grid, from_fields
-from lanewise._compiler.scalars import FLOATS, Var, componentwise, function, operation, term
-from lanewise._core import DType, Linear, Op, Recorder
+from lanewise._compiler.scalars import FLOATS, Var, componentwise, operation, term
+from lanewise._core import Algebra, DType, Linear, Op, Recorder
 from lanewise._errors import refusal
-from lanewise._types import GridType
+from lanewise._types import GridType, StructType
 
-LARGEST_INVERSE = 4
+LARGEST_INVERSE = Algebra.largest_inverse()
 
 
 def select(condition: Any, if_true: Any, if_false: Any) -> Any:
@@ -101,19 +101,22 @@ def sample(image: Any, position: Any, boundary: Any) -> Any:
     if not isinstance(image, Array) or image.ndim != 2:
         raise refusal("sample is given no array of rank 2.", "declare it as lw.In[lw.float32, 2].")
 
-    held = image.dtype.component if isinstance(image.dtype, GridType) else image.dtype
-    real = next((t for t in (_core.float32, _core.float64) if t is held), Recorder.default_float())
-
-    def blend(given: Any, read: Any) -> Any:
-        # `ceil` keeps a whole coordinate from touching the next element, which may not exist.
-        coordinate = cast(given, real)
-        low = function("floor", coordinate)
-        weight = coordinate - low
-        first, second = (read(cast(k, _core.int32)) for k in (low, function("ceil", coordinate)))
-        return select(weight == 0, first, first * (1 - weight) + second * weight)
-
+    if isinstance(image.dtype, StructType):
+        raise refusal(
+            f"sample is given an array of {image.dtype.name}.",
+            "use numbers, vectors or matrices, or interpolate by hand with at.",
+        )
     y, x = position
-    return blend(y, lambda i: blend(x, lambda j: image.at((i, j), boundary) * 1.0))
+    extended = boundary or _core.Boundary.stored()
+    fields = [
+        Var(each)
+        for each in Algebra.sample(
+            image.handle, list(map(term, image.prefix)), term(y), term(x), extended, here()
+        )
+    ]
+    if isinstance(image.dtype, GridType):
+        return from_fields(GridType(fields[0].dtype, image.dtype.shape), iter(fields))
+    return fields[0]
 
 
 def _vector(value: Any) -> Any:
@@ -134,11 +137,11 @@ def cross(a: Any, b: Any) -> Any:
     a, b = _vector(a), _vector(b)
     if len(a) != 3 or len(b) != 3:
         raise refusal(f"cross is given {len(a)} and {len(b)} components.", "give it three of each.")
-    return a.yzx * b.zxy - a.zxy * b.yzx
+    return Grid(map(Var, Algebra.cross_product(a.terms(), b.terms())))
 
 
 def _linear(function: Linear, grid: Grid) -> list[Var]:
-    return [Var(each) for each in Recorder.linear(function, *map(term, scalars_of(grid)))]
+    return [Var(each) for each in Recorder.linear(function, *grid.terms())]
 
 
 @in_kernels

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "lanewise/core/shape.hpp"
-#include "lanewise/lang/boundary.hpp"
+#include "lang/boundary_rules.hpp"
 
 namespace lanewise::detail::grid {
 
@@ -52,10 +52,7 @@ using Edges = std::array<Boundaries::Sides, 3>;
 inline const Boundary& side_of(const Edges& edges, int axis, int side) {
   return side == 0 ? edges[axis].before : edges[axis].after;
 }
-inline bool is_negating(const Boundary& boundary) {
-  return rule_of(boundary).kind == BoundaryRule::Kind::mirror &&
-         to_double(rule_of(boundary).value) < 0;
-}
+inline bool is_negating(const Boundary& boundary) { return is_negating(rule_of(boundary)); }
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr int round_up(int a, int b) { return static_cast<int>(divide_up(a, b)) * b; }

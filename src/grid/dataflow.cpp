@@ -128,17 +128,18 @@ class Unroller {
     if (axis < 0 || !unrolling_.edges || !updated) return shifted(graph_, fields_[field], offset);
     Use value = read(field, offset, axis - 1);
     const int direction = offset[axis] < 0 ? -1 : 1;
-    const Boundary& boundary = side_of(setting_.edges[field], axis, direction < 0 ? 0 : 1);
-    if (rule_of(boundary).kind == Kind::stored || rule_of(boundary).kind == Kind::periodic)
-      return value;
+    const BoundaryRule& rule = rule_of(side_of(setting_.edges[field], axis, direction < 0 ? 0 : 1));
+    if (rule.kind == Kind::stored || rule.kind == Kind::periodic) return value;
     // With `gap` cells between this one and the edge, the read lands `beyond` cells outside.
     for (int gap = 0; gap < offset[axis] * direction; ++gap) {
       const int beyond = offset[axis] * direction - gap;
+      // Counted from the edge, the two sides are alike, and the size of the axis does not matter.
+      const int depth = near_source(rule, 0, -beyond, beyond, 0);
       Triple source = offset;
-      source[axis] = direction * (rule_of(boundary).kind == Kind::clamp ? gap : gap - beyond + 1);
-      Use outside = rule_of(boundary).kind == Kind::constant ? constant(rule_of(boundary).value)
-                                                             : read(field, source, axis - 1);
-      if (is_negating(boundary)) outside = apply(Op::neg, type_of(outside), {outside});
+      source[axis] = direction * (gap - depth);
+      Use outside =
+          rule.kind == Kind::constant ? constant(rule.value) : read(field, source, axis - 1);
+      if (is_negating(rule)) outside = apply(Op::neg, type_of(outside), {outside});
       const Use place =
           direction < 0 ? constant(gap)
                         : apply(Op::sub, int32, {query(Op::lane_count, axis), constant(gap + 1)});

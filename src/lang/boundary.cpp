@@ -5,6 +5,7 @@
 
 #include "core/report.hpp"
 #include "lang/accesses.hpp"
+#include "lang/boundary_rules.hpp"
 
 namespace lanewise {
 
@@ -36,43 +37,27 @@ namespace detail {
 namespace {
 
 using ir::Expr;
-using Kind = BoundaryRule::Kind;
 
-/// Where one side of one axis sends an index that is `beyond` it.
-struct Crossing {
-  Boundary boundary;
-  Expr beyond;
-  Expr index;
-  Expr reflected;
+/// One side of one axis, and where it sends an index that is beyond it.
+struct Edge {
+  BoundaryRule rule;
+  Expr is_beyond;
+  Crossing crossing;
 };
 
-Crossing cross(const Boundary& boundary, Expr beyond, Expr index, Expr size) {
-  ir::Builder& builder = *index.builder;
-  Crossing crossing{boundary, beyond, index, builder.boolean(false)};
-  if (rule_of(boundary).kind == Kind::clamp || rule_of(boundary).kind == Kind::constant) {
-    crossing.index = max(min(index, size - 1), index.like(0));
-  } else if (rule_of(boundary).kind != Kind::stored) {
-    crossing.index = builder.apply(Op::floor_mod, {index, size});
-  }
-  if (rule_of(boundary).kind == Kind::mirror) {
-    const Expr reflected = (builder.apply(Op::floor_div, {index, size}) & 1) != 0;
-    crossing.index = builder.select(reflected, size - 1 - crossing.index, crossing.index);
-    crossing.reflected = beyond & reflected;
-  }
-  return crossing;
+Edge edge_of(const Boundary& boundary, int side, Expr index, Expr size) {
+  const BoundaryRule& rule = rule_of(boundary);
+  return {rule, side == 0 ? index < 0 : index >= size, cross_edge(rule, side, index, size)};
 }
 
 /// Applies the axes in order, as padding them one after another would.
-Expr extend(Recorder& recorder, Expr value, const std::vector<Crossing>& crossings) {
-  ir::Builder& builder = recorder.builder;
-  for (const Crossing& crossing : crossings) {
-    if (rule_of(crossing.boundary).kind == Kind::constant) {
-      value = builder.select(crossing.beyond,
-                             recorder.read(rule_of(crossing.boundary).value, value.type()), value);
-    } else if (rule_of(crossing.boundary).kind == Kind::mirror &&
-               to_double(rule_of(crossing.boundary).value) < 0 && value.type() != bool_) {
-      value = builder.select(crossing.reflected, -value, value);
-    }
+Expr extend(Recorder& recorder, Expr value, const std::vector<Edge>& edges) {
+  for (const Edge& edge : edges) {
+    // Reading a constant refuses one that the element cannot hold.
+    if (edge.rule.kind == BoundaryRule::Kind::constant)
+      recorder.read(edge.rule.value, value.type());
+    const Expr beyond = value_beyond(edge.rule, edge.crossing, value);
+    if (beyond.value != value.value) value = recorder.builder.select(edge.is_beyond, beyond, value);
   }
   return value;
 }
@@ -105,20 +90,21 @@ void load_extended(ArrayHandle array, const Operand* indices, const Boundaries& 
     for (std::size_t k = 0; k < values.size(); ++k) builder.set(fields[k].variable, values[k]);
   };
   const auto load_outside = [&] {
-    std::vector<Crossing> crossings;
+    std::vector<Edge> edges;
     std::vector<ir::Value> source;
     for (int axis = 0; axis < rank; ++axis) {
       const Expr index = builder.at(position[axis]);
       const Boundaries::Sides& sides = BoundaryList::sides(boundaries, axis, rank);
-      const Crossing before = cross(sides.before, index < 0, index, sizes[axis]);
-      const Crossing after = cross(sides.after, index >= sizes[axis], index, sizes[axis]);
-      source.push_back(builder.select(before.beyond, before.index,
-                                      builder.select(after.beyond, after.index, index)));
-      crossings.insert(crossings.end(), {before, after});
+      const Edge before = edge_of(sides.before, 0, index, sizes[axis]);
+      const Edge after = edge_of(sides.after, 1, index, sizes[axis]);
+      source.push_back(
+          builder.select(before.is_beyond, before.crossing.source,
+                         builder.select(after.is_beyond, after.crossing.source, index)));
+      edges.insert(edges.end(), {before, after});
     }
     const std::vector<ir::Value> values = load_fields(builder, target, source, where);
     for (std::size_t k = 0; k < values.size(); ++k) {
-      builder.set(fields[k].variable, extend(recorder, builder.at(values[k]), crossings));
+      builder.set(fields[k].variable, extend(recorder, builder.at(values[k]), edges));
     }
   };
   builder.if_(inside, load_inside, load_outside);

@@ -1,9 +1,13 @@
-// Records `length`, `normalize`, `determinant` and `inverse`. Each has a plain form for ordinary
-// numbers, and a slower one, under a branch, for those whose products would leave the type's range.
+// Records the functions of small vectors and matrices. `length`, `normalize`, `determinant` and
+// `inverse` each have a plain form for ordinary numbers, and a slower one, under a branch, for
+// those whose products would leave the type's range.
+#include "lang/linear.hpp"
+
 #include <bit>
 #include <cmath>
 #include <map>
 
+#include "lanewise/lang/products.hpp"
 #include "lang/recorder.hpp"
 
 namespace lanewise::detail {
@@ -23,12 +27,8 @@ Exprs select_rarely(Expr condition, const Exprs& if_true, Exprs if_false) {
 }
 
 Expr sum_of_squares(const Exprs& a) {
-  Expr sum = a[0] * a[0];
-  for (std::size_t k = 1; k < a.size(); ++k) {
-    const Expr square = a[k] * a[k];
-    sum = square + sum;
-  }
-  return sum;
+  const auto component = [&](int k) { return a[k]; };
+  return sum_of_products(static_cast<int>(a.size()), component, component);
 }
 
 Exprs measure(Linear function, const Exprs& a) {
@@ -197,14 +197,44 @@ Exprs expand(Linear function, const Exprs& entries) {
   return select_rarely(is_extreme, slow, plain);
 }
 
+Exprs read_all(std::span<const Operand> operands, DType type) {
+  Exprs values;
+  for (const Operand& operand : operands) values.push_back(Recorder::current().read(operand, type));
+  return values;
+}
+
 }  // namespace
+
+std::vector<Handle> matrix_product(DType type, std::span<const Operand> a,
+                                   std::span<const Operand> b, int inner) {
+  const Exprs left = read_all(a, type);
+  const Exprs right = read_all(b, type);
+  const int rows = static_cast<int>(a.size()) / inner;
+  const int columns = static_cast<int>(b.size()) / inner;
+  const auto first = [&](int row, int k) { return left[row * inner + k]; };
+  const auto second = [&](int k, int column) { return right[k * columns + column]; };
+  std::vector<Handle> entries;
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column)
+      entries.push_back(Recorder::current().hold(product_entry(row, column, inner, first, second)));
+  }
+  return entries;
+}
+
+std::vector<Handle> cross_product(DType type, std::span<const Operand> a,
+                                  std::span<const Operand> b) {
+  const Exprs left = read_all(a, type);
+  const Exprs right = read_all(b, type);
+  std::vector<Handle> components;
+  for (const int axis : {0, 1, 2})
+    components.push_back(Recorder::current().hold(cross_component(axis, left, right)));
+  return components;
+}
 
 void apply_linear(Linear function, DType type, const Operand* components, int count,
                   Handle* results) {
   Recorder& recorder = Recorder::current();
-  Exprs values;
-  for (int k = 0; k < count; ++k)
-    values.push_back(recorder.read(components[k], is_half(type) ? float32 : type));
+  const Exprs values = read_all({components, components + count}, is_half(type) ? float32 : type);
   const bool measures = function == Linear::length || function == Linear::normalize;
   for (const Expr result : measures ? measure(function, values) : expand(function, values))
     *results++ = recorder.hold(result.cast(type));

@@ -14,6 +14,7 @@ template <>
 struct Coefficients<float> {
   static constexpr float two_over_pi = 0x1.45f306p-1f;
   static constexpr float erf_limit = 0x1p+2f;
+  static constexpr float erfc_limit = 0x1.6p+3f;
   /// log(2); the first part times any exponent is exact.
   static constexpr float ln2[] = {
       0x1.62e4p-1f, 0x1.7f7d1cp-20f,
@@ -101,12 +102,18 @@ struct Coefficients<float> {
       -0x1.d97fcp+0f, -0x1.51c9aap+1f, -0x1.afad34p-1f, -0x1.53f93ep-5f, 0x1.441abep-7f,
       -0x1.deb73ep-10f, 0x1.852c2ep-13f,
   };
+  /// erfc(x) = exp(-x^2) (1 + P((x - 3) / (x + 3))) / (1 + 2 x), to 0.036 epsilon.
+  static constexpr float erfc_tail[] = {
+      0x1.03148cp-2f, -0x1.15c07cp-3f, -0x1.85a138p-5f, 0x1.0981fcp-3f, -0x1.e88d5ap-4f,
+      0x1.17e9e8p-4f, -0x1.852b46p-6f, 0x1.3a1d84p-9f, 0x1.dc19bep-10f, -0x1.1e601p-11f,
+  };
 };
 
 template <>
 struct Coefficients<double> {
   static constexpr double two_over_pi = 0x1.45f306dc9c883p-1;
   static constexpr double erf_limit = 0x1.8p+2;
+  static constexpr double erfc_limit = 0x1.cp+4;
   /// log(2); the first part times any exponent is exact.
   static constexpr double ln2[] = {
       0x1.62e42fefa4p-1, -0x1.8432a1b0e2634p-43,
@@ -221,6 +228,17 @@ struct Coefficients<double> {
       0x1.4484e230652dap-17, -0x1.1e2677e3aceffp-19, 0x1.b7e742e929e8ep-23,
       0x1.f2284cb9dbebp-25, -0x1.1ec461381323p-25, 0x1.24a2ca2e66558p-27,
       -0x1.6a7f0f7ec75c3p-30, 0x1.0651a262db0fap-33, -0x1.5638a7bb04653p-38,
+  };
+  /// erfc(x) = exp(-x^2) (1 + P((x - 3) / (x + 3))) / (1 + 2 x), to 0.022 epsilon.
+  static constexpr double erfc_tail[] = {
+      0x1.03148b5f9261dp-2, -0x1.15c084bb9e8f7p-3, -0x1.85a15c58aa56p-5,
+      0x1.098366a5b4919p-3, -0x1.e88b803a4a26ap-4, 0x1.17ca2877e4e61p-4,
+      -0x1.8574c40b60af3p-6, 0x1.4b884e60ea87bp-9, 0x1.ef1bdcdf0d3bfp-10,
+      -0x1.98db55c228c6bp-11, -0x1.b91238e2d74aap-14, 0x1.065aac0f64f02p-13,
+      0x1.4c0f3ac79e41ep-18, -0x1.51498cf5a9fd3p-16, -0x1.85c9f738a748bp-21,
+      0x1.d31e51e78bd41p-19, 0x1.707a4b03dc542p-22, -0x1.510d84572771dp-21,
+      -0x1.0226245d0a4e6p-23, 0x1.d84fb6e25ccffp-24, 0x1.801ec6b9b4dc7p-26,
+      -0x1.fa7a650f010a6p-27,
   };
 };
 

@@ -1,4 +1,5 @@
 // Code that must not compile. check.py builds each `CASE` alone, and looks for the words after it.
+// A case without words is one that the library cannot intercept, and gets the compiler's own error.
 #include <lanewise/lanewise.hpp>
 
 namespace lw = lanewise;
@@ -12,9 +13,33 @@ LANEWISE_STRUCT(Point, x);
 LANEWISE_STRUCT(Point, x, y);
 #endif
 
-void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<float, 2> m) {
+struct Undeclared {
+  float x;
+};
+
+struct Table {
+  float weights[3];
+  int count;
+};
+#if CASE == 22  // leaves out a member
+LANEWISE_STRUCT(Table, weights);
+#endif
+
+struct Span {
+  float* data;
+  int size;
+};
+#if CASE == 23  // in place of a pointer
+LANEWISE_STRUCT(Span, data, size);
+#endif
+
+enum class Phase { solid, liquid };
+using Vec3 = lw::Vec<float, 3>;
+
+void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<float, 2> m,
+          lw::InOut<Vec3> v, lw::Var<Phase> phase) {
   auto i = lw::index();
-  y[i] = lw::cast<int>(x[i] + points[i].y + m(i, i));
+  y[i] = lw::cast<int>(x[i] + points[i].x + m(i, i));
 #if CASE == 2  // lw::if_, lw::select
   if (i > 0) y[i] = 1;
 #elif CASE == 3   // lw::if_, lw::select
@@ -56,5 +81,99 @@ void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<flo
   const lw::Grid grid({.shape = 4, .comm = 0});
 #elif CASE == 21  // at most 64 KiB
   const lw::Buffer<lw::Vec<float, 16385> > rows(lw::default_device(), 1);
+#elif CASE == 24  // lw::cast<T>
+  y[i] = (int)x[i];
+#elif CASE == 25  // lw::cast<T>
+  m(i, i) = static_cast<float>(i);
+#elif CASE == 26  // an element has no address
+  lw::atomic_add(&y[i], 1);
+#elif CASE == 27  // an atomic takes one number
+  lw::atomic_add(y, 1);
+#elif CASE == 28  // an atomic takes one number
+  lw::atomic_add(v[i], 1.0f);
+#elif CASE == 29  // this atomic takes integers
+  lw::atomic_or(m(i, i), 1);
+#elif CASE == 30  // an array is not a pointer
+  (y + 4)[i] = 1;
+#elif CASE == 31  // an array is not a pointer
+  *y = 1;
+#elif CASE == 32  // write m(i, j)
+  m[i][i] = m[0][i] + 1;
+#elif CASE == 33  // one index for each axis
+  m(i) = 1;
+#elif CASE == 34  // one index for each axis
+  y(i, i) = 1;
+#elif CASE == 35  // lw::index<2>(); m(i, j)
+  y[lw::index<2>()] = 1;
+#elif CASE == 36  // takes its shape from the host
+  const lw::Shared<float> tile(i);
+#elif CASE == 37  // takes its shape from the host
+  const lw::Shared<float> tile[256];
+#elif CASE == 38  // lw::if_, lw::select
+  for (int k = 0; k < i; ++k) y[k] = 1;
+#elif CASE == 39  // lw::if_, lw::select
+  y[i] = std::max(i, i + 1);
+#elif CASE == 40  // this operation takes integers
+  m(i, i) = x[i] % 2;
+#elif CASE == 41  // this operation takes integers
+  for (auto t : lw::range(0.0f, x[i])) m(i, i) += t;
+#elif CASE == 42  // Bool has no arithmetic
+  y[i] = (i > 0) + (i > 1);
+#elif CASE == 43  // the condition of if_ is one Bool
+  lw::if_([&] { return i > 0; }, [] {});
+#elif CASE == 44  // the condition of if_ is one Bool
+  lw::if_(v[i] > 0, [] {});
+#elif CASE == 45  // a condition must be a Bool
+  lw::if_(i > 0, [] {}).else_if(i & 1, [] {});
+#elif CASE == 46  // a block is a lambda
+  lw::if_(i > 0, ++i);
+#elif CASE == 47  // a kernel's integer or enum
+  lw::switch_(x[i]).case_(0, [] {});
+#elif CASE == 48  // a case is a host integer
+  lw::switch_(i).case_(y[i], [] {});
+#elif CASE == 49  // its own enumerators
+  lw::switch_(phase).case_(0, [] {});
+#elif CASE == 50  // a number never becomes an enum
+  phase = 1;
+#elif CASE == 51  // an enum class is not an integer
+  y[phase] = 1;
+#elif CASE == 52  // do not agree
+  v[i] = v[i] + lw::Vec{x[0], x[1]};
+#elif CASE == 53  // do not agree
+  m(i, i) = dot(v[i], lw::Vec{x[0], x[1]});
+#elif CASE == 54  // do not agree
+  v[i] = min(v[i], lw::Vec{x[0], x[1]});
+#elif CASE == 55  // do not agree
+  v[i] = lw::Var<lw::Mat<float, 3, 2> >() * v[i];
+#elif CASE == 56  // is not one number
+  m(i, i) = v[i];
+#elif CASE == 57  // the target's members
+  v[i] = 0.0f;
+#elif CASE == 58  // a lane cannot index a host's
+  m(i, i) = Vec3{1, 2, 3}[i];
+#elif CASE == 59  // LANEWISE_STRUCT
+  const lw::Kernel kernel = [](lw::In<Undeclared>) {};
+#elif CASE == 60  // LANEWISE_STRUCT
+  const lw::Var<Undeclared> local;
+#elif CASE == 61  // not a kernel's parameter type
+  const lw::Kernel kernel = [](const float*) {};
+#elif CASE == 62  // in place of a pointer
+  lw::Kernel([](lw::In<float>) {}).launch(1, new float);
+#elif CASE == 63  // sample takes an array of rank 2
+  m(i, i) = sample(x, {0.5f, 0.5f}, lw::Boundary::clamp());
+#elif CASE == 64
+  const float value = x[i];
+#elif CASE == 65
+  const int lane = lw::index();
+#elif CASE == 66
+  float weights[3] = {};
+  m(i, i) = weights[i];
+#elif CASE == 67  // is not one number
+  i = v[i];
+#elif CASE == 68  // the target's members
+  auto sum = v[i];
+  sum = 0.0f;
+#elif CASE == 69  // an enum class is not an integer
+  y[i] = phase;
 #endif
 }

@@ -1,4 +1,5 @@
-"""Usage: check.py COMPILER. Each case of cases.cpp must fail to compile, with its own message."""
+"""Usage: check.py COMPILER [CASE...]. Each case of cases.cpp must fail to compile, with a short
+report whose only error is the library's own, and has a fix."""
 
 import re
 import subprocess
@@ -6,35 +7,44 @@ import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).with_name("cases.cpp")
+MOST_LINES = 19
 
 
-def compile_case(number):
+def compile_case(compiler, number):
     include = SOURCE.parents[2] / "include"
-    command = [
-        sys.argv[1],
-        "-std=c++20",
-        "-fsyntax-only",
-        f"-I{include}",
-        f"-DCASE={number}",
-        SOURCE,
-    ]
+    command = [compiler, "-std=c++20", "-fsyntax-only", f"-I{include}", f"-DCASE={number}", SOURCE]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def main():
-    control = compile_case(0)
+def fault_of(result, words):
+    """What is wrong with a compiler's report, if anything."""
+    lines = result.stderr.splitlines()
+    errors = [line for line in lines if re.search(r":\d+: (fatal )?error: ", line)]
+    if result.returncode == 0:
+        return "it compiles"
+    if len(errors) != 1:
+        return f"it has {len(errors)} errors"
+    if words and not re.search(r"static.assert.*lanewise: .*Fix: ", errors[0]):
+        return "its error is not a static_assert with a fix"
+    if words not in errors[0]:
+        return f'its error lacks "{words}"'
+    return f"it has {len(lines)} lines" if len(lines) > MOST_LINES else None
+
+
+def main(compiler, *chosen):
+    control = compile_case(compiler, 0)
     assert control.returncode == 0, control.stderr
-    cases = re.findall(r"CASE == (\d+) +// (.*)", SOURCE.read_text())
+    cases = dict(re.findall(r"CASE == (\d+)(?: +// (.*))?", SOURCE.read_text()))
     assert cases
-    for number, words in cases:
-        result = compile_case(number)
-        errors = [
-            line for line in result.stderr.splitlines() if "error" in line and "Fix: " in line
-        ]
-        assert result.returncode != 0, f"case {number} compiles"
-        assert any(words in line for line in errors), f"case {number}:\n{result.stderr}"
-    print(f"{len(cases)} cases are refused")
+    failures = 0
+    for number in chosen or cases:
+        result = compile_case(compiler, number)
+        if fault := fault_of(result, cases[number]):
+            print(f"case {number}: {fault}\n{result.stderr}", flush=True)
+            failures += 1
+    print(f"{failures} of {len(chosen or cases)} cases fail")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main(*sys.argv[1:]))

@@ -183,5 +183,15 @@ TEST_P(Records, SampleInterpolatesBetweenElements) {
   EXPECT_EQ(sampled(Boundary::mirror(), {{-1.5, 0}}), std::vector<float>{100});
 }
 
+TEST_P(Records, SampleInterpolatesEachComponent) {
+  using Pixel = Vec<std::uint8_t, 2>;
+  const Kernel kernel = [](In<Pixel, 2> image, Out<Vec<float, 2>> out) {
+    out[0] = sample(image, {0.5f, 1.25f}, Boundary::periodic());
+  };
+  const std::vector<Pixel> image{{0, 8}, {100, 16}, {200, 24}, {40, 32}};
+  const auto out = kernel.run<Vec<float, 2>>(1, HostView(image, {2, 2}));
+  EXPECT_TRUE(out[0] == (Vec{77.5f, 22.0f}));
+}
+
 }  // namespace
 }  // namespace lanewise::tests

@@ -1,7 +1,8 @@
 """Usage: extract.py OUTPUT PAGE... Writes a C++ test that runs the examples of each page.
 
 A page's examples run in order, and each sees the variables of those before it. Whole programs, and
-examples that need MPI, are left to their own tests.
+examples that need MPI, are left to their own tests. One that declares a struct goes
+before the test.
 """
 
 import re
@@ -30,17 +31,19 @@ OPEN = """TEST(Docs, {name}) {{
 
 def test_of(page):
     text = page.read_text()
-    blocks = [
-        f'{{\n#line {text[: block.start(1)].count(chr(10)) + 1} "{page}"\n{block[1]}'
+    found = [
+        f'#line {text[: block.start(1)].count(chr(10)) + 1} "{page}"\n{block[1]}'
         for block in re.finditer(r"```cpp\n(.*?)```", text, re.DOTALL)
         if "int main" not in block[1] and "MPI_" not in block[1]
     ]
+    structs = "".join(block for block in found if "LANEWISE_STRUCT" in block)
+    blocks = ["{\n" + block for block in found if "LANEWISE_STRUCT" not in block]
     if not blocks:
         return ""
     needed = [name for call, name in BACKENDS.items() if call in "".join(blocks)]
     device = f'lw::Device("{needed[0]}")' if needed else "lw::default_device()"
     start = OPEN.format(name=page.stem.title().replace("-", ""), device=device)
-    return start + "".join(blocks) + "device.synchronize();" + "}" * len(blocks) + "}\n"
+    return structs + start + "".join(blocks) + "device.synchronize();" + "}" * len(blocks) + "}\n"
 
 
 if __name__ == "__main__":

@@ -129,3 +129,38 @@ def test_arrays_that_do_not_hold_whole_records_are_refused(reference):
     ):
         with pytest.raises(lw.Error, match="\nFix: "):
             take.launch(1, *arguments)
+
+
+def test_sample_takes_vectors_and_a_slice_of_a_volume(device):
+    vec2 = lw.Vec[lw.float32, 2]
+
+    @lw.kernel
+    def blend(volume: lw.In[lw.Vec[lw.uint8, 2], 3], out: lw.Out[vec2]):
+        k = lw.index()
+        out[k] = lw.sample(volume[k], (0.5, 1.25), lw.Boundary.periodic())
+
+    volume = np.arange(0, 160, 10, dtype=np.uint8).reshape(2, 2, 2, 2)
+    expected = np.einsum("kijc,i,j->kc", volume, [0.5, 0.5], [0.25, 0.75])
+    assert blend.run(2, volume).tolist() == expected.tolist()
+
+
+def test_sample_refuses_structs():
+    @lw.struct
+    class Pair:
+        first: lw.float32
+
+    with pytest.raises(lw.CompileError, match=r"sample is given an array of Pair"):
+
+        @lw.kernel
+        def blend(image: lw.In[Pair, 2]):
+            lw.sample(image, (0, 0), lw.Boundary.clamp())
+
+
+def test_a_product_of_integers_quotients_keeps_its_digits_beside_64_bits(device):
+    @lw.kernel
+    def thirds(v: lw.Vec[lw.int32, 2], scale: lw.int64, out: lw.Out[lw.int64]):
+        out[0] = int(lw.dot(v / 3, v / 7) * scale)
+
+    if lw.float64 in device.info.missing_types:
+        pytest.skip("this device lacks float64")
+    assert thirds.run(1, (1, 2), 10**12).tolist() == [int(5 / 21 * 10**12)]

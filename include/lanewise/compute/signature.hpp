@@ -18,6 +18,9 @@ struct ParameterOf {
       never<P>,
       "lanewise: this is not a kernel's parameter type. Fix: use lw::F32, lw::I32 or another "
       "lw::Var for a value, and lw::In, lw::Out or lw::InOut for an array.");
+  // Declared, so that the compiler reports nothing after the reason.
+  static Parameter describe();
+  static P make(int position);
 };
 
 template <class T>
@@ -45,10 +48,12 @@ struct ParameterOf<InOut<T, Rank>> : ArrayParameter<InOut<T, Rank>, T, Rank, Rol
 
 template <class Result, class... Ps>
 struct Signature {
-  static_assert(std::is_void_v<Result>,
-                "lanewise: a kernel returns nothing. Fix: store results in an lw::Out parameter.");
-
-  static std::vector<Parameter> describe() { return {ParameterOf<Ps>::describe()...}; }
+  static std::vector<Parameter> describe() {
+    static_assert(
+        std::is_void_v<Result>,
+        "lanewise: a kernel returns nothing. Fix: store results in an lw::Out parameter.");
+    return {ParameterOf<Ps>::describe()...};
+  }
 
   template <class Function>
   static void call(void* function) {

@@ -3,14 +3,33 @@
 
 #include <utility>
 
-#include "lanewise/lang/boundary.hpp"
 #include "lanewise/lang/record.hpp"
+#include "lanewise/lang/sample.hpp"
 
 namespace lanewise {
 namespace detail {
 
 template <int>
 using IndexFor = Index;
+
+/// What `m[i]` gives for more than one axis. It passes for a row and for an element, so that the
+/// compiler reports nothing after the reason.
+template <class T>
+struct Refused : Var<T> {
+  Refused() = default;
+  Refused operator[](const Index& /*index*/) const { return {}; }
+  template <class Source>
+  void operator=(const Source& /*source*/) const {}
+};
+template <class T>
+struct ScalarTraits<Refused<T>> : ScalarTraits<Var<T>> {};
+
+template <class T>
+void refuse_pointer() {
+  static_assert(never<T>,
+                "lanewise: an array is not a pointer. Fix: add the offset to the index, as in "
+                "x[offset + i], and write x[0] for *x.");
+}
 
 template <class T, bool Writable, class Axes>
 class ArrayOver;
@@ -19,6 +38,7 @@ template <class T, bool Writable, int... Axis>
 class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
   static constexpr int rank = sizeof...(Axis);
   static_assert(rank <= max_rank, "lanewise: an array has at most 8 axes. Fix: merge some.");
+  static_assert(sizeof(Var<T>) > 0);  // This refuses a wrong `T` at the line that names it.
   // The elements of a read-only array are const, so that assigning to one does not compile.
   using Element = std::conditional_t<Writable, Var<T>&&, const Var<T>&&>;
 
@@ -38,9 +58,36 @@ class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
     load(handle_, positions, where, fields);
     return element_from<Var<T>>(fields);
   }
-  Element operator[](Index index) const {
-    static_assert(rank == 1, "lanewise: [] takes an array of rank 1. Fix: write m(i, j).");
+  template <class... Indices>
+    requires(sizeof...(Indices) != rank)
+  Element operator()(const Indices&... /*indices*/) const {
+    static_assert(never<Indices...>,
+                  "lanewise: an array takes one index for each axis. Fix: state its rank, as in "
+                  "lw::In<float, 2> m, and write m(i, j).");
+    return element_from<Var<T>>(nullptr);
+  }
+  Element operator[](Index index) const
+    requires(rank == 1)
+  {
     return (*this)(index);
+  }
+  Refused<T> operator[](Index /*index*/) const
+    requires(rank != 1)
+  {
+    static_assert(never<T>, "lanewise: [] takes an array of rank 1. Fix: write m(i, j).");
+    return {};
+  }
+
+  template <class Offset>
+    requires AnyScalar<Offset>
+  ArrayOver operator+(const Offset& /*offset*/) const {
+    refuse_pointer<T>();
+    return *this;
+  }
+  template <int Never = 0>
+  Element operator*() const {
+    refuse_pointer<T>();
+    return element_from<Var<T>>(nullptr);
   }
 
   /// The value at any position, with the array extended by `boundaries`.
@@ -71,15 +118,39 @@ class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
 template <class T, int Rank, bool Writable>
 using Array = ArrayOver<T, Writable, std::make_integer_sequence<int, Rank>>;
 
+/// An image's element: its `Component`, and the same shape of `Real`s, which `make` builds.
 template <class T>
-inline constexpr bool holds_float64 = std::is_same_v<T, double>;
-template <int N>
-inline constexpr bool holds_float64<Vec<double, N>> = true;
-template <int R, int C>
-inline constexpr bool holds_float64<Mat<double, R, C>> = true;
+struct Pixel {
+  using Component = T;
+  template <class Real>
+  static Real make(const Handle* fields) {
+    return Real(*fields);
+  }
+};
+template <class T, int N>
+struct Pixel<Vec<T, N>> {
+  using Component = T;
+  template <class Real>
+  static Vec<Real, N> make(const Handle* fields) {
+    return make_vec<N>([&](int k) { return Real(fields[k]); });
+  }
+};
+template <class T, int R, int C>
+struct Pixel<Mat<T, R, C>> {
+  using Component = T;
+  template <class Real>
+  static Mat<Real, R, C> make(const Handle* fields) {
+    return make_mat<R, C>([&](int r, int c) { return Real(fields[r * C + c]); });
+  }
+};
+
+/// The type of the components of a `T`, or float32 if that is no number type.
+template <class T, class Component = typename Pixel<T>::Component>
+inline constexpr DType pixel_type =
+    dtype_of<std::conditional_t<Scalar<Component>, Component, float>>;
 /// Of a position in an image of `T`.
 template <class T>
-using Coordinate = std::conditional_t<holds_float64<T>, F64, F32>;
+using Coordinate = VarOf<coordinate_type(pixel_type<T>, float32)>;
 
 /// An array that the kernel declares. It cannot be copied, because a copy would be an alias.
 template <class T, int Rank, Role Where>
@@ -88,6 +159,13 @@ struct DeclaredArray : Array<T, Rank, true> {
       : Array<T, Rank, true>(declare_array(Where, element_of<T>(), Rank, shape, true, where)) {}
   DeclaredArray(const Shape& shape, Uninitialized /*tag*/, Location where = Location::here())
       : Array<T, Rank, true>(declare_array(Where, element_of<T>(), Rank, shape, false, where)) {}
+  template <class... Sizes>
+    requires(sizeof...(Sizes) == 0 || (KernelScalars<Sizes> || ...))
+  DeclaredArray(const Sizes&... /*sizes*/) : Array<T, Rank, true>(ArrayHandle()) {
+    static_assert(never<Sizes...>,
+                  "lanewise: a Shared or Local array takes its shape from the host. Fix: write "
+                  "lw::Shared<float> tile(256), with a size that is no kernel value.");
+  }
   DeclaredArray(const DeclaredArray&) = delete;
 };
 
@@ -124,23 +202,19 @@ using Local = detail::DeclaredArray<T, Rank, detail::Role::local>;
 
 /// Interpolates linearly along both axes of `image`, whose elements lie at whole coordinates.
 /// `position` is {y, x}, in float64 if the image is. Integer images give floats.
-template <class T, bool Writable>
-auto sample(const detail::ArrayOver<T, Writable, std::integer_sequence<int, 0, 1>>& image,
+template <class T, bool Writable, class Axes>
+auto sample(const detail::ArrayOver<T, Writable, Axes>& image,
             const Vec<detail::Coordinate<T>, 2>& position, const Boundaries& boundaries,
             detail::Location where = detail::Location::here()) {
-  const auto blend = [](const detail::Coordinate<T>& coordinate, const auto& read) {
-    // `ceil` keeps a whole coordinate from touching the next element, which may not exist.
-    const auto low = floor(coordinate);
-    const auto weight = coordinate - low;
-    const auto first = read(cast<int>(low));
-    const auto second = read(cast<int>(ceil(coordinate)));
-    return select(weight == 0, first, first * (1 - weight) + second * weight);
-  };
-  return blend(position[0], [&](const I32& y) {
-    return blend(position[1], [&](const I32& x) {
-      return image.at({detail::Index(y, where), detail::Index(x, where)}, boundaries) * 1.0f;
-    });
-  });
+  static_assert(Axes::size() == 2 && detail::Scalar<typename detail::Pixel<T>::Component>,
+                "lanewise: sample takes an array of rank 2, of numbers, vectors or matrices. Fix: "
+                "declare it as lw::In<float, 2>, or interpolate by hand with at.");
+  constexpr DType type =
+      detail::sampled_type(detail::pixel_type<T>, detail::typing_of<detail::Coordinate<T>>.type);
+  detail::Handle fields[sizeof(T)];
+  detail::sample_image(image.handle(), {}, position[0].handle(), position[1].handle(), boundaries,
+                       where, fields);
+  return detail::Pixel<T>::template make<detail::VarOf<type>>(fields);
 }
 
 }  // namespace lanewise

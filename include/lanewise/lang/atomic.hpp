@@ -7,36 +7,49 @@
 namespace lanewise {
 namespace detail {
 
-template <class Element, class Value, class Expected>
-auto record_atomic(Atomic kind, Element&& element, const Value& value, const Expected& expected) {
-  static_assert(!std::is_reference_v<Element> && !std::is_const_v<Element>,
-                "lanewise: an atomic needs an element of a writable array, not a copy. Fix: write "
-                "the access in place, as in lw::atomic_add(x[i], 1), with x not an In.");
-  constexpr DType type = typing_of<std::remove_cvref_t<Element>>.type;
-  static_assert(size_of(type) >= 4,
-                "lanewise: atomics need a 32- or 64-bit type. Fix: use a wider array.");
-  return VarOf<type>(
-      atomic(kind, element.handle(), operand_as<type>(value), operand_as<type>(expected)));
+template <Atomic Kind, class Element, class Value, class Expected>
+auto record_atomic(Element&& element, const Value& value, const Expected& expected) {
+  using Held = std::remove_cvref_t<Element>;
+  if constexpr (KernelScalars<Held>) {
+    constexpr DType type = typing_of<Held>.type;
+    constexpr bool on_bits =
+        Kind == Atomic::bit_and || Kind == Atomic::bit_or || Kind == Atomic::bit_xor;
+    if constexpr (!std::is_same_v<Element, Held>) {
+      static_assert(never<Element>,
+                    "lanewise: an atomic needs an element of a writable array, not a copy. Fix: "
+                    "write the access in place, as in lw::atomic_add(x[i], 1), with x not an In.");
+    } else if constexpr (size_of(type) < 4) {
+      static_assert(never<Element>,
+                    "lanewise: atomics need a 32- or 64-bit type. Fix: use a wider array.");
+    } else {
+      static_assert(!on_bits || !is_float(type),
+                    "lanewise: this atomic takes integers. Fix: use an integer array.");
+    }
+    return VarOf<type>(
+        atomic(Kind, element.handle(), operand_as<type>(value), operand_as<type>(expected)));
+  } else {
+    static_assert(never<Element>,
+                  "lanewise: an atomic takes one number in an array. Fix: name it, as in "
+                  "lw::atomic_add(x[0], 1) or lw::atomic_add(points[i].x, 1).");
+    return I32();
+  }
 }
 
 }  // namespace detail
 
-#define LANEWISE_ATOMIC(name, kind, takes_floats)                                                  \
+#define LANEWISE_ATOMIC(name, kind)                                                                \
   template <class Element, detail::AnyScalar Value>                                                \
   auto name(Element&& element, const Value& value) {                                               \
-    static_assert(                                                                                 \
-        (takes_floats) || !detail::is_float(detail::typing_of<std::remove_cvref_t<Element>>.type), \
-        "lanewise: this atomic takes integers. Fix: use an integer array.");                       \
-    return detail::record_atomic(detail::Atomic::kind, static_cast<Element&&>(element), value, 0); \
+    return detail::record_atomic<detail::Atomic::kind>(static_cast<Element&&>(element), value, 0); \
   }
 
-LANEWISE_ATOMIC(atomic_add, add, true)
-LANEWISE_ATOMIC(atomic_min, min, true)
-LANEWISE_ATOMIC(atomic_max, max, true)
-LANEWISE_ATOMIC(atomic_exchange, exchange, true)
-LANEWISE_ATOMIC(atomic_and, bit_and, false)
-LANEWISE_ATOMIC(atomic_or, bit_or, false)
-LANEWISE_ATOMIC(atomic_xor, bit_xor, false)
+LANEWISE_ATOMIC(atomic_add, add)
+LANEWISE_ATOMIC(atomic_min, min)
+LANEWISE_ATOMIC(atomic_max, max)
+LANEWISE_ATOMIC(atomic_exchange, exchange)
+LANEWISE_ATOMIC(atomic_and, bit_and)
+LANEWISE_ATOMIC(atomic_or, bit_or)
+LANEWISE_ATOMIC(atomic_xor, bit_xor)
 
 #undef LANEWISE_ATOMIC
 
@@ -48,14 +61,14 @@ auto atomic_sub(Element&& element, const Value& value) {
 
 template <class Element>
 auto atomic_load(Element&& element) {
-  return detail::record_atomic(detail::Atomic::load, static_cast<Element&&>(element), 0, 0);
+  return detail::record_atomic<detail::Atomic::load>(static_cast<Element&&>(element), 0, 0);
 }
 
 /// Stores `desired` if the element has the bits of `expected`.
 template <class Element, detail::AnyScalar Expected, detail::AnyScalar Desired>
 auto atomic_compare_exchange(Element&& element, const Expected& expected, const Desired& desired) {
-  return detail::record_atomic(detail::Atomic::compare_exchange, static_cast<Element&&>(element),
-                               desired, expected);
+  return detail::record_atomic<detail::Atomic::compare_exchange>(static_cast<Element&&>(element),
+                                                                 desired, expected);
 }
 
 }  // namespace lanewise

@@ -2,33 +2,136 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "lanewise/lang/operators.hpp"
+#include "lanewise/lang/enum.hpp"
 
 namespace lanewise {
 namespace detail {
 
 template <class Body>
-void record_block(Body& body) {
-  static_assert(
-      std::is_void_v<decltype(body())>,
-      "lanewise: a block cannot return a value. Fix: assign to a variable declared before it.");
-  body();
-  end_block();
+void record_body(Body& body) {
+  if constexpr (std::is_invocable_v<Body&>) {
+    static_assert(
+        std::is_void_v<decltype(body())>,
+        "lanewise: a block cannot return a value. Fix: assign to a variable declared before it.");
+    body();
+  } else {
+    static_assert(never<Body>,
+                  "lanewise: a block is a lambda without parameters. Fix: write [&] { ... }.");
+  }
 }
 
+/// Branches of which each lies in the else arm of the one before.
+struct Chain {
+  /// Each opens a new last arm, which `end_arm` closes. What was recorded since the chain's last
+  /// arm, such as the condition, moves to where only the lanes that reach the new one run it.
+  Handle begin_branch(const Operand& condition, Location where);
+  void begin_otherwise() const;
+  void end_arm() const;
+
+  Handle first;
+  int length = 0;
+};
+
+/// What `if_` gives.
 class Branch {
  public:
-  explicit Branch(Handle statement) : statement_(statement) {}
+  /// Evaluates `condition` in the lanes that took no earlier arm, and runs `body` where it holds.
+  template <class Body>
+  Branch else_if(const Condition& condition, Body&& body) && {
+    require_statements(chain_.begin_branch(condition.holds, condition.where));
+    record_body(body);
+    chain_.end_arm();
+    return *this;
+  }
 
   template <class Body>
   void else_(Body&& body) && {
-    begin_else(statement_);
-    record_block(body);
+    chain_.begin_otherwise();
+    record_body(body);
+    chain_.end_arm();
   }
 
  private:
-  Handle statement_;
+  Chain chain_;
+};
+
+/// The part of `switch_` that does not depend on its types.
+class Cases {
+ public:
+  Cases(Handle value, Location where);
+
+  void begin_case(const Number* labels, std::size_t count);
+  void begin_default();
+  void end_case() const;
+
+ private:
+  Chain chain_;
+  Handle value_;
+  Location where_;
+  std::vector<Bits> seen_;
+};
+
+template <class T>
+inline constexpr bool is_float_var = false;
+template <Scalar T>
+inline constexpr bool is_float_var<Var<T>> = is_float(dtype_of<T>);
+
+/// What `switch_` gives, for a value of the type `Subject`.
+template <class Subject>
+class Switch {
+ public:
+  Switch(Handle value, Location where) : cases_(value, where) {}
+
+  /// Runs `body` in the lanes whose value is `label`, or is any of `{first, second, ...}`.
+  template <class Label, class Body>
+  Switch&& case_(const Label& label, Body&& body) && {
+    const Number labels[] = {number_of(label)};
+    return record_case(labels, 1, body);
+  }
+  template <class Label, std::size_t Count, class Body>
+  Switch&& case_(const Label (&list)[Count], Body&& body) && {
+    Number labels[Count];
+    for (std::size_t k = 0; k < Count; ++k) labels[k] = number_of(list[k]);
+    return record_case(labels, Count, body);
+  }
+
+  /// Runs `body` in the lanes that no case took.
+  template <class Body>
+  void default_(Body&& body) && {
+    cases_.begin_default();
+    record_body(body);
+    cases_.end_case();
+  }
+
+ private:
+  template <class Label>
+  static Number number_of(const Label& label) {
+    if constexpr (std::is_integral_v<Label> || Enum<Label>) {
+      constexpr bool is_scoped = Enum<Label> && !UnscopedEnum<Label>;
+      static_assert(
+          is_scoped || is_scoped_enum_var<Subject> ? std::is_same_v<Subject, Var<Label>> : true,
+          "lanewise: an enum class is compared only with its own enumerators. Fix: use "
+          "those as the cases, or lw::cast the value.");
+      return static_cast<Stored<Label>>(label);
+    } else {
+      static_assert(never<Label>,
+                    "lanewise: a case is a host integer or an enumerator. Fix: for any other "
+                    "test, use lw::if_(...).else_if(...).");
+      return {};
+    }
+  }
+
+  template <class Body>
+  Switch&& record_case(const Number* labels, std::size_t count, Body& body) {
+    cases_.begin_case(labels, count);
+    record_body(body);
+    cases_.end_case();
+    return static_cast<Switch&&>(*this);
+  }
+
+  Cases cases_;
 };
 
 /// Its one iteration on the host records the loop's body.
@@ -86,15 +189,36 @@ struct LocatedText {
 
 }  // namespace detail
 
-/// Runs `body` in the lanes where `condition` holds. `.else_(body)` may follow. One of the two must
-/// record a statement: a native `return` only leaves the lambda.
-template <detail::AnyScalar Condition, class Body>
+/// Runs `body` in the lanes where `condition` holds. Any number of `.else_if(condition, body)` and
+/// one `.else_(body)` may follow, in the same statement. A branch must record a statement in one of
+/// its arms: a native `return` only leaves the lambda.
+template <class Condition, class Body>
 detail::Branch if_(const Condition& condition, Body&& body,
                    detail::Location where = detail::Location::here()) {
-  const detail::Handle statement = detail::begin_if(detail::operand_as<bool_>(condition), where);
-  detail::require_statements(statement);
-  detail::record_block(body);
-  return detail::Branch(statement);
+  if constexpr (detail::AnyScalar<Condition>) {
+    return detail::Branch().else_if({condition, where}, body);
+  } else {
+    static_assert(detail::never<Condition>,
+                  "lanewise: the condition of if_ is one Bool. Fix: write the test itself, as in "
+                  "lw::if_(x > 0, body); for a vector of them, use lw::any_of.");
+    return {};
+  }
+}
+
+/// Chooses by an integer or an enum, which it reads once: `lw::switch_(k).case_(0, body).case_({1,
+/// 2}, body).default_(body)`. A case never falls through, and the default may be left out.
+template <class Subject>
+[[nodiscard]] detail::Switch<Subject> switch_(const Subject& value,
+                                              detail::Location where = detail::Location::here()) {
+  constexpr bool is_value = requires { detail::Operand(value.handle()); };
+  static_assert(is_value && !detail::is_float_var<Subject>,
+                "lanewise: switch_ takes a kernel's integer or enum. Fix: use a native switch for "
+                "a host value, and lw::if_ with else_if for a float.");
+  if constexpr (is_value) {
+    return {value.handle(), where};
+  } else {
+    return {{}, where};
+  }
 }
 
 /// Leave the innermost `range` or `while_`, go to its next iteration, or end this lane.
@@ -118,7 +242,8 @@ void while_(Condition&& condition, Body&& body, detail::Location where = detail:
   if constexpr (std::is_invocable_v<Condition>) {
     detail::begin_loop(where);
     if_(!Bool(condition()), [&] { break_(where); }, where);
-    detail::record_block(body);
+    detail::record_body(body);
+    detail::end_block();
   }
 }
 

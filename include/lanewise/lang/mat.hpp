@@ -38,7 +38,7 @@ struct Mat {
   using Row = typename detail::RowOf<T, C>::type;
   Row rows[R];
 
-  LANEWISE_SUBSCRIPT(Row, R, rows[k])
+  LANEWISE_DETAIL_SUBSCRIPT(Row, R, rows[k])
   constexpr T& operator()(int r, int c) & { return (*this)[r][c]; }
   constexpr const T& operator()(int r, int c) const& { return (*this)[r][c]; }
   constexpr T&& operator()(int r, int c) && { return static_cast<T&&>((*this)[r][c]); }
@@ -54,7 +54,6 @@ struct Mat {
     return detail::make_mat<R, C>([&](int r, int c) { return static_cast<U>((*this)(r, c)); });
   }
 };
-#undef LANEWISE_SUBSCRIPT
 
 namespace detail {
 
@@ -62,6 +61,8 @@ template <class T, int R, int C>
 inline constexpr bool is_assignable_value<Mat<T, R, C>> = true;
 template <class T, int R, int C>
 inline constexpr bool is_assignable_value<Var<Mat<T, R, C>>> = true;
+template <class T, int R, int C>
+inline constexpr bool is_compound<Mat<T, R, C>> = true;
 
 template <class T, int N>
 T host_determinant(const Mat<T, N, N>& m);
@@ -90,7 +91,7 @@ Mat<Wide, N, N> widened(const Mat<T, N, N>& m) {
 
 template <class Result, class T, int N>
 void record_square(Linear function, const Mat<T, N, N>& m, Handle* results) {
-  static_assert(N <= 4,
+  static_assert(N <= largest_inverse,
                 "lanewise: determinant and inverse serve sizes up to 4. Fix: use elimination.");
   record_linear<Result, N * N>(
       function, [&](int k) -> const T& { return m(k / N, k % N); }, results);
@@ -128,19 +129,23 @@ Mat<T, C, R> transpose(const Mat<T, R, C>& m) {
   return detail::make_mat<C, R>([&](int r, int c) { return m(c, r); });
 }
 
-/// Matrix products.
-template <class A, class B, int R, int C>
-auto operator*(const Mat<A, R, C>& m, const Vec<B, C>& v) {
-  return detail::make_vec<R>([&](int r) { return dot(m[r], v); });
+/// Matrix products. A vector is a column on the right, and a row on the left.
+template <class A, class B, int R, int K, int Inner>
+auto operator*(const Mat<A, R, K>& m, const Vec<B, Inner>& v) {
+  detail::require_one_size<K == Inner>();
+  const auto column = [&](int k, int /*column*/) -> const B& { return v[k]; };
+  return detail::make_vec<R>([&](int r) { return detail::product_entry(r, 0, K, m, column); });
 }
-template <class A, class B, int R, int C>
-auto operator*(const Vec<A, R>& v, const Mat<B, R, C>& m) {
-  return transpose(m) * v;
+template <class A, class B, int K, int Inner, int C>
+auto operator*(const Vec<A, K>& v, const Mat<B, Inner, C>& m) {
+  detail::require_one_size<K == Inner>();
+  const auto row = [&](int /*row*/, int k) -> const A& { return v[k]; };
+  return detail::make_vec<C>([&](int c) { return detail::product_entry(0, c, K, row, m); });
 }
-template <class A, class B, int R, int K, int C>
-auto operator*(const Mat<A, R, K>& a, const Mat<B, K, C>& b) {
-  const Mat<B, C, K> columns = transpose(b);
-  return detail::make_mat<R, C>([&](int r, int c) { return dot(a[r], columns[c]); });
+template <class A, class B, int R, int K, int Inner, int C>
+auto operator*(const Mat<A, R, K>& a, const Mat<B, Inner, C>& b) {
+  detail::require_one_size<K == Inner>();
+  return detail::make_mat<R, C>([&](int r, int c) { return detail::product_entry(r, c, K, a, b); });
 }
 
 /// Like `inverse`, it neither overflows nor underflows unless the result does.

@@ -1,9 +1,11 @@
-// Element types with several fields (`Vec`, `Mat` and structs), and their `Var`.
+// Element types with several fields (`Vec`, `Mat`, fixed arrays and structs), and their `Var`.
 #pragma once
 
+#include <array>
 #include <string>
 #include <utility>
 
+#include "lanewise/lang/enum.hpp"
 #include "lanewise/lang/mat.hpp"
 
 namespace lanewise {
@@ -43,6 +45,32 @@ struct Parts<Mat<T, R, C>> {
   }
 };
 
+/// The members of a `T[N]` or a `std::array`, in a kernel. A lane's own integer may index them.
+template <class Item, int N>
+struct FixedArray {
+  Item items[N];
+
+  LANEWISE_DETAIL_SUBSCRIPT(Item, N, items[k])
+  static constexpr std::size_t size() { return N; }
+  Item* begin() { return items; }
+  Item* end() { return items + N; }
+  const Item* begin() const { return items; }
+  const Item* end() const { return items + N; }
+};
+
+template <class T, int N>
+struct ArrayParts {
+  using Members = FixedArray<Var<T>, N>;
+  static std::string name() { return element_of<T>().name + "[" + std::to_string(N) + "]"; }
+  static void each(const auto& visit, auto&... objects) {
+    for (int k = 0; k < N; ++k) visit(objects[k]...);
+  }
+};
+template <class T, std::size_t N>
+struct Parts<T[N]> : ArrayParts<T, N> {};
+template <class T, std::size_t N>
+struct Parts<std::array<T, N>> : ArrayParts<T, N> {};
+
 /// What `LANEWISE_STRUCT` declares.
 template <class Struct, class StructMembers, class Each>
 struct StructParts {
@@ -64,6 +92,11 @@ struct Parts<T> : DeclaredParts<T> {
   }
 };
 
+template <Record T>
+inline constexpr bool is_compound<Var<T>> = true;
+template <class T, std::size_t N>
+inline constexpr bool is_compound<std::array<T, N>> = true;
+
 template <class T>
 struct HostOf {
   using type = T;
@@ -73,12 +106,12 @@ struct HostOf<Var<T>> {
   using type = T;
 };
 
-/// Calls `visit` for each scalar in `objects`, which all have the structure of `T`.
+/// Calls `visit` for each number or enum in `objects`, which all have the structure of `T`.
 template <class T>
 void each_scalar(const auto& visit, auto&... objects) {
-  if constexpr (Scalar<T>) {
+  if constexpr (Leaf<T>) {
     visit(objects...);
-  } else {
+  } else if constexpr (Record<T>) {
     Parts<T>::each(
         [&](auto& first, auto&... rest) {
           each_scalar<typename HostOf<std::remove_cvref_t<decltype(first)>>::type>(visit, first,
@@ -89,23 +122,28 @@ void each_scalar(const auto& visit, auto&... objects) {
 }
 
 template <class T>
+void copy_handles(const Var<T>& value, Handle* fields) {
+  each_scalar<T>([&](const auto& leaf) { *fields++ = leaf.handle(); }, value);
+}
+
+template <class T>
 const ElementType& element_of() {
-  static_assert(Scalar<T> || Record<T>,
-                "lanewise: this is not an element type. Fix: use a number type, lw::Vec, lw::Mat, "
-                "or a struct declared with LANEWISE_STRUCT.");
   static_assert(sizeof(T) <= max_element_bytes,
                 "lanewise: an element type has at most 64 KiB. Fix: give the array another axis.");
-  if constexpr (Scalar<T>) {
-    return scalar_element(dtype_of<T>);
+  if constexpr (Leaf<T>) {
+    return scalar_element(dtype_of<Stored<T>>);
+  } else if constexpr (!Record<T>) {
+    static_cast<void>(sizeof(Var<T>));  // That says what is wrong, once for each type.
+    return scalar_element(bool_);
   } else {
     // Never destroyed: buffers with static lifetime point to it.
     static const ElementType* const element = [] {
       ElementType type{Parts<T>::name(), sizeof(T), {}};
       T sample{};
       each_scalar<T>(
-          [&]<class Leaf>(Leaf& leaf) {
+          [&]<class Member>(Member& leaf) {
             const auto offset = reinterpret_cast<char*>(&leaf) - reinterpret_cast<char*>(&sample);
-            type.fields.push_back({dtype_of<Leaf>, static_cast<int>(offset)});
+            type.fields.push_back({dtype_of<Stored<Member>>, static_cast<int>(offset)});
           },
           sample);
       validate_record(type);
@@ -118,7 +156,7 @@ const ElementType& element_of() {
 /// The `Var<T>` whose fields are these variables.
 template <class T>
 Var<T> from_fields(const Handle* fields) {
-  if constexpr (Scalar<T>) {
+  if constexpr (!Record<T>) {
     return Var<T>(*fields);
   } else {
     return Var<T>(fields);
@@ -140,14 +178,26 @@ template <class T, class Source, int R, int C>
 inline constexpr bool has_members_of<Mat<T, R, C>, Source> =
     requires(Source source) { takes_mat<R, C>(source); };
 
+template <class Source>
+void refuse_other_members() {
+  static_assert(never<Source>,
+                "lanewise: this value does not have the target's members. Fix: give one of the "
+                "same size and kind, as in points[i] = {x, y, z}.");
+}
+
+/// Stands for a member that `LANEWISE_STRUCT` was not given.
 struct AnyMember {
   template <class T>
   operator T() const;
 };
-/// Whether `T` can be built from one more value than there are `Listed` members.
-template <class T, class... Listed>
-inline constexpr bool has_more_members =
-    std::is_aggregate_v<T> && requires { T{std::declval<Listed>()..., AnyMember()}; };
+
+template <bool IsPlain, bool HasMoreMembers>
+struct WholeStruct {
+  static_assert(IsPlain || HasMoreMembers,
+                "lanewise: this struct cannot be copied as bytes. Fix: keep only numbers in it.");
+  static_assert(!HasMoreMembers,
+                "lanewise: LANEWISE_STRUCT leaves out a member. Fix: list them all.");
+};
 
 }  // namespace detail
 
@@ -184,9 +234,17 @@ class Var<T> : public detail::Parts<T>::Members {
   }
   template <class Source = Var>
   void operator=(const Source& /*source*/) const&& {
-    static_assert(
-        detail::never<Source>,
-        "lanewise: an In array is read-only. Fix: make the parameter lw::InOut or lw::Out.");
+    if constexpr (detail::has_members_of<T, Source>) {
+      detail::refuse_read_only<Source>();
+    } else {
+      detail::refuse_other_members<Source>();
+    }
+  }
+  template <class Source>
+    requires(!detail::has_members_of<T, Source> &&
+             (detail::AnyScalar<Source> || detail::is_compound<Source>))
+  void operator=(const Source& /*source*/) & {
+    detail::refuse_other_members<Source>();
   }
 
   // Internal.
@@ -196,9 +254,10 @@ class Var<T> : public detail::Parts<T>::Members {
 };
 
 /// `select` for each field.
-template <class A, class B, int N>
-auto select(const detail::Condition& condition, const Vec<A, N>& if_true, const Vec<B, N>& if_false,
+template <class A, class B, int N, int M>
+auto select(const detail::Condition& condition, const Vec<A, N>& if_true, const Vec<B, M>& if_false,
             detail::Moment last = {}) {
+  detail::require_one_size<N == M>();
   const detail::Operand holds = condition.between_pure_arms(last);
   return detail::make_vec<N>(
       [&](int k) { return detail::choose_between(holds, if_true[k], if_false[k]); });
@@ -217,7 +276,9 @@ Var<T> select(const detail::Condition& condition, const Var<T>& if_true,
   const detail::Operand holds = condition.between_pure_arms(last);
   Var<T> result;
   detail::each_scalar<T>(
-      [&](auto& to, const auto& a, const auto& b) { to = detail::choose_between(holds, a, b); },
+      [&]<class Member>(Var<Member>& to, const Var<Member>& a, const Var<Member>& b) {
+        to.rebind(detail::choose(dtype_of<detail::Stored<Member>>, holds, a.handle(), b.handle()));
+      },
       result, if_true, if_false);
   return result;
 }
@@ -244,24 +305,29 @@ Var<T> select(const detail::Condition& condition, const Var<T>& if_true,
 
 #define LANEWISE_DETAIL_MEMBER_VAR(member) ::lanewise::Var<decltype(LanewiseHost::member)> member;
 #define LANEWISE_DETAIL_MEMBER_VISIT(member) lanewise_visit(lanewise_objects.member...);
-#define LANEWISE_DETAIL_MEMBER_ANY(member) , ::lanewise::detail::AnyMember
+// Empty braces fill one member, also where that is an array.
+#define LANEWISE_DETAIL_MEMBER_EMPTY(member) {},
 
 /// Makes a plain struct an element type, with the host's layout on every device. Write it after
 /// the struct, in the same namespace, and list every member.
-#define LANEWISE_STRUCT(Type, ...)                                                         \
-  [[maybe_unused]] inline auto lanewise_struct_parts(const Type*) {                        \
-    using LanewiseHost = Type;                                                             \
-    static_assert(                                                                         \
-        std::is_trivially_copyable_v<Type>,                                                \
-        "lanewise: this struct cannot be copied as bytes. Fix: keep only numbers in it."); \
-    static_assert(!::lanewise::detail::has_more_members<Type LANEWISE_DETAIL_EACH(         \
-                      LANEWISE_DETAIL_MEMBER_ANY, __VA_ARGS__)>,                           \
-                  "lanewise: LANEWISE_STRUCT leaves out a member. Fix: list them all.");   \
-    struct LanewiseMembers {                                                               \
-      LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_VAR, __VA_ARGS__)                        \
-    };                                                                                     \
-    auto each = [](const auto& lanewise_visit, auto&... lanewise_objects) {                \
-      LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_VISIT, __VA_ARGS__)                      \
-    };                                                                                     \
-    return ::lanewise::detail::StructParts<Type, LanewiseMembers, decltype(each)>{#Type};  \
+#define LANEWISE_STRUCT(Type, ...)                                                        \
+  [[maybe_unused]] inline auto lanewise_struct_parts(const Type*) {                       \
+    using LanewiseHost = Type;                                                            \
+    const auto has_more = []<class Host>(const Host*) {                                   \
+      using Extra = ::lanewise::detail::AnyMember;                                        \
+      constexpr bool takes_more = requires {                                              \
+        Host{LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_EMPTY, __VA_ARGS__) Extra()};    \
+      };                                                                                  \
+      return std::bool_constant<(takes_more && std::is_aggregate_v<Host>)>();             \
+    };                                                                                    \
+    [[maybe_unused]] const ::lanewise::detail::WholeStruct<                               \
+        std::is_trivially_copyable_v<Type>,                                               \
+        decltype(has_more(static_cast<const Type*>(nullptr)))::value> checked{};          \
+    struct LanewiseMembers {                                                              \
+      LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_VAR, __VA_ARGS__)                       \
+    };                                                                                    \
+    auto each = [](const auto& lanewise_visit, auto&... lanewise_objects) {               \
+      LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_VISIT, __VA_ARGS__)                     \
+    };                                                                                    \
+    return ::lanewise::detail::StructParts<Type, LanewiseMembers, decltype(each)>{#Type}; \
   }

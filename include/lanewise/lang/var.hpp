@@ -15,6 +15,31 @@ class Var;
 namespace detail {
 
 template <class T>
+concept Enum = std::is_enum_v<T>;
+template <class T>
+concept UnscopedEnum = Enum<T> && std::is_convertible_v<T, int>;
+
+/// What has one field: a number or an enum.
+template <class T>
+concept Leaf = Scalar<T> || Enum<T>;
+
+template <class T>
+struct StoredAs {
+  using type = T;
+};
+template <Enum E>
+struct StoredAs<E> : std::underlying_type<E> {};
+// Compilers hold most plain enums as `unsigned`, although they count as `int`.
+template <UnscopedEnum E>
+  requires(sizeof(E) >= sizeof(int))
+struct StoredAs<E> {
+  using type = decltype(+E());
+};
+/// The number type in which a leaf is held.
+template <Leaf T>
+using Stored = typename StoredAs<T>::type;
+
+template <class T>
 struct ScalarTraits {};
 template <Scalar T>
 struct ScalarTraits<T> {
@@ -26,8 +51,15 @@ struct ScalarTraits<Var<T>> {
   static constexpr Typing typing{dtype_of<T>, false};
   static Operand operand(const Var<T>& value) { return value.handle(); }
 };
+template <UnscopedEnum E>
+struct ScalarTraits<E> : ScalarTraits<Stored<E>> {};
+template <UnscopedEnum E>
+struct ScalarTraits<Var<E>> {
+  static constexpr Typing typing{dtype_of<Stored<E>>, false};
+  static Operand operand(const Var<E>& value) { return value.handle(); }
+};
 
-/// A host number, or a kernel's scalar.
+/// A host number, or a kernel's scalar. An unscoped enum counts as its integer.
 template <class T>
 concept AnyScalar = requires { ScalarTraits<T>::typing; };
 
@@ -36,7 +68,7 @@ inline constexpr Typing typing_of = ScalarTraits<T>::typing;
 
 /// Scalars of which at least one is a kernel's.
 template <class... Ts>
-concept KernelScalars = (AnyScalar<Ts> && ...) && !(Scalar<Ts> && ...);
+concept KernelScalars = (AnyScalar<Ts> && ...) && !(Leaf<Ts> && ...);
 
 template <AnyScalar T>
 Operand operand(const T& value) {
@@ -54,6 +86,35 @@ Operand operand_as(const T& value) {
   return operand(value);
 }
 
+template <class T>
+void refuse_read_only() {
+  static_assert(
+      never<T>,
+      "lanewise: an In array is read-only. Fix: make the parameter lw::InOut or lw::Out.");
+}
+
+/// A vector, a matrix, a struct or a fixed array, or a `Var` of one.
+template <class T>
+inline constexpr bool is_compound = false;
+
+template <class T>
+inline constexpr bool is_scoped_enum_var = false;
+template <Enum E>
+inline constexpr bool is_scoped_enum_var<Var<E>> = !UnscopedEnum<E>;
+
+/// What a kernel can hold, but not in a number.
+template <class T>
+concept NoNumber = is_compound<T> || is_scoped_enum_var<T> || (Enum<T> && !UnscopedEnum<T>);
+
+template <class T>
+void refuse_as_number() {
+  static_assert(!is_compound<T>,
+                "lanewise: a vector or a struct is not one number. Fix: take one member, as in "
+                "v.x; for an index, write auto [i, j] = lw::index<2>(); m(i, j).");
+  static_assert(is_compound<T>,
+                "lanewise: an enum class is not an integer. Fix: use lw::cast<int>(value).");
+}
+
 /// An index that knows where it was written.
 struct Index {
   template <AnyScalar T>
@@ -61,6 +122,10 @@ struct Index {
       : position(operand(value)), where(place) {
     static_assert(is_integer(typing_of<T>.type),
                   "lanewise: an index must be an integer. Fix: use lw::cast<int>(value).");
+  }
+  template <NoNumber T>
+  Index(const T& /*value*/) {
+    refuse_as_number<T>();
   }
 
   Operand position;
@@ -71,7 +136,7 @@ struct Index {
 template <class Element>
 Element&& element_from(const Handle* fields) {
   void* const storage = element_storage(sizeof(Element));
-  if constexpr (AnyScalar<Element>) {
+  if constexpr (!is_compound<Element>) {
     return static_cast<Element&&>(*new (storage) Element(*fields));
   } else {
     return static_cast<Element&&>(*new (storage) Element(fields));
@@ -82,6 +147,14 @@ template <DType Type>
 using VarOf = Var<HostType<Type>>;
 
 }  // namespace detail
+
+template <class T>
+class Var {
+  static_assert(detail::never<T>,
+                "lanewise: a kernel cannot hold this type. Fix: use a number type, an enum, "
+                "lw::Vec, lw::Mat, a fixed array, or a struct declared with LANEWISE_STRUCT; in "
+                "place of a pointer, pass an array.");
+};
 
 template <detail::Scalar T>
 class Var<T> {
@@ -111,9 +184,15 @@ class Var<T> {
   }
   template <class U>
   void operator=(const U& /*value*/) const&& {
-    static_assert(
-        detail::never<U>,
-        "lanewise: an In array is read-only. Fix: make the parameter lw::InOut or lw::Out.");
+    if constexpr (detail::NoNumber<U>) {
+      detail::refuse_as_number<U>();
+    } else {
+      detail::refuse_read_only<U>();
+    }
+  }
+  template <detail::NoNumber U>
+  void operator=(const U& /*value*/) & {
+    detail::refuse_as_number<U>();
   }
 
   explicit operator bool() const {
@@ -122,6 +201,21 @@ class Var<T> {
         "lanewise: a native if, while or ?: cannot test a kernel value. Fix: use lw::if_, "
         "lw::select or lw::while_.");
     return false;
+  }
+  template <detail::Scalar U>
+    requires(!std::is_same_v<U, bool>)
+  explicit operator U() const {
+    static_assert(detail::never<U>,
+                  "lanewise: a native cast cannot convert a kernel value. Fix: use "
+                  "lw::cast<T>(value).");
+    return {};
+  }
+  template <class Pointee = T>
+  Var&& operator&() && {
+    static_assert(detail::never<Pointee>,
+                  "lanewise: an element has no address. Fix: pass the element itself, as in "
+                  "lw::atomic_add(x[i], 1).");
+    return static_cast<Var&&>(*this);
   }
 
   // Internal.

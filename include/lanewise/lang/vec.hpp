@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lanewise/lang/functions.hpp"
+#include "lanewise/lang/products.hpp"
 
 namespace lanewise {
 
@@ -28,24 +29,33 @@ auto make_vec(const Item& item) {
   }(std::make_integer_sequence<int, N>());
 }
 
-/// A component of a vector or a row of a matrix, at a position that only a lane knows.
+template <bool Agree>
+void require_one_size() {
+  static_assert(Agree,
+                "lanewise: the sizes of these vectors or matrices do not agree. Fix: build one of "
+                "the right size, as in lw::Vec{v.x, v.y}.");
+}
+
+/// Writes the variable behind each field of `value`.
+template <class T>
+void copy_handles(const Var<T>& value, Handle* fields);
+
+/// One of a few items that are not in memory, at a position that only a lane knows.
 template <class Item, int Count, class Items>
 Item&& lane_component(const Items& items, const Index& index) {
-  static_assert(!Scalar<Item> && sizeof(Item) % sizeof(Handle) == 0,
-                "lanewise: a lane cannot index a host's vector or matrix. Fix: copy it into an "
-                "lw::Var<lw::Vec<T, N>> first.");
-  constexpr int fields = sizeof(Item) / sizeof(Handle);
-  Handle all[Count * fields];
-  for (int k = 0; k < Count * fields; ++k) {
-    if constexpr (AnyScalar<Item>) {
-      all[k] = items[k].handle();
-    } else {
-      all[k] = items[k / fields][k % fields].handle();
-    }
+  if constexpr (requires(const Item& item) { copy_handles(item, nullptr); }) {
+    constexpr int fields = sizeof(Item) / sizeof(Handle);
+    Handle all[Count * fields];
+    for (int k = 0; k < Count; ++k) copy_handles(items[k], all + k * fields);
+    Handle chosen[fields];
+    pick(all, Count, fields, index.position, index.where, chosen);
+    return element_from<Item>(chosen);
+  } else {
+    static_assert(never<Item>,
+                  "lanewise: a lane cannot index a host's vector or matrix. Fix: copy it into an "
+                  "lw::Var<lw::Vec<T, N>> first.");
+    return const_cast<Item&&>(items[0]);
   }
-  Handle chosen[fields];
-  pick(all, Count, fields, index.position, index.where, chosen);
-  return element_from<Item>(chosen);
 }
 
 /// A kernel's components convert as its scalars do. On the host, only the `int` that arithmetic has
@@ -60,7 +70,7 @@ inline constexpr bool converts_component<Var<From>, Var<To>> =
 }  // namespace detail
 
 // The `&&` form keeps `points[i][0] = v` a store.
-#define LANEWISE_SUBSCRIPT(Item, count, ...)                                       \
+#define LANEWISE_DETAIL_SUBSCRIPT(Item, count, ...)                                \
   constexpr Item& operator[](int k)& {                                             \
     k = detail::checked_component(k, count);                                       \
     return __VA_ARGS__;                                                            \
@@ -73,12 +83,14 @@ inline constexpr bool converts_component<Var<From>, Var<To>> =
   Item&& operator[](const detail::Index& k)& {                                     \
     return detail::lane_component<Item, count>(*this, k);                          \
   }                                                                                \
-  Item&& operator[](const detail::Index& k)&& { return (*this)[k]; }               \
+  Item&& operator[](const detail::Index& k)&& {                                    \
+    return detail::lane_component<Item, count>(*this, k);                          \
+  }                                                                                \
   const Item&& operator[](const detail::Index& k) const& {                         \
     return detail::lane_component<Item, count>(*this, k);                          \
   }
 #define LANEWISE_VEC_MEMBERS(count, ...)                                               \
-  LANEWISE_SUBSCRIPT(T, count, __VA_ARGS__)                                            \
+  LANEWISE_DETAIL_SUBSCRIPT(T, count, __VA_ARGS__)                                     \
   template <class U>                                                                   \
     requires detail::converts_component<T, U>                                          \
   operator Vec<U, count>() const {                                                     \
@@ -119,6 +131,9 @@ inline constexpr bool is_assignable_value<Vec<T, N>> = true;
 template <class T, int N>
 inline constexpr bool is_assignable_value<Var<Vec<T, N>>> = true;
 
+template <class T, int N>
+inline constexpr bool is_compound<Vec<T, N>> = true;
+
 /// The type of a host result: as in a kernel, floats keep their type beside a number, and so do
 /// integers of 32 bits or more beside an integer that is no wider.
 template <class T, class Value>
@@ -156,8 +171,9 @@ using RealOf = std::conditional_t<Scalar<T>, HostType<real_type<T>()>, VarOf<rea
 }  // namespace detail
 
 #define LANEWISE_VEC_OPERATOR(symbol)                                                       \
-  template <class A, class B, int N>                                                        \
-  auto operator symbol(const Vec<A, N>& a, const Vec<B, N>& b) {                            \
+  template <class A, class B, int N, int M>                                                 \
+  auto operator symbol(const Vec<A, N>& a, const Vec<B, M>& b) {                            \
+    detail::require_one_size<N == M>();                                                     \
     return detail::make_vec<N>([&](int k) {                                                 \
       return detail::keep_type<std::conditional_t<std::is_same_v<A, B>, A, void*>>(         \
           a[k] symbol b[k]);                                                                \
@@ -175,6 +191,12 @@ LANEWISE_VEC_OPERATOR(+)
 LANEWISE_VEC_OPERATOR(-)
 LANEWISE_VEC_OPERATOR(*)
 LANEWISE_VEC_OPERATOR(/)
+LANEWISE_VEC_OPERATOR(%)
+LANEWISE_VEC_OPERATOR(&)
+LANEWISE_VEC_OPERATOR(|)
+LANEWISE_VEC_OPERATOR(^)
+LANEWISE_VEC_OPERATOR(<<)
+LANEWISE_VEC_OPERATOR(>>)
 #undef LANEWISE_VEC_OPERATOR
 
 template <class T, int N>
@@ -199,16 +221,19 @@ Vec<Var<To>, N> cast(const Vec<T, N>& a) {
   return detail::make_vec<N>([&](int k) { return cast<To>(a[k]); });
 }
 
-template <class A, class B, int N>
-auto dot(const Vec<A, N>& a, const Vec<B, N>& b) {
-  auto sum = a[0] * b[0];
-  for (int k = 1; k < N; ++k) sum = a[k] * b[k] + sum;
-  return sum;
+template <class A, class B, int N, int M>
+auto dot(const Vec<A, N>& a, const Vec<B, M>& b) {
+  detail::require_one_size<N == M>();
+  return detail::sum_of_products(
+      N, [&](int k) -> const A& { return a[k]; }, [&](int k) -> const B& { return b[k]; });
 }
 
-template <class A, class B>
-auto cross(const Vec<A, 3>& a, const Vec<B, 3>& b) {
-  return Vec{a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+template <class A, class B, int N, int M>
+auto cross(const Vec<A, N>& a, const Vec<B, M>& b) {
+  static_assert(N == 3 && M == 3,
+                "lanewise: cross takes vectors of three components. Fix: build them, as in "
+                "lw::Vec{v.x, v.y, v.z}.");
+  return detail::make_vec<3>([&](int k) { return detail::cross_component(k, a, b); });
 }
 
 /// It neither overflows nor underflows, unless the result does.

@@ -21,8 +21,9 @@ from lanewise._compiler.scalars import (
     is_scalar,
     negation,
     operation,
+    term,
 )
-from lanewise._core import DType, Op
+from lanewise._core import Algebra, DType, Op
 from lanewise._errors import refusal
 from lanewise._types import ElementType, GridType, RecordType, StructType
 
@@ -66,6 +67,10 @@ class Grid(Record, Arithmetic):
 
     def rebuilt(self, parts: Iterable[Any]) -> Grid:
         return Grid(parts)
+
+    def terms(self) -> list[Any]:
+        """The components by rows, as the recorder takes them."""
+        return [term(component) for component in _flattened(self.parts)]
 
     def each(self, apply: Callable[..., Any], operands: tuple[Any, ...]) -> Grid:
         columns = []
@@ -112,14 +117,11 @@ class Grid(Record, Arithmetic):
                 f"{self.description()} is multiplied by {right.description()}.",
                 "make the left one's last size the right one's first.",
             )
-        if len(self.shape) == 2:
-            return Grid(row @ right for row in self.parts)
-        if len(right.shape) == 2:
-            return Grid(self @ column for column in right.T)
-        total = self.parts[0] * right.parts[0]
-        for a, b in zip(self.parts[1:], right.parts[1:], strict=True):
-            total = a * b + total
-        return total
+        entries = Algebra.matrix_product(self.terms(), right.terms(), self.shape[-1])
+        result: list[Any] = [Var(entry) for entry in entries]
+        for size in reversed(self.shape[:-1] + right.shape[1:]):
+            result = [Grid(result[k : k + size]) for k in range(0, len(result), size)]
+        return result[0]
 
     def __rmatmul__(self, other: Any) -> Any:
         return as_grid(other) @ self

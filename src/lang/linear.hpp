@@ -1,0 +1,18 @@
+// Products of vectors and matrices whose sizes and type are known only at run time.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lanewise/lang/handle.hpp"
+
+namespace lanewise::detail {
+
+/// The matrices are given by rows, and `inner` is the size that they share. A vector on the left is
+/// one row, and on the right one column. All operands are converted to `type` first.
+std::vector<Handle> matrix_product(DType type, std::span<const Operand> a,
+                                   std::span<const Operand> b, int inner);
+std::vector<Handle> cross_product(DType type, std::span<const Operand> a,
+                                  std::span<const Operand> b);
+
+}  // namespace lanewise::detail
