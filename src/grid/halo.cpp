@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "lanewise/lang/language.hpp"
+#include "lang/boundary_rules.hpp"
+#include "lang/recorder.hpp"
 #include "runtime/library_kernels.hpp"
 
 namespace lanewise::detail::grid {
@@ -17,19 +19,6 @@ constexpr std::size_t fields_in_a_launch = 4;
 
 /// The rules for the two sides of one axis of one array.
 using SideRules = std::array<BoundaryRule, 2>;
-
-/// The interior cell that a position outside it copies, and whether it is seen in a mirror.
-/// `shallow` says that the halo is no wider than the interior, which saves the divisions.
-std::pair<I32, Bool> source_of(Kind kind, int side, const I32& position, const I32& size,
-                               bool shallow) {
-  if (kind == Kind::clamp) return {side == 0 ? I32(0) : size - 1, false};
-  const I32 wrapped = !shallow    ? floor_mod(position, size)
-                      : side == 0 ? position + size
-                                  : position - size;
-  if (kind == Kind::periodic) return {wrapped, false};
-  const Bool reflected = shallow ? Bool(true) : (floor_div(position, size) & 1) != 0;
-  return {select(reflected, size - 1 - wrapped, wrapped), reflected};
-}
 
 /// A lane serves one cell on each side. Indices count from the start of the halo.
 struct Lane {
@@ -54,24 +43,21 @@ struct Lane {
   I32 width, size;
 };
 
+/// `shallow` says that the halo is no wider than the interior.
 void fill_sides(const AnyLanes& lanes, const std::vector<AnyArray>& fields,
                 const std::vector<SideRules>& rules, int axis, bool shallow) {
+  Recorder& recorder = Recorder::current();
   const Lane lane(lanes, fields[0], axis);
   for (std::size_t k = 0; k < fields.size(); ++k) {
     for (const int side : {0, 1}) {
-      const auto [kind, number] = rules[k][side];
-      if (kind == Kind::stored) continue;
+      const BoundaryRule& rule = rules[k][side];
+      if (rule.kind == Kind::stored) continue;
       const I32 position = lane.position(side);
-      Value value;
-      if (kind == Kind::constant) {
-        value = cast(number, number.type);
-      } else {
-        const auto [source, reflected] = source_of(kind, side, position, lane.size, shallow);
-        value = fields[k][lane.at(source)];
-        if (kind == Kind::mirror && to_double(number) < 0)
-          value = select(reflected, elementwise::negative(value), value);
-      }
-      fields[k][lane.at(position)] = value;
+      const Crossing crossing = cross_edge(rule, side, recorder.read(position.handle()),
+                                           recorder.read(lane.size.handle()), shallow);
+      const Value source = fields[k][lane.at(I32(recorder.hold(crossing.source)))];
+      const ir::Expr value = value_beyond(rule, crossing, recorder.read(source.handle()));
+      fields[k][lane.at(position)] = Value(recorder.hold(value), source.dtype());
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "lanewise/lang/atomic.hpp"
 #include "lanewise/lang/control.hpp"
 #include "lanewise/lang/elementwise.hpp"
+#include "lanewise/lang/function.hpp"
 #include "lanewise/lang/functions.hpp"
 #include "lanewise/lang/group.hpp"
 #include "lanewise/lang/lanes.hpp"

@@ -23,20 +23,42 @@ constexpr DType type_under() {
 
 // `number_type<A, B>()` applies a rule to static types, and `number_type_rule` names it for a
 // `Value`.
-#define LANEWISE_RULE(name)                                    \
-  inline constexpr TypeRule name##_type_rule = TypeRule::name; \
-  template <class... Ts>                                       \
-  constexpr DType name##_type() {                              \
-    return type_under<TypeRule::name, Ts...>();                \
-  }
-LANEWISE_RULE(common)
-LANEWISE_RULE(ordered)
-LANEWISE_RULE(word)
-LANEWISE_RULE(number)
-LANEWISE_RULE(integer)
-LANEWISE_RULE(bits)
-LANEWISE_RULE(real)
-#undef LANEWISE_RULE
+// A macro for these would add three lines to clang's report of a misuse.
+inline constexpr TypeRule common_type_rule = TypeRule::common;
+template <class... Ts>
+constexpr DType common_type() {
+  return type_under<TypeRule::common, Ts...>();
+}
+inline constexpr TypeRule ordered_type_rule = TypeRule::ordered;
+template <class... Ts>
+constexpr DType ordered_type() {
+  return type_under<TypeRule::ordered, Ts...>();
+}
+inline constexpr TypeRule word_type_rule = TypeRule::word;
+template <class... Ts>
+constexpr DType word_type() {
+  return type_under<TypeRule::word, Ts...>();
+}
+inline constexpr TypeRule number_type_rule = TypeRule::number;
+template <class... Ts>
+constexpr DType number_type() {
+  return type_under<TypeRule::number, Ts...>();
+}
+inline constexpr TypeRule integer_type_rule = TypeRule::integer;
+template <class... Ts>
+constexpr DType integer_type() {
+  return type_under<TypeRule::integer, Ts...>();
+}
+inline constexpr TypeRule bits_type_rule = TypeRule::bits;
+template <class... Ts>
+constexpr DType bits_type() {
+  return type_under<TypeRule::bits, Ts...>();
+}
+inline constexpr TypeRule real_type_rule = TypeRule::real;
+template <class... Ts>
+constexpr DType real_type() {
+  return type_under<TypeRule::real, Ts...>();
+}
 
 template <DType Type, class... Ts>
 VarOf<Type> apply_as(Op op, const Ts&... values) {
