@@ -72,7 +72,7 @@ Expr finish_division(Op op, Expr quotient, Expr remainder, Expr divisor) {
                         : remainder + divisor.builder->select(too_high, divisor, zero);
 }
 
-Program define_extrema(const Program& program, const Context& /*context*/) {
+Program define_extrema(const Program& program) {
   return expand_each(program, [](ir::Builder& out, const Instr& instr) -> Value {
     if ((instr.op != Op::min && instr.op != Op::max) || !is_float(instr.type)) return ir::no_value;
     const Expr a = out.at(instr.args[0]);
@@ -82,8 +82,8 @@ Program define_extrema(const Program& program, const Context& /*context*/) {
   });
 }
 
-Program define_arithmetic(const Program& program) {
-  return expand_each(program, [](ir::Builder& out, const Instr& instr) -> Value {
+Program define_arithmetic(const Program& program, const Context& context) {
+  return expand_each(program, [&](ir::Builder& out, const Instr& instr) -> Value {
     if (!ir::is_arithmetic(instr.op)) return ir::no_value;
     const Expr a = out.at(instr.args.front());
     const Expr b = out.at(instr.args.back());
@@ -95,6 +95,8 @@ Program define_arithmetic(const Program& program) {
       case Op::shl:
       case Op::shr: return shift(instr.op, a, b);
       case Op::cast:
+        if (context.target.saturates_floats && a.type() == float32 && size_of(instr.type) == 4)
+          return ir::no_value;
         return is_float(a.type()) && is_integer(instr.type) ? saturate(a, instr.type).value
                                                             : ir::no_value;
       case Op::mul_high:

@@ -33,7 +33,12 @@ Program expand_math(const Program& program, const Context& context) {
     const auto [entry, is_new] = functions.try_emplace({op, type});
     if (is_new) {
       entry->second = out.function(std::vector(instr.args.size(), type), [&](const auto& given) {
-        return Block{math::expand(out, op, Block(given.begin(), given.end()))};
+        const Value result = math::expand(out, op, Block(given.begin(), given.end()));
+        // Their branches are for huge arguments.
+        for (const Value each : out.current_block()) {
+          if (out.program()[each].op == Op::if_) out.program().instrs[each].bits = 1;
+        }
+        return Block{result};
       });
     }
     Block operands = instr.args;

@@ -55,7 +55,6 @@ struct Facts {
   /// above 1, a bit for each axis that is long enough to give them.
   int spare_lanes = 1;
   unsigned long_axes = 0;
-  bool is_hot = false;
   std::vector<Known> known = {};
 
   bool operator==(const Facts& other) const = default;

@@ -9,9 +9,6 @@
 namespace lanewise::detail::passes {
 namespace {
 
-/// The operations that a kernel may grow to. A hot variant is compiled in the background.
-constexpr std::int64_t usual_budget = 2000;
-constexpr std::int64_t hot_budget = 16000;
 constexpr std::int64_t unbounded = std::int64_t{1} << 40;
 
 /// Decides which functions stay.
@@ -107,7 +104,7 @@ class Inliner : public Rewriter {
 
 Program inline_functions(const Program& program) {
   if (program.functions().empty()) return program;
-  return Inliner(program, Choice(program, usual_budget).kept, true).run();
+  return Inliner(program, Choice(program, inlining_budget).kept, true).run();
 }
 
 Program inline_every_function(const Program& program) {
@@ -119,9 +116,9 @@ Program inline_for_target(const Program& program, const Context& context) {
   if (program.functions().empty()) return program;
   std::vector<bool> kept(program.instrs.size());
   if (context.target.has_calls && !program.is_tuned) {
-    const std::int64_t budget =
-        context.facts.is_hot ? environment_integer("LW_BUDGET", hot_budget) : usual_budget;
-    kept = Choice(program, context.target.is_eager ? 0 : budget).kept;
+    kept = Choice(program,
+                  context.target.is_eager ? 0 : environment_integer("LW_BUDGET", inlining_budget))
+               .kept;
   }
   return Inliner(program, std::move(kept), false).run();
 }

@@ -53,6 +53,7 @@ constexpr Pass lowering_passes[] = {
     REQUIRED(bind_parameters),
     REQUIRED(expand_groups),
     REQUIRED(expand_math),
+    OPTIONAL(roll_calls),
     OPTIONAL(inline_for_target),
     OPTIONAL(lower_accesses),
     OPTIONAL(specialize),

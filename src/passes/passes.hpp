@@ -11,6 +11,10 @@ namespace lanewise::detail::passes {
 /// nesting, and are slow on much of it.
 inline constexpr int max_added_nesting = 16;
 
+/// The operations that inlining may bring a kernel to. Past about this many, a GPU's threads no
+/// longer find their instructions in its cache.
+inline constexpr int inlining_budget = 3500;
+
 struct Context {
   const Facts& facts;
   const Target& target;
@@ -55,6 +59,8 @@ Program expand_math(const Program& program, const Context& context);
 Program lower_accesses(const Program& program, const Context& context);
 /// Makes constants of what a hot variant knows.
 Program specialize(const Program& program, const Context& context);
+/// Where every call will be inlined, makes a loop of several calls of one long function.
+Program roll_calls(const Program& program, const Context& context);
 /// Inlines what the target cannot call, or can afford to inline.
 Program inline_for_target(const Program& program, const Context& context);
 /// Replaces `declare` by the clearing that it asks for.
@@ -80,9 +86,9 @@ Program expand_atomics(const Program& program, const Context& context);
 /// Does the arithmetic of 16-bit floats in float32, rounding after each operation.
 Program expand_halves(const Program& program, const Context& context);
 /// Spells out the cases in which hardware differs: division, shifts and casts.
-Program define_arithmetic(const Program& program);
+Program define_arithmetic(const Program& program, const Context& context);
 /// Spells out `min` and `max` of floats, which must keep a NaN.
-Program define_extrema(const Program& program, const Context& context);
+Program define_extrema(const Program& program);
 /// Gives each GPU thread several lanes.
 Program widen_lanes(const Program& program, const Context& context);
 /// Makes `fault` set variables, and reports them once, at the end.

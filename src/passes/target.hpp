@@ -61,6 +61,8 @@ struct Target {
   /// It rounds to nearest and keeps subnormals, and so gives the same bits as float32 rounded
   /// again.
   bool float16_arithmetic = false;
+  /// Whether its cast of a float32 to a 32-bit integer saturates, and gives 0 for NaN.
+  bool saturates_floats = false;
   bool fast_transcendentals = false;
   /// Whether the driver may take subnormal floats for zero.
   bool flushes_subnormals = false;

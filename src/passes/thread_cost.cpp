@@ -76,10 +76,10 @@ bool may_share(const Program& program) {
 
 ThreadCost::ThreadCost(const Program& program, const Variations& along_row, const Context& context)
     : program_(program), context_(context) {
-  // Every store is taken to reach memory, and the loads from one array to meet in the cache.
   const std::vector<bool> is_close = find_nearly_consecutive(program, along_row);
   const Dependence dependence(program);
   std::set<std::pair<int, int>> streamed;
+  double stored = 0, loaded = 0, loaded_once = 0;  // Bytes.
   program.walk(program.body, [&](Value value, const Instr& instr) {
     if (!ir::is_access(instr.op)) return;
     const Value offset = instr.args[0];
@@ -88,11 +88,13 @@ ThreadCost::ThreadCost(const Program& program, const Variations& along_row, cons
                        : is_close[offset]           ? Spread::close
                                                     : Spread::scattered);
     const unsigned every_axis = (1U << program.rank) - 1;
-    if ((dependence.axes_of(offset) & every_axis) == every_axis &&
-        (ir::acts(instr.op) || streamed.emplace(instr.array, instr.field).second))
-      memory_ += memory_cost_per_byte *
-                 size_of(program.arrays[instr.array].element.fields[instr.field].type);
+    if ((dependence.axes_of(offset) & every_axis) != every_axis) return;
+    const int bytes = size_of(program.arrays[instr.array].element.fields[instr.field].type);
+    (ir::acts(instr.op) ? stored : loaded) += bytes;
+    if (!ir::acts(instr.op) && streamed.emplace(instr.array, instr.field).second) loaded_once += bytes;
   });
+  // The loads from one array are taken to meet in the cache, unless there are as many stores.
+  memory_ = memory_cost_per_byte * (stored + std::max(loaded_once, std::min(loaded, stored)));
 }
 
 double ThreadCost::cache_cost(const Program& wide, const Instr& access, int adjacent) const {

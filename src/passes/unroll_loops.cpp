@@ -56,18 +56,23 @@ class Unroller : public Rewriter {
     return {std::max<Interval::Bound>(trips.low, 0), std::max<Interval::Bound>(trips.high, 0)};
   }
 
-  /// A processor's vectors gain only from reads that then leave an outer loop.
+  /// On a GPU, accesses must make up much of the loop, and happen whatever the data. A processor's
+  /// vectors gain only from reads that then leave an outer loop.
   bool pays(const Dependence& dependence, Value loop, const Target& target) const {
+    constexpr int operations_per_access = 16;
     const Value outer = dependence.loop_around(loop);
-    bool found = false;
+    int accesses = 0;
+    bool branches = false, would_leave = false;
     in.walk(loop, [&](Value value, const Instr& instr) {
-      if (target.placement == Placement::hardware) {
-        found = found || instr.op == Op::read || instr.op == Op::update;
-      } else if (instr.op == Op::read && outer != ir::no_value) {
-        found = found || (dependence.axes_of(value) != 0 && !dependence.changes_in(value, outer));
-      }
+      accesses += instr.op == Op::read || instr.op == Op::update ? 1 : 0;
+      branches = branches ||
+                 (instr.op == Op::if_ && !instr.is_rare() && dependence.is_data(instr.args[0]));
+      would_leave =
+          would_leave || (instr.op == Op::read && outer != ir::no_value &&
+                          dependence.axes_of(value) != 0 && !dependence.changes_in(value, outer));
     });
-    return found;
+    if (target.placement == Placement::native) return would_leave;
+    return !branches && in.count_operations(in[loop].body) <= operations_per_access * accesses;
   }
 
   Value rewrite(Value value, const Instr& instr) override {

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int most_lanes = 32;
 constexpr std::size_t most_copies = 12000;  // Of instructions, over all of a thread's lanes.
-constexpr double clear_gain = 0.92;
+constexpr double clear_gain = 0.97;
 
 bool has_loop(const Program& program) {
   return program.contains(Op::for_) || program.contains(Op::loop);
@@ -81,6 +81,9 @@ class Planner {
       for (int axis = std::max(program_.rank - 3, 0); axis < program_.rank; ++axis) {
         for (const LaneSchedule& next : neighbours(from, axis)) {
           const double own = fits(next) ? model.per_lane(next) : least;
+          if (environment_integer("LW_SHOW", 0))
+            fprintf(stderr, "[%d %d %d: %.1f from %.1f]\n", next.widening.lanes[0],
+                    next.widening.lanes[1], next.widening.lanes[2], own, cost);  // EXPERIMENT
           if (own >= least) continue;
           best = next;
           least = cost = own;

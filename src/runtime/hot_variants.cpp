@@ -23,7 +23,6 @@ void HotVariant::compile(const ir::Program& canonical) noexcept {
   try {
     const DefaultFloatMode mode;
     Facts facts = general_->facts;
-    facts.is_hot = true;
     facts.known = known_;
     variant =
         std::make_shared<Variant>(general_->device, canonical, std::move(facts), general_->names);
@@ -37,7 +36,6 @@ void HotVariant::compile(const ir::Program& canonical) noexcept {
 HotVariants::HotVariants(const ir::Program& prepared) {
   static const bool is_enabled = environment_integer("LANEWISE_HOT", 1) != 0;
   if (!is_enabled || prepared.is_tuned) return;
-  has_calls_ = prepared.contains(Op::call);
   const auto add = [&](const Known& query, bool must_be_small) {
     const auto found = std::ranges::find(candidates_, query, &Candidate::query);
     if (found == candidates_.end()) return candidates_.push_back({query, must_be_small});
@@ -81,7 +79,7 @@ std::shared_ptr<HotVariant> HotVariants::find(const std::shared_ptr<const Varian
     if (!must_be_small || (known.value >= -largest_count && known.value <= largest_count))
       known_.push_back(known);
   }
-  if (known_.empty() && !has_calls_) return nullptr;
+  if (known_.empty()) return nullptr;
   for (const auto* list : {&started_, &warming_}) {
     for (const std::shared_ptr<HotVariant>& hot : *list) {
       if (hot->matches(*general, known_)) return hot;

@@ -56,7 +56,6 @@ class HotVariants {
   };
 
   std::vector<Candidate> candidates_;
-  bool has_calls_ = false;
   std::vector<std::shared_ptr<HotVariant>> warming_, started_;
   std::vector<Known> known_;  // Reused.
 };

@@ -33,7 +33,7 @@ TEST_F(Lowering, AlignedRowsGetWideAccessesAndOthersSeveralLanesAThread) {
   EXPECT_EQ(count_in(add, "write_vector"), 1);
   add.launch(1000, a.slice(1, 1001), Buffer<float>(device, 1000));
   EXPECT_EQ(count_in(add, "_vector"), 0);
-  EXPECT_EQ(count_in(add, "width 4"), 1);
+  EXPECT_EQ(count_in(add, "lanes=4"), 1);
 }
 
 TEST_F(Lowering, AShiftedStencilIsProvedAndAligned) {
@@ -81,6 +81,71 @@ TEST_F(Lowering, AnOutThatIsWrittenInFullIsNotCleared) {
   };
   EXPECT_EQ(pieces_of_work(guarded, {8, 8}), 1U);
   EXPECT_EQ(pieces_of_work(guarded, {6, 8}), 2U);
+}
+
+TEST_F(Lowering, StridedAndLoopedStoresAlsoFillAnOut) {
+  const auto is_cleared = [&](const Kernel& kernel, const Shape& lanes) {
+    const Buffer<int> out(device, {3, 12});
+    const std::uint64_t before = device.state().default_stream().submitted;
+    kernel.launch(lanes, out);
+    return device.state().default_stream().submitted - before == 2;
+  };
+  EXPECT_FALSE(is_cleared(Kernel({.group = {8}},
+                                 [](Out<int, 2> out) {
+                                   for (auto c : range(local_index(), out.shape(1), 8))
+                                     out(group_index(), c) = 1;
+                                 }),
+                          24));
+  EXPECT_FALSE(is_cleared(
+      [](Out<int, 2> out) {
+        for (int k = 0; k < 12; ++k) out(k / 4, 4 * lw::index() + k % 4) = k;
+      },
+      3));
+  EXPECT_FALSE(is_cleared(
+      [](Out<int, 2> out) {
+        auto [i, j] = lw::index<2>();
+        out(2 - i, j) = 0;
+        for (auto k : range(j)) out(2 - i, j) += k;
+      },
+      {3, 12}));
+}
+
+/// The changes that only a large launch gets. A device of one group makes a modest launch large.
+class LargeLaunches : public Lowering {
+ protected:
+  LargeLaunches() { device.state().backend->target.resident_groups = 1; }
+};
+
+TEST_F(LargeLaunches, AProductsLanesShareTheirLoadsAndAStreamsDoNot) {
+  const Kernel product = [](In<float, 2> a, In<float, 2> b, Out<float, 2> c) {
+    auto [i, j] = lw::index<2>();
+    F32 sum = 0.0f;
+    for (auto k : range(a.shape(1))) sum += a(i, k) * b(k, j);
+    c(i, j) = sum;
+  };
+  const Buffer<float> c(device, {32, 256});
+  product.launch({32, 256}, Buffer<float>(device, {32, 8}), Buffer<float>(device, {8, 256}), c);
+  EXPECT_EQ(count_in(product, "lanes=4,4") + count_in(product, "lanes=8,4"), 1);
+  const Kernel add = [](In<float> row, InOut<float, 2> m) {
+    auto [i, j] = lw::index<2>();
+    m(i, j) += row[j];
+  };
+  add.launch({32, 256}, Buffer<float>(device, 256), c);
+  EXPECT_EQ(count_in(add, "lanes=1,4"), 1);
+}
+
+TEST_F(LargeLaunches, AtomicsMeetInRegistersAndSharedMemory) {
+  const Kernel kernel = [](In<int> x, InOut<int> total, InOut<int> counts) {
+    atomic_add(total[0], x[lw::index()]);
+    atomic_add(counts[x[lw::index()] & 15], 1);
+  };
+  const Buffer<int> total(device, 1), counts(device, 16);
+  kernel.launch(4096, Buffer<int>(device, iota<int>(4096)), total, counts);
+  EXPECT_EQ(total.read()[0], 4096 * 4095 / 2);
+  EXPECT_EQ(counts.read(), std::vector<int>(16, 256));
+  EXPECT_EQ(count_in(kernel, "shares_groups"), 1);
+  EXPECT_EQ(count_in(kernel, "update a2"), 1);  // That of the shared copy.
+  EXPECT_GT(count_in(kernel, "shuffle"), 0);
 }
 
 TEST_F(Lowering, NewSizesValuesAndEqualKernelsDoNotCompileAgain) {

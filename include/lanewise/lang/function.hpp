@@ -42,17 +42,17 @@ class FunctionCall {
 };
 
 template <class T>
-concept ArrayArgument = requires(const T& array) { ArrayHandle(array.handle()); };
+concept KernelArray = requires(const T& array) { ArrayHandle(array.handle()); };
 template <class T>
-concept HostArgument = Scalar<T> || std::is_enum_v<T>;
+concept HostConstant = Scalar<T> || std::is_enum_v<T>;
 
 /// How one argument reaches a function whose parameter is a `Parameter`.
 template <class Parameter>
 class Passed {
   using T = std::remove_cvref_t<Parameter>;
-  static constexpr bool is_values = !ArrayArgument<T> && !HostArgument<T>;
+  static constexpr bool is_values = !KernelArray<T> && !HostConstant<T>;
   static constexpr bool is_changed = is_values && std::is_same_v<Parameter, T&>;
-  static_assert(!HostArgument<T> || !std::is_same_v<Parameter, T&>,
+  static_assert(!HostConstant<T> || !std::is_same_v<Parameter, T&>,
                 "lanewise: an lw::function cannot change a number of the host's. Fix: take it by "
                 "value, or make it a kernel value.");
 
@@ -60,7 +60,7 @@ class Passed {
   Passed(FunctionCall& call, const T& given, Location where) : own_(given) {
     if constexpr (is_values) {
       call.add_values(handles_in(&own_, sizeof(T), before_, where), is_changed ? &given : nullptr);
-    } else if constexpr (ArrayArgument<T>) {
+    } else if constexpr (KernelArray<T>) {
       call.add_key(given.handle().array);
     } else {
       std::uint64_t word = 0;
@@ -106,7 +106,7 @@ class Helper {
   /// A generic lambda may take a variable by reference, and change it.
   template <class Argument, class T = std::remove_cvref_t<Argument>>
   using Deduced =
-      std::conditional_t<std::is_same_v<Argument, T&> && !HostArgument<T>, T&, const T&>;
+      std::conditional_t<std::is_same_v<Argument, T&> && !HostConstant<T>, T&, const T&>;
 
   template <class Result, class... Parameters, class... Arguments>
   auto convert(Result (Lambda::*)(Parameters...) const, Arguments&&... arguments) const {
@@ -123,7 +123,7 @@ class Helper {
   auto call(Parameters... arguments) const {
     using Result = std::remove_cvref_t<decltype(lambda_(arguments...))>;
     static_assert(
-        !HostArgument<Result>,
+        !HostConstant<Result>,
         "lanewise: an lw::function must return kernel values. Fix: return lw::F32(1.0f), or "
         "use a plain function.");
     static const char types = 0;

@@ -91,6 +91,7 @@ Target cuda_target() {
           .vector_bytes = 16,
           .float16_casts = true,
           .float16_arithmetic = true,
+          .saturates_floats = true,
           .fast_transcendentals = true,
           .float_atomics = FloatAtomics::vectors,
           .atomics_flush = true,

@@ -14,6 +14,8 @@ LW_INLINE float lw_fast_div(float a, float b) { return __fdividef(a, b); }
 LW_INLINE float lw_ordinary_sqrt(float x) { const float r = lw_fast_rsqrt(x), s = x * r; return fmaf(fmaf(-s, s, x), r * 0.5f, s); }
 LW_INLINE void lw_add_vector(float* p, float a, float b) { asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" :: "l"(p), "f"(a), "f"(b)); }
 LW_INLINE void lw_add_vector(float* p, float a, float b, float c, float d) { asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" :: "l"(p), "f"(a), "f"(b), "f"(c), "f"(d)); }
+LW_INLINE int lw_to_int32(float f) { int n; asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(n) : "f"(f)); return n; }
+LW_INLINE unsigned lw_to_uint32(float f) { unsigned n; asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(n) : "f"(f)); return n; }
 LW_INLINE float lw_widen_half(unsigned short h) { float f; asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h)); return f; }
 LW_INLINE unsigned short lw_narrow_half(float f) { unsigned short h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f)); return h; }
 #define LW_HALF(op) \

@@ -10,6 +10,7 @@ struct Dialect {
   ///  - `lw_widen_half(unsigned short)` and `lw_narrow_half(float)`;
   ///  - `lw_half_add`, `_sub` and `_mul`, if its target has `float16_arithmetic`;
   ///  - `lw_fast_exp2`, `_log2`, `_sin`, `_cos`, `_sqrt`, `_rsqrt` and `_div`, on floats;
+  ///  - `lw_to_int32(float)` and `lw_to_uint32`, which saturate if its target `saturates_floats`;
   ///  - `lw_ordinary_sqrt(float)`, for an operand far from 0 and infinity;
   ///  - `lw_add_vector(float*, ...)`, if its target has atomics on vectors;
   ///  - `lw_shuffle(unsigned value, int lane, int active)`;

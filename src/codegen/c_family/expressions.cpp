@@ -120,6 +120,8 @@ std::string expression(const ir::Instr& instr, DType operand, std::span<const st
     case Op::bit_cast: return reinterpret(args[0], operand, instr.type);
     case Op::cast:
     case Op::index_cast:
+      if (operand == float32 && is_integer(instr.type) && size_of(instr.type) == 4)
+        return fmt::format("lw_to_{}({})", to_string(instr.type), args[0]);
       if (operand == float16) return fmt::format("lw_widen_half({})", args[0]);
       if (instr.type == float16) return fmt::format("lw_narrow_half({})", args[0]);
       return fmt::format("({}){}", type_name(instr.type),

@@ -26,6 +26,8 @@ LW_INLINE void __syncthreads() {
   LW_INLINE float name##f(float x) { return __builtin_##name##f(x); } \
   LW_INLINE double name(double x) { return __builtin_##name(x); }
 LW_REAL(fabs) LW_REAL(sqrt) LW_REAL(floor) LW_REAL(ceil) LW_REAL(trunc) LW_REAL(rint)
+#define lw_to_int32 (int)
+#define lw_to_uint32 (unsigned)
 #define lw_ordinary_sqrt sqrtf
 #define fmaf __builtin_fmaf
 #define fma __builtin_fma
