@@ -3,6 +3,7 @@
 
 #include "core/report.hpp"
 #include "lanewise/lang/value_control.hpp"
+#include "lang/recorder.hpp"
 #include "lang/refusal.hpp"
 
 namespace lanewise {
@@ -55,6 +56,18 @@ Value Value::like(detail::Number number) const {
 
 Operand Value::operand_as(DType type, detail::Location where) const {
   return TypedOperand(*this).as(type, where);
+}
+
+Operand Value::operand_as_index(detail::Location where) const {
+  if (detail::is_integer(dtype())) return handle_;
+  detail::refuse(fmt::format("an index is a value of {}.", to_string(type_)),
+                 "convert it with lw::cast(value, lw::int32).", where);
+}
+
+void Value::rebind(Handle handle) {
+  detail::Recorder& recorder = detail::Recorder::current();
+  type_ = recorder.builder.at(recorder.variable(handle)).type();
+  handle_ = handle;
 }
 
 namespace detail {

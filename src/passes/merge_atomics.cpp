@@ -50,6 +50,9 @@ class AtomicMerger : public Rewriter {
 
   /// In bytes, for an offset of `base` plus a constant that adds none.
   int widest_for(const Instr& update, Value base) const {
+    // Those that are put off, or go to a private copy, are cheap already.
+    if (meeting_of(update) != Meeting::never || in.arrays[update.array].private_elements != 0)
+      return 0;
     const bool can = context_.target.float_atomics == FloatAtomics::vectors &&
                      update.type == float32 && static_cast<Atomic>(update.bits) == Atomic::add &&
                      context_.facts.parameters[update.array].aligned;

@@ -6,12 +6,12 @@
 namespace lanewise::detail {
 namespace {
 
-ParameterFacts facts_of(const ArrayRef& array, int rank, const Target& target) {
+ParameterFacts facts_of(const ArrayRef& array, int rank, bool may_merge) {
   const Layout& layout = array.layout;
   ParameterFacts facts;
   facts.contiguous = rank == 0 || layout.strides[rank - 1] == 1 || layout.shape[rank - 1] <= 1;
   const Place origin = origin_of(array);
-  facts.aligned = rank > 0 && target.vector_bytes != 0 && facts.contiguous &&
+  facts.aligned = rank > 0 && may_merge && facts.contiguous &&
                   (origin.memory->address + origin.offset) % 16 == 0;
   for (int axis = 0; axis < rank - 1; ++axis) {
     facts.aligned = facts.aligned && (layout.shape[axis] <= 1 ||
@@ -30,7 +30,10 @@ DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arg
 }
 
 CheckedArguments::CheckedArguments(const ir::Interface& kernel)
-    : kernel_(kernel), arrays_(kernel.parameter_count), facts_(kernel.parameter_count) {
+    : kernel_(kernel),
+      gets_sums_(kernel.parameter_count),
+      arrays_(kernel.parameter_count),
+      facts_(kernel.parameter_count) {
   for (int k = 0; k < kernel.parameter_count; ++k) {
     const ElementType& element = kernel.arrays[k].element;
     usual_elements_.push_back(element.is_scalar() ? &scalar_element(element.fields[0].type)
@@ -38,6 +41,15 @@ CheckedArguments::CheckedArguments(const ir::Interface& kernel)
     first_field_.push_back(fields_.size());
     fields_.resize(fields_.size() + element.fields.size());
   }
+}
+
+CheckedArguments::CheckedArguments(const ir::Program& kernel)
+    : CheckedArguments(static_cast<const ir::Interface&>(kernel)) {
+  kernel.walk(kernel.body, [&](ir::Value, const ir::Instr& instr) {
+    if (ir::has(instr.op, ir::trait::atomic) && instr.type == float32 &&
+        instr.array < kernel.parameter_count)
+      gets_sums_[instr.array] = true;
+  });
 }
 
 std::string CheckedArguments::name(int parameter) const {
@@ -131,7 +143,8 @@ void CheckedArguments::take_array(int parameter, const ArrayRef& array, DeviceSt
                                   name(parameter), device.info.name),
                       "copy it into an lw::Buffer with write.");
   }
-  facts_[parameter] = facts_of(array, wanted.rank, device.backend->target);
+  facts_[parameter] = facts_of(array, wanted.rank,
+                               device.backend->target.vector_bytes != 0 || gets_sums_[parameter]);
 }
 
 void CheckedArguments::find_overlaps(const Target& target) {

@@ -17,6 +17,7 @@ DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arg
 class CheckedArguments {
  public:
   explicit CheckedArguments(const ir::Interface& kernel);
+  explicit CheckedArguments(const ir::Program& kernel);
 
   /// Throws for a wrong count, kind, type, rank, device, writability or overlap.
   void check(DeviceState& device, std::span<const Argument> arguments);
@@ -35,6 +36,7 @@ class CheckedArguments {
 
   const ir::Interface& kernel_;
   std::vector<const ElementType*> usual_elements_;  // Those that are known to suit, or null.
+  std::vector<bool> gets_sums_;                     // Atomic ones, which any device may merge.
   std::vector<const ArrayRef*> arrays_;
   std::vector<std::size_t> first_field_;
   std::vector<Bits> fields_;

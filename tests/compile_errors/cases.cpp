@@ -187,5 +187,15 @@ void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<flo
   lw::launch_generic({}, 1, [](const lw::AnyLanes&, Setting) {}, lw::fixed(Setting{}));
 #elif CASE == 73  // use lw::as_in
   lw::launch_generic({}, 1, [](const lw::AnyLanes&, const lw::AnyArray&) {}, lw::ones(1));
+#elif CASE == 74  // cannot be mutable
+  int calls = 0;
+  y[i] = lw::function([calls](lw::I32 k) mutable { return k + ++calls; })(i);
+#elif CASE == 75  // another number of arguments
+  y[i] = lw::function([](lw::I32 a, lw::I32 b) { return a + b; })(i);
+#elif CASE == 76  // must return kernel values
+  y[i] = lw::function([](lw::I32) { return 1; })(i);
+#elif CASE == 77  // cannot change a number of the host's
+  int count = 0;
+  lw::function([](int& n) { ++n; })(count);
 #endif
 }

@@ -103,6 +103,30 @@ TEST_P(Functions, ThatStayCallsLoadOnlyWhereTheyAreWanted) {
                         "functions_test.cpp");
 }
 
+TEST_P(Functions, TakeValuesAndArraysOfAnyType) {
+  int recordings = 0;
+  const auto add_to = lw::function([&](Value& total, const AnyArray& x, const Value& at) {
+    ++recordings;
+    total += x[at];
+    return fmax(total, 2.5);
+  });
+  const Kernel kernel = [&](In<int> whole, In<float> halves, Out<float> out) {
+    const Value i = index();
+    Value count(int32, 0);
+    Value sum(float32, 0);
+    add_to(count, whole, i);
+    add_to(count, whole, i);
+    out[i] = add_to(sum, halves, i) + count * 100 + fabsf(ldexp(-i, 10));
+  };
+  EXPECT_EQ(kernel.run<float>(2, std::vector{1, 2}, std::vector{0.5F, 3.5F}),
+            (std::vector{202.5F, 1427.5F}));
+  EXPECT_EQ(recordings, 2);
+  LANEWISE_EXPECT_ERROR(CompileError, Kernel([](InOut<int> x) { x[Value(float32, 0)] = 1; }),
+                        "an index is a value of float32");
+  LANEWISE_EXPECT_ERROR(CompileError, Kernel([](InOut<int> x) { x[0] = Value(float32, 0); }),
+                        "int32 is needed");
+}
+
 TEST_P(Functions, RefuseWhatACallCannotDo) {
   const auto refused = [](const char* words, const auto& body) {
     LANEWISE_EXPECT_ERROR(CompileError, Kernel([&](InOut<int> x) { body(x); }), words);

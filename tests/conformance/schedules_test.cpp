@@ -192,7 +192,7 @@ TEST_P(Schedules, ALoopThatRunsOffItsArrayNamesTheFirstBadIndex) {
               (std::vector{3, 0, 88, 99}));
     LANEWISE_EXPECT_ERROR(KernelFault,
                           kernel.run<int>(4, std::vector{0, 3, 3, 14, 27}, iota<int>(20)),
-                          "index 20", "lane 3");
+                          "index (20)", "lane (3)");
   });
 }
 

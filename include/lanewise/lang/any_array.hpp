@@ -30,7 +30,8 @@ class AnyArray {
   AnyArray() = default;
   /// An `In`, `Out`, `InOut`, `Shared` or `Local`.
   template <class Typed>
-    requires std::is_same_v<decltype(std::declval<Typed>().handle()), detail::ArrayHandle>
+    requires(!std::is_same_v<Typed, AnyArray> &&
+             std::is_same_v<decltype(std::declval<Typed>().handle()), detail::ArrayHandle>)
   AnyArray(const Typed& array) : handle_(array.handle()) {}
   AnyArray(const AnyArray&) = default;
   // It would rebind on the host, whatever branch the kernel took.
@@ -67,6 +68,8 @@ class AnyArray {
 
   // Internal.
   AnyArray(detail::ArrayHandle array, DType index_type) : handle_(array), index_type_(index_type) {}
+  detail::ArrayHandle handle() const { return handle_; }
+  int field_or_none() const { return field_; }
 
  private:
   int chosen_field() const;

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "lanewise/lang/any_array.hpp"
 #include "lanewise/lang/array.hpp"
 
 namespace lanewise {
@@ -15,6 +16,15 @@ std::uint64_t new_function_identity();
 /// The variables of an object that was made after `before`. It throws if that holds anything else.
 std::vector<Handle> handles_in(const void* object, std::size_t bytes, Moment before,
                                Location where);
+
+template <class T>
+std::vector<Handle> handles_of(const T& object, Moment before, Location where) {
+  if constexpr (IsValue<T>) {
+    return {object.handle()};
+  } else {
+    return handles_in(&object, sizeof(T), before, where);
+  }
+}
 
 /// One call. Calls share a function if they agree on the key, and on their values' types.
 class FunctionCall {
@@ -59,9 +69,11 @@ class Passed {
  public:
   Passed(FunctionCall& call, const T& given, Location where) : own_(given) {
     if constexpr (is_values) {
-      call.add_values(handles_in(&own_, sizeof(T), before_, where), is_changed ? &given : nullptr);
+      call.add_values(handles_of(own_, before_, where), is_changed ? &given : nullptr);
     } else if constexpr (KernelArray<T>) {
-      call.add_key(given.handle().array);
+      const AnyArray array = given;
+      call.add_key(array ? array.handle().array : -1);
+      call.add_key(array.field_or_none());
     } else {
       std::uint64_t word = 0;
       std::memcpy(&word, &given, sizeof(T));
@@ -72,13 +84,17 @@ class Passed {
   /// The argument as the function's body sees it.
   decltype(auto) take(const Handle*& parameters) {
     if constexpr (is_values) bind(own_, parameters);
-    return static_cast<std::conditional_t<is_changed, T&, const T&>>(own_);
+    return const_cast<Parameter>(own_);
   }
 
   /// An object that holds only kernel values is a row of handles.
   static void bind(T& object, const Handle*& handles) {
-    std::memcpy(static_cast<void*>(&object), handles, sizeof(T));
-    handles += count;
+    if constexpr (IsValue<T>) {
+      object.rebind(*handles++);
+    } else {
+      std::memcpy(static_cast<void*>(&object), handles, sizeof(T));
+      handles += count;
+    }
   }
 
  private:
@@ -109,14 +125,25 @@ class Helper {
       std::conditional_t<std::is_same_v<Argument, T&> && !HostConstant<T>, T&, const T&>;
 
   template <class Result, class... Parameters, class... Arguments>
+  Result convert(Result (Lambda::*)(Parameters...), Arguments&&...) const {
+    static_assert(never<Result>,
+                  "lanewise: an lw::function is recorded once, so it cannot be mutable. Fix: pass "
+                  "what changes as an argument.");
+    return Result();
+  }
+  template <class Result, class... Parameters, class... Arguments>
   auto convert(Result (Lambda::*)(Parameters...) const, Arguments&&... arguments) const {
     static_assert(
         sizeof...(Parameters) == sizeof...(Arguments),
         "lanewise: this lw::function takes another number of arguments. Fix: give one for "
         "each parameter.");
-    return call<std::conditional_t<std::is_lvalue_reference_v<Parameters>, Parameters,
-                                   const std::remove_reference_t<Parameters>&>...>(
-        std::forward<Arguments>(arguments)...);
+    if constexpr (sizeof...(Parameters) == sizeof...(Arguments)) {
+      return call<std::conditional_t<std::is_lvalue_reference_v<Parameters>, Parameters,
+                                     const std::remove_reference_t<Parameters>&>...>(
+          std::forward<Arguments>(arguments)...);
+    } else {
+      return Result();
+    }
   }
 
   template <class... Parameters>
@@ -152,7 +179,7 @@ class Helper {
       const Result given = std::apply(lambda_, own);
       const Moment before;
       const Result copy = given;  // NOLINT(performance-unnecessary-copy-initialization)
-      made.end(handles_in(&copy, sizeof(copy), before, where_));
+      made.end(handles_of(copy, before, where_));
     }
   }
 

@@ -7,12 +7,8 @@
 
 namespace lanewise {
 
-class Value;
-
 namespace detail {
 
-template <class T>
-concept IsValue = std::is_same_v<T, Value>;
 /// A `Var` of a scalar, or a `Value`.
 template <class T>
 concept KernelScalar = KernelScalars<T> || IsValue<T>;
@@ -22,6 +18,10 @@ concept AnyOperand = AnyScalar<T> || IsValue<T>;
 /// Operands of which at least one is a `Value`.
 template <class... Ts>
 concept WithValue = (IsValue<Ts> || ...) && (AnyOperand<Ts> && ...);
+
+/// Operands of which at least one is a kernel's.
+template <class... Ts>
+concept KernelOperands = KernelScalars<Ts...> || WithValue<Ts...>;
 
 struct TypedOperand {
   TypedOperand(const Operand& given, Typing its_typing) : operand(given), typing(its_typing) {}
@@ -92,6 +92,8 @@ class Value {
   detail::Handle handle() const;
   detail::Operand operand() const { return handle(); }
   detail::Operand operand_as(DType type, detail::Location where = {}) const;
+  detail::Operand operand_as_index(detail::Location where) const;
+  void rebind(detail::Handle handle);
 
  private:
   void assign(const detail::TypedOperand& value);

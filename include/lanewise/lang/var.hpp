@@ -11,8 +11,12 @@ namespace lanewise {
 /// A variable of type `T` inside a kernel. Copies are independent, as for any C++ value.
 template <class T>
 class Var;
+class Value;
 
 namespace detail {
+
+template <class T>
+concept IsValue = std::is_same_v<T, Value>;
 
 template <class T>
 concept Enum = std::is_enum_v<T>;
@@ -123,6 +127,9 @@ struct Index {
     static_assert(is_integer(typing_of<T>.type),
                   "lanewise: an index must be an integer. Fix: use lw::cast<int>(value).");
   }
+  template <IsValue T>
+  Index(const T& value, Location place = Location::here())
+      : position(value.operand_as_index(place)), where(place) {}
   template <NoNumber T>
   Index(const T& /*value*/) {
     refuse_as_number<T>();
@@ -181,6 +188,10 @@ class Var<T> {
   template <detail::AnyScalar U>
   void operator=(const U& value) && {
     detail::store(handle_, detail::operand_as<dtype_of<T>>(value));
+  }
+  template <detail::IsValue U>
+  void operator=(const U& value) && {
+    detail::store(handle_, value.operand_as(dtype_of<T>));
   }
   template <class U>
   void operator=(const U& /*value*/) const&& {

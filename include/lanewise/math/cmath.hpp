@@ -24,29 +24,43 @@ enum class Derived : std::uint8_t {
 Handle apply_derived(Derived function, DType type, const Operand& a, const Operand& b = {},
                      const Operand& c = {});
 
-template <class... Ts>
+template <AnyScalar... Ts>
 VarOf<real_type<Ts...>()> derived(Derived function, const Ts&... values) {
   constexpr DType type = real_type<Ts...>();
   return VarOf<type>(apply_derived(function, type, operand(values)...));
 }
+template <class... Ts>
+  requires WithValue<Ts...>
+Value derived(Derived function, const Ts&... values) {
+  const DType type = type_under(TypeRule::real, {values...});
+  return {apply_derived(function, type, TypedOperand(values).operand...), type};
+}
 
 }  // namespace detail
 
-#define LANEWISE_UNARY(name, ...)     \
-  template <class X>                  \
-    requires detail::KernelScalars<X> \
-  auto name(const X& x) {             \
-    return __VA_ARGS__;               \
+#define LANEWISE_UNARY(name, ...)      \
+  template <class X>                   \
+    requires detail::KernelOperands<X> \
+  auto name(const X& x) {              \
+    return __VA_ARGS__;                \
   }
-#define LANEWISE_BINARY(name, ...)       \
-  template <class X, class Y>            \
-    requires detail::KernelScalars<X, Y> \
-  auto name(const X& x, const Y& y) {    \
-    return __VA_ARGS__;                  \
+#define LANEWISE_BINARY(name, ...)        \
+  template <class X, class Y>             \
+    requires detail::KernelOperands<X, Y> \
+  auto name(const X& x, const Y& y) {     \
+    return __VA_ARGS__;                   \
   }
 
 // Exact, or correctly rounded.
-LANEWISE_UNARY(fabs, detail::apply_as<detail::real_type<X>()>(detail::Op::abs, x))
+template <class X>
+  requires detail::KernelScalars<X>
+auto fabs(const X& x) {
+  return detail::apply_as<detail::real_type<X>()>(detail::Op::abs, x);
+}
+template <detail::IsValue X>
+Value fabs(const X& x) {
+  return detail::apply_under(detail::TypeRule::real, detail::Op::abs, {x});
+}
 LANEWISE_UNARY(nearbyint, rint(x))
 /// These saturate, as `cast` does.
 LANEWISE_UNARY(lrint, cast<std::int64_t>(rint(x)))
@@ -65,6 +79,14 @@ auto ldexp(const X& x, const Exponent& exponent) {
   constexpr DType type = detail::real_type<X>();
   return detail::VarOf<type>(detail::apply_derived(detail::Derived::ldexp, type, detail::operand(x),
                                                    detail::operand_as<int32>(exponent)));
+}
+template <class X, class Exponent>
+  requires detail::WithValue<X, Exponent>
+Value ldexp(const X& x, const Exponent& exponent) {
+  const DType type = detail::type_under(detail::TypeRule::real, {x});
+  return {detail::apply_derived(detail::Derived::ldexp, type, detail::TypedOperand(x).operand,
+                                detail::TypedOperand(exponent).as(int32)),
+          type};
 }
 LANEWISE_BINARY(scalbn, ldexp(x, y))
 
@@ -100,12 +122,21 @@ void sincos(const std::type_identity_t<Var<T>>& x, Var<T>* sine, Var<T>* cosine)
 
 /// a + t (b - a). As `std::lerp`, it is exact at 0 and at 1, and monotonic.
 template <class A, class B, class T>
-  requires detail::KernelScalars<A, B, T>
+  requires detail::KernelOperands<A, B, T>
 auto lerp(const A& a, const B& b, const T& t) {
   return detail::derived(detail::Derived::lerp, a, b, t);
 }
 
 // The names that end in `f` convert their arguments to float32 first.
+template <class A, class B, class C>
+  requires detail::KernelOperands<A, B, C>
+F32 fmaf(const A& a, const B& b, const C& c) {
+  return fma(F32(a), F32(b), F32(c));
+}
+F32 frexpf(const F32& x, I32* exponent);
+F32 modff(const F32& x, F32* whole);
+void sincosf(const F32& x, F32* sine, F32* cosine);
+
 #define LANEWISE_UNARY_F(name) LANEWISE_UNARY(name##f, name(F32(x)))
 #define LANEWISE_BINARY_F(name) LANEWISE_BINARY(name##f, name(F32(x), F32(y)))
 // clang-format off
@@ -128,14 +159,5 @@ LANEWISE_BINARY(scalbnf, ldexp(F32(x), y))
 #undef LANEWISE_UNARY_F
 #undef LANEWISE_BINARY
 #undef LANEWISE_UNARY
-
-                                                            template <class A, class B, class C>
-  requires detail::KernelScalars<A, B, C>
-F32 fmaf(const A& a, const B& b, const C& c) {
-  return detail::apply_as<float32>(detail::Op::fma, a, b, c);
-}
-F32 frexpf(const F32& x, I32* exponent);
-F32 modff(const F32& x, F32* whole);
-void sincosf(const F32& x, F32* sine, F32* cosine);
 
 }  // namespace lanewise

@@ -92,6 +92,56 @@ double host_lerp(double a, double b, double t);
 
 }  // namespace detail
 
+// Each gives a vector of bools. `==` and `!=` compare whole vectors.
+#define LANEWISE_COMPARISON(symbol)                                            \
+  template <class A, class B>                                                  \
+    requires detail::WithVec<A, B>                                             \
+  auto operator symbol(const A& a, const B& b) {                               \
+    const auto test = [](const auto& x, const auto& y) { return x symbol y; }; \
+    return detail::componentwise(test, test, a, b);                            \
+  }
+LANEWISE_COMPARISON(<)
+LANEWISE_COMPARISON(<=)
+LANEWISE_COMPARISON(>)
+LANEWISE_COMPARISON(>=)
+#undef LANEWISE_COMPARISON
+
+/// Whether any component holds, and whether all do.
+template <class T, int N>
+T any_of(const Vec<T, N>& holds) {
+  return detail::join_tests(holds, [](const T& a, const T& b) { return a || b; });
+}
+template <class T, int N>
+T all_of(const Vec<T, N>& holds) {
+  return detail::join_tests(holds, [](const T& a, const T& b) { return a && b; });
+}
+
+/// Chooses for each component. Both arms are evaluated, with any side effects that they have.
+template <class T, int N, class A, class B>
+  requires detail::WithVec<Vec<T, N>, A, B>
+auto select(const Vec<T, N>& condition, const A& if_true, const B& if_false) {
+  return detail::componentwise(
+      [](const auto& holds, const auto& a, const auto& b) {
+        return detail::choose_between(detail::operand_as<bool_>(holds), a, b);
+      },
+      []<class X, class Y>(bool holds, X a, Y b) {
+        using Result = detail::HostType<detail::common_type<X, Y>()>;
+        return holds ? static_cast<Result>(a) : static_cast<Result>(b);
+      },
+      condition, if_true, if_false);
+}
+
+/// Chooses between a vector and a scalar.
+template <class A, class B>
+  requires(detail::WithVec<A, B> && (detail::AnyScalar<A> || detail::AnyScalar<B>))
+auto select(const detail::Condition& condition, const A& if_true, const B& if_false,
+            detail::Moment last = {}) {
+  const auto choose = [holds = condition.between_pure_arms(last)](const auto& a, const auto& b) {
+    return detail::choose_between(holds, a, b);
+  };
+  return detail::componentwise(choose, choose, if_true, if_false);
+}
+
 // `__VA_ARGS__` is the host's result for the components `c`.
 #define LANEWISE_COMPONENTWISE(name, ...)                                           \
   template <class... Ts>                                                            \
@@ -136,53 +186,5 @@ LANEWISE_TEST(isnan) LANEWISE_TEST(isinf) LANEWISE_TEST(isfinite) LANEWISE_TEST(
 #undef LANEWISE_REAL_BY
 #undef LANEWISE_ORDERED
 #undef LANEWISE_COMPONENTWISE
-
-// Each gives a vector of bools. `==` and `!=` compare whole vectors.
-#define LANEWISE_COMPARISON(symbol)                                            \
-  template <class A, class B>                                                  \
-    requires detail::WithVec<A, B>                                             \
-  auto operator symbol(const A& a, const B& b) {                               \
-    const auto test = [](const auto& x, const auto& y) { return x symbol y; }; \
-    return detail::componentwise(test, test, a, b);                            \
-  }
-            LANEWISE_COMPARISON(<) LANEWISE_COMPARISON(<=) LANEWISE_COMPARISON(>)
-                LANEWISE_COMPARISON(>=)
-#undef LANEWISE_COMPARISON
-
-    /// Whether any component holds, and whether all do.
-    template <class T, int N>
-    T any_of(const Vec<T, N>& holds) {
-  return detail::join_tests(holds, [](const T& a, const T& b) { return a || b; });
-}
-template <class T, int N>
-T all_of(const Vec<T, N>& holds) {
-  return detail::join_tests(holds, [](const T& a, const T& b) { return a && b; });
-}
-
-/// Chooses for each component. Both arms are evaluated, with any side effects that they have.
-template <class T, int N, class A, class B>
-  requires detail::WithVec<Vec<T, N>, A, B>
-auto select(const Vec<T, N>& condition, const A& if_true, const B& if_false) {
-  return detail::componentwise(
-      [](const auto& holds, const auto& a, const auto& b) {
-        return detail::choose_between(detail::operand_as<bool_>(holds), a, b);
-      },
-      []<class X, class Y>(bool holds, X a, Y b) {
-        using Result = detail::HostType<detail::common_type<X, Y>()>;
-        return holds ? static_cast<Result>(a) : static_cast<Result>(b);
-      },
-      condition, if_true, if_false);
-}
-
-/// Chooses between a vector and a scalar.
-template <class A, class B>
-  requires(detail::WithVec<A, B> && (detail::AnyScalar<A> || detail::AnyScalar<B>))
-auto select(const detail::Condition& condition, const A& if_true, const B& if_false,
-            detail::Moment last = {}) {
-  const auto choose = [holds = condition.between_pure_arms(last)](const auto& a, const auto& b) {
-    return detail::choose_between(holds, a, b);
-  };
-  return detail::componentwise(choose, choose, if_true, if_false);
-}
 
 }  // namespace lanewise

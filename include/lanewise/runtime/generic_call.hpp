@@ -76,23 +76,28 @@ class GenericCall {
     static_assert(std::is_empty_v<Body> || std::is_function_v<std::remove_pointer_t<Body>>,
                   "lanewise: the function of a generic launch may not capture. Fix: pass what it "
                   "needs as arguments, with lw::fixed around those that shape its code.");
-    static_assert((requires(GenericCall call) { call.add(args); } && ...),
+    constexpr bool are_arguments = (requires(GenericCall call) { call.add(args); } && ...);
+    static_assert(are_arguments,
                   "lanewise: this is not an argument of a generic launch. Fix: pass a number, or "
                   "use lw::as_in, lw::as_out, lw::as_inout or lw::fixed.");
-    if constexpr (std::is_pointer_v<Body>) key_.add(body);
-    (add(args), ...);
-    const auto record = [&](const AnyLanes& lanes) {
-      [[maybe_unused]] ParameterCursor cursor(lanes.index_type());
-      // Braces evaluate from left to right.
-      std::apply([&](const auto&... inner) { body(lanes, inner...); },
-                 std::tuple<decltype(cursor.inside(args))...>{cursor.inside(args)...});
-    };
-    // The address of this function tells apart the types of bodies and of arguments.
-    return find_or_record(
-        [](const void* function, const AnyLanes& lanes) {
-          (*static_cast<decltype(&record)>(function))(lanes);
-        },
-        &record);
+    if constexpr (are_arguments) {
+      if constexpr (std::is_pointer_v<Body>) key_.add(body);
+      (add(args), ...);
+      const auto record = [&](const AnyLanes& lanes) {
+        [[maybe_unused]] ParameterCursor cursor(lanes.index_type());
+        // Braces evaluate from left to right.
+        std::apply([&](const auto&... inner) { body(lanes, inner...); },
+                   std::tuple<decltype(cursor.inside(args))...>{cursor.inside(args)...});
+      };
+      // The address of this function tells apart the types of bodies and of arguments.
+      return find_or_record(
+          [](const void* function, const AnyLanes& lanes) {
+            (*static_cast<decltype(&record)>(function))(lanes);
+          },
+          &record);
+    } else {
+      return nullptr;
+    }
   }
 
   std::span<const Argument> arguments() const {

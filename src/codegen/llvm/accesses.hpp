@@ -25,6 +25,8 @@ void write(Writer& out, const Machine& machine, const Access& access, const Reg&
 /// The result is meaningless unless `used`.
 Reg update(Writer& out, const Access& access, Atomic kind, const Reg& value, const Reg& expected,
            bool used);
+/// Adds to two or four aligned float32 of a global array, with one exchange for each lane.
+void add_neighbours(Writer& out, const Access& access, const std::vector<Reg>& terms);
 /// One atomic for the whole vector, whose offset, switch and value are scalars.
 void update_once(Writer& out, const Access& access, Atomic kind, const Reg& value);
 

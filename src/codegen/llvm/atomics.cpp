@@ -81,6 +81,42 @@ Reg add_together(Writer& out, const Access& access, const Reg& mask, const Reg& 
 
 }  // namespace
 
+void add_neighbours(Writer& out, const Access& access, const std::vector<Reg>& terms) {
+  const std::string floats = fmt::format("<{} x float>", terms.size());
+  const std::string word = fmt::format("i{}", 32 * terms.size());
+  const std::size_t bytes = 4 * terms.size();
+  const auto add = [&](const Reg& /*lane*/, const std::vector<Reg>& own) {
+    const std::string pointer = out.advance(access.base, own.back(), access.stride);
+    std::string added = "poison";
+    for (std::size_t k = 0; k < terms.size(); ++k)
+      added = out.named("insertelement {} {}, {}, i32 {}", floats, added, out.operand(own[k]), k);
+    // A first guess that is torn only fails the exchange.
+    const std::string seen = out.stack(floats);
+    out.line("store {} {}, ptr {}", floats,
+             out.named("load volatile {}, ptr {}, align {}", floats, pointer, bytes), seen);
+    const std::string again = out.label();
+    out.start(again);
+    const std::string old = out.named("load {}, ptr {}", floats, seen);
+    const std::string sum = out.named("fadd {} {}, {}", floats, old, added);
+    const auto as_word = [&](const std::string& name) {
+      return out.named("bitcast {} {} to {}", floats, name, word);
+    };
+    const std::string expected = as_word(old);
+    const std::string pair =
+        out.named("cmpxchg ptr {0}, {1} {2}, {1} {3} monotonic monotonic, align {4}", pointer, word,
+                  expected, as_word(sum), bytes);
+    out.line("store {} {}, ptr {}", word, out.named("extractvalue {{{}, i1}} {}, 0", word, pair),
+             seen);
+    out.leave_unless({bool_, false, out.named("extractvalue {{{}, i1}} {}, 1", word, pair)}, again);
+    return Reg{};
+  };
+  std::vector<Reg> operands = terms;
+  operands.push_back(spread(out, access.offset));
+  const Reg mask = out.both(access.running, access.enabled);
+  if (out.lanes == 1) return out.if_(mask, [&] { add({}, operands); }, {}, Odds::likely);
+  out.each_lane(mask, operands, nullptr, add);
+}
+
 void update_once(Writer& out, const Access& access, Atomic kind, const Reg& value) {
   const auto update_one = access.shared_by_threads ? update_global : update_private;
   out.if_(access.enabled, [&] {

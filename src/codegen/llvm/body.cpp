@@ -140,6 +140,11 @@ class BodyWriter : Module {
     switch (instr.op) {
       case Op::function: return;
       case Op::call: return write_call(value, instr);
+      case Op::update_vector: {
+        std::vector<Reg> terms;
+        for (const Value term : std::span(instr.args).subspan(2)) terms.push_back(reg_of(term));
+        return add_neighbours(out, locate(instr), terms);
+      }
       case Op::yield: return pass_on(value, instr);
       case Op::if_: return write_if(value, instr);
       case Op::for_:

@@ -18,7 +18,7 @@ Target Machine::target() const {
           .min_subgroup_size = lanes(),
           .max_subgroup_size = lanes(),
           .float16_casts = has("f16c") || triple.starts_with("aarch64"),
-          .float_atomics = FloatAtomics::all,
+          .float_atomics = has("cx16") ? FloatAtomics::vectors : FloatAtomics::all,
           .wide_shuffles = true,
           .has_calls = true,
           .hot_operations = 2e9};

@@ -1,13 +1,16 @@
 // Vectors win while lanes do the same thing to neighbouring elements. They lose where each lane
 // goes its own way: a gather takes a step for each lane, and a loop runs until its slowest lane is
-// done. This estimates both in cycles for one lane.
+// done. Lanes that each walk a row of their own are best a few at a time: alone they wait for their
+// own sums, and in a wide vector their rows push each other out of the cache. The estimates are in
+// cycles for one lane.
 #include "codegen/llvm/scalar_code.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
-#include "core/process.hpp"
 #include "passes/atomics.hpp"
+#include "passes/dependence.hpp"
 #include "passes/rewriter.hpp"
 #include "passes/variation.hpp"
 
@@ -24,6 +27,8 @@ constexpr double wrong_guess = 4;  // On average, at a branch or a loop's end th
 constexpr double idle_factor =
     1.8;  // How much longer a vector stays in a loop than its average lane.
 constexpr double locked_cost = 20;
+constexpr double sum_latency = 4;
+constexpr int few_lanes = 4;
 
 struct Cost {
   double vector = 0, scalar = 0;
@@ -36,10 +41,11 @@ struct Cost {
 
 class Estimator {
  public:
-  Estimator(const ir::Program& program, const Machine& machine, const Packing& packing)
+  Estimator(const ir::Program& program, const Machine& machine, const Packing& packing, int lanes)
       : program_(program),
+        dependence_(program),
         machine_(machine),
-        lanes_(packing.lanes),
+        lanes_(lanes),
         variations_(passes::analyse_variation(
             program, packing.rows ? passes::Neighbours::row : passes::Neighbours::subgroup)),
         is_close_(passes::find_nearly_consecutive(program, variations_)) {
@@ -77,14 +83,16 @@ class Estimator {
     if (variations_.of[value] != Variation::varying) return {alone / lanes_, alone};
     if (is_integer(type) && size_of(type) == 8 && (is_slow || instr.op == Op::mul_high))
       return {alone + 2, alone};
-    return {(is_slow ? 12 : 0.6) * std::max(size_of(type), 2) / machine_.register_bytes(), alone};
+    const double registers =
+        std::max(size_of(type), 2) / static_cast<double>(machine_.register_bytes());
+    return {(is_slow ? 12 : 0.6) * std::max(registers, 1 / lanes_), alone};
   }
 
   Cost of_access(Value value, const Instr& instr) const {
     const ir::Array& array = program_.arrays[instr.array];
     const Value offset = instr.args[0];
     const bool is_uniform = variations_.is_uniform(offset);
-    if (instr.op == Op::update) {
+    if (ir::has(instr.op, ir::trait::atomic)) {
       if (is_uniform && passes::meeting_of(instr) != passes::Meeting::never) return {0.2, 4};
       const double each = array.is_global() && array.private_elements == 0 ? locked_cost : 2;
       return {each + 3, each};
@@ -94,6 +102,9 @@ class Estimator {
     if (is_uniform) return {2.0 / lanes_, alone};
     if (is_close_[offset] && array.element.is_scalar() && array.role != Role::local)
       return {(is_masked ? 10.0 : 5.0) / lanes_, alone};
+    if (!dependence_.is_data(offset) && dependence_.loop_around(value) != ir::no_value &&
+        array.is_global())
+      return {lanes_ <= few_lanes ? 0.8 : 3.5, alone};
     const double gather = machine_.has_mask_registers() && !machine_.has_slow_gathers() ? 1.1
                           : is_masked                                                   ? 3
                                                                                         : 1.6;
@@ -124,7 +135,8 @@ class Estimator {
     Cost cost{0, splits ? 2 * wrong_guess : 0};
     Cost body = of_block(instr.body);
     // A running sum of floats makes each iteration wait for the last.
-    body.scalar = std::max(body.scalar, 2.0);
+    if (std::ranges::any_of(program_.result_types(value), is_float))
+      body = {std::max(body.vector, sum_latency / lanes_), std::max(body.scalar, sum_latency)};
     cost.add(body, trips * idle, trips);
     if (cost.scalar + call_cost < cost.vector && can_leave(instr) && !instr.is_rare()) {
       scalar_loops.insert(value);
@@ -141,6 +153,7 @@ class Estimator {
   }
 
   const ir::Program& program_;
+  passes::Dependence dependence_;
   const Machine& machine_;
   double lanes_;
   passes::Variations variations_;
@@ -174,16 +187,14 @@ class Outliner : public passes::Rewriter {
 ir::Program choose_scalar_code(const ir::Program& program, const Machine& machine,
                                Packing& packing) {
   if (program.is_tuned) return program;
-  Estimator estimate(program, machine, packing);
-  const std::int64_t force = environment_integer("LW_SCALAR", 9);
-  if (environment_integer("LW_SHOW", 0))
-    fmt::print(stderr, "[cost {:.1f} {:.1f} loops {}]\n", estimate.total.vector,
-               estimate.total.scalar, estimate.scalar_loops.size());
-  if (force == 0) return program;
-  if (!packing.grouped &&
-      (force == 1 || (force == 9 && estimate.total.scalar < estimate.total.vector))) {
-    packing.lanes = 1;
-    return program;
+  Estimator estimate(program, machine, packing, packing.lanes);
+  if (!packing.grouped) {
+    const Estimator narrow(program, machine, packing, few_lanes);
+    const double in_few = narrow.scalar_loops.empty() ? narrow.total.vector : narrow.total.scalar;
+    if (std::min(in_few, estimate.total.scalar) < estimate.total.vector) {
+      packing.lanes = in_few < estimate.total.scalar ? few_lanes : 1;
+      return program;
+    }
   }
   if (estimate.scalar_loops.empty()) return program;
   return Outliner(program, std::move(estimate.scalar_loops)).run();

@@ -6,7 +6,7 @@
 namespace lanewise::detail::llvm_ir {
 
 /// Moves each loop that is faster one lane at a time into a function of its own. If that holds for
-/// the whole kernel, it sets `packing.lanes` to 1 instead.
+/// the whole kernel, or a narrow vector is faster still, it lowers `packing.lanes` instead.
 ir::Program choose_scalar_code(const ir::Program& program, const Machine& machine,
                                Packing& packing);
 
