@@ -103,7 +103,8 @@ class Marcher {
       }
     }
     for (int row = 0; row < shape_.height; ++row) store(evaluator, {beat, row, 0});
-    if (!pipeline_.shared_cells.empty()) out_.apply(Op::barrier, {});
+    // No two beats store to one cell, so the barrier is for shared memory alone.
+    if (!pipeline_.shared_cells.empty()) out_.emit({.op = Op::barrier, .bits = 1});
   }
 
   /// Cells that no result needs repeat one that some does, which keeps them in range and cached.

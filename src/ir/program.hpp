@@ -151,6 +151,9 @@ struct Interface {
   Widening widening;
   /// Set by `fold_grid`: the threads in a hardware group.
   int hardware_lanes = 0;
+  /// The most threads along the last axis of a group that the library chooses. It spans a few rows,
+  /// so that those meet in one cache.
+  int row_threads = 64;
   /// Set by `fold_grid`: whether a fixed number of hardware groups take the groups in turn.
   bool shares_groups = false;
 

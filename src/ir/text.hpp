@@ -33,6 +33,7 @@ void each_option(auto& kernel, const auto& visit)
   visit("guard_loads", kernel.guard_loads);
   visit("phase", kernel.widening.phase);
   visit("threads", kernel.hardware_lanes);
+  visit("row_threads", kernel.row_threads);
   visit("shares_groups", kernel.shares_groups);
 }
 void each_option(auto& array, const auto& visit)

@@ -53,10 +53,10 @@ Exprs measure(Linear function, const Exprs& a) {
     return select_rarely(is_extreme, {slow}, {ordinary_root(plain)});
   }
   Exprs given = a;
-  given.push_back(plain);
-  scaled.push_back(safe);
+  given.push_back(ordinary_root(plain));
+  scaled.push_back(root(safe));
   Exprs parts = select_rarely(is_extreme, scaled, given);
-  const Expr length = root(parts.back());
+  const Expr length = parts.back();
   parts.pop_back();
   for (Expr& part : parts) part = part / length;
   return parts;

@@ -2,6 +2,7 @@
 
 #include "passes/atomics.hpp"
 #include "passes/fault_report.hpp"
+#include "passes/group_shape.hpp"
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::passes {
@@ -14,8 +15,9 @@ class GridFolder : public Rewriter {
         context_(context),
         type_(context.facts.wide_index ? uint64 : uint32),
         axes_(source.rank) {
-    out.program().hardware_lanes =
-        is_stated() ? static_cast<int>(in.group.size()) : context.target.default_group_lanes;
+    const GroupShape shape = choose_group_shape(source, context);
+    out.program().hardware_lanes = shape.threads;
+    out.program().row_threads = shape.row_threads;
   }
 
  private:

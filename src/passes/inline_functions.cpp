@@ -3,7 +3,6 @@
 // functions that have several calls stay as they are.
 #include <algorithm>
 
-#include "core/process.hpp"  // EXPERIMENT
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::passes {
@@ -116,9 +115,7 @@ Program inline_for_target(const Program& program, const Context& context) {
   if (program.functions().empty()) return program;
   std::vector<bool> kept(program.instrs.size());
   if (context.target.has_calls && !program.is_tuned) {
-    kept = Choice(program,
-                  context.target.is_eager ? 0 : environment_integer("LW_BUDGET", inlining_budget))
-               .kept;
+    kept = Choice(program, context.target.is_eager ? 0 : inlining_budget).kept;
   }
   return Inliner(program, std::move(kept), false).run();
 }

@@ -61,6 +61,7 @@ constexpr Pass lowering_passes[] = {
     OPTIONAL(count_loops),
     OPTIONAL(simplify_offsets),
     OPTIONAL(remove_dead_code),
+    OPTIONAL(merge_choices),
     OPTIONAL(unroll_loops),
     OPTIONAL(hoist_invariants),
     OPTIONAL(hoist_checks),
@@ -85,6 +86,7 @@ constexpr Pass lowering_passes[] = {
     OPTIONAL(define_extrema),
     OPTIONAL(simplify_offsets),
     OPTIONAL(remove_dead_code),
+    OPTIONAL(narrow_barriers),
     REQUIRED(bind_uniforms),
 };
 // clang-format on

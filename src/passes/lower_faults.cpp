@@ -1,6 +1,5 @@
 #include <set>
 
-#include "core/process.hpp"  // EXPERIMENT
 #include "passes/fault_report.hpp"
 #include "passes/passes.hpp"
 
@@ -45,26 +44,14 @@ class FaultLowering : public Rewriter {
     const int parameter = array >= 0 && array < in.parameter_count ? array : -1;
     if (parameter >= 0) parameters_.insert(parameter);
     // The first fault is kept, because later ones may follow from it.
-    const std::int64_t mode = environment_integer("LW_FAULT", 0);  // EXPERIMENT
-    if (mode == 2) {
-      const Expr is_first = arg(instr, 0) & (out.get(code_) == 0);
-      out.set(
-          code_,
-          out.select(is_first, out.constant(uint32, instr.site << parameter_bits | (parameter + 1)),
-                     out.get(code_)));
-      for (int k = 0; k + 1 < std::ssize(instr.args); ++k)
-        out.set(details_[k], out.select(is_first, arg(instr, k + 1).cast(details_[k].type()),
-                                        out.get(details_[k])));
-      return ir::no_value;
-    }
-    const Value made = out.if_(arg(instr, 0), [&] {
+    out.if_rarely(arg(instr, 0), [&] {
       out.if_(out.get(code_) == 0, [&] {
         out.set(code_, out.constant(uint32, instr.site << parameter_bits | (parameter + 1)));
         for (int k = 0; k + 1 < std::ssize(instr.args); ++k)
           out.set(details_[k], arg(instr, k + 1).cast(details_[k].type()));
       });
     });
-    out.program().instrs[made].bits = mode == 0 ? 1 : 2;
+
     return ir::no_value;
   }
 

@@ -63,6 +63,8 @@ Program specialize(const Program& program, const Context& context);
 Program roll_calls(const Program& program, const Context& context);
 /// Inlines what the target cannot call, or can afford to inline.
 Program inline_for_target(const Program& program, const Context& context);
+/// Has a branch give the value that a later choice on the same test would.
+Program merge_choices(const Program& program);
 /// Replaces `declare` by the clearing that it asks for.
 Program zero_arrays(const Program& program);
 /// Gives every `for_` a step of 1.
@@ -103,6 +105,8 @@ Program combine_atomics(const Program& program, const Context& context);
 Program merge_atomics(const Program& program, const Context& context);
 /// Joins neighbouring accesses into aligned vector accesses.
 Program merge_accesses(const Program& program, const Context& context);
+/// Marks the barriers that need to order only shared memory.
+Program narrow_barriers(const Program& program);
 /// Numbers the values that the host supplies.
 Program bind_uniforms(const Program& program);
 

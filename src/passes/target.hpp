@@ -51,6 +51,7 @@ struct Target {
   int vector_bytes = 0;
   /// The lanes in a group that the library chooses: a power of two.
   int default_group_lanes = 256;
+  int large_group_lanes = 512;
   /// Powers of two. They differ if only the running kernel knows its subgroup size.
   int min_subgroup_size = 32;
   int max_subgroup_size = 32;

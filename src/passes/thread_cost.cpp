@@ -91,7 +91,8 @@ ThreadCost::ThreadCost(const Program& program, const Variations& along_row, cons
     if ((dependence.axes_of(offset) & every_axis) != every_axis) return;
     const int bytes = size_of(program.arrays[instr.array].element.fields[instr.field].type);
     (ir::acts(instr.op) ? stored : loaded) += bytes;
-    if (!ir::acts(instr.op) && streamed.emplace(instr.array, instr.field).second) loaded_once += bytes;
+    if (!ir::acts(instr.op) && streamed.emplace(instr.array, instr.field).second)
+      loaded_once += bytes;
   });
   // The loads from one array are taken to meet in the cache, unless there are as many stores.
   memory_ = memory_cost_per_byte * (stored + std::max(loaded_once, std::min(loaded, stored)));
@@ -110,7 +111,8 @@ double ThreadCost::cache_cost(const Program& wide, const Instr& access, int adja
     // Threads are `adjacent` elements apart, and a narrow access seldom starts on a line.
     case Spread::close:
       return line_cost * (std::min(words * adjacent, 32.0) + (width > 1 ? 0 : 0.5));
-    default: return line_cost * scattered_lines;
+    // Each of a thread's lanes keeps lines of its own in the cache.
+    default: return line_cost * scattered_lines * (1 + (wide.widening.count() - 1) / 8.0);
   }
 }
 

@@ -8,7 +8,6 @@
 // The iterations keep their order, and so sums keep their bits.
 #include <algorithm>
 
-#include "core/process.hpp"  // EXPERIMENT
 #include "passes/alignment.hpp"
 #include "passes/dependence.hpp"
 #include "passes/passes.hpp"
@@ -63,9 +62,10 @@ class LoopVectorizer : public Rewriter {
   Value rewrite(Value value, const Instr& instr) override {
     const int width = is_plain_inner_loop(in, instr) ? choose_width(value) : 1;
     if (width == 1) return copy(value, instr);
-    if (known_alignment(in, instr.args[0]) < width && environment_integer("LW_PEEL", 0) == 0 &&
+    // Rows that start where data says are seldom long enough to pay for two more loops.
+    if (dependence_.is_data(instr.args[0]) && known_alignment(in, instr.args[0]) < width &&
         !context_.target.is_eager)
-      return copy(value, instr);  // EXPERIMENT
+      return copy(value, instr);
     const int length = in.count_operations(instr.body);
     if (width * length > longest_round || (size_ += (width + 1) * length) > longest_program)
       return copy(value, instr);

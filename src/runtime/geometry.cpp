@@ -27,10 +27,12 @@ Geometry choose_groups(const ir::Interface& kernel, const Target& target, const 
   }
   Geometry geometry{lanes, kernel.group, threads};
   if (kernel.group.rank() == 0) {
-    // A group spans a few rows, so that neighbouring rows meet in one cache.
-    constexpr std::int64_t row_threads = 64;
+    // Narrow groups must not make a launch outgrow the grid that the usual ones fit.
+    const bool fits = divide_up(threads[last], kernel.row_threads) <= target.max_grid[0];
+    const std::int64_t row_threads = fits ? kernel.row_threads : ir::Interface().row_threads;
     geometry.group = threads;
-    std::int64_t left = target.default_group_lanes;
+    std::int64_t left =
+        kernel.hardware_lanes != 0 ? kernel.hardware_lanes : target.default_group_lanes;
     for (int axis = last; axis >= 0; --axis) {
       geometry.group[axis] =
           power_to_cover(threads[axis], axis == last ? std::min(left, row_threads) : left);

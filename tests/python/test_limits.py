@@ -166,3 +166,15 @@ def test_a_long_elif_chain_works_on_a_thread_with_a_small_stack(host_device):
     threading.stack_size(usual)
     thread.join()
     assert results == [[10, 12, 14]]
+
+
+def test_a_helper_is_recorded_once_however_often_it_is_called(host_device):
+    """Inlined, these would be 2^17 copies, far past the limit on operations."""
+    source = "def step0(x):\n    return (x ^ (x >> 7)) * 5 + 1\n"
+    for n in range(1, 18):
+        source += f"def step{n}(x):\n    return step{n - 1}(step{n - 1}(x))\n"
+    source += "def f(out: lw.Out[lw.uint32]):\n    out[lw.index()] = step17(lw.uint32(lw.index()))"
+    expected = 0
+    for _ in range(2**17):
+        expected = ((expected ^ (expected >> 7)) * 5 + 1) % 2**32
+    assert lw.kernel(source).run(1).tolist() == [expected]

@@ -1,4 +1,5 @@
 // That the passes do their job. Results alone would not show it if they stopped.
+#include <bit>
 #include <cstdlib>
 
 #include "backends/cuda/cuda.hpp"
@@ -132,6 +133,23 @@ TEST_F(LargeLaunches, AProductsLanesShareTheirLoadsAndAStreamsDoNot) {
   };
   add.launch({32, 256}, Buffer<float>(device, 256), c);
   EXPECT_EQ(count_in(add, "lanes=1,4"), 1);
+}
+
+TEST_F(LargeLaunches, GathersGetLargeGroupsAndPixelsThatDivergeGetPatches) {
+  const Kernel chase = [](In<int> next, Out<int> out) {
+    I32 at = lw::index();
+    while_([&] { return at > 0; }, [&] { at = next[at]; });
+    out[lw::index()] = at + 1;
+  };
+  EXPECT_EQ(chase.run<int>(1000, std::vector<int>(1000)), std::vector<int>(1000, 1));
+  EXPECT_EQ(count_in(chase, "threads=512"), 1);
+  const Kernel halve = [](Out<int, 2> steps) {
+    auto [i, j] = lw::index<2>();
+    for (auto k : range(32)) if_((i + j) >> k == 0, [&] { steps(i, j) = k; break_(); });
+  };
+  const std::vector<int> steps = halve.run<int>({37, 21});
+  for (unsigned k = 0; k < steps.size(); ++k) ASSERT_EQ(steps[k], std::bit_width(k / 21 + k % 21));
+  EXPECT_EQ(count_in(halve, "row_threads=8"), 1);
 }
 
 TEST_F(LargeLaunches, AtomicsMeetInRegistersAndSharedMemory) {

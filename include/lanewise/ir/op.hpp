@@ -124,7 +124,7 @@
   X(yield,           -1, mixed,   nothing, passes)       /* (results or state...) */                      \
   X(break_,          -1, mixed,   nothing, passes | jump) /* (state...) */                                \
   X(continue_,       -1, mixed,   nothing, passes | jump) /* (state...) */                                \
-  X(barrier,          0, any,     nothing, acts)         /* orders shared and global memory */            \
+  X(barrier,          0, any,     nothing, acts)         /* bits: 1 if for shared memory alone */         \
   X(group_scan,       1, number,  same,    acts | by_op) /* axis: a GroupPart */                          \
   X(check,            1, boolean, nothing, acts)         /* bits: 1 if against overflow */                \
   X(print,           -1, mixed,   nothing, acts)                                                          \

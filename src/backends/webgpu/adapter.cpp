@@ -113,6 +113,8 @@ Target target_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
           .vector_bytes = about.backendType == WGPUBackendType_Metal ? 0 : 16,
           .default_group_lanes =
               static_cast<int>(std::bit_floor(std::min(group_lanes(adapter.limits), 256U))),
+          .large_group_lanes =
+              static_cast<int>(std::bit_floor(std::min(group_lanes(adapter.limits), 512U))),
           .min_subgroup_size = fewest,
           .max_subgroup_size = most,
           .max_grid = {groups, groups, groups},

@@ -133,7 +133,9 @@ class Generator {
       case Op::yield: return;
       case Op::break_: return line("break;");
       case Op::continue_: ++continues_; return line("continue;");
-      case Op::barrier: line("storageBarrier();"); return line("workgroupBarrier();");
+      case Op::barrier:
+        if (instr.bits == 0 || getenv("LW_FENCE")) line("storageBarrier();");
+        return line("workgroupBarrier();");
       case Op::if_: line(format("if {} {{", operand(0))); break;
       case Op::loop: line("loop {"); break;
       case Op::for_:
