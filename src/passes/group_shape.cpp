@@ -39,8 +39,6 @@ GroupShape choose_group_shape(const Program& program, const Context& context) {
   if (gathers && !combines && program.count_operations() <= longest_in_large_groups)
     shape.threads = context.target.large_group_lanes;
   if (diverges && !walks) shape.row_threads = patch_threads;
-  if (const char* e = getenv("LW_ROW")) shape.row_threads = atoi(e);  // EXPERIMENT
-  if (const char* e = getenv("LW_GROUP")) shape.threads = atoi(e);    // EXPERIMENT
   return shape;
 }
 

@@ -105,7 +105,6 @@ Program run(std::span<const Pass> list, Program program, const Context& context,
   const DefaultFloatMode mode;
   for (const Pass& pass : list) {
     if (!pass.required && --budget < 0) continue;
-    if (environment("LW_OFF").find(pass.name) != std::string::npos) continue;  // EXPERIMENT
     program = pass.run(program, context);
     if (dump(program, pass.name)) ir::verify(program);
   }

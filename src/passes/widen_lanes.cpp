@@ -6,7 +6,6 @@
 //   axis is doubled in turn, for as long as `thread_cost` finds a clear gain.
 #include <algorithm>
 
-#include "core/process.hpp"  // EXPERIMENT
 #include "passes/alignment.hpp"
 #include "passes/thread_cost.hpp"
 #include "passes/widening.hpp"
@@ -65,11 +64,6 @@ class Planner {
   LaneSchedule choose() const {
     LaneSchedule best = arrange({}, width_for_memory());
     if (context_.target.is_eager) return arbitrary(best);
-    if (const std::string e = environment("LW_LANES"); !e.empty() && !program_.is_tuned) {
-      ir::Widening w;
-      for (int k = 0; k < program_.rank; ++k) w.lanes[k] = e[e.size() - program_.rank + k] - '0';
-      return arrange(w, w.lanes[last()]);
-    }  // EXPERIMENT
     if (context_.facts.spare_lanes == 1 || !may_share(program_)) return best;
     const ThreadCost model(program_, along_row_, context_);
     double cost = model.per_lane(best);
@@ -81,9 +75,6 @@ class Planner {
       for (int axis = std::max(program_.rank - 3, 0); axis < program_.rank; ++axis) {
         for (const LaneSchedule& next : neighbours(from, axis)) {
           const double own = fits(next) ? model.per_lane(next) : least;
-          if (environment_integer("LW_SHOW", 0))
-            fprintf(stderr, "[%d %d %d: %.1f from %.1f]\n", next.widening.lanes[0],
-                    next.widening.lanes[1], next.widening.lanes[2], own, cost);  // EXPERIMENT
           if (own >= least) continue;
           best = next;
           least = cost = own;

@@ -33,7 +33,8 @@ void HotVariant::compile(const ir::Program& canonical) noexcept {
   is_settled_.store(true, std::memory_order_release);
 }
 
-HotVariants::HotVariants(const ir::Program& prepared) {
+HotVariants::HotVariants(const ir::Program& prepared)
+    : has_functions_(!prepared.functions().empty()) {
   static const bool is_enabled = environment_integer("LANEWISE_HOT", 1) != 0;
   if (!is_enabled || prepared.is_tuned) return;
   const auto add = [&](const Known& query, bool must_be_small) {
@@ -69,6 +70,9 @@ HotVariants::HotVariants(const ir::Program& prepared) {
 std::shared_ptr<HotVariant> HotVariants::find(const std::shared_ptr<const Variant>& general,
                                               const CheckedArguments& arguments,
                                               const Shape& lanes) {
+  // A driver that inlines every call also unrolls the loops whose counts it is told, and a long
+  // kernel then outgrows the instruction cache.
+  if (has_functions_ && !general->device.backend->target.has_calls) return nullptr;
   known_.clear();
   for (const auto& [query, must_be_small] : candidates_) {
     if ((query.op == Op::param && arguments.array(query.array) != nullptr) ||

@@ -55,6 +55,7 @@ class HotVariants {
     bool must_be_small;
   };
 
+  bool has_functions_;
   std::vector<Candidate> candidates_;
   std::vector<std::shared_ptr<HotVariant>> warming_, started_;
   std::vector<Known> known_;  // Reused.

@@ -145,7 +145,9 @@ TEST_F(LargeLaunches, GathersGetLargeGroupsAndPixelsThatDivergeGetPatches) {
   EXPECT_EQ(count_in(chase, "threads=512"), 1);
   const Kernel halve = [](Out<int, 2> steps) {
     auto [i, j] = lw::index<2>();
-    for (auto k : range(32)) if_((i + j) >> k == 0, [&] { steps(i, j) = k; break_(); });
+    I32 count = 0;
+    while_([&] { return (i + j) >> count != 0; }, [&] { ++count; });
+    steps(i, j) = count;
   };
   const std::vector<int> steps = halve.run<int>({37, 21});
   for (unsigned k = 0; k < steps.size(); ++k) ASSERT_EQ(steps[k], std::bit_width(k / 21 + k % 21));

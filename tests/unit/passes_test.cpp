@@ -12,11 +12,13 @@ namespace {
 using namespace detail;
 using namespace detail::passes;
 
-/// Names do not count, nor does what is left dead.
+/// Passes rely on equal values having one name, and leave it to others to tidy up.
+Program tidy(const Program& program) { return remove_dead_code(simplify(program)); }
+
 template <class Pass>
 void expect_rewrite(const Pass& pass, const std::string& head, const std::string& before,
                     const std::string& after) {
-  Program program = ir::parse(head + before);
+  Program program = tidy(ir::parse(head + before));
   const Facts facts{.parameters = std::vector<ParameterFacts>(program.parameter_count),
                     .proved = std::vector<std::uint8_t>(program.sites.size())};
   const Target target = cuda_target();
@@ -26,7 +28,7 @@ void expect_rewrite(const Pass& pass, const std::string& head, const std::string
     program = pass(program, {facts, target});
   }
   ir::verify(program);
-  EXPECT_EQ(ir::print(remove_dead_code(program)), ir::print(ir::parse(head + after)));
+  EXPECT_EQ(ir::print(tidy(program)), ir::print(tidy(ir::parse(head + after))));
 }
 
 template <class Pass>
@@ -85,19 +87,20 @@ TEST(Pass, FusesAProductIntoItsSumButNotIntoADifferenceOfProducts) {
 }
 
 TEST(Pass, SharesALoadUntilItsArrayIsWritten) {
-  expect_rewrite(simplify, floats, R"(
+  const Program before = ir::parse(floats + R"(
   %a: float32 = load a1 %i
   %b: float32 = load a1 %i
   store a1 0 %b
   %c: float32 = load a1 %i
   %sum: float32 = add %a %c
-  store a1 1 %sum)",
-                 R"(
+  store a1 1 %sum)");
+  const Program after = ir::parse(floats + R"(
   %a: float32 = load a1 %i
   store a1 0 %a
   %c: float32 = load a1 %i
   %sum: float32 = add %a %c
   store a1 1 %sum)");
+  EXPECT_EQ(ir::print(simplify(before)), ir::print(after));
 }
 
 TEST(Pass, InlinesAShortFunctionAtEachCall) {
@@ -157,7 +160,7 @@ TEST(Pass, WritesOutAShortLoop) {
   write a1 %i true %total)",
                  R"(
   %x: float32 = read a0 0 true
-  %first: float32 = mul 1:float32 %x
+  %first: float32 = mul %x 1:float32
   %y: float32 = read a0 1 true
   %total: float32 = mul %first %y
   write a1 %i true %total)");

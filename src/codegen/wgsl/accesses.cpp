@@ -10,9 +10,9 @@ namespace {
 
 using fmt::format;
 
-std::string word_at(const Store& store, const std::string& address) {
-  if (store.vectors) return format("{0}[{1} >> 4u][({1} >> 2u) & 3u]", store.name, address);
-  return format("{}[{} >> 2u]", store.name, address);
+std::string word_at(const Store& store, const std::string& index) {
+  if (store.vectors) return format("{0}[{1} >> 2u][{1} & 3u]", store.name, index);
+  return format("{}[{}]", store.name, index);
 }
 
 std::string to_word(const Store& store, const std::string& bits) {
@@ -23,13 +23,13 @@ std::string from_word(const Store& store, const std::string& word) {
   return store.signed_words ? format("bitcast<u32>({})", word) : word;
 }
 
-std::string read_word(const Store& store, const std::string& address) {
-  const std::string word = word_at(store, address);
+std::string read_word(const Store& store, const std::string& index) {
+  const std::string word = word_at(store, index);
   return store.atomic ? from_word(store, format("atomicLoad(&{})", word)) : word;
 }
 
-std::string advanced(const std::string& address, int bytes) {
-  return bytes == 0 ? address : format("({} + {}u)", address, bytes);
+std::string advanced(const std::string& address, int units) {
+  return units == 0 ? address : format("({} + {}u)", address, units);
 }
 
 /// WGSL's function for an atomic, and the expression that gives the same from `old` and `operand`.
@@ -55,6 +55,7 @@ class Access {
         array_(program.arrays[instr_.array]),
         store_(signature.stores[signature.store_of[instr_.array]]),
         type_(array_.element.fields[instr_.field].type),
+        unit_(size_of(type_) >= 4 ? 4 : 1),
         value_(value),
         address_(format("a{}", value)) {}
 
@@ -90,18 +91,27 @@ class Access {
   /// A binding is smaller than 4 GiB, so the address may wrap in 32 bits on its way.
   void define_address() {
     const std::string offset = format("u32({})", operand(0));
-    const std::string base = store_.is_bound() ? format("launch.base{} + ", array_.binding) : "";
-    const std::string start = format("{}{} * {}u", base, offset, array_.element.size);
+    const std::string base =
+        store_.is_bound() ? in_units(format("launch.base{}", array_.binding)) + " + " : "";
+    const std::string start = format("{}{} * {}u", base, offset, array_.element.size / unit_);
     add(format("let {} = {};", address_,
-               advanced(start, array_.element.fields[instr_.field].offset)));
+               advanced(start, array_.element.fields[instr_.field].offset / unit_)));
+  }
+
+  std::string in_units(const std::string& bytes) const {
+    return unit_ == 4 ? format("({} >> 2u)", bytes) : bytes;
+  }
+  std::string after(int bytes) const { return advanced(address_, bytes / unit_); }
+  std::string word_of(const std::string& address) const {
+    return unit_ == 4 ? address : format("({} >> 2u)", address);
   }
 
   std::string load(const std::string& address) const {
-    const std::string word = read_word(store_, address);
+    const std::string word = read_word(store_, word_of(address));
     if (size_of(type_) == 4) return from_bits(type_, word);
     if (size_of(type_) < 4)
       return from_bits(type_, format("{} >> (({} & 3u) * 8u)", word, address));
-    return from_bits(type_, join_words(word, read_word(store_, advanced(address, 4))));
+    return from_bits(type_, join_words(word, read_word(store_, advanced(address, 1))));
   }
 
   void read() {
@@ -130,12 +140,12 @@ class Access {
 
   void write_words(const std::string& address, const std::vector<std::string>& words) {
     for (int k = 0; k < std::ssize(words); ++k)
-      add(write_word(store_, advanced(address, 4 * k), words[k]));
+      add(write_word(store_, advanced(word_of(address), k), words[k]));
   }
 
   void write(const std::string& address, const std::string& value) {
     if (size_of(type_) >= 4) return write_words(address, pack({value}));
-    const std::string word = word_at(store_, address);
+    const std::string word = word_at(store_, word_of(address));
     add(format("let bits = {} << (({} & 3u) * 8u);", to_bits(type_, value), address));
     add(format("let kept = ~({:#x}u << (({} & 3u) * 8u));", (1U << bits_of(type_)) - 1, address));
     if (!store_.atomic) return add(format("{0} = ({0} & kept) | bits;", word));
@@ -148,14 +158,14 @@ class Access {
     const int count = static_cast<int>(instr_.bits);
     const int size = size_of(type_);
     const bool whole = store_.vectors && count * size == 16;
-    if (whole) add(format("let r{} = {}[{} >> 4u];", value_, store_.name, address_));
+    if (whole) add(format("let r{} = {}[{} >> 2u];", value_, store_.name, word_of(address_)));
     for (int k = 0; k < count; ++k) {
       const auto word = [&](int byte) { return format("r{}[{}]", value_, byte / 4); };
       const std::string bits = size == 8   ? join_words(word(8 * k), word(8 * k + 4))
                                : size == 4 ? word(4 * k)
                                            : format("{} >> {}u", word(size * k), 8 * size * k % 32);
       add(format("let {} = {};", element_name(value_, k),
-                 whole ? from_bits(type_, bits) : load(advanced(address_, k * size))));
+                 whole ? from_bits(type_, bits) : load(after(k * size))));
     }
   }
 
@@ -165,13 +175,13 @@ class Access {
     const int count = static_cast<int>(values.size());
     const int bytes = count * size_of(type_);
     if (store_.vectors && bytes == 16) {
-      add(format("{}[{} >> 4u] = vec4<u32>({});", store_.name, address_,
+      add(format("{}[{} >> 2u] = vec4<u32>({});", store_.name, word_of(address_),
                  fmt::join(pack(values), ", ")));
     } else if (bytes >= 4) {
       write_words(address_, pack(values));
     } else {
       for (int k = 0; k < count; ++k)
-        block("", [&] { write(advanced(address_, k * size_of(type_)), values[k]); });
+        block("", [&] { write(after(k * size_of(type_)), values[k]); });
     }
   }
 
@@ -228,8 +238,9 @@ class Access {
   const ir::Array& array_;
   const Store& store_;
   DType type_;
+  int unit_;  // In bytes. A driver folds constant offsets only into addresses that count words.
   ir::Value value_;
-  std::string address_;  // In bytes, from the start of the store.
+  std::string address_;  // In those units, from the start of the store.
 };
 
 }  // namespace
@@ -245,8 +256,8 @@ std::string type_of(const Store& store) {
   return format("array<{}, {}>", word, std::max<std::int64_t>((store.bytes + unit - 1) / unit, 1));
 }
 
-std::string write_word(const Store& store, const std::string& address, const std::string& bits) {
-  const std::string word = word_at(store, address);
+std::string write_word(const Store& store, const std::string& index, const std::string& bits) {
+  const std::string word = word_at(store, index);
   return store.atomic ? format("atomicStore(&{}, {});", word, to_word(store, bits))
                       : format("{} = {};", word, bits);
 }

@@ -12,8 +12,8 @@ namespace lanewise::detail::wgsl {
 /// The type of a store's variable.
 std::string type_of(const Store& store);
 
-/// A statement that sets the word at a byte address.
-std::string write_word(const Store& store, const std::string& address, const std::string& bits);
+/// A statement that sets the word at an index.
+std::string write_word(const Store& store, const std::string& index, const std::string& bits);
 
 /// Writes the statements for an access. If it has a result, they define it under its usual name.
 void write_access(codegen::Text& text, const ir::Program& program, const Signature& signature,

@@ -134,7 +134,7 @@ class Generator {
       case Op::break_: return line("break;");
       case Op::continue_: ++continues_; return line("continue;");
       case Op::barrier:
-        if (instr.bits == 0 || getenv("LW_FENCE")) line("storageBarrier();");
+        if (instr.bits == 0) line("storageBarrier();");
         return line("workgroupBarrier();");
       case Op::if_: line(format("if {} {{", operand(0))); break;
       case Op::loop: line("loop {"); break;
@@ -193,7 +193,7 @@ class Generator {
     const Store& report = signature_.stores[signature_.fault_record];
     const auto put = [&](const std::string& word, const std::string& bits) {
       line("    " +
-           write_word(report, format("(launch.base{} + 4u * {})", report.binding, word), bits));
+           write_word(report, format("((launch.base{} >> 2u) + {})", report.binding, word), bits));
     };
     const auto fill = [&](int word, const std::string& bits) {
       put(format("(launch.report_slot * {}u + {}u)", record::words, record::start_of(0) + word),

@@ -33,7 +33,8 @@ int items_for(const RadixPass& pass) {
       std::min<std::int64_t>(pass.patterns.device().info().limits.shared_bytes, 48 << 10) - tables;
   int items = power_to_cover(divide_up(length, lanes), 16);
   while (std::int64_t{items} * lanes * bytes > room) items /= 2;
-  return items;
+  // WebGPU has no way to bound a kernel's registers, and with more items few groups fit at once.
+  return pass.patterns.device().name().starts_with("webgpu") ? std::min(items, 12) : items;
 }
 
 void count_kernel(const PassArguments& arguments, const AnyArray& table, int items) {
