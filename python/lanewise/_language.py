@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from lanewise import _core
 from lanewise._compiler import scalars
 from lanewise._compiler.builtins import in_kernels, select
 from lanewise._compiler.position import here
+from lanewise._compiler.records import Grid, Record
 from lanewise._compiler.scalars import Var, as_var, componentwise, negation, term, truth
 from lanewise._core import Atomic, DType, Op, Recorder
 from lanewise._errors import refusal
@@ -83,6 +85,12 @@ def check(condition: Any, message: str) -> None:
 
 
 def _atomic(kind: Atomic, element: Any, value: Any = 0, expected: Any = 0) -> Any:
+    if isinstance(element, Grid) and kind in (Atomic.add, Atomic.min, Atomic.max):
+        return componentwise(functools.partial(_atomic, kind), element, value, expected)
+    if isinstance(element, Record):
+        raise refusal(
+            "this atomic takes one number in an array.", "name a member, as in points[i].x."
+        )
     if not isinstance(element, Var) or not element.value.is_element:
         raise refusal(
             "an atomic needs an element of a writable array, not a copy.",
@@ -100,9 +108,12 @@ def atomic_add(element: Any, value: Any) -> Any:
 @in_kernels
 def atomic_sub(element: Any, value: Any) -> Any:
     """Subtracts from an array's element, and gives the old value."""
-    return _atomic(
-        Atomic.add, element, scalars.function("negative", as_var(value, scalars.dtype_of(element)))
-    )
+
+    def subtract(part: Any, amount: Any) -> Any:
+        negative = scalars.function("negative", as_var(amount, scalars.dtype_of(part)))
+        return _atomic(Atomic.add, part, negative)
+
+    return componentwise(subtract, element, value)
 
 
 @in_kernels

@@ -45,9 +45,11 @@ std::vector<Handle> handles_in(const void* object, std::size_t bytes, Moment bef
 FunctionCall::FunctionCall(std::uint64_t identity, Location where)
     : key_{identity}, where_(where) {}
 
-void FunctionCall::add_values(const std::vector<Handle>& handles, const void* originals) {
+void FunctionCall::add_values(const std::vector<Handle>& handles, const void* originals,
+                              bool may_change) {
   Recorder& recorder = Recorder::current();
   originals_.resize(arguments_.size() + handles.size());
+  may_change_.resize(originals_.size(), may_change);
   if (originals != nullptr)
     std::memcpy(static_cast<void*>(originals_.data() + arguments_.size()), originals,
                 handles.size() * sizeof(Handle));
@@ -89,13 +91,21 @@ void FunctionCall::end(const std::vector<Handle>& results) {
   std::vector<ir::Value> values;
   values.reserve(results.size());
   for (const Handle handle : results) values.push_back(recorder.read(handle));
-  std::set<ir::Value> assigned;
+  RecordedFunctions::Captures all;
   for (const ir::Instr& instr : std::span(recorder.builder.program().instrs).subspan(function_)) {
-    if (instr.op == Op::set) assigned.insert(instr.args[0]);
+    if (instr.op == Op::get || instr.op == Op::set) all.used.insert(instr.args[0]);
+    if (instr.op == Op::set) all.assigned.insert(instr.args[0]);
+    if (instr.op != Op::call) continue;
+    const auto& [used, assigned] = recorder.functions.captures[instr.args[0]];
+    all.used.insert(used.begin(), used.end());
+    all.assigned.insert(assigned.begin(), assigned.end());
   }
+  recorder.functions.captures[function_] = {
+      {all.used.begin(), all.used.lower_bound(function_)},
+      {all.assigned.begin(), all.assigned.lower_bound(function_)}};
   RecordedFunctions::Entry entry{function_};
   for (std::size_t k = 0; k < parameters_.size(); ++k) {
-    if (originals_[k].recording == 0 || !assigned.contains(parameters_[k].variable)) continue;
+    if (!may_change_[k] || !all.assigned.contains(parameters_[k].variable)) continue;
     entry.changed.push_back(k);
     values.push_back(recorder.read(parameters_[k]));
   }
@@ -104,6 +114,20 @@ void FunctionCall::end(const std::vector<Handle>& results) {
 }
 
 void FunctionCall::abandon() { Recorder::current().functions.remove(key_); }
+
+bool FunctionCall::has_aliases() const {
+  RecordedFunctions& functions = Recorder::current().functions;
+  const RecordedFunctions::Entry& entry = *functions.find(key_);
+  const RecordedFunctions::Captures& captures = functions.captures.at(entry.function);
+  std::map<ir::Value, int> names;
+  for (const Handle original : originals_) {
+    if (captures.assigned.contains(original.variable)) return true;
+    ++names[original.variable];
+  }
+  return std::ranges::any_of(entry.changed, [&](std::size_t k) {
+    return names[originals_[k].variable] > 1 || captures.used.contains(originals_[k].variable);
+  });
+}
 
 std::vector<Handle> FunctionCall::make() const {
   Recorder& recorder = Recorder::current();

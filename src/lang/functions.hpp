@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "ir/program.hpp"
@@ -16,6 +17,12 @@ class RecordedFunctions {
     ir::Value function = ir::no_value;      // Until it has been recorded.
     std::vector<std::size_t> changed = {};  // The arguments whose last values follow its results.
   };
+
+  /// The variables from outside that a function, or one that it calls, uses and assigns.
+  struct Captures {
+    std::set<ir::Value> used, assigned;
+  };
+  std::map<ir::Value, Captures> captures;  // By function.
 
   const Entry* find(const Key& key) const;
   void add(const Key& key, Entry entry) { functions_[key] = std::move(entry); }

@@ -86,7 +86,7 @@ void Recorder::require_open(int block) {
   }
   if (!is_open_[block]) {
     fail(last_site(), "a value or array made inside an if_ or a loop is used after that block.",
-         "declare it before the block, and assign to it inside.");
+         "declare it before the block, with a first value, and assign to it inside.");
   }
 }
 

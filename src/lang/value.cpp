@@ -1,6 +1,8 @@
 // Records the variables and operators of `Value`, with the checks that `Var` makes as it compiles.
 #include "lanewise/lang/value.hpp"
 
+#include <cmath>
+
 #include "core/report.hpp"
 #include "lanewise/lang/value_control.hpp"
 #include "lang/recorder.hpp"
@@ -51,6 +53,11 @@ DType Value::dtype() const {
 }
 
 Value Value::like(detail::Number number) const {
+  if (const double given = to_double(number);
+      detail::is_integer(dtype()) && std::abs(given - std::trunc(given)) > 0) {
+    detail::refuse(fmt::format("{} is no {}.", given, to_string(type_)),
+                   "cast the value to a float type first, or round the number.");
+  }
   return {detail::convert_to(detail::Op::cast, dtype(), number), type_};
 }
 

@@ -4,6 +4,7 @@
 #include "passes/coverage.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 #include <optional>
 
 namespace lanewise::detail::passes {
@@ -12,6 +13,8 @@ namespace {
 using ir::Instr;
 using ir::Value;
 using Bound = Interval::Bound;
+template <class T>
+using List = std::pmr::vector<T>;
 
 /// `first`, `first + step` and so on, up to `last`. `digits` has a bit for each group position,
 /// each position in a group, and each loop that it draws on.
@@ -23,7 +26,7 @@ struct Progression {
     return value >= first && value <= last && (value - first) % step == 0;
   }
 };
-using Box = std::vector<Progression>;
+using Box = List<Progression>;
 
 constexpr int first_loop_digit = 2 * max_rank;
 
@@ -34,9 +37,8 @@ class Coverage {
       : program_(program), ranges_(ranges), lanes_(lanes), parameter_(parameter), shape_(shape) {}
 
   bool is_complete() {
-    const std::vector<Store> stores = sure_stores(program_.body);
-    std::vector<std::vector<const Box*>> by_field(
-        program_.arrays[parameter_].element.fields.size());
+    const List<Store> stores = sure_stores(program_.body);
+    List<List<const Box*>> by_field(program_.arrays[parameter_].element.fields.size(), &arena_);
     for (const Store& store : stores) by_field[store.instr->field].push_back(&store.box);
     return !reads_early_ &&
            std::ranges::all_of(by_field, [&](const auto& boxes) { return cover(boxes, 0); });
@@ -65,8 +67,8 @@ class Coverage {
   }
 
   /// The stores of a block that happen whenever it is entered and their indices are in range.
-  std::vector<Store> sure_stores(const ir::Block& block) {
-    std::vector<Store> stores;
+  List<Store> sure_stores(const ir::Block& block) {
+    List<Store> stores(&arena_);
     const std::size_t outside = done_.size();
     for (const Value value : block) {
       const Instr& instr = program_[value];
@@ -82,7 +84,7 @@ class Coverage {
     return stores;
   }
 
-  void note_access(const Instr& instr, std::vector<Store>& stores) {
+  void note_access(const Instr& instr, List<Store>& stores) {
     if (instr.op != Op::store) {
       // A lane may read back what it has stored.
       reads_early_ = reads_early_ || instr.op == Op::atomic || !spend(done_.size()) ||
@@ -91,7 +93,7 @@ class Coverage {
       return;
     }
     done_.push_back(&instr);
-    Store store{&instr, {}, 0};
+    Store store{&instr, Box(&arena_), 0};
     for (int axis = 0; axis < shape_.rank(); ++axis) {
       const std::optional<Progression> values = progression_of(instr.args[axis], 8);
       if (!values || (values->digits & store.digits) != 0) return;
@@ -101,11 +103,10 @@ class Coverage {
     stores.push_back(std::move(store));
   }
 
-  std::vector<Store> through_branch(Value value, const Instr& instr) {
-    std::vector<Store> taken =
-        ranges_[value].high == 0 ? std::vector<Store>() : sure_stores(instr.body);
+  List<Store> through_branch(Value value, const Instr& instr) {
+    List<Store> taken = ranges_[value].high == 0 ? List<Store>(&arena_) : sure_stores(instr.body);
     if (ranges_[value].low == 1) return taken;
-    std::vector<Store> otherwise = sure_stores(instr.else_body);
+    List<Store> otherwise = sure_stores(instr.else_body);
     if (ranges_[value].high == 0) return otherwise;
     std::erase_if(taken, [&](const Store& store) {
       return !follows_from(*store.instr, instr.args[0], true, 8) &&
@@ -142,10 +143,10 @@ class Coverage {
         .is(holds ? 1 : 0);
   }
 
-  std::vector<Store> through_loop(Value value, const Instr& instr) {
+  List<Store> through_loop(Value value, const Instr& instr) {
     if (instr.op == Op::for_ && ranges_[value].is_empty()) return {};
     loops_.push_back(value);
-    std::vector<Store> stores = sure_stores(instr.body);
+    List<Store> stores = sure_stores(instr.body);
     loops_.pop_back();
     if (instr.op != Op::for_ || stores.empty() || first_loop_digit + loops_.size() >= 64 ||
         program_.any_of(instr.body, [](const Instr& inner) { return ir::is_jump(inner.op); }))
@@ -159,7 +160,7 @@ class Coverage {
   }
 
   std::optional<Progression> progression_of(Value value, int depth) const {
-    std::vector<Progression> terms;
+    List<Progression> terms(&arena_);
     if (!collect_terms(value, 1, depth, terms)) return std::nullopt;
     std::ranges::sort(terms, {}, &Progression::step);
     Progression sum;
@@ -177,7 +178,7 @@ class Coverage {
   }
 
   /// Adds the terms of `factor * value`.
-  bool collect_terms(Value value, Bound factor, int depth, std::vector<Progression>& terms) const {
+  bool collect_terms(Value value, Bound factor, int depth, List<Progression>& terms) const {
     const Instr& instr = program_[value];
     const auto exact = [&](int k) {
       return ranges_[instr.args[k]].low == ranges_[instr.args[k]].high;
@@ -246,9 +247,9 @@ class Coverage {
   }
 
   /// Whether the boxes cover the axes from `axis` on. Between two of their ends, they repeat.
-  bool cover(const std::vector<const Box*>& boxes, int axis) {
+  bool cover(const List<const Box*>& boxes, int axis) {
     if (boxes.empty() || axis == shape_.rank()) return !boxes.empty();
-    std::vector<Bound> ends{0, shape_[axis]};
+    List<Bound> ends({0, shape_[axis]}, &arena_);
     Bound period = 1;
     for (const Box* box : boxes) {
       const Progression& values = (*box)[axis];
@@ -259,7 +260,7 @@ class Coverage {
     std::ranges::sort(ends);
     for (std::size_t k = 1; k < ends.size(); ++k) {
       for (Bound at = ends[k - 1]; at < std::min(ends[k], ends[k - 1] + period); ++at) {
-        std::vector<const Box*> there;
+        List<const Box*> there(&arena_);
         for (const Box* box : boxes) {
           if (period % (*box)[axis].step == 0 && (*box)[axis].holds(at)) there.push_back(box);
         }
@@ -277,8 +278,11 @@ class Coverage {
   const Shape& lanes_;
   int parameter_;
   const Shape& shape_;
-  std::vector<Value> loops_;        // Those that are open.
-  std::vector<const Instr*> done_;  // The stores that have happened on the way here.
+  // A launch with new sizes allocates nothing, unless its kernel has many stores.
+  std::byte room_[8192];
+  mutable std::pmr::monotonic_buffer_resource arena_{room_, sizeof room_};
+  List<Value> loops_{&arena_};        // Those that are open.
+  List<const Instr*> done_{&arena_};  // The stores that have happened on the way here.
   bool reads_early_ = false;
   std::size_t spent_ = 0;
 };

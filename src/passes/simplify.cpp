@@ -90,7 +90,8 @@ class Simplifier : public Rewriter {
     const Expr condition = arg(instr, 0);
     if (algebra_.is(condition, 0)) return replace_results(value, splice(instr.else_body));
     if (algebra_.is(condition, 1)) return replace_results(value, splice(instr.body));
-    if (instr.is_rare() && instr.field != 0 && only_computes(instr.body) && only_computes(instr.else_body))
+    if (instr.is_rare() && instr.field != 0 && only_computes(instr.body) &&
+        only_computes(instr.else_body))
       return share_branch(value, instr);
     if (!is_lowered_ || in.is_tuned || instr.bits != 0 || instr.field > 4 ||
         !is_trifling(instr.body) || !is_trifling(instr.else_body))
@@ -106,19 +107,24 @@ class Simplifier : public Rewriter {
   }
 
   bool only_computes(const Block& arm) const {
-    return std::ranges::all_of(arm, [&](Value value) { return in[value].op == Op::yield || ir::is_pure(in[value].op); });
+    return std::ranges::all_of(
+        arm, [&](Value value) { return in[value].op == Op::yield || ir::is_pure(in[value].op); });
   }
 
   /// Equal branches have equal results, as those of a sine and a cosine of one angle do.
   Value share_branch(Value value, const Instr& instr) {
     Instr key{.op = Op::if_};
     in.walk(value, [&](Value, const Instr& inner) {
-      key.args.insert(key.args.end(), {static_cast<Value>(inner.op) << 8 | static_cast<Value>(inner.type),
-                                       static_cast<Value>(inner.bits), static_cast<Value>(inner.bits >> 32),
-                                       static_cast<Value>(inner.array), static_cast<Value>(inner.field << 4 | inner.axis)});
-      for (const Value operand : inner.args) key.args.push_back(operand < value ? new_value[operand] : ~(operand - value));
+      key.args.insert(
+          key.args.end(),
+          {static_cast<Value>(inner.op) << 8 | static_cast<Value>(inner.type),
+           static_cast<Value>(inner.bits), static_cast<Value>(inner.bits >> 32),
+           static_cast<Value>(inner.array), static_cast<Value>(inner.field << 4 | inner.axis)});
+      for (const Value operand : inner.args)
+        key.args.push_back(operand < value ? new_value[operand] : ~(operand - value));
     });
-    if (const std::optional<Value> earlier = algebra_.find(key, 0)) return replace_results(value, shared_results_[*earlier]);
+    if (const std::optional<Value> earlier = algebra_.find(key, 0))
+      return replace_results(value, shared_results_[*earlier]);
     const Value made = copy(value, instr);
     algebra_.equate(key, 0, made);
     return replace_results(value, shared_results_[made] = out.results(made));

@@ -13,11 +13,19 @@ namespace lanewise::detail {
 namespace {
 
 constexpr std::size_t most_started = 4;
-constexpr std::size_t most_warming = 8;
+constexpr std::size_t most_warming = 12;
 constexpr std::int64_t largest_count = 1 << 14;
 constexpr double replays_of_a_graph = 100;
 
 }  // namespace
+
+void HotVariant::restart(const std::shared_ptr<const Variant>& general,
+                         const std::vector<Known>& known) {
+  general_ = general;
+  known_ = known;
+  operations_ = 0;
+  launches_ = 0;
+}
 
 void HotVariant::compile(const ir::Program& canonical) noexcept {
   try {
@@ -67,6 +75,12 @@ HotVariants::HotVariants(const ir::Program& prepared)
   });
 }
 
+bool HotVariants::depends_on(int parameter) const {
+  return std::ranges::any_of(candidates_, [&](const Candidate& each) {
+    return each.query.op == Op::param && each.query.array == parameter;
+  });
+}
+
 std::shared_ptr<HotVariant> HotVariants::find(const std::shared_ptr<const Variant>& general,
                                               const CheckedArguments& arguments,
                                               const Shape& lanes) {
@@ -90,8 +104,14 @@ std::shared_ptr<HotVariant> HotVariants::find(const std::shared_ptr<const Varian
     }
   }
   if (started_.size() == most_started) return nullptr;
-  if (warming_.size() == most_warming) warming_.erase(warming_.begin());
-  return warming_.emplace_back(std::make_shared<HotVariant>(general, known_));
+  // The oldest that no plan holds is used again, so that a warm launch allocates nothing.
+  const auto spare =
+      std::ranges::find(warming_, 1, [](const auto& hot) { return hot.use_count(); });
+  if (warming_.size() < most_warming || spare == warming_.end())
+    return warming_.emplace_back(std::make_shared<HotVariant>(general, known_));
+  std::rotate(spare, spare + 1, warming_.end());
+  warming_.back()->restart(general, known_);
+  return warming_.back();
 }
 
 void HotVariants::note_launch(const std::shared_ptr<HotVariant>& hot, const ir::Program& canonical,

@@ -26,6 +26,7 @@ class HotVariant {
 
  private:
   friend class HotVariants;
+  void restart(const std::shared_ptr<const Variant>& general, const std::vector<Known>& known);
   void compile(const ir::Program& canonical) noexcept;
 
   std::shared_ptr<const Variant> general_;
@@ -41,6 +42,8 @@ class HotVariants {
  public:
   explicit HotVariants(const ir::Program& prepared);
 
+  /// Whether a value of this parameter may become a constant.
+  bool depends_on(int parameter) const;
   /// The one that suits a launch, or null if it has nothing to gain or there are enough already.
   std::shared_ptr<HotVariant> find(const std::shared_ptr<const Variant>& general,
                                    const CheckedArguments& arguments, const Shape& lanes);

@@ -175,7 +175,7 @@ std::span<const std::int64_t> KernelState::sign(const DeviceState& device, Count
         add(layout.shape[axis]);
         add(layout.strides[axis]);
       }
-    } else if (prover_.depends_on(k)) {
+    } else if (prover_.depends_on(k) || hot_.depends_on(k)) {
       std::for_each_n(arguments_.fields(k), program_.arrays[k].element.fields.size(),
                       [&](Bits bits) { add(static_cast<std::int64_t>(bits)); });
     }

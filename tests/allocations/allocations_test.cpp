@@ -27,7 +27,7 @@ TEST_P(Allocations, AWarmLaunchMakesNoneEvenWithNewSizesAndValues) {
   if (GetParam() != "cuda" && GetParam() != "cpu")
     GTEST_SKIP() << "this device does not promise it";
   const Kernel gather = [](I32 shift, In<float> x, In<int> order, Out<float> out) {
-    out[lw::index()] = x[order[lw::index()] + shift];
+    out[lw::index()] = x[order[lw::index()] + shift] + lw::index() / shift;
   };
   const Buffer<float> x(device(), 200);
   const Buffer<int> order(device(), 200);

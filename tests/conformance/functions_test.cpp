@@ -103,6 +103,22 @@ TEST_P(Functions, ThatStayCallsLoadOnlyWhereTheyAreWanted) {
                         "functions_test.cpp");
 }
 
+TEST_P(Functions, KeepReferencesThatNameOneVariable) {
+  const Kernel kernel = [](InOut<int> x) {
+    I32 a = x[0], b = x[1], c = x[2], d = x[3], other = 0;
+    const auto both = lw::function([](I32& p, I32& q) { p += 1, q += 10; });
+    both(a, other);
+    both(a, a);
+    const auto triple = lw::function([&] { b *= 3; });
+    lw::function([&](I32& seed) { seed += 1, triple(); })(b);
+    x[0] = a + other * 100;
+    x[1] = b;
+    x[2] = lw::function([](I32& p, const I32& q) { return p += 1, I32(q); })(c, c);
+    x[3] = lw::function([&](const I32& q) { return d += 5, I32(q); })(d);
+  };
+  EXPECT_EQ(kernel.run<int>(1, std::vector{1, 1, 1, 1}), (std::vector{1013, 6, 2, 6}));
+}
+
 TEST_P(Functions, TakeValuesAndArraysOfAnyType) {
   int recordings = 0;
   const auto add_to = lw::function([&](Value& total, const AnyArray& x, const Value& at) {
@@ -125,6 +141,8 @@ TEST_P(Functions, TakeValuesAndArraysOfAnyType) {
                         "an index is a value of float32");
   LANEWISE_EXPECT_ERROR(CompileError, Kernel([](InOut<int> x) { x[0] = Value(float32, 0); }),
                         "int32 is needed");
+  LANEWISE_EXPECT_ERROR(CompileError, Kernel([](InOut<int> x) { x[0] = Value(x[0]).like(0.5); }),
+                        "0.5 is no int32");
 }
 
 TEST_P(Functions, RefuseWhatACallCannotDo) {

@@ -95,6 +95,19 @@ TEST_P(Schedules, NeighbouringAtomicsKeepSubnormalsAndTheirChecks) {
   });
 }
 
+TEST_P(Schedules, AVectorsAtomicsGoToItsComponents) {
+  using Vec4 = Vec<float, 4>;
+  both_ways([&] {
+    const Kernel kernel = [](InOut<Vec4> cells) {
+      auto i = lw::index();
+      atomic_add(cells[i % 2], Var<Vec4>{1.0f, cast<float>(i), 0.5f, 0.0f});
+      atomic_sub(cells[2], 2.0f);
+    };
+    EXPECT_EQ(kernel.run<Vec4>(100, std::vector<Vec4>(3)),
+              (std::vector<Vec4>{{50, 2450, 25, 0}, {50, 2500, 25, 0}, {-200, -200, -200, -200}}));
+  });
+}
+
 TEST_P(Schedules, DivisionByALaunchsIntegerIsExact) {
   constexpr int lowest = std::numeric_limits<int>::min(), highest = std::numeric_limits<int>::max();
   const std::vector<int> edges{0,       1,           -1,      2,          -2,    3,
@@ -266,6 +279,27 @@ TEST_P(Schedules, AKernelThatKeepsRunningGetsAHotVariantWithTheSameBits) {
   }
   target().hot_operations = usual;
   EXPECT_EQ(sources.size(), 1 + 4);  // The general one, and as many as a kernel may have.
+}
+
+TEST_P(Schedules, AHotVariantServesOnlyTheValuesThatItWasMadeFor) {
+  // None of these parameters reaches an index or a branch as an integer.
+  const Kernel kernel = [](I32 divisor, U32 modulus, I32 doubled, Out<int> out) {
+    const I32 i = lw::index();
+    I32 trips = 0;
+    for (auto k : range(cast<int>(cast<float>(doubled) * 0.5f))) trips += k * 0 + 1;
+    out[i] = i / divisor + cast<int>(cast<unsigned>(i) % modulus) * 100 + trips * 10000;
+  };
+  const Buffer<int> out(device(), 64);
+  const double usual = std::exchange(target().hot_operations, 1);
+  for (const auto [divisor, modulus, doubled] :
+       {std::array{7, 5, 4}, {9, 5, 4}, {9, 11, 4}, {9, 11, 6}, {7, 5, 4}, {3, 2, 8}}) {
+    for (int launch = 0; launch < 3; ++launch) {
+      kernel.launch(64, divisor, modulus, doubled, out);
+      EXPECT_EQ(out.read()[63], 63 / divisor + 63 % modulus * 100 + doubled / 2 * 10000);
+      detail::wait_for_background();
+    }
+  }
+  target().hot_operations = usual;
 }
 
 }  // namespace

@@ -32,6 +32,10 @@ def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
 
+def leaves(node, depth):
+    return 1 if depth == 0 else leaves(2 * node, depth - 1) + leaves(2 * node + 1, depth - 1)
+
+
 def magnitude(value):
     if value < 0:
         return -value
@@ -75,8 +79,8 @@ def test_a_vector_has_1024_components_and_a_struct_64_kib():
 
 def test_host_code_that_records_nothing_is_stopped(reference, monkeypatch):
     monkeypatch.setattr(expressions, "MOST_STEPS", 5000)
-    assert result_of("out[i] = fibonacci(10)") == [55] * 3
-    assert_refused("limit of 5000", "out[i] = fibonacci(39)")
+    assert result_of("out[i] = fibonacci(39)") == [63245986] * 3
+    assert_refused("limit of 5000", "out[i] = leaves(1, 30)")
     assert_refused("limit of 5000", "r = tuple(range(999))", "[0 for a in r for b in r for c in r]")
 
 

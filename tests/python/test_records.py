@@ -164,3 +164,17 @@ def test_a_product_of_integers_quotients_keeps_its_digits_beside_64_bits(device)
     if lw.float64 in device.info.missing_types:
         pytest.skip("this device lacks float64")
     assert thirds.run(1, (1, 2), 10**12).tolist() == [int(5 / 21 * 10**12)]
+
+
+def test_a_vectors_atomics_go_to_its_components(device):
+    @lw.kernel
+    def gather(points: lw.In[vec3], sums: lw.Out[vec3], highest: lw.Out[vec3]):
+        i = lw.index()
+        lw.atomic_add(sums[0], points[i])
+        lw.atomic_sub(sums[1], 1.0)
+        lw.atomic_max(highest[i % 2], points[i])
+
+    points = RANDOM.integers(0, 99, (50, 3)).astype(np.float32)
+    sums, highest = gather.run(50, points, out=[2, 2])
+    assert_array_equal(sums, [points.sum(0), [-50] * 3])
+    assert_array_equal(highest, [points[::2].max(0), points[1::2].max(0)])

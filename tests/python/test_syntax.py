@@ -178,6 +178,34 @@ def endless_loop_with_break(a, b):
     return step
 
 
+class Affine:
+    def __init__(self, factor):
+        self.factor = factor
+
+    def __call__(self, x, shift):
+        return self.factor * x + shift
+
+
+triple = Affine(3)
+
+
+@case
+def objects_are_called(a, b):
+    return triple(triple(a, b), shift=1)
+
+
+@case
+def two_exits_give_what_their_last_turn_made(a, b):
+    while True:
+        made = a * 3 + b
+        a += 2
+        if a > 6:
+            break
+        if a > b:
+            break
+    return made
+
+
 @case
 def integer_start_becomes_float(a, b):
     total = 0

@@ -32,21 +32,25 @@ class FunctionCall {
   FunctionCall(std::uint64_t identity, Location where);
 
   void add_key(std::uint64_t word) { key_.push_back(word); }
-  /// `originals` are the variables that the handles are copies of, if the function may change
-  /// those.
-  void add_values(const std::vector<Handle>& handles, const void* originals = nullptr);
+  /// `originals` are the variables that the handles are copies of.
+  void add_values(const std::vector<Handle>& handles, const void* originals = nullptr,
+                  bool may_change = false);
   /// Whether the function must first be recorded, between `begin`, which gives its parameters, and
   /// `end`. `abandon` is for a recording that is rewound.
   bool is_new() const;
   std::vector<Handle> begin();
   void end(const std::vector<Handle>& results);
   void abandon();
+  /// Whether the function has two names for a variable that it changes. Copies would then differ
+  /// from references.
+  bool has_aliases() const;
   /// Records the call, and gives its results.
   std::vector<Handle> make() const;
 
  private:
   std::vector<std::uint64_t> key_;
   std::vector<Handle> arguments_, originals_, parameters_;
+  std::vector<bool> may_change_;
   Location where_;
   std::uint32_t function_ = 0;
 };
@@ -69,7 +73,7 @@ class Passed {
  public:
   Passed(FunctionCall& call, const T& given, Location where) : own_(given) {
     if constexpr (is_values) {
-      call.add_values(handles_of(own_, before_, where), is_changed ? &given : nullptr);
+      call.add_values(handles_of(own_, before_, where), &given, is_changed);
     } else if constexpr (KernelArray<T>) {
       const AnyArray array = given;
       call.add_key(array ? array.handle().array : -1);
@@ -158,6 +162,7 @@ class Helper {
     made.add_key(reinterpret_cast<std::uintptr_t>(&types));
     std::tuple<Passed<Parameters>...> all{Passed<Parameters>(made, arguments, where_)...};
     if (made.is_new()) std::apply([&](auto&... each) { record<Result>(made, each...); }, all);
+    if (made.has_aliases()) return lambda_(arguments...);
     const std::vector<Handle> results = made.make();
     if constexpr (!std::is_void_v<Result>) {
       Result result{};

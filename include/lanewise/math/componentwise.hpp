@@ -2,6 +2,7 @@
 // for all its components. Like the operators, they serve the host's vectors too.
 #pragma once
 
+#include "lanewise/lang/atomic.hpp"
 #include "lanewise/lang/record.hpp"
 #include "lanewise/math/cmath.hpp"
 
@@ -115,6 +116,22 @@ template <class T, int N>
 T all_of(const Vec<T, N>& holds) {
   return detail::join_tests(holds, [](const T& a, const T& b) { return a && b; });
 }
+
+// Each component has an atomic of its own.
+#define LANEWISE_ATOMIC(name)                                                         \
+  template <class T, int N, class V>                                                  \
+    requires detail::WithVec<Vec<T, N>, V>                                            \
+  auto name(Var<Vec<T, N>>&& element, const V& value) {                               \
+    detail::require_one_size<detail::vec_size<V> == 0 || detail::vec_size<V> == N>(); \
+    return detail::make_vec<N>([&](int k) {                                           \
+      return name(static_cast<Var<T>&&>(element[k]), detail::component(value, k));    \
+    });                                                                               \
+  }
+LANEWISE_ATOMIC(atomic_add)
+LANEWISE_ATOMIC(atomic_sub)
+LANEWISE_ATOMIC(atomic_min)
+LANEWISE_ATOMIC(atomic_max)
+#undef LANEWISE_ATOMIC
 
 /// Chooses for each component. Both arms are evaluated, with any side effects that they have.
 template <class T, int N, class A, class B>

@@ -111,7 +111,7 @@ class GenericCall {
 
   template <class T>
   void add(const Fixed<T>& argument) {
-    key_.add(argument.setting);
+    if constexpr (is_setting<T>()) key_.add(argument.setting);
   }
   void add(Number number);
   void add(std::span<const Number> numbers);
@@ -160,6 +160,9 @@ class GenericCall {
 /// or vector of those.
 template <class T>
 detail::Fixed<T> fixed(const T& setting) {
+  static_assert(detail::is_setting<T>(),
+                "lanewise: lw::fixed cannot compare this type. Fix: use numbers, enums, and "
+                "plain structs, optionals, strings and vectors of those.");
   return {setting};
 }
 

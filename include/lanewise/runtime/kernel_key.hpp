@@ -35,6 +35,61 @@ constexpr int count_members() {
   }
 }
 
+template <class T, class Visit>
+auto visit_members(const T& setting, const Visit& visit) {
+  constexpr int count = count_members<T>();
+  static_assert(count <= 12,
+                "lanewise: lw::fixed takes a struct of at most 12 members. Fix: "
+                "gather some into a struct of their own.");
+#define LANEWISE_MEMBERS(number, ...)    \
+  if constexpr (count == (number)) {     \
+    const auto& [__VA_ARGS__] = setting; \
+    return visit(__VA_ARGS__);           \
+  }
+  static_assert(count != 0 || std::is_empty_v<T>,
+                "lanewise: lw::fixed cannot see this struct's members. Fix: use plain values.");
+  LANEWISE_MEMBERS(1, a)
+  LANEWISE_MEMBERS(2, a, b)
+  LANEWISE_MEMBERS(3, a, b, c)
+  LANEWISE_MEMBERS(4, a, b, c, d)
+  LANEWISE_MEMBERS(5, a, b, c, d, e)
+  LANEWISE_MEMBERS(6, a, b, c, d, e, f)
+  LANEWISE_MEMBERS(7, a, b, c, d, e, f, g)
+  LANEWISE_MEMBERS(8, a, b, c, d, e, f, g, h)
+  LANEWISE_MEMBERS(9, a, b, c, d, e, f, g, h, i)
+  LANEWISE_MEMBERS(10, a, b, c, d, e, f, g, h, i, j)
+  LANEWISE_MEMBERS(11, a, b, c, d, e, f, g, h, i, j, k)
+  LANEWISE_MEMBERS(12, a, b, c, d, e, f, g, h, i, j, k, l)
+#undef LANEWISE_MEMBERS
+  if constexpr (count == 0 || count > 12) return visit();
+}
+
+template <class T>
+concept PlainSetting =
+    Scalar<T> || std::is_enum_v<T> || std::is_function_v<std::remove_pointer_t<T>>;
+template <class T>
+concept SettingList = requires(const T& list) { list.end() - list.begin(); };
+
+/// Whether a key can hold a `T`. `Depth` ends the search in a type that holds a list of itself.
+template <class T, int Depth = 8>
+constexpr bool is_setting() {
+  if constexpr (Depth == 0 || PlainSetting<T> || std::is_same_v<T, Number>) {
+    return true;
+  } else if constexpr (is_optional<T>) {
+    return is_setting<typename T::value_type, Depth - 1>();
+  } else if constexpr (SettingList<T>) {
+    return is_setting<std::remove_cvref_t<decltype(*std::declval<const T&>().begin())>,
+                      Depth - 1>();
+  } else if constexpr (std::is_aggregate_v<T> && std::is_class_v<T>) {
+    const auto all = []<class... Members>(const Members&...) {
+      return std::bool_constant<(is_setting<Members, Depth - 1>() && ...)>();
+    };
+    return decltype(visit_members(std::declval<const T&>(), all))::value;
+  } else {
+    return false;
+  }
+}
+
 class KernelKey {
  public:
   // NOLINTNEXTLINE(modernize-use-equals-default): the room stays uninitialised.
@@ -56,51 +111,19 @@ class KernelKey {
  private:
   template <class T>
   void add_one(const T& setting) {
-    if constexpr (Scalar<T> || std::is_enum_v<T> || std::is_function_v<std::remove_pointer_t<T>>) {
+    if constexpr (PlainSetting<T>) {
       append(&setting, sizeof(T));
     } else if constexpr (std::is_same_v<T, Number>) {
       add(setting.type, setting.bits);
     } else if constexpr (is_optional<T>) {
       add_one(setting.has_value());
       if (setting) add_one(*setting);
-    } else if constexpr (requires { setting.end() - setting.begin(); }) {
+    } else if constexpr (SettingList<T>) {
       add_one(static_cast<std::uint32_t>(setting.end() - setting.begin()));
       for (const auto& item : setting) add_one(item);
-    } else if constexpr (std::is_aggregate_v<T> && std::is_class_v<T>) {
-      add_members(setting);
     } else {
-      static_assert(never<T>,
-                    "lanewise: lw::fixed cannot compare this type. Fix: use numbers, enums, and "
-                    "plain structs, optionals, strings and vectors of those.");
+      visit_members(setting, [this](const auto&... members) { this->add(members...); });
     }
-  }
-
-  template <class T>
-  void add_members(const T& setting) {
-    constexpr int count = count_members<T>();
-    static_assert(count <= 12,
-                  "lanewise: lw::fixed takes a struct of at most 12 members. Fix: "
-                  "gather some into a struct of their own.");
-#define LANEWISE_MEMBERS(number, ...)    \
-  if constexpr (count == (number)) {     \
-    const auto& [__VA_ARGS__] = setting; \
-    add(__VA_ARGS__);                    \
-  }
-    static_assert(count != 0 || std::is_empty_v<T>,
-                  "lanewise: lw::fixed cannot see this struct's members. Fix: use plain values.");
-    LANEWISE_MEMBERS(1, a)
-    LANEWISE_MEMBERS(2, a, b)
-    LANEWISE_MEMBERS(3, a, b, c)
-    LANEWISE_MEMBERS(4, a, b, c, d)
-    LANEWISE_MEMBERS(5, a, b, c, d, e)
-    LANEWISE_MEMBERS(6, a, b, c, d, e, f)
-    LANEWISE_MEMBERS(7, a, b, c, d, e, f, g)
-    LANEWISE_MEMBERS(8, a, b, c, d, e, f, g, h)
-    LANEWISE_MEMBERS(9, a, b, c, d, e, f, g, h, i)
-    LANEWISE_MEMBERS(10, a, b, c, d, e, f, g, h, i, j)
-    LANEWISE_MEMBERS(11, a, b, c, d, e, f, g, h, i, j, k)
-    LANEWISE_MEMBERS(12, a, b, c, d, e, f, g, h, i, j, k, l)
-#undef LANEWISE_MEMBERS
   }
 
   void append(const void* data, std::size_t bytes) {

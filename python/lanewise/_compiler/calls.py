@@ -72,6 +72,8 @@ class Compiler(Control):
             return self.call(function.func, arguments, named)
         if isinstance(function, MethodType) and is_users(function.__func__):
             return self.call(function.__func__, (function.__self__, *arguments), named)
+        if callable(function) and is_users(type(function).__call__):
+            return self.call(type(function).__call__, (function, *arguments), named)
         if isinstance(function, Closure):
             return self._inline(function, arguments, named)
         if is_users(function):

@@ -137,7 +137,13 @@ class Generator {
         if (instr.bits == 0) line("storageBarrier();");
         return line("workgroupBarrier();");
       case Op::if_: line(format("if {} {{", operand(0))); break;
-      case Op::loop: line("loop {"); break;
+      case Op::loop:
+        line("loop {");
+        // If a loop has one exit, lavapipe 22.3 lets later turns overwrite the results of the lanes
+        // that have left. A second one, which is never taken, prevents that.
+        if (features_.emulated && instr.result_count() != 0)
+          line("  if launch.zero != 0u { break; }");
+        break;
       case Op::for_:
         line(format("for (var n{0} = {1}; n{0} < {2}; n{0} += {3}) {{", value, operand(0),
                     operand(1), operand(2)));
