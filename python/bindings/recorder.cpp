@@ -83,7 +83,9 @@ void bind_recording_types(nb::module_& module) {
 #define LANEWISE_OP_VALUE(name, operands, domain, result, traits) {#name, Op::name},
   constexpr std::pair<const char*, Op> all_ops[] = {LANEWISE_DETAIL_OPS(LANEWISE_OP_VALUE)};
 #undef LANEWISE_OP_VALUE
-  for (const auto& [name, op] : all_ops) ops.value(name, op);
+  for (const auto& [name, op] : all_ops) {
+    if (op != Op::yield) ops.value(name, op);  // That name is a keyword of Python's.
+  }
   nb::enum_<Atomic>(module, "Atomic")
       .value("load", Atomic::load)
       .value("exchange", Atomic::exchange)

@@ -216,7 +216,7 @@ class Parser {
     Instr instr{.op = operation(name)};
     if (has(instr.op, trait::named)) {
       Word field = next();
-      if (take_until(field, 'a') != "") fail("an array must follow");
+      if (!take_until(field, 'a').empty()) fail("an array must follow");
       instr.array = number<std::uint16_t>(take_until(field, '.'));
       instr.field = field.empty() ? 0 : number<std::uint16_t>(field);
     }

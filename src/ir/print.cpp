@@ -37,7 +37,7 @@ std::string print_array(const Array& array) {
 
 std::string print_constant(Number number) {
   const bool is_nan = is_float(number.type) && std::isnan(to_double(number));
-  const std::string text = is_nan ? fmt::format("{:#x}", number.bits) : detail::to_string(number);
+  std::string text = is_nan ? fmt::format("{:#x}", number.bits) : detail::to_string(number);
   if (number.type == int32 || number.type == bool_) return text;
   return fmt::format("{}:{}", text, to_string(number.type));
 }

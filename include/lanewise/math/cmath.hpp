@@ -25,7 +25,7 @@ Handle apply_derived(Derived function, DType type, const Operand& a, const Opera
                      const Operand& c = {});
 
 template <AnyScalar... Ts>
-VarOf<real_type<Ts...>()> derived(Derived function, const Ts&... values) {
+auto derived(Derived function, const Ts&... values) {
   constexpr DType type = real_type<Ts...>();
   return VarOf<type>(apply_derived(function, type, operand(values)...));
 }
