@@ -48,6 +48,7 @@ WEBGPU_ROWS = {
     "10,000 products of 8 × 8": on("webgpu", "8 x 8 products"),
     "Cumulative sum, 2^28": on("webgpu", "cumulative sum"),
     "Sort, 2^26": on("webgpu", "sort"),
+    "The same, against `cuda`": Ratio("sort", ["cuda"], 1.4, "webgpu"),
     "Histogram, 2^28 into 256 bins": on("webgpu", "histogram"),
     "`bincount` of 2^28 bytes": on("webgpu", "bincount"),
 }

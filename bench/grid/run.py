@@ -41,7 +41,7 @@ CUDA_ROWS = {
 }
 WEBGPU_ROWS = {
     "Heat stencil, 16,384²": Ratio("heat", ["cuda"], 2, "webgpu"),
-    "7-point stencil, 512³": Ratio("seven-point", ["cuda"], None, "webgpu"),
+    "7-point stencil, 512³": Ratio("seven-point", ["cuda"], 1.4, "webgpu"),
     "Kurganov–Petrova, 4,096²": Ratio("kurganov-petrova", ["cuda"], None, "webgpu"),
 }
 CPU_ROWS = {

@@ -105,14 +105,28 @@ class Accessor {
     const auto move_compactly = [&] { return in_hardware ? move_masked() : call_shared_copy(); };
     if (is_vector() || out_.count("gather") > inline_gathers) return move_compactly();
     return either(
-        out_.all(mask_), [&] { return move_all(); },
-        [&] { return is_shared_copy_ && !in_hardware ? move_some() : move_compactly(); },
+        out_.all(mask_), [&] { return move_all(access_.offset); },
+        [&] {
+          if (value_ == nullptr && out_.lanes <= few_lanes) return read_with_repeats();
+          return is_shared_copy_ && !in_hardware ? move_some() : move_compactly();
+        },
         Odds::likely);
   }
 
+  /// The lanes that are not enabled read the element of one that is.
+  Reg read_with_repeats() {
+    const Reg mask = out_.splat(mask_);
+    const Reg zeros = out_.splat(constant(type_, 0));
+    const auto read_all = [&] {
+      const Reg offsets = spread(out_, access_.offset);
+      const Reg safe = out_.extract(offsets, out_.first_lane(mask));
+      return out_.select(mask, move_all({out_.select(mask, offsets, out_.splat(safe))}), zeros);
+    };
+    return out_.choose(out_.any(mask), read_all, [&] { return zeros; }, Odds::likely);
+  }
+
   /// Every lane is enabled, so no offset has wrapped.
-  Reg move_all() {
-    const Lanes& offset = access_.offset;
+  Reg move_all(const Lanes& offset) {
     const Reg step = offset.has_step() ? out_.resize(offset.step, int64) : Reg{};
     Reg result{type_, true, "poison"};
     std::string pointer;

@@ -8,6 +8,9 @@
 
 namespace lanewise::detail::llvm_ir {
 
+/// A narrow vector, for lanes that each walk a row of their own.
+inline constexpr int few_lanes = 4;
+
 /// All three are in LLVM's spelling.
 struct Machine {
   std::string triple;

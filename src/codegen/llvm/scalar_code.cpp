@@ -28,7 +28,6 @@ constexpr double idle_factor =
     1.8;  // How much longer a vector stays in a loop than its average lane.
 constexpr double locked_cost = 20;
 constexpr double sum_latency = 4;
-constexpr int few_lanes = 4;
 
 struct Cost {
   double vector = 0, scalar = 0;
