@@ -5,7 +5,9 @@
 #include <random>
 #include <thread>
 
+#include "core/background.hpp"
 #include "core/process.hpp"
+#include "runtime/device_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 
@@ -56,6 +58,24 @@ TEST_P(Threads, UpdatesFromSharedStreamsAllArriveAndNoReadSeesHalfOfOne) {
     }
   });
   EXPECT_TRUE(x.read() == std::vector(size, thread_count * rounds()));
+}
+
+TEST_P(Threads, HotVariantsArriveWhileAllThreadsLaunchWithValuesOfTheirOwn) {
+  double& threshold = device().state().backend->target.hot_operations;
+  const double usual = std::exchange(threshold, 1);
+  const auto body = [](I32 divisor, Out<int> y) { y[lw::index()] = 1000 / divisor; };
+  const Kernel shared = body;
+  on_all_threads(device(), [&](int thread) {
+    const Buffer<int> y(device(), 100);
+    const Kernel own = body;  // It may die while its variant is being compiled.
+    for (int round = 0; round < rounds(); ++round) {
+      const int divisor = 1 + (thread + round / 4) % 7;
+      (thread % 4 == 0 ? own : shared).launch(100, divisor, y);
+      ASSERT_EQ(y.read(), std::vector(100, 1000 / divisor));
+    }
+  });
+  detail::wait_for_background();
+  threshold = usual;
 }
 
 TEST_P(Threads, APendingTensorKeepsItsValuesWhileAllThreadsWriteItsSource) {
