@@ -18,6 +18,8 @@ namespace {
 constexpr int longest_round = 400;  // In operations.
 constexpr int longest_program = 2000;
 constexpr int most_iterations = 8;
+/// A driver unrolls each again, and its time grows faster than their number.
+constexpr int most_loops = 8;
 
 class LoopVectorizer : public Rewriter {
  public:
@@ -67,7 +69,8 @@ class LoopVectorizer : public Rewriter {
         !context_.target.is_eager)
       return copy(value, instr);
     const int length = in.count_operations(instr.body);
-    if (width * length > longest_round || (size_ += (width + 1) * length) > longest_program)
+    if (width * length > longest_round || (size_ += (width + 1) * length) > longest_program ||
+        ++loops_ > most_loops)
       return copy(value, instr);
 
     const auto iterate = [&](Expr counter, const Block& state) {
@@ -96,6 +99,7 @@ class LoopVectorizer : public Rewriter {
   const Context& context_;
   Dependence dependence_;
   int size_;
+  int loops_ = 0;
 };
 
 }  // namespace
