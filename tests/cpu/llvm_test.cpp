@@ -4,12 +4,25 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/compiler.hpp"
 #include "backends/cpu/llvm_api.hpp"
 #include "support/devices.hpp"
 #include "support/new_process.hpp"
 
 namespace lanewise::tests {
 namespace {
+
+TEST(Llvm, IsKeptFromTheHalfComparisonsThatItGetsWrong) {
+  const Device needs_llvm("cpu");
+  const auto compiled = [](const char* features) {
+    return detail::cpu::compile(
+        "define <32 x i1> @less(<32 x half> %a, <32 x half> %b) {\n"
+        "  %c = fcmp olt <32 x half> %a, %b\n"
+        "  ret <32 x i1> %c\n}\n",
+        {"x86_64-pc-linux-gnu", "sapphirerapids", features});
+  };
+  EXPECT_TRUE(compiled("+avx512fp16") == compiled("-avx512fp16"));
+}
 
 TEST(Llvm, IsLookedForUnderTheNamesOfLaterReleases) {
   const std::vector<std::string> names = detail::cpu::llvm_sonames();

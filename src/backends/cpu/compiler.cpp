@@ -36,6 +36,11 @@ std::string passes(const LlvmApi& api) {
       combine);
 }
 
+/// LLVM 17 and 19 may swap the operands of an AVX512-FP16 comparison, and keep its predicate.
+std::string usable_features(const llvm_ir::Machine& machine) {
+  return machine.features + (machine.has("avx512fp16") ? ",-avx512fp16" : "");
+}
+
 /// Once the process is exiting, LLVM's own static objects may be gone.
 std::atomic<bool> exiting = false;
 
@@ -85,7 +90,7 @@ llvm_ir::Machine host_machine() {
 std::string compiler_id(const llvm_ir::Machine& machine) {
   const LlvmApi& api = LlvmApi::get();
   return fmt::format("LLVM {} {} {} {} {}{}", api.version, passes(api), machine.triple, machine.cpu,
-                     machine.features, uses_older_linker(api) ? " in one section" : "");
+                     usable_features(machine), uses_older_linker(api) ? " in one section" : "");
 }
 
 std::string compile(const std::string& source, const llvm_ir::Machine& machine) {
@@ -105,8 +110,8 @@ std::string compile(const std::string& source, const llvm_ir::Machine& machine) 
   }
   const LlvmHandle generator(
       api.CreateTargetMachine(target, machine.triple.c_str(), machine.cpu.c_str(),
-                              machine.features.c_str(), default_optimisation, position_independent,
-                              default_code_model),
+                              usable_features(machine).c_str(), default_optimisation,
+                              position_independent, default_code_model),
       api.DisposeTargetMachine);
   const LlvmHandle layout(api.CreateTargetDataLayout(generator.get()), api.DisposeTargetData);
   const LlvmHandle context(api.ContextCreate(), api.ContextDispose);
