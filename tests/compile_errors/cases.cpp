@@ -90,7 +90,7 @@ void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<flo
 #elif CASE == 27  // an atomic takes one number
   lw::atomic_add(y, 1);
 #elif CASE == 28  // an atomic takes one number
-  lw::atomic_add(v[i], 1.0f);
+  lw::atomic_exchange(v[i], 1.0f);
 #elif CASE == 29  // this atomic takes integers
   lw::atomic_or(m(i, i), 1);
 #elif CASE == 30  // an array is not a pointer
