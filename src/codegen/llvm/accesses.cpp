@@ -116,13 +116,13 @@ class Accessor {
   /// The lanes that are not enabled read the element of one that is.
   Reg read_with_repeats() {
     const Reg mask = out_.splat(mask_);
-    const Reg zeros = out_.splat(constant(type_, 0));
+    const auto zeros = [&] { return out_.splat(constant(type_, 0)); };
     const auto read_all = [&] {
       const Reg offsets = spread(out_, access_.offset);
       const Reg safe = out_.extract(offsets, out_.first_lane(mask));
-      return out_.select(mask, move_all({out_.select(mask, offsets, out_.splat(safe))}), zeros);
+      return out_.select(mask, move_all({out_.select(mask, offsets, out_.splat(safe))}), zeros());
     };
-    return out_.choose(out_.any(mask), read_all, [&] { return zeros; }, Odds::likely);
+    return out_.choose(out_.any(mask), read_all, zeros, Odds::likely);
   }
 
   /// Every lane is enabled, so no offset has wrapped.
