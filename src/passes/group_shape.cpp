@@ -1,6 +1,5 @@
 // - Neighbouring lanes that gather in a loop tend to gather near each other. Larger groups mean
-// that
-//   fewer such neighbourhoods compete for one multiprocessor's cache.
+//   that fewer such neighbourhoods compete for one multiprocessor's cache.
 // - A subgroup stays in a loop until its last lane leaves. Where lanes stand for an image's pixels,
 //   those of a patch are more alike than those of a line.
 #include "passes/group_shape.hpp"

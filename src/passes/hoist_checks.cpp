@@ -1,8 +1,7 @@
 // A loop whose bounds come from memory cannot be proved, and pays for a check in each iteration.
 // But an index that moves steadily is in range throughout if it is at both ends:
 //
-//   for k in range(a, b):                   if a and b - 1 are in range: the loop, without the
-//   check
+//   for k in range(a, b):                   if a and b - 1 are in range: the loop, unchecked
 //     s += x[k]  (checked)      becomes     else: the loop as it was
 #include <algorithm>
 #include <set>

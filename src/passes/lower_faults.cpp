@@ -51,7 +51,6 @@ class FaultLowering : public Rewriter {
           out.set(details_[k], arg(instr, k + 1).cast(details_[k].type()));
       });
     });
-
     return ir::no_value;
   }
 

@@ -2,8 +2,8 @@
 // four at a time, from an aligned one on, lets `merge_accesses` make one wide access of them:
 //
 //   for k in range(a, b): f(k)    becomes    f(k) until k is a multiple of 4;
-//                                            f(k); f(k + 1); f(k + 2); f(k + 3) while four are
-//                                            left; f(k) for the rest
+//                                            f(k); f(k + 1); f(k + 2); f(k + 3) while 4 remain;
+//                                            f(k) for the rest
 //
 // The iterations keep their order, and so sums keep their bits.
 #include <algorithm>

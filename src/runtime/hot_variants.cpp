@@ -46,6 +46,7 @@ HotVariants::HotVariants(const ir::Program& prepared)
   static const bool is_enabled = environment_integer("LANEWISE_HOT", 1) != 0;
   if (!is_enabled || prepared.is_tuned) return;
   const auto add = [&](const Known& query, bool must_be_small) {
+    if (query.op == Op::param) parameters_.set(query.array);
     const auto found = std::ranges::find(candidates_, query, &Candidate::query);
     if (found == candidates_.end()) return candidates_.push_back({query, must_be_small});
     found->must_be_small = found->must_be_small && must_be_small;
@@ -72,12 +73,6 @@ HotVariants::HotVariants(const ir::Program& prepared)
         instr.op == Op::param || instr.op == Op::shape || instr.op == Op::lane_count;
     if (is_given && is_integer(instr.type) && (counts[value] || divides[value]))
       add({instr.op, instr.array, instr.field, instr.axis}, !divides[value]);
-  });
-}
-
-bool HotVariants::depends_on(int parameter) const {
-  return std::ranges::any_of(candidates_, [&](const Candidate& each) {
-    return each.query.op == Op::param && each.query.array == parameter;
   });
 }
 

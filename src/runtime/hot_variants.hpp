@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <bitset>
 #include <memory>
 #include <vector>
 
@@ -43,7 +44,7 @@ class HotVariants {
   explicit HotVariants(const ir::Program& prepared);
 
   /// Whether a value of this parameter may become a constant.
-  bool depends_on(int parameter) const;
+  bool depends_on(int parameter) const { return parameters_[parameter]; }
   /// The one that suits a launch, or null if it has nothing to gain or there are enough already.
   std::shared_ptr<HotVariant> find(const std::shared_ptr<const Variant>& general,
                                    const CheckedArguments& arguments, const Shape& lanes);
@@ -60,6 +61,7 @@ class HotVariants {
 
   bool has_functions_;
   std::vector<Candidate> candidates_;
+  std::bitset<ir::max_parameters> parameters_;  // Those whose values are candidates.
   std::vector<std::shared_ptr<HotVariant>> warming_, started_;
   std::vector<Known> known_;  // Reused.
 };
