@@ -1,13 +1,15 @@
 """Timing and output for the benchmark programs in Python. results.py reads the output."""
 
+import math
 import os
 import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping
-from typing import NoReturn
+from typing import Any, NoReturn
 
 Call = Callable[[], object]
+BATCH_SECONDS = 0.004
 
 
 def time_batch(work: Call, synchronize: Call, calls: int) -> float:
@@ -24,6 +26,23 @@ def measure(work: Call, synchronize: Call, calls: int) -> float:
     times = [time_batch(work, synchronize, calls)]
     times += [time_batch(work, synchronize, calls) for _ in range(2 if times[0] > 50_000 else 6)]
     return statistics.median(times)
+
+
+def time_call(work: Call, wait: Callable[[Any], None]) -> float:
+    """The median of several batches, each long enough to hide the wait for its last result."""
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls - 1):
+            work()
+        wait(work())
+        return (time.perf_counter() - start) / calls
+
+    once = batch(1)
+    if once > 0.1:
+        return 1e6 * batch(1)
+    calls = math.ceil(BATCH_SECONDS / batch(math.ceil(BATCH_SECONDS / once / 4)))
+    return 1e6 * statistics.median(batch(calls) for _ in range(5))
 
 
 def compare(works: Mapping[tuple[str, str], Call], synchronize: Call, calls: int) -> None:

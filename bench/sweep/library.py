@@ -1,8 +1,6 @@
 """Usage: library.py LIBRARY DEVICE EXPONENTS [WORKLOAD...]. Times the sweep in one library."""
 
-import math
 import os
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,12 +12,11 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from machine import BUILD
-from measure import end_turn, report, wait_for_turn
+from measure import end_turn, report, time_call, wait_for_turn
 from sweep.workloads import WORKLOADS, Shape, Workload
 
 sys.path.append(str(BUILD / "python"))
 
-BATCH_SECONDS = 0.004
 # Below this size torch.compile's guards alone take longer than eager PyTorch's whole call.
 WORTH_COMPILING = 10**7
 
@@ -164,23 +161,6 @@ LIBRARIES = {
 }
 
 
-def microseconds(library: Library, work: Callable[[], Any]) -> float:
-    """The median of several batches, each long enough to hide the wait at its end."""
-
-    def batch(calls: int) -> float:
-        start = time.perf_counter()
-        for _ in range(calls - 1):
-            work()
-        library.wait(work())
-        return (time.perf_counter() - start) / calls
-
-    once = batch(1)
-    if once > 0.1:
-        return 1e6 * batch(1)
-    calls = math.ceil(BATCH_SECONDS / batch(math.ceil(BATCH_SECONDS / once / 4)))
-    return 1e6 * statistics.median(batch(calls) for _ in range(5))
-
-
 def cases(exponents: str, names: list[str]) -> Iterator[tuple[Workload, int]]:
     for exponent in map(int, exponents):
         for workload in WORKLOADS:
@@ -205,7 +185,7 @@ def main() -> None:
                 library.free()
             arrays += map(library.random, shapes)
         library.check(workload, arrays, function(*arrays))
-        taken = microseconds(library, partial(function, *arrays))
+        taken = time_call(partial(function, *arrays), library.wait)
         report(f"{workload.name} {device} {exponent}", name, taken)
     end_turn()
 

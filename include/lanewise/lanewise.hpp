@@ -31,6 +31,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/cumulative.hpp"
 #include "lanewise/tensor/dlpack.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"

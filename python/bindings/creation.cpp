@@ -58,6 +58,11 @@ Tensor make_spaced(HostNumber start, HostNumber stop, std::int64_t count, MaybeD
                   {type ? *type : default_float({start, stop}, "linspace"), endpoint, device});
 }
 
+template <Tensor (*Make)(const Tensor&, const LikeOptions&)>
+Tensor made_like(Tensor x, MaybeDType type, std::optional<Device> device) {
+  return Make(x, {type, device});
+}
+
 void require_fit(nb::handle array, Given<DType> given) {
   const HostData host(array, "asarray");
   const detail::HostArray source = host.scalars("asarray");
@@ -111,6 +116,20 @@ void bind_creation(nb::module_& module) {
           Device on) { return eye(rows, columns.value_or(rows), {k, type.value_or(float32), on}); },
       "n_rows"_a, "n_cols"_a = nb::none(), nb::kw_only(), "k"_a = 0, dtype, device,
       "Ones on the diagonal `k`, and zeros elsewhere.");
+  const auto like = [&](const char* name, auto make, const char* doc, const auto&... value) {
+    define(module, name, make, "x"_a, value..., nb::kw_only(), dtype, device, doc);
+  };
+  like("empty_like", made_like<empty_like>,
+       "`empty` with the shape, and unless they are given the dtype and device, of `x`.");
+  like("zeros_like", made_like<zeros_like>, "`full_like` with 0.");
+  like("ones_like", made_like<ones_like>, "`full_like` with 1.");
+  like(
+      "full_like",
+      +[](Tensor x, HostNumber value, MaybeDType type, std::optional<Device> on) {
+        return full_like(x, stored_as(value, type.value_or(x.dtype()), "full_like"), {type, on});
+      },
+      "`full` with the shape, and unless they are given the dtype and device, of `x`.",
+      "fill_value"_a);
   module.def("upload", upload, "array"_a, "device"_a.none());
   module.def("require_fit", require_fit, "array"_a, "dtype"_a);
   module.def("require_default_float", [](Given<double> value) {

@@ -3,6 +3,7 @@
 
 #include "bindings/define.hpp"
 #include "bindings/host_data.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -23,6 +24,83 @@ std::optional<DType> dtype_named(std::string_view name) {
 /// That of NumPy's dtype, to which it is equal.
 Py_hash_t hash_of(DType type) {
   return nb::hash(type == bfloat16 ? nb::str("bfloat16") : numpy_dtype(type));
+}
+
+/// Of a tensor, or a dtype itself.
+DType type_in(nb::handle given, const char* function) {
+  const Tensor* tensor = instance_of<Tensor>(given);
+  return tensor != nullptr ? tensor->dtype() : Reader<DType>::read(given, function);
+}
+
+bool is_of_kind(Given<DType> given, nb::handle kind) {
+  const DType type = given.read("isdtype");
+  if (PyUnicode_Check(kind.ptr())) return isdtype(type, nb::str(kind).c_str());
+  if (!PyTuple_Check(kind.ptr())) return type == Reader<DType>::read(kind, "isdtype");
+  bool is_any = false;
+  for (const nb::handle each : kind) is_any = is_any || is_of_kind(given, each);
+  return is_any;
+}
+
+DType meeting_type(const nb::args& given) {
+  std::vector<DType> tensors, numbers;
+  for (const nb::handle each : given) {
+    if (PyBool_Check(each.ptr()) || PyLong_CheckExact(each.ptr()) ||
+        PyFloat_CheckExact(each.ptr())) {
+      numbers.push_back(PyBool_Check(each.ptr())    ? bool_
+                        : PyFloat_Check(each.ptr()) ? float64
+                                                    : int64);
+    } else {
+      tensors.push_back(type_in(each, "result_type"));
+    }
+  }
+  return result_type(tensors, numbers);
+}
+
+/// The fields that the limits of floats and of integers share.
+template <class Info>
+nb::class_<Info> bind_limits(nb::module_& module, const char* name) {
+  return nb::class_<Info>(module, name)
+      .def_ro("bits", &Info::bits)
+      .def_ro("max", &Info::max)
+      .def_ro("min", &Info::min)
+      .def_ro("dtype", &Info::dtype)
+      .def(
+          "__eq__",
+          [](const Info& self, nb::handle other) {
+            const Info* info = instance_of<Info>(other);
+            return info != nullptr && info->dtype == self.dtype;
+          },
+          "other"_a.none())
+      .def("__hash__", [](const Info& self) { return hash_of(self.dtype); })
+      .def("__repr__", [name](const Info& self) {
+        return fmt::format("{}(min={}, max={}, dtype={})", name, self.min, self.max,
+                           to_string(self.dtype));
+      });
+}
+
+void bind_questions(nb::module_& module) {
+  bind_limits<FloatInfo>(module, "FloatInfo")
+      .def_ro("eps", &FloatInfo::eps)
+      .def_ro("smallest_normal", &FloatInfo::smallest_normal);
+  bind_limits<IntegerInfo>(module, "IntegerInfo");
+  module.def(
+      "finfo", [](nb::handle type) { return finfo(type_in(type, "finfo")); }, "type"_a.none(),
+      "The limits of a float dtype, or of a tensor's.");
+  module.def(
+      "iinfo", [](nb::handle type) { return iinfo(type_in(type, "iinfo")); }, "type"_a.none(),
+      "The limits of an integer dtype, or of a tensor's.");
+  module.def(
+      "isdtype", is_of_kind, "dtype"_a.none(), "kind"_a.none(),
+      "Whether a dtype is another, of a kind such as \"integral\", or any of a tuple of those.");
+  module.def("result_type", meeting_type,
+             "The dtype in which tensors, dtypes and Python numbers meet.");
+  module.def(
+      "can_cast",
+      [](nb::handle from, Given<DType> to) {
+        return can_cast(type_in(from, "can_cast"), to.read("can_cast"));
+      },
+      "from_"_a.none(), "to"_a.none(),
+      "Whether promotion takes a dtype, or a tensor's, to another.");
 }
 
 }  // namespace
@@ -81,9 +159,7 @@ void bind_dtypes(nb::module_& module) {
   module.def(
       "as_dtype", [](Given<DType> type, const char* function) { return type.read(function); },
       "dtype"_a.none(), "function"_a);
-  module.def("promote", [](Given<DType> a, Given<DType> b) {
-    return detail::promote(a.read("result_type"), b.read("result_type"));
-  });
+  bind_questions(module);
 }
 
 }  // namespace lanewise::python

@@ -6,9 +6,9 @@
 
 #include "bindings/tensor.hpp"
 #include "lang/promotion.hpp"
+#include "tensor/graph/storage.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/single_element.hpp"
-#include "tensor/storage.hpp"
 
 namespace lanewise::python {
 namespace {

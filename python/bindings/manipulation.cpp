@@ -1,9 +1,12 @@
 // Rearranging tensors.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/define.hpp"
+#include <algorithm>
+
+#include "bindings/tensor.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "tensor/host_numbers.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -21,6 +24,69 @@ Tensor joined(std::vector<Tensor> parts, std::optional<int> axis) {
   if (axis) return concat(parts, *axis);
   for (Tensor& part : parts) part = reshape(part, part.size());
   return concat(parts);
+}
+
+/// The position of a name in a list.
+int choice_of(Given<std::string> given, std::initializer_list<const char*> names,
+              const char* function) {
+  const std::string name = given.read(function);
+  if (const auto* found = std::ranges::find(names, name); found != names.end())
+    return static_cast<int>(found - names.begin());
+  throw ValueError(fmt::format("{} is given {}.", function, nb::repr(given.object).c_str()),
+                   fmt::format("use one of \"{}\".", fmt::join(names, "\", \"")));
+}
+
+/// As NumPy takes them: a number, a pair, or a list of either.
+std::vector<Padding> widths_in(nb::handle given) {
+  const auto pair = [](nb::handle item) {
+    const Shape ends = Reader<Shape>::read(item, "pad");
+    if (ends.rank() != 1 && ends.rank() != 2)
+      refuse("pad", "a width or a pair of them", item, "write the widths as ((1, 1), (0, 2)).");
+    return Padding{ends[0], ends[ends.rank() - 1]};
+  };
+  if (!is_sequence(given) || nb::len(given) == 0 || !is_sequence(given[0])) return {pair(given)};
+  std::vector<Padding> widths;
+  for (const nb::handle item : given) widths.push_back(pair(item));
+  return widths;
+}
+
+Tensor padded(Given<Tensor> given, nb::handle pad_width, Given<std::string> mode,
+              Given<HostNumber> value) {
+  const Tensor x = given.read("pad");
+  const std::vector<Padding> widths = widths_in(pad_width);
+  const PadOptions options{static_cast<PadMode>(choice_of(
+                               mode, {"constant", "edge", "wrap", "reflect", "symmetric"}, "pad")),
+                           detail::tensor::stored_as(value.read("pad"), x.dtype(), "pad")};
+  return without_gil([&] { return pad(x, widths, options); });
+}
+
+void bind_lists(nb::module_& module) {
+  module.def(
+      "broadcast_arrays",
+      [](const nb::args& arrays) {
+        return broadcast_arrays(tensors_in(arrays, "broadcast_arrays"));
+      },
+      nb::sig("def broadcast_arrays(*arrays: Tensor) -> list[Tensor]"),
+      "Views of the tensors, stretched to one shape.");
+  module.def(
+      "meshgrid",
+      [](const nb::args& arrays, Given<std::string> indexing) {
+        const auto order = static_cast<Indexing>(choice_of(indexing, {"xy", "ij"}, "meshgrid"));
+        const std::vector<Tensor> lines = tensors_in(arrays, "meshgrid");
+        return without_gil([&] { return meshgrid(lines, order); });
+      },
+      "arrays"_a, "indexing"_a = "xy",
+      nb::sig("def meshgrid(*arrays: Tensor, indexing: str = 'xy') -> list[Tensor]"),
+      "Read-only coordinate tensors from vectors. \"xy\" swaps the first two axes, and \"ij\" "
+      "not.");
+  module.def(
+      "unstack",
+      [](Given<Tensor> x, Given<int> axis) {
+        return nb::tuple(nb::cast(unstack(x.read("unstack"), axis.read("unstack"))));
+      },
+      "x"_a, nb::kw_only(), "axis"_a = 0,
+      nb::sig("def unstack(x: Tensor, *, axis: int = 0) -> tuple[Tensor, ...]"),
+      "A view for each position on an axis.");
 }
 
 }  // namespace
@@ -55,9 +121,26 @@ void bind_manipulation(nb::module_& module) {
       "Repeats each element along an axis, or of the flattened tensor. A tensor of counts waits.");
   define(module, "roll", roll, "x"_a, "shift"_a, nb::kw_only(), all_axes,
          "Shifts along axes, or as if flattened, and wraps around.");
-  module.def("resolve_axes", [](int rank, Given<Axes> axes, const char* function) {
-    return detail::resolve(axes.read(function), rank, function);
-  });
+  define(module, "moveaxis", moveaxis, "x"_a, "source"_a, "destination"_a,
+         "A view with some axes in other places, and the rest in their order.");
+  define(module, "tril", tril, "x"_a, nb::kw_only(), "k"_a = 0,
+         "A copy with zeros above the diagonal `k` of the last two axes.");
+  define(module, "triu", triu, "x"_a, nb::kw_only(), "k"_a = 0,
+         "A copy with zeros below the diagonal `k` of the last two axes.");
+  define(
+      module, "diff",
+      +[](Tensor x, int axis, std::int64_t n, std::optional<Tensor> before,
+          std::optional<Tensor> after) {
+        return diff(x, {axis, n, std::move(before), std::move(after)});
+      },
+      "x"_a, nb::kw_only(), "axis"_a = -1, "n"_a = 1, "prepend"_a = nb::none(),
+      "append"_a = nb::none(),
+      "The differences between neighbours along an axis, taken `n` times.");
+  module.def("pad", padded, "x"_a, "pad_width"_a, "mode"_a = "constant", nb::kw_only(),
+             "constant_values"_a = 0,
+             "Adds elements at the ends of each axis. The modes are NumPy's \"constant\", "
+             "\"edge\", \"wrap\", \"reflect\" and \"symmetric\".");
+  bind_lists(module);
 }
 
 }  // namespace lanewise::python

@@ -41,6 +41,7 @@ void bind_reductions(nb::module_& module) {
   add("argmax", plain<argmax>, "The first position of the greatest element, or of a NaN.");
   add("mean", plain<mean>, "The mean, which is float64 for integers.");
   add("any", plain<any>, "Whether any element is not zero.");
+  add("count_nonzero", plain<count_nonzero>, "The number of elements that are not zero.");
   add("all", plain<all_of>, "Whether no element is zero.");
   add("var", tuned<var>, "The variance. A correction of 1 gives that of a sample.", correction);
   add("std", tuned<std>, "The standard deviation, corrected as `var` is.", correction);

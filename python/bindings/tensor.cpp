@@ -139,11 +139,18 @@ nb::object array_namespace(const Tensor& /*x*/, nb::handle version) {
 
 }  // namespace
 
+std::vector<Tensor> tensors_in(const nb::args& given, const char* function) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(given.size());
+  for (const nb::handle each : given) tensors.push_back(Reader<Tensor>::read(each, function));
+  return tensors;
+}
+
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor> tensor(
       module, "Tensor", nb::is_final(), nb::is_weak_referenceable(),
       "An array on a device, with NumPy's rules. Make one with `asarray`, `zeros` and the like.\n\n"
-      "Elementwise work is deferred and fused, and behaves as if it ran at once.");
+      "Its work is deferred and fused, and behaves as if it ran at once.");
   tensor.def_prop_ro("shape", &Tensor::shape)
       .def_prop_ro("ndim", &Tensor::rank)
       .def_prop_ro("size", &Tensor::size)
@@ -179,7 +186,24 @@ void bind_tensor(nb::module_& module) {
         return nb::borrow(x.object);
       },
       nb::sig("def eval(x: Tensor, /) -> Tensor"),
-      "Queues the work behind a tensor, and gives it back.");
+      "Queues the work behind tensors, which is scheduled together, and gives them back.");
+  module.def(
+      "eval",
+      [](const nb::args& given) -> nb::tuple {
+        std::vector<Tensor> tensors = tensors_in(given, "eval");
+        without_gil([&] { eval(std::move(tensors)); });
+        return given;
+      },
+      nb::sig("def eval(*tensors: Tensor) -> tuple[Tensor, ...]"));
+  module.def(
+      "explain",
+      [](const nb::args& given) {
+        const std::vector<Tensor> tensors = tensors_in(given, "explain");
+        return without_gil([&] { return explain(tensors); });
+      },
+      nb::sig("def explain(*tensors: Tensor) -> str"),
+      "What `eval` would do, without doing it: a line for each kernel, with the bytes that it "
+      "moves.");
 }
 
 }  // namespace lanewise::python

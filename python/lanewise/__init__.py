@@ -18,10 +18,6 @@ Importing it touches no driver.
 from math import e, inf, nan, pi
 
 from lanewise import _array_api, _core, fast, random
-from lanewise._array_api import can_cast, finfo, iinfo, isdtype, result_type
-from lanewise._composites import (
-    broadcast_arrays, count_nonzero, diff, meshgrid, moveaxis, tril, triu, unstack,
-)
 from lanewise._core import (
     Boundary, Bounds, Buffer, CompileError, DType, Device, DeviceError, Error, Event, Graph, Groups,
     Indirect, Kernel, KernelFault, OutOfMemory, Shader, Stream, Tensor, Unsupported, abs, acos,
@@ -43,7 +39,11 @@ from lanewise._core import (
     cumulative_sum, histogram, load, matmul, nonzero, read_png, save, scatter_add, searchsorted,
     sort, take, take_along_axis, unique_values, vecdot, write_png,
 )
-from lanewise._creation import asarray, empty_like, from_dlpack, full_like, ones_like, zeros_like
+from lanewise._core import (
+    broadcast_arrays, can_cast, count_nonzero, diff, empty_like, explain, finfo, full_like, iinfo,
+    isdtype, meshgrid, moveaxis, ones_like, pad, result_type, tril, triu, unstack, zeros_like,
+)
+from lanewise._creation import asarray, from_dlpack
 from lanewise._groups import (
     group_exclusive_sum, group_inclusive_max, group_inclusive_min, group_inclusive_prod,
     group_inclusive_sum, group_max, group_min, group_prod, group_sum,
@@ -108,6 +108,7 @@ __all__ = [
     "matrix_transpose", "max", "mean", "meshgrid", "min", "moveaxis", "ones", "ones_like",
     "permute_dims", "prod", "repeat", "reshape", "roll", "softmax", "squeeze", "stack", "std",
     "sum", "tile", "tril", "triu", "unstack", "var", "vector_norm", "where", "zeros", "zeros_like",
+    "explain", "pad",
     # Elementwise functions, of tensors and in kernels
     "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and",
     "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",

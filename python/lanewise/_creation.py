@@ -1,4 +1,4 @@
-"""Tensors from other arrays, and like other tensors."""
+"""Tensors from other arrays."""
 
 from __future__ import annotations
 
@@ -124,33 +124,3 @@ def _upload(array: np.ndarray[Any, Any], dtype: DType | None, device: DeviceLike
         with np.errstate(over="ignore"):
             array = array.astype(dtype.dtype, copy=False)
     return _core.astype(_core.upload(array, device), dtype, copy=False)
-
-
-def _like(x: Tensor, dtype: Any, device: DeviceLike) -> dict[str, Any]:
-    if not isinstance(x, Tensor):
-        raise wrong_type(f"a {type(x).__name__} is given as a model.", "make it with lw.asarray.")
-    return {"dtype": x.dtype if dtype is None else dtype, "device": device or x.device}
-
-
-def empty_like(x: Tensor, /, *, dtype: Any = None, device: DeviceLike = None) -> Tensor:
-    """`empty` with the shape, and unless they are given the dtype and device, of `x`."""
-    options = _like(x, dtype, device)
-    return _core.empty(x.shape, **options)
-
-
-def full_like(
-    x: Tensor, /, fill_value: float, *, dtype: Any = None, device: DeviceLike = None
-) -> Tensor:
-    """`full` with the shape, and unless they are given the dtype and device, of `x`."""
-    options = _like(x, dtype, device)
-    return _core.full(x.shape, fill_value, **options)
-
-
-def zeros_like(x: Tensor, /, *, dtype: Any = None, device: DeviceLike = None) -> Tensor:
-    """`full_like` with 0."""
-    return full_like(x, 0, dtype=dtype, device=device)
-
-
-def ones_like(x: Tensor, /, *, dtype: Any = None, device: DeviceLike = None) -> Tensor:
-    """`full_like` with 1."""
-    return full_like(x, 1, dtype=dtype, device=device)

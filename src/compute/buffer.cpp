@@ -32,6 +32,7 @@ Device BufferBase::device() const { return Device(array_.allocation->device); }
 
 ArrayRef make_buffer(const Device& device, const ElementType& element, const Shape& shape,
                      const void* values, bool zeroed) {
+  free_backlog_memory(device.state());
   ArrayRef array = allocate_array(device.state(), element, shape);
   const auto fill = [&] {
     if (values != nullptr) upload_array(array, values);

@@ -11,16 +11,16 @@ using detail::ThreadChoice;
 
 namespace {
 
-void start_deferred_in(const std::shared_ptr<detail::StreamState>& stream) {
+void queue_results_in(const std::shared_ptr<detail::StreamState>& stream) {
   const ThreadChoice choice(stream, true);
-  detail::start_deferred(stream->device);
+  detail::queue_results(stream->device);
 }
 
 }  // namespace
 
 Event Event::record(const Device& device) {
   detail::require_may_wait(device.state());
-  detail::start_deferred(device.state());
+  detail::queue_results(device.state());
   return Event(std::make_shared<EventState>(device.state(),
                                             ThreadChoice::hold_stream(device.state()), true));
 }
@@ -65,14 +65,14 @@ Scope Stream::use(detail::Unordered /*tag*/) const {
 
 void Stream::synchronize() const {
   detail::require_may_wait(state_->device);
-  start_deferred_in(state_);
+  queue_results_in(state_);
   detail::finish_and_collect(*state_);
   detail::throw_thread_fault(true);
 }
 
 Event Stream::record() const {
   detail::require_may_wait(state_->device);
-  start_deferred_in(state_);
+  queue_results_in(state_);
   return Event(std::make_shared<EventState>(state_->device, state_, true));
 }
 

@@ -19,4 +19,10 @@ inline std::string with_line_feeds(std::string_view source) {
   return text;
 }
 
+/// Lets a map of strings be searched with a view.
+struct TextHash {
+  using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name.
+  std::size_t operator()(std::string_view key) const { return std::hash<std::string_view>()(key); }
+};
+
 }  // namespace lanewise::detail

@@ -7,7 +7,7 @@
 
 #include "grid/ranks.hpp"
 #include "runtime/transfers.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/graph/storage.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

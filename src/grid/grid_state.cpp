@@ -5,7 +5,7 @@
 #include "core/report.hpp"
 #include "runtime/submit.hpp"
 #include "runtime/transfers.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/graph/storage.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
@@ -130,7 +130,7 @@ ArrayRef GridState::spare() {
 
 void GridState::accept_spare() {
   const ArrayRef result = spare();
-  settle_readers(*cells().allocation);
+  before_write(*cells().allocation);
   {
     // Views and graphs refer to the memory itself. Only without any can the two change places.
     const std::lock_guard lock(mutex_);

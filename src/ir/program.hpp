@@ -84,7 +84,9 @@ struct Array {
   Role role = Role::in;
   ElementType element;
   int rank = 0;
-  Shape shape = {};     // Of a shared or local array.
+  Shape shape = {};  // Of a shared or local array.
+  /// An access outside it is a fault, whatever the kernel's bounds.
+  bool is_always_checked = false;
   bool zeroed = false;  // Whether `declare` clears it.
   /// For an array in device memory, its position among a launch's bindings; else -1. A `value`
   /// parameter has one only in a variant that reads it from the device.

@@ -20,6 +20,7 @@ int alignment_within(const ir::Program& program, ir::Value value, const AlignedT
     case Op::constant: return 1 << std::countr_zero(instr.bits | most);
     case Op::add:
     case Op::sub:
+    case Op::min:
     case Op::bit_or: return std::min(of(0), of(1));
     case Op::bit_and: return std::max(of(0), of(1));
     case Op::mul: return std::min(of(0) * of(1), most);

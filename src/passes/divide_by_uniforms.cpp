@@ -23,8 +23,8 @@ class Divider : public Rewriter {
  public:
   Divider(const Program& source, const Context& context)
       : Rewriter(source),
-        has_exact_fma_(context.target.placement == Placement::hardware &&
-                       !context.target.flushes_subnormals),
+        divides_floats_(!source.is_tuned && context.target.placement == Placement::hardware &&
+                        !context.target.flushes_subnormals),
         is_on_host_(source.instrs.size()) {
     in.walk(in.body, [&](Value value, const Instr& instr) {
       const bool is_given = instr.op == Op::constant || instr.op == Op::param ||
@@ -91,8 +91,8 @@ class Divider : public Rewriter {
     if (divisor.op == Op::constant && (is_integer(instr.type) || (divisor.bits & 0x7fffff) == 0))
       return copy(value, instr);
     if (is_integer(instr.type)) return divide_integers(instr);
-    return has_exact_fma_ && !is_on_host_[instr.args[0]] ? divide_floats(instr)
-                                                         : copy(value, instr);
+    return divides_floats_ && !is_on_host_[instr.args[0]] ? divide_floats(instr)
+                                                          : copy(value, instr);
   }
 
   Value divide_floats(const Instr& instr) {
@@ -133,7 +133,7 @@ class Divider : public Rewriter {
     return finish_division(instr.op, out.select(by_zero, zero, quotient), remainder, b);
   }
 
-  bool has_exact_fma_;
+  bool divides_floats_;
   std::vector<bool> is_on_host_;
   ir::Builder host_{in};
   std::map<Value, Expr> hosted_;
@@ -144,7 +144,7 @@ class Divider : public Rewriter {
 
 Program divide_by_uniforms(const Program& program, const Context& context) {
   const auto divides = [](const Instr& instr) { return ir::has(instr.op, ir::trait::divides); };
-  if (program.is_tuned || !program.any_of(program.body, divides)) return program;
+  if (!program.any_of(program.body, divides)) return program;
   return Divider(program, context).divide();
 }
 

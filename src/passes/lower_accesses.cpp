@@ -11,7 +11,8 @@ class AccessLowering {
     const ir::Array array = out_.program().arrays[instr.array];
     const DType type = array.is_global() ? context_.index_type() : int32;
     const std::vector<Value> indices(instr.args.begin(), instr.args.begin() + array.rank);
-    const bool checks = out_.program().bounds != Bounds::unchecked;
+    const Bounds bounds = array.is_always_checked ? Bounds::report : out_.program().bounds;
+    const bool checks = bounds != Bounds::unchecked;
     Expr in_range = out_.boolean(true);
     Expr offset = out_.constant(type, 0);
     for (int axis = 0; axis < array.rank; ++axis) {
@@ -29,7 +30,7 @@ class AccessLowering {
     lowered.args = {offset, in_range};
     lowered.args.insert(lowered.args.end(), instr.args.begin() + array.rank, instr.args.end());
     const Value result = out_.emit(std::move(lowered));
-    if (out_.program().bounds == Bounds::report) fault_unless(in_range, indices);
+    if (bounds == Bounds::report) fault_unless(in_range, indices);
     return result;
   }
 

@@ -15,11 +15,13 @@ void Device::synchronize() const { state_->synchronize(); }
 
 MemoryStats Device::memory_stats() const {
   state_->require_usable();
+  detail::free_backlog_memory(*state_);
   return state_->pool.stats();
 }
 
 void Device::release_cached_memory() const {
   state_->require_usable();
+  detail::free_backlog_memory(*state_);
   state_->pool.free_cached();
 }
 

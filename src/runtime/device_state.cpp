@@ -82,7 +82,7 @@ void DeviceState::free_slot(StreamState& stream) {
 
 void DeviceState::synchronize() {
   require_may_wait(*this);
-  start_deferred(*this);
+  queue_results(*this);
   finish_replays(*this);
   finish_streams();
   loans.give_back();

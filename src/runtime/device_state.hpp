@@ -46,8 +46,8 @@ class DeviceState {
   DeviceProfile profile;
   FaultTracker faults{*this};
 
-  /// Guards all deferred work. It is taken before any other lock.
-  std::recursive_mutex deferred_mutex;
+  std::atomic<Backlog*> backlog = nullptr;
+
   /// Guards the streams, the uses of blocks, the faults and the profile, and is held while work is
   /// added.
   std::mutex mutex;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/report.hpp"
+#include "core/text.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/record_kernel.hpp"
 
@@ -12,11 +13,6 @@ namespace {
 
 /// Past this many, all are forgotten; their code stays in the devices' caches for a while longer.
 constexpr std::size_t most_kernels = 2048;
-
-struct KeyHash {
-  using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name.
-  std::size_t operator()(std::string_view key) const { return std::hash<std::string_view>()(key); }
-};
 
 /// Half the limit leaves a kernel room to overshoot.
 bool is_long(const Shape& shape) {
@@ -46,6 +42,16 @@ std::vector<Value> ParameterCursor::inside(std::span<const Number> numbers) {
   std::vector<Value> values;
   values.reserve(numbers.size());
   for (const Number number : numbers) values.push_back(inside(number));
+  return values;
+}
+
+std::vector<Value> ParameterCursor::inside(const PackedNumbers& numbers) {
+  std::vector<Value> values;
+  values.reserve(numbers.element.fields.size());
+  for (const Field& field : numbers.element.fields)
+    values.emplace_back(parameter_value(position_, static_cast<int>(values.size())), field.type,
+                        true);
+  if (!values.empty()) ++position_;
   return values;
 }
 
@@ -97,6 +103,13 @@ void GenericCall::add(std::span<const Number> numbers) {
   for (const Number number : numbers) add(number);
 }
 
+void GenericCall::add(const PackedNumbers& numbers) {
+  key_.add(numbers.element.fields);
+  if (numbers.element.fields.empty()) return;
+  push({.kind = Argument::Kind::record, .element = &numbers.element, .data = numbers.data},
+       {Role::value, ""});
+}
+
 void GenericCall::add_array(Role role, const ArrayRef& array, const char* name) {
   if (array.element == nullptr) return key_.add(Role::value);
   const ElementType& element = *array.element;
@@ -120,7 +133,7 @@ std::shared_ptr<KernelState> GenericCall::find_or_record(Recording recording,
   key_.add_text(options_.fix);
 
   using Kernels =
-      std::unordered_map<std::string, std::shared_ptr<KernelState>, KeyHash, std::equal_to<>>;
+      std::unordered_map<std::string, std::shared_ptr<KernelState>, TextHash, std::equal_to<>>;
   static auto& mutex = *new std::mutex;
   static auto& kernels = *new Kernels;
   std::unique_lock lock(mutex);
@@ -142,7 +155,8 @@ std::shared_ptr<KernelState> GenericCall::record(Recording recording, const void
     const ArrayRef* array = argument.array;
     parameters.push_back(array != nullptr ? Parameter{uses[parameters.size()].role, array->element,
                                                       array->layout.shape.rank()}
-                                          : Parameter::value(argument.number.type));
+                         : argument.element != nullptr ? Parameter{Role::value, argument.element}
+                                                       : Parameter::value(argument.number.type));
   }
   ir::Interface kernel = declare_kernel({.name = std::string(options_.name),
                                          .group = options_.group,
@@ -151,11 +165,14 @@ std::shared_ptr<KernelState> GenericCall::record(Recording recording, const void
                                         parameters, where);
   kernel.sites[0].fix = options_.fix;
   for (std::size_t k = 0; k < count_; ++k) {
-    if (*uses[k].name != '\0') kernel.arrays[k].name = uses[k].name;
+    if (*uses[k].name == '\0') continue;
+    kernel.arrays[k].name = uses[k].name;
+    kernel.arrays[k].is_always_checked = guards_itself;
   }
   ir::Program program = record_kernel(std::move(kernel), [&] {
     recording(function, AnyLanes(rank_, wide_ ? int64 : int32, where));
   });
+  program.guard_loads = !guards_itself;
   if (hides_lines) {
     for (ir::Site& site : program.sites) {
       site.file = where.file;

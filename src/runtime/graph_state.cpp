@@ -24,10 +24,10 @@ GraphState::GraphState(DeviceState& device, const std::function<void()>& work)
     try {
       work();
     } catch (...) {
-      start_deferred(device, true);  // Its results are those of a graph that never runs.
+      queue_results(device);  // Its results are those of a graph that never runs.
       throw;
     }
-    start_deferred(device, true);
+    queue_results(device);
   }
   recording_->seal();
   require_older_arrays_kept();
@@ -49,7 +49,7 @@ GraphState::~GraphState() {
 void GraphState::require_older_arrays_kept() const {
   for (const Recording::Held& held : recording_->held) {
     if (!held.reads || held.allocation->birth.graph == recording_->number) continue;
-    settle_readers(*held.allocation);  // They hold it too.
+    before_write(*held.allocation);  // They hold it too.
     if (held.allocation.use_count() > 1) continue;
     throw ValueError(
         "a graph reads an older array that loses its last handle in the recording, as in "

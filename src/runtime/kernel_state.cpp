@@ -82,23 +82,39 @@ Shape KernelState::lanes_as_given(const LaunchCounts& counts) const {
 void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
                          std::span<const Argument> arguments) {
   device.require_usable();
-  // Before the lock, because settling launches kernels too.
+  // Before the lock, because the backlog launches kernels too.
   for (int k = 0; k < program_.parameter_count && k < std::ssize(arguments); ++k) {
     if (arguments[k].array != nullptr && program_.arrays[k].is_writable())
-      settle_readers(*arguments[k].array->allocation);
+      before_write(*arguments[k].array->allocation);
   }
-  const std::lock_guard lock(mutex_);
+  // The launches of other threads go on while a variant is compiled.
+  std::unique_lock lock(mutex_);
+  while (!try_launch(device, counts, arguments)) {
+    Facts facts = facts_;
+    lock.unlock();
+    std::shared_ptr<const Variant> variant = reporting_host_shortage([&] {
+      const DefaultFloatMode mode;
+      return std::make_shared<Variant>(device, program_, std::move(facts), names_);
+    });
+    lock.lock();
+    variants_.push_back(std::move(variant));
+  }
+}
+
+bool KernelState::try_launch(DeviceState& device, const LaunchCounts& counts,
+                             std::span<const Argument> arguments) {
   arguments_.check(device, arguments);
   const ArrayRef* on_device = counts.on_device;
   if (on_device != nullptr) check_indirect(program_, counts, device);
   const Shape lanes = on_device != nullptr ? Shape() : lanes_of(program_, counts, any_rank_);
   Plan* plan = nullptr;
   if (std::ranges::count(lanes, 0) == 0) {
-    plan = &find_plan(device,
-                      on_device == nullptr ? Counts::host
-                      : counts.in_groups   ? Counts::device_groups
-                                           : Counts::device_lanes,
-                      lanes);
+    plan = find_plan(device,
+                     on_device == nullptr ? Counts::host
+                     : counts.in_groups   ? Counts::device_groups
+                                          : Counts::device_lanes,
+                     lanes);
+    if (plan == nullptr) return false;
     if (plan->hot != nullptr) warm(*plan, device, on_device == nullptr ? &lanes : nullptr);
   }
 
@@ -118,6 +134,7 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
       clear_view(*arguments_.array(k));
   }
   if (plan != nullptr) device.pool.with_room([&] { enqueue(device, plan->command, on_device); });
+  return true;
 }
 
 void KernelState::enqueue(DeviceState& device, LaunchCommand& command, const ArrayRef* counts) {
@@ -183,21 +200,24 @@ std::span<const std::int64_t> KernelState::sign(const DeviceState& device, Count
   return {signature_.data(), end};
 }
 
-KernelState::Plan& KernelState::find_plan(DeviceState& device, Counts counts, const Shape& lanes) {
+KernelState::Plan* KernelState::find_plan(DeviceState& device, Counts counts, const Shape& lanes) {
   const std::span<const std::int64_t> signature = sign(device, counts, lanes);
   for (Plan& plan : plans_) {
-    if (std::ranges::equal(plan.signature, signature)) return plan;
+    if (std::ranges::equal(plan.signature, signature)) return &plan;
   }
-  Plan& plan =
-      plans_.size() < kept_plans ? plans_.emplace_back() : plans_[next_victim_++ % kept_plans];
+  if (next_victim_ == plans_.size()) plans_.emplace_back();
+  Plan& plan = plans_[next_victim_];
   plan.signature.clear();  // It matches nothing unless planning succeeds.
-  reporting_host_shortage(
-      [&] { make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr); });
+  if (!reporting_host_shortage([&] {
+        return make_plan(plan, device, counts, counts == Counts::host ? &lanes : nullptr);
+      }))
+    return nullptr;
   plan.signature.assign(signature.begin(), signature.end());
-  return plan;
+  next_victim_ = (next_victim_ + 1) % kept_plans;
+  return &plan;
 }
 
-void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes) {
+bool KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes) {
   const DefaultFloatMode mode;
   const Target& target = device.backend->target;
   require_32_bit_sizes(lanes);
@@ -236,8 +256,10 @@ void KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
     plan.clears[k] = program_.arrays[k].role == Role::out && !(proves && prover_.overwrites(k));
   }
   const std::shared_ptr<const Variant> variant = find_variant(device);
+  if (variant == nullptr) return false;
   plan.command.plan(variant, lanes, arguments_);
   plan.hot = schedules ? hot_.find(variant, arguments_, geometry.lanes) : nullptr;
+  return true;
 }
 
 void KernelState::warm(Plan& plan, DeviceState& device, const Shape* lanes) {
@@ -300,7 +322,7 @@ std::shared_ptr<const Variant> KernelState::find_variant(DeviceState& device) {
     std::ranges::fill(facts_.proved, 0);
     return find_variant(device);
   }
-  return variants_.emplace_back(std::make_shared<Variant>(device, program_, facts_, names_));
+  return nullptr;
 }
 
 std::string KernelState::source(DeviceState& device) {

@@ -37,12 +37,15 @@ class KernelState {
   };
 
   std::span<const std::int64_t> sign(const DeviceState& device, Counts counts, const Shape& lanes);
-  Plan& find_plan(DeviceState& device, Counts counts, const Shape& lanes);
-  void make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes);
+  /// These four give false or null if the variant for `facts_` has yet to be compiled.
+  bool try_launch(DeviceState& device, const LaunchCounts& counts,
+                  std::span<const Argument> arguments);
+  Plan* find_plan(DeviceState& device, Counts counts, const Shape& lanes);
+  bool make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes);
+  std::shared_ptr<const Variant> find_variant(DeviceState& device);
   void warm(Plan& plan, DeviceState& device, const Shape* lanes);
   void require_32_bit_sizes(const Shape* lanes) const;
   bool needs_wide_index(const Geometry* geometry) const;
-  std::shared_ptr<const Variant> find_variant(DeviceState& device);
   void enqueue(DeviceState& device, LaunchCommand& command, const ArrayRef* counts);
 
   bool any_rank_;

@@ -9,7 +9,7 @@ namespace {
 
 GenericOptions generic_options(const LibraryOptions& options) {
   static const bool checks_all = environment_integer("LANEWISE_CHECK_LIBRARY", 0) != 0;
-  const bool is_checked = checks_all || !options.fix.empty();
+  const bool is_checked = checks_all || (!options.fix.empty() && !options.guards_itself);
   return {.name = options.name,
           .group = options.group,
           .bounds = is_checked ? Bounds::report : Bounds::unchecked,
@@ -26,6 +26,7 @@ LibraryLaunch::LibraryLaunch(const LibraryOptions& options, const Shape& counts)
       may_stop_(options.may_stop),
       call_(options_, counts_) {
   call_.where = {"lanewise", 0};
+  call_.guards_itself = options.guards_itself;
   // The library's lines help only someone who looks for a fault of the library's own.
   call_.hides_lines = options_.bounds == Bounds::unchecked || !options.fix.empty();
 }

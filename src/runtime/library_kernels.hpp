@@ -15,6 +15,8 @@ struct LibraryOptions {
   bool wide = false;
   /// Whether an interruption on the host may stop the work before this launch.
   bool may_stop = false;
+  /// See `GenericCall`.
+  bool guards_itself = false;
 };
 
 class LibraryLaunch {

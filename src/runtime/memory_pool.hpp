@@ -6,6 +6,7 @@
 // only until it has been idle for a few seconds.
 #pragma once
 
+#include <atomic>
 #include <limits>
 #include <map>
 #include <memory>
@@ -18,7 +19,7 @@
 #include "lanewise/runtime/array_ref.hpp"
 #include "lanewise/runtime/memory_stats.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/deferred.hpp"
+#include "runtime/backlog.hpp"
 #include "runtime/faults.hpp"
 
 namespace lanewise::detail {
@@ -67,7 +68,9 @@ class Allocation {
 
   DeviceState& device;
   std::unique_ptr<Block> block;
-  PendingReaders readers;
+  /// How many reads of it the device's `Backlog` has put off, and where that keeps them.
+  std::atomic<int> later_reads = 0;
+  void* backlog_entry = nullptr;
   /// Another library can reach it: it may change unseen, and other allocations may overlap it.
   std::atomic<bool> is_shared = false;
   /// Downloads run without the device's lock, so a write waits for these to end.

@@ -129,11 +129,8 @@ void join_capture(void* stream, const std::shared_ptr<const Recording>& work) {
   for (const Touch& touch : work->touches) {
     Allocation& allocation = **touch.allocation;
     if (touch.reads) require_written(allocation);
-    {
-      const std::lock_guard lock(device.deferred_mutex);
-      allocation.is_shared = true;
-    }
-    settle_readers(allocation);
+    allocation.is_shared = true;
+    before_write(allocation);
     wait_until_idle(device, *allocation.block);
   }
   for (const Touch& touch : work->touches) {
@@ -183,7 +180,7 @@ void launch_among_peers(DeviceState& device, std::span<const Touch> touches,
   if (guest == nullptr) return launch();
   // First, because the work that this starts is no part of the launch.
   for (const Touch& touch : touches) {
-    if (touch.writes) settle_readers(**touch.allocation);
+    if (touch.writes) before_write(**touch.allocation);
   }
   const ThreadChoice choice(std::move(guest), true);
   launch();

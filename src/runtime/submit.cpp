@@ -14,7 +14,7 @@ thread_local Birth thread_birth;
 DeviceState& ready_for(DeviceState& device, std::span<const Touch> touches) {
   device.require_usable();
   for (const Touch& touch : touches) {
-    if (touch.writes) settle_readers(**touch.allocation);
+    if (touch.writes) before_write(**touch.allocation);
   }
   return device;
 }

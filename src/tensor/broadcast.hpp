@@ -9,5 +9,7 @@ namespace lanewise::detail::tensor {
 
 /// The shape that both stretch to, if there is one.
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b);
+/// The same, or it throws.
+Shape broadcast_together(const Shape& a, const Shape& b, const char* action);
 
 }  // namespace lanewise::detail::tensor

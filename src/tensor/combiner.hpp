@@ -4,12 +4,9 @@
 #include <algorithm>
 
 #include "tensor/kernels.hpp"
+#include "tensor/methods/traits.hpp"
 
 namespace lanewise::detail::tensor {
-
-enum class Reduction : std::uint8_t { sum, prod, min, max, argmin, argmax };
-
-inline bool finds_position(Reduction kind) { return kind >= Reduction::argmin; }
 
 /// A partial result, such as a value, and for `argmin` and `argmax` its position.
 using State = std::vector<Value>;

@@ -11,8 +11,9 @@
 #include "passes/facts.hpp"
 #include "passes/interval.hpp"
 #include "runtime/transfers.hpp"
+#include "tensor/defer.hpp"
 #include "tensor/host_numbers.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/operands.hpp"
 
 namespace lanewise {
 namespace {
@@ -20,10 +21,10 @@ namespace {
 using namespace detail;
 using tensor::stored_as;
 
-/// 0, 1, 2 and so on. Expressions of it keep its shape, and are evaluated before they are returned.
+/// 0, 1, 2 and so on.
 Tensor positions(std::int64_t count, const Device& device) {
   const DType type = count > narrow_index_limit / 2 ? int64 : int32;
-  return Storage::make(device.state(), type, count, {Function::position, type, {}});
+  return tensor::defer(device.state(), {tensor::Kind::position}, type, count, {});
 }
 
 /// The widest float that the device has.
@@ -78,14 +79,15 @@ Tensor detail::tensor_from_buffer(const ArrayRef& buffer, const Shape& shape) {
 }
 
 Tensor empty(const Shape& shape, DType type, const Device& device) {
+  free_backlog_memory(device.state());
   return Storage::wrap(allocate_array(device.state(), scalar_element(type), shape));
 }
 
 Tensor full(const Shape& shape, Number value, std::optional<DType> type, const Device& device) {
   const DType result = type.value_or(value.type);
-  return Storage::make(
-      device.state(), result, shape,
-      {Function::convert, result, {TensorOperand(stored_as(value, result, "full"))}});
+  const TensorOperand number(stored_as(value, result, "full"));
+  return tensor::defer(device.state(), {tensor::Kind::map, Function::convert, result}, result,
+                       shape, {&number, 1});
 }
 
 Tensor zeros(const Shape& shape, DType type, const Device& device) {
@@ -123,7 +125,7 @@ Tensor arange(Number start, Number stop, Number step, std::optional<DType> type,
       stored_as(start, result, "arange");
       stored_as(Number(ramp.at(count - 1, scaled)), result, "arange");
     }
-    return eval(astype(ramp.at(positions(count, device), scaled), result));
+    return astype(ramp.at(positions(count, device), scaled), result);
   }
   const auto exact = [](Number number) {
     return passes::Interval::exactly(number.type, number.bits).low;
@@ -139,10 +141,10 @@ Tensor arange(Number start, Number stop, Number step, std::optional<DType> type,
   const auto wrapped = [&](Number number) {
     return TensorOperand(Number(result, convert(number, result)));
   };
-  return eval(apply_function(
+  return apply_function(
       Function::add,
       apply_function(Function::multiply, astype(positions(count, device), result), wrapped(step)),
-      wrapped(start)));
+      wrapped(start));
 }
 
 Tensor linspace(double start, double stop, Extent count, const LinspaceOptions& options) {
@@ -159,20 +161,28 @@ Tensor linspace(double start, double stop, Extent count, const LinspaceOptions& 
   }
   Tensor values = ramp.at(steps, step);
   if (gaps > 0) values = where(steps == gaps, stop, std::move(values));
-  return eval(astype(is_integer(options.dtype) ? floor(std::move(values)) : std::move(values),
-                     options.dtype));
+  return astype(is_integer(options.dtype) ? floor(std::move(values)) : std::move(values),
+                options.dtype);
 }
 
 Tensor eye(Extent rows, Extent columns, const EyeOptions& options) {
-  Tensor result =
-      zeros({rows, columns}, options.dtype, options.device ? *options.device : default_device());
-  if (options.k <= -rows.value || options.k >= columns.value) return result;
-  const std::int64_t length = std::min(rows.value + std::min<std::int64_t>(options.k, 0),
-                                       columns.value - std::max<std::int64_t>(options.k, 0));
-  Tensor(result.storage(),
-         {length, columns.value + 1, options.k >= 0 ? options.k : -options.k * columns.value}, true)
-      .assign(1);
-  return result;
+  const Device device = options.device ? *options.device : default_device();
+  const Tensor nothing = zeros({rows, columns}, options.dtype, device);
+  return where(tensor::diagonals_of(nothing) == options.k, true, nothing);
+}
+
+Tensor tensor::diagonals_of(const Tensor& x) {
+  const std::int64_t rows = x.shape()[x.rank() - 2], columns = x.shape()[x.rank() - 1];
+  return positions(columns, x.device()) - expand_dims(positions(rows, x.device()), 1);
+}
+
+Tensor empty_like(const Tensor& x, const LikeOptions& options) {
+  return empty(x.shape(), options.dtype.value_or(x.dtype()), options.device.value_or(x.device()));
+}
+
+Tensor full_like(const Tensor& x, Number value, const LikeOptions& options) {
+  return full(x.shape(), value, options.dtype.value_or(x.dtype()),
+              options.device.value_or(x.device()));
 }
 
 }  // namespace lanewise

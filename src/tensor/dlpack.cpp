@@ -8,7 +8,7 @@
 #include "runtime/submit.hpp"
 #include "tensor/dlpack_abi.hpp"
 #include "tensor/dlpack_import.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/graph/storage.hpp"
 
 namespace lanewise {
 namespace {
@@ -48,10 +48,7 @@ ArrayRef hand_over(const Tensor& x, const DLPackOptions& options) {
     throw Unsupported(fmt::format("a tensor on {} has no address to share.", device.info.name),
                       "move it to another device first, as in x.to(lw::Device(\"cpu\")).");
   }
-  {
-    const auto lock = lock_tensors(device);
-    array.allocation->is_shared = true;
-  }
+  array.allocation->is_shared = true;
   // As a write, because the consumer may make one.
   const std::array touches{Touch{&array.allocation, true, true}};
   std::optional<Submission> submission(std::in_place, device, touches);

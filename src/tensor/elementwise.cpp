@@ -9,14 +9,16 @@
 #include "lang/promotion.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/broadcast.hpp"
-#include "tensor/elementwise_kernels.hpp"
+#include "tensor/defer.hpp"
 #include "tensor/host_numbers.hpp"
+#include "tensor/operands.hpp"
 #include "tensor/single_element.hpp"
 
 namespace lanewise {
 namespace {
 
 using namespace detail;
+using tensor::require_supported;
 using Operands = std::vector<TensorOperand>;
 
 template <class... Given>
@@ -90,14 +92,7 @@ const Tensor& align(Operands& operands, const char* action) {
                                    first.device().name(), x.device().name()),
                        "move one with to(device).");
     }
-    const std::optional<Shape> both = tensor::broadcast_shapes(shape, x.shape());
-    if (!both) {
-      throw ValueError(
-          fmt::format("{}: the shapes {} and {} cannot be broadcast together.", action,
-                      to_string(shape), to_string(x.shape())),
-          "counting from the last axis, sizes must be equal or 1; lw::expand_dims adds an axis.");
-    }
-    shape = *both;
+    if (x.shape() != shape) shape = tensor::broadcast_together(shape, x.shape(), action);
   }
   for (TensorOperand& operand : operands) {
     if (!operand.is_number && operand.tensor.shape() != shape)
@@ -106,21 +101,29 @@ const Tensor& align(Operands& operands, const char* action) {
   return first;
 }
 
-void require_supported(const Device& device, DType type, const char* action) {
-  if (std::ranges::count(device.info().missing_types, type) == 0) return;
-  throw Unsupported(
-      fmt::format("{} needs {}, which {} lacks.", action, to_string(type), device.name()),
-      "convert the operands to a 32-bit type with lw::astype.");
+/// As in NumPy, a few exponents take far less work than `pow`, and round no worse.
+tensor::Operation map_for(Function function, DType type, Operands& operands) {
+  if (function == Function::pow && operands[1].is_number) {
+    const double exponent = to_double(operands[1].number);
+    constexpr std::pair<double, Function> short_powers[] = {
+        {2, Function::square},       {1, Function::positive},    {-1, Function::reciprocal},
+        {0.5, Function::half_power}, {3, Function::third_power}, {4, Function::fourth_power}};
+    for (const auto& [own, shorter] :
+         std::span(short_powers).first(is_float(type) ? std::size(short_powers) : 2)) {
+      if (exponent != own) continue;
+      function = shorter;
+      operands.pop_back();
+    }
+  }
+  return {tensor::Kind::map, function, type};
 }
 
 Tensor defer(Function function, DType operand_type, DType result_type, Operands operands,
              const char* action) {
   const Tensor& first = align(operands, action);
-  const Shape shape = first.shape();
-  const Device device = first.device();
-  require_supported(device, operand_type, action);
-  return Storage::make(device.state(), result_type, shape,
-                       {function, operand_type, std::move(operands)});
+  require_supported(first.device(), operand_type, action);
+  const tensor::Operation map = map_for(function, operand_type, operands);
+  return tensor::defer(first.storage()->device, map, result_type, first.shape(), operands);
 }
 
 /// Integers compare by value even where no type holds both sides: a number out of the tensor's
@@ -158,20 +161,18 @@ Tensor apply_to(Function function, Operands operands) {
   }
   const DType type = type_for(function, operands);
   convert_numbers(operands, type, name);
-  // As in NumPy: one exact product, and far less work.
-  if (function == Function::pow && operands[1].is_number && to_double(operands[1].number) == 2)
-    return defer(Function::square, type, type, gather(operands[0]), name);
   return defer(function, type, rule == TypeRule::test ? bool_ : type, std::move(operands), name);
 }
 
 /// The target is the first operand, unless the function is `convert`.
-void write_in_place(const Tensor& target, Expression expression, const char* action) {
+void write_in_place(const Tensor& target, Function function, DType type, Operands operands,
+                    const char* action) {
   tensor::require_writable(target, action);
-  TensorOperand& source = expression.operands.back();
+  TensorOperand& source = operands.back();
   if (!source.is_number) {
     const Shape given = source.tensor.shape();
     while (source.tensor.rank() > target.rank() && source.tensor.shape()[0] == 1 &&
-           expression.function == Function::convert)
+           function == Function::convert)
       source.tensor = source.tensor(0);
     if (tensor::broadcast_shapes(target.shape(), source.tensor.shape()) != target.shape()) {
       throw ValueError(
@@ -184,15 +185,10 @@ void write_in_place(const Tensor& target, Expression expression, const char* act
     align(both, action);
     source = std::move(both[1]);
   }
-  require_supported(target.device(), expression.operand_type, action);
+  require_supported(target.device(), type, action);
   if (target.size() == 0) return;
-  const auto lock = lock_tensors(target.device().state());
-  const ArrayRef memory = target.evaluated();
-  Storage::fit(expression, memory.allocation->device);
-  tensor::Fused fused = tensor::fuse(expression, target.shape(), target.dtype());
-  // A temporary source ends here, so the write has no need to store it first.
-  expression.operands.clear();
-  tensor::run_elementwise(std::move(fused), memory);
+  const tensor::Operation map = map_for(function, type, operands);
+  tensor::write(target, map, std::move(operands));
 }
 
 }  // namespace
@@ -219,14 +215,14 @@ void detail::update_in_place(const Tensor& target, Function function, TensorOper
                     "use assign to convert the result, or rebind the name.");
   }
   convert_numbers(operands, type, name);
-  write_in_place(target, {function, type, std::move(operands)}, name);
+  write_in_place(target, function, type, std::move(operands), name);
 }
 
 void detail::require_lasting(const Tensor& temporary) {
   const std::shared_ptr<Storage>& storage = temporary.storage();
   if (storage.use_count() > 1) return;
-  const auto lock = lock_tensors(storage->device);
-  const std::shared_ptr<Allocation>& memory = storage->allocation;
+  const auto lock = storage->graph.lock();
+  const std::shared_ptr<Allocation>& memory = storage->node->allocation;
   if (memory != nullptr && (memory.use_count() > 1 || memory->is_shared)) return;
   throw ValueError(
       "a temporary copy is written, such as gather or reshape may give, so the write would be "
@@ -247,7 +243,7 @@ void Tensor::assign(TensorOperand source) const& {
     tensor::stored_as(tensor::read_element(source.tensor), dtype(), "assign");
   Operands operands = gather(source);
   convert_numbers(operands, dtype(), "assign");
-  write_in_place(*this, {Function::convert, dtype(), std::move(operands)}, "assign");
+  write_in_place(*this, Function::convert, dtype(), std::move(operands), "assign");
 }
 
 Tensor where(Tensor condition, TensorOperand if_true, TensorOperand if_false) {

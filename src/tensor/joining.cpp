@@ -4,7 +4,10 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/defer.hpp"
+#include "tensor/operands.hpp"
 
 namespace lanewise {
 namespace {
@@ -35,6 +38,56 @@ Tensor stretch(const Tensor& x, int axis, std::int64_t count, bool whole) {
       astype(broadcast_to(reshape(x, {outer, 1, inner}), {outer, count, inner}), x.dtype()), shape);
 }
 
+/// For padding that is longer than the axis, and so goes over it several times.
+Tensor pad_by_positions(const Tensor& x, int axis, Padding width, PadMode mode) {
+  const std::int64_t size = x.shape()[axis];
+  const std::int64_t period = mode == PadMode::wrap      ? size
+                              : mode == PadMode::reflect ? 2 * size - 2
+                                                         : 2 * size;
+  const Tensor turn =
+      arange(-width.before, size + width.after, 1,
+             tensor::position_type(width.before + 2 * size + width.after), x.device()) %
+      period;
+  return take(x, where(turn < size, turn, period - (mode == PadMode::symmetric ? 1 : 0) - turn),
+              axis);
+}
+
+Tensor pad_axis(const Tensor& x, int axis, Padding width, const PadOptions& options) {
+  const std::int64_t size = x.shape()[axis];
+  const PadMode mode = options.mode == PadMode::reflect && size == 1 ? PadMode::edge : options.mode;
+  if (std::min(width.before, width.after) < 0 ||
+      std::max(width.before, width.after) > std::int64_t{1} << 60) {
+    throw ValueError(fmt::format("pad: the widths are {} and {}.", width.before, width.after),
+                     "give widths from 0 to 2^60.");
+  }
+  if (width.before + width.after == 0) return x;
+  if (size == 0 && mode != PadMode::constant) {
+    throw ValueError(fmt::format("pad: axis {} of the shape {} has no elements to repeat.", axis,
+                                 to_string(x.shape())),
+                     "pad it with a constant.");
+  }
+  const std::int64_t skipped = mode == PadMode::reflect ? 1 : 0;
+  if (mode > PadMode::edge && std::max(width.before, width.after) > size - skipped)
+    return pad_by_positions(x, axis, width, mode);
+  const auto end = [&](std::int64_t count, bool is_after) {
+    Shape shape = x.shape();
+    shape[axis] = count;
+    if (mode == PadMode::constant)
+      return broadcast_to(full({}, options.value, x.dtype(), x.device()), shape);
+    if (mode == PadMode::edge)
+      return broadcast_to(part_of(x, axis, is_after ? size - 1 : 0, 1), shape);
+    if (mode == PadMode::wrap) return part_of(x, axis, is_after ? 0 : size - count, count);
+    return flip(part_of(x, axis, is_after ? size - skipped - count : skipped, count), axis);
+  };
+  return concat({end(width.before, false), x, end(width.after, true)}, axis);
+}
+
+Tensor diagonals_for(const Tensor& x, const char* action) {
+  if (x.rank() >= 2) return tensor::diagonals_of(x);
+  throw ValueError(fmt::format("{} is given the shape {}.", action, to_string(x.shape())),
+                   "give it a matrix.");
+}
+
 }  // namespace
 
 Tensor concat(const std::vector<Tensor>& parts, int axis) {
@@ -52,7 +105,17 @@ Tensor concat(const std::vector<Tensor>& parts, int axis) {
                                    to_string(first.shape()), to_string(part.shape()), axis),
                        "give tensors that differ only along that axis.");
     }
+    tensor::require_same_device(first, part, "concat");
     type = promote(type, part.dtype());
+  }
+  tensor::require_supported(first.device(), type, "concat");
+  DeviceState& device = first.storage()->device;
+  if (std::ssize(parts) <= tensor::most_pieces(device)) {
+    std::vector<TensorOperand> pieces;
+    for (const Tensor& part : parts) {
+      if (part.size() != 0) pieces.emplace_back(part);
+    }
+    return tensor::defer(device, {.kind = tensor::Kind::join, .axes = axis}, type, shape, pieces);
   }
   Tensor result = empty(shape, type, first.device());
   std::int64_t start = 0;
@@ -78,13 +141,15 @@ Tensor stack(const std::vector<Tensor>& parts, int axis) {
 }
 
 Tensor tile(const Tensor& x, const Shape& repetitions) {
-  Tensor result = astype(x, x.dtype());
-  while (result.rank() < repetitions.rank()) result = expand_dims(result);
-  for (int back = 1; back <= repetitions.rank(); ++back) {
-    const std::int64_t count = repetitions[repetitions.rank() - back];
-    if (count != 1) result = stretch(result, result.rank() - back, count, true);
-  }
-  return result;
+  return tensor::as_one_operation([&] {
+    Tensor result = astype(x, x.dtype());
+    while (result.rank() < repetitions.rank()) result = expand_dims(result);
+    for (int back = 1; back <= repetitions.rank(); ++back) {
+      const std::int64_t count = repetitions[repetitions.rank() - back];
+      if (count != 1) result = stretch(result, result.rank() - back, count, true);
+    }
+    return result;
+  });
 }
 
 Tensor repeat(const Tensor& x, Extent count, std::optional<int> axis) {
@@ -101,15 +166,57 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
         "give one shift, or one for each axis.");
   }
   if (x.size() == 0 || chosen.empty()) return astype(x, x.dtype());
-  Tensor result = x;
-  for (int k = 0; k < std::ssize(chosen); ++k) {
-    const std::int64_t size = x.shape()[chosen[k]];
-    const std::int64_t moved = (shifts[std::min(k, shifts.rank() - 1)] % size + size) % size;
-    result = concat({part_of(result, chosen[k], size - moved, moved),
-                     part_of(result, chosen[k], 0, size - moved)},
-                    chosen[k]);
+  return tensor::as_one_operation([&] {
+    Tensor result = x;
+    for (int k = 0; k < std::ssize(chosen); ++k) {
+      const std::int64_t size = x.shape()[chosen[k]];
+      const std::int64_t moved = (shifts[std::min(k, shifts.rank() - 1)] % size + size) % size;
+      result = concat({part_of(result, chosen[k], size - moved, moved),
+                       part_of(result, chosen[k], 0, size - moved)},
+                      chosen[k]);
+    }
+    return result;
+  });
+}
+
+Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const PadOptions& options) {
+  if (widths.size() != 1 && std::ssize(widths) != x.rank()) {
+    throw ValueError(fmt::format("pad: {} pairs of widths are given for the shape {}.",
+                                 widths.size(), to_string(x.shape())),
+                     "give one pair, or one for each axis.");
   }
-  return result;
+  return tensor::as_one_operation([&] {
+    Tensor result = astype(x, x.dtype());
+    for (int axis = 0; axis < x.rank(); ++axis)
+      result =
+          pad_axis(result, axis, widths[std::min<std::size_t>(axis, widths.size() - 1)], options);
+    return result;
+  });
+}
+
+Tensor diff(const Tensor& x, const DiffOptions& options) {
+  const int axis = detail::resolve(options.axis, x.rank(), "diff")[0];
+  if (options.n < 0)
+    throw ValueError(fmt::format("diff is given n = {}.", options.n),
+                     "give a whole number of at least 0.");
+  std::vector<Tensor> parts{x};
+  if (options.prepend) parts.insert(parts.begin(), *options.prepend);
+  if (options.append) parts.push_back(*options.append);
+  return tensor::as_one_operation([&] {
+    Tensor result = parts.size() > 1 ? concat(parts, axis) : x;
+    for (std::int64_t left = std::min(options.n, result.shape()[axis]); left > 0; --left) {
+      const std::int64_t size = result.shape()[axis] - 1;
+      result = part_of(result, axis, 1, size) - part_of(result, axis, 0, size);
+    }
+    return result;
+  });
+}
+
+Tensor tril(const Tensor& x, std::int64_t k) {
+  return where(diagonals_for(x, "tril") <= k, x, false);
+}
+Tensor triu(const Tensor& x, std::int64_t k) {
+  return where(diagonals_for(x, "triu") >= k, x, false);
 }
 
 }  // namespace lanewise

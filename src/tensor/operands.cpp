@@ -7,7 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "passes/facts.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/graph/storage.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -19,6 +19,13 @@ bool has_type(const Device& device, DType type) {
 
 int usual_group(const Device& device) {
   return static_cast<int>(std::bit_floor(0U + std::min(device.info().limits.group_lanes, 256)));
+}
+
+void require_supported(const Device& device, DType type, const char* action) {
+  if (has_type(device, type)) return;
+  throw Unsupported(
+      fmt::format("{} needs {}, which {} lacks.", action, lanewise::to_string(type), device.name()),
+      "convert the operands to a 32-bit type with lw::astype.");
 }
 
 void require_same_device(const Tensor& a, const Tensor& b, const char* action) {
@@ -42,11 +49,6 @@ Tensor around_axis(const Tensor& x, int axis) {
     if (other != axis) parts[other < axis ? 0 : 2] *= x.shape()[other];
   }
   return reshape(x, parts);
-}
-
-int power_to_cover(std::int64_t size, int most) {
-  return static_cast<int>(
-      std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(size, 1, most))));
 }
 
 DType position_type(std::int64_t size) { return size > narrow_index_limit / 2 ? int64 : int32; }

@@ -4,6 +4,7 @@
 #include "lanewise/tensor/tensor.hpp"
 #include "passes/target.hpp"
 #include "runtime/device_state.hpp"
+#include "tensor/counts.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -12,6 +13,8 @@ inline bool is_on_gpu(const Tensor& x) { return target_of(x).placement == Placem
 bool has_type(const Device& device, DType type);
 /// The lanes for a group of an algorithm's own: 256, or on the least of WebGPU's adapters 128.
 int usual_group(const Device& device);
+/// Throws if the device lacks the type.
+void require_supported(const Device& device, DType type, const char* action);
 /// Throws unless both are on one device.
 void require_same_device(const Tensor& a, const Tensor& b, const char* action);
 
@@ -19,12 +22,11 @@ void require_same_device(const Tensor& a, const Tensor& b, const char* action);
 Tensor converted(const Tensor& x, DType type);
 /// A view of the same bytes, as another type of the same size.
 Tensor reinterpreted(const Tensor& x, DType type);
+/// The column minus the row, over its last two axes.
+Tensor diagonals_of(const Tensor& x);
 /// As (before, along, after), for one of its axes.
 Tensor around_axis(const Tensor& x, int axis);
 
-inline std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-/// The least power of two that reaches `size`, but not above `most`.
-int power_to_cover(std::int64_t size, int most);
 /// The narrower signed type that holds positions up to `size`, with room to overshoot.
 DType position_type(std::int64_t size);
 

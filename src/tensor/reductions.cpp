@@ -7,17 +7,18 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "tensor/defer.hpp"
 #include "tensor/methods/mean.hpp"
 #include "tensor/methods/norm.hpp"
 #include "tensor/methods/product.hpp"
 #include "tensor/methods/variance.hpp"
 #include "tensor/operands.hpp"
-#include "tensor/reduction_kernels.hpp"
 
 namespace lanewise {
 namespace {
 
 using namespace detail;
+using tensor::as_one_operation;
 using tensor::converted;
 using tensor::Reduction;
 
@@ -50,15 +51,13 @@ tensor::Floats floats_for(const Tensor& x) {
 /// `x` has several elements for each result.
 Tensor reduce_by(const tensor::MethodPlan& method, const Tensor& x, const Extents& extents,
                  DType type) {
-  DeviceState& device = x.device().state();
-  const auto lock = lock_tensors(device);
-  const ArrayRef result = allocate_array(device, scalar_element(type), extents.result);
-  if (x.size() == 0) return Storage::wrap(result);
-  ArrayRef spread = result;
-  spread.layout = {x.shape(), Layout::contiguous(extents.kept).strides};
-  for (const int axis : extents.axes) spread.layout.strides[axis] = 0;
-  tensor::run_reduction(method, tensor::fuse(x, accumulator_for(x.dtype())), spread);
-  return Storage::wrap(result);
+  tensor::Operation operation{.kind = tensor::Kind::reduce,
+                              .operand_type = accumulator_for(x.dtype()),
+                              .method = method.traits};
+  for (const int axis : extents.axes) operation.axes.push_back(axis);
+  std::vector<TensorOperand> operands{x};
+  for (const Number setting : method.settings) operands.emplace_back(setting);
+  return tensor::defer(x.storage()->device, operation, type, extents.result, operands);
 }
 
 Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType type,
@@ -77,21 +76,13 @@ Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType typ
   return reduce_by(tensor::Plain::plan(kind, accumulator_for(x.dtype())), x, extents, type);
 }
 
-/// For the widened operand, which may be larger than any buffer. Only a reduction of several
-/// elements is sure to consume it.
-std::optional<NeverStored> allow_widening(const Tensor& x, const Extents& extents) {
-  if (extents.count <= 1) return std::nullopt;
-  return std::optional<NeverStored>(std::in_place, x.device().state());
-}
-
 Tensor accumulate(Reduction kind, const Tensor& x, const SumOptions& options, const char* action) {
   const DType type = options.dtype.value_or(is_float(x.dtype())      ? x.dtype()
                                             : is_unsigned(x.dtype()) ? uint64
                                                                      : int64);
   if (type == bool_) kind = kind == Reduction::sum ? Reduction::max : Reduction::min;
   const Extents extents(x, options.axis, options.keepdims, action);
-  const auto widening = allow_widening(x, extents);
-  return reduce(kind, converted(x, type), extents, type, action);
+  return as_one_operation([&] { return reduce(kind, converted(x, type), extents, type, action); });
 }
 
 Tensor extreme(Reduction kind, const Tensor& x, const ReduceOptions& options, const char* action) {
@@ -102,15 +93,10 @@ Tensor extreme(Reduction kind, const Tensor& x, const ReduceOptions& options, co
 
 Tensor locate(Reduction kind, const Tensor& x, const ReduceOptions& options, const char* action) {
   const Extents extents(x, options.axis, options.keepdims, action);
-  const auto widening = allow_widening(x, extents);
-  const Tensor numbers = x.dtype() == bool_ ? astype(x, int32) : x;
-  if (extents.axes.size() <= 1) return reduce(kind, numbers, extents, int64, action);
-  // The reduced axes become one, so that a position on it is the row-major one.
-  std::vector<int> order(x.rank());
-  for (int axis = 0; axis < x.rank(); ++axis) order[axis] = axis;
-  std::ranges::stable_partition(order, [&](int axis) { return !extents.reduces(axis); });
-  const Tensor rows = reshape(permute_dims(numbers, order), {extents.kept.size(), extents.count});
-  return reshape(reduce(kind, rows, {rows, 1, false, action}, int64, action), extents.result);
+  tensor::require_supported(x.device(), int64, action);
+  return as_one_operation([&] {
+    return reduce(kind, x.dtype() == bool_ ? astype(x, int32) : x, extents, int64, action);
+  });
 }
 
 /// Whether float32 or float64 has the range for any sum of such elements' squares.
@@ -126,11 +112,37 @@ Tensor spread_of(const Tensor& x, const VarianceOptions& options, bool takes_roo
     const Tensor squares = sum(converted(x, type) * 0, {options.axis, options.keepdims});
     return abs(squares) / (divisor > 0 ? 1 : 0);
   }
-  const auto widening = allow_widening(x, extents);
   // These have digits that float64 would lose.
   const bool stays_whole = is_integer(x.dtype()) && size_of(x.dtype()) == 8;
   return reduce_by(tensor::Variance::plan(floats_for(x), extents.count, divisor, takes_root),
                    stays_whole ? x : converted(x, type), extents, type);
+}
+
+Tensor norm_of(const Tensor& x, const NormOptions& options) {
+  constexpr const char* action = "vector_norm";
+  const double ord = options.ord;
+  if (std::isnan(ord))
+    throw ValueError("vector_norm: the order is NaN.", "give a number, which may be infinite.");
+  const DType type = real_type_for(x.dtype());
+  const Extents extents(x, options.axis, options.keepdims, action);
+  const auto total = [&](const Tensor& terms) {
+    return sum(terms, {options.axis, options.keepdims, accumulator_for(type)});
+  };
+  if (ord == 0) return converted(total(converted(x, bool_)), type);
+  if (extents.count == 0 && ord != -infinity)
+    return full(extents.result, ord > 0 ? 0 : infinity, type, x.device());
+
+  // Where no power can leave the range, plain reductions are enough.
+  const tensor::Floats floats = floats_for(x);
+  const bool needs_no_powers = ord == 1 || std::isinf(ord);
+  const bool is_plain = has_narrow_range(x.dtype()) ? needs_no_powers || ord == 2
+                                                    : needs_no_powers && !floats.flushes;
+  if (extents.count > 1 && !is_plain)
+    return reduce_by(tensor::Norm::plan(floats, ord), converted(x, type), extents, type);
+  const Tensor sizes = abs(converted(x, accumulator_for(type)));
+  if (std::isinf(ord) || extents.count == 1)
+    return reduce(ord > 0 ? Reduction::max : Reduction::min, sizes, extents, type, action);
+  return converted(ord == 2 ? sqrt(total(square(sizes))) : total(sizes), type);
 }
 
 }  // namespace
@@ -172,39 +184,31 @@ Tensor mean(const Tensor& x, const ReduceOptions& options) {
 }
 
 Tensor var(const Tensor& x, const VarianceOptions& options) {
-  return spread_of(x, options, false, "var");
+  return as_one_operation([&] { return spread_of(x, options, false, "var"); });
 }
 
 Tensor std(const Tensor& x, const VarianceOptions& options) {
-  return spread_of(x, options, true, "std");
+  return as_one_operation([&] { return spread_of(x, options, true, "std"); });
 }
 
 Tensor vector_norm(const Tensor& x, const NormOptions& options) {
-  constexpr const char* action = "vector_norm";
-  const double ord = options.ord;
-  if (std::isnan(ord))
-    throw ValueError("vector_norm: the order is NaN.", "give a number, which may be infinite.");
-  const DType type = real_type_for(x.dtype());
-  const Extents extents(x, options.axis, options.keepdims, action);
-  const auto widening = allow_widening(x, extents);
-  const auto total = [&](const Tensor& terms) {
-    return sum(terms, {options.axis, options.keepdims, accumulator_for(type)});
-  };
-  if (ord == 0) return converted(total(converted(x, bool_)), type);
-  if (extents.count == 0 && ord != -infinity)
-    return full(extents.result, ord > 0 ? 0 : infinity, type, x.device());
+  return as_one_operation([&] { return norm_of(x, options); });
+}
 
-  // Where no power can leave the range, plain reductions are enough.
-  const tensor::Floats floats = floats_for(x);
-  const bool needs_no_powers = ord == 1 || std::isinf(ord);
-  const bool is_plain = has_narrow_range(x.dtype()) ? needs_no_powers || ord == 2
-                                                    : needs_no_powers && !floats.flushes;
-  if (extents.count > 1 && !is_plain)
-    return reduce_by(tensor::Norm::plan(floats, ord), converted(x, type), extents, type);
-  const Tensor sizes = abs(converted(x, accumulator_for(type)));
-  if (std::isinf(ord) || extents.count == 1)
-    return reduce(ord > 0 ? Reduction::max : Reduction::min, sizes, extents, type, action);
-  return converted(ord == 2 ? sqrt(total(square(sizes))) : total(sizes), type);
+Tensor count_nonzero(const Tensor& x, const ReduceOptions& options) {
+  return as_one_operation(
+      [&] { return sum(converted(x, bool_), {options.axis, options.keepdims}); });
+}
+
+Tensor softmax(const Tensor& x, int axis) {
+  const ReduceOptions along{detail::resolve(axis, x.rank(), "softmax")[0], true};
+  const DType type = is_float(x.dtype()) ? x.dtype() : promote(x.dtype(), float32);
+  if (x.size() == 0) return astype(x, type);
+  return as_one_operation([&] {
+    const Tensor wide = converted(x, accumulator_for(type));
+    const Tensor powers = exp(wide - max(wide, along));
+    return converted(powers * reciprocal(sum(powers, {along.axis, true})), type);
+  });
 }
 
 }  // namespace lanewise

@@ -4,32 +4,39 @@
 
 #include "core/report.hpp"
 #include "runtime/transfers.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/defer.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
 
-/// What a copy that is still deferred will be made from.
-std::optional<Tensor> original_of(const Tensor& x) {
+/// The memory that a copy which is still deferred will be made from.
+std::optional<ArrayRef> original_of(const Tensor& x) {
   const Storage& storage = *x.storage();
   if (!storage.is_element) return std::nullopt;
-  const auto lock = lock_tensors(storage.device);
-  if (!storage.is_pending() || storage.expression.function != Function::convert)
+  storage.device.require_usable();
+  const auto lock = storage.graph.lock();
+  const Node& node = *storage.node;
+  if (node.operation.kind != Kind::map || node.operation.function != Function::convert)
     return std::nullopt;
-  return storage.expression.operands[0].tensor;
+  const Edge& edge = node.operands[0];
+  if (edge.source == nullptr || !edge.source->is_stored() || edge.source->type != node.type)
+    return std::nullopt;
+  return ArrayRef{edge.source->allocation, &scalar_element(node.type), edge.view};
 }
 
-Number download(const Tensor& x) {
+Number download(const ArrayRef& array) {
+  const DType type = array.element->fields[0].type;
   Bits bytes = 0;
-  download_array(&bytes, x.evaluated());
-  return {x.dtype(), load_bits(&bytes, x.dtype())};
+  download_array(&bytes, array);
+  return {type, load_bits(&bytes, type)};
 }
 
 }  // namespace
 
 Tensor copy_element(const Tensor& view) {
-  return as_element(Storage::make(view.storage()->device, view.dtype(), {},
-                                  {Function::convert, view.dtype(), {view}}));
+  const TensorOperand original = view;
+  return as_element(defer(view.storage()->device, {Kind::map, Function::convert, view.dtype()},
+                          view.dtype(), {}, {&original, 1}));
 }
 
 Tensor as_element(const Tensor& result) {
@@ -46,11 +53,11 @@ Tensor as_picked(const Tensor& result) {
 
 Number read_element(const Tensor& x) {
   // This saves a launch. If another thread writes the original meanwhile, the copy is made first.
-  if (const std::optional<Tensor> original = original_of(x)) {
+  if (const std::optional<ArrayRef> original = original_of(x)) {
     const Number value = download(*original);
     if (original_of(x)) return value;
   }
-  return download(x);
+  return download(x.evaluated());
 }
 
 void require_writable(const Tensor& x, const char* action) {

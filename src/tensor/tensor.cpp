@@ -8,9 +8,9 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "runtime/transfers.hpp"
+#include "tensor/graph/storage.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/single_element.hpp"
-#include "tensor/storage.hpp"
 
 namespace lanewise {
 
@@ -57,17 +57,6 @@ const Layout& Tensor::layout() const {
 DType Tensor::dtype() const { return storage()->type; }
 
 Device Tensor::device() const { return Device(storage()->device); }
-
-ArrayRef Tensor::evaluated() const {
-  const auto lock = lock_tensors(storage()->device);
-  storage_->start();
-  return {storage_->allocation, &scalar_element(storage_->type), layout_, writable_};
-}
-
-Tensor eval(Tensor x) {
-  x.evaluated();
-  return x;
-}
 
 ArrayRef Tensor::packed(DType wanted) const {
   require_dtype(dtype(), wanted, "reading");

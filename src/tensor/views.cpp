@@ -70,6 +70,14 @@ std::optional<Shape> tensor::broadcast_shapes(const Shape& a, const Shape& b) {
   return result;
 }
 
+Shape tensor::broadcast_together(const Shape& a, const Shape& b, const char* action) {
+  if (const std::optional<Shape> both = broadcast_shapes(a, b)) return *both;
+  throw ValueError(
+      fmt::format("{}: the shapes {} and {} cannot be broadcast together.", action, to_string(a),
+                  to_string(b)),
+      "counting from the last axis, sizes must be equal or 1; lw::expand_dims adds an axis.");
+}
+
 std::vector<int> detail::resolve(const Axes& given, int rank, const char* action) {
   std::vector<int> axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
@@ -215,6 +223,51 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
     layout.strides[axis] = own >= 0 && x.shape()[own] == shape[axis] ? x.strides()[own] : 0;
   }
   return {x.storage(), layout, x.is_writable() && shape.size() <= x.size()};
+}
+
+Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination) {
+  const std::vector<int> moved = detail::resolve(source, x.rank(), "moveaxis");
+  const std::vector<int> places = detail::resolve(destination, x.rank(), "moveaxis");
+  if (moved.size() != places.size()) {
+    throw ValueError(
+        fmt::format("moveaxis is given {} axes and {} places.", moved.size(), places.size()),
+        "give one for each.");
+  }
+  std::vector<int> order(x.rank(), -1);
+  for (std::size_t k = 0; k < moved.size(); ++k) order[places[k]] = moved[k];
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(moved, axis) == 0) *std::ranges::find(order, -1) = axis;
+  }
+  return permute_dims(x, order);
+}
+
+std::vector<Tensor> unstack(const Tensor& x, int axis) {
+  const Tensor rows = moveaxis(x, detail::resolve(axis, x.rank(), "unstack"), 0);
+  std::vector<Tensor> parts;
+  for (std::int64_t k = 0; k < rows.shape()[0]; ++k) parts.push_back(rows(k));
+  return parts;
+}
+
+std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays) {
+  Shape shape;
+  for (const Tensor& x : arrays)
+    shape = tensor::broadcast_together(shape, x.shape(), "broadcast_arrays");
+  std::vector<Tensor> views;
+  views.reserve(arrays.size());
+  for (const Tensor& x : arrays) views.push_back(broadcast_to(x, shape));
+  return views;
+}
+
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, Indexing indexing) {
+  std::vector<Tensor> lines;
+  for (const Tensor& x : arrays) {
+    const auto own = static_cast<int>(lines.size());
+    const int axis = indexing == Indexing::xy && arrays.size() > 1 && own < 2 ? 1 - own : own;
+    Shape shape;
+    for (int k = 0; k < std::ssize(arrays); ++k) shape.push_back(k == axis ? x.size() : 1);
+    lines.push_back(reshape(x, shape));
+  }
+  return broadcast_arrays(lines);
 }
 
 Tensor contiguous(const Tensor& x) { return x.layout().is_contiguous() ? x : astype(x, x.dtype()); }

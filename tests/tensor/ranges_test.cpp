@@ -4,7 +4,7 @@
 
 #include "support/devices.hpp"
 #include "support/expect.hpp"
-#include "tensor/storage.hpp"
+#include "tensor/graph/storage.hpp"
 
 namespace lanewise::tests {
 namespace {

@@ -37,9 +37,10 @@ enum class Function : std::uint8_t {
   where,
   // clang-format on
   convert,
-  position,  // Of each element, in a tensor of rank 1 that is evaluated at once.
-  array,     // These two are a fused expression's inputs.
-  scalar,
+  // The tensors' `pow` of floats, for the exponents 0.5, 3 and 4.
+  half_power,
+  third_power,
+  fourth_power,
 };
 
 }  // namespace lanewise::detail

@@ -36,6 +36,12 @@ struct Fixed {
   const T& setting;
 };
 
+/// Any count of numbers as one parameter: the fields of a record.
+struct PackedNumbers {
+  const ElementType& element;
+  const void* data;
+};
+
 /// Gives a kernel that is being recorded its parameters, one after another.
 class ParameterCursor {
  public:
@@ -47,6 +53,7 @@ class ParameterCursor {
   }
   Value inside(Number number);
   std::vector<Value> inside(std::span<const Number> numbers);
+  std::vector<Value> inside(const PackedNumbers& numbers);
   AnyArray inside(const ArrayArgument& argument) { return next_array(argument.array); }
   template <class Arrays>
   std::vector<AnyArray> inside(const ArrayArguments<Arrays>& argument) {
@@ -108,6 +115,9 @@ class GenericCall {
   Location where;
   /// Whether its accesses and statements are said to be there too, and not at their own lines.
   bool hides_lines = false;
+  /// Whether only its arrays with a name can be accessed out of range. Those are always checked.
+  /// The others need no check, and no branch for a `select`.
+  bool guards_itself = false;
 
   template <class T>
   void add(const Fixed<T>& argument) {
@@ -115,6 +125,7 @@ class GenericCall {
   }
   void add(Number number);
   void add(std::span<const Number> numbers);
+  void add(const PackedNumbers& numbers);
   void add(const ArrayArgument& argument) {
     add_array(argument.role, argument.array, argument.name);
   }

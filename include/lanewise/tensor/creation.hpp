@@ -38,6 +38,21 @@ Tensor empty(const Shape& shape, DType type = float32, const Device& device = de
 Tensor full(const Shape& shape, detail::Number value, std::optional<DType> type = {},
             const Device& device = default_device());
 
+/// What is not given is the model's.
+struct LikeOptions {
+  std::optional<DType> dtype = {};
+  std::optional<Device> device = {};
+};
+/// These have the shape of `x`.
+Tensor empty_like(const Tensor& x, const LikeOptions& options = {});
+Tensor full_like(const Tensor& x, detail::Number value, const LikeOptions& options = {});
+inline Tensor zeros_like(const Tensor& x, const LikeOptions& options = {}) {
+  return full_like(x, 0, options);
+}
+inline Tensor ones_like(const Tensor& x, const LikeOptions& options = {}) {
+  return full_like(x, 1, options);
+}
+
 /// From `start` towards `stop`, which it leaves out. Without a type, it has that of the numbers.
 Tensor arange(detail::Number start, detail::Number stop, detail::Number step = 1,
               std::optional<DType> type = {}, const Device& device = default_device());

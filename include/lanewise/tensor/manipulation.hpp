@@ -49,6 +49,17 @@ Tensor expand_dims(const Tensor& x, int axis = 0);
 /// The view is read-only if it repeats elements.
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 
+/// Some axes go to other places, and the rest keep their order.
+Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination);
+/// One for each position on an axis.
+std::vector<Tensor> unstack(const Tensor& x, int axis = 0);
+/// Each, stretched to the shape of all.
+std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays);
+/// `xy` swaps the first two axes, and `ij` does not.
+enum class Indexing : std::uint8_t { xy, ij };
+/// Coordinate tensors from vectors.
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, Indexing indexing = Indexing::xy);
+
 // Copies.
 
 /// `x` itself if it is in row-major order without gaps, and else such a copy.
@@ -64,5 +75,31 @@ Tensor repeat(const Tensor& x, detail::Extent count, std::optional<int> axis = {
 Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis = {});
 /// Shifts along axes, and wraps around; without any, as if flattened. One shift may serve all.
 Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes = {});
+
+/// As NumPy's: `reflect` does not repeat the element at the edge, and `symmetric` does.
+enum class PadMode : std::uint8_t { constant, edge, wrap, reflect, symmetric };
+struct PadOptions {
+  PadMode mode = PadMode::constant;
+  detail::Number value = 0;
+};
+/// The elements to add at the two ends of an axis.
+struct Padding {
+  std::int64_t before, after;
+};
+/// One `Padding` may serve all axes.
+Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const PadOptions& options = {});
+
+/// With zeros above, or below, the diagonal `k` of the last two axes.
+Tensor tril(const Tensor& x, std::int64_t k = 0);
+Tensor triu(const Tensor& x, std::int64_t k = 0);
+
+struct DiffOptions {
+  int axis = -1;
+  std::int64_t n = 1;
+  /// These are joined to the ends of the axis first.
+  std::optional<Tensor> prepend = {}, append = {};
+};
+/// The differences between neighbours along an axis, taken `n` times.
+Tensor diff(const Tensor& x, const DiffOptions& options = {});
 
 }  // namespace lanewise

@@ -1,5 +1,5 @@
-// Reductions over any axes, as in `lw::sum(x, {.axis = 1})`. Deferred elementwise work is fused
-// into them. Their results repeat exactly on one device.
+// Reductions over any axes, as in `lw::sum(x, {.axis = 1})`. Their results repeat exactly on one
+// device.
 #pragma once
 
 #include "lanewise/tensor/manipulation.hpp"
@@ -48,6 +48,8 @@ Tensor mean(const Tensor& x, const ReduceOptions& options = {});
 Tensor var(const Tensor& x, const VarianceOptions& options = {});
 Tensor vector_norm(const Tensor& x, const NormOptions& options = {});
 Tensor any(const Tensor& x, const ReduceOptions& options = {});
+/// The number of elements that are not zero, as int64.
+Tensor count_nonzero(const Tensor& x, const ReduceOptions& options = {});
 
 /// `exp(x)`, scaled to sum to 1 along an axis. It does not overflow.
 Tensor softmax(const Tensor& x, int axis = -1);

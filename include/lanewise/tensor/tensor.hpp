@@ -1,6 +1,7 @@
 // `Tensor`: an array on a device, with NumPy's rules.
 #pragma once
 
+#include <array>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -77,7 +78,7 @@ class PendingCopy {
 };
 
 /// A handle to a strided view of elements on a device. Copies and views share the elements.
-/// Elementwise work is deferred and fused, and behaves as if it ran at once.
+/// Its work is deferred and fused, and behaves as if it ran at once.
 class Tensor {
  public:
   /// A handle to nothing, as is one that was moved from. It can only be assigned to.
@@ -207,8 +208,23 @@ concept TensorOperands =
 
 }  // namespace detail
 
-/// Queues the work behind a tensor, and gives it back. It does not wait.
+/// Queues the work behind tensors, which is scheduled together, and gives them back. It does not
+/// wait.
 Tensor eval(Tensor x);
+std::vector<Tensor> eval(std::vector<Tensor> tensors);
+template <std::convertible_to<Tensor>... More>
+std::array<Tensor, 2 + sizeof...(More)> eval(const Tensor& first, const Tensor& second,
+                                             const More&... more) {
+  eval(std::vector<Tensor>{first, second, more...});
+  return {first, second, more...};
+}
+
+/// What `eval` would do, without doing it: a line for each kernel, with the bytes that it moves.
+std::string explain(const std::vector<Tensor>& tensors);
+template <std::convertible_to<Tensor>... More>
+std::string explain(const Tensor& first, const More&... more) {
+  return explain(std::vector<Tensor>{first, more...});
+}
 
 /// The text that NumPy's `str` gives. It waits.
 std::string to_string(const Tensor& x);

@@ -3,14 +3,13 @@
 #include "lanewise/tensor/cumulative.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/defer.hpp"
+#include "tensor/index/from_start.hpp"
 #include "tensor/index/selection.hpp"
 #include "tensor/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
-
-constexpr const char* bad_index =
-    "use indices from minus the size of their axis up to one below that size.";
 
 /// For each axis of the array: the axis of the chosen elements that runs along it, or -1 if a
 /// tensor gives its positions. Those tensors come in the same order.
@@ -29,14 +28,6 @@ struct Sources {
   std::vector<ArrayRef> positions;
 };
 
-/// One that is out of range stays as it was given, for the fault.
-Value from_start(const Value& given, const Value& size) {
-  if (is_unsigned(given.dtype())) return given;
-  const DType type = promote(given.dtype(), size.dtype());
-  const Value moved = cast(given, type) + cast(size, type);
-  return select((given < 0) & (moved >= 0), moved, cast(given, type));
-}
-
 /// A lane's place among the chosen elements, which have the shape of `chosen`, and its position in
 /// the array.
 struct Lane {
@@ -51,12 +42,6 @@ struct Lane {
 
   Position place, position;
 };
-
-void read_kernel(const AnyLanes& launch, const AnyArray& array, const Shape& axes,
-                 const std::vector<AnyArray>& positions, const AnyArray& target) {
-  const Lane lane(launch, array, axes, positions, target);
-  target[lane.place] = array[lane.position];
-}
 
 void write_kernel(const AnyLanes& launch, const AnyArray& array, const Shape& axes,
                   const std::vector<AnyArray>& positions, const AnyArray& source,
@@ -77,13 +62,15 @@ Shape lanes_for(const Selection& selection) {
 
 }  // namespace
 
-Tensor read_selected(const Selection& selection, const char* action) {
-  Tensor result = empty(selection.shape, selection.array.dtype(), selection.array.device());
-  const Sources sources(selection);
-  run_kernel({.name = action, .fix = bad_index}, lanes_for(selection), read_kernel,
-             as_in(selection.array, "the tensor"), fixed(sources.axes), sources.arrays(),
-             as_inout(result));
-  return result;
+Tensor read_selected(const Selection& selection, Gather function) {
+  Operation operation{.kind = Kind::gather, .gather = function};
+  std::vector<TensorOperand> operands{selection.array};
+  for (const Selection::Source& source : selection.sources) {
+    operation.axes.push_back(source.positions ? -1 : source.axis);
+    if (source.positions) operands.emplace_back(*source.positions);
+  }
+  return defer(selection.array.storage()->device, operation, selection.array.dtype(),
+               selection.shape, operands);
 }
 
 void write_selected(const Selection& selection, const Tensor& values, Write how,

@@ -68,13 +68,13 @@ Tensor find_last_writers(const Selection& selection) {
   write_selected(claims, broadcast_to(zeros({}, type, device), claims.shape), Write::store, {},
                  "scatter");
   write_selected(claims, turns, Write::max, {}, "scatter");
-  return broadcast_to(read_selected(claims, "scatter") == turns, selection.shape);
+  return broadcast_to(read_selected(claims, Gather::gather) == turns, selection.shape);
 }
 
 }  // namespace
 
 Tensor gather(const Tensor& x, const IndexList& index) {
-  return read_selected(select_by(x, index, "gather"), "gather");
+  return read_selected(select_by(x, index, "gather"), Gather::gather);
 }
 
 void scatter(const Tensor& x, const IndexList& index, TensorOperand values) {
@@ -111,7 +111,7 @@ Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
   require_positions(x, indices, "take");
   std::vector<IndexPart> parts(detail::resolve(*axis, x.rank(), "take")[0], Slice{});
   parts.emplace_back(indices);
-  return read_selected(select_by(x, IndexList(std::move(parts)), "take"), "take");
+  return read_selected(select_by(x, IndexList(std::move(parts)), "take"), Gather::take);
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
@@ -131,7 +131,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   Selection selection{broadcast_to(x, shape), *common, {}};
   for (int other = 0; other < x.rank(); ++other) selection.sources.push_back({{}, other});
   selection.sources[axis].positions = broadcast_to(indices, *common);
-  return read_selected(selection, action);
+  return read_selected(selection, Gather::take_along_axis);
 }
 
 std::vector<Tensor> nonzero(const Tensor& x) {

@@ -10,12 +10,10 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-using Kind = Subscript::Kind;
-
 int axes_named_by(const IndexPart& part) {
   if (const auto* chooser = std::get_if<Tensor>(&part.value))
     return chooser->dtype() == bool_ ? chooser->rank() : 1;
-  return std::get<Subscript>(part.value).kind <= Kind::slice ? 1 : 0;
+  return std::get<Subscript>(part.value).kind <= Subscript::Kind::slice ? 1 : 0;
 }
 
 /// Splits an index into a view, and tensors of positions for some of its axes.
@@ -34,7 +32,7 @@ class IndexReader {
       const auto* chooser = std::get_if<Tensor>(&part.value);
       // Beside tensors, a plain position counts as one of rank 0.
       const bool chooses =
-          chooser != nullptr || std::get<Subscript>(part.value).kind == Kind::position;
+          chooser != nullptr || std::get<Subscript>(part.value).kind == Subscript::Kind::position;
       if (chooses && !in_run) first_chosen = ++runs_ == 1 ? view_rank_ : 0;
       in_run = chooses;
       chooser != nullptr ? add(*chooser) : add(std::get<Subscript>(part.value));
@@ -50,8 +48,10 @@ class IndexReader {
  private:
   void add(const Subscript& part) {
     basic.push_back(part);
-    if (part.kind == Kind::ellipsis) axis_ += unnamed_;
-    view_rank_ += part.kind == Kind::ellipsis ? unnamed_ : part.kind == Kind::position ? 0 : 1;
+    if (part.kind == Subscript::Kind::ellipsis) axis_ += unnamed_;
+    view_rank_ += part.kind == Subscript::Kind::ellipsis   ? unnamed_
+                  : part.kind == Subscript::Kind::position ? 0
+                                                           : 1;
   }
 
   void add(const Tensor& chooser) {

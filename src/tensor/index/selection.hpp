@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lanewise/tensor/indexing.hpp"
+#include "tensor/graph/operation.hpp"
 #include "tensor/operands.hpp"
 
 namespace lanewise::detail::tensor {
@@ -30,7 +31,10 @@ void require_positions(const Tensor& x, const Tensor& positions, const char* act
 /// `nonzero`, with any integer type for the results.
 std::vector<Tensor> find_nonzero(const Tensor& x, DType type);
 
-Tensor read_selected(const Selection& selection, const char* action);
+inline constexpr const char* bad_index =
+    "use indices from minus the size of their axis up to one below that size.";
+
+Tensor read_selected(const Selection& selection, Gather function);
 /// A plain store, or an atomic.
 enum class Write : std::uint8_t { store, add, max };
 /// `values` and `when` have the selection's shape.

@@ -1,6 +1,7 @@
 // The ways to do a matrix product.
 #pragma once
 
+#include "lanewise/tensor/products.hpp"
 #include "tensor/kernels.hpp"
 
 namespace lanewise::detail::tensor {
@@ -34,6 +35,9 @@ inline constexpr const char* product_fault = "report this as a bug in Lanewise."
 /// `terms_per_thread` multiplications for each thread into parts, by batch and by rows.
 void in_parts(const Product& product, double terms_per_thread,
               const std::function<void(const Product&)>& multiply);
+
+/// In the best of the ways below.
+void multiply(const Product& product, const MatmulOptions& options);
 
 /// Through the vendor's library. Returns false if there is none that can.
 bool multiply_by_vendor(const Product& product, bool tf32);

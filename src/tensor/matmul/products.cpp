@@ -5,6 +5,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "tensor/broadcast.hpp"
+#include "tensor/defer.hpp"
 #include "tensor/matmul/product.hpp"
 
 namespace lanewise {
@@ -19,35 +20,46 @@ Shape leading_axes(const Tensor& x) {
   return shape;
 }
 
-/// Both have the result's type and the same shape, so that all is fused into the sum.
+/// Both have the result's type and the same shape.
 Tensor sum_of_products(const Tensor& a, const Tensor& b, int axis) {
   const DType wide = accumulator_of_product(a.dtype());
-  return converted(sum(converted(a, wide) * converted(b, wide), {.axis = axis, .dtype = wide}),
-                   a.dtype());
+  return as_one_operation([&] {
+    return converted(sum(converted(a, wide) * converted(b, wide), {.axis = axis, .dtype = wide}),
+                     a.dtype());
+  });
 }
 
-/// Both have rank 3, one type and one batch size.
+/// These take two tensors of rank 3, with one type and one batch size.
+Tensor by_reduction(const Tensor& a, const Tensor& b) {
+  const Shape terms{a.shape()[0], a.shape()[1], a.shape()[2], b.shape()[2]};
+  return sum_of_products(broadcast_to(expand_dims(a, 3), terms),
+                         broadcast_to(expand_dims(b, 1), terms), 2);
+}
+
+bool is_small(const Tensor& a, const Tensor& b) {
+  return a.shape()[1] * b.shape()[2] <= 256 && a.shape()[2] <= 64;
+}
+
 Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Shape shape{a.shape()[0], a.shape()[1], b.shape()[2]};
-  const std::int64_t k = a.shape()[2];
-  if (k == 0 || shape.size() == 0) return zeros(shape, a.dtype(), a.device());
-  const bool is_small = shape[1] * shape[2] <= 256 && k <= 64;
-  const auto by_reduction = [&] {
-    const Shape terms{shape[0], shape[1], k, shape[2]};
-    return sum_of_products(broadcast_to(expand_dims(a, 3), terms),
-                           broadcast_to(expand_dims(b, 1), terms), 2);
-  };
+  if (a.shape()[2] == 0 || shape.size() == 0) return zeros(shape, a.dtype(), a.device());
   // With a vector, nothing is used twice, and a reduction reads memory as fast as it can be read.
-  if (!is_small && (shape[1] == 1 || shape[2] == 1)) return by_reduction();
-  const Product product{a, b, empty(shape, a.dtype(), a.device())};
-  if (!is_small && !options.portable && multiply_by_vendor(product, options.tf32)) return product.c;
-  // Only a reduction splits k, which is where the work is if there are few results.
-  if (shape.size() <= 4096 && k >= 8192) return by_reduction();
-  is_small || !is_on_gpu(a) ? multiply_directly(product) : multiply_in_tiles(product);
-  return product.c;
+  if (!is_small(a, b) && (shape[1] == 1 || shape[2] == 1)) return by_reduction(a, b);
+  const TensorOperand operands[] = {a, b};
+  return defer(a.storage()->device,
+               {.kind = Kind::product, .tf32 = options.tf32, .portable = options.portable},
+               a.dtype(), shape, operands);
 }
 
 }  // namespace
+
+void tensor::multiply(const Product& product, const MatmulOptions& options) {
+  const auto& [a, b, c, accumulates] = product;
+  if (!is_small(a, b) && !options.portable && multiply_by_vendor(product, options.tf32)) return;
+  // Only a reduction splits k, which is where the work is if there are few results.
+  if (c.size() <= 4096 && product.k() >= 8192) return c.assign(by_reduction(a, b));
+  is_small(a, b) || !is_on_gpu(a) ? multiply_directly(product) : multiply_in_tiles(product);
+}
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   require_same_device(a, b, "matmul");

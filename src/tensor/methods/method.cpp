@@ -27,11 +27,15 @@ State Method::restore(const State& words) const {
   state.reserve(words.size());
   for (std::size_t k = 0; k < words.size(); ++k) {
     const DType type = model[k].dtype();
-    state.push_back(words[k].dtype() == type
-                        ? words[k]
+    state.push_back(words[k].dtype() == type || type == bool_
+                        ? cast(words[k], type)
                         : bit_cast(cast(words[k], unsigned_of_size(size_of(type))), type));
   }
   return state;
+}
+
+Value word_of(const Value& part, DType word) {
+  return cast(part.dtype() == bool_ ? part : as_unsigned(part), word);
 }
 
 MethodPlan Plain::plan(Reduction kind, DType type, double zero) {

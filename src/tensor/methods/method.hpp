@@ -43,33 +43,7 @@ class Pool {
   int subgroup_size_ = 1;
 };
 
-class Method;
-struct MethodSetup;
-
-/// All that a method's code depends on.
-struct MethodTraits {
-  /// Between kernels, each part of a state that is not plain is kept in a word of this type.
-  DType word() const { return unsigned_of_size(size_of(type)); }
-
-  std::unique_ptr<Method> (*make)(const MethodSetup& setup);
-  /// Of the arithmetic. No part of a state is larger, except a position.
-  DType type;
-  int parts;
-  bool flushes = false;
-  /// What it means is the method's own affair.
-  int variant = 0;
-  /// Set if it is one operation on the elements as they are.
-  std::optional<Reduction> plain = {};
-};
-
-/// A method as the host chooses it.
-struct MethodPlan {
-  MethodTraits traits;
-  /// Arguments of the kernel, so that new values compile nothing.
-  std::vector<Number> settings = {};
-};
-
-/// The same inside a kernel.
+/// A `MethodPlan` inside a kernel.
 struct MethodSetup {
   MethodTraits traits;
   DType position_type;
@@ -102,7 +76,7 @@ class Method {
   virtual State combine(const State& a, const State& b) const { return merge({a, b}, {}); }
   virtual Value finish(const State& state) const = 0;
 
-  /// The state that was kept as `words`.
+  /// The state whose parts were kept as `words`, by `word_of`.
   State restore(const State& words) const;
 
   const MethodTraits traits;
@@ -117,6 +91,9 @@ class Method {
   DType position_type_;
   std::vector<Value> settings_;
 };
+
+/// A part of a state, in an unsigned type that is at least as large.
+Value word_of(const Value& part, DType word);
 
 /// Sums, extremes and their positions, and products of integers.
 class Plain : public Method {

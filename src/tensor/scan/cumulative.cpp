@@ -5,7 +5,7 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "tensor/reduction_kernels.hpp"
+#include "tensor/defer.hpp"
 #include "tensor/scan/scan_kernels.hpp"
 
 namespace lanewise {
@@ -16,6 +16,27 @@ using namespace detail::tensor;
 
 void run_scan(const Scan& scan);
 
+/// Reduces the last axis but one to states. Unless the method is plain, their parts are on a new
+/// first axis. `source` has elements, unless it `has_states` like those.
+Tensor reduce_to_states(const MethodTraits& method, const Tensor& source, bool has_states) {
+  const std::vector<Tensor> parts = has_states ? unstack(source) : std::vector{source};
+  const std::vector<TensorOperand> operands(parts.begin(), parts.end());
+  const Shape shape = parts[0](ellipsis, 0, all).shape();
+  Operation operation{.kind = Kind::reduce,
+                      .operand_type = method.type,
+                      .axes = shape.rank() - 1,
+                      .method = method,
+                      .takes_states = has_states};
+  DeviceState& device = source.device().state();
+  if (method.plain) return defer(device, operation, method.type, shape, operands);
+  return as_one_operation([&] {
+    std::vector<Tensor> words;
+    for (operation.part = 0; operation.part < method.parts; ++operation.part)
+      words.push_back(defer(device, operation, method.word(), shape, operands));
+    return stack(words);
+  });
+}
+
 /// The running totals of all chunks but the last, if there are several.
 std::optional<Tensor> carries_for(const Scan& scan, std::int64_t chunk) {
   const Shape shape = scan.shape();
@@ -24,7 +45,8 @@ std::optional<Tensor> carries_for(const Scan& scan, std::int64_t chunk) {
   const Tensor whole = scan.source(ellipsis, Slice{0, count * chunk}, all);
   const Shape split = scan.has_states() ? Shape{whole.shape()[0], shape[0], count, chunk, shape[2]}
                                         : Shape{shape[0], count, chunk, shape[2]};
-  const Tensor totals = reduce_to_states(scan.method, reshape(whole, split), scan.has_states());
+  const Tensor totals =
+      reduce_to_states(scan.method.traits, reshape(whole, split), scan.has_states());
   Tensor carries = empty(totals.shape(), totals.dtype(), totals.device());
   run_scan({scan.method, totals, carries});
   return carries;

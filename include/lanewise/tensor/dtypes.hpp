@@ -1,0 +1,40 @@
+// The array API standard's questions about element types.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "lanewise/core/dtype.hpp"
+
+namespace lanewise {
+
+struct FloatInfo {
+  int bits;
+  double eps, max, min, smallest_normal;
+  DType dtype;
+};
+/// Throws `TypeError` unless it is a float.
+FloatInfo finfo(DType type);
+
+struct IntegerInfo {
+  int bits;
+  std::uint64_t max;
+  std::int64_t min;
+  DType dtype;
+};
+/// Throws `TypeError` unless it is an integer.
+IntegerInfo iinfo(DType type);
+
+/// `kind` is "bool", "signed integer", "unsigned integer", "integral", "real floating",
+/// "complex floating" or "numeric".
+bool isdtype(DType type, std::string_view kind);
+
+/// The type in which tensors of some types meet, and host numbers of others.
+DType result_type(std::span<const DType> tensors, std::span<const DType> numbers = {});
+inline DType result_type(std::initializer_list<DType> tensors) {
+  return result_type(std::span(tensors));
+}
+/// Whether promotion takes one type to the other.
+inline bool can_cast(DType from, DType to) { return result_type({from, to}) == to; }
+
+}  // namespace lanewise

@@ -1,0 +1,17 @@
+// Puts roots together into kernels, and those in order.
+#pragma once
+
+#include "tensor/schedule/body.hpp"
+#include "tensor/schedule/roots.hpp"
+
+namespace lanewise::detail::tensor {
+
+struct Cluster {
+  std::vector<int> roots;
+  /// It stores only the roots that something else needs. A product has none.
+  std::optional<Body> body;
+};
+
+std::vector<Cluster> find_clusters(const Graph& graph, const Machine& machine, const Roots& roots);
+
+}  // namespace lanewise::detail::tensor

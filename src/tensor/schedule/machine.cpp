@@ -1,0 +1,29 @@
+#include "tensor/schedule/machine.hpp"
+
+#include "lang/promotion.hpp"
+
+namespace lanewise::detail::tensor {
+
+double work_of(Function function, DType type) {
+  const double width = size_of(type) == 8 ? 2 : 1;
+  switch (function) {
+    case Function::where:
+    case Function::convert:
+    case Function::copysign: return 1;
+    case Function::third_power:
+    case Function::fourth_power: return 6 * width;
+    case Function::half_power:
+    case Function::divide:
+    case Function::reciprocal:
+    case Function::sqrt:
+    case Function::nextafter: return 10 * width;
+    case Function::exp: return 20 * width;
+    case Function::floor_divide:
+    case Function::remainder: return (is_float(type) ? 60 : 15) * width;
+    case Function::pow:
+    case Function::logaddexp: return 90 * width;
+    default: return (function_info(function).rule == TypeRule::real ? 40 : 1) * width;
+  }
+}
+
+}  // namespace lanewise::detail::tensor

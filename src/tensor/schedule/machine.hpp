@@ -1,0 +1,34 @@
+// What the scheduler knows about a device, and what it takes work to cost there.
+#pragma once
+
+#include "passes/target.hpp"
+#include "tensor/graph/operation.hpp"
+
+namespace lanewise::detail::tensor {
+
+struct Machine {
+  bool is_gpu() const { return target.placement == Placement::hardware; }
+  /// In one kernel. WebGPU promises only 8 bindings.
+  int most_arrays() const { return target.binds_allocations ? 8 : 32; }
+  /// In the units of `work_of`.
+  double launch_work() const { return is_gpu() ? 1.5e8 : 2e5; }
+
+  Target target;
+  int group_lanes = 1024;
+  std::int64_t shared_bytes = 48 << 10;
+};
+
+/// Work counts instructions. GPUs and processors alike do about this many while a byte moves.
+inline constexpr double work_of_a_byte = 7;
+inline constexpr double work_of_a_load = 4;
+double work_of(Function function, DType type);
+/// For one element.
+inline double work_of(const MethodTraits& method) {
+  return method.plain ? method.parts : 2 * method.parts;
+}
+
+/// A kernel with fewer elements than this takes no longer than its launch. It is kept general, so
+/// that one serves many sizes.
+inline constexpr std::int64_t small_kernel = 1 << 15;
+
+}  // namespace lanewise::detail::tensor

@@ -1,0 +1,27 @@
+// Chooses how lanes share the work of a body.
+#pragma once
+
+#include "tensor/schedule/body.hpp"
+#include "tensor/schedule/form.hpp"
+
+namespace lanewise::detail::tensor {
+
+struct Tiled {
+  Body body;
+  Tiling tiling = {};
+  Shape group = {}, counts = {};
+  /// The tiles of the reduced axis in a chunk.
+  std::int64_t chunk_tiles = 0;
+};
+
+/// For a body without reductions across it.
+Tiled tile_pointwise(Body body, const std::vector<ArrayInfo>& arrays, const Machine& machine);
+
+/// Appends its passes to `kernels`, and the arrays for the states between them to `arrays`.
+void tile_reduction(Body body, std::vector<ArrayInfo>& arrays, const Machine& machine,
+                    std::vector<Tiled>& kernels);
+
+/// False if a body has phases, but too few rows or too long ones for a team to take each whole.
+bool can_keep_rows(const Body& body, const Machine& machine);
+
+}  // namespace lanewise::detail::tensor
