@@ -37,7 +37,7 @@ def check(program: Program, function: Call, arrays: list[Any], device: str) -> N
 
     expected = as_tuple(program.function(namespace(xp, **own), *map(fetch, arrays)))
     for number, (got, right) in enumerate(zip(as_tuple(function(*arrays)), expected, strict=True)):
-        error = float(xp.abs(fetch(got) - right).max() / xp.abs(right).max())
+        error = float(xp.abs(fetch(got) - right).max() / (xp.abs(right).max() + 1e-30))
         if not error <= program.tolerance:
             raise SystemExit(f"result {number} of {program.name} is off by {error}")
     if xp.__name__ == "cupy":

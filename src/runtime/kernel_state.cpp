@@ -87,18 +87,27 @@ void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
     if (arguments[k].array != nullptr && program_.arrays[k].is_writable())
       before_write(*arguments[k].array->allocation);
   }
-  // The launches of other threads go on while a variant is compiled.
   std::unique_lock lock(mutex_);
-  while (!try_launch(device, counts, arguments)) {
-    Facts facts = facts_;
-    lock.unlock();
-    std::shared_ptr<const Variant> variant = reporting_host_shortage([&] {
-      const DefaultFloatMode mode;
-      return std::make_shared<Variant>(device, program_, std::move(facts), names_);
-    });
-    lock.lock();
-    variants_.push_back(std::move(variant));
-  }
+  while (!try_launch(device, counts, arguments)) add_variant(device, lock);
+}
+
+void KernelState::compile(DeviceState& device, const LaunchCounts& counts,
+                          std::span<const Argument> arguments) {
+  std::unique_lock lock(mutex_);
+  arguments_.check(device, arguments);
+  if (find_plan(device, Counts::host, lanes_of(program_, counts, any_rank_)) == nullptr)
+    add_variant(device, lock);
+}
+
+void KernelState::add_variant(DeviceState& device, std::unique_lock<std::mutex>& lock) {
+  Facts facts = facts_;
+  lock.unlock();
+  std::shared_ptr<const Variant> variant = reporting_host_shortage([&] {
+    const DefaultFloatMode mode;
+    return std::make_shared<Variant>(device, program_, std::move(facts), names_);
+  });
+  lock.lock();
+  variants_.push_back(std::move(variant));
 }
 
 bool KernelState::try_launch(DeviceState& device, const LaunchCounts& counts,

@@ -18,6 +18,10 @@ class KernelState {
 
   void launch(DeviceState& device, const LaunchCounts& counts, std::span<const Argument> arguments);
 
+  /// Compiles what such a launch needs, and runs nothing. It has lanes, which the host counts.
+  void compile(DeviceState& device, const LaunchCounts& counts,
+               std::span<const Argument> arguments);
+
   /// The source of the latest launch on `device`, or else of one with contiguous, disjoint arrays.
   std::string source(DeviceState& device);
 
@@ -43,6 +47,8 @@ class KernelState {
   Plan* find_plan(DeviceState& device, Counts counts, const Shape& lanes);
   bool make_plan(Plan& plan, DeviceState& device, Counts counts, const Shape* lanes);
   std::shared_ptr<const Variant> find_variant(DeviceState& device);
+  /// The one for `facts_`. The launches of other threads go on while it is compiled.
+  void add_variant(DeviceState& device, std::unique_lock<std::mutex>& lock);
   void warm(Plan& plan, DeviceState& device, const Shape* lanes);
   void require_32_bit_sizes(const Shape* lanes) const;
   bool needs_wide_index(const Geometry* geometry) const;

@@ -80,26 +80,25 @@ State butterfly(const Combine& combine, State state, int count) {
   return state;
 }
 
-State combine_across(const Combine& combine, State state, Team team, int subgroup_size) {
+State combine_across(const Combine& combine, State state, int team, int subgroup_size) {
   const std::int64_t lanes = stated_group().size();
-  const int within = team.spacing == 1 ? std::min(team.count, subgroup_size) : 1;
+  const int within = std::min(team, subgroup_size);
   state = butterfly(combine, state, within);
-  const int parts = team.count / within;
+  const int parts = team / within;
   if (parts == 1) return state;
 
   // Each run of `within` lanes now agrees, and gets one slot.
   const Value lane = as_unsigned(flat_local_index());
   const Value slot = lane / within;
-  const Value member = slot / team.spacing % parts;
-  const Value first = slot - member * team.spacing;
+  const Value member = slot % parts;
+  const Value first = slot - member;
   Slots slots(state, lanes / within);
   if_(lane % within == 0, [&] { slots.put(slot, state); });
   barrier();
   if (parts <= within) return butterfly(combine, slots.get(first + lane % parts), parts);
   for (int distance = parts / 2; distance > 0; distance /= 2) {
-    if_((member < distance) & (lane % within == 0), [&] {
-      slots.put(slot, combine(slots.get(slot), slots.get(slot + distance * team.spacing)));
-    });
+    if_((member < distance) & (lane % within == 0),
+        [&] { slots.put(slot, combine(slots.get(slot), slots.get(slot + distance))); });
     barrier();
   }
   return slots.get(first);

@@ -24,21 +24,15 @@ Combine combiner_of(Reduction kind);
 State combine_all(const Combine& combine, std::vector<State> states);
 State combine_all(Reduction kind, std::vector<State> states);
 
-/// Lanes of a group that combine their states: `count` of them, a power of two, each `spacing`
-/// after the last in the group's row-major order.
-struct Team {
-  int count;
-  int spacing;
-};
-
 /// The lanes in a subgroup if the code can rely on it, and else 1.
 int known_subgroup_size(const DeviceState& device);
 
 /// Combines among `count` neighbouring lanes of a subgroup.
 State butterfly(const Combine& combine, State state, int count);
 
-/// Gives every lane its team's result. All lanes of the group must reach it.
-State combine_across(const Combine& combine, State state, Team team, int subgroup_size);
+/// Gives every lane the result of its team: `team` neighbouring lanes, a power of two. All lanes of
+/// the group must reach it.
+State combine_across(const Combine& combine, State state, int team, int subgroup_size);
 
 /// A state for each of some slots, in shared memory.
 class Slots {

@@ -113,7 +113,7 @@ void Sweep::add(std::vector<Running>& totals, const std::vector<State>& states) 
     totals[k].set(method_for(k).combine(totals[k].get(), states[k]));
 }
 
-// Over the whole rounds from `first` to `end`. The top level also takes the part that is left.
+// Over the rounds from `first` to `end`. The top level also takes the part that is left.
 std::vector<State> Sweep::loop(int level, const Value& first, const Value& end) {
   const int round_size = share_.team * form_.walk.unroll;
   std::vector<Running> totals;
@@ -126,9 +126,10 @@ std::vector<State> Sweep::loop(int level, const Value& first, const Value& end) 
     const Indices::Block block(indices_);
     const Value round = first + part * length;
     add(totals, level > 1 ? loop(level - 1, round, min(round + length, end))
-                          : take(round_at(share_.begin + round * round_size, form_.walk.unroll)));
+                          : take(round_at(share_.begin + round * round_size,
+                                          is_guarded() ? 0 : form_.walk.unroll)));
   }
-  if (level == levels_ && round_size > 1) {
+  if (level == levels_ && round_size > 1 && form_.walk.peels && !form_.walk.is_exact) {
     const Value rest = share_.begin + end * round_size;
     if_(rest < share_.end, [&] {
       const Indices::Block block(indices_);
@@ -160,8 +161,9 @@ std::vector<State> Sweep::run(const std::vector<int>& reductions,
   AxisSet varying = only(axis_);
   for (const int digit : form_.digits) varying |= only(digit);
   evaluator_.hoist(needed_, points_, varying);
-  const Value rounds = as_unsigned(share_.end - share_.begin) /
-                       static_cast<unsigned>(share_.team * form_.walk.unroll);
+  const auto round_size = static_cast<unsigned>(share_.team * form_.walk.unroll);
+  const Value rounds =
+      (as_unsigned(share_.end - share_.begin) + (is_guarded() ? round_size - 1 : 0)) / round_size;
   return loop(levels_, share_.begin.like(0), cast(rounds, indices_.type));
 }
 

@@ -31,6 +31,8 @@ class Sweep {
     std::vector<std::optional<Value>> exists;
   };
 
+  /// Whether every round tests for the end.
+  bool is_guarded() const { return !form_.walk.peels && !form_.walk.is_exact; }
   Round round_at(const Value& first, int certain_tiles);
   std::vector<State> take(const Round& round);
   std::vector<State> loop(int level, const Value& first, const Value& end);

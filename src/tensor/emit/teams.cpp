@@ -56,7 +56,6 @@ class TeamKernel {
     spread(tiling_.inner, tile);
     const Sweep::Share own = share();
     Sweep sweep(evaluator_, tiling_.reduced, points_, own, owns_);
-    const Pool pool({teams_.size, teams_.along_rows ? 1 : teams_.count}, teams_.subgroup_size);
     for (int phase = 0;; ++phase) {
       std::vector<int> reductions;
       for (int k = 0; k < std::ssize(form_.steps); ++k) {
@@ -66,16 +65,69 @@ class TeamKernel {
       const std::vector<Store> stores =
           stores_if([&](const Store& each) { return each.is_full && each.phase == phase; });
       if (reductions.empty() && stores.empty()) break;
-      const std::vector<State> states = sweep.run(reductions, stores);
-      for (std::size_t k = 0; k < states.size(); ++k) {
-        const int step = reductions[k / points_.size()];
-        evaluator_.define_state(
-            step, points_[k % points_.size()],
-            teams_.size == 1 ? states[k] : evaluator_.method(step).merge({states[k]}, pool));
-      }
+      std::vector<State> states = sweep.run(reductions, stores);
+      if (teams_.size > 1 && !states.empty())
+        states = teams_.along_rows ? merge_row(reductions, states)
+                                   : merge_column(reductions, states, own.member);
+      for (std::size_t k = 0; k < states.size(); ++k)
+        evaluator_.define_state(reductions[k / points_.size()], points_[k % points_.size()],
+                                states[k]);
     }
     const std::vector<Store> results = stores_if([](const Store& each) { return !each.is_full; });
     if (!results.empty()) if_(own.member == 0, [&] { store_results(results); });
+  }
+
+  std::vector<State> merge_row(const std::vector<int>& reductions,
+                               const std::vector<State>& states) {
+    const Pool pool(teams_.size, teams_.subgroup_size);
+    std::vector<State> merged;
+    merged.reserve(states.size());
+    for (const State& state : states)
+      merged.push_back(
+          evaluator_.method(reductions[merged.size() / points_.size()]).merge({state}, pool));
+    return merged;
+  }
+
+  /// The members of a team are in different subgroups, so they meet in shared memory. A few states
+  /// become one at each step, and one copy of that code serves every step and every point.
+  std::vector<State> merge_column(const std::vector<int>& reductions,
+                                  const std::vector<State>& states, const Value& member) {
+    const int points = static_cast<int>(points_.size());
+    const Value team = lanes_.local_index(1), own = cast(member, int32);
+    const auto slot = [&](const Value& row) { return row * teams_.count + team; };
+    std::vector<Slots> slots;
+    for (std::size_t k = 0; k < states.size(); ++k) {
+      if (k % points == 0)
+        slots.emplace_back(states[k], std::int64_t{points} * teams_.size * teams_.count);
+      slots.back().put(slot(own * points + static_cast<int>(k % points)), states[k]);
+    }
+    barrier();
+    const int ways = std::countr_zero(0U + teams_.size) % 2 == 0 ? 4 : teams_.size == 8 ? 8 : 2;
+    const int bits = std::countr_zero(0U + ways);
+    for (const Value& step : range(own.like(std::countr_zero(0U + teams_.size) / bits))) {
+      const Value rows = own.like(points * teams_.size) >> ((step + 1) * bits);
+      for (const Value& row : range(own, rows, teams_.size)) {
+        for (std::size_t k = 0; k < slots.size(); ++k) {
+          std::vector<State> several;
+          several.reserve(ways);
+          for (int way = 0; way < ways; ++way)
+            several.push_back(slots[k].get(slot(row + rows * way)));
+          // Members' positions interleave, and only `combine` takes states in any order.
+          const Method& method = evaluator_.method(reductions[k]);
+          const Combine combine = [&](const State& a, const State& b) {
+            return method.combine(a, b);
+          };
+          slots[k].put(slot(row), method.traits.plain ? combine_all(combine, std::move(several))
+                                                      : method.merge(std::move(several), {}));
+        }
+      }
+      barrier();
+    }
+    std::vector<State> merged;
+    merged.reserve(states.size());
+    for (std::size_t k = 0; k < states.size(); ++k)
+      merged.push_back(slots[k / points].get(slot(own.like(k % points))));
+    return merged;
   }
 
   void store_results(const std::vector<Store>& stores) {

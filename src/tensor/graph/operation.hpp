@@ -21,7 +21,7 @@ enum class Kind : std::uint8_t {
 };
 
 /// The function that asked for a gather, which a fault names.
-enum class Gather : std::uint8_t { gather, take, take_along_axis };
+enum class Gather : std::uint8_t { gather, take, take_along_axis, scatter };
 
 struct Operation {
   Kind kind = Kind::stored;

@@ -68,7 +68,7 @@ Tensor find_last_writers(const Selection& selection) {
   write_selected(claims, broadcast_to(zeros({}, type, device), claims.shape), Write::store, {},
                  "scatter");
   write_selected(claims, turns, Write::max, {}, "scatter");
-  return broadcast_to(read_selected(claims, Gather::gather) == turns, selection.shape);
+  return broadcast_to(read_selected(claims, Gather::scatter) == turns, selection.shape);
 }
 
 }  // namespace

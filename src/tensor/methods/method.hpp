@@ -31,15 +31,15 @@ struct Element {
 class Pool {
  public:
   Pool() = default;
-  Pool(Team team, int subgroup_size) : team_(team), subgroup_size_(subgroup_size) {}
+  Pool(int team, int subgroup_size) : team_(team), subgroup_size_(subgroup_size) {}
 
-  int size() const { return team_.count; }
+  int size() const { return team_; }
   /// These give every lane the result of all the lanes' values.
   State reduce(const Combine& combine, std::vector<State> states) const;
   Value reduce(Reduction kind, const std::vector<Value>& values) const;
 
  private:
-  Team team_{1, 1};
+  int team_ = 1;
   int subgroup_size_ = 1;
 };
 

@@ -5,7 +5,7 @@
 
 #include "runtime/submit.hpp"
 #include "tensor/graph/walks.hpp"
-#include "tensor/run/program.hpp"
+#include "tensor/run/kernel.hpp"
 #include "tensor/run/run.hpp"
 
 namespace lanewise::detail::tensor {
@@ -17,7 +17,7 @@ class TensorBacklog : public Backlog {
 
   void queue_readers(Allocation& allocation) override {
     // A plan has seen to the readers of what it writes.
-    if (Program::is_launching()) return;
+    if (PlannedKernel::is_launching()) return;
     graph.device.require_usable();
     LiveGraph::Lock lock = graph.lock();
     for (bool is_done = false; !is_done;) {

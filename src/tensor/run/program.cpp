@@ -1,14 +1,12 @@
 #include "tensor/run/program.hpp"
 
 #include <algorithm>
-#include <memory_resource>
+#include <bit>
 #include <unordered_map>
 
+#include "core/host_threads.hpp"
 #include "core/text.hpp"
-#include "runtime/library_kernels.hpp"
-#include "tensor/emit/emit.hpp"
 #include "tensor/graph/storage.hpp"
-#include "tensor/index/selection.hpp"
 #include "tensor/matmul/product.hpp"
 #include "tensor/run/run.hpp"
 #include "tensor/schedule/schedule.hpp"
@@ -18,24 +16,6 @@ namespace {
 
 /// Once the cached plans are for this many vertices in all, they are forgotten.
 constexpr std::size_t most_cached_vertices = 1 << 14;
-
-thread_local bool thread_is_launching = false;
-
-struct Launching {
-  Launching() { thread_is_launching = true; }
-  ~Launching() { thread_is_launching = false; }
-  Launching(const Launching&) = delete;
-  Launching& operator=(const Launching&) = delete;
-};
-
-/// Each number has 8 bytes, as `Bits` hold it.
-template <class Numbers>
-ElementType record_of(const Numbers& numbers) {
-  ElementType record;
-  for (const auto& number : numbers)
-    record.fields.push_back({number.type, std::exchange(record.size, record.size + 8)});
-  return record;
-}
 
 ArrayRef view_of(const Snapshot& snapshot, int input) {
   const Input& given = snapshot.graph.inputs[input];
@@ -51,6 +31,15 @@ void run_product(const Snapshot& snapshot, int product) {
   multiply({Storage::wrap(view_of(snapshot, vertex.first_input)),
             Storage::wrap(view_of(snapshot, vertex.first_input + 1)), Storage::wrap(result)},
            {vertex.operation.tf32, vertex.operation.portable});
+}
+
+/// Whether no plan has had this form yet. It is a guess, on which only speed depends.
+bool is_new(const DeviceState& device, const Form& form) {
+  static std::array<std::atomic<std::size_t>, 4096> seen;
+  KernelKey key;
+  key.add(reinterpret_cast<std::uintptr_t>(&device), form);
+  const std::size_t hash = TextHash()(key.bytes());
+  return seen[hash % seen.size()].exchange(hash) != hash;
 }
 
 void publish(LiveGraph& graph, const Snapshot& snapshot, const Launch& launch) {
@@ -93,20 +82,39 @@ std::shared_ptr<Program> Program::find(DeviceState& device, const Graph& graph) 
 }
 
 Program::Program(Plan plan) : plan_(std::move(plan)) {
-  for (const Launch& launch : plan_.launches) {
-    Prepared& prepared = prepared_.emplace_back();
-    prepared.sizes = record_of(launch.sizes);
-    prepared.numbers = record_of(launch.numbers);
-    for (const Number size : launch.sizes) prepared.size_values.push_back(size.bits);
-  }
+  for (const Launch& launch : plan_.launches) kernels_.emplace_back(launch);
 }
 
-bool Program::is_launching() { return thread_is_launching; }
+// On stand-ins for the arrays, most of which do not exist yet.
+void Program::compile_together(DeviceState& device, const Snapshot& snapshot) {
+  std::vector<PlannedKernel*> fresh;
+  std::vector<ArrayRef> arrays(plan_.arrays.size());
+  for (std::size_t k = 0; k < kernels_.size(); ++k) {
+    const Launch& launch = plan_.launches[k];
+    if (launch.product >= 0 || !is_new(device, launch.form)) continue;
+    fresh.push_back(&kernels_[k]);
+    for (const std::vector<int>* list : {&launch.read, &launch.written}) {
+      for (const int array : *list) {
+        arrays[array] = allocate_array(device, scalar_element(plan_.arrays[array].type), 1);
+        arrays[array].layout.shape = plan_.arrays[array].size;
+        arrays[array].layout.offset = plan_.arrays[array].is_aligned ? 0 : 1;
+      }
+    }
+  }
+  if (fresh.size() < 2) return;
+  std::atomic<std::size_t> next = 0;
+  on_host_threads(std::bit_ceil(fresh.size()),
+                  [&](std::size_t /*thread*/, std::size_t /*threads*/) {
+                    for (std::size_t k = next++; k < fresh.size(); k = next++)
+                      fresh[k]->compile(device, {snapshot.graph, arrays, snapshot.numbers});
+                  });
+}
 
 void Program::run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded) {
+  if (kernels_.size() > 1 && !has_run_.exchange(true)) compile_together(graph.device, snapshot);
   std::vector<ArrayRef>& arrays = snapshot.arrays;
   arrays.resize(plan_.arrays.size());
-  for (std::size_t k = 0; k < prepared_.size(); ++k) {
+  for (std::size_t k = 0; k < kernels_.size(); ++k) {
     const Launch& next = plan_.launches[k];
     for (const auto [array, reuses] : next.results) {
       const auto [type, size, is_aligned] = plan_.arrays[array];
@@ -120,70 +128,11 @@ void Program::run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded) {
     if (next.product >= 0) {
       run_product(snapshot, next.product);
     } else {
-      launch(graph.device, next, prepared_[k], snapshot);
+      kernels_[k].launch(graph.device, {snapshot.graph, arrays, snapshot.numbers});
     }
     publish(graph, snapshot, next);
     for (const int array : next.last_uses) arrays[array].allocation = nullptr;
   }
-}
-
-void Program::launch(DeviceState& device, const Launch& launch, Prepared& prepared,
-                     const Snapshot& snapshot) {
-  std::array<std::byte, 4096> room;  // So that a small launch allocates nothing.
-  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
-  std::pmr::vector<Bits> numbers(&memory);
-  for (const Launch::Given& number : launch.numbers)
-    numbers.push_back(snapshot.numbers[number.input].bits);
-  std::vector<ArrayRef> sources;
-  for (const int input : launch.sources) {
-    // Only its shape matters, since it is read only at bad indices.
-    ArrayRef& source = sources.emplace_back(
-        snapshot.arrays[(launch.read.empty() ? launch.written : launch.read)[0]]);
-    source.layout.shape = source.layout.strides = snapshot.graph.inputs[input].view.shape;
-    for (int axis = 0; axis < source.layout.shape.rank(); ++axis) source.layout.strides[axis] = 0;
-  }
-
-  std::unique_lock lock(mutex_);
-  KernelState* kernel = prepared.kernel.get();
-  lock.unlock();
-  if (kernel == nullptr) {
-    const auto listed = [&](const std::vector<int>& list) {
-      std::vector<ArrayRef> arrays;
-      for (const int array : list) arrays.push_back(snapshot.arrays[array]);
-      return arrays;
-    };
-    const std::vector<ArrayRef> read = listed(launch.read), written = listed(launch.written);
-    LibraryLaunch finder({.name = launch.name,
-                          .group = launch.group,
-                          .fix = sources.empty() ? "" : bad_index,
-                          .guards_itself = true},
-                         launch.counts);
-    std::shared_ptr<KernelState> found = finder.call().find_kernel(
-        &emit_kernel, fixed(launch.form), as_in(read), as_inout(written),
-        as_in(sources, "the tensor"), PackedNumbers{prepared.sizes, nullptr},
-        PackedNumbers{prepared.numbers, nullptr});
-    lock.lock();
-    if (prepared.kernel == nullptr) prepared.kernel = std::move(found);
-    kernel = prepared.kernel.get();
-    lock.unlock();
-  }
-
-  std::pmr::vector<Argument> arguments(&memory);
-  arguments.reserve(launch.read.size() + launch.written.size() + sources.size() + 2);
-  const auto add_array = [&](const ArrayRef& array) {
-    arguments.push_back({.kind = Argument::Kind::array, .array = &array});
-  };
-  const auto add_record = [&](const ElementType& element, const Bits* values) {
-    if (element.size != 0)
-      arguments.push_back({.kind = Argument::Kind::record, .element = &element, .data = values});
-  };
-  for (const int array : launch.read) add_array(snapshot.arrays[array]);
-  for (const int array : launch.written) add_array(snapshot.arrays[array]);
-  std::ranges::for_each(sources, add_array);
-  add_record(prepared.sizes, prepared.size_values.data());
-  add_record(prepared.numbers, numbers.data());
-  const Launching launching;
-  kernel->launch(device, {launch.counts, launch.group.rank() != 0}, arguments);
 }
 
 }  // namespace lanewise::detail::tensor

@@ -1,11 +1,11 @@
 // A plan on a device: its kernels, and the memory that they use.
 #pragma once
 
-#include <mutex>
+#include <atomic>
+#include <deque>
 
-#include "runtime/kernel_state.hpp"
 #include "tensor/graph/snapshot.hpp"
-#include "tensor/schedule/plan.hpp"
+#include "tensor/run/kernel.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -20,23 +20,12 @@ class Program {
   /// the graph is whole, and the rest can be tried again.
   void run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded);
 
-  /// Whether this thread is inside the launch of a plan's own kernel.
-  static bool is_launching();
-
  private:
-  /// What a launch keeps from run to run.
-  struct Prepared {
-    ElementType sizes, numbers;
-    std::vector<Bits> size_values;
-    std::shared_ptr<KernelState> kernel;  // Guarded by `mutex_`.
-  };
-
-  void launch(DeviceState& device, const Launch& launch, Prepared& prepared,
-              const Snapshot& snapshot);
+  void compile_together(DeviceState& device, const Snapshot& snapshot);
 
   Plan plan_;
-  std::vector<Prepared> prepared_;
-  std::mutex mutex_;
+  std::deque<PlannedKernel> kernels_;
+  std::atomic<bool> has_run_ = false;
 };
 
 }  // namespace lanewise::detail::tensor

@@ -100,8 +100,11 @@ bool is_aligned(const Body& body, const std::vector<ArrayInfo>& arrays, int axis
     const ArrayInfo& array = arrays[access.array];
     if (access.step >= 0 && is_speculative[access.step] && may_stray(body, place, array))
       others |= array.size;
-    if (stride != 0 && stride <= longest_stride && array.is_aligned && others % tile == 0)
+    if (stride != 0 && stride <= longest_stride && array.is_aligned && others % tile == 0) {
       aligned += access.bytes;
+    } else if (access.step < 0) {
+      return false;  // No cache makes up for scattered stores.
+    }
   }
   return aligned >= 0.7 * all;
 }

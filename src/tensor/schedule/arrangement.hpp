@@ -20,7 +20,7 @@ void join_axes(Body& body, std::vector<int>& list, std::size_t first);
 
 /// The most adjacent indices on an axis whose elements fit a GPU's widest access.
 int widest_tile(const Body& body, int axis, const Machine& machine);
-/// Whether most of the bytes that move along an axis would do so in aligned accesses of a tile.
+/// Whether the stores along an axis, and most of the loads, would be aligned accesses of a tile.
 bool is_aligned(const Body& body, const std::vector<ArrayInfo>& arrays, int axis, int tile);
 /// Whether a load may be outside its array. Only a speculative one can.
 bool may_stray(const Body& body, const Place& place, const ArrayInfo& array);

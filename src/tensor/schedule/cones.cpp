@@ -90,8 +90,12 @@ class Measurer {
       }
       const bool is_product = vertex.kind() == Kind::product;
       if (vertex.kind() == Kind::stored || is_product) sources[v] = vertex.size();
-      cone.is_vast = vertex.size() / 4 >= std::max(sources[v], largest_result) &&
-                     vertex.size() >= small_kernel;
+      const bool follows_vast = std::ranges::any_of(graph_.inputs_of(v), [&](const Input& input) {
+        return !input.is_number() && cones_[input.vertex].is_vast;
+      });
+      cone.is_vast =
+          vertex.size() >= std::max({4 * largest_result,
+                                     follows_vast ? sources[v] + 1 : 4 * sources[v], small_kernel});
       ends_level[v] = is_product || (vertex.kind() == Kind::reduce && !cone.is_vast &&
                                      !is_listed(graph_, v, cone));
       cone.is_root = vertex.is_wanted || ends_level[v];

@@ -66,8 +66,11 @@ struct Walk {
   int levels = 1;
   /// One round is all, so that values stay in registers from phase to phase.
   bool is_resident = false;
-  /// And that round has no places left over.
+  /// The last round has no places left over.
   bool is_exact = false;
+  /// Otherwise, whether that round has a copy of the code to itself, so that the others need no
+  /// tests.
+  bool peels = true;
 };
 inline constexpr int rounds_in_a_level = 32;
 

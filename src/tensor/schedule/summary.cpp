@@ -19,7 +19,8 @@ const char* name_of(const Graph& graph, const Launch& launch) {
   const auto asks = std::ranges::find_if(graph.vertices, [&](const Vertex& vertex) {
     return vertex.kind() == Kind::gather && vertex.first_input == launch.sources[0];
   });
-  return std::array{"gather", "take", "take_along_axis"}[static_cast<int>(asks->operation.gather)];
+  return std::array{"gather", "take", "take_along_axis",
+                    "scatter"}[static_cast<int>(asks->operation.gather)];
 }
 
 }  // namespace

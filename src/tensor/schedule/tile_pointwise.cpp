@@ -78,7 +78,8 @@ class PointwiseTiler {
     int best = -1;
     for (const int axis : std::span(axes_).first(axes_.size() - 1)) {
       const double repeated = body_.work(only(axes_.back()), only(axis));
-      gains[axis] += repeated > body_.work() / 3 && repeated > 4 * work_of_a_load ? repeated : 0;
+      gains[axis] +=
+          repeated > body_.work() / 3 && body_.work() > 8 * work_of_a_byte ? repeated : 0;
       if (gains[axis] > 0 && size(axis) >= 16 && (best < 0 || gains[axis] >= gains[best]))
         best = axis;
     }

@@ -228,6 +228,8 @@ class ReductionTiler {
   void plan_columns() {
     Axis& axis = reduced();
     const bool is_pairwise = pattern_ == Pattern::pairs;
+    const bool merges_slowly =
+        any_reduction(body_, [](const MethodTraits& method) { return method.parts > 3; });
     int elements = 1;
     if (is_pairwise) {
       elements = tile_for_sharing();
@@ -235,13 +237,15 @@ class ReductionTiler {
     } else {
       const double by_registers =
           has_phases_ ? most_resident / std::ceil(static_cast<double>(axis.size) / 32) : 8;
-      tile_for_memory(kept_.back(), power_within(std::min(by_registers, most_work / work_), 8));
+      tile_for_memory(kept_.back(), power_within(std::min(by_registers, most_work / work_),
+                                                 merges_slowly ? 2 : 8));
       elements = body_.axes[kept_.back()].tile;
     }
     const std::int64_t tiles = tiles_on(kept_);
-    const int unroll = axis.tile > 1      ? 1
-                       : body_.is_small() ? std::min(usual_unroll(1), 4)
-                                          : usual_unroll(elements);
+    const int unroll = axis.tile > 1                 ? 1
+                       : body_.is_small()            ? std::min(usual_unroll(1), 4)
+                       : merges_slowly && work_ < 40 ? 16
+                                                     : usual_unroll(elements);
     const int each = has_phases_ && !is_pairwise
                          ? power_within(most_resident_work / work_, most_resident) / elements
                          : unroll;
@@ -253,8 +257,11 @@ class ReductionTiler {
     // Lanes that share no result need no barrier. Teams are for where there are too few of those.
     const std::int64_t wanted =
         divide_up((is_pairwise ? 64 : 128) * machine_.target.resident_groups, tiles);
-    const int side_by_side =
-        power_to_cover(tiles, is_alone && !is_pairwise ? std::max(8 / elements, 2) : 32);
+    // Unaligned rows share sectors between neighbouring groups, so those are wide.
+    const int side_by_side = power_to_cover(tiles, is_pairwise     ? 32
+                                                   : is_alone      ? std::max(8 / elements, 2)
+                                                   : elements == 1 ? lanes
+                                                                   : 32);
     teams_.size = power_to_cover(divide_up(axis.tiles(), std::max(each, 1)),
                                  std::max(lanes / side_by_side, 1));
     if (!has_phases_ || is_pairwise) teams_.size = power_to_cover(wanted, teams_.size);
@@ -265,7 +272,8 @@ class ReductionTiler {
     // A chunk's states must be few beside its elements.
     int parts = 0;
     for (const Step& step : body_.steps) parts += step.is_across() ? step.method.parts : 0;
-    if (!is_alone) chunk_for_groups(is_pairwise ? 32 : std::max(parts, 4));
+    if (!is_alone)
+      chunk_for_groups(is_pairwise ? 32 : std::max(32 * parts / (unroll * teams_.size), 4));
   }
 
   void fit_shared_memory() {
@@ -275,8 +283,7 @@ class ReductionTiler {
         bytes += step.method.parts * std::max({size_of(step.method.type), size_of(step.type)});
     }
     const auto needed = [&] {
-      const int within =
-          teams_.along_rows || teams_.count == 1 ? std::min(teams_.size, teams_.subgroup_size) : 1;
+      const int within = teams_.along_rows ? std::min(teams_.size, teams_.subgroup_size) : 1;
       std::int64_t slots = teams_.size == within ? 0 : teams_.size * teams_.count / within;
       for (const int axis : kept_) slots *= body_.axes[axis].tile;
       return slots * bytes;
@@ -349,7 +356,11 @@ class ReductionTiler {
     if (machine_.target.cuts_loops && !has_phases_ && !reduced().walk.is_resident)
       length =
           std::min(length, round * std::max<std::int64_t>(4096 / body_.size_of(Role::inner), 2));
-    reduced().walk.levels = levels_for(divide_up(length, round));
+    Walk& walk = reduced().walk;
+    walk.levels = levels_for(divide_up(length, round));
+    walk.is_exact = tiles % round == 0 && !body_.is_small();
+    // Beside its loads, a GPU has time for the tests.
+    walk.peels = !machine_.is_gpu() || pattern_ == Pattern::pairs;
     if (length < tiles) {
       body_.chunk_axis = body_.add(Axis{divide_up(tiles, length)});
       unfinished_ |= only(body_.chunk_axis);
