@@ -14,8 +14,8 @@ REAL += " sqrt reciprocal ceil floor round trunc isfinite isinf isnan signbit"
 
 @dataclass(frozen=True)
 class Case:
-    """`text` is an expression of `a` and `b`, which have the shape; `v`, as long as a row; `u`, as
-    a column; `mask`; and the positions `i`, on the first axis, and `j`, on the last."""
+    """`text` is an expression of `a`, `b` and the wider `w`, which have the shape; `v`, as long as
+    a row; `u`, as a column; `mask`; and the positions `i`, on the first axis, and `j`, on the last."""
 
     kind: str
     text: str
@@ -77,9 +77,9 @@ def cases() -> Iterator[Case]:
     yield from cross(kind, "a @ b", ["int32", "float32", "float64"])
 
     kind = "Scans and sorts"
-    yield from cross(kind, "xp.cumulative_sum(a, axis=-1); xp.sort(a)", SOME, 0, 3, 20, 100, -1)
-    yield from cross(kind, "xp.cumulative_sum(a, axis=0); xp.sort(a, axis=0)", SOME, 3, -1)
-    yield from cross(kind, "xp.argsort(a, stable=True)", SOME, 0, 3, 100, -1)
+    yield from cross(kind, "xp.cumulative_sum(a, axis=-1); xp.sort(w)", SOME, 0, 3, 20, 100, -1)
+    yield from cross(kind, "xp.cumulative_sum(a, axis=0); xp.sort(w, axis=0)", SOME, 3, -1)
+    yield from cross(kind, "xp.argsort(w, stable=True)", SOME, 0, 3, 100, -1)
 
     kind = "Indexing"
     yield from cross(kind, "a[i]; a.__setitem__(i, b); a.__setitem__(i, 1)", SOME, 0, 3, 100)

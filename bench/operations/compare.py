@@ -34,6 +34,7 @@ def operands(dtype: str, shape: tuple[int, ...]) -> dict[str, Any]:
         **{"a": values(*shape), "b": values(*shape), "u": values(shape[0]), "v": values(shape[-1])},
         **{name: random.integers(0, n, n) for name, n in {"i": shape[0], "j": shape[-1]}.items()},
         "mask": random.random(shape) < 0.5,
+        "w": random.uniform(0, 255 if dtype == "uint8" else 1e9, shape).astype(dtype),
     }
 
 
@@ -62,12 +63,15 @@ def compare(case: Case, exponent: int) -> None:
     # NumPy's sums of float16 stop growing.
     is_exact = case.dtype != "float16" or case.kind != "Reductions"
     judge = theirs if is_exact else {"xp": np, "a": given["a"].astype("float32")}
-    for got, right in zip(results(ours), results(judge), strict=True):
-        if not np.allclose(got.numpy(), right, tolerance, tolerance, equal_nan=True):
+    for got, right in zip(results(ours), map(np.asarray, results(judge)), strict=True):
+        if not np.allclose(got.numpy(), right.astype(got.dtype), tolerance, tolerance, equal_nan=True):
             raise SystemExit(f"wrong result in {case.name}")
     workload = f"{case.name}, 10^{exponent}"
-    report(workload, "lanewise", microseconds(lambda: lw.eval(*results(ours))))
-    report(workload, "numpy", microseconds(lambda: results(theirs)))
+    works = {"lanewise": lambda: lw.eval(*results(ours)), "numpy": lambda: results(theirs)}
+    for subject, work in works.items():
+        if "@" in case.text:
+            time.sleep(0.15)  # The threads of the other's BLAS spin for a while, and take a core.
+        report(workload, subject, microseconds(work))
 
 
 if __name__ == "__main__":

@@ -82,7 +82,14 @@ Tensor accumulate(Reduction kind, const Tensor& x, const SumOptions& options, co
                                                                      : int64);
   if (type == bool_) kind = kind == Reduction::sum ? Reduction::max : Reduction::min;
   const Extents extents(x, options.axis, options.keepdims, action);
-  return as_one_operation([&] { return reduce(kind, converted(x, type), extents, type, action); });
+  // Narrower totals are quicker, where they cannot overflow.
+  const bool is_short = kind == Reduction::sum && is_integer(type) && size_of(type) == 8 &&
+                        !is_float(x.dtype()) && size_of(x.dtype()) < 4 &&
+                        extents.count < std::int64_t{1}
+                                            << (x.dtype() == bool_ ? 31 : 31 - bits_of(x.dtype()));
+  const DType total = is_short ? int32 : type;
+  return as_one_operation(
+      [&] { return converted(reduce(kind, converted(x, total), extents, total, action), type); });
 }
 
 Tensor extreme(Reduction kind, const Tensor& x, const ReduceOptions& options, const char* action) {

@@ -26,6 +26,9 @@ constexpr std::size_t library_bytes = std::size_t{64} << 20;
 template <class T>
 using Multiply = void(int, int, int, int, int, int, T, const T*, int, const T*, int, T, T*, int);
 
+template <class T>
+using MultiplyVector = void(int, int, int, int, T, const T*, int, const T*, int, T, T*, int);
+
 /// The threads that the user has told OpenBLAS itself to use, or 0.
 int own_setting() {
   for (const char* name : {"OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "OMP_NUM_THREADS"}) {
@@ -54,6 +57,8 @@ struct Api {
   Api() {
     library.require(narrow, "cblas_sgemm");
     library.require(wide, "cblas_dgemm");
+    library.require(narrow_vector, "cblas_sgemv");
+    library.require(wide_vector, "cblas_dgemv");
     void (*set_threads)(int) = nullptr;
     library.require(set_threads, "openblas_set_num_threads");
     if (!library.ok()) return;
@@ -81,6 +86,8 @@ struct Api {
   Library library{"LANEWISE_OPENBLAS", {"libopenblas.so.0"}};
   Multiply<float>* narrow = nullptr;
   Multiply<double>* wide = nullptr;
+  MultiplyVector<float>* narrow_vector = nullptr;
+  MultiplyVector<double>* wide_vector = nullptr;
   bool is_usable = false;
 };
 
@@ -99,7 +106,8 @@ const Api* usable_api() {
 template <class T>
 class Plan : public GemmPlan {
  public:
-  Plan(Multiply<T>* multiply, const Gemm& gemm) : multiply_(multiply), gemm_(gemm) {}
+  Plan(Multiply<T>* multiply, MultiplyVector<T>* multiply_vector, const Gemm& gemm)
+      : multiply_(multiply), multiply_vector_(multiply_vector), gemm_(gemm) {}
 
   void run(Queue& /*queue*/, Place a, Place b, Place c, Place /*workspace*/) override {
     const DefaultFloatMode mode;
@@ -111,6 +119,22 @@ class Plan : public GemmPlan {
       const auto start = [&](Place place, const Gemm::Matrices& of) {
         return reinterpret_cast<T*>(place.memory->host + place.offset) + item * of.batch_stride;
       };
+      if (gemm_.m == 1 || gemm_.n == 1) {
+        const bool is_column = gemm_.n == 1;
+        const Gemm::Matrices& matrix = is_column ? gemm_.a : gemm_.b;
+        const Gemm::Matrices& vector = is_column ? gemm_.b : gemm_.a;
+        const bool runs_along_k = matrix.column_major != is_column;
+        const int results = number(gemm_.m * gemm_.n), k = number(gemm_.k);
+        T* const result = start(c, gemm_.c);
+        // Some versions multiply what was there by 0.
+        if (!gemm_.accumulates) std::fill_n(result, results, T{0});
+        multiply_vector_(
+            row_major, runs_along_k ? as_given : transposed, runs_along_k ? results : k,
+            runs_along_k ? k : results, 1, start(is_column ? a : b, matrix), number(matrix.leading),
+            start(is_column ? b : a, vector),
+            vector.column_major == is_column ? 1 : number(vector.leading), 1, result, 1);
+        continue;
+      }
       multiply_(row_major, order(gemm_.a), order(gemm_.b), number(gemm_.m), number(gemm_.n),
                 number(gemm_.k), 1, start(a, gemm_.a), number(gemm_.a.leading), start(b, gemm_.b),
                 number(gemm_.b.leading), gemm_.accumulates ? 1 : 0, start(c, gemm_.c),
@@ -120,6 +144,7 @@ class Plan : public GemmPlan {
 
  private:
   Multiply<T>* multiply_;
+  MultiplyVector<T>* multiply_vector_;
   Gemm gemm_;
 };
 
@@ -131,8 +156,9 @@ std::shared_ptr<GemmPlan> plan_openblas(const Gemm& gemm) {
       std::max({gemm.m, gemm.n, gemm.k, gemm.a.leading, gemm.b.leading}) >
           std::numeric_limits<int>::max())
     return nullptr;
-  if (gemm.type == float32) return std::make_shared<Plan<float>>(api->narrow, gemm);
-  return std::make_shared<Plan<double>>(api->wide, gemm);
+  if (gemm.type == float32)
+    return std::make_shared<Plan<float>>(api->narrow, api->narrow_vector, gemm);
+  return std::make_shared<Plan<double>>(api->wide, api->wide_vector, gemm);
 }
 
 }  // namespace lanewise::detail::cpu

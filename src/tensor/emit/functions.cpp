@@ -20,6 +20,19 @@ Value short_power(Function function, const Value& x) {
                 plain);
 }
 
+/// Of 8- and 16-bit integers, in float32, which vectors can divide. Half a step towards the
+/// divisor's side keeps the quotient away from whole numbers by far more than its error.
+Value divide_short(Function function, const Value& a, const Value& b) {
+  const Value divisor = cast(b, float32);
+  const Value half = select(b < 0, divisor.like(-0.5), divisor.like(0.5));
+  const Value below = (cast(a, float32) + half) * (divisor.like(1) / divisor) - divisor.like(0.5);
+  // The sum rounds it, and has it in its low bits.
+  const Value quotient = bit_cast(below + divisor.like(0x1.8p23), int32);
+  const Value result =
+      function == Function::remainder ? cast(a, int32) - quotient * cast(b, int32) : quotient;
+  return cast(result, a.dtype()) & select(b == 0, a.like(0), a.like(~Bits{0}));
+}
+
 }  // namespace
 
 Value apply(const Step& step, std::span<const Value* const> operands) {
@@ -30,13 +43,12 @@ Value apply(const Step& step, std::span<const Value* const> operands) {
   if (step.function == Function::where)
     return select(cast(*operands[0], bool_), operand(1), operand(2));
   if (operands.size() == 1) return apply_elementwise(step.function, operand(0));
-  // Only 32-bit division by a parameter becomes a product.
+  const Value first = operand(0), second = operand(1);
   const bool divides =
       step.function == Function::floor_divide || step.function == Function::remainder;
-  const bool widens = divides && is_integer(step.operand_type) && size_of(step.operand_type) < 4;
-  const DType type = !widens ? step.operand_type : is_signed(step.operand_type) ? int32 : uint32;
-  const Value first = cast(operand(0), type);
-  return apply_elementwise(step.function, first, cast(operand(1), type));
+  if (divides && is_integer(step.operand_type) && size_of(step.operand_type) < 4)
+    return divide_short(step.function, first, second);
+  return apply_elementwise(step.function, first, second);
 }
 
 }  // namespace lanewise::detail::tensor

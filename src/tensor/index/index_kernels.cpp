@@ -1,7 +1,5 @@
-// A lane for each chosen element. The tensor is accessed with checks, which find the bad indices.
-#include "lanewise/tensor/creation.hpp"
-#include "lanewise/tensor/cumulative.hpp"
-#include "lanewise/tensor/elementwise.hpp"
+// The kernels that write chosen elements. The tensor is accessed with checks, which find the bad
+// indices.
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/index/from_start.hpp"
@@ -28,32 +26,68 @@ struct Sources {
   std::vector<ArrayRef> positions;
 };
 
-/// A lane's place among the chosen elements, which have the shape of `chosen`, and its position in
-/// the array.
-struct Lane {
-  Lane(const AnyLanes& launch, const AnyArray& array, const Shape& axes,
-       const std::vector<AnyArray>& positions, const AnyArray& chosen)
-      : place(chosen.rank() != 0 ? launch.position() : Position()) {
-    auto given = positions.begin();
-    for (int axis = 0; axis < axes.rank(); ++axis)
-      position.push_back(axes[axis] < 0 ? from_start((*given++)[place], array.shape(axis))
-                                        : place[axes[axis]]);
-  }
-
-  Position place, position;
-};
+/// Of the chosen element at `place`.
+Position position_in(const AnyArray& array, const Shape& axes,
+                     const std::vector<AnyArray>& positions, const Position& place) {
+  Position position;
+  auto given = positions.begin();
+  for (int axis = 0; axis < axes.rank(); ++axis)
+    position.push_back(axes[axis] < 0 ? from_start((*given++)[place], array.shape(axis))
+                                      : place[axes[axis]]);
+  return position;
+}
 
 void write_kernel(const AnyLanes& launch, const AnyArray& array, const Shape& axes,
                   const std::vector<AnyArray>& positions, const AnyArray& source,
                   const AnyArray& condition, Write how) {
-  const Lane lane(launch, array, axes, positions, source);
+  const Position place = source.rank() != 0 ? launch.position() : Position();
+  const Position position = position_in(array, axes, positions, place);
   const auto write = [&] {
-    const Value value = cast(source[lane.place], array.dtype());
-    if (how == Write::store) array[lane.position] = value;
-    if (how == Write::add) atomic_add(array[lane.position], value);
-    if (how == Write::max) atomic_max(array[lane.position], value);
+    const Value value = cast(source[place], array.dtype());
+    if (how == Write::store) array[position] = value;
+    if (how == Write::add) atomic_add(array[position], value);
+    if (how == Write::max) atomic_max(array[position], value);
   };
-  condition ? void(if_(condition[lane.place], write)) : write();
+  condition ? void(if_(condition[place], write)) : write();
+}
+
+/// A group goes through the chosen positions in order, so the last value for a position stays. If
+/// it has several lanes, they share the last axis, which is whole and no shorter than the group.
+void ordered_kernel(const AnyLanes& launch, const AnyArray& array, const AnyArray& unchecked,
+                    const Shape& axes, const std::vector<AnyArray>& positions,
+                    const AnyArray& source, int spread_axes) {
+  const auto across = static_cast<int>(stated_group().size());
+  Position place;
+  for (int axis = 0; axis < spread_axes; ++axis) place.push_back(launch.group_index(axis));
+  const auto write_row = [&] {
+    Position at = place;
+    at.push_back(cast(0, launch.index_type()));
+    Position position = position_in(array, axes, positions, at);
+    Value is_inside = cast(true, bool_);
+    for (int axis = 0; axis < axes.rank(); ++axis)
+      is_inside = is_inside & (cast(position[axis], uint64) < cast(array.shape(axis), uint64));
+    const Value length = source.shape(-1);
+    if_(is_inside, [&] {
+      // The last vector overlaps the one before, which costs less than a mask.
+      for (const Value& k : range((length + (across - 1)) / across)) {
+        at.back() = position.back() =
+            min(k * across, length - across) + launch.local_index(spread_axes);
+        unchecked[position] = source[at];
+      }
+    }).else_([&] { array[position] = source[at]; });
+  };
+  const auto walk = [&](const auto& self) -> void {
+    const auto axis = static_cast<int>(place.size());
+    if (across > 1 && axis == source.rank() - 1) return write_row();
+    if (axis == source.rank())
+      return array[position_in(array, axes, positions, place)] = source[place];
+    for (const Value& k : range(source.shape(axis))) {
+      place.push_back(k);
+      self(self);
+      place.pop_back();
+    }
+  };
+  walk(walk);
 }
 
 Shape lanes_for(const Selection& selection) {
@@ -73,33 +107,32 @@ Tensor read_selected(const Selection& selection, Gather function) {
                selection.shape, operands);
 }
 
+void write_in_order(const Selection& selection, const Tensor& values) {
+  const Sources sources(selection);
+  const int rank = selection.shape.rank();
+  // Threads share the axes before the chosen ones, where each then has a fair piece.
+  Shape groups, group;
+  for (int axis = 0; axis < selection.first_chosen; ++axis) groups.push_back(selection.shape[axis]);
+  const int spread_axes = selection.shape.size() / groups.size() >= 64 ? groups.rank() : 0;
+  if (spread_axes == 0) groups = {};
+  for (int axis = 0; axis < groups.rank(); ++axis) group.push_back(1);
+  const int vector = target_of(values).known_subgroup_size();
+  const bool has_rows =
+      selection.first_chosen + selection.chosen_count < rank && selection.shape[rank - 1] >= vector;
+  groups.push_back(1);
+  group.push_back(has_rows ? vector : 1);
+  run_kernel({.name = "scatter", .group = group, .fix = bad_index, .guards_itself = true}, groups,
+             ordered_kernel, as_inout(selection.array, "the tensor"),
+             as_inout(has_rows ? std::optional(selection.array) : std::nullopt),
+             fixed(sources.axes), sources.arrays(), as_in(values), fixed(spread_axes));
+}
+
 void write_selected(const Selection& selection, const Tensor& values, Write how,
                     const std::optional<Tensor>& when, const char* action) {
   const Sources sources(selection);
-  run_kernel({.name = action, .fix = bad_index}, lanes_for(selection), write_kernel,
-             as_inout(selection.array, "the tensor"), fixed(sources.axes), sources.arrays(),
-             as_in(values), as_in(when), fixed(how));
-}
-
-std::vector<Tensor> find_nonzero(const Tensor& x, DType type) {
-  const Tensor flags = eval(reshape(converted(x, bool_), x.size()));
-  const Tensor counts = cumulative_sum(flags, {.dtype = position_type(x.size())});
-  const std::int64_t count = x.size() != 0 ? counts(-1).item<std::int64_t>() : 0;
-  std::vector<Tensor> results(x.rank());
-  for (Tensor& result : results) result = empty(count, type, x.device());
-  if (count == 0) return results;
-
-  const auto body = [](const AnyLanes& launch, const AnyArray& is_set, const AnyArray& through,
-                       const AnyArray& flat) {
-    const Value place = launch.index();
-    if_(is_set[place], [&] { flat[through[place] - 1] = cast(place, flat.dtype()); });
-  };
-  run_kernel({"nonzero"}, flags.shape(), body, as_in(flags), as_in(counts), as_inout(results[0]));
-  for (int axis = x.rank() - 1; axis > 0; --axis) {
-    results[axis] = results[0] % x.shape()[axis];
-    results[0] = floor_divide(results[0], x.shape()[axis]);
-  }
-  return results;
+  run_kernel({.name = action, .fix = bad_index, .guards_itself = true}, lanes_for(selection),
+             write_kernel, as_inout(selection.array, "the tensor"), fixed(sources.axes),
+             sources.arrays(), as_in(values), as_in(when), fixed(how));
 }
 
 }  // namespace lanewise::detail::tensor

@@ -85,9 +85,13 @@ void scatter(const Tensor& x, const IndexList& index, TensorOperand values) {
     return x.assign(where(*mask, source, x));
   const Selection selection = select_to_write(x, index, "scatter");
   const Tensor spread = stretched(source, selection.shape, "scatter");
+  if (spread.size() == 0) return;
+  const bool has_rows = selection.first_chosen + selection.chosen_count < selection.shape.rank();
+  if (!is_on_gpu(x) && selection.chosen_count != 0 &&
+      ((selection.may_repeat && source.size() > 1) || has_rows))
+    return write_in_order(selection, spread);
   std::optional<Tensor> when;
-  if (selection.may_repeat && source.size() > 1 && selection.chosen_count != 0 &&
-      spread.size() != 0)
+  if (selection.may_repeat && source.size() > 1 && selection.chosen_count != 0)
     when = find_last_writers(selection);
   write_selected(selection, spread, Write::store, when, "scatter");
 }

@@ -6,21 +6,46 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "lanewise/tensor/sorting.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/kernels.hpp"
 
 namespace lanewise {
 namespace {
 
-/// The running totals of the counts, which are `length` in number or broadcast to that.
-Tensor ends_of(const Tensor& counts, std::int64_t length) {
-  if (const auto least = min(counts).item<double>(); least < 0)
-    throw ValueError(fmt::format("repeat: a count is {}.", least), "give counts of 0 or more.");
+using namespace detail::tensor;
+
+/// Up to this count, an element's lane writes its own copies.
+constexpr double longest_run = 32;
+
+double largest_of(const Tensor& counts, std::int64_t length) {
+  const auto [least, most] = eval(min(counts), max(counts));
+  if (least.item<double>() < 0)
+    throw ValueError(fmt::format("repeat: a count is {}.", least.item<double>()),
+                     "give counts of 0 or more.");
+  const auto largest = most.item<double>();
   // Past this the totals could overflow.
-  if (const auto most = max(counts).item<double>(); most * static_cast<double>(length) > 0x1p62) {
-    throw OutOfMemory(fmt::format("repeat: a count of {} makes too many elements.", most),
+  if (largest * static_cast<double>(length) > 0x1p62) {
+    throw OutOfMemory(fmt::format("repeat: a count of {} makes too many elements.", largest),
                       "give smaller counts.");
   }
-  return cumulative_sum(broadcast_to(detail::tensor::converted(counts, int64), length));
+  return largest;
+}
+
+/// For each element of the result, the position that it is a copy of.
+Tensor origins_for(const Tensor& counts, std::int64_t length) {
+  const double largest = largest_of(counts, length);
+  const Tensor ends =
+      cumulative_sum(broadcast_to(counts, length), {.dtype = int64, .include_initial = true});
+  const auto total = ends(-1).item<std::int64_t>();
+  if (largest > longest_run)
+    return searchsorted(ends(Slice{1}), arange(0, total, 1, int64, counts.device()), Side::right);
+  Tensor origins = empty(total, position_type(length), counts.device());
+  const auto body = [](const AnyLanes& launch, const AnyArray& bounds, const AnyArray& result) {
+    const Value own = launch.index();
+    for (const Value& place : range(bounds[own], bounds[own + 1]))
+      result[place] = cast(own, result.dtype());
+  };
+  run_kernel({"repeat"}, length, body, as_in(ends), as_inout(origins));
+  return origins;
 }
 
 }  // namespace
@@ -29,7 +54,7 @@ Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
   if (!axis) return repeat(reshape(x, x.size()), counts, 0);
   const int along = detail::resolve(*axis, x.rank(), "repeat")[0];
   const std::int64_t length = x.shape()[along];
-  detail::tensor::require_same_device(x, counts, "repeat");
+  require_same_device(x, counts, "repeat");
   if (!detail::is_integer(counts.dtype())) {
     throw TypeError(
         fmt::format("repeat: the counts hold {}, not integers.", to_string(counts.dtype())),
@@ -41,9 +66,7 @@ Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
                      "give one count, or one for each element.");
   }
   if (length == 0) return repeat(x, 1, along);
-  const Tensor ends = ends_of(counts, length);
-  const Tensor places = arange(0, ends(-1).item<std::int64_t>(), 1, int64, x.device());
-  return take(x, searchsorted(ends, places, Side::right), along);
+  return take(x, origins_for(counts, length), along);
 }
 
 }  // namespace lanewise

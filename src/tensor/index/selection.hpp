@@ -35,6 +35,8 @@ inline constexpr const char* bad_index =
     "use indices from minus the size of their axis up to one below that size.";
 
 Tensor read_selected(const Selection& selection, Gather function);
+/// For a processor. Where a position repeats, its last value stays.
+void write_in_order(const Selection& selection, const Tensor& values);
 /// A plain store, or an atomic.
 enum class Write : std::uint8_t { store, add, max };
 /// `values` and `when` have the selection's shape.

@@ -39,6 +39,8 @@ void in_parts(const Product& product, double terms_per_thread,
 /// In the best of the ways below.
 void multiply(const Product& product, const MatmulOptions& options);
 
+/// Whether a vendor's library can read a batch of matrices as it is.
+bool is_dense(const Tensor& x);
 /// Through the vendor's library. Returns false if there is none that can.
 bool multiply_by_vendor(const Product& product, bool tf32);
 /// A lane reads what it needs for a few results: for processors, and for small matrices.

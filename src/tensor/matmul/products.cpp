@@ -40,11 +40,23 @@ bool is_small(const Tensor& a, const Tensor& b) {
   return a.shape()[1] * b.shape()[2] <= 256 && a.shape()[2] <= 64;
 }
 
+/// Then nothing is used twice, and a reduction reads memory as fast as it can be read.
+bool has_vector(const Tensor& a, const Tensor& b) {
+  return !is_small(a, b) && (a.shape()[1] == 1 || b.shape()[2] == 1);
+}
+
+/// From a processor's caches, its library's code for one matrix and a vector is faster still.
+bool suits_host_library(const Tensor& matrix) {
+  return !is_on_gpu(matrix) && (matrix.dtype() == float32 || matrix.dtype() == float64) &&
+         matrix.shape()[0] == 1 && std::min(matrix.shape()[1], matrix.shape()[2]) > 1 &&
+         matrix.size() >= 1 << 15 && is_dense(matrix) && !matrix.storage()->is_pending();
+}
+
 Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Shape shape{a.shape()[0], a.shape()[1], b.shape()[2]};
   if (a.shape()[2] == 0 || shape.size() == 0) return zeros(shape, a.dtype(), a.device());
-  // With a vector, nothing is used twice, and a reduction reads memory as fast as it can be read.
-  if (!is_small(a, b) && (shape[1] == 1 || shape[2] == 1)) return by_reduction(a, b);
+  if (has_vector(a, b) && (options.portable || !suits_host_library(shape[2] == 1 ? a : b)))
+    return by_reduction(a, b);
   const TensorOperand operands[] = {a, b};
   return defer(a.storage()->device,
                {.kind = Kind::product, .tf32 = options.tf32, .portable = options.portable},
@@ -57,7 +69,8 @@ void tensor::multiply(const Product& product, const MatmulOptions& options) {
   const auto& [a, b, c, accumulates] = product;
   if (!is_small(a, b) && !options.portable && multiply_by_vendor(product, options.tf32)) return;
   // Only a reduction splits k, which is where the work is if there are few results.
-  if (c.size() <= 4096 && product.k() >= 8192) return c.assign(by_reduction(a, b));
+  if (has_vector(a, b) || (c.size() <= 4096 && product.k() >= 8192))
+    return c.assign(by_reduction(a, b));
   is_small(a, b) || !is_on_gpu(a) ? multiply_directly(product) : multiply_in_tiles(product);
 }
 

@@ -16,8 +16,6 @@ bool is_dense_along(const Tensor& x, int axis) {
   return x.strides()[axis] == 1 && x.strides()[3 - axis] >= x.shape()[axis] && x.strides()[0] >= 0;
 }
 
-bool is_dense(const Tensor& x) { return is_dense_along(x, 2) || is_dense_along(x, 1); }
-
 /// `x`, or the layout that a copy of it would have.
 Gemm::Matrices describe(const Tensor& x) {
   const Layout layout = is_dense(x) ? x.layout() : Layout::contiguous(x.shape());
@@ -107,6 +105,8 @@ void run_in_parts(const Product& product) {
 }
 
 }  // namespace
+
+bool is_dense(const Tensor& x) { return is_dense_along(x, 2) || is_dense_along(x, 1); }
 
 bool multiply_by_vendor(const Product& product, bool tf32) {
   const DType type = product.c.dtype();

@@ -14,15 +14,16 @@ constexpr std::size_t most_roots = 24;
 /// The kernels that a root tries to join.
 constexpr std::size_t most_tries = 4;
 
-/// The short axis that is best written out, if there is one: joins along it then need no tests, and
-/// work that its indices share is done once.
+/// The short axis that is best written out, if there is one: joins and gathers along it then need
+/// no tests for each element, and work that its indices share is done once.
 AxisSet axis_to_expand(const Body& body) {
   if (body.is_small()) return 0;
   const AxisSet all = body.set_of(Axis::Role::kept) | body.set_of(Axis::Role::reduced);
   for (const int axis : body.axes_in(Axis::Role::kept)) {
     const std::int64_t size = body.axes[axis].size;
     const auto tests = std::ranges::count_if(body.steps, [&](const Step& step) {
-      return step.kind == StepKind::test && step.axes == only(axis);
+      return (step.kind == StepKind::test || step.kind == StepKind::locate) &&
+             step.axes == only(axis);
     });
     const double shared = body.work(all & ~only(axis), only(axis));
     if ((tests != 0 && size <= 2 * (tests + 1)) ||

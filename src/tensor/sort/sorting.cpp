@@ -11,6 +11,7 @@
 #include "tensor/sort/float_keys.hpp"
 #include "tensor/sort/network.hpp"
 #include "tensor/sort/radix.hpp"
+#include "tensor/sort/side_by_side.hpp"
 
 namespace lanewise {
 namespace {
@@ -109,7 +110,9 @@ Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, cons
   const Tensor rows =
       reinterpreted(contiguous(reshape(turned, {-1, x.shape()[axis]})), order.pattern_type());
   const Tensor result = empty(rows.shape(), type, x.device());
-  (x.shape()[axis] <= short_row ? sort_short_rows : sort_long_rows)(
+  (can_sort_side_by_side(order, rows, positions) ? sort_side_by_side
+   : x.shape()[axis] <= short_row                ? sort_short_rows
+                                                 : sort_long_rows)(
       order, rows, positions ? result : reinterpreted(result, order.pattern_type()), positions);
   return reshape(contiguous(matrix_transpose(reshape(result, turned.shape()))), x.shape());
 }
