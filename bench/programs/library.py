@@ -1,6 +1,7 @@
 """Usage: library.py LIBRARY DEVICE CASE... Times programs in one library. A case is a program's
 name, followed by "+" for odd sizes."""
 
+import ctypes
 import sys
 import time
 from importlib import import_module
@@ -19,6 +20,13 @@ from programs.tuned import FIRST, MORE
 sys.path.append(str(BUILD / "python"))
 
 PROGRAMS = {program.name: program for program in [*FIRST, *MORE, *HELD_OUT]}
+
+
+def keep_freed_memory() -> None:
+    """Otherwise the peers spend most of their time on new pages. Lanewise has a pool."""
+    trim_threshold, most_mappings, most_arenas = -1, -4, -8
+    for option, value in {trim_threshold: 2**31 - 1, most_mappings: 0, most_arenas: 1}.items():
+        ctypes.CDLL(None).mallopt(option, value)
 
 
 def as_tuple(results: Any) -> tuple[Any, ...]:
@@ -71,6 +79,8 @@ class Case:
 
 def main() -> None:
     name, device, *names = sys.argv[1:]
+    if device == "cpu":
+        keep_freed_memory()
     subject = SUBJECTS[name](device)
     cases = []
     for each in names:

@@ -125,7 +125,7 @@ void bind_device(nb::module_& module) {
       .def(
           "synchronize", [](const Device& self) { synchronize(self); },
           "Waits for all streams. Raises `KernelFault` if a kernel failed.")
-      .def("memory_stats", &Device::memory_stats)
+      .def("memory_stats", &Device::memory_stats, Released())
       .def("release_cached_memory", &Device::release_cached_memory, Released(),
            "Gives freed memory back to the driver.")
       .def("__eq__", is_device, "other"_a.none())

@@ -56,39 +56,21 @@ DType meeting_type(const nb::args& given) {
   return result_type(tensors, numbers);
 }
 
-/// The fields that the limits of floats and of integers share.
-template <class Info>
-nb::class_<Info> bind_limits(nb::module_& module, const char* name) {
-  return nb::class_<Info>(module, name)
-      .def_ro("bits", &Info::bits)
-      .def_ro("max", &Info::max)
-      .def_ro("min", &Info::min)
-      .def_ro("dtype", &Info::dtype)
-      .def(
-          "__eq__",
-          [](const Info& self, nb::handle other) {
-            const Info* info = instance_of<Info>(other);
-            return info != nullptr && info->dtype == self.dtype;
-          },
-          "other"_a.none())
-      .def("__hash__", [](const Info& self) { return hash_of(self.dtype); })
-      .def("__repr__", [name](const Info& self) {
-        return fmt::format("{}(min={}, max={}, dtype={})", name, self.min, self.max,
-                           to_string(self.dtype));
-      });
-}
-
 void bind_questions(nb::module_& module) {
-  bind_limits<FloatInfo>(module, "FloatInfo")
-      .def_ro("eps", &FloatInfo::eps)
-      .def_ro("smallest_normal", &FloatInfo::smallest_normal);
-  bind_limits<IntegerInfo>(module, "IntegerInfo");
   module.def(
-      "finfo", [](nb::handle type) { return finfo(type_in(type, "finfo")); }, "type"_a.none(),
-      "The limits of a float dtype, or of a tensor's.");
+      "float_limits",
+      [](nb::handle type) {
+        const auto [bits, eps, most, least, smallest_normal, own] = finfo(type_in(type, "finfo"));
+        return nb::make_tuple(bits, eps, most, least, smallest_normal, own);
+      },
+      "type"_a.none());
   module.def(
-      "iinfo", [](nb::handle type) { return iinfo(type_in(type, "iinfo")); }, "type"_a.none(),
-      "The limits of an integer dtype, or of a tensor's.");
+      "integer_limits",
+      [](nb::handle type) {
+        const auto [bits, most, least, own] = iinfo(type_in(type, "iinfo"));
+        return nb::make_tuple(bits, most, least, own);
+      },
+      "type"_a.none());
   module.def(
       "isdtype", is_of_kind, "dtype"_a.none(), "kind"_a.none(),
       "Whether a dtype is another, of a kind such as \"integral\", or any of a tuple of those.");

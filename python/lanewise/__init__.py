@@ -18,6 +18,7 @@ Importing it touches no driver.
 from math import e, inf, nan, pi
 
 from lanewise import _array_api, _core, fast, random
+from lanewise._array_api import finfo, iinfo
 from lanewise._core import (
     Boundary, Bounds, Buffer, CompileError, DType, Device, DeviceError, Error, Event, Graph, Groups,
     Indirect, Kernel, KernelFault, OutOfMemory, Shader, Stream, Tensor, Unsupported, abs, acos,
@@ -40,8 +41,8 @@ from lanewise._core import (
     sort, take, take_along_axis, unique_values, vecdot, write_png,
 )
 from lanewise._core import (
-    broadcast_arrays, can_cast, count_nonzero, diff, empty_like, explain, finfo, full_like, iinfo,
-    isdtype, meshgrid, moveaxis, ones_like, pad, result_type, tril, triu, unstack, zeros_like,
+    broadcast_arrays, can_cast, count_nonzero, diff, empty_like, explain, full_like, isdtype,
+    meshgrid, moveaxis, ones_like, pad, result_type, tril, triu, unstack, zeros_like,
 )
 from lanewise._creation import asarray, from_dlpack
 from lanewise._groups import (

@@ -1,7 +1,8 @@
-"""The array API standard's description of this library."""
+"""The objects that answer the array API standard's questions."""
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 from lanewise import _core
@@ -10,8 +11,36 @@ from lanewise._core import Device, DType, isdtype
 _ALL = [each for each in vars(_core).values() if isinstance(each, DType)]
 
 
+@dataclasses.dataclass(frozen=True)
+class FloatInfo:
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+
+@dataclasses.dataclass(frozen=True)
+class IntegerInfo:
+    bits: int
+    max: int
+    min: int
+    dtype: DType
+
+
+def finfo(type: Any, /) -> FloatInfo:
+    """The limits of a float dtype, or of a tensor's."""
+    return FloatInfo(*_core.float_limits(type))
+
+
+def iinfo(type: Any, /) -> IntegerInfo:
+    """The limits of an integer dtype, or of a tensor's."""
+    return IntegerInfo(*_core.integer_limits(type))
+
+
 class NamespaceInfo:
-    """What `__array_namespace_info__` gives."""
+    """The array API standard's description of this library."""
 
     def capabilities(self) -> dict[str, Any]:
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 8}

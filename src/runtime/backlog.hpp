@@ -23,7 +23,7 @@ class Backlog {
 void before_write(Allocation& allocation);
 /// Queues this thread's results, because a wait follows; or those of its recording, which ends.
 void queue_results(DeviceState& device);
-/// Queues the work that alone keeps more memory alive than its results would take.
+/// Queues work that keeps memory alive for no good: more than its results would take.
 void free_backlog_memory(DeviceState& device);
 
 }  // namespace lanewise::detail

@@ -14,6 +14,7 @@ namespace {
 constexpr int usual_backlog = 2000;
 
 thread_local int together = 0;
+thread_local bool has_long_backlog = false;
 
 /// Unordered work must go to its stream now.
 bool may_wait(DeviceState& device) {
@@ -63,7 +64,9 @@ bool is_time_to_queue(const Node& node) {
   return count >= (is_least ? usual_backlog : 2 * usual_backlog);
 }
 
-void shorten_backlog(LiveGraph& graph, std::uint64_t recording) {
+void shorten_backlog(LiveGraph& graph) {
+  if (together != 0 || !std::exchange(has_long_backlog, false)) return;
+  const std::uint64_t recording = recording_number(graph.device);
   run(graph, [&](std::vector<Node*>& wanted) {
     if (graph.is_within_a_run()) return;
     find_results(graph, recording, wanted);
@@ -94,6 +97,7 @@ Tensor Together::finish(Tensor result) {
   run(storage.graph, [&](std::vector<Node*>& wanted) {
     if (!waits || storage.node->is_urgent) wanted.push_back(storage.node);
   });
+  shorten_backlog(storage.graph);
   return result;
 }
 
@@ -116,10 +120,11 @@ Tensor defer(DeviceState& device, const Operation& operation, DType type, const 
   LiveGraph::Lock lock = graph.lock();
   const Node* node = result.storage()->node =
       add_node(graph, operation, type, shape, operands, recording);
-  const bool is_urgent = node->is_urgent, is_time = is_time_to_queue(*node);
+  const bool is_urgent = node->is_urgent;
+  has_long_backlog |= is_time_to_queue(*node);
   lock.unlock();
   if (is_urgent || !may_wait(device)) return Together::finish(std::move(result));
-  if (is_time && together == 0) shorten_backlog(graph, recording);
+  shorten_backlog(graph);
   return result;
 }
 
@@ -138,12 +143,12 @@ void write(const Tensor& target, const Operation& map, std::vector<TensorOperand
   if (waits && can_be_replaced(*storage.node, target.layout())) {
     Node* const version = add_value();
     graph.drop_handle(std::exchange(storage.node, version));
-    const bool is_urgent = version->is_urgent, is_time = is_time_to_queue(*version);
+    const bool is_urgent = version->is_urgent;
+    has_long_backlog |= is_time_to_queue(*version);
     lock.unlock();
     operands.clear();
     if (is_urgent) target.evaluated();
-    if (is_time) shorten_backlog(graph, recording);
-    return;
+    return shorten_backlog(graph);
   }
 
   // Writers of one allocation take turns, so that none loses another's update.

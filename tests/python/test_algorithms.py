@@ -160,3 +160,47 @@ def test_nothing_is_narrowed_or_truncated_on_the_way(reference):
         x[0] = math.floor(x[0])
 
     assert round_down.run(1, [3e10 + 0.5]) == 3e10
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "int64", "float32", "float64"])
+@pytest.mark.parametrize("length", [5, 100, 129])
+def test_many_short_rows_sort_stably(host_device, dtype, length):
+    values = np.random.default_rng(length).integers(-20, 20, (37, length)).astype(dtype)
+    if values.dtype.kind == "f":
+        values[::2, ::3], values[::3, ::4], values[1, 1] = -0.0, -np.nan, np.nan
+    x = lw.asarray(values)
+    assert lw.sort(x).numpy().tobytes() == np.sort(values, stable=True).tobytes()
+    assert np.array_equal(lw.argsort(x).numpy(), np.argsort(values, stable=True))
+    descending = np.argsort(-values.astype("float64"), stable=True)
+    expected = np.take_along_axis(values, descending, axis=1)
+    assert lw.sort(x, descending=True).numpy().tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("shape", [(50,), (50, 3), (50, 70), (4, 50, 33)])
+def test_the_last_value_for_a_position_stays(device, shape):
+    random = np.random.default_rng(1)
+    index = (slice(None),) * (len(shape) == 3) + (random.integers(-50, 50, 200, "int32"),)
+    expected = np.zeros(shape, "int32")
+    values = random.integers(0, 1000, expected[index].shape, "int32")
+    x = lw.asarray(expected)
+    x[index], expected[index] = lw.asarray(values), values
+    assert np.array_equal(x.numpy(), expected)
+    index[-1][7] = 50
+    with pytest.raises(lw.KernelFault, match="50"):
+        x[index] = lw.asarray(values)
+        device.synchronize()
+
+
+@pytest.mark.parametrize("density", [0, 0.001, 0.5, 1])
+def test_nonzero_spans_chunks(device, density):
+    mask = np.random.default_rng(2).random((3, 4099)) < density
+    for got, right in zip(lw.nonzero(lw.asarray(mask)), np.nonzero(mask), strict=True):
+        assert np.array_equal(got.numpy(), right)
+
+
+def test_a_large_matrix_times_a_vector_takes_any_strides(device):
+    random = np.random.default_rng(3)
+    m, v = (random.integers(-9, 9, shape).astype("float32") for shape in [(200, 210), 420])
+    for text in ["m @ v[:210]", "m.T @ v[:400:2]", "v[:200] @ m[:, 1:]", "v[::-2] @ m.T"]:
+        got = eval(text, {"m": lw.asarray(m), "v": lw.asarray(v)})
+        assert np.array_equal(got.numpy(), eval(text, {"m": m, "v": v})), text

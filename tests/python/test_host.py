@@ -127,7 +127,8 @@ def test_ctrl_c_stops_a_long_product(run_script, dtype):
     script = f"""
     a = lw.eval(lw.ones((12000, 12000), dtype="{dtype}"))
     start = time.process_time()
-    print(interrupted(lambda: a @ a) is not None, time.process_time() - start < 5, a[-1, -1].item())
+    has_stopped = interrupted(lambda: lw.eval(a @ a)) is not None
+    print(has_stopped, time.process_time() - start < 5, a[-1, -1].item())
     """
     printed = run_script(INTERRUPTED + script, LANEWISE_THREADS="1").split()
     assert printed[:2] == ["True", "True"] and float(printed[2]) == 1

@@ -12,7 +12,7 @@ import numpy as np
 import lanewise as lw
 
 FIRST_SEED = int(os.environ.get("LANEWISE_FUZZ_SEED", "0"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("LANEWISE_FUZZ_PROGRAMS", "10")))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("LANEWISE_FUZZ_PROGRAMS", "32")))
 # Kernels of over 2^15 elements are specialised, and may reuse their inputs.
 SHAPES = [(5, 7), (2, 3, 4), (40,), (64, 1024), (1031, 37), (12000, 3), (3, 100, 128), (65539,)]
 SHAPES += [(8, 16, 16, 20), (4, 20000), (256, 256), (600, 4)]
@@ -194,5 +194,7 @@ def run_program(seed, device):
 
 
 def test_programs_match_numpy(device):
-    for seed in SEEDS:
+    # An interpreter and an emulated GPU take a second or more for each.
+    is_slow = device.name.startswith(("reference", "webgpu")) and not device.info.is_gpu
+    for seed in SEEDS[:: 4 if is_slow else 1]:
         run_program(seed, device)

@@ -104,6 +104,9 @@ xp.tile(x, (2, 1)); xp.repeat(x, 2, axis=1); xp.roll(x, (1, -1), axis=(1, 2)); x
 xp.repeat(x, xp.asarray([2, 0]), axis=0); xp.repeat(x, xp.asarray(3))
 xp.meshgrid(x[0, 0], x[0, :, 0])[0]; xp.meshgrid(x[0, 0], x[0, :, 0], indexing="ij")[1]
 xp.tril(x, k=1); xp.triu(x > 0); xp.count_nonzero(x, axis=1); xp.diff(x, n=2, axis=1, prepend=x)
+xp.pad(x, 1); xp.pad(x, (0, 2), constant_values=7); xp.pad(x, ((0, 0), (1, 0), (2, 3)), "edge")
+xp.pad(x, 1, "reflect"); xp.pad(x, (9, 2), "reflect"); xp.pad(x, 2, "wrap"); xp.pad(x, 7, "wrap")
+xp.pad(x, 2, "symmetric"); xp.pad(x, (1, 9), "symmetric"); xp.pad(x[:0], 1); xp.pad(x[0, 0, ...], 0)
 xp.where(x > 0, x, 0); xp.clip(x, -1, 2); xp.clip(x, max=x[0]); xp.astype(x, xp.int16)
 xp.prod(x, axis=0); xp.sum(x > 0, dtype=xp.int32); xp.argmin(x, axis=1); xp.argmax(x, keepdims=True)
 xp.var(x, axis=2, correction=1); x**2; 2**x; abs(x); +x; ~(x > 0); xp.astype(x, xp.int32) << 2

@@ -63,7 +63,7 @@ int launches_in_a_product() {
   const Tensor a = empty({64, 64}, float32, Device("cuda"));
   const int& launches = *static_cast<const int*>(driver_record("pretend_launches"));
   const int before = launches;
-  matmul(a, a);
+  eval(matmul(a, a));
   return launches - before;
 }
 

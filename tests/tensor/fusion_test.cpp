@@ -107,6 +107,83 @@ TEST_P(Fusion, ThreadsMayShareAPendingTensor) {
   }
 }
 
+TEST_P(Fusion, ThreadsThatUpdateOneTensorLoseNothing) {
+  const Tensor whole = zeros(8, int32), parts = zeros(8, int32);
+  {
+    std::vector<std::jthread> threads;
+    for (int k = 0; k < 3; ++k) {
+      threads.emplace_back([&, k] {
+        for (int round = 0; round < 40; ++round) {
+          whole += 1;
+          (round % 3 == k ? parts : parts(Slice{0, 7})) += 1;
+          if (round % 7 == k) eval(whole);
+        }
+      });
+    }
+  }
+  EXPECT_EQ(whole.to_vector<int>(), std::vector(8, 120));
+  EXPECT_EQ(parts.to_vector<int>(), (std::vector{120, 120, 120, 120, 120, 120, 120, 40}));
+}
+
+TEST_P(Fusion, APendingResultDoesNotKeepALargerSourceAlive) {
+  const std::uint64_t held = device().memory_stats().in_use;
+  const Tensor total = sum(eval(ones(1 << 18))), corner = eval(ones({512, 512}))(0, 0) + 1;
+  EXPECT_LE(device().memory_stats().in_use, held + 1024);
+  EXPECT_EQ(total.item<float>(), 1 << 18);
+  EXPECT_EQ(corner.item<float>(), 2);
+}
+
+TEST_P(Fusion, ALoopThatAddsNewArraysKeepsFewOfThem) {
+  const std::uint64_t held = device().memory_stats().in_use;
+  Tensor total = zeros(1 << 15, int32);
+  for (int k = 0; k < 40; ++k) {
+    total = total + asarray(std::vector(1 << 15, k));
+    ASSERT_LE(device().state().pool.stats().in_use, held + (2 << 20));
+  }
+  EXPECT_EQ(total.to_vector<int>(), std::vector(1 << 15, 780));
+}
+
+TEST_P(Fusion, ALoopThatRebindsAndReducesStopsCompilingAndGrowing) {
+  if (is_interpreted()) GTEST_SKIP() << "memory is reused only in large arrays";
+  const int n = 1 << 18;
+  Tensor x = zeros(n, int32), p = ones(n, int32);
+  const auto turn = [&](int k) {
+    x = x + p * k;
+    p = roll(p, 1) + (max(p) & 1);
+    return max(p).item<int>();
+  };
+  for (int k = 0; k < 8; ++k) turn(k);
+  const std::uint64_t held = device().memory_stats().in_use;
+  const int compiled = device().state().code.compilations();
+  for (int k = 8; k < 40; ++k) {
+    ASSERT_EQ(turn(k), 2);
+    ASSERT_LE(device().state().pool.stats().in_use, held + 8 * n);
+  }
+  EXPECT_EQ(device().state().code.compilations(), compiled);
+  EXPECT_EQ(x.to_vector<int>(), std::vector(n, 2 * 780));
+}
+
+TEST_P(Fusion, PairsThatReadAnArrayBeforeAWriteKeepACopyOfItAndNotThemselves) {
+  const Tensor x = asarray(iota<int>(2000));
+  const Tensor pairs = x(all, newaxis) - x;
+  const std::uint64_t held = device().memory_stats().in_use;
+  x(Slice{0, 1000}).assign(7);
+  EXPECT_LE(device().memory_stats().in_use, held + 10000);
+  EXPECT_EQ((pairs(Slice{3, 5}, 1) + x(Slice{999, 1001})).to_vector<int>(), (std::vector{9, 1003}));
+}
+
+TEST_P(Fusion, AGatherChecksEveryIndexHoweverLittleOfItIsUsed) {
+  const Tensor x = asarray(iota<int>(4)), positions = asarray(std::vector{0, 1, 9});
+  LANEWISE_EXPECT_ERROR(KernelFault, (take(x, positions)(Slice{0, 2}) + 1).to_vector<int>(),
+                        "index (9)");
+  LANEWISE_EXPECT_ERROR(KernelFault, (take(ones(4), positions) * 2).to_vector<float>(),
+                        "index (9)");
+  LANEWISE_EXPECT_ERROR(KernelFault, where(positions < 4, take(x, positions), 0).to_vector<int>(),
+                        "index (9)");
+  take(x, positions);
+  LANEWISE_EXPECT_ERROR(KernelFault, device().synchronize(), "index (9)");
+}
+
 TEST_P(Fusion, KernelsTakeTensorsWithAnyStrides) {
   const Kernel kernel = [](I32 scale, In<int, 2> x, Out<int, 2> out) {
     auto [i, j] = lw::index<2>();

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lanewise import _core
+from lanewise import _array_api, _core
 from lanewise._compiler.arrays import Array
 from lanewise._compiler.control import Range
 from lanewise._compiler.expressions import any_of, unrolled
@@ -41,7 +41,7 @@ _PURE = {
         *(abs, all, any, bool, divmod, enumerate, float, getattr, hasattr, int, isinstance, len),
         *(list, max, min, pow, range, reversed, round, sorted, str, sum, tuple, type, zip),
         *(each for each in vars(math).values() if callable(each)),
-        *(np.finfo, np.iinfo, _core.finfo, _core.iinfo),
+        *(np.finfo, np.iinfo, _array_api.finfo, _array_api.iinfo),
         *(getattr(_core.Boundary, name) for name in vars(_core.Boundary) if name[0] != "_"),
     )
 }

@@ -53,8 +53,8 @@ void emit_threads(const AnyLanes& lanes, Evaluator& evaluator) {
     for (const Value& element :
          range(select(indices[first] < count, count.like(elements), count.like(0)))) {
       const Indices::Block block(indices);
-      Value rest = element;
-      const Value flat = indices[first] + (rest & (repeats - 1)) * group;
+      Value rest = element / repeats;
+      const Value flat = indices[first] + (element & (repeats - 1)) * group;
       const std::vector<int> tiles =
           repeats == 1 ? own_tiles : indices.unflatten(indices.hold(flat), axes);
       Value exists = flat < count;

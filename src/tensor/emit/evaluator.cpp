@@ -209,24 +209,45 @@ void Evaluator::choose_rarely(int number, const std::vector<Point>& points) {
   }
 }
 
-void Evaluator::hoist(std::span<const int> steps, Points points, AxisSet varying) {
+template <class Visit>
+void Evaluator::each_certain(std::span<const int> steps, const Visit& visit) const {
   std::set<int> seen;
-  const auto visit = [&](const auto& self, int number, AxisSet moving) -> void {
+  const auto walk = [&](const auto& self, int number) -> void {
     const Step& step = form.steps[number];
-    if (!seen.insert(number).second) return;
-    if ((step.axes & moving) == 0) return compute(number, points);
-    if (step.kind == StepKind::choose) {
-      self(self, step.operands[0], moving);
-      return self(self, step.operands[step.item], moving);
-    }
-    if (step.kind == StepKind::reduce && step.axis >= 0) moving |= only(step.axis);
-    for (const int operand : step.operands) self(self, operand, moving);
+    if (!seen.insert(number).second || !visit(number)) return;
+    for (const int operand : step.certain_operands()) self(self, operand);
   };
-  for (const int step : steps) visit(visit, step, varying);
+  for (const int step : steps) walk(walk, step);
+}
+
+void Evaluator::hoist(std::span<const int> steps, Points points, AxisSet varying) {
+  for (const Step& step : form.steps)
+    varying |= step.kind == StepKind::reduce && step.axis >= 0 ? only(step.axis) : 0;
+  each_certain(steps, [&](int number) {
+    const bool varies = (form.steps[number].axes & varying) != 0;
+    if (!varies) compute(number, points);
+    return varies;
+  });
+}
+
+// A compiler does not move a load above a branch, such as every division has.
+void Evaluator::compute_all(std::span<const int> steps, Points points) {
+  constexpr std::size_t most_values = 48;
+  std::size_t values = 0;
+  each_certain(steps, [&](int number) {
+    const Step& step = form.steps[number];
+    if (form.tiling.is_gpu && step.kind == StepKind::load &&
+        (values += points.size()) <= most_values)
+      compute(number, points);
+    return step.kind != StepKind::reduce || step.axis == Step::listed;
+  });
+  for (const int step : steps) compute(step, points);
 }
 
 void Evaluator::store(std::span<const Store> stores, Points points) {
-  for (const Store& each : stores) compute(each.value, points);
+  std::vector<int> values;
+  for (const Store& each : stores) values.push_back(each.value);
+  compute_all(values, points);
   store_computed(stores, points);
 }
 

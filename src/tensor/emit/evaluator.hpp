@@ -21,6 +21,8 @@ class Evaluator {
             const std::vector<Value>& numbers);
 
   void compute(int step, Points points);
+  /// The same for several, which start with their loads.
+  void compute_all(std::span<const int> steps, Points points);
   /// Computes the parts of a step that are sure to be needed and do not depend on some axes,
   /// because a loop over those follows.
   void hoist(std::span<const int> steps, Points points, AxisSet varying);
@@ -47,6 +49,10 @@ class Evaluator {
   Indices::Key key_of(int step, const Point& point) const;
   int number_at(int step, const Point& point) const { return indices.find(key_of(step, point)); }
   const AnyArray& array(int number) const;
+  /// Visits the steps that are computed whatever the tests say, and their operands if it returns
+  /// true.
+  template <class Visit>
+  void each_certain(std::span<const int> steps, const Visit& visit) const;
   int compute_at(const Step& step, const Point& point);
   int locate(const Step& step, const std::vector<int>& given);
   void choose(int number, const std::vector<Point>& points);

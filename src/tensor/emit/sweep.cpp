@@ -50,7 +50,7 @@ std::vector<State> Sweep::take(const Round& round) {
     if (!is_masked(tile))
       at_once.insert(at_once.end(), round.points[tile].begin(), round.points[tile].end());
   }
-  for (const int step : needed_) evaluator_.compute(step, at_once);
+  evaluator_.compute_all(needed_, at_once);
 
   std::vector<std::vector<State>> elements(reductions_.size() * points_.size());
   std::vector<Value> exists;

@@ -29,7 +29,10 @@ thread_local bool thread_is_ending = false;
 
 const std::shared_ptr<Author>& LiveGraph::author() {
   struct Authors {
-    ~Authors() { thread_is_ending = true; }
+    ~Authors() {
+      thread_is_ending = true;
+      for (const auto& [graph, author] : by_graph) author->has_ended = true;
+    }
     std::map<const LiveGraph*, std::shared_ptr<Author>> by_graph;
   };
   // Work that is asked for while a thread's objects are destroyed has no thread of its own.
@@ -102,10 +105,17 @@ void LiveGraph::detach(Edge& edge) {
   if (source == nullptr) return;
   leave(&edge);
   if (source->is_stored()) --source->allocation->later_reads;
-  if (source->handles != 0 || source->readers != nullptr) return;
-  note_seen(source);
-  leave(source);
-  enter(unreachable_, source);
+  if (source->handles == 0 && source->readers == nullptr) note_unreachable(source);
+}
+
+void LiveGraph::note_unreachable(Node* node) {
+  note_seen(node);
+  leave(node);
+  if (node->operation.kind != Kind::gather || node->was_computed || node->recording != 0)
+    return enter(unreachable_, node);
+  node->handles = 1;
+  unchecked.push_back(node);
+  has_unchecked = true;
 }
 
 void LiveGraph::redirect(Edge& edge, Node* source) {
@@ -122,17 +132,17 @@ void LiveGraph::note_seen(Node* node) {
 }
 
 void LiveGraph::note_if_orphan(Node* node) {
-  if (node->handles != 0 || node->bytes() < notable_bytes) return;
+  constexpr std::int64_t tiny_bytes = 4 << 10;
+  if (node->handles != 0 || node->bytes() < tiny_bytes) return;
   if (node->is_stored() && node->link.from == nullptr) enter(orphans, node);
-  has_new_orphans = orphans != nullptr;
+  if (orphans != nullptr && (node->is_stored() || node->bytes() >= notable_bytes))
+    newly_orphaned_bytes += std::min(node->bytes(), notable_bytes);
 }
 
 void LiveGraph::drop_handle(Node* node) {
   if (--node->handles != 0) return;
   if (node->readers != nullptr) return note_if_orphan(node);
-  note_seen(node);
-  leave(node);
-  enter(unreachable_, node);
+  note_unreachable(node);
   sweep();
 }
 

@@ -32,6 +32,7 @@ struct Edge {
 
 /// A thread that makes nodes.
 struct Author {
+  std::atomic<bool> has_ended = false;
   /// Its pending nodes that no plan has seen, the latest first.
   Node* fresh = nullptr;
   int fresh_count = 0;
@@ -109,16 +110,20 @@ class LiveGraph {
   void wait(Lock& lock);
 
   DeviceState& device;
-  /// Notable stored nodes that only pending work keeps alive.
+  /// Stored nodes that only pending work keeps alive, unless they are tiny.
   Node* orphans = nullptr;
-  /// Whether they, or their readers, have lost a handle since this was cleared.
-  std::atomic<bool> has_new_orphans = false;
+  /// Of those, and their readers, that have lost their handles since this was cleared.
+  std::atomic<std::int64_t> newly_orphaned_bytes = 0;
+  /// Gathers that nothing will read, and whose indices must still be checked. Each has a handle.
+  std::vector<Node*> unchecked;
+  std::atomic<bool> has_unchecked = false;
 
  private:
   void attach(Edge& edge);
   void detach(Edge& edge);
   void place(Node* node, std::shared_ptr<Allocation> memory);
   void note_if_orphan(Node* node);
+  void note_unreachable(Node* node);
   /// Ends the nodes in `unreachable_`, and those that only they kept.
   void sweep();
 

@@ -97,6 +97,7 @@ Shape lanes_for(const Selection& selection) {
 }  // namespace
 
 Tensor read_selected(const Selection& selection, Gather function) {
+  free_backlog_memory(selection.array.storage()->device);
   Operation operation{.kind = Kind::gather, .gather = function};
   std::vector<TensorOperand> operands{selection.array};
   for (const Selection::Source& source : selection.sources) {

@@ -38,6 +38,7 @@ class TensorBacklog : public Backlog {
 
   void queue_results() override {
     const std::uint64_t recording = recording_number(graph.device);
+    if (recording == 0) check_gathers();
     run(graph, [&](std::vector<Node*>& wanted) {
       if (recording != 0) return find_recorded(recording, wanted);
       find_results(graph, 0, wanted);
@@ -48,10 +49,12 @@ class TensorBacklog : public Backlog {
   }
 
   void free_memory() override {
-    if (!graph.has_new_orphans || is_recording()) return;
+    if (is_recording()) return;
+    check_gathers();
+    if (graph.newly_orphaned_bytes < LiveGraph::notable_bytes) return;
     run(graph, [&](std::vector<Node*>& wanted) {
       if (graph.is_within_a_run()) return;
-      graph.has_new_orphans = false;
+      graph.newly_orphaned_bytes = 0;
       find_liberators(graph, wanted);
     });
   }
@@ -59,6 +62,25 @@ class TensorBacklog : public Backlog {
   LiveGraph graph;
 
  private:
+  /// Computes this thread's unchecked gathers, one at a time, and lets go of them.
+  void check_gathers() {
+    while (graph.has_unchecked) {
+      graph.device.require_usable();
+      LiveGraph::Lock lock = graph.lock();
+      Claim claim(graph, lock);
+      const auto found = std::ranges::find_if(graph.unchecked, [&](const Node* node) {
+        return node->author == graph.author() || node->author->has_ended;
+      });
+      if (found == graph.unchecked.end() || graph.is_within_a_run()) return;
+      Node* const node = claim.adopt(*found);
+      graph.unchecked.erase(found);
+      graph.has_unchecked = !graph.unchecked.empty();
+      node->was_computed = true;
+      if (!node->author->has_ended)
+        claim.run([&](std::vector<Node*>& wanted) { wanted.push_back(node); });
+    }
+  }
+
   /// Has the readers of an allocation read copies, which take less room than their results.
   void keep_copies(const Allocation& allocation, Claim& claim, std::vector<Node*>& wanted) {
     std::vector<Node*> originals;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory_resource>
 
+#include "core/stack.hpp"
 #include "runtime/library_kernels.hpp"
 #include "tensor/emit/emit.hpp"
 #include "tensor/index/selection.hpp"
@@ -64,10 +65,13 @@ KernelState& PlannedKernel::find(const Operands& operands) {
                         .fix = launch_.sources.empty() ? "" : bad_index,
                         .guards_itself = true},
                        launch_.counts);
-  std::shared_ptr<KernelState> found = finder.call().find_kernel(
-      &emit_kernel, fixed(launch_.form), as_in(listed(launch_.read)),
-      as_inout(listed(launch_.written)), as_in(sources(operands), "the tensor"),
-      PackedNumbers{sizes_, nullptr}, PackedNumbers{numbers_, nullptr});
+  std::shared_ptr<KernelState> found;
+  with_stack(stack_for_steps(launch_.form.steps.size()), [&] {
+    found = finder.call().find_kernel(
+        &emit_kernel, fixed(launch_.form), as_in(listed(launch_.read)),
+        as_inout(listed(launch_.written)), as_in(sources(operands), "the tensor"),
+        PackedNumbers{sizes_, nullptr}, PackedNumbers{numbers_, nullptr});
+  });
   const std::lock_guard lock(mutex_);
   if (kernel_ == nullptr) kernel_ = std::move(found);
   return *kernel_;

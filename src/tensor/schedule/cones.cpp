@@ -27,6 +27,7 @@ class Measurer {
         uses_(graph.size()) {
     note_uses();
     note_levels();
+    note_partial_gathers();
   }
 
   std::vector<Cone> run() {
@@ -104,6 +105,20 @@ class Measurer {
         uses_[input.vertex].highest_level = std::max(uses_[input.vertex].highest_level, cone.level);
         if (is_product && graph_[input.vertex].kind() != Kind::stored)
           cones_[input.vertex].is_root = true;
+      }
+    }
+  }
+
+  /// A gather checks all its indices, so one that may be read only in part is computed whole.
+  void note_partial_gathers() {
+    std::vector<bool> is_whole(graph_.size());
+    for (int v = graph_.size() - 1; v >= 0; --v) {
+      const bool gathers = graph_[v].kind() == Kind::gather;
+      if (gathers && !is_whole[v] && !graph_[v].was_computed) cones_[v].is_root = true;
+      if (!is_whole[v] && !cones_[v].is_root) continue;
+      for (const Input& input : graph_.inputs_of(v).subspan(gathers ? 1 : 0)) {
+        if (!input.is_number() && distinct_elements(input.view) == graph_[input.vertex].size())
+          is_whole[input.vertex] = true;
       }
     }
   }

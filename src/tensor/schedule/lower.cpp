@@ -243,12 +243,16 @@ class Lowering {
         found != known_values_.end())
       return found->second;
 
+    if (++depth_ > (source_.cones[vertex].is_vast ? most_depth : most_depth / 4) &&
+        own == placed_.end())
+      throw Obstacle{vertex};
     const std::size_t before = body_.steps.size();
     const bool was_recomputing = std::exchange(is_recomputing_, is_recomputing_ || is_elsewhere);
     const int outer = std::exchange(innermost_, own == placed_.end() ? vertex : innermost_);
     const int value = is_across ? reduce_across(vertex) : compute(vertex, position, box);
     is_recomputing_ = was_recomputing;
     innermost_ = outer;
+    --depth_;
     if (own == placed_.end()) steps_within_[vertex] += body_.steps.size() - before;
     return known_values_[std::string(key.bytes())] = value;
   }
@@ -424,6 +428,7 @@ class Lowering {
   std::vector<int> picks_;  // The steps that give the indices of the axes after `most_own_axes`.
   std::map<int, std::size_t> steps_within_;
   int innermost_ = -1;  // The vertex that is being computed, unless it is a root.
+  int depth_ = 0;
   bool is_recomputing_ = false;
 };
 

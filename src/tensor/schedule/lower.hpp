@@ -6,6 +6,9 @@
 
 namespace lanewise::detail::tensor {
 
+/// Of the vertices inside one another in a kernel.
+inline constexpr int most_depth = 600;
+
 struct LoweringSource {
   const Graph& graph;
   const Machine& machine;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/stack.hpp"
 #include "tensor/schedule/clusters.hpp"
+#include "tensor/schedule/lower.hpp"
 #include "tensor/schedule/parameters.hpp"
 #include "tensor/schedule/summary.hpp"
 
@@ -115,6 +117,11 @@ class Planner {
 
 }  // namespace
 
-Plan schedule(const Graph& graph, const Machine& machine) { return Planner(graph, machine).run(); }
+Plan schedule(const Graph& graph, const Machine& machine) {
+  Plan plan;
+  with_stack(stack_for_steps(std::min(graph.size(), most_depth)),
+             [&] { plan = Planner(graph, machine).run(); });
+  return plan;
+}
 
 }  // namespace lanewise::detail::tensor

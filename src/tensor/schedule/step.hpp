@@ -33,6 +33,11 @@ struct Step {
   int element_width() const { return takes_states ? method.parts : method.has_positions() ? 2 : 1; }
   int element_operands() const { return static_cast<int>(operands.size()) - item; }
 
+  /// Those that are computed whenever it is.
+  std::vector<int> certain_operands() const {
+    return kind == StepKind::choose ? std::vector{operands[0], operands[item]} : operands;
+  }
+
   StepKind kind;
   DType type;  // Of a reduction, that of positions.
   std::vector<int> operands = {};
@@ -49,6 +54,9 @@ struct Step {
   /// How many reductions across the kernel come one after another before it.
   int phase = 0;
 };
+
+/// The stack that a recursion through this many steps may take.
+inline std::size_t stack_for_steps(std::size_t count) { return (count + 16) * (6 << 10); }
 
 struct Store {
   int array, place, value;

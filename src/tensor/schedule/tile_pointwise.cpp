@@ -98,6 +98,21 @@ class PointwiseTiler {
     return true;
   }
 
+  /// Whether a tile takes several loads, but only one load's worth from beyond the caches.
+  bool waits_for_little() const {
+    std::map<int, double> elements;
+    int loads = 0;
+    for (const Access& access : body_.accesses()) {
+      if (access.step < 0) continue;
+      elements[access.array] =
+          std::max(elements[access.array], access.bytes / access.element_bytes);
+      loads += (body_.places[access.place].index.axes() & only(axes_.back())) != 0 ? 1 : 0;
+    }
+    return loads > 2 && std::ranges::count_if(elements, [&](const auto& each) {
+                          return each.second > body_.elements() / 2;
+                        }) <= 1;
+  }
+
   void give_to_threads() {
     const int lanes = machine_.target.default_group_lanes;
     if (!body_.is_small()) {
@@ -124,6 +139,8 @@ class PointwiseTiler {
         body_.axes[rows].tile = power_within(spare, std::min(width == 1 ? 8 : 4, most / width));
       } else if (width == 1 && body_.stores.size() < 4) {
         tiled_.tiling.repeats = power_within(spare, std::min(std::max(widest, 4), most));
+      } else if (waits_for_little()) {
+        tiled_.tiling.repeats = power_within(spare, std::min(2, most / width));
       }
     }
     std::int64_t tiles = 1;

@@ -195,7 +195,9 @@ class ReductionTiler {
     axis.walk.unroll = unroll;
     if (divide_up(axis.tiles(), teams_.size) * axis.tile <= std::max(most, axis.tile))
       return make_resident();
-    if (!is_alone) chunk_for_groups(4);
+    // Groups that do more than read end less evenly, so they are shorter.
+    const bool only_reads = work_ < 16 && std::ranges::none_of(body_.stores, &Store::is_full);
+    if (!is_alone) chunk_for_groups(only_reads ? 4 : 2, only_reads ? 2 : 4);
   }
 
   /// Tiles on the kept axes let a lane use each load for several results.
@@ -340,11 +342,12 @@ class ReductionTiler {
           pattern_ == Pattern::columns ? std::min<std::int64_t>(length, 512) : length;
   }
 
-  void chunk_for_groups(int fewest_rounds) {
+  void chunk_for_groups(int fewest_rounds, int waves = 2) {
     const std::int64_t round = std::int64_t{teams_.size} * reduced().walk.unroll;
     const std::int64_t groups = divide_up(tiles_on(kept_), teams_.count);
-    const std::int64_t chunks = std::min(2 * machine_.target.resident_groups / groups,
-                                         reduced().tiles() / (round * fewest_rounds));
+    const std::int64_t chunks =
+        std::min(std::int64_t{waves} * machine_.target.resident_groups / groups,
+                 reduced().tiles() / (round * fewest_rounds));
     if (chunks > 1) tiled_.chunk_tiles = divide_up(reduced().tiles(), chunks);
   }
 
@@ -359,8 +362,9 @@ class ReductionTiler {
     Walk& walk = reduced().walk;
     walk.levels = levels_for(divide_up(length, round));
     walk.is_exact = tiles % round == 0 && !body_.is_small();
-    // Beside its loads, a GPU has time for the tests.
-    walk.peels = !machine_.is_gpu() || pattern_ == Pattern::pairs;
+    // Beside wide loads a GPU has time for the tests, and a second copy takes long to compile.
+    walk.peels = !machine_.is_gpu() || pattern_ == Pattern::pairs ||
+                 (reduced().tile == 1 && work_ < 16 && !body_.is_small());
     if (length < tiles) {
       body_.chunk_axis = body_.add(Axis{divide_up(tiles, length)});
       unfinished_ |= only(body_.chunk_axis);

@@ -1,0 +1,123 @@
+"""Floats through the scheduler: whole programs beside NumPy, and the same bits however they fuse."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import lanewise as lw
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
+from programs.held_out import HELD_OUT
+from programs.subjects import namespace
+from programs.tuned import FIRST, MORE
+
+RANDOM = np.random.default_rng(5)
+
+
+class TinySizes:
+    """Just large enough for specialised kernels."""
+
+    is_small = True
+
+    def __init__(self, is_odd):
+        self.extra = 3 * is_odd
+
+    def __call__(self, size, shrink=1):
+        return min(size, max(size >> 10, 4) if shrink >= 16 else 200 if size > 128 else 20) + self.extra
+
+
+def skip_if_interpreted(device):
+    if device.name.startswith("reference"):
+        pytest.skip("the interpreter takes too long")
+
+
+@pytest.mark.parametrize("program", [*FIRST, *MORE, *HELD_OUT], ids=lambda program: program.name)
+def test_whole_programs_match_numpy(device, program):
+    skip_if_interpreted(device)
+    arrays = program.arrays(TinySizes(len(program.name) % 2))
+    values = [RANDOM.uniform(a.low, a.high, a.shape).astype(a.dtype) for a in arrays]
+    if program.name == "cross_entropy":
+        values[1] %= values[0].shape[1]
+    values = [each.astype("int32") if each.dtype == "int64" else each for each in values]
+    got = program.function(namespace(lw), *map(lw.asarray, values))
+    wide = [each.astype("float64") if each.dtype == "float32" else each for each in values]
+    expected = program.function(namespace(np), *wide)
+    if not isinstance(got, tuple):
+        got, expected = (got,), (expected,)
+    for ours, right in zip(lw.eval(*got, *got), 2 * expected, strict=True):
+        assert_allclose(ours.numpy(), right, atol=1e-4 * np.abs(right).max())
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+def test_fusion_changes_no_bit(device, dtype):
+    skip_if_interpreted(device)
+    if device.name.startswith("webgpu"):
+        pytest.skip("its drivers may fuse products into sums")
+
+    def program(keep):
+        y = keep(keep(x * x) + keep(lw.roll(x, 1, axis=1)))
+        z = keep(lw.pad(keep(lw.exp(y)), 1, "edge"))
+        top = keep(lw.max(y, axis=1, keepdims=True))
+        return keep(keep(keep(z[2:, 2:] - z[:-2, :-2]) / top) ** 3)
+
+    x = lw.asarray(RANDOM.uniform(-1, 1, (130, 260)), dtype=dtype)
+    fused, stepwise = (lw.astype(program(keep), "float32") for keep in (lambda y: y, lw.eval))
+    assert_array_equal(fused.numpy(), stepwise.numpy())
+
+
+def test_a_pairwise_reduction_needs_no_memory_for_its_pairs(device):
+    skip_if_interpreted(device)
+    points = RANDOM.integers(0, 100, (300_000 if device.info.is_gpu else 6000, 3), "int32")
+    x = lw.asarray(points)
+    device.release_cached_memory()
+    before = device.memory_stats().in_use
+    apart = x[:, None] - x[None]
+    nearby = lw.sum(lw.sum(apart * apart, axis=2, dtype="int32") < 50, axis=1, dtype="int32")
+    expected = (((points[:20, None] - points) ** 2).sum(axis=2) < 50).sum(axis=1)
+    assert_array_equal(nearby.numpy()[:20], expected)
+    device.synchronize()
+    after = device.memory_stats()
+    assert after.in_use + after.cached - before < 100 * len(points)
+
+
+def test_explain_runs_nothing_and_eval_gives_its_arguments_back(reference):
+    x = lw.asarray([1.0, 2.0])
+    a, b = x + 1, x * 3
+    plan = "map 2, 2 operations, 2 results: reads 8 bytes, writes 16"
+    assert lw.explain(a, b) == lw.explain(a, b) == plan
+    first, second = lw.eval(a, b)
+    assert first is a and second is b and lw.explain(a, b) == "" and lw.eval(a) is a
+    assert (a + b).numpy().tolist() == [5, 9]
+    with pytest.raises(TypeError, match="Fix:"):
+        lw.eval(a, [b])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("exponent", [-1, 0.5, 1, 3, 4])
+def test_short_powers_round_well_and_keep_the_special_cases(host_device, dtype, exponent):
+    limits = np.finfo(dtype)
+    special = [0, np.inf, np.nan, limits.max, limits.smallest_subnormal, 1]
+    values = np.array([*special, *np.exp(RANDOM.uniform(-3, 3, 500))], dtype)
+    values = np.concatenate([values, -values])
+    with np.errstate(all="ignore"):
+        wide = values.astype(np.longdouble)
+        expected = np.power(wide, np.full_like(wide, exponent)).astype(dtype)
+    got = (lw.asarray(values) ** exponent).numpy()
+    assert_allclose(got, expected, rtol=float(limits.eps))
+    assert_array_equal(np.signbit(got[got == 0]), np.signbit(expected[got == 0]))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16"])
+def test_short_integers_divide_exactly(device, dtype):
+    skip_if_interpreted(device)
+    limits = np.iinfo(dtype)
+    every = np.arange(limits.min, limits.max + 1).astype(dtype)
+    ends = np.array([0, 1, 2, 3, 7, -1, -2, -3, limits.min, limits.max]).astype(dtype)
+    divisors = np.concatenate([ends, RANDOM.choice(every, 20)]) if every.size > 256 else every
+    a, b = lw.asarray(every), lw.asarray(divisors)[:, None]
+    with np.errstate(all="ignore"):
+        assert_array_equal((a // b).numpy(), every // divisors[:, None])
+        assert_array_equal((a % b).numpy(), every % divisors[:, None])

@@ -1,0 +1,209 @@
+// The scheduler as a pure function: graphs in, printed plans out. Nothing here runs.
+#include "tensor/schedule/schedule.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "backends/cuda/cuda.hpp"
+#include "lanewise/lanewise.hpp"
+#include "lanewise/runtime/kernel_key.hpp"
+#include "support/small_stack.hpp"
+#include "tensor/graph/snapshot.hpp"
+#include "tensor/graph/storage.hpp"
+
+namespace lanewise::tests {
+namespace {
+
+using detail::tensor::Machine;
+using detail::tensor::Plan;
+
+Tensor input(const Shape& shape, DType type = float32) {
+  return empty(shape, type, Device("reference"));
+}
+
+detail::tensor::Graph graph_of(const std::vector<Tensor>& wanted) {
+  detail::tensor::LiveGraph& live = wanted[0].storage()->graph;
+  detail::tensor::Snapshot snapshot;
+  const auto lock = live.lock();
+  for (const Tensor& x : wanted) snapshot.wanted.push_back(x.storage()->node);
+  snapshot.gather(live, 0);
+  snapshot.describe();
+  return snapshot.graph;
+}
+
+/// The results come from a function, so that its temporaries are gone.
+template <class Make>
+Plan plan_for(const Make& make) {
+  const std::vector<Tensor> wanted{make()};
+  return schedule(graph_of(wanted), {detail::cuda_target()});
+}
+
+template <class Make>
+std::string text_for(const Make& make) {
+  return to_string(plan_for(make));
+}
+
+std::size_t distinct_kernels(const Plan& plan) {
+  std::set<std::string> forms;
+  for (const detail::tensor::Launch& launch : plan.launches) {
+    detail::KernelKey key;
+    key.add(launch.form);
+    forms.emplace(key.bytes());
+  }
+  return forms.size();
+}
+
+Tensor normalised(const Tensor& x, int axis) {
+  const Tensor centred = x - mean(x, {axis, true});
+  return centred / sqrt(mean(centred * centred, {axis, true}));
+}
+
+TEST(Schedule, SeveralResultsShareAKernelAndTakeTheirDeadInputsMemory) {
+  Tensor p = input(1 << 16), m = input(1 << 16);
+  const Tensor g = input(1 << 16);
+  EXPECT_EQ(text_for([&] {
+              m = m * 0.9 + g;
+              p -= m * 0.1;
+              return std::vector{p, m};
+            }),
+            "map 65536, 4 operations, 2 results, 2 in place: reads 786432 bytes, writes 524288");
+}
+
+TEST(Schedule, ReductionsOfOneInputTakeOnePassEvenIfOnlyOneIsWanted) {
+  const Tensor x = input(1 << 20);
+  const Tensor squares = sum(x * x), least = min(x);
+  EXPECT_EQ(text_for([&] { return sum(x) / 2; }),
+            "reduce 1 x 1048576 in 64 chunks, 1 operation, 3 reductions: reads 4194304 bytes, "
+            "writes 768\n"
+            "reduce 1 x 64, 1 operation, 3 reductions, 3 results: reads 768 bytes, writes 12");
+}
+
+TEST(Schedule, ARowStaysOnTheChipUnlessItIsTooLong) {
+  const Tensor x = input({128, 4096}), longer = input({128, 40000}), one = input({1, 1 << 20});
+  EXPECT_EQ(text_for([&] { return normalised(x, 1); }),
+            "reduce 128 x 4096 in registers, 4 operations, 2 reductions, 1 result: reads 2097152 "
+            "bytes, writes 2097152");
+  EXPECT_EQ(text_for([&] { return normalised(x, 0); }),
+            "reduce 4096 x 128 in registers, 4 operations, 2 reductions, 1 result: reads 2097152 "
+            "bytes, writes 2097152");
+  EXPECT_EQ(text_for([&] { return normalised(longer, 1); }),
+            "reduce 128 x 40000 with rereading, 4 operations, 2 reductions, 1 result: reads "
+            "20480000 bytes, writes 20480000");
+  EXPECT_EQ(plan_for([&] { return normalised(one, 1); }).launches.size(), 5U);
+}
+
+TEST(Schedule, AReshapeBetweenReductionAndBroadcastSplitsAnAxis) {
+  const Tensor x = input({4, 64, 16, 16}), scale = input({64, 1, 1});
+  EXPECT_EQ(
+      text_for([&] { return reshape(normalised(reshape(x, {4, 8, -1}), 2), x.shape()) * scale; }),
+      "reduce 32 x 2048 in registers, 5 operations, 2 reductions, 1 result: reads 262400 bytes, "
+      "writes 262144");
+}
+
+TEST(Schedule, SlicesJoinsAndGathersOfExpressionsAreIndexArithmetic) {
+  const Tensor x = input({256, 256}), rows = input(256, int32);
+  const auto one_map = [&](const auto& make) {
+    const Plan plan = plan_for(make);
+    return plan.launches.size() == 1 && plan.launches[0].summary.starts_with("map");
+  };
+  EXPECT_TRUE(one_map([&] {
+    const Tensor y = x * x;
+    return y(Slice{1}) - y(Slice{0, -1});
+  }));
+  EXPECT_TRUE(one_map([&] { return roll(x + 1, {1, -1}, {0, 1}) + x; }));
+  EXPECT_TRUE(one_map([&] { return concat({-x(all, Slice{128}), x(all, Slice{0, 128})}, 1) * x; }));
+  EXPECT_TRUE(one_map([&] { return where(x > 0, pad(exp(x), {{1, 1}})(Slice{2}, Slice{2}), x); }));
+  EXPECT_TRUE(one_map([&] { return take(exp(x), rows, 0) + x; }));
+}
+
+TEST(Schedule, AThreadTakesSixteenBytesUnlessItsStoresWouldBeMisaligned) {
+  const Tensor x = input({1024, 1024}), odd = input({1024, 1027});
+  const auto tile_for = [](const Tensor& u) {
+    const detail::tensor::Form form =
+        plan_for([&] { return roll(u, 1, 1) + roll(u, 1, 0); }).launches.at(0).form;
+    return form.axes[form.tiling.inner.back()].tile;
+  };
+  EXPECT_EQ(tile_for(x), 4);
+  EXPECT_EQ(tile_for(odd), 1);
+}
+
+TEST(Schedule, AViewThatIsNoSumOfIndicesStoresItsSource) {
+  const Tensor x = input({30, 7}), row = input(7);
+  EXPECT_EQ(text_for([&] { return reshape(x + row, -1)(Slice{1}) * 2; }),
+            "map 210, 1 operation, 1 result: reads 868 bytes, writes 840\n"
+            "map 209, 1 operation, 1 result: reads 836 bytes, writes 836");
+}
+
+TEST(Schedule, CostlyWorkThatIsBroadcastIsStoredAndCheapWorkIsRepeated) {
+  const Tensor x = input({4096, 4096}), row = input(4096);
+  EXPECT_EQ(plan_for([&] { return x * (row + 1); }).launches.size(), 1U);
+  EXPECT_EQ(plan_for([&] { return x * pow(row, 1.7); }).launches.size(), 2U);
+}
+
+TEST(Schedule, PairsAreNeverStoredEvenIfTheyHaveAName) {
+  const Tensor x = input({300000, 3});
+  const Tensor apart = x(all, newaxis) - x(newaxis);
+  const Tensor squared = sum(apart * apart, {.axis = 2, .keepdims = true});
+  for (const Plan& plan : {plan_for([&] { return sum(apart * pow(squared, -1.5), {.axis = 1}); }),
+                           plan_for([&] { return sum(exp(-squared)); })}) {
+    double written = 0;
+    for (const detail::tensor::Launch& launch : plan.launches) written += launch.bytes_written;
+    EXPECT_LT(written, 70e6) << to_string(plan);
+    const detail::tensor::Form& form = plan.launches[0].form;
+    EXPECT_EQ(form.axes[form.tiling.inner.back()].tile, 4);
+    EXPECT_FALSE(form.is_wide);
+  }
+}
+
+TEST(Schedule, BiasAndActivationRunInTheProductsMemory) {
+  const Tensor x = input({256, 64}), weights = input({64, 128}), bias = input(128);
+  EXPECT_EQ(text_for([&] { return tanh(matmul(x, weights) + bias); }),
+            "matmul (1, 256, 64) by (1, 64, 128): reads 98304 bytes, writes 131072\n"
+            "map 32768, 2 operations, 1 result, 1 in place: reads 131584 bytes, writes 131072");
+}
+
+TEST(Schedule, NewSizesAndOffsetsGiveTheSameKernel) {
+  const Tensor x = input(1 << 18);
+  Plan all;
+  for (const int k : {100, 201, 1002, 5003}) {
+    for (const int size : {k, (1 << 16) + k}) {
+      const Slice part{4 * k, 4 * k + size};
+      all.launches.push_back(plan_for([&] { return x(part) * 2; }).launches.at(0));
+    }
+  }
+  EXPECT_EQ(distinct_kernels(all), 2U);
+}
+
+// Longer than tensors let it grow, so it is put together by hand: x = x * y + x, y = y - x.
+TEST(Schedule, TenThousandVerticesAreCutAtOnePlaceInEachTurn) {
+  using detail::Function;
+  using detail::tensor::Kind;
+  const Shape shape = 1 << 16;
+  detail::tensor::Graph graph{{{{}, float32, shape}, {{}, float32, shape}}, {}};
+  const auto add = [&](Function function, int a, int b) {
+    graph.vertices.push_back(
+        {{Kind::map, function, float32}, float32, shape, static_cast<int>(graph.inputs.size()), 2});
+    for (const int vertex : {a, b})
+      graph.inputs.push_back({vertex, float32, detail::Layout::contiguous(shape)});
+    return graph.size() - 1;
+  };
+  for (int x = 0, y = 1; graph.size() < 10000;) {
+    x = add(Function::add, add(Function::multiply, x, y), x);
+    y = add(Function::subtract, y, x);
+  }
+  graph.vertices.back().is_wanted = true;
+  Plan plan;
+  on_small_stack([&] { plan = schedule(graph, Machine{detail::cuda_target()}); });
+  EXPECT_LE(distinct_kernels(plan), 4U);
+  EXPECT_LE(plan.launches.size(), 200U);
+  double operations = 0;
+  for (const detail::tensor::Launch& launch : plan.launches)
+    operations += static_cast<double>(std::ranges::count(
+        launch.form.steps, detail::tensor::StepKind::compute, &detail::tensor::Step::kind));
+  EXPECT_LE(operations, 11000);
+}
+
+}  // namespace
+}  // namespace lanewise::tests
