@@ -103,7 +103,9 @@ TEST(Schedule, AReshapeBetweenReductionAndBroadcastSplitsAnAxis) {
 }
 
 TEST(Schedule, SlicesJoinsAndGathersOfExpressionsAreIndexArithmetic) {
-  const Tensor x = input({256, 256}), rows = input(256, int32);
+  // These have values, because a gather that is dropped still runs, to check its indices.
+  const Device device("reference");
+  const Tensor x = eval(zeros({256, 256}, float32, device)), rows = eval(zeros(256, int32, device));
   const auto one_map = [&](const auto& make) {
     const Plan plan = plan_for(make);
     return plan.launches.size() == 1 && plan.launches[0].summary.starts_with("map");
