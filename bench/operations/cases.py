@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+EXPONENTS = (5, 6)
 FLOATS = ["float16", "float32", "float64"]
 INTEGERS = ["int8", "uint8", "int16", "int32", "uint32", "int64"]
 NUMBERS = [*INTEGERS, *FLOATS]

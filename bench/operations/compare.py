@@ -13,12 +13,10 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from machine import BUILD
 from measure import report
-from operations.cases import Case, cases
+from operations.cases import EXPONENTS, Case, cases
 
 sys.path.append(str(BUILD / "python"))
 import lanewise as lw
-
-EXPONENTS = (5, 6)
 
 
 @lru_cache(maxsize=64)

@@ -143,7 +143,10 @@ class Suite {
     const Tensor x = random(1, {rows_, columns_});
     apply(x);
     check(workload, x, [&](std::int64_t k) { return at(k, 1) + added(k); });
-    time(workload, [&] { apply(x); });
+    time(workload, [&] {
+      apply(x);
+      eval(x);
+    });
   }
 
   Device device_;

@@ -105,7 +105,11 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("in_use", &MemoryStats::in_use)
       .def_ro("peak", &MemoryStats::peak)
       .def_ro("cached", &MemoryStats::cached)
-      .def_ro("pinned", &MemoryStats::pinned);
+      .def_ro("pinned", &MemoryStats::pinned)
+      .def("__repr__", [](const MemoryStats& stats) {
+        return fmt::format("MemoryStats(in_use={}, peak={}, cached={}, pinned={})", stats.in_use,
+                           stats.peak, stats.cached, stats.pinned);
+      });
 }
 
 void bind_device(nb::module_& module) {

@@ -36,14 +36,21 @@ int choice_of(Given<std::string> given, std::initializer_list<const char*> names
                    fmt::format("use one of \"{}\".", fmt::join(names, "\", \"")));
 }
 
-/// As NumPy takes them: a number, a pair, or a list of either.
-std::vector<Padding> widths_in(nb::handle given) {
+/// As NumPy takes them: a number, a pair, a list or an array of either, or a dict by axis.
+std::vector<Padding> widths_in(nb::object given, int rank) {
+  if (nb::hasattr(given, "tolist")) given = given.attr("tolist")();
   const auto pair = [](nb::handle item) {
     const Shape ends = Reader<Shape>::read(item, "pad");
     if (ends.rank() != 1 && ends.rank() != 2)
       refuse("pad", "a width or a pair of them", item, "write the widths as ((1, 1), (0, 2)).");
     return Padding{ends[0], ends[ends.rank() - 1]};
   };
+  if (nb::isinstance<nb::dict>(given)) {
+    std::vector<Padding> widths(rank, Padding{0, 0});
+    for (const auto [axis, item] : nb::borrow<nb::dict>(given))
+      widths[detail::resolve(Reader<int>::read(axis, "pad"), rank, "pad")[0]] = pair(item);
+    return widths;
+  }
   if (!is_sequence(given) || nb::len(given) == 0 || !is_sequence(given[0])) return {pair(given)};
   std::vector<Padding> widths;
   for (const nb::handle item : given) widths.push_back(pair(item));
@@ -53,7 +60,7 @@ std::vector<Padding> widths_in(nb::handle given) {
 Tensor padded(Given<Tensor> given, nb::handle pad_width, Given<std::string> mode,
               Given<HostNumber> value) {
   const Tensor x = given.read("pad");
-  const std::vector<Padding> widths = widths_in(pad_width);
+  const std::vector<Padding> widths = widths_in(nb::borrow(pad_width), x.rank());
   const PadOptions options{static_cast<PadMode>(choice_of(
                                mode, {"constant", "edge", "wrap", "reflect", "symmetric"}, "pad")),
                            detail::tensor::stored_as(value.read("pad"), x.dtype(), "pad")};

@@ -45,7 +45,7 @@ Birth Birth::now() { return thread_birth; }
 void require_written(const Allocation& allocation) {
   if (!allocation.awaits_graph.load(std::memory_order_relaxed)) return;
   throw ValueError("an array is read that a graph computes, but the graph has not run yet.",
-                   "launch the graph first.");
+                   "launch the graph first, or record it again if its recording failed.");
 }
 
 void throw_if_on_host_arrays(std::span<const Touch> touches) {

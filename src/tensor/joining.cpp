@@ -185,6 +185,10 @@ Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const PadOptions
                                  widths.size(), to_string(x.shape())),
                      "give one pair, or one for each axis.");
   }
+  if (options.mode != PadMode::constant && options.value.bits != 0) {
+    throw ValueError("pad is given a constant, but a mode that repeats elements.",
+                     "leave out one of them.");
+  }
   return tensor::as_one_operation([&] {
     Tensor result = astype(x, x.dtype());
     for (int axis = 0; axis < x.rank(); ++axis)

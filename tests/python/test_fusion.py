@@ -121,3 +121,45 @@ def test_short_integers_divide_exactly(device, dtype):
     with np.errstate(all="ignore"):
         assert_array_equal((a // b).numpy(), every // divisors[:, None])
         assert_array_equal((a % b).numpy(), every % divisors[:, None])
+
+
+@pytest.mark.parametrize("written", ["source", "indices"])
+def test_a_dropped_gather_survives_a_write_to_its_operands(device, written):
+    given = {"source": lw.asarray([0, 1, 2, 3]), "indices": lw.asarray([2, 0, 1, 3])}
+    given["source"][given["indices"]]
+    given[written][:2] = 1
+    assert (given[written] + 1).tolist() == [2, 2, 3 if written == "source" else 2, 4]
+    device.synchronize()
+
+
+@pytest.mark.parametrize("side", [40, 200])
+def test_a_loop_that_logs_its_residual(device, side):
+    skip_if_interpreted(device)
+
+    def residuals(xp, u):
+        log = []
+        for _ in range(100):
+            new = 0.5 * (u + xp.roll(u, 1, axis=0))
+            log.append(xp.max(xp.abs(new - u)))
+            u = new
+        return xp.stack(log)
+
+    start = RANDOM.random((side, side), dtype="float32")
+    assert_array_equal(residuals(lw, lw.asarray(start)).numpy(), residuals(np, start))
+
+
+@pytest.mark.parametrize("rows", [1, 16])
+def test_long_narrow_rows_are_written_off_a_vector_boundary(device, rows):
+    skip_if_interpreted(device)
+    a, b = RANDOM.integers(0, 999, (2, rows, (17 << 20) // rows), dtype="int16")
+    x = lw.asarray(a, copy=True)
+    x[:, 3:] += lw.asarray(b)[:, :-3]
+    a[:, 3:] += b[:, :-3]
+    assert np.array_equal(x.numpy(), a)
+
+
+def test_pad_takes_widths_by_axis_and_refuses_an_unused_constant(reference):
+    x = lw.asarray([[1, 2]])
+    assert lw.pad(x, {-1: (1, 2)}).tolist() == [[0, 1, 2, 0, 0]]
+    with pytest.raises(ValueError, match="a constant, but a mode"):
+        lw.pad(x, 1, "edge", constant_values=7)

@@ -4,11 +4,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <set>
+#include <random>
 
 #include "backends/cuda/cuda.hpp"
 #include "lanewise/lanewise.hpp"
-#include "lanewise/runtime/kernel_key.hpp"
 #include "support/small_stack.hpp"
 #include "tensor/graph/snapshot.hpp"
 #include "tensor/graph/storage.hpp"
@@ -45,16 +44,6 @@ std::string text_for(const Make& make) {
   return to_string(plan_for(make));
 }
 
-std::size_t distinct_kernels(const Plan& plan) {
-  std::set<std::string> forms;
-  for (const detail::tensor::Launch& launch : plan.launches) {
-    detail::KernelKey key;
-    key.add(launch.form);
-    forms.emplace(key.bytes());
-  }
-  return forms.size();
-}
-
 Tensor normalised(const Tensor& x, int axis) {
   const Tensor centred = x - mean(x, {axis, true});
   return centred / sqrt(mean(centred * centred, {axis, true}));
@@ -81,7 +70,7 @@ TEST(Schedule, ReductionsOfOneInputTakeOnePassEvenIfOnlyOneIsWanted) {
 }
 
 TEST(Schedule, ARowStaysOnTheChipUnlessItIsTooLong) {
-  const Tensor x = input({128, 4096}), longer = input({128, 40000}), one = input({1, 1 << 20});
+  const Tensor x = input({128, 4096}), longer = input({128, 60000}), one = input({1, 1 << 20});
   EXPECT_EQ(text_for([&] { return normalised(x, 1); }),
             "reduce 128 x 4096 in registers, 4 operations, 2 reductions, 1 result: reads 2097152 "
             "bytes, writes 2097152");
@@ -89,8 +78,8 @@ TEST(Schedule, ARowStaysOnTheChipUnlessItIsTooLong) {
             "reduce 4096 x 128 in registers, 4 operations, 2 reductions, 1 result: reads 2097152 "
             "bytes, writes 2097152");
   EXPECT_EQ(text_for([&] { return normalised(longer, 1); }),
-            "reduce 128 x 40000 with rereading, 4 operations, 2 reductions, 1 result: reads "
-            "20480000 bytes, writes 20480000");
+            "reduce 128 x 60000 with rereading, 4 operations, 2 reductions, 1 result: reads "
+            "30720000 bytes, writes 30720000");
   EXPECT_EQ(plan_for([&] { return normalised(one, 1); }).launches.size(), 5U);
 }
 
@@ -176,6 +165,71 @@ TEST(Schedule, NewSizesAndOffsetsGiveTheSameKernel) {
     }
   }
   EXPECT_EQ(distinct_kernels(all), 2U);
+}
+
+void append(Plan& all, const Plan& plan) {
+  all.launches.insert(all.launches.end(), plan.launches.begin(), plan.launches.end());
+}
+
+TEST(Schedule, LoopsOfAnyLengthShareAFewKernels) {
+  const Tensor start = input(1000);
+  Plan all;
+  for (int turns = 30; turns < 130; ++turns) {
+    append(all, plan_for([&] {
+             Tensor u = start, v = start;
+             for (int turn = 0; turn < turns; ++turn) {
+               v = v - 0.01 * sin(u);
+               u = u + 0.01 * v;
+             }
+             return u;
+           }));
+  }
+  EXPECT_LE(distinct_kernels(all), 10U);
+}
+
+TEST(Schedule, LoopsInAnyOrderShareAFewKernels) {
+  const Tensor b = input(1000);
+  std::minstd_rand random(1);
+  Plan all;
+  for (int run = 0; run < 5; ++run) {
+    append(all, plan_for([&] {
+             Tensor a = b;
+             for (int turn = 0; turn < 500; ++turn) {
+               const auto choice = random() % 3;
+               a = choice == 0 ? a * 0.9 + b : choice == 1 ? tanh(a) : sqrt(abs(a - b));
+             }
+             return a;
+           }));
+  }
+  EXPECT_LE(distinct_kernels(all), 20U);
+}
+
+TEST(Schedule, ASearchOverShiftsSharesAFewKernels) {
+  const Tensor x = input({400, 400});
+  Plan all;
+  for (int shift = 3; shift < 40; ++shift)
+    append(all, plan_for([&] { return x - roll(x, shift, 0); }));
+  EXPECT_LE(distinct_kernels(all), 4U);
+}
+
+// Each roll doubles the code before it, unless that is stored.
+TEST(Schedule, RollsOfRollsStayShallow) {
+  for (const int side : {40, 400, 4000}) {
+    std::vector<Tensor> log;
+    Tensor u = input({side, side});
+    for (int turn = 0; turn < 20; ++turn) {
+      const Tensor next = 0.5 * (u + roll(u, 1, 0));
+      log.push_back(max(abs(next - u)));
+      u = next;
+    }
+    const Plan plan = schedule(graph_of(log), Machine{});
+    for (const detail::tensor::Launch& launch : plan.launches) {
+      EXPECT_LE(std::ranges::count(launch.form.steps, detail::tensor::StepKind::choose,
+                                   &detail::tensor::Step::kind),
+                16)
+          << to_string(plan);
+    }
+  }
 }
 
 // Longer than tensors let it grow, so it is put together by hand: x = x * y + x, y = y - x.

@@ -69,14 +69,14 @@ class TensorBacklog : public Backlog {
       LiveGraph::Lock lock = graph.lock();
       Claim claim(graph, lock);
       const auto found = std::ranges::find_if(graph.unchecked, [&](const Node* node) {
-        return node->author == graph.author() || node->author->has_ended;
+        return node->is_stored() || node->author == graph.author() || node->author->has_ended;
       });
       if (found == graph.unchecked.end() || graph.is_within_a_run()) return;
       Node* const node = claim.adopt(*found);
       graph.unchecked.erase(found);
       graph.has_unchecked = !graph.unchecked.empty();
       node->was_computed = true;
-      if (!node->author->has_ended)
+      if (!node->is_stored() && !node->author->has_ended)
         claim.run([&](std::vector<Node*>& wanted) { wanted.push_back(node); });
     }
   }

@@ -80,6 +80,29 @@ double Body::work(AxisSet with, AxisSet without) const {
   return total;
 }
 
+double Body::code(const Machine& machine, double most) const {
+  constexpr double code_of_a_merge = 10;
+  double total = 0;
+  std::vector<bool> is_known(steps.size());
+  std::vector<int> known;
+  const auto count = [&](const auto& self, int number) -> void {
+    if (is_known[number] || total > most) return;
+    const Step& step = steps[number];
+    for (const int operand : step.certain_operands()) self(self, operand);
+    for (const int operand : step.operands) {
+      const std::size_t outside = known.size();
+      self(self, operand);
+      for (; known.size() > outside; known.pop_back()) is_known[known.back()] = false;
+    }
+    total += step.is_across()                 ? code_of_a_merge
+             : step.kind == StepKind::compute ? machine.code_of(step.function, step.operand_type)
+                                              : 1;
+    is_known[known.emplace_back(number)] = true;
+  };
+  for (const Store& store : stores) count(count, store.value);
+  return total;
+}
+
 std::vector<Access> Body::accesses() const {
   std::vector<Access> all;
   const auto note = [&](int array, int place, int step, DType type, AxisSet along) {

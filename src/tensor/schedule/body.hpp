@@ -55,6 +55,9 @@ struct Body {
   bool has_phases() const;
   /// The work of the steps that depend on all of `with` and none of `without`, each once.
   double work(AxisSet with = 0, AxisSet without = 0) const;
+  /// In the units of `code_of`, with a step counted in every branch that computes it. Counting
+  /// stops soon after `most`.
+  double code(const Machine& machine, double most) const;
   std::vector<Access> accesses() const;
   /// The loads that are computed even where they are not chosen, and so may be out of range.
   std::vector<bool> speculative_steps() const;

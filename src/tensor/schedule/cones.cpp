@@ -22,6 +22,7 @@ class Measurer {
  public:
   Measurer(const Graph& graph, const Machine& machine)
       : graph_(graph),
+        machine_(machine),
         most_inputs_(machine.most_arrays() - 2),
         cones_(graph.size()),
         uses_(graph.size()) {
@@ -137,7 +138,7 @@ class Measurer {
     const double copies = reduces && is_listed(graph_, v, cone) ? count / 4 + 1 : 1;
     cone.work = reduces ? count * work_of(operation.method)
                         : work_of(operation.function, operation.operand_type);
-    cone.steps = 1;
+    cone.steps = machine_.code_of(operation.function, operation.operand_type);
     cone.inputs.clear();
     uses_[v].oldest = v;
     for (const Input& input : graph_.inputs_of(v)) {
@@ -164,9 +165,14 @@ class Measurer {
       cone.is_root = true;
   }
 
+  double steps_allowed(int v) const {
+    const std::int64_t count = graph_[v].kind() == Kind::reduce ? count_of(graph_, v) : 1;
+    return most_steps * machine_.code_share(static_cast<double>(graph_[v].size() * count));
+  }
+
   double fullness(int v) const {
     const Cone& cone = cones_[v];
-    return std::max(cone.steps / (cone.is_vast ? most_vast_steps : most_steps),
+    return std::max(cone.steps / (cone.is_vast ? most_vast_steps : steps_allowed(v)),
                     static_cast<double>(cone.inputs.size()) / most_inputs_);
   }
   bool is_too_large(int v) const { return fullness(v) > 1; }
@@ -196,7 +202,7 @@ class Measurer {
     for (int earlier = last_cut_ + 1; earlier <= place; ++earlier) {
       Cone& cone = cones_[earlier];
       const bool is_long =
-          cone.steps > most_steps / 16 || std::ssize(cone.inputs) > most_inputs_ / 3;
+          cone.steps > steps_allowed(earlier) / 16 || std::ssize(cone.inputs) > most_inputs_ / 3;
       if (uses_[earlier].last <= place || ends_cones(earlier) || !is_long ||
           (cone.is_vast && !cones_[v].is_vast))
         continue;
@@ -217,6 +223,7 @@ class Measurer {
   }
 
   const Graph& graph_;
+  const Machine& machine_;
   int most_inputs_;
   std::vector<Cone> cones_;
   std::vector<Uses> uses_;

@@ -17,8 +17,9 @@ using Role = Axis::Role;
 /// The axes after these stand for a gather's indices here, and later serve the tiling.
 constexpr int most_own_axes = max_axes - max_rank;
 constexpr std::size_t most_steps = 700;
+constexpr double most_code = 2000;
 /// A kernel takes another root only while it stays below this.
-constexpr std::size_t most_shared_steps = 400;
+constexpr double most_shared_code = 500;
 /// A root that takes no more than this is computed again where its own kernel reads its neighbours.
 constexpr double slight_work = 12;
 
@@ -69,6 +70,7 @@ class Lowering {
       if ((expanded_ & only(axis)) != 0) body_.axes[axis] = {1, Role::none};
     }
     body_.annotate();
+    require_short_code();
     if (graph_[roots_.back()].kind() == Kind::write) require_no_overlap();
     return std::move(body_);
   }
@@ -166,6 +168,15 @@ class Lowering {
     }
   }
 
+  void require_short_code() const {
+    const bool is_shared = roots_.size() > 1 && expanded_ == 0;
+    // Joining must not undo the cuts in a long chain, so its limit falls faster than theirs.
+    const double share = source_.machine.code_share(body_.elements());
+    const double most = is_shared ? most_shared_code * share * share : most_code;
+    if (body_.code(source_.machine, most) > most && (roots_.size() > 1 || !steps_within_.empty()))
+      give_up_on_size();
+  }
+
   /// The largest part so far that could be a kernel of its own.
   [[noreturn]] void give_up_on_size() const {
     const auto rank = [&](const std::pair<const int, std::size_t>& part) {
@@ -200,8 +211,7 @@ class Lowering {
     key.add(step);
     const auto [entry, is_new] = known_steps_.try_emplace(std::string(key.bytes()));
     if (!is_new) return entry->second;
-    if (body_.steps.size() > (roots_.size() > 1 && expanded_ == 0 ? most_shared_steps : most_steps))
-      give_up_on_size();
+    if (body_.steps.size() > most_steps) give_up_on_size();
     if (place) step.place = body_.add(*place);
     can_fault_.push_back(
         step.kind == StepKind::locate ||

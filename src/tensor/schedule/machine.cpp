@@ -26,4 +26,14 @@ double work_of(Function function, DType type) {
   }
 }
 
+double Machine::code_of(Function function, DType type) const {
+  // These carry an exact reduction of huge angles.
+  const bool is_periodic =
+      function == Function::sin || function == Function::cos || function == Function::tan;
+  const double work = work_of(function, type);
+  if (work < 20) return 1;
+  // Shader compilers take more than linear time for long float64 code.
+  return work / (is_periodic ? 5 : 16) * (target.binds_allocations && size_of(type) == 8 ? 3 : 1);
+}
+
 }  // namespace lanewise::detail::tensor

@@ -6,16 +6,30 @@
 
 namespace lanewise::detail::tensor {
 
+/// A kernel with fewer elements than this takes no longer than its launch. It is kept general, so
+/// that one serves many sizes.
+inline constexpr std::int64_t small_kernel = 1 << 15;
+
 struct Machine {
   bool is_gpu() const { return target.placement == Placement::hardware; }
   /// In one kernel. WebGPU promises only 8 bindings.
   int most_arrays() const { return target.binds_allocations ? 8 : 32; }
   /// In the units of `work_of`.
   double launch_work() const { return is_gpu() ? 1.5e8 : 2e5; }
+  /// The time that a function takes to compile, where an addition takes 1.
+  double code_of(Function function, DType type) const;
+  /// The share of the usual limits on code that a kernel gets.
+  double code_share(double elements) const {
+    return elements < small_kernel                   ? small_share
+           : elements < 1 << 22 && small_share < 0.5 ? 0.5
+                                                     : 1;
+  }
 
   Target target;
   int group_lanes = 1024;
   std::int64_t shared_bytes = 48 << 10;
+  /// It is least for a long graph. See `schedule`.
+  double small_share = 1;
 };
 
 /// Work counts instructions. GPUs and processors alike do about this many while a byte moves.
@@ -26,9 +40,5 @@ double work_of(Function function, DType type);
 inline double work_of(const MethodTraits& method) {
   return method.plain ? method.parts : 2 * method.parts;
 }
-
-/// A kernel with fewer elements than this takes no longer than its launch. It is kept general, so
-/// that one serves many sizes.
-inline constexpr std::int64_t small_kernel = 1 << 15;
 
 }  // namespace lanewise::detail::tensor

@@ -125,6 +125,17 @@ class Parametriser {
 
   bool is_in_code(std::int64_t stride) const { return std::abs(stride) <= (is_small_ ? 1 : 4); }
 
+  /// A far neighbour among few is likely to be another the next time, as in a search over shifts.
+  bool is_in_code(const Affine& shift, int array) const {
+    std::int64_t distance = std::abs(shift.start);
+    for (const std::int64_t steps : shift.by) distance = std::max(distance, std::abs(steps));
+    const auto uses_it = [&](const Step& step) {
+      return step.place >= 0 && (step.kind == StepKind::load ? step.item : -1) == array;
+    };
+    return distance == 0 ||
+           (!is_small_ && (distance <= 2 || std::ranges::count_if(body_.steps, uses_it) > 5));
+  }
+
   /// Accesses with one stride on an axis share its product with the index.
   Amount stride_on(int axis, std::int64_t stride, int unit) {
     if (is_in_code(stride)) return {stride};
@@ -134,9 +145,19 @@ class Parametriser {
     return {unit, entry->second};
   }
 
+  /// Up to 8. A test is the same for a whole tile if its place's remainder by this is in the code.
+  int span_of_a_tile(const Place& place) const {
+    std::uint64_t span = 1;
+    for (std::size_t axis = 0; axis < body_.axes.size(); ++axis) {
+      const int tile = body_.axes[axis].tile;
+      if (tile > 1) span = std::max<std::uint64_t>(span, tile * std::abs(place.index.by[axis]));
+    }
+    return static_cast<int>(std::bit_ceil(std::min<std::uint64_t>(span, 8)));
+  }
+
   /// `array` is -1 for a place that is only a number.
   PlaceForm form_of(const Place& place, int array, bool strays) {
-    int unit = array < 0                   ? 8
+    int unit = array < 0                   ? span_of_a_tile(place)
                : arrays_[array].is_aligned ? std::min(16 / size_of(arrays_[array].type), 8)
                                            : 1;
     const bool has_tiles =
@@ -178,7 +199,7 @@ class Parametriser {
       if (known->array != array || (strays && arrays_[array].size % known->form.unit != 0))
         continue;
       const std::optional<Affine> shift = shift_between(body_.places[known->place], place);
-      if (!shift || (is_small_ && *shift != Affine())) continue;
+      if (!shift || !is_in_code(*shift, array)) continue;
       form = known->form;
       form->constant += shift->start;
       for (PlaceForm::Term& term : form->terms)

@@ -20,6 +20,10 @@ struct Demand {
   Affine position;
   Box box;
   double elements;
+  /// The pieces of a join are in branches, which share no code. Each has its own number.
+  std::size_t branch = 0;
+  /// The branches that ask for these same elements.
+  double branches = 1;
 };
 
 class Chooser {
@@ -76,8 +80,10 @@ class Chooser {
     for (auto demand = demands.begin(); demand != demands.end(); ++demand) {
       const auto in_kernel = [&](const Demand& other) { return other.kernel == demand->kernel; };
       const auto copies = static_cast<std::size_t>(std::ranges::count_if(demands, in_kernel));
-      if (copies > most_copies ||
-          (copies > 1 && static_cast<double>(copies) * cone.steps > most_copied_steps))
+      double code = 0;
+      for (const Demand& other : demands) code += in_kernel(other) ? other.branches : 0;
+      const double share = machine_.code_share(std::max(size, demand->elements));
+      if (code > share * most_copies || (code > 1 && code * cone.steps > share * most_copied_steps))
         return true;
       const bool is_first = std::none_of(demands.begin(), demand, in_kernel);
       const bool repeats = demand->elements > 1.5 * size;
@@ -108,7 +114,8 @@ class Chooser {
     Split ignored;
     const auto lost = [&] {
       const std::size_t origin = roots_.cones[v].is_root ? 0 : ++origins_;
-      return whole(v, {demand.kernel, origin, {}, {}, demand.elements});
+      return whole(
+          v, {demand.kernel, origin, {}, {}, demand.elements, demand.branch, demand.branches});
     };
     if (vertex.kind() == Kind::join) {
       Demand known = demand;
@@ -120,9 +127,11 @@ class Chooser {
       double length = 0;
       for (const Piece& piece : pieces) length += static_cast<double>(piece.length);
       for (const Piece& piece : pieces) {
+        const double part = static_cast<double>(piece.length) / length;
+        const bool needs_branch = pieces.size() > 1 && (!machine_.is_gpu() || part < 7.0 / 8);
         add(graph_.inputs[piece.input].vertex,
-            {known.kernel, known.origin, piece.position, piece.box,
-             known.elements * static_cast<double>(piece.length) / length});
+            {known.kernel, known.origin, piece.position, piece.box, known.elements * part,
+             needs_branch ? ++origins_ : known.branch, known.branches});
       }
       return;
     }
@@ -160,9 +169,13 @@ class Chooser {
     });
     if (same == demands.end()) {
       if (demands.size() <= 2 * most_copies) demands.push_back(demand);
-    } else if (demand.elements > same->elements) {
-      *same = demand;
+      return;
     }
+    const double branches = same->branch == demand.branch
+                                ? std::max(same->branches, demand.branches)
+                                : same->branches + demand.branches;
+    if (demand.elements > same->elements) *same = demand;
+    same->branches = branches;
   }
 
   const Graph& graph_;

@@ -1,8 +1,10 @@
 #include "tensor/schedule/schedule.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/stack.hpp"
+#include "lanewise/runtime/kernel_key.hpp"
 #include "tensor/schedule/clusters.hpp"
 #include "tensor/schedule/lower.hpp"
 #include "tensor/schedule/parameters.hpp"
@@ -13,6 +15,8 @@ namespace {
 
 /// A smaller result takes new memory, so that its kernel is the same whether or not an input dies.
 constexpr std::int64_t worth_reusing = 64 << 10;
+constexpr int long_graph = 128;
+constexpr std::size_t few_kernels = 12;
 
 class Planner {
  public:
@@ -31,7 +35,8 @@ class Planner {
       } else {
         for (Axis& axis : cluster.body->axes)
           axis.role = axis.role == Axis::Role::reduced ? Axis::Role::kept : axis.role;
-        kernels_.push_back(tile_pointwise(*std::move(cluster.body), plan_.arrays, machine_));
+        const bool is_write = graph_[cluster.roots[0]].kind() == Kind::write;
+        tile_pointwise(*std::move(cluster.body), is_write, plan_.arrays, machine_, kernels_);
       }
       plan_.launches.resize(kernels_.size());
       if (!cluster.body) plan_.launches.back().product = cluster.roots[0];
@@ -115,13 +120,35 @@ class Planner {
   Plan plan_;
 };
 
-}  // namespace
-
-Plan schedule(const Graph& graph, const Machine& machine) {
+Plan plan_with_share(const Graph& graph, Machine machine, double small_share) {
+  machine.small_share = small_share;
   Plan plan;
   with_stack(stack_for_steps(std::min(graph.size(), most_depth)),
              [&] { plan = Planner(graph, machine).run(); });
   return plan;
+}
+
+}  // namespace
+
+std::size_t distinct_kernels(const Plan& plan) {
+  std::set<std::string> forms;
+  for (const Launch& launch : plan.launches) {
+    KernelKey key;
+    key.add(launch.form);
+    forms.emplace(key.bytes());
+  }
+  return forms.size();
+}
+
+// A long graph comes from a loop, whose length and order may differ the next time. On small tensors
+// long kernels save next to nothing, and short ones recur.
+Plan schedule(const Graph& graph, const Machine& machine) {
+  if (graph.size() <= long_graph) return plan_with_share(graph, machine, 0.6);
+  Plan plan = plan_with_share(graph, machine, 1.0 / 3);
+  const std::size_t kernels = distinct_kernels(plan);
+  if (kernels <= few_kernels || plan.launches.size() >= 4 * kernels) return plan;
+  Plan finer = plan_with_share(graph, machine, 1.0 / 32);
+  return distinct_kernels(finer) < kernels ? std::move(finer) : std::move(plan);
 }
 
 }  // namespace lanewise::detail::tensor

@@ -12,4 +12,7 @@ namespace lanewise::detail::tensor {
 
 Plan schedule(const Graph& graph, const Machine& machine);
 
+/// How many of its launches need code of their own.
+std::size_t distinct_kernels(const Plan& plan);
+
 }  // namespace lanewise::detail::tensor

@@ -11,6 +11,9 @@ namespace {
 
 /// Of all the elements of one thread. It bounds registers, and the time to compile.
 constexpr double most_work = 1600;
+/// A thread at the end of a row takes its elements one by one, which only a long row can afford.
+constexpr std::int64_t long_row = 2048;
+constexpr double worth_another_launch = 1 << 24;
 
 class PointwiseTiler {
  public:
@@ -19,6 +22,23 @@ class PointwiseTiler {
     tiled_.tiling.is_gpu = machine.is_gpu();
     axes_ = arrange(body_, Axis::Role::kept, Affine(body_.places[body_.stores[0].place].index));
     tile_inner_axes(body_, arrays, machine);
+  }
+
+  /// Narrow elements fill the bus only in vectors. If long rows are stored off a vector's boundary,
+  /// this takes their first few elements out of the kernel, and returns the body for those.
+  std::optional<Body> cut_off_lead() {
+    const int axis = axes_.back(), tile = widest_tile(body_, axis, machine_);
+    const Affine& index = body_.places[body_.stores[0].place].index;
+    const std::int64_t lead = -index.start & (tile - 1);
+    if (tile < 8 || lead == 0 || index.by[axis] != 1 || size(axis) < long_row ||
+        body_.elements() < worth_another_launch)
+      return std::nullopt;
+    Body rest = body_;
+    rest.axes[axis].size -= lead;
+    for (Place& place : rest.places) place.index.start += lead * place.index.by[axis];
+    if (!is_aligned(rest, arrays_, axis, tile)) return std::nullopt;
+    body_.axes[axis].size = lead;
+    return std::exchange(body_, std::move(rest));
   }
 
   Tiled run() {
@@ -86,31 +106,15 @@ class PointwiseTiler {
     return size(axes_.back()) >= 16 ? best : -1;
   }
 
-  /// A thread at the end of a row takes its elements one by one, which only a long row can afford.
   bool try_tile(Body& body, int number, int tile) const {
     Axis& axis = body.axes[number];
-    if (tile == 1 || (axis.size % tile != 0 && axis.size < 2048) ||
+    if (tile == 1 || (axis.size % tile != 0 && axis.size < long_row) ||
         !is_aligned(body, arrays_, number, tile))
       return false;
     axis.tile = tile;
     if (!axis.digits.empty() && body.axes[axis.digits.back()].size % tile == 0)
       body.axes[axis.digits.back()].tile = tile;
     return true;
-  }
-
-  /// Whether a tile takes several loads, but only one load's worth from beyond the caches.
-  bool waits_for_little() const {
-    std::map<int, double> elements;
-    int loads = 0;
-    for (const Access& access : body_.accesses()) {
-      if (access.step < 0) continue;
-      elements[access.array] =
-          std::max(elements[access.array], access.bytes / access.element_bytes);
-      loads += (body_.places[access.place].index.axes() & only(axes_.back())) != 0 ? 1 : 0;
-    }
-    return loads > 2 && std::ranges::count_if(elements, [&](const auto& each) {
-                          return each.second > body_.elements() / 2;
-                        }) <= 1;
   }
 
   void give_to_threads() {
@@ -139,8 +143,6 @@ class PointwiseTiler {
         body_.axes[rows].tile = power_within(spare, std::min(width == 1 ? 8 : 4, most / width));
       } else if (width == 1 && body_.stores.size() < 4) {
         tiled_.tiling.repeats = power_within(spare, std::min(std::max(widest, 4), most));
-      } else if (waits_for_little()) {
-        tiled_.tiling.repeats = power_within(spare, std::min(2, most / width));
       }
     }
     std::int64_t tiles = 1;
@@ -245,8 +247,12 @@ class PointwiseTiler {
 
 }  // namespace
 
-Tiled tile_pointwise(Body body, const std::vector<ArrayInfo>& arrays, const Machine& machine) {
-  return PointwiseTiler(std::move(body), arrays, machine).run();
+void tile_pointwise(Body body, bool is_write, const std::vector<ArrayInfo>& arrays,
+                    const Machine& machine, std::vector<Tiled>& kernels) {
+  PointwiseTiler tiler(std::move(body), arrays, machine);
+  if (std::optional<Body> lead = is_write ? tiler.cut_off_lead() : std::nullopt)
+    kernels.push_back(PointwiseTiler(*std::move(lead), arrays, machine).run());
+  kernels.push_back(tiler.run());
 }
 
 }  // namespace lanewise::detail::tensor

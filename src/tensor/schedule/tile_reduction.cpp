@@ -193,7 +193,9 @@ class ReductionTiler {
       teams_.size *= 2;
     teams_.count = std::max(usual_group() / teams_.size, 1);
     axis.walk.unroll = unroll;
-    if (divide_up(axis.tiles(), teams_.size) * axis.tile <= std::max(most, axis.tile))
+    // Once a team cannot grow, more registers cost less than reading the row again.
+    const int room = has_phases_ && teams_.size == largest_group() ? most * 3 / 2 : most;
+    if (divide_up(axis.tiles(), teams_.size) * axis.tile <= std::max(room, axis.tile))
       return make_resident();
     // Groups that do more than read end less evenly, so they are shorter.
     const bool only_reads = work_ < 16 && std::ranges::none_of(body_.stores, &Store::is_full);

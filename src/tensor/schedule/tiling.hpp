@@ -14,8 +14,9 @@ struct Tiled {
   std::int64_t chunk_tiles = 0;
 };
 
-/// For a body without reductions across it.
-Tiled tile_pointwise(Body body, const std::vector<ArrayInfo>& arrays, const Machine& machine);
+/// For a body without reductions across it. Appends one kernel, or for a write perhaps two.
+void tile_pointwise(Body body, bool is_write, const std::vector<ArrayInfo>& arrays,
+                    const Machine& machine, std::vector<Tiled>& kernels);
 
 /// Appends its passes to `kernels`, and the arrays for the states between them to `arrays`.
 void tile_reduction(Body body, std::vector<ArrayInfo>& arrays, const Machine& machine,
