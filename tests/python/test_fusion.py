@@ -128,7 +128,7 @@ def test_a_dropped_gather_survives_a_write_to_its_operands(device, written):
     given = {"source": lw.asarray([0, 1, 2, 3]), "indices": lw.asarray([2, 0, 1, 3])}
     given["source"][given["indices"]]
     given[written][:2] = 1
-    assert (given[written] + 1).tolist() == [2, 2, 3 if written == "source" else 2, 4]
+    assert (given[written] + 1).numpy().tolist() == [2, 2, 3 if written == "source" else 2, 4]
     device.synchronize()
 
 
@@ -160,6 +160,23 @@ def test_long_narrow_rows_are_written_off_a_vector_boundary(device, rows):
 
 def test_pad_takes_widths_by_axis_and_refuses_an_unused_constant(reference):
     x = lw.asarray([[1, 2]])
-    assert lw.pad(x, {-1: (1, 2)}).tolist() == [[0, 1, 2, 0, 0]]
+    assert lw.pad(x, {-1: (1, 2)}).numpy().tolist() == [[0, 1, 2, 0, 0]]
+    assert lw.pad(x, np.array([[0, 0], [1, 0]])).numpy().tolist() == [[0, 1, 2]]
     with pytest.raises(ValueError, match="a constant, but a mode"):
         lw.pad(x, 1, "edge", constant_values=7)
+
+
+@pytest.mark.parametrize("shift", [16, 32, 48])
+def test_seams_that_cut_short_rows_into_equal_parts(device, shift):
+    skip_if_interpreted(device)
+
+    def results(xp, x):
+        turned = xp.concat([-x[..., shift:], x[..., :shift]], axis=-1)
+        y = turned * 3 + x
+        whole = [y, xp.sum(turned * x, axis=0), turned - xp.max(turned, axis=1, keepdims=True)]
+        x[1:] += xp.roll(y, shift, axis=-1)[:-1]
+        return [*whole, x]
+
+    start = RANDOM.integers(-99, 99, (37, 20, 64), dtype="int32")
+    for got, right in zip(results(lw, lw.asarray(start, copy=True)), results(np, start), strict=True):
+        assert_array_equal(got.numpy(), right)

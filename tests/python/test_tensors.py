@@ -105,7 +105,6 @@ xp.repeat(x, xp.asarray([2, 0]), axis=0); xp.repeat(x, xp.asarray(3))
 xp.meshgrid(x[0, 0], x[0, :, 0])[0]; xp.meshgrid(x[0, 0], x[0, :, 0], indexing="ij")[1]
 xp.tril(x, k=1); xp.triu(x > 0); xp.count_nonzero(x, axis=1); xp.diff(x, n=2, axis=1, prepend=x)
 xp.pad(x, 1); xp.pad(x, (0, 2), constant_values=7); xp.pad(x, ((0, 0), (1, 0), (2, 3)), "edge")
-xp.pad(x, np.array([1, 2]))
 xp.pad(x, 1, "reflect"); xp.pad(x, (9, 2), "reflect"); xp.pad(x, 2, "wrap"); xp.pad(x, 7, "wrap")
 xp.pad(x, 2, "symmetric"); xp.pad(x, (1, 9), "symmetric"); xp.pad(x[:0], 1); xp.pad(x[0, 0, ...], 0)
 xp.where(x > 0, x, 0); xp.clip(x, -1, 2); xp.clip(x, max=x[0]); xp.astype(x, xp.int16)

@@ -155,6 +155,14 @@ TEST(Schedule, BiasAndActivationRunInTheProductsMemory) {
             "map 32768, 2 operations, 1 result, 1 in place: reads 131584 bytes, writes 131072");
 }
 
+TEST(Schedule, ShortRowsInEqualPartsNeedNoBranch) {
+  const Tensor x = input({1024, 96});
+  const Plan plan = plan_for([&] { return x + roll(x, 32, 1); });
+  EXPECT_EQ(plan.launches.at(0).form.stores.size(), 3U);
+  for (const detail::tensor::Step& step : plan.launches[0].form.steps)
+    EXPECT_NE(step.kind, detail::tensor::StepKind::choose);
+}
+
 TEST(Schedule, NewSizesAndOffsetsGiveTheSameKernel) {
   const Tensor x = input(1 << 18);
   Plan all;

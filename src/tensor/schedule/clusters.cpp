@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "core/report.hpp"
 #include "tensor/schedule/lower.hpp"
@@ -31,6 +32,24 @@ AxisSet axis_to_expand(const Body& body) {
       return only(axis);
   }
   return 0;
+}
+
+/// An axis whose seams cut it into a few equal parts, and their number. It is so short that
+/// neighbouring lanes would take different branches.
+std::optional<std::pair<int, std::int64_t>> axis_in_equal_parts(const Body& body) {
+  if (body.is_small()) return std::nullopt;
+  for (const int axis : body.axes_in(Axis::Role::kept)) {
+    const std::int64_t size = body.axes[axis].size;
+    std::int64_t part = size;
+    for (const Step& step : body.steps) {
+      if (step.kind != StepKind::test || step.axes != only(axis)) continue;
+      const Affine& seam = body.places[step.place].index;
+      part = seam.by[axis] == 1 ? std::gcd(part, seam.start) : 1;
+    }
+    if (part < size && size <= 4 * part && size <= 512 && part % 8 == 0)
+      return std::pair(axis, size / part);
+  }
+  return std::nullopt;
 }
 
 class Clusterer {
@@ -170,6 +189,22 @@ class Clusterer {
     kernels_[number] = std::move(kernel);
   }
 
+  void expand(Kernel& kernel) const {
+    std::optional<Body>& body = kernel.lowered.body;
+    std::vector<std::int64_t> domain = kernel.lowered.domain;
+    AxisSet axes = axis_to_expand(*body);
+    if (const auto seams = axis_in_equal_parts(*body);
+        axes == 0 && seams && std::ssize(domain) < max_rank) {
+      const auto [axis, parts] = *seams;
+      domain[axis] /= parts;
+      domain.insert(domain.begin() + axis, parts);
+      axes = only(axis);
+    }
+    if (axes == 0) return;
+    Lowered expanded = lower_at(kernel.moment, kernel.roots, std::move(domain), axes);
+    if (expanded.body) body = std::move(expanded.body);
+  }
+
   std::vector<Cluster> finish() {
     std::vector<bool> is_stored = roots_.outlives;
     for (const Kernel& kernel : kernels_) {
@@ -179,11 +214,8 @@ class Clusterer {
     std::vector<Cluster> clusters;
     for (Kernel& kernel : kernels_) {
       std::optional<Body>& body = kernel.lowered.body;
-      if (const AxisSet axis = body ? axis_to_expand(*body) : 0) {
-        Lowered expanded = lower_at(kernel.moment, kernel.roots, kernel.lowered.domain, axis);
-        if (expanded.body) body = std::move(expanded.body);
-      }
       if (body) {
+        expand(kernel);
         std::erase_if(body->stores, [&](const Store& store) {
           return !is_stored[store.array] && graph_[store.array].kind() != Kind::stored;
         });
