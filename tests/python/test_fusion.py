@@ -180,3 +180,18 @@ def test_seams_that_cut_short_rows_into_equal_parts(device, shift):
     start = RANDOM.integers(-99, 99, (37, 20, 64), dtype="int32")
     for got, right in zip(results(lw, lw.asarray(start, copy=True)), results(np, start), strict=True):
         assert_array_equal(got.numpy(), right)
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize("join", ["stack", "concat"])
+def test_long_pieces_are_stored_where_they_are_joined(device, join, axis):
+    skip_if_interpreted(device)
+
+    def joined(xp, x):
+        pieces = [x * x - 7] * 4
+        for k in range(60):
+            pieces[k % 4] = pieces[k % 4] * x + k
+        return getattr(xp, join)(pieces, axis=axis)
+
+    start = RANDOM.integers(-99, 99, (37, 21, 50), dtype="int32")
+    assert_array_equal(joined(lw, lw.asarray(start)).numpy(), joined(np, start))

@@ -163,6 +163,22 @@ TEST(Schedule, ShortRowsInEqualPartsNeedNoBranch) {
     EXPECT_NE(step.kind, detail::tensor::StepKind::choose);
 }
 
+TEST(Schedule, LongPiecesAreStoredWhereTheyAreJoined) {
+  const Tensor x = input(1 << 22);
+  const Plan plan = plan_for([&] {
+    Tensor shared = x;
+    for (int k = 0; k < 8; ++k) shared = tanh(shared + x);
+    std::vector<Tensor> pieces(6, shared);
+    for (Tensor& piece : pieces) {
+      for (int k = 0; k < 12; ++k) piece = piece * x + k;
+    }
+    return stack(pieces);
+  });
+  double written = 0;
+  for (const detail::tensor::Launch& launch : plan.launches) written += launch.bytes_written;
+  EXPECT_LE(written, 7.0 * (4 << 22)) << to_string(plan);
+}
+
 TEST(Schedule, NewSizesAndOffsetsGiveTheSameKernel) {
   const Tensor x = input(1 << 18);
   Plan all;

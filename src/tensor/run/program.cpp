@@ -33,6 +33,18 @@ void run_product(const Snapshot& snapshot, int product) {
            {vertex.operation.tf32, vertex.operation.portable});
 }
 
+// A vertex at a time, because a `KernelKey` is quick only while it is short.
+std::string key_of(const DeviceState& device, const Graph& graph) {
+  std::string bytes;
+  bytes.reserve(160 * graph.vertices.size());
+  for (int v = 0; v < graph.size(); ++v) {
+    KernelKey key;
+    key.add(reinterpret_cast<std::uintptr_t>(&device), graph[v], graph.inputs_of(v));
+    bytes += key.bytes();
+  }
+  return bytes;
+}
+
 /// Whether no plan has had this form yet. It is a guess, on which only speed depends.
 bool is_new(const DeviceState& device, const Form& form) {
   static std::array<std::atomic<std::size_t>, 4096> seen;
@@ -64,10 +76,9 @@ std::shared_ptr<Program> Program::find(DeviceState& device, const Graph& graph) 
     std::size_t vertices = 0;
   };
   static auto& cache = *new Cache;
-  KernelKey key;
-  key.add(reinterpret_cast<std::uintptr_t>(&device), graph);
+  std::string key = key_of(device, graph);
   std::unique_lock lock(cache.mutex);
-  if (const auto found = cache.programs.find(key.bytes()); found != cache.programs.end())
+  if (const auto found = cache.programs.find(key); found != cache.programs.end())
     return found->second;
   lock.unlock();
   auto program = std::make_shared<Program>(schedule(graph, machine_of(device)));
@@ -77,7 +88,7 @@ std::shared_ptr<Program> Program::find(DeviceState& device, const Graph& graph) 
     cache.vertices = 0;
   }
   cache.vertices += graph.vertices.size();
-  cache.programs.try_emplace(std::string(key.bytes()), program);
+  cache.programs.try_emplace(std::move(key), program);
   return program;
 }
 

@@ -35,7 +35,7 @@ class Measurer {
     for (int v = 0; v < graph_.size(); ++v) {
       measure(v);
       if (!is_too_large(v)) continue;
-      const int cut = cut_before(v);
+      const int cut = has_many_pieces(v) ? -1 : cut_before(v);
       if (cut >= 0) {
         v = cut;
         continue;
@@ -212,10 +212,16 @@ class Measurer {
     return last_cut_ = place;
   }
 
+  /// Such a join is cut at all its pieces, which can then be stored in its memory.
+  bool has_many_pieces(int v) const {
+    return graph_[v].kind() == Kind::join && graph_[v].input_count > 3;
+  }
+
   bool cut_operand(int v) {
     int fullest = -1;
     for (const Input& input : graph_.inputs_of(v)) {
       if (input.is_number() || ends_cones(input.vertex) || cones_[input.vertex].is_vast) continue;
+      if (has_many_pieces(v)) cones_[input.vertex].is_root = true;
       if (fullest < 0 || fullness(input.vertex) > fullness(fullest)) fullest = input.vertex;
     }
     if (fullest >= 0) cones_[fullest].is_root = true;

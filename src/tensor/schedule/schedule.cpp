@@ -5,7 +5,7 @@
 
 #include "core/stack.hpp"
 #include "lanewise/runtime/kernel_key.hpp"
-#include "tensor/schedule/clusters.hpp"
+#include "tensor/schedule/copies.hpp"
 #include "tensor/schedule/lower.hpp"
 #include "tensor/schedule/parameters.hpp"
 #include "tensor/schedule/summary.hpp"
@@ -27,7 +27,9 @@ class Planner {
   }
 
   Plan run() {
-    for (Cluster& cluster : find_clusters(graph_, machine_, roots_)) {
+    std::vector<Cluster> clusters = find_clusters(graph_, machine_, roots_);
+    remove_copies(graph_, roots_, clusters);
+    for (Cluster& cluster : clusters) {
       if (!cluster.body) {
         kernels_.emplace_back();
       } else if (std::ranges::any_of(cluster.body->steps, &Step::is_across)) {

@@ -110,7 +110,9 @@ class ReductionTiler {
   int largest_group() const {
     const bool is_wide =
         any_reduction(body_, [](const MethodTraits& method) { return size_of(method.type) == 8; });
-    return power_within(machine_.group_lanes, is_wide || work_ > 150 ? 512 : 1024);
+    // The largest groups leave a lane few registers, and a row takes most of those.
+    const double most = has_phases_ && teams_.along_rows ? 50 : 150;
+    return power_within(machine_.group_lanes, is_wide || work_ > most ? 512 : 1024);
   }
 
   std::int64_t tiles_on(const std::vector<int>& axes) const {
