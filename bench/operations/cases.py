@@ -16,7 +16,7 @@ REAL += " sqrt reciprocal ceil floor round trunc isfinite isinf isnan signbit"
 @dataclass(frozen=True)
 class Case:
     """`text` is an expression of `a`, `b` and the wider `w`, which have the shape; `v`, as long as
-    a row; `u`, as a column; `mask`; and the positions `i`, on the first axis, and `j`, on the last."""
+    a row; `u`, as a column; `mask`; and positions `i` and `j`, on the first axis and the last."""
 
     kind: str
     text: str

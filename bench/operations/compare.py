@@ -62,7 +62,9 @@ def compare(case: Case, exponent: int) -> None:
     is_exact = case.dtype != "float16" or case.kind != "Reductions"
     judge = theirs if is_exact else {"xp": np, "a": given["a"].astype("float32")}
     for got, right in zip(results(ours), map(np.asarray, results(judge)), strict=True):
-        if not np.allclose(got.numpy(), right.astype(got.dtype), tolerance, tolerance, equal_nan=True):
+        if not np.allclose(
+            got.numpy(), right.astype(got.dtype), tolerance, tolerance, equal_nan=True
+        ):
             raise SystemExit(f"wrong result in {case.name}")
     workload = f"{case.name}, 10^{exponent}"
     works = {"lanewise": lambda: lw.eval(*results(ours)), "numpy": lambda: results(theirs)}

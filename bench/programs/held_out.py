@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-
 from programs.program import Array, Program
 
 VELOCITIES = [(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)]

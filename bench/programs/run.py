@@ -10,7 +10,7 @@ from programs.program import Program
 from programs.tuned import FIRST, MORE
 from results import Results, python
 from suite import Suite
-from table import Mean, Ratio, Table
+from table import Cells, Mean, Ratio, Table
 
 LIBRARY = Path(__file__).with_name("library.py")
 PEERS = ["torch", "torch.compile", "jax"]
@@ -37,11 +37,11 @@ def table(name: str, device: str, programs: list[Program]) -> Table:
     def beside(measure: str, peer: str, target: float) -> dict[str, Ratio]:
         return {p.title: Ratio(f"{measure} of {p.name} {device}", [peer], target) for p in programs}
 
-    more = {
+    more: dict[str, Cells] = {
         "First call over torch.compile's": beside("first call", "torch.compile", 1 / 3),
         "Memory over JAX's": beside("memory", "jax", 1.005),
     }
-    columns = {"At odd sizes": times("+"), **(more if device == "cuda" else {})}
+    columns: dict[str, Cells] = {"At odd sizes": times("+"), **(more if device == "cuda" else {})}
     return Table(f"{name} on {device}", [device], times(""), columns)
 
 

@@ -6,7 +6,6 @@
 from typing import Any
 
 import numpy as np
-
 from programs.program import Array, Program
 
 

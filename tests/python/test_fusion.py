@@ -1,4 +1,4 @@
-"""Floats through the scheduler: whole programs beside NumPy, and the same bits however they fuse."""
+"""The scheduler's results: whole programs beside NumPy, and the same bits however they fuse."""
 
 import sys
 from pathlib import Path
@@ -26,7 +26,8 @@ class TinySizes:
         self.extra = 3 * is_odd
 
     def __call__(self, size, shrink=1):
-        return min(size, max(size >> 10, 4) if shrink >= 16 else 200 if size > 128 else 20) + self.extra
+        most = max(size >> 10, 4) if shrink >= 16 else 200 if size > 128 else 20
+        return min(size, most) + self.extra
 
 
 def skip_if_interpreted(device):
@@ -178,7 +179,9 @@ def test_seams_that_cut_short_rows_into_equal_parts(device, shift):
         return [*whole, x]
 
     start = RANDOM.integers(-99, 99, (37, 20, 64), dtype="int32")
-    for got, right in zip(results(lw, lw.asarray(start, copy=True)), results(np, start), strict=True):
+    for got, right in zip(
+        results(lw, lw.asarray(start, copy=True)), results(np, start), strict=True
+    ):
         assert_array_equal(got.numpy(), right)
 
 
@@ -195,3 +198,15 @@ def test_long_pieces_are_stored_where_they_are_joined(device, join, axis):
 
     start = RANDOM.integers(-99, 99, (37, 21, 50), dtype="int32")
     assert_array_equal(joined(lw, lw.asarray(start)).numpy(), joined(np, start))
+
+
+@pytest.mark.parametrize("length", [2, 3, 7])
+def test_very_many_short_rows(device, length):
+    skip_if_interpreted(device)
+
+    def results(xp, x):
+        return xp.argmax(x, axis=1), x - xp.max(x, axis=1, keepdims=True), xp.sum(x * x, axis=1)
+
+    start = RANDOM.integers(-99, 99, ((1 << 20) + 3, length), dtype="int32")
+    for got, right in zip(results(lw, lw.asarray(start)), results(np, start), strict=True):
+        assert np.array_equal(got.numpy(), right)

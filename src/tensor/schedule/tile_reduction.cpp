@@ -182,8 +182,9 @@ class ReductionTiler {
         has_phases_ ? power_within(most_resident_work / work_ / 2, 16) : unroll * axis.tile;
     const int most = has_phases_ ? power_within(most_resident_work / work_, most_resident) : usual;
     teams_.size = power_to_cover(divide_up(axis.size, usual), usual_group());
-    // A team reads whole sectors. One with few rows beside it is larger, so that it ends sooner.
-    if (axis.size > 4)
+    // A team writes whole sectors. One with few rows beside it is larger, so that it ends sooner.
+    const bool stores_rows = std::ranges::any_of(body_.stores, &Store::is_full);
+    if (axis.size > 4 && stores_rows)
       teams_.size = std::max(teams_.size, power_within(axis.tiles(), std::max(8 / axis.tile, 1)));
     const bool is_alone =
         has_phases_ || (body_.elements() <= 16 * worth_two_passes && axis.size <= worth_two_passes);
@@ -195,12 +196,17 @@ class ReductionTiler {
       teams_.size *= 2;
     teams_.count = std::max(usual_group() / teams_.size, 1);
     axis.walk.unroll = unroll;
+    // A lane with little to read takes several rows, or the bus would wait for groups to start.
+    if (Axis& row = body_.axes[kept_.back()]; row.size * teams_.size >= 1 << 20) {
+      const auto each = static_cast<double>(divide_up(axis.size, teams_.size));
+      row.tile = power_within(std::min(8.0, most_work / 2 / work_) / each, 4);
+    }
     // Once a team cannot grow, more registers cost less than reading the row again.
     const int room = has_phases_ && teams_.size == largest_group() ? most * 3 / 2 : most;
     if (divide_up(axis.tiles(), teams_.size) * axis.tile <= std::max(room, axis.tile))
       return make_resident();
     // Groups that do more than read end less evenly, so they are shorter.
-    const bool only_reads = work_ < 16 && std::ranges::none_of(body_.stores, &Store::is_full);
+    const bool only_reads = work_ < 16 && !stores_rows;
     if (!is_alone) chunk_for_groups(only_reads ? 4 : 2, only_reads ? 2 : 4);
   }
 
