@@ -324,7 +324,7 @@ class ReductionTiler {
     if (axis.size < (is_plain ? 2 : 4) * vector) return plan_lanes();
     teams_.size = vector;
     axis.walk.unroll =
-        power_within(std::min(most_work / 4 / work_, static_cast<double>(axis.size / vector)),
+        power_within(std::min(most_work / 4 / work_, static_cast<double>(axis.size) / vector),
                      body_.is_small() ? 4 : 8);
     const std::int64_t chunks =
         std::min(divide_up(processor_groups, tiles_on(kept_)), axis.size / 8192);
