@@ -111,7 +111,7 @@ TEST_P(Reductions, AnOperandThatNoBufferCouldHoldOnceWidenedIsReduced) {
   EXPECT_EQ(mean(x).item<double>(), 2);
   EXPECT_EQ(var(x).item<double>(), 2);
   EXPECT_EQ(vector_norm(x, {.ord = 1}).item<double>(), 8 * rows);
-  LANEWISE_EXPECT_ERROR(OutOfMemory, astype(x, int64), "its limit is");
+  LANEWISE_EXPECT_ERROR(OutOfMemory, eval(astype(x, int64)), "its limit is");
 }
 
 TEST_P(Reductions, SoftmaxMatchesAHostLoopAndDoesNotOverflow) {
