@@ -130,7 +130,8 @@ TEST_P(Memory, StaysFlatOverManyMixedOperations) {
 /// Fills the device to the brim, so that even the driver's own small needs fail.
 void exhaust_and_recover(const Device& device, std::int64_t largest) {
   const Tensor kept = asarray(iota<int>(1000));
-  const Tensor pending = broadcast_to(kept, {16000, 1000}) + 1;
+  const Tensor rows = eval(contiguous(broadcast_to(kept, {16000, 1000})));
+  const Tensor pending = rows + 1;
   std::vector<Buffer<char>> held;
   const auto fill = [&] {
     for (std::int64_t size = largest; size >= (device.name() == "cuda:0" ? 1 : 16) << 20;
@@ -146,7 +147,7 @@ void exhaust_and_recover(const Device& device, std::int64_t largest) {
   fill();
   EXPECT_EQ(device.memory_stats().cached, 0U);
   // The write must first store what is pending, and there is no room for that.
-  LANEWISE_EXPECT_ERROR(OutOfMemory, kept.write(std::vector<int>(1000)), "already holds");
+  LANEWISE_EXPECT_ERROR(OutOfMemory, rows(-1).write(std::vector<int>(1000)), "already holds");
   held.clear();  // Into the pool, where no block has the size that is needed next.
   EXPECT_EQ(pending(-1).to_vector<int>(), tabulate<int>(1000, [](int k) { return k + 1; }));
   if (device.info().is_gpu) {
