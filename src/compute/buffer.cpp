@@ -98,7 +98,8 @@ void copy_buffer(const ArrayRef& target, const ArrayRef& source) {
                     target.allocation->device.info.name),
         "go through the host, as in target.write(source.read()).");
   }
-  copy_array(target, source);
+  Observer* const following = observer();
+  following != nullptr ? following->copy(target, source) : copy_array(target, source);
 }
 
 void* settle_pinned(const ArrayRef& array) {
@@ -113,6 +114,7 @@ void* settle_pinned(const ArrayRef& array) {
 Download::Download(const ArrayRef& source) {
   DeviceState& device = source.allocation->device;
   require_may_wait(device);
+  require_exportable(*source.allocation);
   staging = allocate_array(device, *source.element, source.layout.shape, MemoryKind::pinned);
   copy_array(staging, source);
   finished = std::make_shared<EventState>(device, ThreadChoice::hold_stream(device), false);

@@ -23,6 +23,12 @@ bool overlaps(const ArrayRef& array, const void* host) {
 }  // namespace
 
 void write_from_host(const ArrayRef& target, const void* source) {
+  if (Observer* const following = observer(); following && following->follows(*target.allocation)) {
+    const ArrayRef constants =
+        allocate_array(target.allocation->device, *target.element, target.layout.shape);
+    upload_array(constants, source);
+    return following->copy(target, constants);
+  }
   if (!overlaps(target, source)) return upload_array(target, source);
   const auto* first = static_cast<const std::byte*>(source);
   const auto copy = host_vector<std::byte>(first, first + bytes_in(target));

@@ -64,6 +64,13 @@ void Kernel::launch(const LaunchSize& size, const std::vector<LaunchArgument>& a
 void Kernel::launch_with(const LaunchSize& size,
                          std::span<const detail::Argument> arguments) const {
   const detail::LaunchCounts counts = size.counts();
+  if (detail::Observer* const following = detail::observer()) {
+    const auto is_followed = [&](const detail::Argument& argument) {
+      return argument.array != nullptr && following->follows(*argument.array->allocation);
+    };
+    if (std::ranges::any_of(arguments, is_followed))
+      return following->launch(state_, counts, arguments);
+  }
   detail::DeviceState* const given = detail::device_of(counts, arguments);
   detail::DeviceState& device = given != nullptr ? *given : default_device().state();
   detail::throw_arrived_fault(device);

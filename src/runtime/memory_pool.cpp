@@ -27,11 +27,11 @@ std::uint64_t size_class(std::uint64_t bytes) {
 
 }  // namespace
 
-Allocation::Allocation(DeviceState& owner, std::uint64_t bytes, MemoryKind kind)
-    : device(owner), block(owner.pool.acquire(bytes, kind)) {}
+Allocation::Allocation(DeviceState& owner, std::uint64_t size, MemoryKind kind)
+    : device(owner), block(owner.pool.acquire(size, kind)), bytes(size) {}
 
 Allocation::Allocation(DeviceState& owner, std::unique_ptr<Block> borrowed)
-    : device(owner), block(std::move(borrowed)), is_shared(true) {}
+    : device(owner), block(std::move(borrowed)), bytes(block->bytes), is_shared(true) {}
 
 Allocation::~Allocation() {
   if (device.is_out_of_reach()) {

@@ -21,6 +21,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/backlog.hpp"
 #include "runtime/faults.hpp"
+#include "runtime/observer.hpp"
 
 namespace lanewise::detail {
 
@@ -59,7 +60,7 @@ struct Birth {
 class Allocation {
  public:
   /// Throws `OutOfMemory`.
-  Allocation(DeviceState& owner, std::uint64_t bytes, MemoryKind kind);
+  Allocation(DeviceState& owner, std::uint64_t size, MemoryKind kind);
   /// Of a block with a lender.
   Allocation(DeviceState& owner, std::unique_ptr<Block> borrowed);
   ~Allocation();
@@ -68,6 +69,9 @@ class Allocation {
 
   DeviceState& device;
   std::unique_ptr<Block> block;
+  const std::uint64_t bytes;  // As asked for. The block may have more.
+  /// Guarded by the lock of the device's `Backlog`.
+  std::shared_ptr<const Mark> mark;
   /// How many reads of it the device's `Backlog` has put off, and where that keeps them.
   std::atomic<int> later_reads = 0;
   void* backlog_entry = nullptr;

@@ -13,6 +13,7 @@ thread_local Birth thread_birth;
 
 DeviceState& ready_for(DeviceState& device, std::span<const Touch> touches) {
   device.require_usable();
+  if (observer() != nullptr) require_unfollowed(touches);
   for (const Touch& touch : touches) {
     if (touch.writes) before_write(**touch.allocation);
   }

@@ -80,6 +80,7 @@ void upload_array(const ArrayRef& target, const void* source) {
 void download_array(void* target, const ArrayRef& source) {
   DeviceState& device = source.allocation->device;
   require_may_wait(device);
+  require_exportable(*source.allocation);
   const std::array touches{Touch{&source.allocation, false}};
   StreamState& stream = Submission(device, touches).stream;
   std::uint64_t position = 0;

@@ -5,6 +5,7 @@
 #include "core/process.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/graph/walks.hpp"
+#include "tensor/observer.hpp"
 #include "tensor/run/run.hpp"
 
 namespace lanewise::detail::tensor {
@@ -106,6 +107,8 @@ int most_pieces(const DeviceState& device) { return machine_of(device).most_arra
 Tensor defer(DeviceState& device, const Operation& operation, DType type, const Shape& shape,
              std::span<const TensorOperand> operands) {
   device.require_usable();
+  if (TensorObserver* const following = observer_of_any(operands))
+    return following->defer({device, operation, type, shape}, operands);
   // An expression may be larger than any array, as long as it is reduced. These never are.
   const bool is_array =
       operation.kind == Kind::product || std::ranges::all_of(operands, &TensorOperand::is_number);
@@ -132,6 +135,9 @@ void write(const Tensor& target, const Operation& map, std::vector<TensorOperand
   Storage& storage = *target.storage();
   LiveGraph& graph = storage.graph;
   storage.device.require_usable();
+  for (TensorObserver* const following : {observer_of(target), observer_of_any(operands)}) {
+    if (following != nullptr) return following->write(target, map, std::move(operands));
+  }
   const std::uint64_t recording = recording_number(storage.device);
   const bool waits = recording == 0 && may_wait(storage.device);
   store_older(operands, recording);

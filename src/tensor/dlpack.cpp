@@ -43,6 +43,7 @@ ArrayRef hand_over(const Tensor& x, const DLPackOptions& options) {
   DeviceState& device = x.device().state();
   require_may_wait(device);
   ArrayRef array = x.evaluated();
+  require_exportable(*array.allocation);
   Memory& memory = *array.allocation->block->memory;
   if (memory.address == 0) {
     throw Unsupported(fmt::format("a tensor on {} has no address to share.", device.info.name),

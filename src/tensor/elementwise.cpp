@@ -239,8 +239,10 @@ void Tensor::assign(TensorOperand source) const& {
   // A copied element is checked as the number that it stands for. A graph cannot wait for it.
   if (!source.is_number && tensor::is_element(source.tensor) && source.tensor.size() == 1 &&
       !tensor::always_fits(source.tensor.dtype(), dtype()) &&
-      active_recording(source.tensor.device().state()) == nullptr)
+      active_recording(source.tensor.device().state()) == nullptr) {
+    const Unobserved unobserved;
     tensor::stored_as(tensor::read_element(source.tensor), dtype(), "assign");
+  }
   Operands operands = gather(source);
   convert_numbers(operands, dtype(), "assign");
   write_in_place(*this, Function::convert, dtype(), std::move(operands), "assign");

@@ -7,6 +7,7 @@
 
 #include "core/float_mode.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/transfers.hpp"
 
 namespace lanewise {
@@ -155,6 +156,7 @@ std::string to_string(const Tensor& x) {
     shown = concat({{shown.storage(), head, false}, {shown.storage(), tail, false}}, axis);
   }
   std::vector<std::byte> bytes(shown.size() * size_of(x.dtype()));
+  const Unobserved unobserved;  // Text carries no derivative.
   download_array(bytes.data(), contiguous(shown).evaluated());
   std::vector<Number> numbers;
   for (std::size_t at = 0; at < bytes.size(); at += size_of(x.dtype()))

@@ -12,6 +12,7 @@
 #include "tensor/methods/norm.hpp"
 #include "tensor/methods/product.hpp"
 #include "tensor/methods/variance.hpp"
+#include "tensor/observer.hpp"
 #include "tensor/operands.hpp"
 
 namespace lanewise {
@@ -21,6 +22,7 @@ using namespace detail;
 using tensor::as_one_operation;
 using tensor::converted;
 using tensor::Reduction;
+using tensor::Statistic;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -49,15 +51,18 @@ tensor::Floats floats_for(const Tensor& x) {
 }
 
 /// `x` has several elements for each result.
-Tensor reduce_by(const tensor::MethodPlan& method, const Tensor& x, const Extents& extents,
-                 DType type) {
+Tensor reduce_by(Statistic statistic, const tensor::MethodPlan& method, const Tensor& x,
+                 const Extents& extents, DType type) {
   tensor::Operation operation{.kind = tensor::Kind::reduce,
                               .operand_type = accumulator_for(x.dtype()),
                               .method = method.traits};
   for (const int axis : extents.axes) operation.axes.push_back(axis);
   std::vector<TensorOperand> operands{x};
   for (const Number setting : method.settings) operands.emplace_back(setting);
-  return tensor::defer(x.storage()->device, operation, type, extents.result, operands);
+  DeviceState& device = x.storage()->device;
+  if (tensor::TensorObserver* const following = tensor::observer_of(x))
+    return following->reduce(statistic, {device, operation, type, extents.result}, operands);
+  return tensor::defer(device, operation, type, extents.result, operands);
 }
 
 Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType type,
@@ -72,8 +77,10 @@ Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType typ
     return tensor::finds_position(kind) ? zeros(extents.result, type, x.device())
                                         : astype(reshape(x, extents.result), type);
   if (kind == Reduction::prod && is_float(type))
-    return reduce_by(tensor::FloatProduct::plan(floats_for(x), extents.count), x, extents, type);
-  return reduce_by(tensor::Plain::plan(kind, accumulator_for(x.dtype())), x, extents, type);
+    return reduce_by({Statistic::Kind::prod},
+                     tensor::FloatProduct::plan(floats_for(x), extents.count), x, extents, type);
+  return reduce_by({kind == Reduction::sum ? Statistic::Kind::sum : Statistic::Kind::extreme},
+                   tensor::Plain::plan(kind, accumulator_for(x.dtype())), x, extents, type);
 }
 
 Tensor accumulate(Reduction kind, const Tensor& x, const SumOptions& options, const char* action) {
@@ -121,7 +128,8 @@ Tensor spread_of(const Tensor& x, const VarianceOptions& options, bool takes_roo
   }
   // These have digits that float64 would lose.
   const bool stays_whole = is_integer(x.dtype()) && size_of(x.dtype()) == 8;
-  return reduce_by(tensor::Variance::plan(floats_for(x), extents.count, divisor, takes_root),
+  return reduce_by({takes_root ? Statistic::Kind::deviation : Statistic::Kind::variance, divisor},
+                   tensor::Variance::plan(floats_for(x), extents.count, divisor, takes_root),
                    stays_whole ? x : converted(x, type), extents, type);
 }
 
@@ -139,13 +147,15 @@ Tensor norm_of(const Tensor& x, const NormOptions& options) {
   if (extents.count == 0 && ord != -infinity)
     return full(extents.result, ord > 0 ? 0 : infinity, type, x.device());
 
-  // Where no power can leave the range, plain reductions are enough.
+  // Where no power can leave the range, plain reductions are enough. But a root has no slope at 0.
   const tensor::Floats floats = floats_for(x);
   const bool needs_no_powers = ord == 1 || std::isinf(ord);
-  const bool is_plain = has_narrow_range(x.dtype()) ? needs_no_powers || ord == 2
-                                                    : needs_no_powers && !floats.flushes;
+  const bool is_plain = has_narrow_range(x.dtype())
+                            ? needs_no_powers || (ord == 2 && !tensor::observer_of(x))
+                            : needs_no_powers && !floats.flushes;
   if (extents.count > 1 && !is_plain)
-    return reduce_by(tensor::Norm::plan(floats, ord), converted(x, type), extents, type);
+    return reduce_by({Statistic::Kind::norm, ord}, tensor::Norm::plan(floats, ord),
+                     converted(x, type), extents, type);
   const Tensor sizes = abs(converted(x, accumulator_for(type)));
   if (std::isinf(ord) || extents.count == 1)
     return reduce(ord > 0 ? Reduction::max : Reduction::min, sizes, extents, type, action);
@@ -185,7 +195,8 @@ Tensor mean(const Tensor& x, const ReduceOptions& options) {
   const DType type = real_type_for(x.dtype());
   const Extents extents(x, options.axis, options.keepdims, "mean");
   if (extents.count > 1 && !has_narrow_range(x.dtype()))
-    return reduce_by(tensor::Mean::plan(floats_for(x), extents.count), x, extents, type);
+    return reduce_by({Statistic::Kind::mean}, tensor::Mean::plan(floats_for(x), extents.count), x,
+                     extents, type);
   return converted(sum(x, {options.axis, options.keepdims, accumulator_for(type)}) / extents.count,
                    type);
 }
@@ -213,7 +224,11 @@ Tensor softmax(const Tensor& x, int axis) {
   if (x.size() == 0) return astype(x, type);
   return as_one_operation([&] {
     const Tensor wide = converted(x, accumulator_for(type));
-    const Tensor powers = exp(wide - max(wide, along));
+    const Tensor largest = [&] {
+      const Unobserved unobserved;  // The result does not change with it.
+      return max(wide, along);
+    }();
+    const Tensor powers = exp(wide - largest);
     return converted(powers * reciprocal(sum(powers, {along.axis, true})), type);
   });
 }

@@ -10,6 +10,7 @@
 #include "runtime/transfers.hpp"
 #include "tensor/graph/storage.hpp"
 #include "tensor/host_numbers.hpp"
+#include "tensor/observer.hpp"
 #include "tensor/single_element.hpp"
 
 namespace lanewise {
@@ -81,6 +82,8 @@ Bits Tensor::only_element(DType wanted) const {
     throw ValueError(
         fmt::format("item needs one element, but the tensor has the shape {}.", to_string(shape())),
         "index or reduce it first.");
+  std::optional<Unobserved> whole_number;  // It has no derivative.
+  if (!is_float(wanted)) whole_number.emplace();
   const Number value = tensor::read_element(*this);
   if (becomes_infinite(value, wanted)) {
     throw ValueError(
@@ -111,6 +114,8 @@ void Tensor::read_host(const HostArray& host) const {
 
 Tensor Tensor::to(const Device& target) const {
   if (target == device()) return *this;
+  if (tensor::TensorObserver* const following = tensor::observer_of(*this))
+    return following->move(*this, target);
   auto bytes = detail::host_vector<std::byte>(size() * size_of(dtype()));
   const HostArray host{bytes.data(), dtype(), Layout::contiguous(shape())};
   read_host(host);

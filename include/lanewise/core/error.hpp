@@ -38,6 +38,12 @@ class Unsupported : public Error {
   using Error::Error;
 };
 
+/// A derivative that cannot be taken, or that would be wrong.
+class NotDifferentiable : public Error {
+ public:
+  using Error::Error;
+};
+
 /// An allocation that does not fit. The device stays usable.
 class OutOfMemory : public Error {
  public:

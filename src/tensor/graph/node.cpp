@@ -149,6 +149,7 @@ void LiveGraph::drop_handle(Node* node) {
 void LiveGraph::store(Node* node, std::shared_ptr<Allocation> memory) {
   if (node->is_stored()) return;
   note_seen(node);
+  if (node->operation.kind != Kind::write) memory->mark = std::move(node->mark);
   node->operation.kind = Kind::stored;
   node->author = nullptr;
   place(node, std::move(memory));

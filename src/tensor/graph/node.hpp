@@ -69,6 +69,11 @@ struct Node {
   bool was_computed = false;
   /// It reads memory that may change unseen, so it cannot wait.
   bool is_urgent = false;
+  /// It is a copy that stands for its operand's present value, and need be made only if that
+  /// changes.
+  bool is_spare = false;
+  /// While it is pending. Then its allocation has it.
+  std::shared_ptr<const Mark> mark = {};
 
   /// For walks: the latest that has seen it, and what that one keeps about it.
   std::uint64_t walk = 0;

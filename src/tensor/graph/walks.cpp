@@ -36,9 +36,10 @@ Frontier frontier_of(LiveGraph& graph, const Allocation& allocation) {
 
 void find_results(LiveGraph& graph, std::uint64_t recording, std::vector<Node*>& found) {
   for (Node* node = graph.author()->fresh; node != nullptr; node = node->link.next) {
-    if (node->recording == recording && node->handles != 0 && node->readers == nullptr &&
-        graph.owner_of(node->claim) == LiveGraph::Owner::nobody)
-      found.push_back(node);
+    if (node->recording != recording || node->handles == 0 || node->readers != nullptr) continue;
+    Node* const result = node->is_spare ? node->operands[0].source : node;
+    if (result != node && (result->is_stored() || result->is_expansion())) continue;
+    if (graph.owner_of(result->claim) == LiveGraph::Owner::nobody) found.push_back(result);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "runtime/observer.hpp"
 #include "tensor/index/selection.hpp"
 #include "tensor/index/tally.hpp"
 #include "tensor/sort/search.hpp"
@@ -126,6 +127,7 @@ Histogram histogram(const Tensor& x, const HistogramOptions& options) {
                         (std::max(std::abs(low), std::abs(high)) * scale + 2 * bins);
   if (!(margin < 0.25 && scale > 1e-30 && scale < 1e30))
     return {count_between(converted(values, type), edges), edges};
+  const Unobserved unobserved;
   const auto number = [&](double value) { return Number(type, convert(value, type)); };
   return {Tally(values, options.bins)
               .run(count_by_scaling, as_in(edges), number(low), number(high), number(scale),

@@ -6,6 +6,7 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/broadcast.hpp"
 #include "tensor/index/selection.hpp"
+#include "tensor/observer.hpp"
 #include "tensor/single_element.hpp"
 
 namespace lanewise {
@@ -46,9 +47,11 @@ Selection select_to_write(const Tensor& x, IndexList index, const char* action) 
   return select_by(x, index, action);
 }
 
-/// Which of the chosen elements are the last to name their position. Each position that is named
-/// gets the highest turn that names it; the others' entries are never touched.
-Tensor find_last_writers(const Selection& selection) {
+}  // namespace
+
+// Each position that is named gets the highest turn that names it; the others' entries are never
+// touched.
+Tensor tensor::find_last_writers(const Selection& selection) {
   std::vector<Subscript> along_chosen(selection.shape.rank(), Slice{0, 1});
   for (int k = 0; k < selection.chosen_count; ++k)
     along_chosen[selection.first_chosen + k] = Slice{};
@@ -71,7 +74,20 @@ Tensor find_last_writers(const Selection& selection) {
   return broadcast_to(read_selected(claims, Gather::scatter) == turns, selection.shape);
 }
 
-}  // namespace
+void tensor::scatter_selected(const Selection& selection, const Tensor& values, bool adds) {
+  if (values.size() == 0) return;
+  if (TensorObserver* const following = observer_of(selection.array, values))
+    return following->scatter(selection, values, adds);
+  if (adds) return write_selected(selection, values, Write::add, {}, "scatter_add");
+  const bool is_one_value = values.layout().first() == values.layout().last();
+  const bool has_order = selection.may_repeat && !is_one_value;
+  const bool has_rows = selection.first_chosen + selection.chosen_count < selection.shape.rank();
+  if (!is_on_gpu(values) && selection.chosen_count != 0 && (has_order || has_rows))
+    return write_in_order(selection, values);
+  std::optional<Tensor> when;
+  if (has_order && selection.chosen_count != 0) when = find_last_writers(selection);
+  write_selected(selection, values, Write::store, when, "scatter");
+}
 
 Tensor gather(const Tensor& x, const IndexList& index) {
   return read_selected(select_by(x, index, "gather"), Gather::gather);
@@ -84,16 +100,7 @@ void scatter(const Tensor& x, const IndexList& index, TensorOperand values) {
   if (mask != nullptr && mask->dtype() == bool_ && mask->shape() == x.shape() && source.rank() == 0)
     return x.assign(where(*mask, source, x));
   const Selection selection = select_to_write(x, index, "scatter");
-  const Tensor spread = stretched(source, selection.shape, "scatter");
-  if (spread.size() == 0) return;
-  const bool has_rows = selection.first_chosen + selection.chosen_count < selection.shape.rank();
-  if (!is_on_gpu(x) && selection.chosen_count != 0 &&
-      ((selection.may_repeat && source.size() > 1) || has_rows))
-    return write_in_order(selection, spread);
-  std::optional<Tensor> when;
-  if (selection.may_repeat && source.size() > 1 && selection.chosen_count != 0)
-    when = find_last_writers(selection);
-  write_selected(selection, spread, Write::store, when, "scatter");
+  scatter_selected(selection, stretched(source, selection.shape, "scatter"), false);
 }
 
 void scatter_add(const Tensor& x, const IndexList& index, TensorOperand values) {
@@ -106,8 +113,7 @@ void scatter_add(const Tensor& x, const IndexList& index, TensorOperand values) 
     return x.assign(astype(totals, x.dtype()));
   }
   const Selection selection = select_to_write(x, index, "scatter_add");
-  write_selected(selection, stretched(source, selection.shape, "scatter_add"), Write::add, {},
-                 "scatter_add");
+  scatter_selected(selection, stretched(source, selection.shape, "scatter_add"), true);
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {

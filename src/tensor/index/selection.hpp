@@ -35,6 +35,11 @@ inline constexpr const char* bad_index =
     "use indices from minus the size of their axis up to one below that size.";
 
 Tensor read_selected(const Selection& selection, Gather function);
+/// Stores or adds `values`, which have the selection's shape and type, and are apart from it.
+void scatter_selected(const Selection& selection, const Tensor& values, bool adds);
+/// Which of the chosen elements are the last to name their position.
+Tensor find_last_writers(const Selection& selection);
+
 /// For a processor. Where a position repeats, its last value stays.
 void write_in_order(const Selection& selection, const Tensor& values);
 /// A plain store, or an atomic.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lanewise/tensor/creation.hpp"
+#include "tensor/observer.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -74,6 +75,8 @@ void Tally::record(const AnyLanes& launch, const Form& form, const AnyArray& sou
 }
 
 Tensor tally_weights(const Tensor& values, const Tensor& weights, std::int64_t bins) {
+  if (TensorObserver* const following = observer_of(weights))
+    return following->tally_weights(values, weights, bins);
   Tensor result = zeros(bins, weights.dtype(), values.device());
   const auto body = [](const AnyLanes& launch, const AnyArray& bin, const AnyArray& weight,
                        const AnyArray& totals) {

@@ -87,6 +87,7 @@ void Claim::release(Node* node) {
 }
 
 bool Claim::run(const Choose& choose) {
+  const Unobserved unobserved;  // The observer has seen these when they were deferred.
   const Workspace workspace;
   Snapshot& snapshot = *workspace;
   if (!lock_.owns_lock()) lock_.lock();

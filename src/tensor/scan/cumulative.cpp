@@ -4,8 +4,10 @@
 
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "tensor/defer.hpp"
+#include "tensor/observer.hpp"
 #include "tensor/scan/scan_kernels.hpp"
 
 namespace lanewise {
@@ -87,6 +89,13 @@ Tensor accumulate(Reduction kind, const Tensor& x, const CumulativeOptions& opti
                                                                      : int64);
   const int extra = options.include_initial ? 1 : 0;
   Shape shape = x.shape();
+  if (TensorObserver* const following = is_float(type) ? observer_of(x) : nullptr) {
+    Tensor totals = following->accumulate(kind, converted(x, type), axis);
+    if (!options.include_initial) return totals;
+    shape[axis] = 1;
+    return concat({full(shape, identity_of(kind, type), type, x.device()), totals}, axis);
+  }
+  const Unobserved unobserved;
   shape[axis] += extra;
   Tensor result = empty(shape, type, x.device());
   if (result.size() == 0) return result;

@@ -6,6 +6,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "runtime/observer.hpp"
 #include "tensor/sort/order.hpp"
 
 namespace lanewise {
@@ -35,6 +36,7 @@ void search_kernel(const AnyLanes& launch, Order order, Side side, const AnyArra
 
 Tensor tensor::search(const Tensor& sorted, const Tensor& values, Side side, DType result_type) {
   if (sorted.size() == 0) return zeros(values.shape(), result_type, values.device());
+  const Unobserved unobserved;
   const Order order{promote(sorted.dtype(), values.dtype())};
   if (is_float(order.type) && is_integer(sorted.dtype()) && is_integer(values.dtype())) {
     // No type holds both sides. A value that the table's does not hold is beyond one of its ends.

@@ -7,6 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/observer.hpp"
 #include "tensor/sort/buckets.hpp"
 #include "tensor/sort/float_keys.hpp"
 #include "tensor/sort/network.hpp"
@@ -105,6 +106,9 @@ Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, cons
   const int axis = detail::resolve(options.axis, x.rank(), action)[0];
   const DType type = positions ? int64 : x.dtype();
   if (x.size() == 0) return empty(x.shape(), type, x.device());
+  if (!positions && observer_of(x))
+    return take_along_axis(x, arrange(x, options, true, action), axis);
+  const Unobserved unobserved;
   const Order order{x.dtype(), options.descending};
   const Tensor turned = matrix_transpose(around_axis(x, axis));
   const Tensor rows =
