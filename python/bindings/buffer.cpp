@@ -4,6 +4,7 @@
 
 #include "bindings/define.hpp"
 #include "bindings/host_data.hpp"
+#include "compute/host_transfers.hpp"
 #include "core/host_copy.hpp"
 #include "runtime/memory_pool.hpp"
 #include "runtime/transfers.hpp"
@@ -20,7 +21,7 @@ void upload_records(const detail::ArrayRef& target, const HostData& host) {
   }
   const WithoutGil released;
   std::vector<std::byte> spare;
-  upload_array(target, packed_elements(host.origin, host.layout, host.element->size, spare));
+  write_from_host(target, packed_elements(host.origin, host.layout, host.element->size, spare));
 }
 
 void make_records(RecordBuffer* self, nb::handle array, Given<Device> given) {

@@ -29,6 +29,7 @@ constexpr std::pair<std::string_view, std::string_view> python_spellings[] = {
     {"an lw::Buffer", "a tensor"},
     {"lw::Buffer", "tensor"},
     {"lw::if_", "an if"},
+    {" stop_gradient(", " lw.stop_gradient("},
     {"every if_", "every if"},
     {"such return_", "such return"},
     {"lw::uninitialized", "uninitialized=True"},
@@ -129,6 +130,9 @@ void bind_errors(nb::module_& module) {
   add_error<Unsupported>(module, "Unsupported",
                          "Something valid that this device lacks, or that passes its limits.",
                          also(PyExc_NotImplementedError));
+  add_error<NotDifferentiable>(module, "NotDifferentiable",
+                               "A derivative that cannot be taken, or that would be wrong.",
+                               also(PyExc_TypeError));
   add_error<OutOfMemory>(module, "OutOfMemory",
                          "An allocation that does not fit. The device stays usable.",
                          also(PyExc_MemoryError));

@@ -19,6 +19,7 @@
   X(files)                   \
   X(dlpack)                  \
   X(buffer)                  \
+  X(gradients)               \
   X(boundary)                \
   X(recorder)                \
   X(recorder_algebra)        \

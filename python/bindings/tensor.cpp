@@ -7,6 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "runtime/faults.hpp"
+#include "runtime/observer.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -58,6 +59,7 @@ nb::object as_index(const Tensor& x) {
 
 nb::str formatted(nb::pointer_and_handle<Tensor> x, const nb::str& spec) {
   if (nb::len(spec) == 0) return nb::str(x.h);
+  const detail::Unobserved unobserved;  // Text carries no derivative.
   return nb::str(only_item(*x.p).attr("__format__")(spec));
 }
 
@@ -113,7 +115,11 @@ void bind_host_traffic(nb::module_& module) {
       .def("__format__", formatted)
       .def("__bool__", truth_of)
       .def("__index__", as_index, nb::sig("def __index__(self) -> int"))
-      .def("__int__", [](const Tensor& x) { return nb::int_(only_item(x)); })
+      .def("__int__",
+           [](const Tensor& x) {
+             const detail::Unobserved unobserved;  // A whole number has no derivative.
+             return nb::int_(only_item(x));
+           })
       .def("__float__", [](const Tensor& x) { return nb::float_(only_item(x)); })
       .def(
           "__str__", [](const Tensor& x) { return to_string(x); }, nb::call_guard<WithoutGil>())

@@ -34,7 +34,7 @@ from lanewise._core import (
     square, squeeze, stack, std, subtract, sum, tan, tanh, tile, trunc, uint16, uint32, uint64,
     uint8, var, vector_norm, where, zeros,
 )
-from lanewise._core import Grid, Sampler, Texture, all_reduce
+from lanewise._core import Grid, NotDifferentiable, Sampler, Texture, all_reduce
 from lanewise._core import (
     FileError, argsort, bincount, colormap, cumulative_max, cumulative_min, cumulative_prod,
     cumulative_sum, histogram, load, matmul, nonzero, read_png, save, scatter_add, searchsorted,
@@ -45,6 +45,9 @@ from lanewise._core import (
     meshgrid, moveaxis, ones_like, pad, result_type, tril, triu, unstack, zeros_like,
 )
 from lanewise._creation import asarray, from_dlpack
+from lanewise._gradients import (
+    check_gradient, checkpoint, custom_vjp, grad, jvp, stop_gradient, value_and_grad, vjp,
+)
 from lanewise._groups import (
     group_exclusive_sum, group_inclusive_max, group_inclusive_min, group_inclusive_prod,
     group_inclusive_sum, group_max, group_min, group_prod, group_sum,
@@ -96,6 +99,9 @@ __all__ = [
     "take_along_axis", "unique_values", "vecdot",
     # Files
     "FileError", "colormap", "load", "read_png", "save", "write_png",
+    # Gradients
+    "NotDifferentiable", "check_gradient", "checkpoint", "custom_vjp", "grad", "jvp",
+    "stop_gradient", "value_and_grad", "vjp",
     # Grids
     "Grid", "Near", "Stencil", "all_reduce", "stencil",
     # Types and constants

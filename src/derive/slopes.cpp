@@ -6,24 +6,11 @@
 #include <numbers>
 
 #include "core/report.hpp"
+#include "derive/terms.hpp"
 #include "ir/ops.hpp"
 
 namespace lanewise::detail::derive {
 namespace {
-
-Term call(Op op, Term a) { return a.algebra->apply(op, {a}); }
-Term call(Op op, Term a, Term b) { return a.algebra->apply(op, {a, b}); }
-Term select(Term test, Term a, Term b) { return test.algebra->apply(Op::select, {test, a, b}); }
-
-Term operator+(Term a, Term b) { return call(Op::add, a, b); }
-Term operator-(Term a, Term b) { return call(Op::sub, a, b); }
-Term operator*(Term a, Term b) { return call(Op::mul, a, b); }
-Term operator/(Term a, Term b) { return call(Op::div, a, b); }
-Term operator<(Term a, Term b) { return call(Op::lt, a, b); }
-Term operator==(Term a, Term b) { return call(Op::eq, a, b); }
-Term operator&(Term a, Term b) { return call(Op::bit_and, a, b); }
-Term operator-(Term a) { return call(Op::neg, a); }
-Term operator~(Term a) { return call(Op::bit_not, a); }
 
 class Rule {
  public:

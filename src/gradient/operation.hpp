@@ -104,6 +104,10 @@ class Operation {
   virtual std::vector<Tensor> push(Forward& step) const = 0;
   /// It is called only if something that the step wrote has a cotangent.
   virtual void pull(Backward& step) const = 0;
+
+  /// Whether `run` is the user's code, which the derivatives further out follow step by step. It
+  /// writes no operand, keeps none, and is asked for its flow after it has run.
+  virtual bool is_composite() const { return false; }
 };
 
 /// Runs an operation, and tells each derivative that is being taken of its operands.
@@ -121,8 +125,8 @@ class Kept {
   Tensor get() const;
 
  private:
-  Tensor copy_;
-  Layout stretched_;  // Of the copy, which does not repeat elements as a broadcast does.
+  Tensor copy_;  // It does not repeat elements, as a broadcast does.
+  Shape shape_;
 };
 
 /// An array of any elements as a tensor of `type`, with a last axis over each element's bytes
@@ -130,5 +134,7 @@ class Kept {
 /// along that axis, and whose other strides are whole elements.
 Tensor as_scalars(const ArrayRef& array, DType type);
 ArrayRef from_scalars(const Tensor& scalars, const ElementType& element);
+/// The type of all the floats in an element. Throws `NotDifferentiable` unless there is just one.
+DType float_type_in(const ElementType& element);
 
 }  // namespace lanewise::detail::gradient

@@ -17,50 +17,6 @@ Expr call(Op op, Expr a) { return a.builder->apply(op, {a}); }
 Expr call(Op op, Expr a, Expr b) { return a.builder->apply(op, {a, b}); }
 Expr select(Expr condition, Expr a, Expr b) { return a.builder->select(condition, a, b); }
 
-/// The operation that is the whole function, for numbers.
-std::optional<Op> direct_op(Function function) {
-  switch (function) {
-#define LANEWISE_SAME(name) \
-  case Function::name: return Op::name
-    // clang-format off
-    LANEWISE_SAME(abs); LANEWISE_SAME(ceil); LANEWISE_SAME(floor); LANEWISE_SAME(trunc);
-    LANEWISE_SAME(acos); LANEWISE_SAME(acosh); LANEWISE_SAME(asin); LANEWISE_SAME(asinh);
-    LANEWISE_SAME(atan); LANEWISE_SAME(atanh); LANEWISE_SAME(cos); LANEWISE_SAME(cosh);
-    LANEWISE_SAME(sin); LANEWISE_SAME(sinh); LANEWISE_SAME(tan); LANEWISE_SAME(tanh);
-    LANEWISE_SAME(exp); LANEWISE_SAME(expm1); LANEWISE_SAME(log); LANEWISE_SAME(log1p);
-    LANEWISE_SAME(log2); LANEWISE_SAME(log10); LANEWISE_SAME(sqrt); LANEWISE_SAME(erf);
-    LANEWISE_SAME(add); LANEWISE_SAME(atan2); LANEWISE_SAME(copysign); LANEWISE_SAME(hypot);
-    LANEWISE_SAME(pow);
-    // clang-format on
-#undef LANEWISE_SAME
-    case Function::negative: return Op::neg;
-    case Function::round: return Op::rint;
-    case Function::isnan: return Op::is_nan;
-    case Function::subtract: return Op::sub;
-    case Function::multiply: return Op::mul;
-    case Function::divide: return Op::div;
-    case Function::floor_divide: return Op::floor_div;
-    case Function::remainder: return Op::floor_mod;
-    case Function::maximum: return Op::max;
-    case Function::minimum: return Op::min;
-    case Function::bitwise_invert:
-    case Function::logical_not: return Op::bit_not;
-    case Function::bitwise_and:
-    case Function::logical_and: return Op::bit_and;
-    case Function::bitwise_or:
-    case Function::logical_or: return Op::bit_or;
-    case Function::bitwise_xor:
-    case Function::logical_xor: return Op::bit_xor;
-    case Function::bitwise_left_shift: return Op::shl;
-    case Function::bitwise_right_shift: return Op::shr;
-    case Function::equal: return Op::eq;
-    case Function::not_equal: return Op::ne;
-    case Function::less: return Op::lt;
-    case Function::less_equal: return Op::le;
-    default: return std::nullopt;
-  }
-}
-
 /// By squaring. A negative power gives the true value, truncated.
 Expr integer_power(Expr base, Expr exponent) {
   ir::Builder& out = *base.builder;
@@ -166,6 +122,49 @@ Value apply_to_values(Function function, TypedOperands values) {
 }
 
 }  // namespace
+
+std::optional<Op> direct_op(Function function) {
+  switch (function) {
+#define LANEWISE_SAME(name) \
+  case Function::name: return Op::name
+    // clang-format off
+    LANEWISE_SAME(abs); LANEWISE_SAME(ceil); LANEWISE_SAME(floor); LANEWISE_SAME(trunc);
+    LANEWISE_SAME(acos); LANEWISE_SAME(acosh); LANEWISE_SAME(asin); LANEWISE_SAME(asinh);
+    LANEWISE_SAME(atan); LANEWISE_SAME(atanh); LANEWISE_SAME(cos); LANEWISE_SAME(cosh);
+    LANEWISE_SAME(sin); LANEWISE_SAME(sinh); LANEWISE_SAME(tan); LANEWISE_SAME(tanh);
+    LANEWISE_SAME(exp); LANEWISE_SAME(expm1); LANEWISE_SAME(log); LANEWISE_SAME(log1p);
+    LANEWISE_SAME(log2); LANEWISE_SAME(log10); LANEWISE_SAME(sqrt); LANEWISE_SAME(erf);
+    LANEWISE_SAME(add); LANEWISE_SAME(atan2); LANEWISE_SAME(copysign); LANEWISE_SAME(hypot);
+    LANEWISE_SAME(pow);
+    // clang-format on
+#undef LANEWISE_SAME
+    case Function::negative: return Op::neg;
+    case Function::round: return Op::rint;
+    case Function::isnan: return Op::is_nan;
+    case Function::subtract: return Op::sub;
+    case Function::multiply: return Op::mul;
+    case Function::divide: return Op::div;
+    case Function::floor_divide: return Op::floor_div;
+    case Function::remainder: return Op::floor_mod;
+    case Function::maximum: return Op::max;
+    case Function::minimum: return Op::min;
+    case Function::bitwise_invert:
+    case Function::logical_not: return Op::bit_not;
+    case Function::bitwise_and:
+    case Function::logical_and: return Op::bit_and;
+    case Function::bitwise_or:
+    case Function::logical_or: return Op::bit_or;
+    case Function::bitwise_xor:
+    case Function::logical_xor: return Op::bit_xor;
+    case Function::bitwise_left_shift: return Op::shl;
+    case Function::bitwise_right_shift: return Op::shr;
+    case Function::equal: return Op::eq;
+    case Function::not_equal: return Op::ne;
+    case Function::less: return Op::lt;
+    case Function::less_equal: return Op::le;
+    default: return std::nullopt;
+  }
+}
 
 Value apply_elementwise(Function function, const Value& a) {
   return apply_to_values(function, {a});

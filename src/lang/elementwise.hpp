@@ -1,12 +1,16 @@
 // What each elementwise function takes, gives and computes.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "ir/builder.hpp"
 #include "lang/promotion.hpp"
 
 namespace lanewise::detail {
+
+/// The operation that is the whole function, for numbers.
+std::optional<Op> direct_op(Function function);
 
 /// Emits a named function. The operands all have the type that its rule gives.
 ir::Expr emit_function(Function function, std::span<const ir::Expr> operands);

@@ -58,7 +58,7 @@ void Snapshot::add_companions(LiveGraph& live, const Node* source) {
   while (!open_.empty()) {
     Node* const node = open_.back();
     open_.pop_back();
-    if (has_seen(node) || node->author != live.author() ||
+    if (has_seen(node) || node->is_spare || node->author != live.author() ||
         node->recording != wanted[0]->recording ||
         live.owner_of(node->claim) != LiveGraph::Owner::nobody)
       continue;

@@ -1,0 +1,84 @@
+// Derivatives of functions of lists of tensors. `_gradients.py` puts trees into those lists.
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/buffer.hpp"
+#include "bindings/define.hpp"
+#include "gradient/loan.hpp"
+#include "lanewise/gradient/core.hpp"
+
+namespace lanewise::python {
+namespace {
+
+using namespace detail::gradient;
+
+/// A Python function, which can be called, copied and dropped without the GIL.
+template <class Result>
+auto from_python(nb::callable function) {
+  const std::shared_ptr<nb::callable> held(new nb::callable(std::move(function)),
+                                           [](const nb::callable* ended) {
+                                             const nb::gil_scoped_acquire gil;
+                                             delete ended;
+                                           });
+  return [held](const auto&... lists) {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<Result>((*held)(Tensors(lists)...));
+  };
+}
+
+void bind_modes(nb::module_& module) {
+  nb::class_<Linearized>(module, "Linearized", "One run of a function, for its backward pass.")
+      .def(
+          "__init__",
+          [](Linearized* self, nb::callable function, const Tensors& arguments) {
+            const TensorFunction call = from_python<Tensors>(std::move(function));
+            new (self) Linearized(without_gil([&] { return Linearized(call, arguments); }));
+          },
+          "function"_a, "arguments"_a)
+      .def("take_outputs", [](Linearized& self) { return std::exchange(self.outputs, {}); })
+      .def("pull", &Linearized::pull, nb::call_guard<WithoutGil>())
+      .def(
+          "slopes", [](Linearized& self) { return std::move(self).slopes(); },
+          nb::call_guard<WithoutGil>());
+  module.def("require_floats", require_floats);
+  module.def("push_forward",
+             [](nb::callable function, const Tensors& arguments, const Tensors& tangents) {
+               const TensorFunction call = from_python<Tensors>(std::move(function));
+               return without_gil([&] { return push_forward(call, arguments, tangents); });
+             });
+  module.def("check_derivatives", [](nb::callable function, const Tensors& arguments) {
+    const TensorFunction call = from_python<Tensors>(std::move(function));
+    without_gil([&] { check(call, arguments); });
+  });
+}
+
+}  // namespace
+
+void bind_gradients(nb::module_& module) {
+  bind_modes(module);
+  module.def("stop_gradient", stop_gradient, nb::call_guard<WithoutGil>());
+  module.def("call_in_checkpoint", [](const nb::callable& function) {
+    const Checkpoint scope;
+    return function();
+  });
+  module.def("call_with_rule", [](nb::callable plain, nb::callable forward, nb::callable backward,
+                                  const Tensors& arguments) {
+    const CustomRule rule{from_python<Tensors>(std::move(plain)),
+                          from_python<std::pair<Tensors, Tensors>>(std::move(forward)),
+                          from_python<std::vector<std::optional<Tensor>>>(std::move(backward))};
+    return without_gil([&] { return call_with(rule, arguments); });
+  });
+  module.def("call_on_loan", [](nb::callable function, const Tensors& arguments) {
+    const TensorFunction call = from_python<Tensors>(std::move(function));
+    return without_gil([&] { return call_on_loan(call, arguments); });
+  });
+  module.def("scalars_in", [](const RecordBuffer& buffer) {
+    return without_gil([&] { return scalars_in(buffer.array); });
+  });
+  module.def("buffer_like", [](const RecordBuffer& model, const Tensor& scalars) {
+    return RecordBuffer{without_gil([&] { return buffer_of(scalars, *model.array.element); }),
+                        model.dtype};
+  });
+}
+
+}  // namespace lanewise::python

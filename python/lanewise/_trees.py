@@ -1,0 +1,108 @@
+"""Nested tuples, lists and dicts, as flat lists of their leaves. None holds no leaf."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from lanewise import _core
+from lanewise._core import Buffer, Tensor
+from lanewise._creation import asarray
+from lanewise._errors import wrong_type, wrong_value
+
+_SLOT = object()
+
+
+def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    if tree is None:
+        return None
+    if isinstance(tree, dict):
+        result = copy.copy(tree)
+        result.update((key, mapped(function, part)) for key, part in tree.items())
+        return result
+    if isinstance(tree, tuple | list):
+        parts = [mapped(function, part) for part in tree]
+        return type(tree)(*parts) if hasattr(tree, "_fields") else type(tree)(parts)
+    return function(tree)
+
+
+def is_array(leaf: Any) -> bool:
+    return isinstance(leaf, Tensor | Buffer)
+
+
+def as_array(leaf: Any) -> Tensor | Buffer:
+    if isinstance(leaf, Tensor | Buffer):
+        return leaf
+    if isinstance(leaf, int | float | np.generic) or hasattr(leaf, "__dlpack_device__"):
+        return asarray(leaf)
+    raise wrong_type(
+        f"a derivative meets an object of type {type(leaf).__name__}.",
+        "use tensors, numbers and arrays, inside tuples, lists and dicts.",
+    )
+
+
+def _tensor_of(array: Tensor | Buffer) -> Tensor:
+    return _core.scalars_in(array) if isinstance(array, Buffer) else array
+
+
+class Outline:
+    """A tree without its tensors. Its other leaves stay as they are."""
+
+    def __init__(self, tree: Any, tensors: list[Tensor]) -> None:
+        """Appends the tree's tensors to the list."""
+        self._buffers: list[Buffer | None] = []
+
+        def take(leaf: Any) -> Any:
+            if not is_array(leaf):
+                return leaf
+            tensors.append(_tensor_of(leaf))
+            self._buffers.append(leaf if isinstance(leaf, Buffer) else None)
+            return _SLOT
+
+        self._tree = mapped(take, tree)
+
+    def filled(self, tensors: Iterable[Tensor]) -> Any:
+        arrays = (
+            x if model is None else _core.buffer_like(model, x)
+            for x, model in zip(tensors, self._buffers, strict=True)
+        )
+        return mapped(lambda leaf: next(arrays) if leaf is _SLOT else leaf, self._tree)
+
+    def matching(self, tree: Any, what: str) -> list[Any]:
+        """What another tree has in the places of the tensors. None stands for a whole branch."""
+        return list(_matching(self._tree, tree, what))
+
+
+def _matching(model: Any, tree: Any, what: str) -> Iterator[Any]:
+    if model is _SLOT and not isinstance(tree, tuple | list | dict):
+        yield _tensor_of(tree) if is_array(tree) else tree
+    elif isinstance(model, dict) and (tree is None or _has_keys(tree, model)):
+        for key, part in model.items():
+            yield from _matching(part, None if tree is None else tree[key], what)
+    elif isinstance(model, tuple | list) and (tree is None or _has_length(tree, len(model))):
+        for k, part in enumerate(model):
+            yield from _matching(part, None if tree is None else tree[k], what)
+    elif model is _SLOT or isinstance(model, tuple | list | dict):
+        raise wrong_value(
+            f"{what} have {_described(tree)} where {_described(model)} belongs.",
+            "give them the same nesting, lengths and keys.",
+        )
+
+
+def _has_keys(tree: Any, model: dict[Any, Any]) -> bool:
+    return isinstance(tree, dict) and tree.keys() == model.keys()
+
+
+def _has_length(tree: Any, length: int) -> bool:
+    return isinstance(tree, tuple | list) and len(tree) == length
+
+
+def _described(tree: Any) -> str:
+    if isinstance(tree, dict):
+        return f"a dict with the keys {list(tree)}"
+    if isinstance(tree, tuple | list):
+        return f"a {type(tree).__name__} of {len(tree)}"
+    return "a tensor" if tree is _SLOT or is_array(tree) else f"a {type(tree).__name__}"

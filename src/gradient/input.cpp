@@ -1,0 +1,54 @@
+#include "gradient/input.hpp"
+
+#include "lanewise/tensor/elementwise.hpp"
+#include "runtime/submit.hpp"
+#include "tensor/graph/storage.hpp"
+
+namespace lanewise::detail::gradient {
+
+using tensor::Node;
+
+Input::Input(const Tensor& given) : own(given), given_(given) {
+  if (!is_float(given.dtype()) || given.size() == 0) return;
+  has_borrowed_ = borrow();
+  if (!has_borrowed_) own = astype(given, given.dtype());
+  own = Tensor(own.storage(), own.layout(), given.is_writable());
+}
+
+bool Input::borrow() {
+  // A graph must find the caller's tensor in the same memory at each launch.
+  const Layout& view = given_.layout();
+  if (is_recording() || view.offset != 0 || !view.is_contiguous()) return false;
+  Storage& callers = *given_.storage();
+  callers.device.require_usable();
+  auto storage = std::make_shared<Storage>(callers.graph, callers.type);
+  const auto lock = callers.graph.lock();
+  Node* const node = callers.node;
+  const bool is_alone = node->is_stored() ? node->allocation.use_count() == 1 &&
+                                                !tensor::is_exposed(*node->allocation)
+                                          : node->recording == 0;
+  if (!is_alone || node->handles != 1 || node->shape.size() != view.shape.size()) return false;
+  callers.node = callers.graph.add({tensor::Kind::map, Function::convert, node->type}, node->type,
+                                   view.shape, {{node, view}}, 0);
+  callers.node->is_spare = true;
+  callers.node->mark = node->is_stored() ? node->allocation->mark : node->mark;
+  storage->node = node;
+  own = Tensor(std::move(storage), view, true);
+  return true;
+}
+
+Input::~Input() {
+  if (!has_borrowed_) return;
+  Storage& callers = *given_.storage();
+  Storage& borrower = *own.storage();
+  const auto lock = callers.graph.lock();
+  const Node& copy = *callers.node;
+  if (copy.is_stored() || !copy.is_spare || copy.operands[0].source != borrower.node) return;
+  std::swap(callers.node, borrower.node);
+}
+
+void Input::write_back() const {
+  if (variable != nullptr && variable->was_written) given_.assign(own);
+}
+
+}  // namespace lanewise::detail::gradient

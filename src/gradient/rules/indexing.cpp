@@ -1,0 +1,147 @@
+// Gathers and scatters, each of which is the other's transpose.
+#include "lanewise/tensor/indexing.hpp"
+
+#include <algorithm>
+
+#include "gradient/derivative.hpp"
+#include "gradient/rules/kinds.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "tensor/index/selection.hpp"
+#include "tensor/index/tally.hpp"
+
+namespace lanewise::detail::gradient {
+namespace {
+
+using tensor::converted;
+using tensor::Gather;
+using tensor::Selection;
+
+/// A selection without its tensors.
+struct Pattern {
+  Selection of(const Tensor& array, std::span<const Tensor> positions) const {
+    Selection selection{array, shape, {}, first_chosen, chosen_count, may_repeat};
+    auto next = positions.begin();
+    for (const std::int64_t axis : axes) {
+      selection.sources.push_back(axis < 0 ? Selection::Source{*next++}
+                                           : Selection::Source{{}, static_cast<int>(axis)});
+    }
+    return selection;
+  }
+
+  Shape shape;
+  Shape axes;  // As in `tensor::Operation`.
+  int first_chosen = 0, chosen_count = 0;
+  bool may_repeat = true;
+};
+
+/// Its operands are the array, the values, and then the positions.
+class Scatter final : public Operation {
+ public:
+  Scatter(const Pattern& pattern, int ports, bool adds)
+      : pattern_(pattern), ports_(ports), adds_(adds) {}
+
+  std::vector<Tensor> run(std::span<const Operand> operands) const override {
+    scatter_selected(pattern_.of(operands[0].view, positions_in(operands)), operands[1].view,
+                     adds_);
+    return {};
+  }
+
+  Flow flow(Mode /*mode*/, const Ports& /*active*/) const override {
+    Flow flow{Ports(ports_), Ports(ports_, true)};
+    flow.carries[0] = true;
+    flow.keeps[0] = flow.keeps[1] = false;
+    return flow;
+  }
+
+  std::vector<Tensor> push(Forward& step) const override {
+    step.run();
+    const std::optional<Change> tangent = step.tangent(1);
+    if (!tangent && adds_) return {};
+    const Tensor target = step.in_place(0);
+    // A copy is apart from the target.
+    scatter_selected(pattern_.of(target, positions_in(step.operands())),
+                     tangent ? astype(tangent->values, target.dtype()) : zeros_in(target), adds_);
+    return {};
+  }
+
+  void pull(Backward& step) const override {
+    std::vector<Tensor> positions;
+    for (int port = 2; port < ports_; ++port) positions.push_back(step.kept(port));
+    std::optional<Change> chosen = step.is_wanted(1) ? step.peek(0) : std::nullopt;
+    if (chosen) {
+      const Selection selection = pattern_.of(chosen->values, positions);
+      chosen->values = read_selected(selection, Gather::scatter);
+      if (!adds_ && pattern_.may_repeat && pattern_.chosen_count != 0) {
+        *chosen = {where(find_last_writers(selection), chosen->values, 0),
+                   std::max(chosen->gaps, Gaps::some)};
+      }
+    }
+    if (!adds_ && step.is_wanted(0)) {
+      const Tensor target = step.in_place(0);
+      scatter_selected(pattern_.of(target, positions), zeros_in(target), false);
+    }
+    if (chosen) step.add(1, *chosen);
+  }
+
+ private:
+  static std::vector<Tensor> positions_in(std::span<const Operand> operands) {
+    std::vector<Tensor> positions;
+    for (const Operand& operand : operands.subspan(2)) positions.push_back(operand.view);
+    return positions;
+  }
+  Tensor zeros_in(const Tensor& target) const {
+    return zeros_for(pattern_.shape, target.dtype(), target.device());
+  }
+
+  Pattern pattern_;
+  int ports_;
+  bool adds_;
+};
+
+}  // namespace
+
+Tensor perform_gather(const tensor::Deferral& deferral, Given operands) {
+  const Pattern pattern{deferral.shape, deferral.operation.axes};
+  const Tensor& x = operands[0].tensor;
+  // Atomics need 32 bits, and an array that repeats no element.
+  const bool adds_in_place = !is_half(x.dtype()) && std::ranges::count(x.strides(), 0) == 0;
+  const auto apply = [pattern, function = deferral.operation.gather](
+                         const Tensor& array, LinearMap::Constants positions) {
+    return read_selected(pattern.of(array, positions), function);
+  };
+  const auto transpose = [pattern, adds_in_place, shape = x.shape()](
+                             Backward& step, const Change& change, LinearMap::Constants positions) {
+    const DType type = change.values.dtype();
+    const Tensor totals =
+        adds_in_place ? step.in_place(0) : zeros(shape, working_type(type), change.values.device());
+    scatter_selected(pattern.of(totals, positions), converted(change.values, totals.dtype()), true);
+    if (!adds_in_place) step.add(0, {converted(totals, type), std::max(change.gaps, Gaps::some)});
+  };
+  std::vector<Tensor> positions;
+  for (const TensorOperand& operand : operands.subspan(1)) positions.push_back(operand.tensor);
+  return perform_linear({apply, transpose}, x, positions);
+}
+
+void perform_scatter(const Selection& selection, const Tensor& values, bool adds) {
+  Pattern pattern{
+      selection.shape, {}, selection.first_chosen, selection.chosen_count, selection.may_repeat};
+  std::vector<Operand> operands{{selection.array, true}, {values}};
+  for (const Selection::Source& source : selection.sources) {
+    pattern.axes.push_back(source.positions ? -1 : source.axis);
+    if (source.positions) operands.push_back({*source.positions});
+  }
+  perform(std::make_shared<Scatter>(pattern, operands.size(), adds), operands);
+}
+
+Tensor perform_tally(const Tensor& bins, const Tensor& weights, std::int64_t count) {
+  return perform_linear({[count](const Tensor& terms, LinearMap::Constants constants) {
+                           return tensor::tally_weights(constants[0], terms, count);
+                         },
+                         [](Backward& step, const Change& change, LinearMap::Constants constants) {
+                           step.add(0, {take(change.values, constants[0]), change.gaps});
+                         }},
+                        weights, {&bins, 1});
+}
+
+}  // namespace lanewise::detail::gradient

@@ -1,0 +1,68 @@
+// Matrix products.
+#include "lanewise/tensor/products.hpp"
+
+#include "gradient/rules/kinds.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/reductions.hpp"
+
+namespace lanewise::detail::gradient {
+namespace {
+
+class Product final : public Deferred {
+ public:
+  Product(const tensor::Deferral& deferral, Given operands) : Deferred(deferral, operands) {
+    for (const int port : {0, 1})
+      is_turned_[port] =
+          operands[port].tensor.strides()[1] == 1 && operands[port].tensor.strides()[2] > 1;
+  }
+
+  Flow flow(Mode /*mode*/, const Ports& active) const override {
+    Flow flow = to_result();
+    flow.keeps = {active[1], active[0]};
+    return flow;
+  }
+
+  std::vector<Tensor> push(Forward& step) const override {
+    std::optional<Change> total;
+    if (const std::optional<Change> left = step.tangent(0))
+      accumulate(total, {multiply(left->values, step.operands()[1].view, false), left->gaps});
+    if (const std::optional<Change> right = step.tangent(1))
+      accumulate(total, {multiply(step.operands()[0].view, right->values, false), right->gaps});
+    if (total) step.set(2, *total);
+    return step.run();
+  }
+
+  void pull(Backward& step) const override {
+    const std::optional<Change> change = step.take(2);
+    if (!change) return;
+    // A row of the left side, or a column of the right, that a `where` left out may hold anything.
+    const auto turned = [&](int port) {
+      const Tensor x = step.kept(port);
+      if (change->gaps != Gaps::masked) return matrix_transpose(x);
+      const Tensor is_used = any(change->values, {port == 0 ? 2 : 1, true});
+      return matrix_transpose(where(is_used || isfinite(x), x, 0));
+    };
+    if (step.is_wanted(0))
+      step.add(0, {multiply(change->values, turned(1), is_turned_[0]), change->gaps});
+    if (step.is_wanted(1))
+      step.add(1, {multiply(turned(0), change->values, is_turned_[1]), change->gaps});
+  }
+
+ private:
+  /// The result lies by columns if `is_turned`.
+  Tensor multiply(const Tensor& a, const Tensor& b, bool is_turned) const {
+    const MatmulOptions options{deferral_.operation.tf32, deferral_.operation.portable};
+    if (!is_turned) return matmul(a, b, options);
+    return matrix_transpose(matmul(matrix_transpose(b), matrix_transpose(a), options));
+  }
+
+  bool is_turned_[2] = {};  // Whether an operand lies by columns, as its cotangent then should.
+};
+
+}  // namespace
+
+Tensor perform_product(const tensor::Deferral& deferral, Given operands) {
+  return Deferred::perform(std::make_shared<Product>(deferral, operands), operands);
+}
+
+}  // namespace lanewise::detail::gradient
