@@ -35,7 +35,6 @@ class Follower final : public tensor::TensorObserver {
     switch (deferral.operation.kind) {
       case Kind::map: return perform_map(deferral, operands);
       case Kind::join: return perform_join(deferral, operands);
-      case Kind::gather: return perform_gather(deferral, operands);
       case Kind::product: return perform_product(deferral, operands);
       default: internal_error("a node has no derivative");
     }
@@ -55,6 +54,10 @@ class Follower final : public tensor::TensorObserver {
     });
     operands.clear();
     perform_assignment(target, value);
+  }
+
+  Tensor gather(const tensor::Selection& selection, tensor::Gather function) override {
+    return perform_gather(selection, function);
   }
 
   void scatter(const tensor::Selection& selection, const Tensor& values, bool adds) override {

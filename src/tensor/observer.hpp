@@ -31,12 +31,13 @@ class TensorObserver : public Observer {
   using Observer::follows;
   virtual bool follows(const Tensor& x) = 0;
 
-  /// Of any kind but a reduction.
+  /// Of a map, a join or a product.
   virtual Tensor defer(const Deferral& deferral, std::span<const TensorOperand> operands) = 0;
   virtual Tensor reduce(Statistic statistic, const Deferral& deferral,
                         std::span<const TensorOperand> operands) = 0;
   virtual void write(const Tensor& target, const Operation& map,
                      std::vector<TensorOperand> operands) = 0;
+  virtual Tensor gather(const Selection& selection, Gather function) = 0;
   /// `values` has the selection's shape and type.
   virtual void scatter(const Selection& selection, const Tensor& values, bool adds) = 0;
   /// `x` has the result's type.

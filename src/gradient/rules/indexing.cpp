@@ -19,6 +19,18 @@ using tensor::Selection;
 
 /// A selection without its tensors.
 struct Pattern {
+  /// Appends the tensors of positions.
+  Pattern(const Selection& selection, std::vector<Tensor>& positions)
+      : shape(selection.shape),
+        first_chosen(selection.first_chosen),
+        chosen_count(selection.chosen_count),
+        may_repeat(selection.may_repeat) {
+    for (const Selection::Source& source : selection.sources) {
+      axes.push_back(source.positions ? -1 : source.axis);
+      if (source.positions) positions.push_back(*source.positions);
+    }
+  }
+
   Selection of(const Tensor& array, std::span<const Tensor> positions) const {
     Selection selection{array, shape, {}, first_chosen, chosen_count, may_repeat};
     auto next = positions.begin();
@@ -31,8 +43,8 @@ struct Pattern {
 
   Shape shape;
   Shape axes;  // As in `tensor::Operation`.
-  int first_chosen = 0, chosen_count = 0;
-  bool may_repeat = true;
+  int first_chosen, chosen_count;
+  bool may_repeat;
 };
 
 /// Its operands are the array, the values, and then the positions.
@@ -101,13 +113,14 @@ class Scatter final : public Operation {
 
 }  // namespace
 
-Tensor perform_gather(const tensor::Deferral& deferral, Given operands) {
-  const Pattern pattern{deferral.shape, deferral.operation.axes};
-  const Tensor& x = operands[0].tensor;
-  // Atomics need 32 bits, and an array that repeats no element.
-  const bool adds_in_place = !is_half(x.dtype()) && std::ranges::count(x.strides(), 0) == 0;
-  const auto apply = [pattern, function = deferral.operation.gather](
-                         const Tensor& array, LinearMap::Constants positions) {
+Tensor perform_gather(const Selection& selection, Gather function) {
+  std::vector<Tensor> given;
+  const Pattern pattern(selection, given);
+  const Tensor& x = selection.array;
+  // Atomics need 32 bits, and an array that repeats no element. Distinct positions need none.
+  const bool adds_in_place =
+      pattern.may_repeat && !is_half(x.dtype()) && std::ranges::count(x.strides(), 0) == 0;
+  const auto apply = [pattern, function](const Tensor& array, LinearMap::Constants positions) {
     return read_selected(pattern.of(array, positions), function);
   };
   const auto transpose = [pattern, adds_in_place, shape = x.shape()](
@@ -115,22 +128,18 @@ Tensor perform_gather(const tensor::Deferral& deferral, Given operands) {
     const DType type = change.values.dtype();
     const Tensor totals =
         adds_in_place ? step.in_place(0) : zeros(shape, working_type(type), change.values.device());
-    scatter_selected(pattern.of(totals, positions), converted(change.values, totals.dtype()), true);
+    scatter_selected(pattern.of(totals, positions), converted(change.values, totals.dtype()),
+                     pattern.may_repeat);
     if (!adds_in_place) step.add(0, {converted(totals, type), std::max(change.gaps, Gaps::some)});
   };
-  std::vector<Tensor> positions;
-  for (const TensorOperand& operand : operands.subspan(1)) positions.push_back(operand.tensor);
-  return perform_linear({apply, transpose}, x, positions);
+  return perform_linear({apply, transpose}, x, given);
 }
 
 void perform_scatter(const Selection& selection, const Tensor& values, bool adds) {
-  Pattern pattern{
-      selection.shape, {}, selection.first_chosen, selection.chosen_count, selection.may_repeat};
+  std::vector<Tensor> positions;
+  const Pattern pattern(selection, positions);
   std::vector<Operand> operands{{selection.array, true}, {values}};
-  for (const Selection::Source& source : selection.sources) {
-    pattern.axes.push_back(source.positions ? -1 : source.axis);
-    if (source.positions) operands.push_back({*source.positions});
-  }
+  for (const Tensor& each : positions) operands.push_back({each});
   perform(std::make_shared<Scatter>(pattern, operands.size(), adds), operands);
 }
 

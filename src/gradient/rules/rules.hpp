@@ -18,7 +18,7 @@ Tensor perform_product(const tensor::Deferral& deferral, Given operands);
 Tensor perform_join(const tensor::Deferral& deferral, Given operands);
 void perform_assignment(const Tensor& target, const TensorOperand& source);
 Tensor perform_move(const Tensor& x, const Device& device);
-Tensor perform_gather(const tensor::Deferral& deferral, Given operands);
+Tensor perform_gather(const tensor::Selection& selection, tensor::Gather function);
 void perform_scatter(const tensor::Selection& selection, const Tensor& values, bool adds);
 Tensor perform_tally(const Tensor& bins, const Tensor& weights, std::int64_t count);
 

@@ -5,6 +5,7 @@
 #include "tensor/index/from_start.hpp"
 #include "tensor/index/selection.hpp"
 #include "tensor/kernels.hpp"
+#include "tensor/observer.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -97,6 +98,8 @@ Shape lanes_for(const Selection& selection) {
 }  // namespace
 
 Tensor read_selected(const Selection& selection, Gather function) {
+  if (TensorObserver* const following = observer_of(selection.array))
+    return following->gather(selection, function);
   free_backlog_memory(selection.array.storage()->device);
   Operation operation{.kind = Kind::gather, .gather = function};
   std::vector<TensorOperand> operands{selection.array};

@@ -138,10 +138,8 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   }
   shape = *common;
   shape[axis] = x.shape()[axis];
-  Selection selection{broadcast_to(x, shape), *common, {}};
-  for (int other = 0; other < x.rank(); ++other) selection.sources.push_back({{}, other});
-  selection.sources[axis].positions = broadcast_to(indices, *common);
-  return read_selected(selection, Gather::take_along_axis);
+  return read_selected(select_along(broadcast_to(x, shape), broadcast_to(indices, *common), axis),
+                       Gather::take_along_axis);
 }
 
 std::vector<Tensor> nonzero(const Tensor& x) {

@@ -96,6 +96,13 @@ void require_positions(const Tensor& x, const Tensor& positions, const char* act
                   "convert them with lw::astype.");
 }
 
+Selection select_along(const Tensor& x, const Tensor& positions, int axis) {
+  Selection selection{x, positions.shape(), {}};
+  for (int other = 0; other < x.rank(); ++other) selection.sources.push_back({{}, other});
+  selection.sources[axis].positions = positions;
+  return selection;
+}
+
 Selection select_by(const Tensor& x, const IndexList& index, const char* action) {
   const IndexReader reader(x, index, action);
   Shape chosen;

@@ -26,6 +26,9 @@ struct Selection {
 /// Follows NumPy's rules for advanced indexing.
 Selection select_by(const Tensor& x, const IndexList& index, const char* action);
 
+/// That of `take_along_axis`, for two tensors that differ in size only on `axis`.
+Selection select_along(const Tensor& x, const Tensor& positions, int axis);
+
 /// Throws unless it holds integers and is on the device of `x`.
 void require_positions(const Tensor& x, const Tensor& positions, const char* action);
 /// `nonzero`, with any integer type for the results.

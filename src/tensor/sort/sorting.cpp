@@ -7,6 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/index/selection.hpp"
 #include "tensor/observer.hpp"
 #include "tensor/sort/buckets.hpp"
 #include "tensor/sort/float_keys.hpp"
@@ -106,8 +107,11 @@ Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, cons
   const int axis = detail::resolve(options.axis, x.rank(), action)[0];
   const DType type = positions ? int64 : x.dtype();
   if (x.size() == 0) return empty(x.shape(), type, x.device());
-  if (!positions && observer_of(x))
-    return take_along_axis(x, arrange(x, options, true, action), axis);
+  if (!positions && observer_of(x)) {
+    Selection permutation = select_along(x, arrange(x, options, true, action), axis);
+    permutation.may_repeat = false;
+    return read_selected(permutation, Gather::take_along_axis);
+  }
   const Unobserved unobserved;
   const Order order{x.dtype(), options.descending};
   const Tensor turned = matrix_transpose(around_axis(x, axis));

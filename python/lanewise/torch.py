@@ -1,0 +1,146 @@
+"""Functions of Lanewise's tensors as operations of PyTorch. Importing this imports PyTorch."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from lanewise import _core
+from lanewise._wrapped import Form, Wrapped, on_stream, refuse_arguments, require_function
+
+__all__ = ["wrap"]
+
+# A compiled graph names a function by its place here.
+_functions: list[Wrapped] = []
+_numbers: dict[Wrapped, int] = {}
+
+
+def _number_of(function: Wrapped) -> int:
+    if function not in _numbers:
+        _numbers[function] = len(_functions)
+        _functions.append(function)
+    return _numbers[function]
+
+
+def _device_of(x: torch.Tensor) -> _core.Device:
+    if x.device.type != "cuda":
+        return _core.Device(x.device.type)
+    return _core.Device(f"{'hip' if torch.version.hip else 'cuda'}:{x.device.index}")
+
+
+def _run(function: Wrapped, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    first = tensors[0]
+    stream = torch.cuda.current_stream(first.device).cuda_stream if first.is_cuda else 0
+    with on_stream(_device_of(first), stream):
+        results = function.run([x.detach().resolve_neg() for x in tensors])
+        return [torch.from_dlpack(x) for x in results]
+
+
+def _cotangents(
+    call: Callable[[Wrapped, list[torch.Tensor]], Sequence[torch.Tensor]],
+    context: Any,
+    wanted: Sequence[bool],
+    seeds: Sequence[torch.Tensor | None],
+) -> list[torch.Tensor | None]:
+    inputs = context.saved_tensors
+    moving = tuple(k for k, is_wanted in enumerate(wanted) if is_wanted)
+    filled = [
+        inputs[0].new_zeros(shape, dtype=dtype) if seed is None else seed
+        for seed, (shape, dtype) in zip(seeds, context.forms, strict=True)
+    ]
+    found = iter(call(context.function.pullback(len(inputs), moving), [*inputs, *filled]))
+    return [next(found) if is_wanted else None for is_wanted in wanted]
+
+
+def _remember(
+    context: Any, function: Wrapped, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]
+) -> None:
+    context.function, context.forms = function, [(x.shape, x.dtype) for x in outputs]
+    context.save_for_backward(*inputs)
+
+
+class _Call(torch.autograd.Function):
+    """Outside torch.compile. Unlike an operator, it can have a forward mode."""
+
+    @staticmethod
+    def forward(function: Wrapped, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(_run(function, tensors))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        _remember(ctx, inputs[0], inputs[1:], output)
+        ctx.save_for_forward(*inputs[1:])
+        ctx.mark_non_differentiable(*(x for x in output if not x.is_floating_point()))
+
+    @staticmethod
+    def backward(ctx: Any, *seeds: torch.Tensor | None) -> Any:
+        return None, *_cotangents(_call_eagerly, ctx, ctx.needs_input_grad[1:], seeds)
+
+    @staticmethod
+    def jvp(ctx: Any, *given: torch.Tensor | None) -> Any:
+        inputs, tangents = ctx.saved_tensors, given[1:]
+        moving = tuple(k for k, x in enumerate(inputs) if x.is_floating_point())
+        changes = _call_eagerly(
+            ctx.function.tangent(len(inputs), moving), [*inputs, *(tangents[k] for k in moving)]
+        )
+        return tuple(x if x.is_floating_point() else None for x in changes)
+
+
+def _call_eagerly(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
+    return _Call.apply(function, *tensors)
+
+
+@torch.library.custom_op("lanewise::call", mutates_args=())
+def _operator(number: int, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    return _run(_functions[number], tensors)
+
+
+@_operator.register_fake
+def _shapes(number: int, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    forms = [
+        Form(tuple(map(int, x.shape)), _core.as_dtype(str(x.dtype).removeprefix("torch."), "wrap"))
+        for x in tensors
+    ]
+    return [
+        tensors[0].new_empty(shape, dtype=getattr(torch, str(dtype)))
+        for shape, dtype in _functions[number].result_forms(forms, _device_of(tensors[0]))
+    ]
+
+
+def _set_up(ctx: Any, inputs: tuple[int, list[torch.Tensor]], output: list[torch.Tensor]) -> None:
+    _remember(ctx, _functions[inputs[0]], inputs[1], output)
+
+
+def _backward(ctx: Any, seeds: list[torch.Tensor | None]) -> Any:
+    def call(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
+        return _operator(_number_of(function), tensors)
+
+    return None, _cotangents(call, ctx, ctx.needs_input_grad[1], seeds)
+
+
+_operator.register_autograd(_backward, setup_context=_set_up)
+
+
+def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, from tensors to a tensor or a tuple of them, as a function of PyTorch's tensors.
+
+    It copies nothing, runs on PyTorch's current stream, is differentiable, and works under
+    `torch.compile`. `f` must depend on its arguments alone, and cannot write to them: a backward
+    pass runs it again.
+    """
+    require_function(f)
+    function = Wrapped(f)
+    number = _number_of(function)
+
+    @functools.wraps(f)
+    def wrapped(*tensors: torch.Tensor) -> Any:
+        if not tensors or not all(isinstance(x, torch.Tensor) for x in tensors):
+            raise refuse_arguments(tensors, "PyTorch's tensors")
+        if torch.compiler.is_compiling():
+            results = _operator(number, list(tensors))
+        else:
+            results = _call_eagerly(function, list(tensors))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    return wrapped
