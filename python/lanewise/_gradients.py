@@ -238,9 +238,10 @@ class custom_vjp:
                 "a function under custom_vjp has no rules.", "call its defvjp(fwd, bwd) first."
             )
         fwd, bwd = self._rules
-        bound = inspect.signature(self._fun).bind(*args, **named)
-        bound.apply_defaults()
-        args, named = bound.args, bound.kwargs
+        if inspect.isfunction(self._fun):
+            bound = inspect.signature(self._fun).bind(*args, **named)
+            bound.apply_defaults()
+            args, named = bound.args, bound.kwargs
         fixed = sorted(_positions(self._nondiff_argnums, len(args), "custom_vjp"))
         moving = [k for k in range(len(args)) if k not in fixed]
         settings = [args[k] for k in fixed]

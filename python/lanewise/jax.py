@@ -28,6 +28,13 @@ _call = Primitive("lanewise_call")
 _call.multiple_results = True
 
 
+class _Output:
+    """A buffer that XLA wants written. JAX's own types are taken for read-only."""
+
+    def __init__(self, buffer: Any) -> None:
+        self.__dlpack__, self.__dlpack_device__ = buffer.__dlpack__, buffer.__dlpack_device__
+
+
 def _is_float(x: Any) -> bool:
     return bool(jnp.issubdtype(x.dtype, jnp.floating))
 
@@ -43,7 +50,7 @@ def _shapes(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) 
 
 def _run(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) -> Any:
     def callback(context: Any, outputs: Sequence[Any], *inputs: Any) -> None:
-        targets = [_core.borrow(x, None) for x in outputs]
+        targets = [_core.borrow(_Output(x), None) for x in outputs]
         device = targets[0].device
 
         def into_targets(*tensors: _core.Tensor) -> _core.Tensor:
@@ -54,9 +61,11 @@ def _run(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) -> 
 
         is_on_host = _core.is_on_host(outputs[0])
         with on_stream(device, 0 if is_on_host else context.stream):
-            Wrapped(into_targets).run(inputs)
-            if is_on_host:
-                device.synchronize()
+            try:
+                Wrapped(into_targets).run(inputs)
+            finally:
+                if is_on_host:  # XLA takes its memory back at once.
+                    device.synchronize()
 
     results = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in _shapes(*arrays, function=function)]
     return buffer_callback(callback, results)(*arrays)

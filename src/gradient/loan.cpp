@@ -42,11 +42,17 @@ Tensors call_on_loan(const TensorFunction& function, const Tensors& arguments) {
   const Quiet quiet(arguments);
   Tensors views;
   for (const Tensor& x : arguments) views.emplace_back(x.storage(), x.layout(), false);
-  Tensors results = function(views);
-  for (Tensor& result : results) {
-    if (!is_alone(result) || !result.is_writable()) result = astype(result, result.dtype());
+  Tensors results;
+  try {
+    results = function(views);
+    for (Tensor& result : results) {
+      if (!is_alone(result) || !result.is_writable()) result = astype(result, result.dtype());
+    }
+    eval(results);
+  } catch (...) {
+    quiet.settle();
+    throw;
   }
-  eval(results);
   quiet.settle();
   return results;
 }
