@@ -15,11 +15,12 @@ from measure import end_turn, report, time_call, wait_for_turn
 from programs.held_out import HELD_OUT
 from programs.program import Program, Sizes
 from programs.subjects import SUBJECTS, Call, Subject, namespace
+from programs.training import TRAINING
 from programs.tuned import FIRST, MORE
 
 sys.path.append(str(BUILD / "python"))
 
-PROGRAMS = {program.name: program for program in [*FIRST, *MORE, *HELD_OUT]}
+PROGRAMS = {program.name: program for program in [*FIRST, *MORE, *HELD_OUT, TRAINING]}
 
 
 def keep_freed_memory() -> None:
@@ -43,7 +44,8 @@ def check(program: Program, function: Call, arrays: list[Any], device: str) -> N
         values = xp.from_dlpack(x + 0) if xp.__name__ == "cupy" else x.numpy()
         return values.astype("float32" if values.dtype.kind == "f" else values.dtype)
 
-    expected = as_tuple(program.function(namespace(xp, **own), *map(fetch, arrays)))
+    reference = program.reference or program.function
+    expected = as_tuple(reference(namespace(xp, **own), *map(fetch, arrays)))
     for number, (got, right) in enumerate(zip(as_tuple(function(*arrays)), expected, strict=True)):
         error = float(xp.abs(fetch(got) - right).max() / (xp.abs(right).max() + 1e-30))
         if not error <= program.tolerance:

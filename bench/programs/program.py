@@ -35,6 +35,7 @@ class Program:
     arrays: Callable[[Sizes], list[Array]]
     updates: int = 0  # How many of its first arrays it changes in place, and gives back.
     tolerance: float = 1e-4  # Relative to a result's largest element.
+    reference: Callable[..., Any] | None = None  # For the check, if NumPy cannot run `function`.
 
     @property
     def name(self) -> str:

@@ -33,6 +33,9 @@ class Torch:
         def pad(x: Any, widths: Any) -> Any:
             return torch.nn.functional.pad(x, [end for pair in reversed(widths) for end in pair])
 
+        def value_and_grad(function: Call) -> Call:
+            return lambda *given: torch.func.grad_and_value(function)(*given)[::-1]
+
         self.xp = namespace(
             torch,
             min=lambda x, axis=(), keepdims=False: torch.amin(x, axis, keepdims),
@@ -43,6 +46,7 @@ class Torch:
             roll=lambda x, shift, axis=0: torch.roll(x, shift, axis),
             take_along_axis=lambda x, indices, axis: torch.gather(x, axis, indices),
             pad=pad,
+            value_and_grad=value_and_grad,
         )
 
     def random(self, array: Array) -> Any:
@@ -82,7 +86,11 @@ class Jax:
         os.environ["JAX_PLATFORMS"] = device
         self.jax = import_module("jax")
         self.jax.config.update("jax_default_matmul_precision", "highest")
-        self.xp = namespace(self.jax.numpy, put=lambda x, index, value: x.at[index].set(value))
+        self.xp = namespace(
+            self.jax.numpy,
+            put=lambda x, index, value: x.at[index].set(value),
+            value_and_grad=self.jax.value_and_grad,
+        )
 
     def random(self, array: Array) -> Any:
         # Its own generator would compile for every shape.

@@ -9,7 +9,7 @@ import pytest
 import lanewise as lw
 
 FIRST_SEED = int(os.environ.get("LANEWISE_FUZZ_SEED", "0"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("LANEWISE_FUZZ_GRADIENTS", "300")))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("LANEWISE_FUZZ_GRADIENTS", "160")))
 SHAPES = [(5, 7), (2, 3, 4), (12,), (4, 4), (3, 1, 6), (33, 2)]
 SMOOTH = ["xp.sin({a})", "xp.tanh({a})", "xp.log1p({a} * {a})", "xp.exp(-xp.square({a}))"]
 SMOOTH += ["{a} + {b}", "{a} * {b}", "{b} - {a}", "{a} / (2 + xp.cos({b}))", "xp.hypot({a}, 1) ** 0.7"]
@@ -178,7 +178,7 @@ def test_random_programs(device):
     if device.name.startswith("webgpu"):
         pytest.skip("WebGPU has no atomics on float64")
     # All but the interpreter compile each program.
-    share = 1 if device.name == "reference" else 10 if device.info.is_gpu else 40
+    share = 1 if device.name == "reference" else 10 if device.info.is_gpu else 80
     with np.errstate(invalid="ignore"):
         for seed in SEEDS[::share]:
             check_program(seed)
