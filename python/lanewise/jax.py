@@ -99,9 +99,13 @@ def _tangents(
 
 def _transpose(seeds: Sequence[Any], *arguments: Any, function: Wrapped, transposed: Any) -> Any:
     pullback, count = transposed
-    forms = _shapes(*(x.aval if ad.is_undefined_primal(x) else x for x in arguments), function=function)
+    forms = _shapes(
+        *(x.aval if ad.is_undefined_primal(x) else x for x in arguments), function=function
+    )
     filled = [
-        jnp.zeros(form.shape, form.dtype) if isinstance(seed, ad.Zero) or not _is_float(form) else seed
+        jnp.zeros(form.shape, form.dtype)
+        if isinstance(seed, ad.Zero) or not _is_float(form)
+        else seed
         for seed, form in zip(seeds, forms, strict=True)
     ]
     changes = _call.bind(*arguments[:count], *filled, function=pullback, transposed=None)

@@ -29,13 +29,21 @@ VIEWS = [
     *["xp.reshape(a, -1)[1:9:3]", "xp.reshape(xp.reshape(a, -1)[3:9], (2, 3))", "a[1:] - a[:-1]"],
     *["xp.reshape(a.T, (2, 6))", "xp.broadcast_to(a[:, :1], (2, 3, 5))", "xp.flip(a) * a"],
     *["xp.concat([a, b * b, a[:1]])", "xp.stack([a, b], axis=1)", "xp.roll(a, 5)", "a[:0]"],
-    *["xp.tile(a, (2, 3))", "xp.repeat(a, 2, axis=1)", "xp.diff(a, n=2)", "xp.tril(a) + xp.triu(b)"],
+    *[
+        "xp.tile(a, (2, 3))",
+        "xp.repeat(a, 2, axis=1)",
+        "xp.diff(a, n=2)",
+        "xp.tril(a) + xp.triu(b)",
+    ],
     *(f"xp.pad(a, (1, 5), {mode!r})" for mode in ["constant", "edge", "wrap", "reflect"]),
     *["xp.meshgrid(a[0], b[1])[1]", "xp.unstack(a)[1]", "xp.moveaxis(a, 0, 1)"],
 ]
 INDEXING = [
     *["a[rows]", "a[:, rows] * b", "a[rows, rows]", "a[mask]", "xp.take(a, rows)"],
-    *["xp.take_along_axis(a, rows[None], axis=0)", "xp.take_along_axis(a[:1], rows[:, None], axis=1)"],
+    *[
+        "xp.take_along_axis(a, rows[None], axis=0)",
+        "xp.take_along_axis(a[:1], rows[:, None], axis=1)",
+    ],
     *["xp.sort(a)", "xp.sort(a, axis=0) * b", "xp.repeat(a[0], xp.abs(rows))"],
     "xp.bincount(xp.abs(rows), weights=a[0])",
 ]
@@ -149,7 +157,10 @@ def test_rules_match_jax(reference, jax):
         tangents, seed, forward, reverse = both_modes(text, lw.float64)
         function = function_of(jax.numpy, text.replace("xp.abs(rows)", "np.abs(rows)"))
         arguments = [jax.numpy.asarray(x) for x in (A, B, P)]
-        wanted = [jax.jvp(function, arguments, tangents)[1], *jax.vjp(function, *arguments)[1](seed)]
+        wanted = [
+            jax.jvp(function, arguments, tangents)[1],
+            *jax.vjp(function, *arguments)[1](seed),
+        ]
         for got, expected in zip([forward, *reverse], wanted, strict=True):
             np.testing.assert_allclose(got, expected, rtol=1e-11, atol=1e-13, err_msg=text)
 

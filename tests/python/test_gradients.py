@@ -358,7 +358,9 @@ def test_only_needed_values_are_kept(host_device):
 
     assert kept_by(history) <= 2.2 * 37
     forward = steps(lambda a: lw.sin(a), 36)
-    assert peak_arrays(lambda sample: lw.jvp(lambda a: (forward(a), sample()), (x,), (x,)), size) <= 40
+    assert (
+        peak_arrays(lambda sample: lw.jvp(lambda a: (forward(a), sample()), (x,), (x,)), size) <= 40
+    )
 
 
 def test_a_training_step_in_a_graph(device):

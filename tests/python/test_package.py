@@ -52,7 +52,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, run_script):
 
 
 def test_each_public_name_is_listed_and_described():
-    exported = {name for name in vars(lw) if name[0] != "_"} - {"compat"}
+    exported = {name for name in vars(lw) if name[0] != "_"} - {"compat", "torch", "jax"}
     assert exported == set(lw.__all__)
     for module in (lw, lw.fast, lw.random, compat):
         for name in module.__all__:
@@ -60,7 +60,9 @@ def test_each_public_name_is_listed_and_described():
             assert not callable(value) or value.__doc__, name
 
 
-@pytest.mark.parametrize("page", ["python.md", "migrating.md", "grids.md", "spirv.md"])
+@pytest.mark.parametrize(
+    "page", ["python.md", "migrating.md", "grids.md", "spirv.md", "gradients.md"]
+)
 def test_the_docs_snippets_print_what_they_say(run_script, page):
     source = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S))
     promised = re.findall(r"^ *print\(.*\)  # (.*)$", source, re.M)

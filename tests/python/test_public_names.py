@@ -16,7 +16,8 @@ def public(owner):
 def modules_in(package):
     yield package
     for found in pkgutil.iter_modules(getattr(package, "__path__", [])):
-        if not found.name.startswith("_"):
+        # These two import their libraries. Each has only `wrap`.
+        if not found.name.startswith("_") and found.name not in ("torch", "jax"):
             yield from modules_in(importlib.import_module(f"{package.__name__}.{found.name}"))
 
 

@@ -12,7 +12,13 @@ FIRST_SEED = int(os.environ.get("LANEWISE_FUZZ_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("LANEWISE_FUZZ_GRADIENTS", "160")))
 SHAPES = [(5, 7), (2, 3, 4), (12,), (4, 4), (3, 1, 6), (33, 2)]
 SMOOTH = ["xp.sin({a})", "xp.tanh({a})", "xp.log1p({a} * {a})", "xp.exp(-xp.square({a}))"]
-SMOOTH += ["{a} + {b}", "{a} * {b}", "{b} - {a}", "{a} / (2 + xp.cos({b}))", "xp.hypot({a}, 1) ** 0.7"]
+SMOOTH += [
+    "{a} + {b}",
+    "{a} * {b}",
+    "{b} - {a}",
+    "{a} / (2 + xp.cos({b}))",
+    "xp.hypot({a}, 1) ** 0.7",
+]
 SMOOTH += ["xp.logaddexp({a}, {b})", "xp.atan2({a}, 3 + xp.sin({b}))"]
 CORNERS = ["xp.maximum({a}, {b} + 0.0137)", "xp.abs({a} - 0.0371)", "xp.clip({a}, -0.713, 0.917)"]
 CORNERS += ["xp.where({a} > 0.173, xp.sqrt({a} - 0.1), {b})"]
@@ -57,7 +63,9 @@ class Program:
             rank = len(self.shape(a))
             return f"xp.permute_dims({a}, {self.random.sample(range(rank), rank)})"
         choices = [":", ":", "::-1", "::2", "{}:", "{}:", ":{} + 1", "{}::3"]
-        parts = [self.random.choice(choices).format(self.random.randrange(n)) for n in self.shape(a)]
+        parts = [
+            self.random.choice(choices).format(self.random.randrange(n)) for n in self.shape(a)
+        ]
         return f"{a}[{', '.join(parts)}]"
 
     def partner(self, shape):
@@ -145,7 +153,9 @@ def check_program(seed):
 
     def difference(step):
         ends = [
-            program.run(np, *(x + h * v for x, v in zip(program.arguments, directions, strict=True)))
+            program.run(
+                np, *(x + h * v for x, v in zip(program.arguments, directions, strict=True))
+            )
             for h in (step, -step)
         ]
         return (ends[0] - ends[1]) / (2 * step)

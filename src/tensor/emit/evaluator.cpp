@@ -251,6 +251,18 @@ void Evaluator::store(std::span<const Store> stores, Points points) {
   store_computed(stores, points);
 }
 
+void Evaluator::where_owned(const std::vector<Value>& owns, Points points,
+                            const std::function<void(Points)>& store) {
+  if (owns.empty()) return store(points);
+  const std::size_t together = points.size() / owns.size();
+  for (std::size_t k = 0; k < owns.size(); ++k) {
+    if_(owns[k], [&] {
+      const Indices::Block block(indices);
+      store(points.subspan(k * together, together));
+    });
+  }
+}
+
 void Evaluator::store_computed(std::span<const Store> stores, Points points) {
   for (const Store& each : stores) {
     for (const Point& point : points)

@@ -41,6 +41,9 @@ class Evaluator {
   void store(std::span<const Store> stores, Points points);
   /// Of values that have been computed.
   void store_computed(std::span<const Store> stores, Points points);
+  /// Calls `store` for equal runs of the points, each under its test. Without tests, once for all.
+  void where_owned(const std::vector<Value>& owns, Points points,
+                   const std::function<void(Points)>& store);
 
   const Form& form;
   Indices indices;

@@ -73,14 +73,8 @@ std::vector<State> Sweep::take(const Round& round) {
     };
     const auto store = [&] {
       const Indices::Block block(indices_);
-      if (owns_.empty()) return evaluator_.store_computed(stores_, points);
-      const std::size_t together = points.size() / owns_.size();
-      for (std::size_t k = 0; k < owns_.size(); ++k) {
-        if_(owns_[k], [&] {
-          const Indices::Block inner(indices_);
-          evaluator_.store_computed(stores_, std::span(points).subspan(k * together, together));
-        });
-      }
+      evaluator_.where_owned(
+          owns_, points, [&](Evaluator::Points own) { evaluator_.store_computed(stores_, own); });
     };
     if (is_masked(tile)) {
       each_operand([&](Value& element, int step, const Point& /*point*/) {

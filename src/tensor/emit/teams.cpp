@@ -131,14 +131,8 @@ class TeamKernel {
   }
 
   void store_results(const std::vector<Store>& stores) {
-    if (owns_.empty()) return evaluator_.store(stores, points_);
-    const std::size_t together = points_.size() / owns_.size();
-    for (std::size_t k = 0; k < owns_.size(); ++k) {
-      if_(owns_[k], [&] {
-        const Indices::Block block(indices_);
-        evaluator_.store(stores, std::span(points_).subspan(k * together, together));
-      });
-    }
+    evaluator_.where_owned(owns_, points_,
+                           [&](Evaluator::Points own) { evaluator_.store(stores, own); });
   }
 
   template <class Test>

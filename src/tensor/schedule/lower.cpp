@@ -301,13 +301,13 @@ class Lowering {
         later = value;
         continue;
       }
-      // Without a branch, a GPU's neighbouring lanes can share their loads. A processor's masks
-      // cost less than the clamps that this needs.
       Step step{StepKind::choose,
                 graph_[v].type,
                 {add({StepKind::test, bool_}, piece->test), value, later}};
-      step.item = piece->length >= 7 * later_length ? 1 : later_length >= 7 * piece->length ? 2 : 0;
-      if (!source_.machine.is_gpu() || can_fault_[step.operands[step.item]]) step.item = 0;
+      step.item = source_.machine.needs_no_branch(piece->length, later_length)   ? 1
+                  : source_.machine.needs_no_branch(later_length, piece->length) ? 2
+                                                                                 : 0;
+      if (can_fault_[step.operands[step.item]]) step.item = 0;
       later = add(std::move(step));
     }
     return later;

@@ -16,6 +16,12 @@ struct Machine {
   int most_arrays() const { return target.binds_allocations ? 8 : 32; }
   /// In the units of `work_of`.
   double launch_work() const { return is_gpu() ? 1.5e8 : 2e5; }
+  /// Whether a piece of a join is computed everywhere, beside others of that total length. Without
+  /// a branch, a GPU's neighbouring lanes can share their loads. A processor's masks cost less than
+  /// the clamps that this needs.
+  bool needs_no_branch(std::int64_t length, std::int64_t others) const {
+    return is_gpu() && length >= 7 * others;
+  }
   /// The time that a function takes to compile, where an addition takes 1.
   double code_of(Function function, DType type) const;
   /// The share of the usual limits on code that a kernel gets.

@@ -124,11 +124,12 @@ class Chooser {
         known = lost();
         pieces = pieces_of(graph_, v, known.position, known.box, ignored);
       }
-      double length = 0;
-      for (const Piece& piece : pieces) length += static_cast<double>(piece.length);
+      std::int64_t length = 0;
+      for (const Piece& piece : pieces) length += piece.length;
       for (const Piece& piece : pieces) {
-        const double part = static_cast<double>(piece.length) / length;
-        const bool needs_branch = pieces.size() > 1 && (!machine_.is_gpu() || part < 7.0 / 8);
+        const double part = static_cast<double>(piece.length) / static_cast<double>(length);
+        const bool needs_branch =
+            pieces.size() > 1 && !machine_.needs_no_branch(piece.length, length - piece.length);
         add(graph_.inputs[piece.input].vertex,
             {known.kernel, known.origin, piece.position, piece.box, known.elements * part,
              needs_branch ? ++origins_ : known.branch, known.branches});
