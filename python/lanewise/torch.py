@@ -60,7 +60,7 @@ def _remember(
     context.save_for_backward(*inputs)
 
 
-class _Call(torch.autograd.Function):
+class _Call(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     """Outside torch.compile. Unlike an operator, it can have a forward mode."""
 
     @staticmethod
@@ -88,7 +88,7 @@ class _Call(torch.autograd.Function):
 
 
 def _call_eagerly(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
-    return _Call.apply(function, *tensors)
+    return list(_Call.apply(function, *tensors))
 
 
 @torch.library.custom_op("lanewise::call", mutates_args=())
@@ -114,7 +114,7 @@ def _set_up(ctx: Any, inputs: tuple[int, list[torch.Tensor]], output: list[torch
 
 def _backward(ctx: Any, seeds: list[torch.Tensor | None]) -> Any:
     def call(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
-        return _operator(_number_of(function), tensors)
+        return list(_operator(_number_of(function), tensors))
 
     return None, _cotangents(call, ctx, ctx.needs_input_grad[1], seeds)
 

@@ -210,3 +210,12 @@ def test_very_many_short_rows(device, length):
     start = RANDOM.integers(-99, 99, ((1 << 20) + 3, length), dtype="int32")
     for got, right in zip(results(lw, lw.asarray(start)), results(np, start), strict=True):
         assert np.array_equal(got.numpy(), right)
+
+
+def test_a_running_total_that_every_turn_reads_is_not_computed_again(host_device):
+    y = lw.eval(lw.linspace(0, 1, 1000))
+    speed, path = y * 0, []
+    for _ in range(100):
+        speed = speed - 0.01 * lw.sin(y)
+        path.append(y := y + 0.01 * speed)
+    assert len(set(lw.explain(*path).splitlines())) <= 10

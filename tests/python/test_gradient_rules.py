@@ -1,4 +1,4 @@
-"""The derivative of every function of tensors: beside finite differences of NumPy, and beside JAX."""
+"""The derivative of every function of tensors, beside NumPy's finite differences and JAX."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Seeded random programs of tensors: both modes, beside each other and NumPy's finite differences."""
+"""Seeded random programs: both modes, beside each other and NumPy's finite differences."""
 
 import os
 import random
@@ -36,7 +36,7 @@ class Program:
         self.values = {"v0": self.arguments[0].copy(), "v1": self.arguments[1].copy()}
         for _ in range(self.random.randint(3, 12)):
             self.step()
-        self.results = self.random.sample(sorted(self.values), 2) + [list(self.values)[-1]]
+        self.results = [*self.random.sample(sorted(self.values), 2), list(self.values)[-1]]
         cuts = sorted(self.random.choices(range(len(self.lines) + 1), k=2))
         self.forgotten = slice(*cuts) if self.random.random() < 0.3 else slice(0, 0)
 

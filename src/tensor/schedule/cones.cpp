@@ -53,6 +53,10 @@ class Measurer {
     int highest_level = 0;
     int oldest = 0;          // Vertex in its cone.
     double bytes_alive = 0;  // Of the pending vertices up to it that later ones read.
+    /// The vertices in its cone. `Cone::steps` shares a vertex's steps among its readers,
+    /// and so stays small for a running total that is read in every turn of a loop.
+    std::vector<int> members;
+    double steps = 0, all_steps = 0;  // Its own, and theirs.
   };
 
   void note_uses() {
@@ -159,10 +163,27 @@ class Measurer {
     }
     std::ranges::sort(cone.inputs);
     cone.inputs.erase(std::ranges::unique(cone.inputs).begin(), cone.inputs.end());
+    list_members(v);
     // Waiting for a later reduction would keep all its inputs alive, and in a loop ever more.
     if (uses_[v].highest_level > cone.level && vertex.bytes() >= notable_bytes && !cone.is_vast &&
         input_bytes(graph_, cone, true) > 1.5 * vertex.bytes())
       cone.is_root = true;
+  }
+
+  void list_members(int v) {
+    std::vector<int> members, merged;
+    for (const Input& input : graph_.inputs_of(v)) {
+      if (input.is_number() || ends_cones(input.vertex)) continue;
+      merged.clear();
+      std::ranges::set_union(members, uses_[input.vertex].members, std::back_inserter(merged));
+      members.swap(merged);
+    }
+    members.push_back(v);
+    Uses& own = uses_[v];
+    own.steps = machine_.code_of(graph_[v].operation.function, graph_[v].operation.operand_type);
+    own.all_steps = 0;
+    for (const int member : members) own.all_steps += uses_[member].steps;
+    own.members = std::move(members);
   }
 
   double steps_allowed(int v) const {
@@ -172,7 +193,8 @@ class Measurer {
 
   double fullness(int v) const {
     const Cone& cone = cones_[v];
-    return std::max(cone.steps / (cone.is_vast ? most_vast_steps : steps_allowed(v)),
+    return std::max(std::max(cone.steps, uses_[v].all_steps / 1.5) /
+                        (cone.is_vast ? most_vast_steps : steps_allowed(v)),
                     static_cast<double>(cone.inputs.size()) / most_inputs_);
   }
   bool is_too_large(int v) const { return fullness(v) > 1; }
