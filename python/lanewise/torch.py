@@ -1,6 +1,8 @@
 """Functions of Lanewise's tensors as operations of PyTorch. Importing this imports PyTorch."""
 
 import functools
+import uuid
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,16 +13,15 @@ from lanewise._wrapped import Form, Wrapped, on_stream, refuse_arguments, requir
 
 __all__ = ["wrap"]
 
-# A compiled graph names a function by its place here.
-_functions: list[Wrapped] = []
-_numbers: dict[Wrapped, int] = {}
+# A compiled graph has a function's name. No other process has the same, so none takes that graph
+# from PyTorch's disk cache.
+_functions: weakref.WeakValueDictionary[str, Wrapped] = weakref.WeakValueDictionary()
+_compiled: set[Wrapped] = set()  # They stay.
 
 
-def _number_of(function: Wrapped) -> int:
-    if function not in _numbers:
-        _numbers[function] = len(_functions)
-        _functions.append(function)
-    return _numbers[function]
+def _named(function: Wrapped) -> str:
+    _functions[name := uuid.uuid4().hex] = function
+    return name
 
 
 def _device_of(x: torch.Tensor) -> _core.Device:
@@ -92,29 +93,30 @@ def _call_eagerly(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[to
 
 
 @torch.library.custom_op("lanewise::call", mutates_args=())
-def _operator(number: int, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    return _run(_functions[number], tensors)
+def _operator(name: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    return _run(_functions[name], tensors)
 
 
 @_operator.register_fake
-def _shapes(number: int, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+def _shapes(name: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    _compiled.add(_functions[name])
     forms = [
         Form(tuple(map(int, x.shape)), _core.as_dtype(str(x.dtype).removeprefix("torch."), "wrap"))
         for x in tensors
     ]
     return [
         tensors[0].new_empty(shape, dtype=getattr(torch, str(dtype)))
-        for shape, dtype in _functions[number].result_forms(forms, _device_of(tensors[0]))
+        for shape, dtype in _functions[name].result_forms(forms, _device_of(tensors[0]))
     ]
 
 
-def _set_up(ctx: Any, inputs: tuple[int, list[torch.Tensor]], output: list[torch.Tensor]) -> None:
+def _set_up(ctx: Any, inputs: tuple[str, list[torch.Tensor]], output: list[torch.Tensor]) -> None:
     _remember(ctx, _functions[inputs[0]], inputs[1], output)
 
 
 def _backward(ctx: Any, seeds: list[torch.Tensor | None]) -> Any:
     def call(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
-        return list(_operator(_number_of(function), tensors))
+        return list(_operator(_named(function), tensors))
 
     return None, _cotangents(call, ctx, ctx.needs_input_grad[1], seeds)
 
@@ -131,14 +133,14 @@ def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
     """
     require_function(f)
     function = Wrapped(f)
-    number = _number_of(function)
+    name = _named(function)
 
     @functools.wraps(f)
     def wrapped(*tensors: torch.Tensor) -> Any:
         if not tensors or not all(isinstance(x, torch.Tensor) for x in tensors):
             raise refuse_arguments(tensors, "PyTorch's tensors")
         if torch.compiler.is_compiling():
-            results = _operator(number, list(tensors))
+            results = _operator(name, list(tensors))
         else:
             results = _call_eagerly(function, list(tensors))
         return results[0] if len(results) == 1 else tuple(results)

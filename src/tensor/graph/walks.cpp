@@ -36,10 +36,11 @@ Frontier frontier_of(LiveGraph& graph, const Allocation& allocation) {
 
 void find_results(LiveGraph& graph, std::uint64_t recording, std::vector<Node*>& found) {
   for (Node* node = graph.author()->fresh; node != nullptr; node = node->link.next) {
-    if (node->recording != recording || node->handles == 0 || node->readers != nullptr) continue;
-    Node* const result = node->is_spare ? node->operands[0].source : node;
-    if (result != node && (result->is_stored() || result->is_expansion())) continue;
-    if (graph.owner_of(result->claim) == LiveGraph::Owner::nobody) found.push_back(result);
+    if (node->recording != recording || node->handles == 0 || node->is_spare) continue;
+    const Edge* edge = node->readers;
+    while (edge != nullptr && edge->reader->is_spare) edge = edge->link.next;
+    if (edge == nullptr && graph.owner_of(node->claim) == LiveGraph::Owner::nobody)
+      found.push_back(node);
   }
 }
 

@@ -21,8 +21,8 @@ struct Frontier {
 /// Of all the stored nodes on an allocation.
 Frontier frontier_of(LiveGraph& graph, const Allocation& allocation);
 
-/// This thread's results that nothing reads yet. They belong to `recording`, or with 0 to none. A
-/// spare copy stands for its operand.
+/// This thread's results that nothing reads yet. They belong to `recording`, or with 0 to none.
+/// Spare copies count neither as results nor as readers.
 void find_results(LiveGraph& graph, std::uint64_t recording, std::vector<Node*>& found);
 
 /// Results that would free more of the orphans' memory than they take.
