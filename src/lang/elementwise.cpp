@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/report.hpp"
+#include "ir/slope_marks.hpp"
 #include "lanewise/lang/elementwise.hpp"
 #include "lang/refusal.hpp"
 
@@ -42,7 +43,7 @@ Expr float_divmod(Function function, Expr a, Expr b) {
   const Expr truncated = call(Op::fmod, a, b);
   const Expr adjusts = (truncated != zero) & ((truncated < zero) != (b < zero));
   if (function == Function::remainder)
-    return select(truncated == zero, call(Op::copysign, zero, b),
+    return select(truncated == zero, with_slope_of(call(Op::copysign, zero, b), truncated),
                   select(adjusts, truncated + b, truncated));
   // The division is a whole number but for its rounding.
   const Expr whole = call(Op::rint, (a - truncated) / b - adjusts.cast(a.type()));
@@ -64,6 +65,15 @@ Expr is_infinite(Expr x) {
          (as_unsigned(x.like(std::numeric_limits<double>::infinity())) << 1);
 }
 
+/// Equal infinities have no difference. At a tie, the slopes are those of the first terms of a
+/// series.
+Expr log_of_sum(Expr a, Expr b) {
+  const Expr gap = select(is_infinite(a), a.like(0), a - b);
+  const Expr series = (a + b) * a.like(0.5) + gap * gap * a.like(0.125);
+  return select(a == b, with_slope_of(a + a.like(std::numbers::ln2), series),
+                max(a, b) + call(Op::log1p, call(Op::exp, -call(Op::abs, a - b))));
+}
+
 std::optional<Expr> emit_for_floats(Function function, Expr a, Expr b) {
   const bool composite = function == Function::floor_divide || function == Function::remainder ||
                          function == Function::logaddexp;
@@ -72,11 +82,8 @@ std::optional<Expr> emit_for_floats(Function function, Expr a, Expr b) {
   switch (function) {
     case Function::floor_divide:
     case Function::remainder: return float_divmod(function, a, b);
-    case Function::logaddexp:
-      // Equal infinities have no difference.
-      return select(a == b, a + a.like(std::numbers::ln2),
-                    max(a, b) + call(Op::log1p, call(Op::exp, -call(Op::abs, a - b))));
-    case Function::nextafter: return next_after(a, b);
+    case Function::logaddexp: return log_of_sum(a, b);
+    case Function::nextafter: return with_slope_of(next_after(a, b), a);
     case Function::reciprocal: return a.like(1) / a;
     case Function::isinf: return is_infinite(a);
     case Function::isfinite: return ~(is_infinite(a) | is_nan(a));

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "ir/slope_marks.hpp"
 #include "lanewise/lang/products.hpp"
 #include "lang/recorder.hpp"
 
@@ -31,6 +32,14 @@ Expr sum_of_squares(const Exprs& a) {
   return sum_of_products(static_cast<int>(a.size()), component, component);
 }
 
+/// A length whose slopes neither overflow nor underflow, and are 0 at 0.
+Expr careful_length(const Exprs& a) {
+  Expr length = a[0].builder->apply(Op::abs, {a[0]});
+  for (std::size_t k = 1; k < a.size(); ++k)
+    length = length.builder->apply(Op::hypot, {k == 1 ? a[0] : length, a[k]});
+  return length;
+}
+
 Exprs measure(Linear function, const Exprs& a) {
   const bool is_double = a[0].type() == float64;
   const Expr plain = sum_of_squares(a);
@@ -49,12 +58,14 @@ Exprs measure(Linear function, const Exprs& a) {
   };
   if (function == Linear::length) {
     const Expr back = select(is_small, two_to(-up, plain), two_to(down, plain));
-    const Expr slow = root(safe) * back;
+    const Expr exact = root(safe) * back;
+    const Expr slow = with_slope_of(exact, careful_length(a));
     return select_rarely(is_extreme, {slow}, {ordinary_root(plain)});
   }
   Exprs given = a;
   given.push_back(ordinary_root(plain));
-  scaled.push_back(root(safe));
+  const Expr exact = root(safe);
+  scaled.push_back(with_slope_of(exact, careful_length(scaled)));
   Exprs parts = select_rarely(is_extreme, scaled, given);
   const Expr length = parts.back();
   parts.pop_back();
@@ -185,6 +196,20 @@ Expr has_extreme(const Exprs& entries, int factors) {
   return is_large | (below_least < magnitude(two_to(-most, entries[0])));
 }
 
+/// The same results without the bit patterns, for their slopes. An inverse is that of the matrix
+/// scaled to entries of at most 1, scaled again.
+Exprs smooth_form(Linear function, Exprs entries) {
+  const Expr one = entries[0].like(1);
+  if (function == Linear::determinant) return Cofactors(entries, one).apply(function);
+  Expr largest = one.like(0);
+  for (const Expr entry : entries) largest = max(largest, one.builder->apply(Op::abs, {entry}));
+  largest = without_slope(largest);
+  for (Expr& entry : entries) entry = entry / largest;
+  Exprs inverse = Cofactors(entries, one).apply(function);
+  for (Expr& entry : inverse) entry = entry / largest;
+  return inverse;
+}
+
 Exprs expand(Linear function, const Exprs& entries) {
   const Expr one = entries[0].like(1);
   Exprs plain = Cofactors(entries, one).apply(function);
@@ -197,6 +222,8 @@ Exprs expand(Linear function, const Exprs& entries) {
   Exprs slow;
   for (const Unbounded& result : Cofactors(unbounded, {one, zero}).apply(function))
     slow.push_back(rounded(result));
+  const Exprs smooth = smooth_form(function, entries);
+  for (std::size_t k = 0; k < slow.size(); ++k) slow[k] = with_slope_of(slow[k], smooth[k]);
   return select_rarely(is_extreme, slow, plain);
 }
 

@@ -2,13 +2,23 @@
 // kernel, as a few steps around other functions. A product and a sum may be fused there, so each
 // step that depends on its rounding says `fma`.
 #include "core/report.hpp"
+#include "ir/slope_marks.hpp"
 #include "lanewise/math/cmath.hpp"
+#include "lang/recorder.hpp"
 #include "math/format.hpp"
 
 namespace lanewise {
 namespace detail {
 namespace math {
 namespace {
+
+/// `value`, with the derivatives of a plainer formula.
+template <class T>
+Var<T> with_slope_of(const Var<T>& value, const std::type_identity_t<Var<T>>& model) {
+  Recorder& recorder = Recorder::current();
+  const ir::Expr given = recorder.read(value.handle());
+  return Var<T>(recorder.hold(ir::with_slope_of(given, recorder.read(model.handle()))));
+}
 
 /// Whether it is zero, infinite or NaN.
 template <class T>
@@ -27,7 +37,8 @@ Var<T> cbrt_of(const Var<T>& x) {
   const Var<T> square = guess * guess;
   const Var<T> residual = fma(fma(guess, guess, -square), guess, fma(square, guess, -size));
   const Var<T> result = (guess - residual / (3 * square)) * select(is_small, 1 / root, root);
-  return select(is_special(x), x, times_sign_of(result, x));
+  return with_slope_of<T>(select(is_special(x), x, times_sign_of(result, x)),
+                          select(x < 0, -pow(-x, T{1} / 3), pow(x, T{1} / 3)));
 }
 
 /// From 1/2 on, it is exp(-x^2) / (1 + 2 x) times a smooth factor that is near 1.
@@ -41,7 +52,7 @@ Var<T> erfc_of(const Var<T>& x) {
   const Var<T> lost = fma(size, size, -square);
   const Var<T> corrected = fma(-lost, excess, excess - lost);
   const Var<T> share = exp(-square) / fma(size, 2, 1);
-  return select(x < T{0.5}, 1 - erf(x), fma(share, corrected, share));
+  return with_slope_of<T>(select(x < T{0.5}, 1 - erf(x), fma(share, corrected, share)), -erf(x));
 }
 
 template <class T>
@@ -52,13 +63,27 @@ Var<T> lerp_of(const Var<T>& a, const Var<T>& b, const Var<T>& t) {
   // Rounding must not carry the result to the wrong side of `b`.
   const Var<T> stepped = fma(t, b - a, a);
   const Bool has_crossed = select((t > 1) == (b > a), stepped<b, stepped> b);
-  return select(straddles, weighted, select((t == 1) | has_crossed, b, stepped));
+  return with_slope_of<T>(select(straddles, weighted, select((t == 1) | has_crossed, b, stepped)),
+                          weighted);
+}
+
+template <class T>
+Var<T> two_to(const I32& exponent) {
+  return from_exponent_field<T>(cast<Word<T>>(exponent + bias<T>));
+}
+
+/// `x * 2^count` in two steps, which may each round.
+template <class T>
+Var<T> scaled_twice(const Var<T>& x, const I32& count) {
+  const I32 half = count >> 1;
+  return x * two_to<T>(half) * two_to<T>(count - half);
 }
 
 /// x as fraction * 2^exponent, as `frexp` gives it.
 template <class T>
 struct Split {
-  explicit Split(const Var<T>& x) {
+  explicit Split(const Var<T>& given) {
+    const Var<T> x = with_slope_of<T>(given, T{0});
     constexpr int lift = fraction_bits<T> + 1;
     const Bool is_subnormal = pattern(abs(x)) <= fraction_mask<T>;
     const Var<Word<T>> bits = pattern(select(is_subnormal, x * power_of_two<T>(lift), x));
@@ -67,6 +92,7 @@ struct Split {
         bit_cast<T>((bits & (sign_mask<T> | fraction_mask<T>)) | pattern(T{0.5}));
     fraction = select(is_special(x), x, half_to_one);
     exponent = select(is_special(x), 0, field - (bias<T> - 1) - select(is_subnormal, lift, 0));
+    fraction = with_slope_of<T>(fraction, scaled_twice(given, -exponent));
   }
 
   Var<T> fraction;
@@ -79,11 +105,8 @@ Var<T> ldexp_of(const Var<T>& x, const I32& count) {
   const Split<T> split(x);
   constexpr int most = bias<T> + fraction_bits<T> + 4;
   const I32 total = clamp(split.exponent + clamp(count, -2 * most, 2 * most), -most, most);
-  const I32 half = total >> 1;
-  const auto power = [](const I32& exponent) {
-    return from_exponent_field<T>(cast<Word<T>>(exponent + bias<T>));
-  };
-  return cast<T>(split.fraction * power(half) * power(total - half));
+  return with_slope_of<T>(cast<T>(scaled_twice(split.fraction, total)),
+                          scaled_twice(x, clamp(count, 2 - 2 * bias<T>, 2 * bias<T>)));
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ir/evaluate.hpp"
+#include "ir/slope_marks.hpp"
 
 namespace lanewise::detail::passes {
 
@@ -79,6 +80,7 @@ Value Algebra::reduce(const Instr& instr) {
                                              constants[1], constants[2]));
   }
   if (instr.op == Op::select) {
+    if (ir::is_slope_mark(instr)) return ir::no_value;
     if (known > 0) return instr.args[constants[0] != 0 ? 1 : 2];
     return instr.args[1] == instr.args[2] ? instr.args[1] : ir::no_value;
   }

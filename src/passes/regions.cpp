@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/slope_marks.hpp"
+
 namespace lanewise::detail::passes {
 
 using ir::Block;
@@ -85,7 +87,9 @@ void Regions::assign_run(Block run) {
   }
   int region = settled_region(run[0]);
   for (const Value value : run) region = common_ancestor(region, settled_region(value));
-  const int arms = ir::has(program_[run[0]].op, ir::trait::lazy) ? add_arms(region, run) : 0;
+  const Instr& first = program_[run[0]];
+  const bool is_lazy = ir::has(first.op, ir::trait::lazy) && !ir::is_slope_mark(first);
+  const int arms = is_lazy ? add_arms(region, run) : 0;
   for (const Value value : run) {
     const Instr& instr = program_[value];
     demands_[value].region = region;
@@ -98,7 +102,7 @@ void Regions::assign_run(Block run) {
       const int wanted = arms != 0 && position > 0 ? arms + arm_of(instr, position) : region;
       demand.region = demand.uses++ == 0 ? wanted : common_ancestor(demand.region, wanted);
     }
-    if (instr.op == Op::select && instr.bits != 0) regions_[arms].is_rare = true;
+    if (instr.op == Op::select && instr.is_rare()) regions_[arms].is_rare = true;
     // Where every load is in range, none needs a branch.
     if (!is_guarded(instr) || (instr.op == Op::load && !program_.guard_loads)) continue;
     for (int at = region; at != root && !regions_[at].has_load; at = regions_[at].parent)

@@ -6,6 +6,7 @@
 #include "core/float_mode.hpp"
 #include "core/report.hpp"
 #include "passes/convergence.hpp"
+#include "passes/drop_slope_marks.hpp"
 #include "passes/lower.hpp"
 #include "passes/termination.hpp"
 #include "runtime/clear_view.hpp"
@@ -21,9 +22,12 @@ constexpr std::size_t kept_plans = 8;
 /// Past this many variants that differ only in their proofs, a kernel checks every access.
 constexpr int most_proof_variants = 8;
 
-ir::Program settle(ir::Program recorded) {
-  recorded.rank = std::max(recorded.rank, 1);
-  ir::Program program = passes::canonicalize(std::move(recorded));
+/// Takes the code out of `recorded`, and leaves its rank.
+ir::Program settle(ir::Program& recorded) {
+  ir::Program program = std::exchange(recorded, {});
+  recorded.rank = program.rank;
+  program.rank = std::max(program.rank, 1);
+  program = passes::canonicalize(std::move(program));
   program.cooperative =
       program.cooperative || (program.group.rank() != 0 && needs_subgroups(program));
   return program;
@@ -52,8 +56,13 @@ bool same_but_for_proofs(const Facts& a, const Facts& b) {
 }  // namespace
 
 KernelState::KernelState(ir::Program recorded)
-    : any_rank_(recorded.rank == 0),
-      program_(settle(std::move(recorded))),
+    : KernelState(settle(recorded), recorded.rank == 0) {}
+
+KernelState::KernelState(ir::Program canonical, bool any_rank)
+    : any_rank_(any_rank),
+      marked_(canonical.any_of(canonical.body, ir::is_slope_mark) ? std::optional(canonical)
+                                                                  : std::nullopt),
+      program_(marked_ ? passes::drop_slope_marks(canonical) : std::move(canonical)),
       names_(std::make_shared<KernelNames>(program_)),
       label_(program_.name.empty() ? program_.describe() : program_.name),
       uses_subgroups_(needs_subgroups(program_)),

@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "passes/prover.hpp"
@@ -15,6 +16,8 @@ class KernelState {
  public:
   /// Takes a program as it was recorded. Throws `CompileError` if it is not valid.
   explicit KernelState(ir::Program recorded);
+  /// Takes one that has been through `canonicalize`, such as a derivative.
+  KernelState(ir::Program canonical, bool any_rank);
 
   void launch(DeviceState& device, const LaunchCounts& counts, std::span<const Argument> arguments);
 
@@ -26,9 +29,14 @@ class KernelState {
   std::string source(DeviceState& device);
 
   const ir::Program& program() const { return program_; }
+  /// The same with its slope marks.
+  const ir::Program& marked_program() const { return marked_ ? *marked_ : program_; }
   const std::shared_ptr<const KernelNames>& names() const { return names_; }
   /// The lanes of a launch whose counts the host gives, with the axes as they were given.
   Shape lanes_as_given(const LaunchCounts& counts) const;
+
+  /// The derivatives that have been made of it. The `gradient` layer owns and guards them.
+  std::shared_ptr<void> derivatives;
 
  private:
   /// All that follows from a launch's sizes, which a launch with the same signature reuses.
@@ -55,6 +63,7 @@ class KernelState {
   void enqueue(DeviceState& device, LaunchCommand& command, const ArrayRef* counts);
 
   bool any_rank_;
+  std::optional<ir::Program> marked_;
   ir::Program program_;
   std::shared_ptr<const KernelNames> names_;
   std::string label_;

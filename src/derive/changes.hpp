@@ -1,0 +1,31 @@
+// Tangents and cotangents of a kernel's values, and the arithmetic on them.
+#pragma once
+
+#include <functional>
+
+#include "derive/subject.hpp"
+
+namespace lanewise::detail::derive {
+
+/// That of a 16-bit float is a float32, so that sums of them keep their digits.
+constexpr DType change_type(DType type) { return is_half(type) ? float32 : type; }
+
+struct Change {
+  Value value = no_value;  // If it is sure to be 0.
+  bool has_gaps = false;   // See `scaled`.
+
+  explicit operator bool() const { return value != no_value; }
+};
+
+/// For a value of this type.
+Expr or_zero(ir::Builder& out, Change change, DType type);
+Change sum_of(ir::Builder& out, Change a, Change b);
+
+/// `change` times the slope of an arithmetic or math operation by one operand. `operand(k)` gives
+/// its operands, and for -1 its result.
+Change through(ir::Builder& out, const Instr& instr, int position, Change change,
+               const std::function<Value(int)>& operand);
+/// The positions that `through` asks for.
+std::vector<int> slope_inputs(const Instr& instr, int position);
+
+}  // namespace lanewise::detail::derive

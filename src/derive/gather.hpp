@@ -1,0 +1,19 @@
+// Turns an adjoint's atomics at fixed offsets from the lane into a kernel that gathers.
+#pragma once
+
+#include "derive/adjoint.hpp"
+
+namespace lanewise::detail::derive {
+
+/// It has a lane for each element of a cotangent, and writes all of it as an `Out`.
+struct Gather {
+  Derivative kernel;
+  int parameter;
+  std::vector<int> axes;  // The axis of the parameter that each axis of the launch runs along.
+};
+
+/// Takes out of `adjoint` what such a kernel can do for a parameter that is only read, if that
+/// pays. What is left, as at a clamped or periodic edge, is still added by atomics afterwards.
+std::optional<Gather> extract_gather(Adjoint& adjoint, int parameter);
+
+}  // namespace lanewise::detail::derive

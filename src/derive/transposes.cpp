@@ -1,0 +1,102 @@
+#include "derive/transposes.hpp"
+
+namespace lanewise::detail::derive {
+
+MemoryTransposer::MemoryTransposer(const Slices& slices, Draft& draft, bool has_gaps)
+    : slices_(slices),
+      in_(slices.activity.program),
+      draft_(draft),
+      is_given_gaps_(has_gaps || in_.bounds == Bounds::quiet) {
+  for (int k = 0; k < in_.parameter_count; ++k) {
+    const Passage passage = slices.passages[k];
+    if (passage == Passage::none) continue;
+    const DType type = *float_type_of(in_.arrays[k].element);
+    const Role role = passage == Passage::given    ? Role::in
+                      : passage == Passage::stored ? Role::out
+                                                   : Role::inout;
+    draft.add_change(k, role, role == Role::inout ? change_type(type) : type);
+  }
+}
+
+void MemoryTransposer::declare(int array) {
+  const Activity& activity = slices_.activity;
+  for (int field = 0; field < std::ssize(in_.arrays[array].element.fields); ++field) {
+    if (activity.is_active(activity.cell_of({.array = array, .field = field})))
+      draft_.declare_change(array, field);
+  }
+}
+
+/// Whether no other lane can be at the same element of the cotangent.
+bool MemoryTransposer::is_own(int array, Overlap overlap) const {
+  return in_.arrays[array].role == Role::local || overlap != Overlap::any_lanes;
+}
+
+void MemoryTransposer::pull_load(Value value, const Instr& access, Change change) {
+  gives_gaps_ =
+      gives_gaps_ || (in_.arrays[access.array].is_global() && (!change || change.has_gaps));
+  if (!change) return;
+  const int site = in_[value].site;
+  const auto [array, indices] = draft_.mirror(access);
+  const Expr term = draft_.out.at(change.value);
+  if (slices_.passages[access.array] == Passage::stored) {
+    draft_.store(array, indices, term, site);
+  } else if (is_own(access.array, slices_.usages[access.array].loads)) {
+    const Change sum = sum_of(draft_.out, {draft_.load(array, indices, site)}, change);
+    draft_.store(array, indices, draft_.out.at(sum.value), site);
+  } else {
+    draft_.atomic(Atomic::add, array, indices, term, site);
+  }
+}
+
+Change MemoryTransposer::pull_write(Value value, const Instr& access, Change of_old) {
+  const int site = in_[value].site;
+  const auto [array, indices] = draft_.mirror(access);
+  const DType type = in_.arrays[access.array].element.fields[access.field].type;
+  if (slices_.passages[access.array] == Passage::given)
+    return {draft_.load(array, indices, site).cast(change_type(type)), is_given_gaps_};
+  if (access.op == Op::atomic && static_cast<Atomic>(access.bits) == Atomic::add)
+    return {draft_.load(array, indices, site), true};
+  const Expr left = or_zero(draft_.out, of_old, type);
+  // Of the lanes that stored one value to one element, only one may pass its cotangent on.
+  if (!is_own(access.array, slices_.usages[access.array].stores))
+    return {draft_.atomic(Atomic::exchange, array, indices, left, site), true};
+  const Expr taken = draft_.load(array, indices, site);
+  draft_.store(array, indices, left, site);
+  return {taken, true};
+}
+
+namespace {
+
+/// Each lane sums the changes of the lanes that read from it.
+Expr shuffle_back(ir::Builder& out, Expr change, Expr source) {
+  const Expr lane = out.query(Op::subgroup_lane, int32);
+  const Expr count = out.query(Op::subgroup_active, int32);
+  const Expr read = out.select(as_unsigned(source) < as_unsigned(count), source, lane);
+  const Expr sum = out.variable(change.like(0));
+  out.for_(count.like(0), count, [&](Expr reader) {
+    const Expr is_mine = shuffled(read, reader) == lane;
+    const Expr term = shuffled(change, reader);
+    out.set(sum, out.get(sum) + out.select(is_mine, term, term.like(0)));
+  });
+  return out.get(sum);
+}
+
+}  // namespace
+
+Change transpose_collective(ir::Builder& out, Instr instr, Change change) {
+  const Expr given = out.at(change.value);
+  if (instr.op == Op::subgroup_shuffle)
+    return {shuffle_back(out, given, out.at(instr.args[1])), true};
+  const bool is_scan = instr.op == Op::subgroup_scan;
+  const auto mirrored = [&](Expr value) {
+    if (!is_scan) return value;
+    const Expr last = out.query(Op::subgroup_active, int32) - 1;
+    return shuffled(value, last - out.query(Op::subgroup_lane, int32));
+  };
+  instr.type = given.type();
+  instr.args = {mirrored(given)};
+  if (instr.op == Op::group_scan) out.apply(Op::barrier, {});
+  return {mirrored(out.emit(std::move(instr))), change.has_gaps};
+}
+
+}  // namespace lanewise::detail::derive

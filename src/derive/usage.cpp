@@ -1,0 +1,293 @@
+// An index is a sum of multiples of *digits*: positions of the lane, iterations of loops, and
+// values of which only the range is known. Where two such sums are equal, and their largest terms
+// have one factor that the rest cannot make up, those digits are equal too:
+//
+//   4 * i + k == 4 * j + 3, with k from 0 to 3, gives i == j
+#include "derive/usage.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace lanewise::detail::derive {
+namespace {
+
+using passes::Interval;
+using Bound = Interval::Bound;
+
+constexpr Bound huge = Bound{1} << 62;
+constexpr std::size_t most_accesses = 512;  // To one array. Each pair of them is compared.
+
+struct Digit {
+  enum Kind : std::uint8_t { group, lane, loop, unknown };
+  Kind kind;
+  Value which;  // An axis or an instruction.
+  /// Of a digit that stands as `(digit + shift) % modulus`.
+  std::int64_t shift = 0, modulus = 0;
+
+  auto operator<=>(const Digit& other) const = default;
+};
+
+struct Term {
+  Digit digit;
+  Bound factor, count;  // The digit is below `count`.
+};
+
+struct Form {
+  Bound constant = 0;
+  std::vector<Term> terms = {};  // The largest factor is last.
+
+  Interval range(std::size_t count) const {
+    Interval result{constant, constant};
+    for (const Term& term : std::span(terms).first(count))
+      (term.factor < 0 ? result.low : result.high) += term.factor * (term.count - 1);
+    return result;
+  }
+  Interval range() const { return range(terms.size()); }
+};
+
+Bound magnitude(Bound x) { return x < 0 ? -x : x; }
+
+/// `a + factor * b`, unless that is huge.
+std::optional<Form> combine(Form a, Bound factor, const Form& b) {
+  const Interval reach = b.range();
+  if (factor != 0 &&
+      std::max(magnitude(reach.low), magnitude(reach.high)) > huge / magnitude(factor))
+    return std::nullopt;
+  a.constant += factor * b.constant;
+  for (const Term& term : b.terms) {
+    const auto same = std::ranges::find(a.terms, term.digit, &Term::digit);
+    if (same != a.terms.end()) {
+      same->factor += factor * term.factor;
+    } else {
+      a.terms.push_back({term.digit, factor * term.factor, term.count});
+    }
+  }
+  std::erase_if(a.terms, [](const Term& term) { return term.factor == 0; });
+  std::ranges::sort(a.terms, {}, [](const Term& term) { return magnitude(term.factor); });
+  return a;
+}
+
+Form form_of(Digit digit, Interval range) {
+  if (range.high <= range.low) return {range.low};
+  return {range.low, {{digit, 1, range.high - range.low + 1}}};
+}
+
+struct Access {
+  Value value;
+  std::vector<std::pair<Value, bool>> path;  // The blocks around it.
+};
+
+class Surveyor {
+ public:
+  Surveyor(const Subject& subject, const passes::LaunchValues& launch)
+      : subject_(subject),
+        program_(subject.program),
+        launch_(launch),
+        forms_(program_.instrs.size()),
+        loads_(program_.arrays.size()),
+        writes_(program_.arrays.size()) {}
+
+  Survey run() {
+    visit(program_.body);
+    for (int k = 0; k < std::ssize(program_.arrays); ++k) result_.arrays.push_back(usage_of(k));
+    return std::move(result_);
+  }
+
+ private:
+  void visit(const Block& block) {
+    for (const Value value : block) {
+      const Instr& instr = program_[value];
+      if (ir::is_access(instr.op))
+        (instr.op == Op::load ? loads_ : writes_)[instr.array].push_back({value, path_});
+      if (is_integer(instr.type)) {
+        const std::optional<Form> form = evaluate(value, instr);
+        const Interval all = Interval::of_type(instr.type);
+        forms_[value] =
+            form && all.holds(form->range()) ? *form : form_of({Digit::unknown, value}, all);
+      }
+      if (!ir::has(instr.op, ir::trait::nests)) continue;
+      for (const bool is_else : {false, true}) {
+        path_.emplace_back(value, is_else);
+        visit(is_else ? instr.else_body : instr.body);
+        path_.pop_back();
+      }
+    }
+  }
+
+  Bound lanes_on(int axis) const {
+    return launch_.lanes != nullptr ? (*launch_.lanes)[axis] : (Bound{1} << 31) - 1;
+  }
+  /// Without a stated size, the whole launch counts as one group.
+  Bound group_on(int axis) const {
+    return program_.group.rank() != 0 ? std::min<Bound>(program_.group[axis], lanes_on(axis))
+                                      : lanes_on(axis);
+  }
+  Bound groups_on(int axis) const { return (lanes_on(axis) - 1) / group_on(axis) + 1; }
+
+  std::optional<Form> evaluate(Value value, const Instr& instr) {
+    const auto axis = static_cast<Value>(instr.axis);
+    const auto in_group = [&] {
+      return form_of({Digit::lane, axis}, {0, group_on(instr.axis) - 1});
+    };
+    const auto group = [&] {
+      return form_of({Digit::group, axis}, {0, groups_on(instr.axis) - 1});
+    };
+    const bool has_groups = program_.group.rank() != 0;
+    switch (instr.op) {
+      case Op::constant: return Form{Interval::exactly(instr.type, instr.bits).low};
+      case Op::param: {
+        const Bits* fields = launch_.parameters[instr.array].fields;
+        if (fields == nullptr) return std::nullopt;
+        return Form{Interval::exactly(instr.type, fields[instr.field]).low};
+      }
+      case Op::shape: return Form{(*launch_.parameters[instr.array].shape)[instr.axis]};
+      case Op::index: return combine(in_group(), group_on(instr.axis), group());
+      case Op::local_index: return has_groups ? std::optional(in_group()) : std::nullopt;
+      case Op::group_index: return has_groups ? std::optional(group()) : std::nullopt;
+      case Op::group_size:
+        return has_groups ? std::optional(Form{program_.group[instr.axis]}) : std::nullopt;
+      case Op::lane_count:
+        return launch_.lanes != nullptr ? std::optional(Form{lanes_on(instr.axis)}) : std::nullopt;
+      case Op::for_: return count(value, instr);
+      default: break;
+    }
+    const bool is_known = ir::is_arithmetic(instr.op) && instr.args.size() <= 2 &&
+                          is_integer(program_[instr.args[0]].type);
+    return is_known ? compute(value, instr) : std::nullopt;
+  }
+
+  std::optional<Form> compute(Value value, const Instr& instr) const {
+    const Form& a = forms_[instr.args.front()];
+    const Form& b = forms_[instr.args.back()];
+    const Op op = instr.op;
+    if (op == Op::cast) return a;
+    if (op == Op::add || op == Op::sub) return combine(a, op == Op::add ? 1 : -1, b);
+    if (op == Op::mul && b.terms.empty()) return combine({}, b.constant, a);
+    if (op == Op::mul && a.terms.empty()) return combine({}, a.constant, b);
+    // A remainder only permutes a digit that has no more values than its divisor.
+    const bool wraps = op == Op::floor_mod || (op == Op::rem && a.range().low >= 0);
+    if (wraps && b.terms.empty() && b.constant < huge && a.terms.size() == 1 &&
+        a.terms[0].factor == 1 && a.terms[0].count <= b.constant && a.terms[0].digit.modulus == 0) {
+      Digit digit = a.terms[0].digit;
+      digit.modulus = static_cast<std::int64_t>(b.constant);
+      digit.shift = static_cast<std::int64_t>((a.constant % b.constant + b.constant) % b.constant);
+      return digit.shift == 0 ? Form{0, a.terms} : form_of(digit, {0, b.constant - 1});
+    }
+    return form_of({Digit::unknown, value}, apply_interval(op, instr.type, a.range(), b.range()));
+  }
+
+  std::optional<Form> count(Value value, const Instr& loop) {
+    const Form& begin = forms_[loop.args[0]];
+    const Form& step = forms_[loop.args[2]];
+    const std::optional<Form> distance = combine(forms_[loop.args[1]], -1, begin);
+    if (!step.terms.empty() || step.constant == 0 || !distance) return std::nullopt;
+    const Bound farthest = step.constant > 0 ? distance->range().high : -distance->range().low;
+    const Bound trips = farthest <= 0 ? 0 : (farthest - 1) / magnitude(step.constant) + 1;
+    // A range that comes from memory is bounded only by its type.
+    if (trips < Bound{1} << 30) result_.trips[value] = static_cast<std::int64_t>(trips);
+    return combine(begin, step.constant, form_of({Digit::loop, value}, {0, trips - 1}));
+  }
+
+  /// The digits that are equal wherever two accesses meet, or nothing if they never do.
+  std::optional<std::set<Digit>> meeting_of(const Instr& a, const Instr& b) const {
+    if (a.field != b.field) return std::nullopt;
+    std::set<Digit> equal;
+    for (int axis = 0; axis < program_.arrays[a.array].rank; ++axis) {
+      const Form& x = forms_[a.args[axis]];
+      const Form& y = forms_[b.args[axis]];
+      for (std::size_t m = x.terms.size(), n = y.terms.size();; --m, --n) {
+        if (x.range(m).meet(y.range(n)).is_empty()) return std::nullopt;
+        if (m == 0 || n == 0) break;
+        const Term& top = x.terms[m - 1];
+        const Interval left = x.range(m - 1);
+        const Interval right = y.range(n - 1);
+        if (top.factor != y.terms[n - 1].factor ||
+            std::max(left.high - right.low, right.high - left.low) >= magnitude(top.factor))
+          break;
+        if (top.digit == y.terms[n - 1].digit) equal.insert({top.digit.kind, top.digit.which});
+      }
+    }
+    return equal;
+  }
+
+  enum class Meeting : std::uint8_t { anyhow, in_lane, in_iteration, never };
+
+  Meeting meeting(const Access& a, const Access& b) const {
+    const std::optional<std::set<Digit>> equal = meeting_of(program_[a.value], program_[b.value]);
+    if (!equal) return Meeting::never;
+    const bool is_global = program_.arrays[program_[a.value].array].is_global();
+    for (int axis = 0; axis < program_.rank; ++axis) {
+      const auto which = static_cast<Value>(axis);
+      if ((group_on(axis) > 1 && !equal->contains({Digit::lane, which})) ||
+          (is_global && groups_on(axis) > 1 && !equal->contains({Digit::group, which})))
+        return Meeting::anyhow;
+    }
+    for (std::size_t k = 0; k < std::min(a.path.size(), b.path.size()); ++k) {
+      const Value owner = a.path[k].first;
+      if (owner != b.path[k].first) break;
+      if (a.path[k].second != b.path[k].second) return Meeting::never;
+      const auto trips = result_.trips.find(owner);
+      const bool repeats = trips == result_.trips.end() || trips->second > 1;
+      if (ir::is_loop(program_[owner].op) && repeats && !equal->contains({Digit::loop, owner}))
+        return Meeting::in_lane;
+    }
+    return Meeting::in_iteration;
+  }
+
+  Overlap overlap_among(const std::vector<Access>& accesses) const {
+    Overlap result = Overlap::once;
+    for (std::size_t j = 0; j < accesses.size(); ++j) {
+      for (std::size_t k = 0; k <= j; ++k) {
+        const Meeting how = meeting(accesses[j], accesses[k]);
+        if (how == Meeting::anyhow) return Overlap::any_lanes;
+        if (how == Meeting::in_lane || (how == Meeting::in_iteration && j != k))
+          result = Overlap::one_lane;
+      }
+    }
+    return result;
+  }
+
+  Usage usage_of(int array) const {
+    const std::vector<Access>& loads = loads_[array];
+    const std::vector<Access>& writes = writes_[array];
+    if (subject_.is_aliased(array) || loads.size() + writes.size() > most_accesses ||
+        program_.arrays[array].role == Role::local)
+      return {};
+    Usage usage{overlap_among(loads), overlap_among(writes), true};
+    double reads = 0;
+    for (const Access& load : loads) {
+      for (const Access& write : writes) {
+        const Meeting how = meeting(load, write);
+        if (how != Meeting::never && (how != Meeting::in_iteration || write.value < load.value))
+          usage.reads_first = false;
+      }
+      double times = 1;
+      for (int axis = 0; axis < program_.rank; ++axis) times *= static_cast<double>(lanes_on(axis));
+      for (const auto& [owner, is_else] : load.path) {
+        if (result_.trips.contains(owner)) times *= static_cast<double>(result_.trips.at(owner));
+      }
+      reads += times / static_cast<double>(program_.arrays[array].element.fields.size());
+    }
+    const Shape* shape =
+        array < program_.parameter_count ? launch_.parameters[array].shape : nullptr;
+    usage.is_dense = shape != nullptr && launch_.lanes != nullptr &&
+                     2 * reads >= static_cast<double>(shape->size());
+    return usage;
+  }
+
+  const Subject& subject_;
+  const Program& program_;
+  const passes::LaunchValues& launch_;
+  std::vector<Form> forms_;
+  std::vector<std::vector<Access>> loads_, writes_;
+  std::vector<std::pair<Value, bool>> path_;
+  Survey result_;
+};
+
+}  // namespace
+
+Survey survey(const Subject& subject, const passes::LaunchValues& launch) {
+  return Surveyor(subject, launch).run();
+}
+
+}  // namespace lanewise::detail::derive

@@ -1,0 +1,56 @@
+// One launch, as its derivatives remember it: all but the contents of its arrays.
+#pragma once
+
+#include <functional>
+
+#include "gradient/launch_derivatives.hpp"
+#include "runtime/arguments.hpp"
+
+namespace lanewise::detail::gradient {
+
+/// Its ports are the parameters that are given arrays, and then any counts on the device.
+struct LaunchCall {
+  /// Checks the arguments as a launch does, and adds the `operands`.
+  LaunchCall(const std::shared_ptr<KernelState>& kernel, const LaunchCounts& counts,
+             std::span<const Argument> arguments, std::vector<Operand>& operands);
+
+  struct Parameter {
+    int port = -1;
+    DType type = bool_;  // Of that port's scalars,
+    Layout layout = {};  // and where they were.
+    Shape shape = {};    // In elements.
+    Number number = {};  // Of a value from the host, unless it is a record.
+    std::vector<std::byte> record = {};
+    std::vector<Bits> fields = {};
+  };
+
+  const ir::Program& program() const;
+  /// What the launch's sizes prove.
+  derive::Survey survey() const;
+  /// Flags for the parameters, from those for the ports, and the way back.
+  Ports by_parameter(const Ports& ports) const;
+  Ports by_port(const Ports& parameters) const;
+  /// The size of the launch. `counts` gives the last port, if that is needed.
+  LaunchCounts size(const std::function<Tensor(int)>& port, ArrayRef& counts) const;
+
+  /// Launches the kernel or one of its derivatives. `array(slot)` gives the scalars of each that is
+  /// an array, and `number(slot)` each number that is not the call's own.
+  void launch(const Kernel& kernel, std::span<const derive::Slot> slots, const LaunchCounts& size,
+              const std::function<Tensor(derive::Slot)>& array,
+              const std::function<std::int64_t(derive::Slot)>& number = {}) const;
+
+  std::shared_ptr<KernelState> kernel;
+  Device device;
+  std::optional<Shape> lanes;  // Unless the device counts them.
+  bool in_groups = false;      // Whether it counts groups.
+  std::vector<Parameter> parameters;
+  int port_count = 0;
+  /// For each parameter, whether its view overlaps itself or another.
+  std::vector<bool> overlaps;
+  LaunchDerivatives* derivatives = nullptr;
+};
+
+/// The backward step of a launch.
+void pull_launch(const LaunchCall& call, const derive::Survey& survey, Backward& step);
+
+}  // namespace lanewise::detail::gradient
