@@ -1,5 +1,7 @@
-// Records a Python helper once, and calls it from then on. A loose float is passed in both widths.
+// Records a Python helper once, and calls it from then on, or takes its gradient. A loose float is
+// passed in both widths.
 #include "bindings/recorder_types.hpp"
+#include "lanewise/derive/in_kernels.hpp"
 #include "lanewise/lang/function.hpp"
 
 namespace lanewise::python {
@@ -31,9 +33,43 @@ struct Call {
   std::vector<Value> arguments;
 };
 
+/// The inputs are new variables, so a function that also captures an argument takes it as constant.
+struct Differentiation {
+  std::vector<Value> inputs;
+  Moment start = {};
+};
+
+Value mapped(const Value& value, const std::function<Handle(Handle)>& make) {
+  std::vector<Handle> handles = handles_of({value});
+  for (Handle& handle : handles) handle = make(handle);
+  Value result = rebound({value}, handles)[0];
+  result.is_copy = false;
+  return result;
+}
+
+void bind_gradients(nb::module_& module) {
+  nb::class_<Differentiation>(module, "Differentiation")
+      .def("__init__",
+           [](Differentiation* self, std::vector<Value> inputs) {
+             Recorder& recorder = Recorder::current();
+             for (Value& input : inputs)
+               input =
+                   mapped(input, [&](Handle given) { return recorder.hold(recorder.read(given)); });
+             new (self) Differentiation{std::move(inputs)};
+           })
+      .def_ro("inputs", &Differentiation::inputs)
+      .def("finish",
+           [](const Differentiation& self, const Value& result, const Where& where) {
+             return rebound(self.inputs, record_gradient(self.start, handles_of(self.inputs),
+                                                         result.handle, where));
+           })
+      .def_static("stop", [](const Value& value) { return mapped(value, without_slope); });
+}
+
 }  // namespace
 
 void bind_calls(nb::module_& module) {
+  bind_gradients(module);
   nb::class_<Call>(module, "Call")
       .def("__init__",
            [](Call* self, std::uint64_t identity, const std::vector<Value>& arguments) {

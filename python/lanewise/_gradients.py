@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from lanewise import _core
+from lanewise._compiler import builtins, gradients
 from lanewise._core import Buffer, Tensor
 from lanewise._creation import asarray
 from lanewise._errors import wrong_type, wrong_value
@@ -128,6 +129,7 @@ def value_and_grad(
             slopes if isinstance(argnums, Sequence) else slopes[0],
         )
 
+    gradients.value_and_grad(fun, argnums, has_aux).stand_for(both)
     return both
 
 
@@ -147,6 +149,7 @@ def grad(
         value, slopes = both(*args, **named)
         return (slopes, value[1]) if has_aux else slopes
 
+    gradients.grad(fun, argnums, has_aux).stand_for(slope)
     return slope
 
 
@@ -195,6 +198,11 @@ def stop_gradient(x: Any) -> Any:
         return _core.stop_gradient(leaf) if isinstance(leaf, Tensor) else leaf
 
     return mapped(stop, x)
+
+
+builtins.define(grad, gradients.grad)
+builtins.define(value_and_grad, gradients.value_and_grad)
+builtins.define(stop_gradient, gradients.stop_gradient)
 
 
 def checkpoint(

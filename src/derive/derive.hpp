@@ -21,6 +21,8 @@ struct Piece {
   std::unordered_map<ir::Value, int> inputs;
   /// Values that are visible at the end of the body.
   ir::Block outputs;
+  /// If it is false, a pullback gives only the cotangents.
+  bool wants_outputs = true;
 };
 
 struct Derived {

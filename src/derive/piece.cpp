@@ -182,9 +182,12 @@ Derived emit_pullback(ir::Builder& out, const Piece& piece, const Block& inputs,
   const int count = subject.program.parameter_count;
   std::vector<bool> active = wanted, seeded(count);
   active.resize(count);
-  const std::vector<bool> none(count);
-  const Wrapped::Stored values =
-      wrapped.splice(derive_tangent(Activity(subject, none, {}, {}), false).kernel, {});
+  Block outputs;
+  if (piece.wants_outputs) {
+    const Tangent plain =
+        derive_tangent(Activity(subject, std::vector<bool>(count), {}, {}), false);
+    outputs = part_of(wrapped.splice(plain.kernel, {}).values, inputs.size(), piece.outputs.size());
+  }
 
   subject.program = remove_jumps(subject.program);
   Block changes(inputs.size(), no_value);
@@ -206,8 +209,7 @@ Derived emit_pullback(ir::Builder& out, const Piece& piece, const Block& inputs,
   }
   const Adjoint adjoint = derive_adjoint(slices, plan, has_gaps);
   const Wrapped::Stored stored = wrapped.splice(finish(adjoint.program, adjoint.slots), changes);
-  return {part_of(values.values, inputs.size(), piece.outputs.size()),
-          part_of(stored.changes, 0, inputs.size()), adjoint.has_gaps};
+  return {outputs, part_of(stored.changes, 0, inputs.size()), adjoint.has_gaps};
 }
 
 }  // namespace lanewise::detail::derive

@@ -3,6 +3,7 @@
 // the rules.
 #pragma once
 
+#include "lanewise/derive/in_kernels.hpp"
 #include "lanewise/gradient/trees.hpp"
 
 namespace lanewise {
@@ -46,18 +47,25 @@ auto value_and_slopes(const F& function, const Args&... args) {
 
 /// A function that gives the pair of `function`'s result and its gradient: by the first argument,
 /// or by those at `Positions`, several of them as a tuple. `function` gives a tensor without axes,
-/// or a `std::pair` of one and anything else.
+/// or a `std::pair` of one and anything else. In a kernel, it takes numbers, vectors, matrices and
+/// structs, and gives a float.
 template <int First = 0, int... Positions, class F>
-auto value_and_grad(F function) {
-  return [function = std::move(function)](const auto&... args) {
-    return detail::gradient::value_and_slopes<First, Positions...>(function, args...);
+auto value_and_grad(F function, detail::Location where = detail::Location::here()) {
+  return [function = std::move(function), where]<class... Args>(const Args&... args) {
+    if constexpr (detail::KernelData<std::tuple_element_t<First, std::tuple<Args...>>>) {
+      return detail::differentiate_in_kernel<First, Positions...>(function, where, args...);
+    } else {
+      static_cast<void>(where);
+      return detail::gradient::value_and_slopes<First, Positions...>(function, args...);
+    }
   };
 }
 
 /// The same without the value. The second part of a pair is still given, after the gradient.
 template <int First = 0, int... Positions, class F>
-auto grad(F function) {
-  return [both = value_and_grad<First, Positions...>(std::move(function))](const auto&... args) {
+auto grad(F function, detail::Location where = detail::Location::here()) {
+  return [both = value_and_grad<First, Positions...>(std::move(function), where)](
+             const auto&... args) {
     auto [result, slopes] = both(args...);
     if constexpr (detail::gradient::has_aux<decltype(result)>) {
       return std::pair(std::move(slopes), std::move(result.second));

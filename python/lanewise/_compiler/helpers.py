@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from lanewise._compiler.frame import Closure
+from lanewise._compiler.gradients import Gradient
 from lanewise._compiler.merging import map_scalars, scalars_of
 from lanewise._compiler.records import Grid, Record
 from lanewise._compiler.scalars import KernelValue, Var
@@ -32,7 +33,7 @@ class Helpers:
     def call(self, function: Any, arguments: Arguments, run: Callable[[Arguments], Any]) -> Any:
         """`run` records the function's body for some arguments, and gives its result."""
         # A closure reads names that may hold something else at its next call.
-        if any(isinstance(leaf, Closure) for leaf in _leaves(arguments)):
+        if any(isinstance(leaf, Closure | Gradient) for leaf in _leaves(arguments)):
             return run(arguments)
         helper = self._known.setdefault((function, _kind(arguments)), _Helper(arguments))
         if helper.is_inlined:

@@ -1,0 +1,104 @@
+"""`grad`, `value_and_grad` and `stop_gradient` inside a kernel."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from lanewise._compiler.merging import map_scalars, scalars_of
+from lanewise._compiler.position import here
+from lanewise._compiler.scalars import KernelValue, Var, as_declared, describe, dtype_of, is_scalar
+from lanewise._core import Differentiation
+from lanewise._errors import refusal
+
+Call = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+_ATTRIBUTE = "_in_kernels"
+
+
+@dataclasses.dataclass(eq=False)
+class Gradient(KernelValue):
+    """What `grad` or `value_and_grad` gives, as a kernel calls it."""
+
+    function: Any
+    argnums: int | Sequence[int]
+    has_aux: bool
+    with_value: bool
+
+    def description(self) -> str:
+        return "a gradient function"
+
+    def stand_for(self, on_host: Any) -> None:
+        """Makes it what a kernel calls in place of a function of tensors."""
+        setattr(on_host, _ATTRIBUTE, (on_host, self))
+
+    def record(self, call: Call, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        """`call` records a call of any function."""
+        positions = self._positions(len(arguments))
+        chosen = tuple(map_scalars(_firm, _require_data(arguments[k])) for k in positions)
+        run = Differentiation([scalar.value for scalar in scalars_of(chosen)])
+        own = dict(zip(positions, _with_values(chosen, run.inputs), strict=True))
+        result = call(self.function, tuple(own.get(k, x) for k, x in enumerate(arguments)), named)
+        is_pair = isinstance(result, tuple) and len(result) == 2
+        value = result[0] if self.has_aux and is_pair else result
+        if not is_scalar(value) or (self.has_aux and not is_pair):
+            raise refusal(
+                f"a gradient is taken of a function that gives {describe(result)}.",
+                "return one float, or with has_aux=True a pair of one and anything else.",
+            )
+        slopes = _with_values(chosen, run.finish(_firm(value).value, here()))
+        found = slopes if isinstance(self.argnums, Sequence) else slopes[0]
+        if self.with_value:
+            return result, found
+        return (found, result[1]) if self.has_aux else found
+
+    def _positions(self, count: int) -> list[int]:
+        given = self.argnums if isinstance(self.argnums, Sequence) else [self.argnums]
+        positions = [k % count for k in given if isinstance(k, int) and -count <= k < count]
+        if len(set(positions)) != len(given):
+            raise refusal(
+                f"grad is given the positions {self.argnums!r}, and {count} positional arguments.",
+                "name each position once, and pass those arguments by position.",
+            )
+        return positions
+
+
+def as_gradient(function: Any) -> Gradient | None:
+    if isinstance(function, Gradient):
+        return function
+    # `functools.wraps` hands attributes on to a wrapper.
+    owner, gradient = getattr(function, "__dict__", {}).get(_ATTRIBUTE, (None, None))
+    return gradient if owner is function else None
+
+
+def grad(fun: Any, argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Gradient:
+    return Gradient(fun, argnums, has_aux, with_value=False)
+
+
+def value_and_grad(fun: Any, argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Gradient:
+    return Gradient(fun, argnums, has_aux, with_value=True)
+
+
+def stop_gradient(x: Any) -> Any:
+    def stop(scalar: Any) -> Any:
+        return Var(Differentiation.stop(scalar.value)) if isinstance(scalar, Var) else scalar
+
+    return map_scalars(stop, x)
+
+
+def _require_data(argument: Any) -> Any:
+    if not scalars_of(argument):
+        raise refusal(
+            f"a gradient is taken by {describe(argument)}.",
+            "in a kernel, take it by a number, a vector, a matrix, a struct or a tuple of them.",
+        )
+    return argument
+
+
+def _firm(scalar: Any) -> Var:
+    return as_declared(scalar, dtype_of(scalar))
+
+
+def _with_values(form: Any, values: list[Any]) -> Any:
+    others = iter(values)
+    return map_scalars(lambda _: Var(next(others)), form)

@@ -1,0 +1,96 @@
+"""Random kernels in float64: reverse mode against forward mode, and both against differences."""
+
+import os
+
+import numpy as np
+import pytest
+from random_kernels import GROUP, LANES, Writer
+
+import lanewise as lw
+
+COUNT = os.environ.get("LANEWISE_GRADIENT_KERNELS")
+FIRST = int(os.environ.get("LANEWISE_FUZZ_SEED", "0"))
+
+
+class Case:
+    def __init__(self, seed):
+        writer = Writer(seed)
+        self.source = writer.source()
+        self.kernel = lw.kernel(self.source, group=GROUP if writer.has_group else ())
+        self.random = np.random.default_rng(seed)
+        self.table = lw.asarray(self.random.integers(0, 8, LANES, np.int32))
+        shapes = [(), (LANES,), (LANES, 2), (LANES, 3), (3,)]
+        self.given = [self.random.uniform(-1, 1, shape) for shape in shapes]
+        self.moving = [k for k in range(5) if self.random.random() < 0.7] or [1]
+        self.wanted = [k for k in range(3) if self.random.random() < 0.8] or [1]
+        self.start = [self.given[k] for k in self.moving]
+
+    def __call__(self, *chosen):
+        moved = dict(zip(self.moving, chosen, strict=True))
+        s, x, v, y, total = (lw.asarray(moved.get(k, x), copy=True) for k, x in enumerate(self.given))
+        out = lw.empty((LANES, 3), dtype=lw.float64)
+        self.kernel.launch(LANES, s, x, v, self.table, y, out, total)
+        return [(y, out, total)[k] for k in self.wanted]
+
+    def like(self, arrays):
+        return [self.random.uniform(-1, 1, x.shape) for x in arrays]
+
+
+def flat(arrays):
+    return np.concatenate([np.asarray(x).ravel() for x in arrays])
+
+
+def on_device(arrays):
+    return [lw.asarray(x) for x in arrays]
+
+
+def require_agreement(case, function, has_fixed_bits):
+    directions = case.like(case.start)
+    values, tangents = lw.jvp(function, on_device(case.start), on_device(directions))
+    again, pullback = lw.vjp(function, *on_device(case.start))
+    if has_fixed_bits:
+        plain = flat(function(*on_device(case.start))).tobytes()
+        assert flat(values).tobytes() == plain == flat(again).tobytes()
+    weights, forward = case.like(values), flat(tangents)
+    terms = flat(pullback(on_device(weights))) * flat(directions)
+    size = max(1, np.abs(forward).max(), np.abs(terms).max())
+    assert abs(terms.sum() - flat(weights) @ forward) <= 1e-10 * size
+
+    def moved(step):
+        points = [x + step * d for x, d in zip(case.start, directions, strict=True)]
+        return flat(function(*on_device(points)))
+
+    # A long step may cross a jump, and a short one loses digits.
+    steps = (1e-6, 1e-8, 1e-5, 1e-10)
+    errors = (np.abs((moved(h) - moved(-h)) / (2 * h) - forward).max() for h in steps)
+    assert any(error <= 2e-6 * size + 1e-14 / h for error, h in zip(errors, steps, strict=True))
+
+
+def check(seed, has_fixed_bits):
+    case = Case(seed)
+    weights = on_device(case.like(case(*on_device(case.start))))
+
+    def loss(*chosen):
+        return sum(lw.sum(lw.sin(x) * w) for x, w in zip(case(*chosen), weights, strict=True))
+
+    def slopes(*chosen):
+        return list(lw.grad(loss, tuple(range(len(chosen))))(*chosen))
+
+    try:
+        require_agreement(case, case, has_fixed_bits)
+        if seed % 8 == 0:
+            require_agreement(case, slopes, False)
+    except lw.NotDifferentiable as error:
+        assert "atomic" in str(error), case.source
+        return False
+    except (AssertionError, lw.Error) as error:
+        pytest.fail(f"Seed {seed}: {error}\n{case.source}")
+    return True
+
+
+def test_random_kernels_agree_or_are_refused(host_device):
+    is_reference = host_device == "reference"
+    count = int(COUNT or (160 if is_reference else 6))
+    refused = sum(not check(seed, is_reference) for seed in range(FIRST + 1, FIRST + 1 + count))
+    print(f"{count} kernels, of which {refused} were refused")
+    assert refused <= 0.02 * count
