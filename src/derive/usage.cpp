@@ -183,8 +183,11 @@ class Surveyor {
     if (!step.terms.empty() || step.constant == 0 || !distance) return std::nullopt;
     const Bound farthest = step.constant > 0 ? distance->range().high : -distance->range().low;
     const Bound trips = farthest <= 0 ? 0 : (farthest - 1) / magnitude(step.constant) + 1;
-    // A range that comes from memory is bounded only by its type.
-    if (trips < Bound{1} << 30) result_.trips[value] = static_cast<std::int64_t>(trips);
+    // A range that comes from memory may be bounded only by its type.
+    const bool is_close = std::ranges::none_of(
+        distance->terms, [](const Term& term) { return term.digit.kind == Digit::unknown; });
+    if (trips <= (is_close ? Bound{1} << 30 : 256))
+      result_.trips[value] = static_cast<std::int64_t>(trips);
     return combine(begin, step.constant, form_of({Digit::loop, value}, {0, trips - 1}));
   }
 

@@ -79,7 +79,7 @@ class Writer:
     def assignment(self):
         k = f"({self.integer()}) % 3"
         name, value = self.pick("abc"), self.value(2)
-        if self.random.random() < 0.004:
+        if self.random.random() < 0.0015:
             return f"{name} = lw.atomic_add(total[2], {value})"
         place = self.pick([name, name, name, f"y[i, {k}]", f"out[i, {k}]", f"own[{k}]"])
         return self.pick(
