@@ -108,6 +108,14 @@ class Operation {
   /// Whether `run` is the user's code, which the derivatives further out follow step by step. It
   /// writes no operand, keeps none, and is asked for its flow after it has run.
   virtual bool is_composite() const { return false; }
+  /// Whether other ranks take part. Then every derivative asks for its flow, even with no active
+  /// operand, and pulls it if it carries, even with no cotangent.
+  virtual bool is_collective() const { return false; }
+  /// One that a tape runs and pulls in its place, or null. That one may change: as it runs, it can
+  /// store what saves work in `pull`, which must also do without.
+  virtual std::shared_ptr<const Operation> for_tape(const Ports& /*active*/) const {
+    return nullptr;
+  }
 };
 
 /// Runs an operation, and tells each derivative that is being taken of its operands.

@@ -80,7 +80,11 @@ void Region::pull(Cotangents& cotangents) const {
   const auto is_reached = [&](const Memory& memory) {
     return cotangents.contains(memory.variable.get()) && memory.variable->was_written;
   };
-  if (std::ranges::none_of(memories_, is_reached)) return;
+  const auto is_collective = [](const Call& call) {
+    return call.operation != nullptr && call.operation->is_collective();
+  };
+  if (std::ranges::none_of(memories_, is_reached) && std::ranges::none_of(calls_, is_collective))
+    return;
   Tape tape;
   std::vector<std::shared_ptr<Variable>> inputs(memories_.size());
   std::vector<Tensor> contents = replay(tape, inputs);

@@ -71,6 +71,7 @@ void Step::pull(Cotangents& cotangents) const {
   bool is_reached = false;
   Gaps gaps = Gaps::some;
   for (const Port& port : ports) {
+    is_reached |= port.carries && operation->is_collective();
     Derivative* const cotangent = port.is_written ? cotangent_of(port) : nullptr;
     if (cotangent == nullptr) continue;
     is_reached |= port.carries;
@@ -102,6 +103,7 @@ std::vector<Tensor> Tape::pass(Passage& passage) {
     region_->add(std::move(call), std::span(passage.ports).subspan(passage.operands.size()));
     return results;
   }
+  if (auto own = passage.operation->for_tape(passage.active())) passage.operation = std::move(own);
   auto step = std::make_unique<Step>();
   int port = 0;
   const auto keep = [&](const Tensor& x) {

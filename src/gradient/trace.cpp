@@ -175,7 +175,8 @@ std::vector<Tensor> perform(const std::shared_ptr<const Operation>& operation,
     for (const Operand& operand : operands) require_within_reach(operand.view);
     for (Trace* trace = thread_trace; trace != nullptr; trace = trace->outer()) {
       const auto is_active = [&](const Operand& x) { return trace->port_of(x.view).was_active; };
-      if (std::ranges::any_of(operands, is_active)) return trace->perform(operation, operands);
+      if (operation->is_collective() || std::ranges::any_of(operands, is_active))
+        return trace->perform(operation, operands);
     }
   }
   std::optional<Unobserved> unobserved;

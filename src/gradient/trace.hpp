@@ -56,9 +56,10 @@ class Trace {
 
     /// Whether it leaves a derivative anywhere, or overwrites one.
     bool matters() const;
+    const Ports& active() const { return active_; }
     bool keeps(std::size_t port) const { return port < flow_.keeps.size() && flow_.keeps[port]; }
 
-    const std::shared_ptr<const Operation>& operation;
+    std::shared_ptr<const Operation> operation;
     const std::span<const Operand> operands;
     std::vector<Port> ports;
     std::function<void(bool)> seal;  // Seals the hidden traces, or hides them again.
