@@ -7,6 +7,7 @@
 #include "bindings/communicator.hpp"
 #include "bindings/define.hpp"
 #include "bindings/recorder.hpp"
+#include "grid/grid_state.hpp"
 #include "grid/interrupted.hpp"
 #include "grid/planner.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/report.hpp"
-#include "grid/planner.hpp"
+#include "runtime/kernel_state.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
@@ -58,10 +58,6 @@ void require_match(const Recipe& recipe, const GridState& grid, DType type, cons
   }
 }
 
-bool wraps(const Edges& edges, int axis, int side) {
-  return rule_of(side_of(edges, axis, side)).kind == BoundaryRule::Kind::periodic;
-}
-
 }  // namespace
 
 std::vector<GridState*> Call::updated_grids(const Recipe& recipe,
@@ -91,9 +87,6 @@ Call::Call(const Recipe& its_recipe, std::span<const StencilArgument> its_argume
   for (const StencilArgument& argument : arguments) values.push_back(argument.value);
   CheckedArguments(recipe.values).check(first.device, values);
 
-  setting.rank = first.rank;
-  setting.margins.resize(arguments.size());
-  setting.edges.resize(arguments.size());
   for (const int k : recipe.fields) {
     const GridState& grid = *arguments[k].grid;
     require_match(recipe, grid, recipe.type_of(k), first, "argument", k);
@@ -104,11 +97,6 @@ Call::Call(const Recipe& its_recipe, std::span<const StencilArgument> its_argume
                                    describe(grid.halo, grid.rank)),
                        "make the grid with a halo at least that wide.");
     }
-    setting.margins[k] = grid.margin;
-    setting.edges[k] = grid.edges;
-    for (const int axis : axes) {
-      if (recipe.radius[k][axis] > 0 && wraps(grid.edges, axis, 0)) setting.periodic[axis] = true;
-    }
   }
   for (int k = 0; k < std::ssize(targets); ++k) {
     require_match(recipe, *targets[k], recipe.results[k], first, "target", k);
@@ -117,15 +105,15 @@ Call::Call(const Recipe& its_recipe, std::span<const StencilArgument> its_argume
           fmt::format("{}: target {} gets more than one result.", recipe.describe(), k + 1),
           "give each result a grid of its own.");
     }
-    setting.margins.push_back(targets[k]->margin);
   }
-  // A field without a halo on an axis shows nothing of its boundary there, and can follow the rest.
-  for (const int k : recipe.fields) {
-    for (const int axis : axes) {
-      if (arguments[k].grid->halo[axis] > 0) continue;
-      setting.edges[k][axis] = {setting.periodic[axis] ? Boundary::periodic() : Boundary::stored()};
-    }
-  }
+}
+
+std::vector<const GridLayout*> Call::layouts() const {
+  std::vector<const GridLayout*> all;
+  all.reserve(arguments.size() + targets.size());
+  for (const StencilArgument& argument : arguments) all.push_back(argument.grid);
+  all.insert(all.end(), targets.begin(), targets.end());
+  return all;
 }
 
 int Call::readers_of(const GridState& target) const {
@@ -136,28 +124,6 @@ int Call::readers_of(const GridState& target) const {
            (array != nullptr &&
             (array->allocation == cells.allocation || share_bytes(*array, cells)));
   }));
-}
-
-int Call::deepest_pass() const {
-  int steps = most_steps;
-  for (const int axis : axes) {
-    const int radius = recipe.widest[axis];
-    if (radius == 0) continue;
-    steps = std::min(steps, most_steps / radius);
-    // A read that crosses one boundary must not land beyond the other.
-    if (geometry().whole[axis] < radius) return 1;
-    for (const int k : recipe.fields) {
-      if (wraps(setting.edges[k], axis, 0) != setting.periodic[axis] ||
-          wraps(setting.edges[k], axis, 1) != setting.periodic[axis])
-        return 1;
-      if (setting.periodic[axis] || geometry().is_split(axis)) {
-        const int fits =
-            std::min(arguments[k].grid->depth[axis], geometry().partition.smallest()[axis]);
-        steps = std::min(steps, fits / radius);
-      }
-    }
-  }
-  return std::max(steps, 1);
 }
 
 }  // namespace lanewise::detail::grid

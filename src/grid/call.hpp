@@ -1,7 +1,8 @@
 // Checks the grids that a stencil is given.
 #pragma once
 
-#include "grid/frame.hpp"
+#include "grid/grid_state.hpp"
+#include "grid/recipe.hpp"
 
 namespace lanewise::detail::grid {
 
@@ -17,14 +18,13 @@ struct Call {
 
   /// How many arguments read the memory of a target.
   int readers_of(const GridState& target) const;
-  /// The steps of `advance` that one pass may take, given the boundaries and the margins.
-  int deepest_pass() const;
+  /// As `Stepping` takes them.
+  std::vector<const GridLayout*> layouts() const;
   const GridState& geometry() const { return *targets[0]; }
 
   const Recipe& recipe;
   std::span<const StencilArgument> arguments;
   std::vector<GridState*> targets;
-  Setting setting;
 };
 
 }  // namespace lanewise::detail::grid

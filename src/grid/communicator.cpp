@@ -1,9 +1,9 @@
 #include "lanewise/grid/communicator.hpp"
 
 #include "core/report.hpp"
+#include "grid/derivative/follow.hpp"
 #include "grid/ranks.hpp"
-#include "lanewise/core/host_vector.hpp"
-#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "runtime/stream_state.hpp"
 
@@ -32,16 +32,7 @@ Tensor all_reduce(const Tensor& x, Reduce op, const Communicator& comm) {
                                    describe_bytes(most_bytes)),
                        "reduce it in slices.");
     }
-    std::vector<std::byte> own, all;
-    ranks.together([&] {
-      own = host_vector<std::byte>(x.size() * size_of(x.dtype()));
-      all = host_vector<std::byte>(own.size() * comm.size());
-      x.read_host({own.data(), x.dtype(), Layout::contiguous(x.shape())});
-    });
-    ranks.all_gather(own, all);
-    Shape shape = parts.shape();
-    shape[0] = comm.size();
-    parts = tensor_from_host({all.data(), x.dtype(), Layout::contiguous(shape)}, x.device());
+    parts = grid::perform_gather(x, comm);
   }
   if (op == Reduce::sum) return sum(parts, {.axis = 0});
   return op == Reduce::min ? min(parts, {.axis = 0}) : max(parts, {.axis = 0});

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "passes/lower.hpp"
+#include "passes/rewriter.hpp"
+
 namespace lanewise::detail::grid {
 namespace {
 
@@ -16,6 +19,18 @@ Use shifted(const Dataflow& graph, Use use, const Triple& by) {
   return use;
 }
 
+/// The program of a stencil that tests for the edges, for a cell far from those that it has.
+ir::Program away_from_edges(const Recipe& recipe, const Setting& setting) {
+  constexpr int middle = 1 << 29;
+  return passes::prepare(
+      passes::expand_each(recipe.program, [&](ir::Builder& out, const ir::Instr& instr) {
+        const bool is_known = (instr.op == Op::index || instr.op == Op::lane_count) &&
+                              has_edges(recipe, setting, inner_axis(instr.axis, recipe.rank));
+        return is_known ? out.constant(int32, instr.op == Op::index ? middle : 2 * middle).value
+                        : ir::no_value;
+      }));
+}
+
 class Unroller {
  public:
   Unroller(const Recipe& recipe, const Setting& setting, const Unrolling& unrolling)
@@ -23,18 +38,31 @@ class Unroller {
         setting_(setting),
         unrolling_(unrolling),
         fields_(recipe.program.parameter_count),
-        values_(recipe.program.instrs.size()) {}
+        values_(recipe.program.instrs.size()),
+        results_(recipe.results.size()) {}
 
   Dataflow run() {
     for (const int field : recipe_.fields)
       fields_[field] = add({.op = Op::load, .type = recipe_.type_of(field), .array = field});
-    graph_.results.resize(recipe_.results.size());
+    const int updated = recipe_.updated();
     for (int step = 0; step < unrolling_.steps; ++step) {
-      for (int k = 0; k < std::ssize(graph_.results) && step > 0; ++k)
-        fields_[recipe_.fields[k]] = graph_.results[k];
+      for (int k = 0; k < updated && step > 0; ++k) fields_[recipe_.fields[k]] = results_[k];
+      for (const int field : std::span(recipe_.fields).last(recipe_.feeds)) {
+        fields_[field] =
+            add({.op = Op::load, .type = recipe_.type_of(field), .array = field, .field = step});
+      }
       visit(recipe_.program.body);
-      for (int k = 0; k < std::ssize(graph_.results) && unrolling_.edges; ++k)
-        graph_.results[k] = keep_stored(recipe_.fields[k], graph_.results[k]);
+      for (int k = 0; k < updated && unrolling_.edges && !recipe_.inset; ++k)
+        results_[k] = keep_stored(recipe_.fields[k], results_[k]);
+      const int left = unrolling_.steps - 1 - step;
+      const int lead = left * recipe_.widest[z];
+      for (int k = 0; k < std::ssize(results_); ++k) {
+        if (k >= updated || left == 0) {
+          graph_.results.push_back({results_[k], k, k >= updated ? step : 0, lead});
+        } else if (k >= updated - recipe_.sums) {
+          graph_.partial_sums.push_back({results_[k], k, step, lead});
+        }
+      }
     }
     return std::move(graph_);
   }
@@ -92,7 +120,7 @@ class Unroller {
         case Op::yield: break;
         case Op::result: result = choices_[instr.bits]; break;
         case Op::load: result = read(instr.array, recipe_.offset_of(instr), x); break;
-        case Op::store: graph_.results[instr.array - recipe_.first_result] = args[0]; break;
+        case Op::store: results_[instr.array - recipe_.first_result] = args[0]; break;
         case Op::index: result = cast(position(axis), instr.type); break;
         case Op::lane_count: result = cast(query(Op::lane_count, axis), instr.type); break;
         default:
@@ -123,9 +151,8 @@ class Unroller {
 
   /// A field as its boundaries on the axes up to `axis` extend it. The cell is in the interior.
   Use read(int field, const Triple& offset, int axis) {
-    const bool updated = std::ranges::find(recipe_.fields, field) - recipe_.fields.begin() <
-                         std::ssize(recipe_.results);
-    if (axis < 0 || !unrolling_.edges || !updated) return shifted(graph_, fields_[field], offset);
+    if (axis < 0 || !unrolling_.edges || !recipe_.is_updated(field))
+      return shifted(graph_, fields_[field], offset);
     Use value = read(field, offset, axis - 1);
     const int direction = offset[axis] < 0 ? -1 : 1;
     const BoundaryRule& rule = rule_of(side_of(setting_.edges[field], axis, direction < 0 ? 0 : 1));
@@ -172,10 +199,15 @@ class Unroller {
   std::map<Node, int> numbers_;
   std::vector<Use> fields_;  // By parameter, as the step finds them.
   std::vector<Use> values_;
+  std::vector<Use> results_;
   std::vector<Use> choices_;  // The results of the last branch.
 };
 
 }  // namespace
+
+Use Dataflow::operand(const Use& use, int position) const {
+  return shifted(*this, nodes[use.node].args[position], use.at);
+}
 
 bool is_straight(const Recipe& recipe) {
   constexpr std::size_t longest = 8000;  // Graphs are evaluated by recursion.
@@ -191,7 +223,11 @@ bool has_edges(const Recipe& recipe, const Setting& setting, int axis) {
 }
 
 Dataflow unroll(const Recipe& recipe, const Setting& setting, const Unrolling& unrolling) {
-  return Unroller(recipe, setting, unrolling).run();
+  if (!recipe.inset || !unrolling.deep || unrolling.edges)
+    return Unroller(recipe, setting, unrolling).run();
+  Recipe inner = recipe;
+  inner.program = away_from_edges(recipe, setting);
+  return Unroller(inner, setting, unrolling).run();
 }
 
 int cost_of(Op op) {

@@ -26,7 +26,7 @@ struct Node {
   DType type = int32;
   std::vector<Use> args = {};
   int array = 0;
-  int field = 0;
+  int field = 0;  // Of a `param`. For the `load` of a feed, the step.
   int axis = 0;
   Bits bits = 0;
   // These follow from the rest.
@@ -37,9 +37,23 @@ struct Node {
   auto operator<=>(const Node& other) const = default;
 };
 
+/// A value that a pass stores, or that a later step only adds to.
+struct Output {
+  Use use;
+  int result = 0;
+  int step = 0;  // Of a tap.
+  /// The planes by which it is ready before the last step's results. Waiting for those would hold
+  /// its operands in registers.
+  int lead = 0;
+};
+
 struct Dataflow {
+  /// The operand of a node, at its distance from the same cell.
+  Use operand(const Use& use, int position) const;
+
   std::vector<Node> nodes;
-  std::vector<Use> results;
+  std::vector<Output> results;
+  std::vector<Output> partial_sums;
 };
 
 /// Whether a stencil has no loops, arrays, checks or prints, so that it can be a graph, and can be

@@ -6,6 +6,10 @@
 #include <optional>
 
 #include "grid/ranks.hpp"
+#include "lanewise/core/host_vector.hpp"
+#include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
+#include "lanewise/tensor/manipulation.hpp"
 #include "runtime/transfers.hpp"
 #include "tensor/graph/storage.hpp"
 
@@ -64,7 +68,8 @@ Box box_of(const Halo& halo, const Triple& place, const Triple& towards, bool se
 class FieldExchange {
  public:
   /// Starts to bring the outgoing cells to the host.
-  explicit FieldExchange(const Halo& halo) : halo_(halo), grid_(*halo.grid) {
+  FieldExchange(const Halo& halo, bool returns)
+      : halo_(halo), grid_(*halo.grid), returns_(returns) {
     const Partition& partition = grid_.partition;
     const Triple place = partition.place_of(grid_.comm.rank());
     for (int tag = 0; tag < 27; ++tag) {
@@ -75,6 +80,7 @@ class FieldExchange {
       if (receives(halo, partition.place_of(receiver), towards))
         outgoing_.add(receiver, tag, box_of(halo, place, towards, true));
     }
+    if (returns) std::swap(incoming_, outgoing_);
     const ArrayRef packed = allocate(outgoing_, MemoryKind::device);
     for (const Message& message : outgoing_.messages) slot(packed, message).assign(cells(message));
     download_.emplace(packed);
@@ -94,7 +100,12 @@ class FieldExchange {
   void unpack() const {
     const ArrayRef packed = allocate(incoming_, MemoryKind::device);
     copy_array(packed, arrived_);
-    for (const Message& message : incoming_.messages) cells(message).assign(slot(packed, message));
+    for (const Message& message : incoming_.messages) {
+      const Tensor target = cells(message);
+      target.assign(returns_ ? target + slot(packed, message) : slot(packed, message));
+    }
+    if (!returns_) return;
+    for (const Message& message : outgoing_.messages) cells(message).assign(0);
   }
 
  private:
@@ -115,15 +126,14 @@ class FieldExchange {
   }
 
   const Halo& halo_;
-  const GridState& grid_;
+  const GridLayout& grid_;
+  bool returns_;
   Bundle incoming_, outgoing_;
   std::optional<Download> download_;
   ArrayRef arrived_;
 };
 
-}  // namespace
-
-void exchange_halos(std::span<const Halo> halos, const std::function<void()>& meanwhile) {
+void move_halos(std::span<const Halo> halos, bool returns, const std::function<void()>& meanwhile) {
   const auto travels = [](const Halo& halo) {
     return std::ranges::any_of(
         axes, [&](int axis) { return halo.grid->is_split(axis) && halo.width[axis] > 0; });
@@ -135,7 +145,7 @@ void exchange_halos(std::span<const Halo> halos, const std::function<void()>& me
   ranks.together([&] {
     std::vector<FieldExchange> fields;
     for (const Halo& halo : halos) {
-      if (travels(halo)) fields.emplace_back(halo);
+      if (travels(halo)) fields.emplace_back(halo, returns);
     }
     // A GPU gets its work before the host waits for the cells. A CPU would not return from it.
     const bool posts_first = device.backend->runs_on_host;
@@ -145,6 +155,30 @@ void exchange_halos(std::span<const Halo> halos, const std::function<void()>& me
     ranks.wait();
     for (const FieldExchange& field : fields) field.unpack();
   });
+}
+
+}  // namespace
+
+void exchange_halos(std::span<const Halo> halos, const std::function<void()>& meanwhile) {
+  move_halos(halos, false, meanwhile);
+}
+
+void return_halo(const Halo& halo) {
+  move_halos({&halo, 1}, true, [] {});
+}
+
+Tensor gather_parts(const Tensor& x, const Communicator& comm) {
+  Ranks& ranks = *comm.ranks();
+  std::vector<std::byte> own, all;
+  ranks.together([&] {
+    own = host_vector<std::byte>(x.size() * size_of(x.dtype()));
+    all = host_vector<std::byte>(own.size() * comm.size());
+    x.read_host({own.data(), x.dtype(), Layout::contiguous(x.shape())});
+  });
+  ranks.all_gather(own, all);
+  Shape shape = expand_dims(x, 0).shape();
+  shape[0] = comm.size();
+  return tensor_from_host({all.data(), x.dtype(), Layout::contiguous(shape)}, x.device());
 }
 
 }  // namespace lanewise::detail::grid

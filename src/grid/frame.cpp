@@ -23,7 +23,7 @@ ir::Interface frame_interface(const Recipe& recipe) {
   return kernel;
 }
 
-Frame::Frame(ir::Builder& builder, const Recipe& its_recipe, const Setting& its_setting)
+Frame::Frame(ir::Builder& builder, const Recipe& its_recipe, const Setting& its_setting, int most)
     : out(builder), recipe(its_recipe), setting(its_setting) {
   for (int k = 0; k < recipe.program.parameter_count; ++k) {
     const ir::Array& parameter = recipe.program.arrays[k];
@@ -38,6 +38,15 @@ Frame::Frame(ir::Builder& builder, const Recipe& its_recipe, const Setting& its_
     }
   }
   for (const DType type : recipe.results) add_parameter(out, Role::inout, scalar_element(type), 3);
+  const int count = out.program().parameter_count;
+  arrays_.assign(most, std::vector<int>(count));
+  for (int step = 0; step < most; ++step) {
+    for (int k = 0; k < count; ++k) {
+      const ir::Array first = out.program().arrays[k];
+      const bool is_own = first.role == Role::in ? recipe.is_feed(k) : k >= count - recipe.taps;
+      arrays_[step][k] = step > 0 && is_own ? add_parameter(out, first.role, first.element, 3) : k;
+    }
+  }
   const auto next = [&] {
     return out.query(Op::param, int32, 0,
                      add_parameter(out, Role::value, scalar_element(int32), 0));
@@ -63,13 +72,13 @@ std::vector<ir::Value> Frame::indices(int array, const Cell& cell) const {
   return result;
 }
 
-ir::Expr Frame::load(int field, const Cell& cell) const {
-  return emit_load(out, field, indices(field, cell));
+ir::Expr Frame::load(int field, const Cell& cell, int step) const {
+  return emit_load(out, arrays_[step][field], indices(field, cell));
 }
 
-void Frame::store(int result, const Cell& cell, ir::Value value) const {
+void Frame::store(int result, const Cell& cell, ir::Value value, int step) const {
   const int array = recipe.program.parameter_count + result;
-  emit_store(out, array, indices(array, cell), value);
+  emit_store(out, arrays_[step][array], indices(array, cell), value);
 }
 
 ir::Expr Frame::inside_margin(int field, int axis, ir::Expr position) const {

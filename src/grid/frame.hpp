@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "grid/grid_state.hpp"
+#include "grid/grid_layout.hpp"
 #include "grid/recipe.hpp"
 #include "ir/builder.hpp"
 #include "runtime/kernel_state.hpp"
@@ -30,14 +30,16 @@ inline Cell operator+(const Cell& cell, const Triple& offset) {
 /// Boxes start on a multiple of this along x, so that vectors are aligned.
 inline constexpr int box_alignment = 16;
 
-/// The start of a kernel: the stencil's parameters, an array for each result, and the geometry.
+/// The start of a kernel: the stencil's parameters, an array for each result, the feeds and taps of
+/// each step after the first, up to `most`, and the geometry.
 class Frame {
  public:
-  Frame(ir::Builder& builder, const Recipe& its_recipe, const Setting& its_setting);
+  Frame(ir::Builder& builder, const Recipe& its_recipe, const Setting& its_setting, int most = 1);
 
   /// Unchecked accesses by a rank's own positions, which may be in the margin.
-  ir::Expr load(int field, const Cell& cell) const;
-  void store(int result, const Cell& cell, ir::Value value) const;
+  /// `step` is 0 but for feeds and taps.
+  ir::Expr load(int field, const Cell& cell, int step = 0) const;
+  void store(int result, const Cell& cell, ir::Value value, int step = 0) const;
   /// The nearest position that the array of a field has.
   ir::Expr inside_margin(int field, int axis, ir::Expr position) const;
   ir::Expr integer(int value) const { return out.constant(int32, value); }
@@ -54,6 +56,9 @@ class Frame {
 
  private:
   std::vector<ir::Value> indices(int array, const Cell& cell) const;
+
+  /// For each step, the kernel's array for each of the stencil's parameters and results.
+  std::vector<std::vector<int>> arrays_;
 };
 
 /// The interface for a builder that a `Frame` will fill.
@@ -61,8 +66,8 @@ ir::Interface frame_interface(const Recipe& recipe);
 
 /// What one launch of any schedule computes.
 struct Pass {
-  const GridState& grid;
-  std::span<const Argument> arguments;  // The stencil's, and then the results.
+  const GridLayout& grid;
+  std::span<const Argument> arguments;  // The arrays and values of a `Frame`.
   Box box;
   int steps;
 
@@ -87,6 +92,8 @@ class Schedule {
   /// The steps in one pass. With one, it reads the halo as it finds it. With more, it needs a halo
   /// that deep on periodic and received sides, and applies the other boundaries itself.
   int steps = 1;
+  /// Whether the same kernel also serves shallower passes.
+  bool takes_fewer = false;
 };
 
 }  // namespace lanewise::detail::grid

@@ -3,7 +3,9 @@
 
 #include "core/host_copy.hpp"
 #include "core/report.hpp"
+#include "grid/derivative/follow.hpp"
 #include "grid/exchange.hpp"
+#include "grid/grid_state.hpp"
 #include "grid/ranks.hpp"
 #include "lanewise/core/host_vector.hpp"
 
@@ -79,6 +81,7 @@ Tensor Grid::padded() const {
 }
 
 void Grid::exchange() const {
+  if (is_followed(*state_)) return perform_exchange(*state_);
   const std::vector<Halo> halos = {{state_.get(), state_->cells(), state_->halo, state_->edges}};
   exchange_halos(halos, [] {});
   fill_halos(halos);
@@ -122,6 +125,7 @@ void Grid::gather_host(const HostArray& whole, int root) const {
   require_root(grid, root);
   detail::require_dtype(grid.type, whole.type, "gather");
   if (grid.comm.size() == 1) return interior().read_host(whole);
+  detail::require_exportable(*grid.cells().allocation);
   Ranks& ranks = *grid.comm.ranks();
   ranks.together([&] {
     if (ranks.rank() != root) {

@@ -62,6 +62,33 @@ void fill_sides(const AnyLanes& lanes, const std::vector<AnyArray>& fields,
   }
 }
 
+/// A lane serves a whole line across the axis, since several cells of the halo may copy one.
+void fold_sides(const AnyLanes& lanes, const AnyArray& field, const SideRules& rules, int axis,
+                int width) {
+  Recorder& recorder = Recorder::current();
+  const I32 size = cast<int>(field.shape(axis)) - width * 2;
+  const auto at = [&](const I32& position) {
+    std::vector<Value> index = lanes.position();
+    index[axis] = position + width;
+    return index;
+  };
+  for (const int side : {0, 1}) {
+    const BoundaryRule& rule = rules[side];
+    if (rule.kind == Kind::stored) continue;
+    for (const I32 depth : range(width)) {
+      const I32 position = side == 0 ? depth - width : depth + size;
+      const Value share = field[at(position)];
+      field[at(position)] = cast(Value(I32(0)), share.dtype());
+      if (rule.kind == Kind::constant) continue;
+      const Crossing crossing =
+          cross_edge(rule, side, recorder.read(position.handle()), recorder.read(size.handle()));
+      const ir::Expr term = value_beyond(rule, crossing, recorder.read(share.handle()));
+      const std::vector<Value> source = at(I32(recorder.hold(crossing.source)));
+      field[source] = Value(field[source]) + Value(recorder.hold(term), share.dtype());
+    }
+  }
+}
+
 void copy_sides(const AnyLanes& lanes, const AnyArray& to, const AnyArray& from, int axis) {
   const Lane lane(lanes, to, axis);
   for (const int side : {0, 1}) {
@@ -83,11 +110,20 @@ void fill(std::span<const ArrayRef> fields, const std::vector<SideRules>& rules,
                  fixed(rules), fixed(axis), fixed(shallow));
 }
 
-ArrayRef with_halo(const GridState& grid, const ArrayRef& cells, const Triple& width) {
+ArrayRef with_halo(const GridLayout& grid, const ArrayRef& cells, const Triple& width) {
   return grid.part(cells, {Triple{} - width, grid.size + width});
 }
 
 bool is_stored(const Boundary& boundary) { return rule_of(boundary).kind == Kind::stored; }
+
+/// A side's boundary if this rank fills it by itself, and otherwise `stored`.
+Boundary own_side(const Halo& halo, int axis, int side) {
+  const GridLayout& grid = *halo.grid;
+  const Boundary& boundary = side_of(halo.edges, axis, side);
+  const bool lacks_source = grid.size[axis] == 0 && rule_of(boundary).kind != Kind::constant;
+  const bool is_received = halo.is_received(grid.partition.place_of(grid.comm.rank()), axis, side);
+  return is_received || lacks_source ? Boundary::stored() : boundary;
+}
 
 }  // namespace
 
@@ -108,13 +144,8 @@ void fill_halos(std::span<const Halo> halos) {
       rules.clear();
     };
     for (const Halo& halo : halos) {
-      const GridState& grid = *halo.grid;
-      const Triple place = grid.partition.place_of(grid.comm.rank());
-      const auto own = [&](int side) {
-        const Boundary& boundary = side_of(halo.edges, axis, side);
-        const bool lacks_source = grid.size[axis] == 0 && rule_of(boundary).kind != Kind::constant;
-        return halo.is_received(place, axis, side) || lacks_source ? Boundary::stored() : boundary;
-      };
+      const GridLayout& grid = *halo.grid;
+      const auto own = [&](int side) { return own_side(halo, axis, side); };
       if (halo.width[axis] == 0 || (is_stored(own(0)) && is_stored(own(1)))) continue;
       if (halo.width != width || batch.size() == fields_in_a_launch) flush();
       width = halo.width;
@@ -125,7 +156,19 @@ void fill_halos(std::span<const Halo> halos) {
   }
 }
 
-void copy_stored_halo(const GridState& grid, const ArrayRef& to, const ArrayRef& from) {
+void fold_halo(const Halo& halo) {
+  const ArrayRef padded = with_halo(*halo.grid, halo.cells, halo.width);
+  for (const int axis : {x, y, z}) {
+    const Boundary before = own_side(halo, axis, 0);
+    const Boundary after = own_side(halo, axis, 1);
+    if (halo.width[axis] == 0 || (is_stored(before) && is_stored(after))) continue;
+    launch_library({"fold halo"}, lanes_over(padded, axis, 1), fold_sides, as_inout(padded),
+                   fixed(SideRules{rule_of(before), rule_of(after)}), fixed(axis),
+                   fixed(halo.width[axis]));
+  }
+}
+
+void copy_stored_halo(const GridLayout& grid, const ArrayRef& to, const ArrayRef& from) {
   for (const int axis : axes) {
     const Boundaries::Sides& sides = grid.edges[axis];
     if (grid.halo[axis] == 0 || (!is_stored(sides.before) && !is_stored(sides.after))) continue;

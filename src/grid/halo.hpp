@@ -3,13 +3,13 @@
 
 #include <span>
 
-#include "grid/grid_state.hpp"
+#include "grid/grid_layout.hpp"
 
 namespace lanewise::detail::grid {
 
 /// The cells around a rank's interior that are wanted, and what they should hold.
 struct Halo {
-  const GridState* grid;
+  const GridLayout* grid;
   ArrayRef cells;
   Triple width;
   Edges edges;
@@ -21,7 +21,10 @@ struct Halo {
 /// Fills the sides that are not received, corners included. All grids have one shape.
 void fill_halos(std::span<const Halo> halos);
 
+/// The transpose: adds those sides to the cells that they copy, and leaves zeros in them.
+void fold_halo(const Halo& halo);
+
 /// Copies the stored sides of a grid's halo from one of its two arrays to the other.
-void copy_stored_halo(const GridState& grid, const ArrayRef& to, const ArrayRef& from);
+void copy_stored_halo(const GridLayout& grid, const ArrayRef& to, const ArrayRef& from);
 
 }  // namespace lanewise::detail::grid

@@ -102,7 +102,14 @@ class Marcher {
                    held_.at({node, own(node, beat - stage.lag, cell)}));
       }
     }
-    for (int row = 0; row < shape_.height; ++row) store(evaluator, {beat, row, 0});
+    // Results come in the order of their leads.
+    for (std::span rest(pipeline_.graph.results); !rest.empty();) {
+      const int lead = rest[0].lead;
+      const auto count = std::ranges::count(rest, lead, &Output::lead);
+      for (int row = 0; row < shape_.height; ++row)
+        store(evaluator, rest.first(count), {beat + lead, row, 0});
+      rest = rest.subspan(count);
+    }
     // No two beats store to one cell, so the barrier is for shared memory alone.
     if (!pipeline_.shared_cells.empty()) out_.emit({.op = Op::barrier, .bits = 1});
   }
@@ -116,22 +123,22 @@ class Marcher {
       source[axis] = frame_.inside_margin(field, axis, min(source[axis], farthest));
     }
     source[x] = (source[x] & -shape_.width) + use.at[x];
-    return frame_.load(field, source);
+    return frame_.load(field, source, nodes_[use.node].field);
   }
 
-  void store(Evaluator& evaluator, const Triple& at) {
-    const std::vector<Use>& results = pipeline_.graph.results;
+  void store(Evaluator& evaluator, std::span<const Output> results, const Triple& at) {
     std::vector<std::vector<Expr>> values(results.size());
     for (std::size_t k = 0; k < results.size(); ++k) {
-      for (int column = 0; column < shape_.width; ++column) {
-        values[k].push_back(
-            evaluator.value({results[k].node, results[k].at + at + Triple{0, 0, column}}));
-      }
+      const Use& use = results[k].use;
+      for (int column = 0; column < shape_.width; ++column)
+        values[k].push_back(evaluator.value({use.node, use.at + at + Triple{0, 0, column}}));
     }
     const auto store_columns = [&](int begin, int end) {
       for (int k = 0; k < std::ssize(results); ++k) {
-        for (int column = begin; column < end; ++column)
-          frame_.store(k, cell_ + (at + Triple{0, 0, column}), values[k][column]);
+        for (int column = begin; column < end; ++column) {
+          frame_.store(results[k].result, cell_ + (at + Triple{0, 0, column}), values[k][column],
+                       results[k].step);
+        }
       }
     };
     const Cell cell = cell_ + at;
@@ -190,7 +197,7 @@ class Marcher {
 ir::Program write_kernel(const Recipe& recipe, const Setting& setting, const Pipeline& inner,
                          const Pipeline* edge, bool ragged) {
   ir::Builder out(frame_interface(recipe));
-  const Frame frame(out, recipe, setting);
+  const Frame frame(out, recipe, setting, inner.shape.steps);
   const Thread thread(frame, Outline(inner, edge));
   const auto march = [&](const Pipeline& pipeline) {
     Marcher(frame, thread, pipeline, ragged).run();
@@ -198,7 +205,8 @@ ir::Program write_kernel(const Recipe& recipe, const Setting& setting, const Pip
   Expr near_edge = out.boolean(false);
   for (const int axis : axes) {
     if (edge == nullptr || !has_edges(recipe, setting, axis)) continue;
-    const int reach = inner.shape.steps * recipe.widest[axis];
+    const int reach =
+        inner.shape.steps * recipe.widest[axis] + recipe.inset.value_or(Triple{})[axis];
     near_edge = near_edge | (thread.first[axis] + frame.origin[axis] < reach) |
                 (thread.last[axis] + frame.origin[axis] + reach > frame.whole[axis]);
   }

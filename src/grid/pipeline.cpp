@@ -69,7 +69,12 @@ Pipeline::Pipeline(Dataflow its_graph, const MarchShape& its_shape)
     : graph(std::move(its_graph)), shape(its_shape), stages(graph.nodes.size()) {
   const int count = static_cast<int>(graph.nodes.size());
   std::vector<std::set<Triple>> demands(count);
-  for (const Use& result : graph.results) demands[result.node].insert(result.at);
+  std::vector<Use> results;
+  for (const Output& result : graph.results) results.push_back(result.use);
+  for (const std::vector<Output>* outputs : {&graph.results, &graph.partial_sums}) {
+    for (const Output& output : *outputs)
+      demands[output.use.node].insert(output.use.at + Triple{output.lead, 0, 0});
+  }
   for (int k = count - 1; k >= 0; --k) {
     const Node& node = graph.nodes[k];
     if (demands[k].empty()) continue;
@@ -101,10 +106,10 @@ Pipeline::Pipeline(Dataflow its_graph, const MarchShape& its_shape)
   for (int k = 0; k < count; ++k) {
     if (stages[k].live) spreads[k] = spread_of(graph.nodes[k].args, stages[k].home);
   }
-  const Spread total = spread_of(graph.results, {});
+  const Spread total = spread_of(results, {});
   before = total.before;
   after = total.after;
-  for (const Use& result : graph.results) {
+  for (const Use& result : results) {
     const Node& node = graph.nodes[result.node];
     for (const int axis : axes) {
       reach[axis] = std::max(

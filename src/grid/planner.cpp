@@ -9,6 +9,8 @@
 namespace lanewise::detail::grid {
 namespace {
 
+constexpr std::size_t most_cached = 256;
+
 int unless_tuned(int tuned, int chosen) { return tuned != 0 ? tuned : chosen; }
 
 class Planner {
@@ -30,6 +32,11 @@ class Planner {
   }
 
   std::unique_ptr<Schedule> plan(int steps) const {
+    if (const int own = recipe_.feeds + recipe_.taps; own > 0) {
+      const int arrays = recipe_.program.parameter_count + static_cast<int>(recipe_.results.size());
+      const int fitting = 1 + std::max(most_arrays - arrays, 0) / own;
+      steps = std::min({steps, fitting, target_.placement == Placement::hardware ? 8 : 4});
+    }
     std::unique_ptr<Schedule> schedule;
     // The unoptimised device stays with the definition, so that it checks the others.
     if (target_.passes != 0 && is_straight(recipe_) &&
@@ -46,7 +53,8 @@ class Planner {
   }
 
   std::unique_ptr<Schedule> plan_march(int most) const {
-    const int cost = Pipeline(unroll(recipe_, setting_, {}), {}).cost;
+    const int cost =
+        Pipeline(unroll(recipe_, setting_, {.deep = recipe_.inset.has_value()}), {}).cost;
     // One step is limited by memory, unless neighbours repeat much of each other's arithmetic.
     const bool saves_work = balanced_steps(4, cost_) == 1 && 4 * cost < 3 * cost_;
     const int fewest = unless_tuned(tuned_.marches, saves_work ? 1 : -1) > 0 ? 1 : 2;
@@ -80,9 +88,11 @@ class Planner {
                      target_.min_subgroup_size == target_.max_subgroup_size;
     shape.lanes = shape.shuffles ? limits_.subgroup_size : rank == 3 ? 32 : 64;
     const bool is_brief = is_heavy || is_emulated();
-    const int widest = is_emulated() ? 1 : is_heavy || rank == 3 ? 2 : 4;
+    // Each step's feeds are loads in flight too, and their registers are better spent on depth.
+    const bool is_fed = recipe_.feeds > 0 && steps > 1;
+    const int widest = is_emulated() ? 1 : is_heavy || is_fed || rank == 3 ? 2 : 4;
     shape.width = unless_tuned(tuned_.width, std::min(widest, 16 / largest_));
-    const int ahead = is_brief || rank == 3 ? 1 : steps > 8 ? 2 : 3;
+    const int ahead = is_brief || is_fed || rank == 3 ? 1 : steps > 8 ? 2 : 3;
     shape.prefetch = rank == 1 ? 0 : unless_tuned(tuned_.prefetch, ahead);
     shape.unroll = unless_tuned(tuned_.unroll, is_brief ? 1 : 0);
     if (rank < 3) return shape;
@@ -180,17 +190,34 @@ std::shared_ptr<Schedule> StencilState::schedule_for(const DeviceState& device,
   std::string key = setting.key();
   add_to_key(key, reinterpret_cast<std::uintptr_t>(&device), steps, tuning());
   const std::lock_guard lock(mutex_);
-  constexpr std::size_t most_schedules = 256;
   const DefaultFloatMode mode;
-  if (schedules_.size() >= most_schedules) schedules_.clear();
+  if (schedules_.size() >= most_cached) schedules_.clear();
   std::shared_ptr<Schedule>& schedule = schedules_[key];
   if (schedule == nullptr) schedule = Planner(recipe, setting, device).plan(steps);
   return schedule;
 }
 
+std::shared_ptr<void> StencilState::find_derived(
+    const std::string& key, const std::function<std::shared_ptr<void>()>& make) {
+  const std::lock_guard lock(mutex_);
+  const DefaultFloatMode mode;
+  if (derived_.size() >= most_cached) derived_.clear();
+  std::shared_ptr<void>& found = derived_[key];
+  if (found == nullptr) found = make();
+  return found;
+}
+
 std::shared_ptr<Schedule> StencilState::latest() {
   const std::lock_guard lock(mutex_);
   return latest_;
+}
+
+void StencilState::set_latest_to_that_of(const std::shared_ptr<StencilState>& other) {
+  // A schedule refers to its stencil's recipe.
+  const auto both =
+      std::make_shared<std::pair<std::shared_ptr<StencilState>, std::shared_ptr<Schedule>>>(
+          other, other->latest());
+  set_latest({both, both->second.get()});
 }
 
 void StencilState::set_latest(std::shared_ptr<Schedule> schedule) {

@@ -18,7 +18,7 @@ struct Tuning {
 /// This thread's.
 Tuning& tuning();
 
-class StencilState {
+class StencilState : public std::enable_shared_from_this<StencilState> {
  public:
   explicit StencilState(Recipe its_recipe) : recipe(std::move(its_recipe)) {}
 
@@ -28,16 +28,29 @@ class StencilState {
   /// The deepest one of the latest call, for tests and benchmarks.
   std::shared_ptr<Schedule> latest();
   void set_latest(std::shared_ptr<Schedule> schedule);
+  void set_latest_to_that_of(const std::shared_ptr<StencilState>& other);
+
+  /// Something that is derived from it, which `make` gives at the first call with that key.
+  template <class T, class Make>
+  std::shared_ptr<T> derived(const std::string& key, const Make& make) {
+    return std::static_pointer_cast<T>(find_derived(key, make));
+  }
 
   const Recipe recipe;
 
  private:
+  std::shared_ptr<void> find_derived(const std::string& key,
+                                     const std::function<std::shared_ptr<void>()>& make);
+
   std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<void>> derived_;
   std::map<std::string, std::shared_ptr<Schedule>> schedules_;
   std::shared_ptr<Schedule> latest_;
 };
 
 /// No pass takes more steps, or reaches more cells along an axis.
 inline constexpr int most_steps = 32;
+/// The arrays that a derivative's kernel may have, where it has a choice. GPUs bind about 30.
+inline constexpr int most_arrays = 24;
 
 }  // namespace lanewise::detail::grid

@@ -6,6 +6,7 @@
 #include "core/report.hpp"
 #include "grid/accesses.hpp"
 #include "lang/accesses.hpp"
+#include "passes/drop_slope_marks.hpp"
 #include "passes/lower.hpp"
 #include "passes/passes.hpp"
 #include "passes/termination.hpp"
@@ -94,12 +95,25 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
   program = passes::inline_every_function(passes::promote_variables(program));
   program = passes::prepare(passes::canonicalize(std::move(program)));
   passes::require_termination(program);
+  survey();
+}
 
+Recipe::Recipe(ir::Program prepared) : program(std::move(prepared)), rank(program.rank) {
+  for (int array = 0; array < std::ssize(program.arrays); ++array) {
+    if (is_field(array)) fields.push_back(array);
+    if (program.arrays[array].role == Role::inout) results.push_back(type_of(array));
+  }
+  first_result = static_cast<int>(program.arrays.size() - results.size());
+  survey();
+}
+
+void Recipe::survey() {
   values = program;
   for (const int field : fields)
     values.arrays[field] = {.name = {}, .role = Role::value, .element = scalar_element(int32)};
 
-  radius.resize(parameters.size());
+  spreads.assign(program.parameter_count, true);
+  radius.resize(program.parameter_count);
   program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
     if (instr.op != Op::load || !is_field(instr.array)) return;
     for (const int axis : axes) {
@@ -108,6 +122,9 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
       widest[axis] = std::max(widest[axis], farthest);
     }
   });
+  if (!program.any_of(program.body, ir::is_slope_mark)) return;
+  marked_ = std::make_shared<Recipe>(*this);
+  program = passes::prepare(passes::drop_slope_marks(program));
 }
 
 std::string Recipe::describe() const {

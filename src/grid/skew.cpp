@@ -21,7 +21,7 @@ class Skewer {
         radius_(recipe_.widest),
         shape_(shape),
         apron_(skew_apron(recipe_, shape)),
-        rings_(recipe_.program.parameter_count, -1) {
+        rings_(recipe_.program.parameter_count + recipe_.results.size(), -1) {
     out_.program().group = {1, 1, shape.lanes};
     for (int k = 0; k < std::ssize(recipe_.fields); ++k) {
       const int field = recipe_.fields[k];
@@ -29,6 +29,8 @@ class Skewer {
           add_shared(out_, recipe_.type_of(field), (is_updated(field) ? 2 : 1) * ring_cells());
       out_.program().arrays[rings_[field]].zeroed = true;  // Vectors overshoot what was written.
     }
+    for (int k = recipe_.updated(); k < std::ssize(recipe_.results); ++k)
+      rings_[array_of(k)] = add_shared(out_, recipe_.results[k], ring_cells());
     lane_ = out_.query(Op::local_index, int32, x);
     for (const int axis : axes) {
       first_[axis] = frame.begin[axis];
@@ -45,17 +47,25 @@ class Skewer {
     const Expr planes = last_[z] - first_[z] + steps * (2 * radius_[z]);
     out_.for_(zero(), (planes + (shape_.batch - 1)) / shape_.batch, [&](Expr round) {
       const Expr front = low(z, steps) + round * shape_.batch;
-      copy_in(front);
+      for (const int field : recipe_.fields) {
+        if (!recipe_.is_feed(field)) copy_in(field, 0, steps, front, front + shape_.batch);
+      }
       out_.apply(Op::barrier, {});
       out_.for_(frame_.integer(1), steps + 1, [&](Expr step) {
         const Expr plane = front - step * radius_[z];
         out_.if_(plane + shape_.batch > low(z, steps - step), [&] {
+          if (recipe_.feeds > 0) with_known(step, [&](int own) { feed(own, plane); });
           out_.for_(low(y, steps - step), high(y, steps - step),
                     [&](Expr row) { compute_row(inner, edge, step, plane, row); });
+          if (recipe_.taps > 0) {
+            with_known(step, [&](int own) {
+              copy_out(recipe_.updated(), static_cast<int>(recipe_.results.size()), own, plane);
+            });
+          }
         });
         out_.apply(Op::barrier, {});
       });
-      copy_out(front - steps * radius_[z]);
+      copy_out(0, recipe_.updated(), 0, front - steps * radius_[z]);
       out_.apply(Op::barrier, {});
     });
   }
@@ -63,7 +73,20 @@ class Skewer {
  private:
   Expr zero() const { return frame_.integer(0); }
   int ring_cells() const { return shape_.ring[z] * shape_.ring[y] * shape_.ring[x]; }
-  bool is_updated(int field) const { return field <= recipe_.fields[recipe_.results.size() - 1]; }
+  bool is_updated(int field) const { return recipe_.is_updated(field); }
+  /// Whose ring a result goes to.
+  int array_of(int result) const {
+    return result < recipe_.updated() ? recipe_.fields[result]
+                                      : recipe_.program.parameter_count + result;
+  }
+
+  /// Each step has its own feeds and taps, so these are copied by a branch for each.
+  template <class Copy>
+  void with_known(Expr step, const Copy& copy) {
+    out_.apply(Op::barrier, {});
+    for (int own = 0; own < shape_.steps; ++own) out_.if_(step == own + 1, [&] { copy(own); });
+    out_.apply(Op::barrier, {});
+  }
 
   /// The cells that must be right while `left` more steps follow.
   Expr low(int axis, Expr left) const { return first_[axis] - left * radius_[axis]; }
@@ -121,28 +144,38 @@ class Skewer {
               [&](Expr k) { other(out_.select(k < from, k, k + (to - from))); });
   }
 
-  void copy_in(Expr front) {
-    for (const int field : recipe_.fields) {
-      Cell begin, end;
-      for (const int axis : axes) {
-        begin[axis] = frame_.inside_margin(field, axis, low(axis, frame_.steps));
-        end[axis] = frame_.inside_margin(field, axis, high(axis, frame_.steps) - 1) + 1;
-      }
-      begin[z] = max(begin[z], front);
-      end[z] = min(end[z], front + shape_.batch);
-      for_cells(begin, end, [&](const Cell& cell, Expr vector) {
-        out_.write(rings_[field], offset(field, zero(), cell, vector), frame_.load(field, cell));
-      });
+  /// Of the planes from `from` up to `to`, the cells that `left` steps need.
+  void copy_in(int field, int step, Expr left, Expr from, Expr to) {
+    Cell begin, end;
+    for (const int axis : axes) {
+      begin[axis] = frame_.inside_margin(field, axis, low(axis, left));
+      end[axis] = frame_.inside_margin(field, axis, high(axis, left) - 1) + 1;
+    }
+    begin[z] = max(begin[z], from);
+    end[z] = min(end[z], to);
+    for_cells(begin, end, [&](const Cell& cell, Expr vector) {
+      out_.write(rings_[field], offset(field, zero(), cell, vector),
+                 frame_.load(field, cell, step));
+    });
+  }
+
+  void feed(int step, Expr plane) {
+    for (const int field : std::span(recipe_.fields).last(recipe_.feeds)) {
+      const int reach = recipe_.radius[field][z];
+      copy_in(field, step, recipe_.spreads[field] ? frame_.steps - step : frame_.integer(1),
+              plane - reach, plane + (shape_.batch + reach));
     }
   }
 
-  void copy_out(Expr plane) {
+  /// The results from `from` up to `to`.
+  void copy_out(int from, int to, int step, Expr plane) {
     const Cell begin = {max(plane, first_[z]), first_[y], first_[x]};
     const Cell end = {min(plane + shape_.batch, last_[z]), last_[y], last_[x]};
     for_cells(begin, end, [&](const Cell& cell, Expr vector) {
-      for (int k = 0; k < std::ssize(recipe_.results); ++k) {
-        const int field = recipe_.fields[k];
-        frame_.store(k, cell, out_.read(rings_[field], offset(field, frame_.steps, cell, vector)));
+      for (int k = from; k < to; ++k) {
+        const int array = array_of(k);
+        frame_.store(k, cell, out_.read(rings_[array], offset(array, frame_.steps, cell, vector)),
+                     step);
       }
     });
   }
@@ -157,10 +190,9 @@ class Skewer {
     const auto bounded = [&](int axis) { return has_edges(recipe_, frame_.setting, axis); };
     if (std::ranges::none_of(axes, bounded)) return out_.for_(begin, end, with(inner));
     // The cells that read nothing beyond a boundary.
-    const auto from = [&](int axis) { return frame_.integer(radius_[axis]) - frame_.origin[axis]; };
-    const auto to = [&](int axis) {
-      return frame_.whole[axis] - frame_.origin[axis] - radius_[axis];
-    };
+    const Triple rim = radius_ + recipe_.inset.value_or(Triple{});
+    const auto from = [&](int axis) { return frame_.integer(rim[axis]) - frame_.origin[axis]; };
+    const auto to = [&](int axis) { return frame_.whole[axis] - frame_.origin[axis] - rim[axis]; };
     Expr clear = out_.boolean(true);
     if (bounded(z)) clear = clear & (plane >= from(z)) & (plane + shape_.batch <= to(z));
     if (bounded(y)) clear = clear & (row >= from(y)) & (row < to(y));
@@ -178,13 +210,13 @@ class Skewer {
     });
     std::vector<Expr> values;
     for (int plane = 0; plane < shape_.batch; ++plane) {
-      for (const Use& result : graph.results)
-        values.push_back(evaluator.value({result.node, result.at + Triple{plane, 0, 0}}));
+      for (const Output& result : graph.results)
+        values.push_back(evaluator.value({result.use.node, result.use.at + Triple{plane, 0, 0}}));
     }
     const int count = static_cast<int>(graph.results.size());
     for (int k = 0; k < std::ssize(values); ++k) {
-      const int field = recipe_.fields[k % count];
-      out_.write(rings_[field], offset(field, step, cell, vector, {k / count, 0, 0}), values[k]);
+      const int array = array_of(k % count);
+      out_.write(rings_[array], offset(array, step, cell, vector, {k / count, 0, 0}), values[k]);
     }
   }
 
@@ -194,14 +226,14 @@ class Skewer {
   Triple radius_;
   SkewShape shape_;
   Triple apron_;
-  std::vector<int> rings_;  // By parameter.
+  std::vector<int> rings_;  // By parameter, and then by result for the taps.
   Expr lane_;
   Cell first_, last_;  // The group's tile.
 };
 
 ir::Program write_kernel(const Recipe& recipe, const Setting& setting, const SkewShape& shape) {
   ir::Builder out(frame_interface(recipe));
-  const Frame frame(out, recipe, setting);
+  const Frame frame(out, recipe, setting, shape.steps);
   Skewer(frame, shape).run();
   return out.finish();
 }
@@ -214,6 +246,7 @@ class Skew : public Schedule {
         apron_(skew_apron(recipe, shape)),
         warm_up_(2 * shape.steps * recipe.widest[z]) {
     steps = shape.steps;
+    takes_fewer = recipe.feeds + recipe.taps == 0;
   }
 
   void run(const Pass& pass) override {

@@ -1,4 +1,7 @@
-"""What Lanewise owes to MPI: its thread level, and its communicators back."""
+"""What Lanewise owes to MPI, its thread level and its communicators, and gradients over ranks."""
+
+import os
+from pathlib import Path
 
 import pytest
 
@@ -36,3 +39,72 @@ def test_another_thread_needs_its_level_of_mpi(mpirun, monkeypatch, level, outco
         """,
     )
     assert done.returncode == 0 and done.stdout.count(outcome) == 2, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ranks", "device", "size", "count"), [(4, "reference", 9, 8), (2, "cpu", 24, 1)]
+)
+def test_ranks_find_the_gradients_of_one_process(mpirun, monkeypatch, ranks, device, size, count):
+    monkeypatch.setenv("LANEWISE_DEVICE", device)
+    count *= max(int(os.environ.get("LANEWISE_GRID_GRADIENTS", "0")) // 100, 1)
+    done = mpirun(
+        ranks,
+        f"""
+        import pathlib, sys
+        sys.path.append({str(Path(__file__).parent)!r})
+        from random_stencils import Problem, loss_of
+
+        def derivatives(problem, ranks):
+            function, arguments = problem.function(ranks)
+            slopes = lw.grad(loss_of(function), range(len(arguments)))(*arguments)
+            return [*slopes, lw.jvp(loss_of(function), arguments, arguments)[1]]
+
+        folder = pathlib.Path(__file__).with_name(str(comm.rank))
+        folder.mkdir()
+        for seed in range({count}):
+            problem = Problem(seed, folder, least={size}, most={size + 3})
+            if problem.rank == 1:
+                problem.shape = (problem.shape[0] * 4,)
+            problem.reads_halos = False
+            parts, wholes = derivatives(problem, comm), derivatives(problem, None)
+            for part, whole in zip(parts, wholes, strict=True):
+                total = lw.all_reduce(part, "sum", comm).numpy()
+                np.testing.assert_allclose(total, whole.numpy(), 1e-9, 1e-9, err_msg=str(problem))
+        """,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_ranks_need_not_agree_on_what_carries_a_derivative(mpirun, monkeypatch):
+    monkeypatch.setenv("LANEWISE_DEVICE", "reference")
+    done = mpirun(
+        3,
+        """
+        @lw.stencil
+        def square(v: lw.Near[lw.float64]):
+            return v[-1] ** 2
+
+        def heard(x):
+            v = lw.Grid((6,), halo=1, dtype=lw.float64, boundary=lw.Boundary.mirror(), comm=comm)
+            if comm.rank == 0:
+                v.interior()[1] = x
+            square.advance(2, v)
+            v.exchange()
+            # Cell 3 is in the last rank's halo.
+            return v.padded()[0] if comm.rank == 2 else lw.zeros((), dtype=lw.float64)
+
+        x = lw.asarray(2.0, dtype=lw.float64)
+        first = comm.rank == 0
+        for function in heard, lw.checkpoint(heard):
+            assert lw.grad(function)(x).item() == (32 if first else 0)
+        assert lw.jvp(heard, (x,), (x,))[1].item() == (64 if comm.rank == 2 else 0)
+        assert lw.grad(lw.grad(heard))(x).item() == (48 if first else 0)
+
+        def largest(x):
+            return lw.all_reduce(x * (comm.rank + 1), "max", comm) / comm.size
+
+        assert np.isclose(lw.grad(largest)(x).item(), 3 if comm.rank == 2 else 0)
+        assert np.isclose(lw.jvp(largest, (x,), (x,))[1].item(), 2)
+        """,
+    )
+    assert done.returncode == 0, done.stderr
