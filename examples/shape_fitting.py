@@ -10,7 +10,7 @@ import numpy as np
 
 import lanewise as lw
 
-SIDE, BALLS, SAMPLES = 64, 6, 40
+SIDE, BALLS, SAMPLES = 64, 10, 40
 BLEND, FOG = 0.06, 0.03  # The widths of the joints between balls, and of the surface.
 vec3 = lw.Vec[lw.float32, 3]
 
@@ -66,7 +66,7 @@ def main(steps: str = "200", path: str = "shape_fitting.png") -> None:
     paws = [[-0.5, -0.2, -0.25, 0.14], [0.5, -0.2, -0.25, 0.14]]
     wanted = render(lw.asarray(bear + paws))
     turn = 2 * np.pi * (np.arange(BALLS) + 0.5) / BALLS
-    ring = [0.4 * np.cos(turn), 0.5 * np.sin(turn), 0 * turn, 0.18 + 0 * turn]
+    ring = [0.6 * np.cos(turn), 0.6 * np.sin(turn), 0 * turn, 0.15 + 0 * turn]
     start = lw.asarray(np.stack(ring, axis=1), dtype=lw.float32)
 
     pictures = [render(start), render(fit(start, wanted, int(steps))), wanted]

@@ -75,3 +75,11 @@ def test_the_k_means_example_finds_the_clusters(device, capsys):
         pytest.skip("the interpreter is too slow for it")
     runpy.run_path(str(ROOT / "examples" / "kmeans.py"), run_name="__main__")
     assert "match NumPy's" in capsys.readouterr().out
+
+
+def test_the_shape_fitting_example_approaches_the_shape(tmp_path):
+    picture = tmp_path / "shape.png"
+    command = [sys.executable, ROOT / "examples" / "shape_fitting.py", "40", picture]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert int(re.search(r"fell (\d+) times", printed)[1]) >= 10
+    assert lw.read_png(picture).shape[:2] == (256, 384)

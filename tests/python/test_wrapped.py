@@ -74,8 +74,12 @@ def test_torch_gradcheck(torch, where):
     wrapped, arguments = lw.torch.wrap(model), torch_arguments(torch, where)
     for got, wanted in zip(wrapped(*arguments), expected(X, W, PICKS), strict=True):
         np.testing.assert_allclose(got.detach().cpu(), wanted, rtol=1e-12)
-    assert torch.autograd.gradcheck(wrapped, arguments, check_forward_ad=True, nondet_tol=1e-12)
-    assert torch.autograd.gradgradcheck(wrapped, arguments, nondet_tol=1e-12)
+
+    def floats(*given):
+        return wrapped(*given)[::2]
+
+    assert torch.autograd.gradcheck(floats, arguments, check_forward_ad=True, nondet_tol=1e-12)
+    assert torch.autograd.gradgradcheck(floats, arguments, nondet_tol=1e-12)
 
 
 def test_torch_compile(torch, where):
