@@ -186,16 +186,23 @@ void Activity::refuse_bits() const {
   });
   if (casts.empty()) return;
   const std::vector<bool> holds_bits = follow(edges(true), casts, true);
+  Block floats;
   program.walk(program.body, [&](Value value, const Instr& instr) {
-    const bool returns = (instr.op == Op::cast || instr.op == Op::bit_cast) && useful_[value] &&
-                         (holds_bits[value] ||
-                          (is_integer(program[instr.args[0]].type) && holds_bits[instr.args[0]]));
-    const bool leaves = ir::is_memory_write(instr.op) && program.arrays[instr.array].is_global() &&
-                        holds_bits[instr.args[program.arrays[instr.array].rank]];
-    if (!returns && !leaves) return;
+    const bool converts = instr.op == Op::cast || instr.op == Op::bit_cast;
+    if (converts && useful_[value] && (holds_bits[value] || holds_bits[instr.args[0]]))
+      floats.push_back(value);
+  });
+  const std::vector<bool> is_spoilt = follow(edges(false), floats, true);
+  // Arithmetic has no line of its own, so the message names the store.
+  program.walk(program.body, [&](Value, const Instr& instr) {
+    if (!ir::is_memory_write(instr.op) || !program.arrays[instr.array].is_global()) return;
+    const Value stored = instr.args[program.arrays[instr.array].rank];
+    const bool returns = is_spoilt[stored] && useful_[cell_of(instr)];
+    if (!returns && !holds_bits[stored]) return;
     subject.refuse(instr.site,
                    std::string("the bits of a float that carries a derivative ") +
-                       (returns ? "become a float again." : "are stored as an integer."),
+                       (returns ? "become a float again, which reaches this result."
+                                : "are stored as an integer."),
                    "compute with the float itself, or take the bits of stop_gradient(x).");
   });
 }

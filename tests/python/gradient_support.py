@@ -1,0 +1,53 @@
+"""What the tests of kernels' derivatives share."""
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+
+
+@pytest.fixture
+def real(device):
+    """The widest float type of each device, which is also made the default one."""
+    return lw.float32 if device.name.startswith("webgpu") else lw.float64
+
+
+def uniform(dtype, *shape):
+    return lw.asarray(np.random.default_rng(sum(shape)).uniform(-1, 1, shape), dtype=dtype)
+
+
+def close(got, expected, dtype):
+    tolerance = 1e-9 if dtype == lw.float64 else 2e-4
+    np.testing.assert_allclose(np.asarray(got), expected, rtol=tolerance, equal_nan=False)
+
+
+def mapping(function, dtype):
+    """A function of a tensor that launches `function` on each of its elements."""
+
+    @lw.kernel
+    def apply(x: lw.In[dtype], y: lw.Out[dtype]):
+        y[lw.index()] = function(x[lw.index()])
+
+    def launch(x):
+        y = lw.empty_like(x)
+        apply.launch(len(x), x, y)
+        return y
+
+    return launch
+
+
+def both_modes(f, points, slopes, dtype):
+    """For a function whose every result depends on one element."""
+    x = lw.asarray(points, dtype=dtype)
+    close(lw.jvp(f, (x,), (lw.ones_like(x),))[1], slopes, dtype)
+    close(lw.vjp(f, x)[1](lw.ones_like(x))[0], slopes, dtype)
+
+
+def jacobian(f, point, dtype):
+    """Of a function from one vector to another. Both modes must give the same."""
+    x = lw.asarray(point, dtype=dtype)
+    columns = [lw.jvp(f, (x,), (lw.asarray(e, dtype=dtype),))[1] for e in np.eye(len(x))]
+    y, pullback = lw.vjp(f, x)
+    rows = np.array([pullback(lw.asarray(e, dtype=dtype))[0].numpy() for e in np.eye(len(y))])
+    close(rows, np.array([column.numpy() for column in columns]).T, dtype)
+    return rows
