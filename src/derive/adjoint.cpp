@@ -30,6 +30,7 @@ class Sweep : public Replayer {
   bool run() {
     log_.fill();
     sweep(no_value, false, {});
+    memory_.add_private_sums();
     return memory_.gives_gaps();
   }
 
@@ -57,7 +58,7 @@ class Sweep : public Replayer {
       const auto sharers = std::ranges::count(slices.loops() | std::views::values,
                                               Order::checkpoints, &Slices::Loop::order);
       checkpoints_.try_emplace(loop, draft, types, count_type(loop), checkpoint_bytes / sharers,
-                               constant_trips(in, loop), in[loop].site);
+                               slices.most_trips(loop), in[loop].site);
     }
     const Expr count = run_loop(loop, slice, [&] {
       Block variables;
@@ -171,10 +172,13 @@ class Sweep : public Replayer {
 
   Expr count_of(Value loop) {
     const Instr& instr = in[loop];
-    if (exit_of(in, loop) != no_value || slices.loop(loop).order == Order::checkpoints)
-      return counts_.at(loop);
+    if (exit_of(in, loop) != no_value) return counts_.at(loop);
     if (instr.op != Op::for_) return out.constant(int32, 0);
     const Expr step = primal(instr.args[2]);
+    if (in.is_constant(instr.args[2], 1)) {
+      const Expr begin = primal(instr.args[0]);
+      return (max(primal(instr.args[1]), begin) - begin).cast(count_type(loop));
+    }
     const Expr upward = step > 0;
     const Expr low = out.select(upward, primal(instr.args[0]), primal(instr.args[1]));
     const Expr high = out.select(upward, primal(instr.args[1]), primal(instr.args[0]));
@@ -195,8 +199,8 @@ class Sweep : public Replayer {
       for (const auto& [k, variable] : variables) changes[k] = {out.get(variable), true};
     };
     const Expr count = count_of(loop);
-    out.for_(count.like(0), count, [&](Expr done) {
-      const Expr iteration = count - 1 - done;
+    const Expr iteration = out.apply(Op::for_, {count - 1, count.like(-1), count.like(-1)});
+    out.inside(iteration, false, [&] {
       if (slices.loop(loop).order == Order::checkpoints) restore(loop, iteration, count);
       enter(loop, iteration);
       read();

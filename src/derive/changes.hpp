@@ -28,4 +28,9 @@ Change through(ir::Builder& out, const Instr& instr, int position, Change change
 /// The positions that `through` asks for.
 std::vector<int> slope_inputs(const Instr& instr, int position);
 
+/// A slope is replaced only if it is not finite, which matters to the next derivative alone. The
+/// kernel itself may replace every slope whose change is 0, which takes a quarter of the
+/// operations.
+Program cheapen_guards(const Program& program);
+
 }  // namespace lanewise::detail::derive

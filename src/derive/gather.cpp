@@ -8,178 +8,24 @@
 #include "derive/gather.hpp"
 
 #include <algorithm>
-#include <set>
 
-#include "ir/joins.hpp"
+#include "derive/taps.hpp"
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::derive {
 namespace {
 
-constexpr std::int64_t most_copies = 343;
-constexpr int most_operations = 20'000;
+/// An atomic is worth this many of the operations that neighbours repeat.
+constexpr int atomic_cost = 40;
 
-/// Writes out the short loops that add to an array, whose offsets then are constants.
-class Unroller : public passes::Rewriter {
- public:
-  Unroller(const Program& source, int array) : Rewriter(source), array_(array) {}
+class TapRewriter : public passes::Rewriter {
+ protected:
+  TapRewriter(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps)
+      : Rewriter(source), taps(its_taps), joins_(joins) {}
 
- private:
-  Value rewrite(Value value, const Instr& instr) override {
-    if (instr.op != Op::for_) return copy(value, instr);
-    const std::int64_t trips = constant_trips(in, value).value_or(most_copies + 1);
-    const auto adds = [&](const Instr& each) {
-      return each.op == Op::atomic && each.array == array_;
-    };
-    const auto resists = [](const Instr& each) {
-      return ir::is_jump(each.op) || each.op == Op::declare;
-    };
-    if (trips > most_copies / copies_ || !in.any_of(value, adds) || in.any_of(value, resists) ||
-        trips * copies_ * in.count_operations(instr.body) > most_operations)
-      return copy(value, instr);
-    const std::int64_t outer = std::exchange(copies_, copies_ * std::max<std::int64_t>(trips, 1));
-    Block state = passed_by(instr);
-    for (std::int64_t k = 0; k < trips; ++k) {
-      new_value[value] = arg(instr, 0) + arg(instr, 2) * k;
-      replace_arguments(value, state);
-      state = splice(instr.body);
-    }
-    copies_ = outer;
-    return replace_results(value, state);
-  }
-
-  int array_;
-  std::int64_t copies_ = 1;
-};
-
-/// `index(axis) + offset`, or only `offset` if `axis` is -1.
-struct Guess {
-  int axis;
-  std::int64_t offset;
-  bool is_sure = true;
-};
-
-std::optional<Guess> guess(const Program& program, Value value, int depth = 12) {
-  const Instr& instr = program[value];
-  if (instr.op == Op::index) return Guess{instr.axis, 0};
-  if (instr.op == Op::constant) {
-    const auto number = static_cast<std::int32_t>(instr.bits);
-    const bool is_small =
-        size_of(instr.type) == 4 || static_cast<std::int64_t>(instr.bits) == number;
-    return is_small && std::abs(std::int64_t{number}) < 1 << 20 ? std::optional(Guess{-1, number})
-                                                                : std::nullopt;
-  }
-  const Op op = instr.op;
-  const bool keeps = op == Op::add || op == Op::sub || op == Op::min || op == Op::max ||
-                     op == Op::rem || op == Op::floor_mod || op == Op::select || op == Op::cast;
-  if (depth == 0 || !keeps || !is_integer(instr.type) || size_of(instr.type) < 4)
-    return std::nullopt;
-  for (int k = op == Op::select ? 1 : 0; k < std::ssize(instr.args); ++k) {
-    std::optional<Guess> found = guess(program, instr.args[k], depth - 1);
-    if (!found || found->axis < 0 || (k == 1 && (op == Op::sub || ir::has(op, ir::trait::divides))))
-      continue;
-    const bool shifts = op == Op::add && program[instr.args[1 - k]].op == Op::constant;
-    const std::optional<Guess> step = shifts ? guess(program, instr.args[1 - k]) : std::nullopt;
-    if (step) found->offset += step->offset;
-    found->is_sure = found->is_sure && step;
-    return found;
-  }
-  return std::nullopt;
-}
-
-struct Tap {
-  Value atomic;
-  std::vector<Guess> indices;
-};
-
-class Gatherer : public passes::Rewriter {
- public:
-  Gatherer(const Program& source, int array, const std::map<int, Slot>& slots)
-      : Rewriter(source), array_(array), joins_(source), parents_(source.instrs.size(), no_value) {
-    draft.slots = slots;
-    find_taps(in.body, no_value);
-    ir::Program& kernel = out.program();
-    kernel.group = {};
-    kernel.cooperative = false;
-    kernel.bounds = Bounds::quiet;  // Lanes beyond the launch are computed, and then left out.
-    for (ir::Array& other : kernel.arrays) {
-      if (other.role == Role::out) other.role = Role::inout;
-    }
-    kernel.arrays[array].role = Role::out;
-  }
-
-  Draft draft{out};
-  std::vector<Tap> taps;
-
- private:
-  void find_taps(const Block& block, Value parent) {
-    for (const Value value : block) {
-      const Instr& instr = in[value];
-      parents_[value] = parent;
-      find_taps(instr.body, value);
-      find_taps(instr.else_body, value);
-      if (instr.op != Op::atomic || instr.array != array_) continue;
-      Tap tap{value, {}};
-      std::multiset<int> axes;
-      for (int axis = 0; axis < in.arrays[array_].rank; ++axis) {
-        const std::optional<Guess> found = guess(in, instr.args[axis]);
-        if (found) tap.indices.push_back(*found);
-        if (found && found->axis >= 0) axes.insert(found->axis);
-      }
-      bool suits = std::ssize(tap.indices) == in.arrays[array_].rank && std::ssize(axes) == in.rank;
-      for (int axis = 0; axis < in.rank; ++axis) suits = suits && axes.contains(axis);
-      if (suits && !taps.empty())
-        suits = std::ranges::equal(tap.indices, taps[0].indices, {}, &Guess::axis, &Guess::axis);
-      std::set<Value> slice;
-      if (suits && add_slice(value, slice)) taps.push_back(std::move(tap));
-    }
-  }
-
-  /// Adds all that an atomic needs. Returns whether another lane can compute that.
-  bool add_slice(Value atomic, std::set<Value>& slice) const {
-    Block pending{atomic};
-    while (!pending.empty()) {
-      const Value node = pending.back();
-      pending.pop_back();
-      if (node == no_value || !slice.insert(node).second) continue;
-      for (const Value input : joins_.inputs(node)) pending.push_back(input);
-      pending.push_back(joins_.is_join(node) ? joins_[node].owner : parents_[node]);
-      if (joins_.is_join(node) || node == atomic) continue;
-      const Instr& instr = in[node];
-      const bool is_free = instr.op == Op::load
-                               ? in.arrays[instr.array].role == Role::in
-                               : ir::is_pure(instr.op) && !ir::sees_grouping(instr.op);
-      if (!is_free && instr.op != Op::if_ && instr.op != Op::result) return false;
-    }
-    return true;
-  }
-
-  void rewrite_body() override {
-    std::map<std::vector<std::int64_t>, std::set<Value>> slices;  // By the offsets.
-    for (const Tap& tap : taps) {
-      std::vector<std::int64_t> offsets(in.rank), fixed;
-      for (const Guess& index : tap.indices)
-        index.axis < 0 ? fixed.push_back(index.offset) : void(offsets[index.axis] = index.offset);
-      add_slice(tap.atomic, slices[offsets]);
-      if (!totals_.contains(fixed))
-        totals_[fixed] = out.variable(out.constant(in[tap.atomic].type, 0));
-    }
-    for (const auto& [offsets, slice] : slices) {
-      offsets_ = offsets;
-      emit_slice(in.body, slice);
-    }
-    for (const auto& [fixed, total] : totals_) {
-      Block indices;
-      auto next = fixed.begin();
-      for (const Guess& index : taps[0].indices)
-        indices.push_back(index.axis < 0 ? out.constant(int32, *next++) : element(index.axis));
-      draft.store(array_, indices, out.get(total), in[taps[0].atomic].site);
-    }
-  }
-
-  Expr element(int axis, DType type = int32) { return out.query(Op::index, type, axis); }
-
-  void emit_slice(const Block& block, const std::set<Value>& slice) {
+  /// Emits the members of a slice, each by `emit(value, instr)`.
+  template <class Emit>
+  void emit_slice(const Block& block, const std::set<Value>& slice, const Emit& emit) {
     for (const Value value : block) {
       const Instr& instr = in[value];
       for (int k = 0; instr.op == Op::yield && k < instr.passed_count(); ++k) {
@@ -188,7 +34,9 @@ class Gatherer : public passes::Rewriter {
       }
       if (!slice.contains(value)) continue;
       if (instr.op != Op::if_) {
-        new_value[value] = emit_member(value, instr);
+        new_value[value] = instr.op == Op::result
+                               ? out.get(variables_.at(joins_.read_by(value))).value
+                               : emit(value, instr);
         continue;
       }
       for (int k = 0; k < instr.result_count(); ++k) {
@@ -196,68 +44,144 @@ class Gatherer : public passes::Rewriter {
         variables_[join] = out.variable(out.constant(joins_[join].type, 0));
       }
       out.if_(
-          arg(instr, 0), [&] { emit_slice(instr.body, slice); },
-          [&] { emit_slice(instr.else_body, slice); });
+          arg(instr, 0), [&] { emit_slice(instr.body, slice, emit); },
+          [&] { emit_slice(instr.else_body, slice, emit); });
     }
   }
 
-  Value emit_member(Value value, const Instr& instr) {
-    if (instr.op == Op::result) return out.get(variables_.at(joins_.read_by(value)));
-    if (instr.op == Op::index) return element(instr.axis, instr.type) - offsets_[instr.axis];
+  const Tap* tap_at(Value value) const {
+    const auto found = std::ranges::lower_bound(taps, value, {}, &Tap::atomic);
+    return found != taps.end() && found->atomic == value ? &*found : nullptr;
+  }
+  Expr position(int axis, DType type = int32) { return out.query(Op::index, type, axis); }
+
+  const std::vector<Tap>& taps;
+
+ private:
+  const ir::Joins& joins_;
+  std::map<Value, Value> variables_;
+};
+
+class Gatherer : public TapRewriter {
+ public:
+  Gatherer(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps,
+           const std::map<int, Slot>& slots)
+      : TapRewriter(source, joins, its_taps), first_(in[taps[0].atomic]) {
+    draft.slots = slots;
+    ir::Program& kernel = out.program();
+    kernel.group = {};
+    kernel.cooperative = false;
+    kernel.bounds = Bounds::quiet;  // Lanes beyond the launch are computed, and then left out.
+    for (ir::Array& other : kernel.arrays) {
+      if (other.role == Role::out) other.role = Role::inout;
+    }
+    kernel.arrays[first_.array].role = Role::out;
+  }
+
+  Draft draft{out};
+
+ private:
+  using Numbers = std::vector<std::int64_t>;
+
+  static Numbers constants_of(const Tap& tap) {
+    Numbers constants;
+    for (const Guess& index : tap.indices) constants.push_back(index.axis < 0 ? index.offset : 0);
+    return constants;
+  }
+
+  void rewrite_body() override {
+    std::map<Numbers, std::set<Value>> slices;  // By the offsets.
+    for (const Tap& tap : taps) {
+      Numbers offsets(in.rank);
+      for (const Guess& index : tap.indices) {
+        if (index.axis >= 0) offsets[index.axis] = index.offset;
+      }
+      slices[offsets].insert(tap.slice.begin(), tap.slice.end());
+      totals_[constants_of(tap)] = out.variable(out.constant(first_.type, 0));
+    }
+    for (const auto& entry : slices) {
+      emit_slice(in.body, entry.second, [&](Value value, const Instr& instr) {
+        return emit_member(value, instr, entry.first);
+      });
+    }
+    for (const auto& [constants, total] : totals_) {
+      Block indices;
+      for (const Guess& index : taps[0].indices)
+        indices.push_back(index.axis < 0 ? out.constant(int32, constants[indices.size()])
+                                         : position(index.axis));
+      draft.store(first_.array, indices, out.get(total), first_.site);
+    }
+  }
+
+  Value emit_member(Value value, const Instr& instr, const Numbers& offsets) {
+    if (instr.op == Op::index) return position(instr.axis, instr.type) - offsets[instr.axis];
     if (instr.op == Op::lane_count)
       return draft.ask({Slot::Kind::lanes, 0, instr.axis}, instr.type);
     Instr member = translated(instr);
     if (instr.op == Op::load) member.site = out.add_site(in.sites[instr.site]);
-    if (instr.op != Op::atomic) return out.emit(std::move(member));
-    const Tap& tap = *std::ranges::find(taps, value, &Tap::atomic);
+    const Tap* tap = tap_at(value);
+    if (tap == nullptr) return out.emit(std::move(member));
     Expr arrives = out.boolean(true);
-    std::vector<std::int64_t> fixed;
-    for (int k = 0; k < std::ssize(tap.indices); ++k) {
-      const Guess& index = tap.indices[k];
-      if (index.axis < 0) {
-        fixed.push_back(index.offset);
-        continue;
-      }
+    for (int k = 0; k < std::ssize(tap->indices); ++k) {
+      const Guess& index = tap->indices[k];
+      if (index.axis < 0) continue;
       const Expr lanes = draft.ask({Slot::Kind::lanes, 0, index.axis});
-      arrives = arrives & (as_unsigned(element(index.axis) - index.offset) < as_unsigned(lanes));
+      arrives = arrives & (as_unsigned(position(index.axis) - index.offset) < as_unsigned(lanes));
       const Expr given = arg(instr, k);
-      if (!index.is_sure) arrives = arrives & (given == element(index.axis).cast(given.type()));
+      if (!index.is_sure) arrives = arrives & (given == position(index.axis).cast(given.type()));
     }
-    const Expr term = arg(instr, static_cast<int>(tap.indices.size()));
-    const Value total = totals_.at(fixed);
+    const Expr term = out.at(member.args.back());
+    const Value total = totals_.at(constants_of(*tap));
     out.set(total, out.get(total) + out.select(arrives, term, term.like(0)));
     return no_value;
   }
 
-  int array_;
-  ir::Joins joins_;
-  Block parents_;
-  std::vector<std::int64_t> offsets_;
-  std::map<Value, Value> variables_;
-  std::map<std::vector<std::int64_t>, Value> totals_;  // By the indices that are constants.
+  const Instr& first_;
+  std::map<Numbers, Value> totals_;  // By the indices that are constants.
 };
 
-class Remainder : public passes::Rewriter {
+/// The adjoint without its taps. One rare branch at its start has those of the lanes at the edges.
+class Remainder : public TapRewriter {
  public:
-  Remainder(const Program& source, const std::vector<Tap>& taps) : Rewriter(source), taps_(taps) {}
+  Remainder(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps)
+      : TapRewriter(source, joins, its_taps) {}
 
  private:
-  Value rewrite(Value value, const Instr& instr) override {
-    const auto tap =
-        instr.op == Op::atomic ? std::ranges::find(taps_, value, &Tap::atomic) : taps_.end();
-    if (tap == taps_.end()) return copy(value, instr);
-    Expr strays = out.boolean(false);
-    for (int k = 0; k < std::ssize(tap->indices); ++k) {
-      const Guess& index = tap->indices[k];
-      if (index.is_sure) continue;
-      const Expr guessed = out.query(Op::index, int32, index.axis) + index.offset;
-      strays = strays | (arg(instr, k) != guessed.cast(arg(instr, k).type()));
-    }
-    out.if_rarely(strays, [&] { copy(value, instr); });
-    return no_value;
+  void rewrite_body() override {
+    std::set<Value> slice;
+    for (const Tap& tap : taps) slice.insert(tap.slice.begin(), tap.slice.end());
+    const auto for_each_tap = [&](const auto& act) {
+      emit_slice(in.body, slice, [&](Value value, const Instr& instr) {
+        if (tap_at(value) == nullptr) return out.emit(translated(instr)).value;
+        act(strays(*tap_at(value)), instr);
+        return no_value;
+      });
+    };
+    const Expr is_at_edge = out.variable(out.boolean(false));
+    for_each_tap(
+        [&](Expr is_stray, const Instr&) { out.set(is_at_edge, out.get(is_at_edge) | is_stray); });
+    out.if_rarely(out.get(is_at_edge), [&] {
+      for_each_tap([&](Expr is_stray, const Instr& atomic) {
+        out.if_(is_stray, [&] { out.emit(translated(atomic)); });
+      });
+    });
+    rewrite_block(in.body);
   }
 
-  const std::vector<Tap>& taps_;
+  Value rewrite(Value value, const Instr& instr) override {
+    return tap_at(value) != nullptr ? no_value : copy(value, instr);
+  }
+
+  Expr strays(const Tap& tap) {
+    Expr differs = out.boolean(false);
+    for (int k = 0; k < std::ssize(tap.indices); ++k) {
+      const Guess& index = tap.indices[k];
+      const Expr given = arg(in[tap.atomic], k);
+      if (!index.is_sure)
+        differs = differs | (given != (position(index.axis) + index.offset).cast(given.type()));
+    }
+    return differs;
+  }
 };
 
 }  // namespace
@@ -267,17 +191,18 @@ std::optional<Gather> extract_gather(Adjoint& adjoint, int parameter) {
       std::ranges::find_if(adjoint.slots, [&](const auto& entry) {
         return entry.second.kind == Slot::Kind::change && entry.second.item == parameter;
       })->first;
-  const Program flat = tidy(Unroller(adjoint.program, array).run());
-  Gatherer gatherer(flat, array, adjoint.slots);
-  if (gatherer.taps.empty()) return std::nullopt;
+  const Program flat = tidy(unroll_sums(adjoint.program, array));
+  const ir::Joins joins(flat);
+  const std::vector<Tap> taps = find_taps(flat, joins, array);
+  if (taps.empty()) return std::nullopt;
+  Gatherer gatherer(flat, joins, taps, adjoint.slots);
   const Program kernel = tidy(gatherer.run());
-  // Neighbours repeat what the terms have in common. An atomic is worth a few tens of operations.
-  const auto saved = 40 * std::ssize(gatherer.taps);
-  if (kernel.count_operations() > flat.count_operations() + saved) return std::nullopt;
-  adjoint.program = tidy(Remainder(flat, gatherer.taps).run());
+  if (kernel.count_operations() > flat.count_operations() + atomic_cost * std::ssize(taps))
+    return std::nullopt;
+  adjoint.program = tidy(Remainder(flat, joins, taps).run());
   Gather gather{finish(kernel, gatherer.draft.slots), parameter, std::vector<int>(flat.rank)};
   for (int axis = 0; axis < flat.arrays[array].rank; ++axis) {
-    const int along = gatherer.taps[0].indices[axis].axis;
+    const int along = taps[0].indices[axis].axis;
     if (along >= 0) gather.axes[along] = axis;
   }
   return gather;

@@ -80,7 +80,7 @@ LogPlan::LogPlan(const Slices& slices, std::int64_t local_bytes) {
   }
   std::vector<std::int64_t> capacities;
   for (const Value loop : loops)
-    capacities.push_back(constant_trips(program, loop).value_or(local_bytes + 1));
+    capacities.push_back(slices.most_trips(loop).value_or(local_bytes + 1));
   double bytes = 0;
   for (const Part& part : parts) bytes += rows_of(part, capacities) * size_of(part.type);
   is_global = bytes > static_cast<double>(local_bytes);
@@ -121,7 +121,7 @@ Log::Log(const Slices& slices, const LogPlan& plan, Draft& draft)
   ir::Builder& out = draft.out;
   std::vector<std::int64_t> constants;
   for (int k = 0; k < std::ssize(plan.loops); ++k) {
-    if (!plan.is_global) constants.push_back(*constant_trips(program, plan.loops[k]));
+    if (!plan.is_global) constants.push_back(*slices.most_trips(plan.loops[k]));
     capacities_.push_back(plan.is_global ? draft.ask({Slot::Kind::capacity, k})
                                          : out.constant(int32, constants[k]));
   }

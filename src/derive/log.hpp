@@ -11,7 +11,8 @@ namespace lanewise::detail::derive {
 /// A value outside all loops is logged in a variable. One inside has an entry for each iteration
 /// that the loops around it have room for.
 struct LogPlan {
-  /// The entries go into `Local` arrays if their number is constant, and they fit `local_bytes`.
+  /// The entries go into `Local` arrays if their number has a known limit, and they fit
+  /// `local_bytes`.
   LogPlan(const Slices& slices, std::int64_t local_bytes);
 
   struct Entry {

@@ -198,7 +198,7 @@ Derived emit_pullback(ir::Builder& out, const Piece& piece, const Block& inputs,
   std::vector<Usage> usages(subject.program.arrays.size());
   std::fill_n(usages.begin(), changes.size(), Usage{Overlap::once, Overlap::once, true, true});
   const Activity activity(subject, active, seeded, {});
-  const Slices slices(activity, std::move(usages));
+  const Slices slices(activity, {std::move(usages)});
   const LogPlan plan(slices, log_bytes);
   if (plan.is_global) {
     subject.refuse(

@@ -9,9 +9,9 @@
 
 namespace lanewise::detail::derive {
 
-Slices::Slices(const Activity& its_activity, std::vector<Usage> its_usages)
+Slices::Slices(const Activity& its_activity, Findings its_findings)
     : activity(its_activity),
-      usages(std::move(its_usages)),
+      findings(std::move(its_findings)),
       is_rewritten(activity.program.arrays.size()),
       matters_(program_.instrs.size()),
       is_needed_(program_.instrs.size()),
@@ -28,6 +28,12 @@ Slices::Slices(const Activity& its_activity, std::vector<Usage> its_usages)
     if (is_needed_[value] && activity.sees_writes(value)) logged.push_back(value);
   });
   plan_first_run();
+}
+
+std::optional<std::int64_t> Slices::most_trips(Value loop) const {
+  if (const std::optional<std::int64_t> trips = constant_trips(program_, loop)) return trips;
+  if (std::ranges::binary_search(findings.short_loops, loop)) return short_loop;
+  return std::nullopt;
 }
 
 Passage Slices::passage_of(int array) const {

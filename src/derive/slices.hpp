@@ -29,7 +29,7 @@ enum class Order : std::uint8_t {
 class Slices {
  public:
   /// The subject has no jumps but its loops' exits. It throws `NotDifferentiable`.
-  Slices(const Activity& activity, std::vector<Usage> usages);
+  Slices(const Activity& activity, Findings findings);
 
   struct Loop {
     Order order;
@@ -42,6 +42,8 @@ class Slices {
   }
   const Loop& loop(Value value) const { return loops_.at(value); }
   const std::map<Value, Loop>& loops() const { return loops_; }
+  /// A limit on its iterations, if one is known.
+  std::optional<std::int64_t> most_trips(Value loop) const;
   /// Whether the sweep has work to do at an instruction, or inside it.
   bool matters(Value value) const { return matters_[value]; }
   /// The innermost statement around an instruction, or `no_value`.
@@ -50,7 +52,8 @@ class Slices {
   bool needs_old(int parameter) const;
 
   const Activity& activity;
-  const std::vector<Usage> usages;
+  const Findings findings;
+  const std::vector<Usage>& usages = findings.arrays;
   std::vector<Passage> passages;  // For each array.
   /// The values that come from memory which the kernel writes. A first run puts them in a log.
   Block logged;

@@ -82,7 +82,9 @@ class Converger : public passes::Rewriter {
 }  // namespace
 
 Program tidy(const Program& program) {
-  Program result = passes::simplify(passes::promote_variables(program));
+  // Dead code goes first, or a rare branch would share its values, and keep them alive.
+  Program result =
+      passes::simplify(passes::remove_dead_code_and_loads(passes::promote_variables(program)));
   for (bool has_changed = true; has_changed;) {
     const Program swept = passes::remove_dead_code_and_loads(result);
     Pruner pruner(swept);

@@ -1,5 +1,7 @@
 #include "derive/transposes.hpp"
 
+#include <functional>
+
 namespace lanewise::detail::derive {
 
 MemoryTransposer::MemoryTransposer(const Slices& slices, Draft& draft, bool has_gaps)
@@ -14,7 +16,33 @@ MemoryTransposer::MemoryTransposer(const Slices& slices, Draft& draft, bool has_
     const Role role = passage == Passage::given    ? Role::in
                       : passage == Passage::stored ? Role::out
                                                    : Role::inout;
-    draft.add_change(k, role, role == Role::inout ? change_type(type) : type);
+    const int array = draft.add_change(k, role, role == Role::inout ? change_type(type) : type);
+    if (slices.usages[k].private_shape.empty()) continue;
+    ir::Array sums = draft.out.program().arrays[array];
+    sums.role = Role::local;
+    sums.zeroed = sums.restricted = true;
+    for (const std::int64_t size : slices.usages[k].private_shape) sums.shape.push_back(size);
+    if (sums.shape.rank() < sums.rank)
+      sums.shape.push_back(in_.arrays[k].element.size / size_of(type));
+    draft.out.emit({.op = Op::declare, .array = private_sums_[array] = draft.out.add_array(sums)});
+  }
+}
+
+void MemoryTransposer::add_private_sums() {
+  ir::Builder& out = draft_.out;
+  for (const auto& [array, sums] : private_sums_) {
+    const Shape shape = out.program().arrays[sums].shape;
+    Block indices;
+    const std::function<void()> nest = [&] {
+      if (std::ssize(indices) == shape.rank())
+        return void(draft_.atomic(Atomic::add, array, indices, draft_.load(sums, indices, 0), 0));
+      const Expr size = out.constant(int32, shape[static_cast<int>(indices.size())]);
+      out.for_(size.like(0), size, [&](Expr index) {
+        indices.push_back(index);
+        nest();
+      });
+    };
+    nest();
   }
 }
 
@@ -36,11 +64,12 @@ void MemoryTransposer::pull_load(Value value, const Instr& access, Change change
       gives_gaps_ || (in_.arrays[access.array].is_global() && (!change || change.has_gaps));
   if (!change) return;
   const int site = in_[value].site;
-  const auto [array, indices] = draft_.mirror(access);
+  const auto [mirror, indices] = draft_.mirror(access);
+  const int array = private_sums_.contains(mirror) ? private_sums_.at(mirror) : mirror;
   const Expr term = draft_.out.at(change.value);
   if (slices_.passages[access.array] == Passage::stored) {
     draft_.store(array, indices, term, site);
-  } else if (is_own(access.array, slices_.usages[access.array].loads)) {
+  } else if (array != mirror || is_own(access.array, slices_.usages[access.array].loads)) {
     const Change sum = sum_of(draft_.out, {draft_.load(array, indices, site)}, change);
     draft_.store(array, indices, draft_.out.at(sum.value), site);
   } else {

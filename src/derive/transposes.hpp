@@ -21,6 +21,9 @@ class MemoryTransposer {
   /// place.
   Change pull_write(Value value, const Instr& access, Change of_old);
 
+  /// For the end of the kernel.
+  void add_private_sums();
+
   bool gives_gaps() const { return gives_gaps_; }
 
  private:
@@ -31,6 +34,7 @@ class MemoryTransposer {
   Draft& draft_;
   bool is_given_gaps_;
   bool gives_gaps_ = false;
+  std::map<int, int> private_sums_;  // For the cotangents that have one, a `Local` array.
 };
 
 /// Of a sum over a group or a subgroup, a subgroup's running sum, or a shuffle.

@@ -14,6 +14,7 @@ namespace {
 using passes::Interval;
 using Bound = Interval::Bound;
 
+constexpr double most_private = 128;
 constexpr Bound huge = Bound{1} << 62;
 constexpr std::size_t most_accesses = 512;  // To one array. Each pair of them is compared.
 
@@ -89,7 +90,11 @@ class Surveyor {
 
   Survey run() {
     visit(program_.body);
-    for (int k = 0; k < std::ssize(program_.arrays); ++k) result_.arrays.push_back(usage_of(k));
+    for (int k = 0; k < std::ssize(program_.arrays); ++k)
+      result_.findings.arrays.push_back(usage_of(k));
+    for (const auto& [loop, trips] : result_.trips) {
+      if (trips <= short_loop) result_.findings.short_loops.push_back(loop);
+    }
     return std::move(result_);
   }
 
@@ -250,31 +255,44 @@ class Surveyor {
     return result;
   }
 
+  /// About how often a lane makes some accesses. A loop of unknown length counts as `guess`.
+  double count_in_lane(const std::vector<Access>& accesses, double guess) const {
+    double total = 0;
+    for (const Access& access : accesses) {
+      double times = 1;
+      for (const auto& [owner, is_else] : access.path) {
+        const auto trips = result_.trips.find(owner);
+        if (ir::is_loop(program_[owner].op))
+          times *= trips != result_.trips.end() ? static_cast<double>(trips->second) : guess;
+      }
+      total += times;
+    }
+    return total;
+  }
+
   Usage usage_of(int array) const {
     const std::vector<Access>& loads = loads_[array];
     const std::vector<Access>& writes = writes_[array];
+    const ir::Array& given = program_.arrays[array];
     if (subject_.is_aliased(array) || loads.size() + writes.size() > most_accesses ||
-        program_.arrays[array].role == Role::local)
+        given.role == Role::local)
       return {};
     Usage usage{overlap_among(loads), overlap_among(writes), true};
-    double reads = 0;
     for (const Access& load : loads) {
       for (const Access& write : writes) {
         const Meeting how = meeting(load, write);
         if (how != Meeting::never && (how != Meeting::in_iteration || write.value < load.value))
           usage.reads_first = false;
       }
-      double times = 1;
-      for (int axis = 0; axis < program_.rank; ++axis) times *= static_cast<double>(lanes_on(axis));
-      for (const auto& [owner, is_else] : load.path) {
-        if (result_.trips.contains(owner)) times *= static_cast<double>(result_.trips.at(owner));
-      }
-      reads += times / static_cast<double>(program_.arrays[array].element.fields.size());
     }
-    const Shape* shape =
-        array < program_.parameter_count ? launch_.parameters[array].shape : nullptr;
-    usage.is_dense = shape != nullptr && launch_.lanes != nullptr &&
-                     2 * reads >= static_cast<double>(shape->size());
+    const Shape* shape = given.is_global() ? launch_.parameters[array].shape : nullptr;
+    if (shape == nullptr || !writes.empty() || !float_type_of(given.element)) return usage;
+    const auto numbers = static_cast<double>(shape->size() * std::ssize(given.element.fields));
+    const double lanes = launch_.lanes != nullptr ? static_cast<double>(launch_.lanes->size()) : 0;
+    usage.is_dense = lanes != 0 && 2 * lanes * count_in_lane(loads, 1) >= numbers;
+    if (usage.loads == Overlap::any_lanes && numbers > 1 && numbers <= most_private &&
+        count_in_lane(loads, 8) >= 4 * numbers)
+      usage.private_shape.assign(shape->begin(), shape->end());
     return usage;
   }
 

@@ -19,12 +19,26 @@ struct Usage {
   bool reads_first = false;
   /// Whether there may be loads for half of its elements, so that a new array of its size is cheap.
   bool is_dense = false;
+  /// Its shape, if it is small, and each lane loads its elements several times over. A lane then
+  /// sums their cotangents for itself.
+  std::vector<std::int64_t> private_shape = {};
 
   auto operator<=>(const Usage& other) const = default;
 };
 
-struct Survey {
+/// As many iterations as this need no checkpoints: each has a slot for its state.
+inline constexpr std::int64_t short_loop = 32;
+
+/// All that an adjoint's code may depend on.
+struct Findings {
   std::vector<Usage> arrays;
+  Block short_loops = {};
+
+  auto operator<=>(const Findings& other) const = default;
+};
+
+struct Survey {
+  Findings findings;
   /// The most iterations of each loop that has a known limit.
   std::map<Value, std::int64_t> trips;
 };

@@ -29,7 +29,7 @@ class Launch final : public Operation {
     const Ports given = call_.by_parameter(active);
     const Flow& found = mode == Mode::forward
                             ? call_.derivatives->forward_flow(given)
-                            : call_.derivatives->reverse_flow(given, survey().arrays);
+                            : call_.derivatives->reverse_flow(given, survey().findings);
     Flow flow{call_.by_port(found.carries), call_.by_port(found.keeps)};
     for (int k = 0; k < std::ssize(given); ++k) {
       const int port = call_.parameters[k].port;

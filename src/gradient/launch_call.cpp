@@ -119,7 +119,7 @@ derive::Survey LaunchCall::survey() const {
   derive::Survey found =
       derive::survey(derivatives->subject(), {has_lanes ? &*lanes : nullptr, values});
   for (int k = 0; k < std::ssize(parameters); ++k) {
-    derive::Usage& usage = found.arrays[k];
+    derive::Usage& usage = found.findings.arrays[k];
     if (!overlaps[k]) continue;
     // A cotangent in place would overlap as the view does. A new one does not.
     if (derivatives->is_written(k)) usage = {};

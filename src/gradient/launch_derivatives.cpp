@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/report.hpp"
+#include "derive/changes.hpp"
 #include "derive/tangent.hpp"
 #include "runtime/kernel_state.hpp"
 
@@ -68,30 +69,29 @@ void require_stated_groups(const derive::Subject& subject) {
   });
 }
 
-Ports first_readers(const LaunchDerivatives::Usages& usages) {
+Ports first_readers(const derive::Findings& findings) {
   Ports flags;
-  for (const derive::Usage& usage : usages) flags.push_back(usage.reads_first);
+  for (const derive::Usage& usage : findings.arrays) flags.push_back(usage.reads_first);
   return flags;
 }
 
-AdjointKernels make_adjoint(const Activity& activity, LaunchDerivatives::Usages usages,
-                            bool has_gaps) {
+AdjointKernels make_adjoint(const Activity& activity, derive::Findings findings, bool has_gaps) {
   const ir::Program& program = activity.program;
-  std::optional<derive::Slices> slices(std::in_place, activity, usages);
+  std::optional<derive::Slices> slices(std::in_place, activity, findings);
   if (derive::LogPlan(*slices, local_log_bytes).is_global) {
     // The launch may be made in parts, which must all add to the same arrays.
-    for (derive::Usage& usage : usages) {
+    for (derive::Usage& usage : findings.arrays) {
       if (usage.is_dense && usage.loads == Overlap::once) usage.loads = Overlap::any_lanes;
       usage.is_dense = false;
     }
-    slices.emplace(activity, usages);
+    slices.emplace(activity, findings);
   }
   AdjointKernels made{slices->passages, slices->is_rewritten, {*slices, local_log_bytes}};
   if (made.log.is_global) made.counter.emplace(derive_counter(*slices, made.log));
   derive::Adjoint adjoint = derive_adjoint(*slices, made.log, has_gaps);
   for (int k = 0; k < program.parameter_count; ++k) {
     if (made.passages[k] != derive::Passage::updated || activity.is_written(k) ||
-        !usages[k].is_dense || usages[k].loads != Overlap::any_lanes)
+        !findings.arrays[k].is_dense || findings.arrays[k].loads != Overlap::any_lanes)
       continue;
     if (std::optional<derive::Gather> gather = extract_gather(adjoint, k))
       made.gathers.push_back({Compiled(std::move(gather->kernel)), k, gather->axes});
@@ -114,7 +114,8 @@ const Map::mapped_type& cached(Map& map, const typename Map::key_type& key, cons
 }  // namespace
 
 Compiled::Compiled(derive::Derivative derivative)
-    : slots(std::move(derivative.slots)), kernel(state_of(std::move(derivative.program))) {}
+    : slots(std::move(derivative.slots)),
+      kernel(state_of(derive::cheapen_guards(derivative.program))) {}
 
 LaunchDerivatives& LaunchDerivatives::of(KernelState& kernel, const std::vector<int>& homes,
                                          const std::vector<bool>& is_loaded) {
@@ -149,13 +150,13 @@ const Flow& LaunchDerivatives::forward_flow(const Ports& active) {
                 [&] { return Flow{require_carriers(Activity(forward_, active, {}, {}))}; });
 }
 
-const Flow& LaunchDerivatives::reverse_flow(const Ports& active, const Usages& usages) {
+const Flow& LaunchDerivatives::reverse_flow(const Ports& active, const derive::Findings& findings) {
   const std::lock_guard lock(mutex_);
-  return cached(reverse_flows_, {active, usages}, [&] {
-    const Activity activity(backward_, active, {}, first_readers(usages));
+  return cached(reverse_flows_, {active, findings}, [&] {
+    const Activity activity(backward_, active, {}, first_readers(findings));
     Flow flow{require_carriers(activity)};
     if (std::ranges::count(flow.carries, true) != 0) require_stated_groups(backward_);
-    const derive::Slices slices(activity, usages);
+    const derive::Slices slices(activity, findings);
     for (int k = 0; k < std::ssize(active); ++k) flow.keeps.push_back(slices.needs_old(k));
     return flow;
   });
@@ -170,11 +171,12 @@ const TangentKernel& LaunchDerivatives::tangent(const Ports& active, bool has_ga
   });
 }
 
-const AdjointKernels& LaunchDerivatives::adjoint(const Ports& active, const Usages& usages,
+const AdjointKernels& LaunchDerivatives::adjoint(const Ports& active,
+                                                 const derive::Findings& findings,
                                                  const Ports& seeded, bool has_gaps) {
   const std::lock_guard lock(mutex_);
-  return cached(adjoints_, {active, usages, seeded, has_gaps}, [&] {
-    return make_adjoint(Activity(backward_, active, seeded, first_readers(usages)), usages,
+  return cached(adjoints_, {active, findings, seeded, has_gaps}, [&] {
+    return make_adjoint(Activity(backward_, active, seeded, first_readers(findings)), findings,
                         has_gaps);
   });
 }

@@ -41,8 +41,6 @@ struct AdjointKernels {
 /// Any thread may use it. Lists of flags have one for each parameter.
 class LaunchDerivatives {
  public:
-  using Usages = std::vector<derive::Usage>;
-
   /// For launches whose memory is shared as `homes` says, and in which the values that `is_loaded`
   /// marks are given as arrays.
   static LaunchDerivatives& of(KernelState& kernel, const std::vector<int>& homes,
@@ -55,11 +53,11 @@ class LaunchDerivatives {
 
   /// These two throw `NotDifferentiable`.
   const Flow& forward_flow(const Ports& active);
-  const Flow& reverse_flow(const Ports& active, const Usages& usages);
+  const Flow& reverse_flow(const Ports& active, const derive::Findings& findings);
 
   const TangentKernel& tangent(const Ports& active, bool has_gaps);
-  const AdjointKernels& adjoint(const Ports& active, const Usages& usages, const Ports& seeded,
-                                bool has_gaps);
+  const AdjointKernels& adjoint(const Ports& active, const derive::Findings& findings,
+                                const Ports& seeded, bool has_gaps);
 
  private:
   derive::Subject forward_, backward_;
@@ -67,9 +65,9 @@ class LaunchDerivatives {
 
   std::mutex mutex_;  // Guards the rest.
   std::map<Ports, Flow> forward_flows_;
-  std::map<std::pair<Ports, Usages>, Flow> reverse_flows_;
+  std::map<std::pair<Ports, derive::Findings>, Flow> reverse_flows_;
   std::map<std::pair<Ports, bool>, TangentKernel> tangents_;
-  std::map<std::tuple<Ports, Usages, Ports, bool>, AdjointKernels> adjoints_;
+  std::map<std::tuple<Ports, derive::Findings, Ports, bool>, AdjointKernels> adjoints_;
 };
 
 }  // namespace lanewise::detail::gradient

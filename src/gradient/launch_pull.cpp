@@ -70,7 +70,7 @@ class Pull {
       gaps_ = std::max(gaps_, change->gaps);
     }
     const AdjointKernels& kernels =
-        call_.derivatives->adjoint(active, survey_.arrays, seeded, has_gaps);
+        call_.derivatives->adjoint(active, survey_.findings, seeded, has_gaps);
     for (int k = 0; k < std::ssize(changes_); ++k) {
       // A second handle would make the tape copy what is changed in place.
       if (kernels.passages[k] != Passage::given && !is_out(k)) changes_[k] = {};

@@ -14,6 +14,9 @@ inline Meeting meeting_of(const ir::Instr& instr) {
   return instr.op == Op::update ? static_cast<Meeting>(instr.axis) : Meeting::never;
 }
 
+/// The most elements whose sums a thread holds in registers.
+inline constexpr std::size_t most_tallies = 64;
+
 /// For each array: whether it is a parameter that overlaps no other, and that only gets atomics
 /// whose order does not matter and whose results are unused. Those may happen at any time in the
 /// launch.

@@ -14,7 +14,6 @@
 namespace lanewise::detail::passes {
 namespace {
 
-constexpr std::size_t most_tallies = 32;
 constexpr std::size_t most_group_tallies = 8;
 
 class Combiner : public Rewriter {

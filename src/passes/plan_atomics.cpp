@@ -3,6 +3,7 @@
 // likely to meet, while positions and loops can still be told apart.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/evaluate.hpp"
 #include "ir/group_scan.hpp"
@@ -16,6 +17,8 @@ namespace {
 
 /// All of a kernel's shared memory stays within what every device has.
 constexpr std::int64_t most_shared_bytes = 15 << 10;
+
+using Place = std::tuple<int, int, Value>;  // An array, a field and an offset.
 
 class AtomicPlanner : public Rewriter {
  public:
@@ -50,7 +53,10 @@ class AtomicPlanner : public Rewriter {
     Instr update = translated(instr);
     const Value offset = instr.args[0];
     const Value loop = dependence_.loop_around(value);
-    const bool is_steady = loop == ir::no_value || !dependence_.changes_in(offset, loop);
+    const Place place{instr.array, instr.field, offset};
+    const bool has_room = tallies_.size() < most_tallies || tallies_.contains(place);
+    const bool is_steady =
+        has_room && (loop == ir::no_value || !dependence_.changes_in(offset, loop));
     Meeting meeting = Meeting::never;
     if (is_steady && in_row_.is_uniform(offset)) {
       meeting =
@@ -61,6 +67,7 @@ class AtomicPlanner : public Rewriter {
       reduce_now(update);
     }
     update.axis = static_cast<int>(meeting);
+    if (meeting != Meeting::never) tallies_.insert(place);
     // Kinds are mixed only at constant offsets, so a private copy has one kind for each field.
     if (meeting < Meeting::in_row && in[offset].op != Op::constant) keep_private_copy(instr.array);
     return out.emit(std::move(update));
@@ -100,6 +107,7 @@ class AtomicPlanner : public Rewriter {
   Dependence dependence_;
   Variations in_subgroup_, in_row_;
   std::int64_t room_;
+  std::set<Place> tallies_;
   bool has_barrier_ = in.contains(Op::barrier);
 };
 
@@ -136,14 +144,18 @@ std::vector<bool> find_accumulated(const Program& program) {
 
 bool gathers_in_groups(const Program& program) {
   constexpr int brief = 300;
+  constexpr std::size_t many = 16;
   const bool is_brief =
       program.count_operations() <= brief && !program.any_of(program.body, [](const Instr& instr) {
         return ir::is_loop(instr.op) && !instr.is_rare();
       });
+  std::set<Place> sums;
+  program.walk(program.body, [&](Value, const Instr& instr) {
+    if (meeting_of(instr) == Meeting::in_launch)
+      sums.emplace(instr.array, instr.field, instr.args[0]);
+  });
   return std::ranges::any_of(program.arrays, &ir::Array::private_elements) ||
-         (is_brief && program.any_of(program.body, [](const Instr& instr) {
-           return meeting_of(instr) == Meeting::in_launch;
-         }));
+         sums.size() > (is_brief ? 0 : many);
 }
 
 Number neutral_for(const Instr& update) {

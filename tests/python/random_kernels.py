@@ -17,6 +17,7 @@ def kernel(
     v: lw.In[lw.Vec[lw.float64, 2]],
     table: lw.In[int],
     y: lw.InOut[lw.float64, 2],
+    twin: lw.In[lw.float64, 2],
     out: lw.Out[lw.float64, 2],
     total: lw.InOut[lw.float64],
 ):
@@ -51,6 +52,7 @@ class Writer:
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.has_group = self.random.random() < 0.3
+        self.is_quiet = self.random.random() < 0.1
         self.loops = 0
 
     def source(self):
@@ -69,7 +71,8 @@ class Writer:
             return form.format(self.value(depth - 1), self.value(depth - 1))
         k = self.integer()
         loads = [f"x[({k}) % 8]", "x[min(i + 1, 7)]", f"v[({k}) % 8].x", f"y[i, ({k}) % 3]"]
-        return self.pick([*"abcabcs", *loads, f"own[({k}) % 3]", f"out[i, ({k}) % 3]", "0.7"])
+        loads += [f"twin[i, ({k}) % 3]", f"own[({k}) % 3]", f"out[i, ({k}) % 3]"]
+        return self.pick([*"abcabcs", *loads, *["x[i - 2]"] * self.is_quiet, "0.7"])
 
     def condition(self):
         if self.random.random() < 0.5:

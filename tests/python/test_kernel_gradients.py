@@ -184,7 +184,9 @@ def test_a_million_iterations_need_little_memory():
         both_modes(mapping(series, lw.float64), x, 2 * x, lw.float64)
 
 
-def test_derivatives_of_a_gradient(real):
+def test_derivatives_of_a_gradient(host_device):
+    real = lw.float64
+
     @lw.kernel
     def grow(n: int, table: In[int], x: In[real], out: Out[real]):
         i = lw.index()

@@ -231,7 +231,9 @@ NEIGHBOURS = {
 
 
 @pytest.mark.parametrize("read", NEIGHBOURS)
-def test_fixed_offsets(real, read):
+def test_fixed_offsets(device, real, read):
+    if read != "clamped" and device != "reference":
+        pytest.skip("the other devices compile slowly, and run the same IR")
     kernel = lw.kernel(f"""
 def blur(x: lw.In[lw.{real}, 2], w: lw.In[lw.{real}, 2], y: lw.Out[lw.{real}, 2]):
     i, j = lw.index(2)
@@ -248,6 +250,23 @@ def blur(x: lw.In[lw.{real}, 2], w: lw.In[lw.{real}, 2], y: lw.Out[lw.{real}, 2]
         return y
 
     lw.check_gradient(f, uniform(real, 6, 7), uniform(real, 3, 3))
+
+
+def test_a_small_array_that_each_lane_reads_many_times(real):
+    @lw.kernel(bounds="quiet")
+    def fit(terms: In[lw.Vec[real, 2]], y: Out[real]):
+        p = lw.index() / 9
+        for _ in range(6):
+            for k in range(len(terms) + 1):
+                p += terms[k].x * lw.sin(p + terms[k].y)
+        y[lw.index()] = p
+
+    def f(terms):
+        y = lw.empty(9, dtype=real)
+        fit.launch(9, terms, y)
+        return y
+
+    lw.check_gradient(f, uniform(real, 3, 2) / 4)
 
 
 PROGRAM = """

@@ -11,12 +11,22 @@ import lanewise as lw
 COUNT = os.environ.get("LANEWISE_GRADIENT_KERNELS")
 FIRST = int(os.environ.get("LANEWISE_FUZZ_SEED", "0"))
 
+TWINS = [
+    lambda x, y: y,
+    lambda x, y: y[:, ::-1],
+    lambda x, y: y * 2,
+    lambda x, y: y * 2,
+    lambda x, y: lw.broadcast_to(x[:, None], y.shape),
+]
+
 
 class Case:
     def __init__(self, seed):
         writer = Writer(seed)
         self.source = writer.source()
-        self.kernel = lw.kernel(self.source, group=GROUP if writer.has_group else ())
+        group, bounds = GROUP if writer.has_group else (), "quiet" if writer.is_quiet else "report"
+        self.kernel = lw.kernel(self.source, group=group, bounds=bounds)
+        self.twin = writer.pick(TWINS)
         self.random = np.random.default_rng(seed)
         self.table = lw.asarray(self.random.integers(0, 8, LANES, np.int32))
         shapes = [(), (LANES,), (LANES, 2), (LANES, 3), (3,)]
@@ -29,7 +39,7 @@ class Case:
         moved = dict(zip(self.moving, chosen, strict=True))
         s, x, v, y, total = (lw.asarray(moved.get(k, x), copy=True) for k, x in enumerate(self.given))
         out = lw.empty((LANES, 3), dtype=lw.float64)
-        self.kernel.launch(LANES, s, x, v, self.table, y, out, total)
+        self.kernel.launch(LANES, s, x, v, self.table, y, self.twin(x, y), out, total)
         return [(y, out, total)[k] for k in self.wanted]
 
     def like(self, arrays):

@@ -42,11 +42,12 @@ void each_private_element(Writer& out, const ir::Program& program, Storage& stor
 
 Tallies::Tallies(Writer& out, const ir::Program& program, const ir::Block& block, Storage& storage)
     : out_(out), program_(program), storage_(storage) {
-  constexpr std::size_t most = 32;
   for (const ir::Value statement : block) {
     if (program[statement].op == Op::function) continue;
     program.walk(statement, [&](ir::Value value, const Instr& instr) {
-      if (passes::meeting_of(instr) == passes::Meeting::never || tallies_.size() == most) return;
+      if (passes::meeting_of(instr) == passes::Meeting::never ||
+          tallies_.size() == passes::most_tallies)
+        return;
       const Tally tally{out.cell(program[instr.args[0]].type, false),
                         out.cell(instr.type, out.lanes > 1)};
       out.set(tally.offset, integer(tally.offset.type, 0));
