@@ -8,7 +8,9 @@
 #include "derive/gather.hpp"
 
 #include <algorithm>
+#include <ranges>
 
+#include "derive/changes.hpp"
 #include "derive/taps.hpp"
 #include "passes/passes.hpp"
 
@@ -90,20 +92,40 @@ class Gatherer : public TapRewriter {
   }
 
   void rewrite_body() override {
-    std::map<Numbers, std::set<Value>> slices;  // By the offsets.
+    Expr is_inside = out.boolean(true);
     for (const Tap& tap : taps) {
       Numbers offsets(in.rank);
       for (const Guess& index : tap.indices) {
         if (index.axis >= 0) offsets[index.axis] = index.offset;
       }
-      slices[offsets].insert(tap.slice.begin(), tap.slice.end());
+      slices_[offsets].insert(tap.slice.begin(), tap.slice.end());
       totals_[constants_of(tap)] = out.variable(out.constant(first_.type, 0));
     }
-    for (const auto& entry : slices) {
-      emit_slice(in.body, entry.second, [&](Value value, const Instr& instr) {
-        return emit_member(value, instr, entry.first);
-      });
+    for (int axis = 0; axis < in.rank; ++axis) {
+      const auto [least, most] = std::ranges::minmax(
+          slices_ | std::views::keys |
+          std::views::transform([&](const Numbers& each) { return each[axis]; }));
+      is_inside = is_inside & (position(axis) >= most) & (position(axis) < lanes_on(axis) + least);
     }
+    // Most elements get every term, and need no test of each.
+    const Expr is_plain = out.variable(is_inside);
+    for_each_term([&](const Tap& tap, Expr) {
+      for (const Expr test : tests_of(tap)) out.set(is_plain, out.get(is_plain) & test);
+    });
+    out.if_rarely(~out.get(is_plain), [&] {
+      for_each_term([&](const Tap& tap, Expr term) {
+        Expr arrives = out.boolean(true);
+        for (const Expr test : tests_of(tap)) arrives = arrives & test;
+        for (const Guess& index : tap.indices) {
+          if (index.axis < 0) continue;
+          arrives = arrives & (as_unsigned(position(index.axis) - index.offset) <
+                               as_unsigned(lanes_on(index.axis)));
+        }
+        add(tap, out.select(arrives, term, term.like(0)));
+      });
+    });
+    out.inside(out.current_block().back(), true,
+               [&] { for_each_term([&](const Tap& tap, Expr term) { add(tap, term); }); });
     for (const auto& [constants, total] : totals_) {
       Block indices;
       for (const Guess& index : taps[0].indices)
@@ -113,29 +135,44 @@ class Gatherer : public TapRewriter {
     }
   }
 
-  Value emit_member(Value value, const Instr& instr, const Numbers& offsets) {
-    if (instr.op == Op::index) return position(instr.axis, instr.type) - offsets[instr.axis];
-    if (instr.op == Op::lane_count)
-      return draft.ask({Slot::Kind::lanes, 0, instr.axis}, instr.type);
-    Instr member = translated(instr);
-    if (instr.op == Op::load) member.site = out.add_site(in.sites[instr.site]);
-    const Tap* tap = tap_at(value);
-    if (tap == nullptr) return out.emit(std::move(member));
-    Expr arrives = out.boolean(true);
-    for (int k = 0; k < std::ssize(tap->indices); ++k) {
-      const Guess& index = tap->indices[k];
-      if (index.axis < 0) continue;
-      const Expr lanes = draft.ask({Slot::Kind::lanes, 0, index.axis});
-      arrives = arrives & (as_unsigned(position(index.axis) - index.offset) < as_unsigned(lanes));
-      const Expr given = arg(instr, k);
-      if (!index.is_sure) arrives = arrives & (given == position(index.axis).cast(given.type()));
-    }
-    const Expr term = out.at(member.args.back());
-    const Value total = totals_.at(constants_of(*tap));
-    out.set(total, out.get(total) + out.select(arrives, term, term.like(0)));
-    return no_value;
+  Expr lanes_on(int axis, DType type = int32) {
+    return draft.ask({Slot::Kind::lanes, 0, axis}, type);
   }
 
+  /// Calls `act(tap, term)` in the code of the lane that each tap would come from.
+  template <class Act>
+  void for_each_term(const Act& act) {
+    for (const auto& entry : slices_) {
+      emit_slice(in.body, entry.second, [&](Value value, const Instr& instr) -> Value {
+        if (instr.op == Op::index)
+          return position(instr.axis, instr.type) - entry.first[instr.axis];
+        if (instr.op == Op::lane_count) return lanes_on(instr.axis, instr.type);
+        Instr member = translated(instr);
+        if (instr.op == Op::load) member.site = out.add_site(in.sites[instr.site]);
+        if (tap_at(value) == nullptr) return out.emit(std::move(member));
+        act(*tap_at(value), out.at(member.args.back()));
+        return no_value;
+      });
+    }
+  }
+
+  /// Whether the indices that were guessed are this element's.
+  std::vector<Expr> tests_of(const Tap& tap) {
+    std::vector<Expr> tests;
+    for (int k = 0; k < std::ssize(tap.indices); ++k) {
+      const Expr given = arg(in[tap.atomic], k);
+      if (!tap.indices[k].is_sure)
+        tests.push_back(given == position(tap.indices[k].axis).cast(given.type()));
+    }
+    return tests;
+  }
+
+  void add(const Tap& tap, Expr term) {
+    const Value total = totals_.at(constants_of(tap));
+    out.set(total, sum_of(out, {out.get(total)}, {term}).value);
+  }
+
+  std::map<Numbers, std::set<Value>> slices_;  // By the offsets.
   const Instr& first_;
   std::map<Numbers, Value> totals_;  // By the indices that are constants.
 };
@@ -153,16 +190,15 @@ class Remainder : public TapRewriter {
     const auto for_each_tap = [&](const auto& act) {
       emit_slice(in.body, slice, [&](Value value, const Instr& instr) {
         if (tap_at(value) == nullptr) return out.emit(translated(instr)).value;
-        act(strays(*tap_at(value)), instr);
+        act(*tap_at(value));
         return no_value;
       });
     };
     const Expr is_at_edge = out.variable(out.boolean(false));
-    for_each_tap(
-        [&](Expr is_stray, const Instr&) { out.set(is_at_edge, out.get(is_at_edge) | is_stray); });
+    for_each_tap([&](const Tap& tap) { out.set(is_at_edge, or_strays(out.get(is_at_edge), tap)); });
     out.if_rarely(out.get(is_at_edge), [&] {
-      for_each_tap([&](Expr is_stray, const Instr& atomic) {
-        out.if_(is_stray, [&] { out.emit(translated(atomic)); });
+      for_each_tap([&](const Tap& tap) {
+        out.if_(or_strays(out.boolean(false), tap), [&] { out.emit(translated(in[tap.atomic])); });
       });
     });
     rewrite_block(in.body);
@@ -172,8 +208,7 @@ class Remainder : public TapRewriter {
     return tap_at(value) != nullptr ? no_value : copy(value, instr);
   }
 
-  Expr strays(const Tap& tap) {
-    Expr differs = out.boolean(false);
+  Expr or_strays(Expr differs, const Tap& tap) {
     for (int k = 0; k < std::ssize(tap.indices); ++k) {
       const Guess& index = tap.indices[k];
       const Expr given = arg(in[tap.atomic], k);
@@ -197,7 +232,8 @@ std::optional<Gather> extract_gather(Adjoint& adjoint, int parameter) {
   if (taps.empty()) return std::nullopt;
   Gatherer gatherer(flat, joins, taps, adjoint.slots);
   const Program kernel = tidy(gatherer.run());
-  if (kernel.count_operations() > flat.count_operations() + atomic_cost * std::ssize(taps))
+  // It has the terms twice, and runs one copy.
+  if (kernel.count_operations() / 2 > flat.count_operations() + atomic_cost * std::ssize(taps))
     return std::nullopt;
   adjoint.program = tidy(Remainder(flat, joins, taps).run());
   Gather gather{finish(kernel, gatherer.draft.slots), parameter, std::vector<int>(flat.rank)};

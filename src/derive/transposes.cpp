@@ -38,6 +38,8 @@ void MemoryTransposer::add_private_sums() {
         return void(draft_.atomic(Atomic::add, array, indices, draft_.load(sums, indices, 0), 0));
       const Expr size = out.constant(int32, shape[static_cast<int>(indices.size())]);
       out.for_(size.like(0), size, [&](Expr index) {
+        // As a rare loop it is not unrolled, which would hold every sum in a register.
+        out.program().instrs[index].bits = 1;
         indices.push_back(index);
         nest();
       });

@@ -12,6 +12,19 @@ namespace lanewise::detail::passes {
 using ir::Instr;
 using ir::Value;
 
+namespace {
+
+/// Whether `term` is `chain`, or one of the last in a chain such as `((a & b) & c) & d`.
+bool has_term(const ir::Program& program, Op op, Value chain, Value term) {
+  for (int depth = 0; depth < 32 && chain != term && program[chain].op == op; ++depth) {
+    if (program[chain].args[1] == term) return true;
+    chain = program[chain].args[0];
+  }
+  return chain == term;
+}
+
+}  // namespace
+
 std::size_t Algebra::Hash::operator()(const Key& key) const {
   return std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(key.data()), key.size() * sizeof(Bits)});
@@ -116,7 +129,7 @@ Value Algebra::apply_ranges(const Instr& instr) {
     case Op::lt:
     case Op::sub: return x == y ? constant(instr.type, 0) : ir::no_value;
     case Op::bit_and:
-    case Op::bit_or: return x == y ? x : ir::no_value;
+    case Op::bit_or: return has_term(out_.program(), instr.op, x, y) ? x : ir::no_value;
     case Op::abs: return a.low >= 0 ? x : ir::no_value;
     case Op::min: return a.high <= b.low ? x : b.high <= a.low ? y : ir::no_value;
     case Op::max: return a.high <= b.low ? y : b.high <= a.low ? x : ir::no_value;

@@ -5,6 +5,7 @@
 //   atomic_add(sum[0], x[i])    becomes    s += x[i]; ...; s = sum over the group; one atomic_add
 //
 // A small array that many lanes add to gets a copy in shared memory, which is added at the end.
+#include <algorithm>
 #include <map>
 
 #include "ir/evaluate.hpp"
@@ -29,6 +30,7 @@ class Combiner : public Rewriter {
   struct Tally {
     Instr update;
     Expr offset, sum;             // Variables.
+    bool is_fixed = false;        // Whether the offset is the same for the whole launch.
     int offsets = -1, sums = -1;  // Shared arrays, with an element for each subgroup.
   };
   struct Copy {
@@ -39,6 +41,7 @@ class Combiner : public Rewriter {
   void rewrite_body() override {
     lane_ = out.query(Op::hardware_lane, uint32).cast(int32);
     std::vector<Value> names(in.instrs.size());
+    std::vector<bool> is_fixed(in.instrs.size());
     std::map<std::vector<Bits>, Value> named;
     std::map<std::vector<Bits>, std::size_t> tallies;
     in.walk(in.body, [&](Value value, const Instr& instr) {
@@ -48,6 +51,9 @@ class Combiner : public Rewriter {
                             instr.bits};
       for (const Value operand : instr.args) key.push_back(names[operand]);
       names[value] = ir::is_pure(instr.op) ? named.try_emplace(key, value).first->second : value;
+      is_fixed[value] = ir::is_pure(instr.op) && !ir::has(instr.op, ir::trait::position) &&
+                        !ir::has(instr.op, ir::trait::divides) &&
+                        std::ranges::all_of(instr.args, [&](Value each) { return is_fixed[each]; });
       if (instr.op != Op::update) return;
       if (in.arrays[instr.array].private_elements != 0) prepare_copy(instr);
       key.resize(key.size() - 3);
@@ -55,7 +61,11 @@ class Combiner : public Rewriter {
           (tallies.size() == most_tallies && !tallies.contains(key)))
         return;
       const auto [entry, is_new] = tallies.try_emplace(key, tallies_.size());
-      if (is_new) tallies_.push_back(start_tally(instr, in[instr.args[0]].type));
+      if (is_new) {
+        Tally& tally = tallies_.emplace_back(start_tally(instr, in[instr.args[0]].type));
+        tally.is_fixed = is_fixed[instr.args[0]];
+        if (tally.is_fixed) out.set(tally.offset, compute_early(instr.args[0]));
+      }
       tally_of_[value] = entry->second;
     });
     if (!copies_.empty()) out.apply(Op::barrier, {});
@@ -79,6 +89,13 @@ class Combiner : public Rewriter {
       out.if_(arg(instr, 1), [&] { add(tallies_[found->second], arg(instr, 0), arg(instr, 2)); });
     }
     return out.constant(instr.type, 0);
+  }
+
+  Value compute_early(Value value) {
+    if (early_.contains(value)) return early_[value];
+    Instr instr = in[value];
+    for (Value& operand : instr.args) operand = compute_early(operand);
+    return early_[value] = out.emit(std::move(instr));
   }
 
   Expr neutral(const Instr& update) { return out.constant(update.type, neutral_for(update)); }
@@ -112,6 +129,7 @@ class Combiner : public Rewriter {
   void add(const Tally& tally, Expr offset, Expr term) {
     const Expr held = out.get(tally.offset);
     const Expr sum = out.get(tally.sum);
+    if (tally.is_fixed) return out.set(tally.sum, combined(tally.update, sum, term));
     const Expr moves = offset != held;
     out.if_rarely(moves & matters(tally.update, sum), [&] {
       send(updating(tally.update, held, out.boolean(true), sum));
@@ -228,6 +246,7 @@ class Combiner : public Rewriter {
   std::vector<Tally> tallies_;
   std::map<Value, std::size_t> tally_of_;
   std::map<int, Copy> copies_;
+  std::map<Value, Value> early_;
 };
 
 }  // namespace
