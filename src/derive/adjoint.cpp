@@ -239,7 +239,8 @@ Adjoint derive_adjoint(const Slices& slices, const LogPlan& plan, bool has_gaps)
   ir::Builder out(adjoint_interface(slices.activity.program));
   Draft draft(out);
   const bool gives_gaps = Sweep(slices, plan, draft, has_gaps).run();
-  return {tidy(out.finish()), std::move(draft.slots), gives_gaps};
+  Program program = shift_to_windows(tidy(out.finish()), draft.slots, slices.usages);
+  return {std::move(program), std::move(draft.slots), gives_gaps};
 }
 
 }  // namespace lanewise::detail::derive

@@ -12,6 +12,7 @@ struct Slot {
   enum class Kind : std::uint8_t {
     argument,    // The kernel's parameter `item`. An adjoint gets it as it was before the launch.
     size,        // Its size on `axis`.
+    origin,      // Where its window starts on `axis`, if it has one.
     change,      // Its derivative, as scalars: an element's floats lie along one more axis.
     copy,        // A copy of it from before the launch, on which the adjoint repeats the stores.
     log,         // Room for the log `item`, with a row for each entry and a column for each lane.

@@ -206,7 +206,8 @@ Derivative derive_counter(const Slices& slices, const LogPlan& plan) {
   ir::Builder out(adjoint_interface(slices.activity.program));
   Draft draft(out);
   Counter(slices, plan, draft).run();
-  return finish(tidy(out.finish()), draft.slots);
+  const Program program = shift_to_windows(tidy(out.finish()), draft.slots, slices.usages);
+  return finish(program, draft.slots);
 }
 
 }  // namespace lanewise::detail::derive

@@ -68,6 +68,11 @@ class Log {
 /// A kernel that makes the first run without a log, to find the capacities.
 Derivative derive_counter(const Slices& slices, const LogPlan& plan);
 
+/// Makes an adjoint or a counter take windows in place of the parameters that have one, and of
+/// their copies.
+Program shift_to_windows(const Program& program, std::map<int, Slot>& slots,
+                         const std::vector<Usage>& usages);
+
 /// The interface of an adjoint: it only reads the subject's parameters, and reports no fault twice.
 ir::Interface adjoint_interface(const Program& subject);
 

@@ -92,6 +92,7 @@ class Surveyor {
     visit(program_.body);
     for (int k = 0; k < std::ssize(program_.arrays); ++k)
       result_.findings.arrays.push_back(usage_of(k));
+    for (int k = 0; k < program_.parameter_count; ++k) find_window(k);
     for (const auto& [loop, trips] : result_.trips) {
       if (trips <= short_loop) result_.findings.short_loops.push_back(loop);
     }
@@ -268,6 +269,31 @@ class Surveyor {
       total += times;
     }
     return total;
+  }
+
+  Window window_of(int array, const Shape& shape) const {
+    Window window;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      Interval reach{1, 0};
+      for (const Access& load : loads_[array])
+        reach =
+            reach.hull(forms_[program_[load.value].args[axis]].range().meet({0, shape[axis] - 1}));
+      window.origin.push_back(reach.is_empty() ? 0 : static_cast<std::int64_t>(reach.low));
+      window.shape.push_back(
+          reach.is_empty() ? 0 : static_cast<std::int64_t>(reach.high - reach.low + 1));
+    }
+    return window;
+  }
+
+  void find_window(int array) {
+    const Shape* shape = launch_.parameters[array].shape;
+    if (shape == nullptr || subject_.is_aliased(array) ||
+        program_.arrays[array].role == Role::out || loads_[array].empty())
+      return;
+    const Window window = window_of(array, *shape);
+    if (window.shape.size() > shape->size() / 2) return;
+    result_.findings.arrays[array].has_window = true;
+    result_.windows[array] = window;
   }
 
   Usage usage_of(int array) const {

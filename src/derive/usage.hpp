@@ -22,6 +22,8 @@ struct Usage {
   /// Its shape, if it is small, and each lane loads its elements several times over. A lane then
   /// sums their cotangents for itself.
   std::vector<std::int64_t> private_shape = {};
+  /// Whether its loads keep to a box of at most half its size, which is all that need be kept.
+  bool has_window = false;
 
   auto operator<=>(const Usage& other) const = default;
 };
@@ -37,8 +39,13 @@ struct Findings {
   auto operator<=>(const Findings& other) const = default;
 };
 
+struct Window {
+  Shape origin, shape;
+};
+
 struct Survey {
   Findings findings;
+  std::map<int, Window> windows;  // By parameter.
   /// The most iterations of each loop that has a known limit.
   std::map<Value, std::int64_t> trips;
 };

@@ -29,11 +29,13 @@ class Launch final : public Operation {
     const Ports given = call_.by_parameter(active);
     const Flow& found = mode == Mode::forward
                             ? call_.derivatives->forward_flow(given)
-                            : call_.derivatives->reverse_flow(given, survey().findings);
-    Flow flow{call_.by_port(found.carries), call_.by_port(found.keeps)};
+                            : call_.derivatives->reverse_flow(given, call_.survey.findings);
+    Flow flow{Ports(call_.port_count), Ports(call_.port_count)};
     for (int k = 0; k < std::ssize(given); ++k) {
-      const int port = call_.parameters[k].port;
-      if (port >= 0 && !call_.derivatives->is_written(k)) flow.carries[port] = false;
+      const LaunchCall::Parameter& parameter = call_.parameters[k];
+      if (parameter.port < 0) continue;
+      flow.carries[parameter.port] = found.carries[k] && call_.derivatives->is_written(k);
+      flow.keeps[parameter.old_port] = mode == Mode::reverse && found.keeps[k];
     }
     if (!call_.lanes) flow.keeps.back() = true;
     return flow;
@@ -79,17 +81,10 @@ class Launch final : public Operation {
     return {};
   }
 
-  void pull(Backward& step) const override { pull_launch(call_, survey(), step); }
+  void pull(Backward& step) const override { pull_launch(call_, step); }
 
  private:
-  const derive::Survey& survey() const {
-    std::call_once(is_surveyed_, [&] { survey_ = call_.survey(); });
-    return survey_;
-  }
-
   LaunchCall call_;
-  mutable std::once_flag is_surveyed_;
-  mutable derive::Survey survey_;
 };
 
 }  // namespace

@@ -62,7 +62,7 @@ LaunchCall::LaunchCall(const std::shared_ptr<KernelState>& its_kernel, const Lau
   std::vector<int> homes(count);
   std::iota(homes.begin(), homes.end(), 0);
   std::vector<bool> is_loaded(count);
-  overlaps.resize(count);
+  std::vector<bool> overlaps(count);
   for (int k = 0; k < count; ++k) {
     const Argument& argument = arguments[k];
     const ir::Array& wanted = source.arrays[k];
@@ -80,7 +80,8 @@ LaunchCall::LaunchCall(const std::shared_ptr<KernelState>& its_kernel, const Lau
     if (is_loaded[k]) array.layout = {{}, {}, array.layout.offset};
     operands.push_back({as_scalars(array, carrier_of(wanted.element))});
     const Tensor& view = operands.back().view;
-    parameter = {port_count++, view.dtype(), view.layout(), array.layout.shape};
+    parameter = {port_count, port_count, view.dtype(), view.layout(), array.layout.shape};
+    ++port_count;
     overlaps[k] = may_repeat(array.layout);
     for (int other = 0; other < k; ++other) {
       if (arguments[other].array == nullptr || !share_bytes(*arguments[other].array, array))
@@ -103,6 +104,8 @@ LaunchCall::LaunchCall(const std::shared_ptr<KernelState>& its_kernel, const Lau
     if (parameters[k].port >= 0)
       operands[parameters[k].port].is_written = derivatives->is_written(k);
   }
+  take_survey(overlaps);
+  add_windows(operands);
   if (counts.on_device == nullptr) return;
   operands.push_back({as_scalars(*counts.on_device, int32)});
   ++port_count;
@@ -110,36 +113,39 @@ LaunchCall::LaunchCall(const std::shared_ptr<KernelState>& its_kernel, const Lau
 
 const ir::Program& LaunchCall::program() const { return derivatives->subject().program; }
 
-derive::Survey LaunchCall::survey() const {
+void LaunchCall::take_survey(const std::vector<bool>& overlaps) {
   std::vector<passes::ParameterValues> values;
   for (const Parameter& each : parameters)
     values.push_back(
         {each.port >= 0 ? &each.shape : nullptr, each.port >= 0 ? nullptr : each.fields.data()});
   const bool has_lanes = lanes && lanes->size() != 0;
-  derive::Survey found =
-      derive::survey(derivatives->subject(), {has_lanes ? &*lanes : nullptr, values});
+  survey = derive::survey(derivatives->subject(), {has_lanes ? &*lanes : nullptr, values});
   for (int k = 0; k < std::ssize(parameters); ++k) {
-    derive::Usage& usage = found.findings.arrays[k];
+    derive::Usage& usage = survey.findings.arrays[k];
     if (!overlaps[k]) continue;
     // A cotangent in place would overlap as the view does. A new one does not.
-    if (derivatives->is_written(k)) usage = {};
+    if (derivatives->is_written(k)) usage = {.has_window = usage.has_window};
     if (usage.loads != Overlap::once || !usage.is_dense) usage.loads = Overlap::any_lanes;
   }
-  return found;
+}
+
+void LaunchCall::add_windows(std::vector<Operand>& operands) {
+  for (const auto& [k, window] : survey.windows) {
+    Layout layout = parameters[k].layout;
+    for (int axis = 0; axis < window.shape.rank(); ++axis) {
+      layout.offset += window.origin[axis] * layout.strides[axis];
+      layout.shape[axis] = window.shape[axis];
+    }
+    const Tensor view(operands[parameters[k].port].view.storage(), layout, false);
+    operands.push_back({view});
+    parameters[k].old_port = port_count++;
+  }
 }
 
 Ports LaunchCall::by_parameter(const Ports& ports) const {
   Ports flags;
   for (const Parameter& each : parameters) flags.push_back(each.port >= 0 && ports[each.port]);
   return flags;
-}
-
-Ports LaunchCall::by_port(const Ports& flags) const {
-  Ports ports(port_count);
-  for (std::size_t k = 0; k < flags.size(); ++k) {
-    if (parameters[k].port >= 0) ports[parameters[k].port] = flags[k];
-  }
-  return ports;
 }
 
 LaunchCounts LaunchCall::size(const std::function<Tensor(int)>& port, ArrayRef& counts) const {
@@ -171,9 +177,11 @@ void LaunchCall::launch(const Kernel& chosen, std::span<const Slot> slots, const
            .element = &wanted.element,
            .data = given.record.data()});
     } else if (slot.kind != Slot::Kind::argument && wanted.role == Role::value) {
-      const bool is_size = slot.kind == Slot::Kind::size;
-      arguments.push_back(
-          {.number = is_size ? parameters[slot.item].shape[slot.axis] : number(slot)});
+      const std::int64_t value =
+          slot.kind == Slot::Kind::size     ? parameters[slot.item].shape[slot.axis]
+          : slot.kind == Slot::Kind::origin ? survey.windows.at(slot.item).origin[slot.axis]
+                                            : number(slot);
+      arguments.push_back({.number = value});
     } else {
       const bool is_scalar = wanted.element.is_scalar();
       arrays[k] =

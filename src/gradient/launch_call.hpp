@@ -8,7 +8,8 @@
 
 namespace lanewise::detail::gradient {
 
-/// Its ports are the parameters that are given arrays, and then any counts on the device.
+/// Its ports are the parameters that are given arrays, then their windows, and then any counts on
+/// the device.
 struct LaunchCall {
   /// Checks the arguments as a launch does, and adds the `operands`.
   LaunchCall(const std::shared_ptr<KernelState>& kernel, const LaunchCounts& counts,
@@ -16,6 +17,7 @@ struct LaunchCall {
 
   struct Parameter {
     int port = -1;
+    int old_port = -1;   // The one that an adjoint reads: the same, or its window.
     DType type = bool_;  // Of that port's scalars,
     Layout layout = {};  // and where they were.
     Shape shape = {};    // In elements.
@@ -25,11 +27,9 @@ struct LaunchCall {
   };
 
   const ir::Program& program() const;
-  /// What the launch's sizes prove.
-  derive::Survey survey() const;
-  /// Flags for the parameters, from those for the ports, and the way back.
+  /// Flags for the parameters, from those for the ports.
   Ports by_parameter(const Ports& ports) const;
-  Ports by_port(const Ports& parameters) const;
+
   /// The size of the launch. `counts` gives the last port, if that is needed.
   LaunchCounts size(const std::function<Tensor(int)>& port, ArrayRef& counts) const;
 
@@ -45,12 +45,16 @@ struct LaunchCall {
   bool in_groups = false;      // Whether it counts groups.
   std::vector<Parameter> parameters;
   int port_count = 0;
-  /// For each parameter, whether its view overlaps itself or another.
-  std::vector<bool> overlaps;
   LaunchDerivatives* derivatives = nullptr;
+  derive::Survey survey;
+
+ private:
+  /// `overlaps` tells for each parameter whether its view overlaps itself or another.
+  void take_survey(const std::vector<bool>& overlaps);
+  void add_windows(std::vector<Operand>& operands);
 };
 
 /// The backward step of a launch.
-void pull_launch(const LaunchCall& call, const derive::Survey& survey, Backward& step);
+void pull_launch(const LaunchCall& call, Backward& step);
 
 }  // namespace lanewise::detail::gradient

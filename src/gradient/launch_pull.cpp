@@ -21,8 +21,8 @@ constexpr double most_log_bytes = 256 << 20;
 
 class Pull {
  public:
-  Pull(const LaunchCall& call, const derive::Survey& survey, Backward& step)
-      : call_(call), survey_(survey), step_(step), changes_(call.parameters.size()) {}
+  Pull(const LaunchCall& call, Backward& step)
+      : call_(call), step_(step), changes_(call.parameters.size()) {}
 
   void run() {
     const AdjointKernels& kernels = choose_kernels();
@@ -70,7 +70,7 @@ class Pull {
       gaps_ = std::max(gaps_, change->gaps);
     }
     const AdjointKernels& kernels =
-        call_.derivatives->adjoint(active, survey_.findings, seeded, has_gaps);
+        call_.derivatives->adjoint(active, call_.survey.findings, seeded, has_gaps);
     for (int k = 0; k < std::ssize(changes_); ++k) {
       // A second handle would make the tape copy what is changed in place.
       if (kernels.passages[k] != Passage::given && !is_out(k)) changes_[k] = {};
@@ -120,7 +120,7 @@ class Pull {
         sharers[subject.homes[k]].push_back(k);
       } else {
         copies_[k] = is_out(k) ? zeros(given.layout.shape, given.type, call_.device)
-                               : packed(step_.kept(given.port), given.type);
+                               : packed(step_.kept(given.old_port), given.type);
       }
     }
     for (const auto& [home, members] : sharers) {
@@ -151,7 +151,7 @@ class Pull {
               const std::function<std::int64_t(Slot)>& number = {}) {
     const auto array = [&](Slot slot) {
       switch (slot.kind) {
-        case Slot::Kind::argument: return step_.kept(call_.parameters[slot.item].port);
+        case Slot::Kind::argument: return step_.kept(call_.parameters[slot.item].old_port);
         case Slot::Kind::change: return changes_[slot.item];
         case Slot::Kind::copy: return copies_[slot.item];
         default: return scratch_[slot.item];
@@ -188,7 +188,7 @@ class Pull {
     Sizes capacities;
     bool may_be_loose = false;
     for (const ir::Value loop : kernels.log.loops) {
-      if (survey_.trips.contains(loop)) capacities.push_back(survey_.trips.at(loop));
+      if (call_.survey.trips.contains(loop)) capacities.push_back(call_.survey.trips.at(loop));
       may_be_loose = may_be_loose || derive::exit_of(call_.program(), loop) != ir::no_value;
     }
     if (capacities.size() != kernels.log.loops.size() ||
@@ -245,7 +245,6 @@ class Pull {
   }
 
   const LaunchCall& call_;
-  const derive::Survey& survey_;
   Backward& step_;
   Ports seeded_;
   Gaps gaps_ = Gaps::some;
@@ -255,8 +254,6 @@ class Pull {
 
 }  // namespace
 
-void pull_launch(const LaunchCall& call, const derive::Survey& survey, Backward& step) {
-  Pull(call, survey, step).run();
-}
+void pull_launch(const LaunchCall& call, Backward& step) { Pull(call, step).run(); }
 
 }  // namespace lanewise::detail::gradient

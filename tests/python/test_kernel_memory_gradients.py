@@ -323,6 +323,28 @@ def test_only_the_old_values_that_are_needed_are_kept(host_device):
     assert set(pullback(x * 0 + 1)[0].numpy()) == {10}
 
 
+def test_a_step_keeps_only_the_row_that_it_reads(device, real):
+    @lw.kernel
+    def step(t: int, u: InOut[real, 2]):
+        i = lw.index()
+        u[t, i] = lw.sin(u[t - 1, i]) * u[t - 1, (i + 1) % u.shape[1]] + 0.5
+
+    def f(x):
+        u = lw.zeros((60, len(x)), dtype=real)
+        u[0] = x
+        for t in range(1, len(u)):
+            step.launch(len(x), t, u)
+        return u
+
+    x = uniform(real, 256)
+    before = device.memory_stats().in_use
+    u, pullback = lw.vjp(f, x)
+    device.synchronize()
+    assert device.memory_stats().in_use - before <= 3 * u.size * real.itemsize
+    assert pullback(u)[0].numpy().all()
+    lw.check_gradient(f, x[:3])
+
+
 def test_a_gradient_in_a_graph(device):
     @lw.kernel
     def scan(u: InOut[float, 2]):
