@@ -30,7 +30,9 @@ def dot(left: Any, right: Any) -> tuple[float, float]:
     return sum(float(lw.sum(each)) for each in terms), size
 
 
-def compare(workload: Workload, device: lw.Device, data: Data, warm_up: float) -> tuple[float, float]:
+def compare(
+    workload: Workload, device: lw.Device, data: Data, warm_up: float
+) -> tuple[float, float]:
     """Microseconds for the launch, and for its value and gradient."""
     problem = workload.problem(data)
     arguments, size = upload(problem, device), workload.launch_size(problem)
@@ -83,7 +85,9 @@ def main() -> None:
     add("--report", action="store_true", help="print the lines that results.py reads")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in WORKLOADS]:
-        parser.error(f"there is no workload {unknown[0]}.\nFix: choose from {', '.join(WORKLOADS)}.")
+        parser.error(
+            f"there is no workload {unknown[0]}.\nFix: choose from {', '.join(WORKLOADS)}."
+        )
     device, ratios = lw.Device(options.device), []
     for name in options.names or WORKLOADS:
         data = Data(options.scale or usual_scale(device))

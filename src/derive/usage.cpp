@@ -1,77 +1,16 @@
-// An index is a sum of multiples of *digits*: positions of the lane, iterations of loops, and
-// values of which only the range is known. Where two such sums are equal, and their largest terms
-// have one factor that the rest cannot make up, those digits are equal too:
-//
-//   4 * i + k == 4 * j + 3, with k from 0 to 3, gives i == j
+// Finds the form of every index, and then compares each pair of accesses to one array.
 #include "derive/usage.hpp"
 
 #include <algorithm>
 #include <set>
 
+#include "derive/forms.hpp"
+
 namespace lanewise::detail::derive {
 namespace {
 
-using passes::Interval;
-using Bound = Interval::Bound;
-
-constexpr double most_private = 128;
-constexpr Bound huge = Bound{1} << 62;
+constexpr double most_private = 128;  // Numbers in an array whose cotangent a lane sums itself.
 constexpr std::size_t most_accesses = 512;  // To one array. Each pair of them is compared.
-
-struct Digit {
-  enum Kind : std::uint8_t { group, lane, loop, unknown };
-  Kind kind;
-  Value which;  // An axis or an instruction.
-  /// Of a digit that stands as `(digit + shift) % modulus`.
-  std::int64_t shift = 0, modulus = 0;
-
-  auto operator<=>(const Digit& other) const = default;
-};
-
-struct Term {
-  Digit digit;
-  Bound factor, count;  // The digit is below `count`.
-};
-
-struct Form {
-  Bound constant = 0;
-  std::vector<Term> terms = {};  // The largest factor is last.
-
-  Interval range(std::size_t count) const {
-    Interval result{constant, constant};
-    for (const Term& term : std::span(terms).first(count))
-      (term.factor < 0 ? result.low : result.high) += term.factor * (term.count - 1);
-    return result;
-  }
-  Interval range() const { return range(terms.size()); }
-};
-
-Bound magnitude(Bound x) { return x < 0 ? -x : x; }
-
-/// `a + factor * b`, unless that is huge.
-std::optional<Form> combine(Form a, Bound factor, const Form& b) {
-  const Interval reach = b.range();
-  if (factor != 0 &&
-      std::max(magnitude(reach.low), magnitude(reach.high)) > huge / magnitude(factor))
-    return std::nullopt;
-  a.constant += factor * b.constant;
-  for (const Term& term : b.terms) {
-    const auto same = std::ranges::find(a.terms, term.digit, &Term::digit);
-    if (same != a.terms.end()) {
-      same->factor += factor * term.factor;
-    } else {
-      a.terms.push_back({term.digit, factor * term.factor, term.count});
-    }
-  }
-  std::erase_if(a.terms, [](const Term& term) { return term.factor == 0; });
-  std::ranges::sort(a.terms, {}, [](const Term& term) { return magnitude(term.factor); });
-  return a;
-}
-
-Form form_of(Digit digit, Interval range) {
-  if (range.high <= range.low) return {range.low};
-  return {range.low, {{digit, 1, range.high - range.low + 1}}};
-}
 
 struct Access {
   Value value;
@@ -191,7 +130,7 @@ class Surveyor {
     const Bound trips = farthest <= 0 ? 0 : (farthest - 1) / magnitude(step.constant) + 1;
     // A range that comes from memory may be bounded only by its type.
     const bool is_close = std::ranges::none_of(
-        distance->terms, [](const Term& term) { return term.digit.kind == Digit::unknown; });
+        distance->terms, [](const Multiple& term) { return term.digit.kind == Digit::unknown; });
     if (trips <= (is_close ? Bound{1} << 30 : 256))
       result_.trips[value] = static_cast<std::int64_t>(trips);
     return combine(begin, step.constant, form_of({Digit::loop, value}, {0, trips - 1}));
@@ -202,19 +141,7 @@ class Surveyor {
     if (a.field != b.field) return std::nullopt;
     std::set<Digit> equal;
     for (int axis = 0; axis < program_.arrays[a.array].rank; ++axis) {
-      const Form& x = forms_[a.args[axis]];
-      const Form& y = forms_[b.args[axis]];
-      for (std::size_t m = x.terms.size(), n = y.terms.size();; --m, --n) {
-        if (x.range(m).meet(y.range(n)).is_empty()) return std::nullopt;
-        if (m == 0 || n == 0) break;
-        const Term& top = x.terms[m - 1];
-        const Interval left = x.range(m - 1);
-        const Interval right = y.range(n - 1);
-        if (top.factor != y.terms[n - 1].factor ||
-            std::max(left.high - right.low, right.high - left.low) >= magnitude(top.factor))
-          break;
-        if (top.digit == y.terms[n - 1].digit) equal.insert({top.digit.kind, top.digit.which});
-      }
+      if (!may_be_equal(forms_[a.args[axis]], forms_[b.args[axis]], equal)) return std::nullopt;
     }
     return equal;
   }

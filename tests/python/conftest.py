@@ -79,6 +79,12 @@ def host_device(request):
 
 
 @pytest.fixture
+def real(device):
+    """The widest float type of each device."""
+    return lw.float32 if device.name.startswith("webgpu") else lw.float64
+
+
+@pytest.fixture
 def reference():
     yield from _as_default("reference")
 

@@ -1,15 +1,8 @@
 """What the tests of kernels' derivatives share."""
 
 import numpy as np
-import pytest
 
 import lanewise as lw
-
-
-@pytest.fixture
-def real(device):
-    """The widest float type of each device, which is also made the default one."""
-    return lw.float32 if device.name.startswith("webgpu") else lw.float64
 
 
 def uniform(dtype, *shape):

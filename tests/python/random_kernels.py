@@ -46,7 +46,7 @@ FORMS = [
 
 
 class Writer:
-    """Lanes race nowhere: each has its own rows, and barriers stand around the shared tile's uses."""
+    """Lanes race nowhere: each has its own rows, and barriers guard the shared tile."""
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -117,7 +117,9 @@ class Writer:
         return [write, "lw.barrier()", read, "lw.barrier()"]
 
     def block(self, depth, in_loop, is_uniform):
-        statements = [self.statement(depth, in_loop, is_uniform) for _ in range(self.pick([1, 2, 3]))]
+        statements = [
+            self.statement(depth, in_loop, is_uniform) for _ in range(self.pick([1, 2, 3]))
+        ]
         return [f"    {line}" for lines in statements for line in lines]
 
     def statement(self, depth, in_loop, is_uniform):

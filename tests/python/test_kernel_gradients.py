@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from gradient_support import both_modes, close, jacobian, mapping, real, uniform  # noqa: F401
+from gradient_support import both_modes, close, jacobian, mapping, uniform
 
 import lanewise as lw
 from lanewise import In, InOut, Out
@@ -289,8 +289,32 @@ def test_a_function_with_its_own_array_inside_a_kernel(real):
     close(jacobian(f, [2], real), [[48]], real)
 
 
+def test_a_gradient_in_a_helper_a_branch_and_a_loop(host_device):
+    def slope(table, n, x):
+        def recurrence(p):
+            for _ in range(n):
+                p = p / (table[0] + p)
+            return p
+
+        return lw.grad(recurrence)(x)
+
+    def total(x):
+        table, found = lw.Local[lw.float64](1), 0.0
+        table[0] = 1
+        for n in range(39, 41):
+            found += lw.select(x > 0, slope(table, n, x), 0) + (slope(table, 2, x) if x > 1 else 0)
+        return found
+
+    f, x = mapping(total, lw.float64), np.array([0.01, 2])
+    expected = 1 / (1 + 39 * x) ** 2 + 1 / (1 + 40 * x) ** 2 + [0, 2 / 25]
+    close(f(lw.asarray(x)), expected, lw.float64)
+    lw.check_gradient(lw.checkpoint(f), x)
+
+
 REFUSED_IN_KERNELS = {
-    "writes .y., which is not its own": "def f(p):\n  y[0] = p\n  return p\n y[1] = lw.grad(f)(x[0])",
+    "writes .y., which is not its own": (
+        "def f(p):\n  y[0] = p\n  return p\n y[1] = lw.grad(f)(x[0])"
+    ),
     "holds no floats": "y[0] = lw.grad(lambda k: x[k])(lw.index())",
     "function that gives": "y[0] = lw.grad(lambda p: (p, p))(x[0])",
     "the positions 1": "y[0] = lw.grad(lambda p: p, 1)(x[0])",
@@ -319,7 +343,7 @@ REFUSED = {
 
 def launcher(statement):
     kernel = lw.kernel(
-        "def k(x: lw.In[float], y: lw.InOut[float], total: lw.InOut[float], count: lw.InOut[int]):\n"
+        "def k(x: In[float], y: InOut[float], total: InOut[float], count: InOut[int]):\n"
         f" i = lw.index()\n {statement}"
     )
     arrays = lw.zeros(2), lw.zeros(2), lw.zeros(2, dtype=lw.int32)

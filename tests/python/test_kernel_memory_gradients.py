@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gradient_support import close, jacobian, real, uniform  # noqa: F401
+from gradient_support import close, jacobian, uniform
 
 import lanewise as lw
 from lanewise import In, InOut, Out

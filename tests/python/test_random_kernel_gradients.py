@@ -37,7 +37,9 @@ class Case:
 
     def __call__(self, *chosen):
         moved = dict(zip(self.moving, chosen, strict=True))
-        s, x, v, y, total = (lw.asarray(moved.get(k, x), copy=True) for k, x in enumerate(self.given))
+        s, x, v, y, total = (
+            lw.asarray(moved.get(k, x), copy=True) for k, x in enumerate(self.given)
+        )
         out = lw.empty((LANES, 3), dtype=lw.float64)
         self.kernel.launch(LANES, s, x, v, self.table, y, self.twin(x, y), out, total)
         return [(y, out, total)[k] for k in self.wanted]

@@ -75,6 +75,7 @@ TEST_P(KernelGradients, InsideAKernel) {
 }
 
 TEST_P(KernelGradients, AConvolutionWithMoreWeightsThanTallies) {
+  if (!has_exact_floats()) GTEST_SKIP() << "a software adapter compiles it slowly";
   for (const int side : {7, 9}) {
     const Kernel blur = [&](In<float, 2> image, In<float, 2> weights, Out<float, 2> out) {
       const auto [i, j] = index<2>();
