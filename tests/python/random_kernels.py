@@ -159,3 +159,33 @@ class Writer:
             return [f"{k} = 0", f"while {k} < {size}:", f"    {k} += 1", *body]
         ranges = [size, size, f"1, {size} + 3, 2", f"{size}, 0, -1"]
         return [f"for {k} in range({self.pick(ranges)}):", *body]
+
+
+def reader(seed):
+    """A kernel that reads at positions which its adjoint may prove distinct, or gather from."""
+    pick = random.Random(seed).choice
+    is_stencil, axes = pick([True, False]), pick(["ij", "ij", "ji"])
+
+    def position(axis):
+        near = f"{axes[axis]} + {pick(['0', '0', '1', '-2', 'k', 't'])}"
+        size = f"x.shape[{axis}]"
+        forms = [near, near, f"min(max({near}, 0), {size} - 1)", f"({near}) % {size}"]
+        if is_stencil:
+            return pick(forms)
+        lane, factor = pick([axes[axis], axes[axis], "i", "j", "(5 * i + j)"]), pick("1123t")
+        scaled = f"{factor} * {lane} + {pick(['0', '1', 'k', '2 * k', 't', '3 * t'])}"
+        return pick(
+            [*forms, scaled, scaled, scaled, f"({scaled}) % {pick('357')}", "t", f"6 - {lane}"]
+        )
+
+    def load():
+        test = pick(["", "", "", f" if {pick('ijk')} > 1 else 0.5"])
+        return f"(x[{position(0)}, {position(1)}]{test})"
+
+    terms = pick(["lw.sin({})", "lw.sin({})", "{} * {}", "{} - lw.sin({}) * {}"])
+    return f"""
+def kernel(t: int, x: lw.In[lw.float64, 2], y: lw.Out[lw.float64, 2]):
+    i, j = lw.index(2)
+    for k in range({pick(["1", "1", "2", "3", "t", "j % 2 + 1"])}):
+        y[i, j] += {terms.format(load(), load(), load())}
+"""

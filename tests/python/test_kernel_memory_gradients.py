@@ -345,6 +345,24 @@ def test_a_step_keeps_only_the_row_that_it_reads(device, real):
     lw.check_gradient(f, x[:3])
 
 
+def test_an_array_that_is_not_full_yet_may_be_kept(reference):
+    @lw.kernel
+    def square(u: InOut[float]):
+        for t in range(1, len(u)):
+            u[t] = u[t - 1] * u[t - 1]
+
+    def f(x):
+        u = lw.empty(3)
+        u[0] = x
+        square.launch(1, u)
+        return u[2]
+
+    assert lw.grad(f)(2.0).item() == lw.grad(lw.checkpoint(f))(2.0).item() == 32
+    with pytest.raises(lw.KernelFault, match="uninitialised"):
+        square.launch(1, lw.eval(lw.astype(lw.empty(3), lw.float32)))
+        reference.synchronize()
+
+
 def test_a_gradient_in_a_graph(device):
     @lw.kernel
     def scan(u: InOut[float, 2]):

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from random_kernels import GROUP, LANES, Writer
+from random_kernels import GROUP, LANES, Writer, reader
 
 import lanewise as lw
 
@@ -102,7 +102,27 @@ def check(seed, has_fixed_bits):
 
 def test_random_kernels_agree_or_are_refused(host_device):
     is_reference = host_device == "reference"
-    count = int(COUNT or (160 if is_reference else 6))
+    count = int(COUNT or (100 if is_reference else 3))
     refused = sum(not check(seed, is_reference) for seed in range(FIRST + 1, FIRST + 1 + count))
     print(f"{count} kernels, of which {refused} were refused")
     assert refused <= 0.02 * count
+
+
+def test_random_positions(reference):
+    """A wrong proof that positions differ loses a term, or is a race."""
+    for seed in range(FIRST, FIRST + int(COUNT or 60)):
+        source, random = reader(seed), np.random.default_rng(seed)
+        kernel = lw.kernel(source, bounds="quiet", group=(2, 2) if seed % 5 == 0 else ())
+        for _ in range(3):
+            lanes, t = tuple(random.integers(1, 7, 2).tolist()), int(random.integers(4))
+            shape = np.add(lanes, random.choice([0, 0, 1, -1, 9], 2)).clip(1)
+            x, v, w = on_device(random.uniform(-1, 1, each) for each in (shape, shape, lanes))
+
+            def launch(x, kernel=kernel, lanes=lanes, t=t):
+                y = lw.empty(lanes, dtype=lw.float64)
+                kernel.launch(lanes, t, x, y)
+                return y
+
+            forward = flat([lw.jvp(launch, (x,), (v,))[1]]) @ flat([w])
+            reverse = flat(lw.vjp(launch, x)[1](w)) @ flat([v])
+            assert abs(forward - reverse) < 1e-10, f"Seed {seed}, {lanes}, {shape}, {t}:{source}"

@@ -34,6 +34,16 @@ MemoryModel::MemoryModel(GroupState& state) : state_(state), arrays_(state.progr
       storage.layout.offset = 0;
     }
   }
+  if (state.program.is_tuned) find_copies();
+}
+
+void MemoryModel::find_copies() {
+  const ir::Program& program = state_.program;
+  std::vector<int> uses = program.count_uses();
+  program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
+    if (instr.op != Op::store || program[instr.args.back()].op != Op::load) return;
+    if (--uses[instr.args.back()] == 0) copies_[instr.args.back()].resize(state_.size);
+  });
 }
 
 void MemoryModel::start_group() {
@@ -61,7 +71,7 @@ void MemoryModel::access(ir::Value value, const ir::Instr& instr, const Lanes& l
   Bits* result = state_[value];
   for (const int lane : lanes) {
     if (ir::is_checked_access(instr.op)) {
-      result[lane] = checked_access(instr, lane);
+      result[lane] = checked_access(value, instr, lane);
     } else if (instr.op == Op::extract) {
       result[lane] =
           vectors_[instr.args[0]][lane * state_.program[instr.args[0]].bits + instr.bits];
@@ -89,7 +99,10 @@ std::int64_t MemoryModel::byte_of(const ir::Instr& instr, int lane, std::int64_t
          element.fields[instr.field].offset;
 }
 
-Bits MemoryModel::checked_access(const ir::Instr& instr, int lane) {
+Bits MemoryModel::checked_access(ir::Value value, const ir::Instr& instr, int lane) {
+  const auto copy = copies_.find(instr.op == Op::store ? instr.args.back() : value);
+  const bool is_copied = copy != copies_.end() && instr.op == Op::load;
+  if (is_copied) copy->second[lane] = false;
   const ir::Array& array = state_.program.arrays[instr.array];
   const Storage& storage = arrays_[instr.array];
   std::int64_t position = 0;
@@ -106,7 +119,9 @@ Bits MemoryModel::checked_access(const ir::Instr& instr, int lane) {
   const auto kind = static_cast<Atomic>(instr.bits);
   const bool is_atomic = instr.op == Op::atomic;
   const bool was_written = storage.written[byte] != std::byte{0};
-  if (!was_written && instr.op != Op::store && !(is_atomic && kind == Atomic::exchange))
+  if (is_copied) copy->second[lane] = !was_written;
+  if (!was_written && !is_copied && instr.op != Op::store &&
+      !(is_atomic && kind == Atomic::exchange))
     report(record::Kind::uninitialized, instr, lane);
 
   if (array.role != Role::local && array.role != Role::value &&
@@ -123,7 +138,10 @@ Bits MemoryModel::checked_access(const ir::Instr& instr, int lane) {
          static_cast<std::uint32_t>(instr.site), static_cast<std::uint16_t>(lane), is_atomic});
     if (other.phase != 0) report(record::Kind::race, instr, lane, other);
   }
-  return perform(instr, lane, position, instr.field, array.rank);
+  const Bits old = perform(instr, lane, position, instr.field, array.rank);
+  if (copy != copies_.end() && !is_copied && copy->second[lane])
+    std::fill_n(storage.written + byte, size_of(type), std::byte{0});
+  return old;
 }
 
 /// A GPU would not survive what this refuses, so it marks a wrong proof or a wrong pass.

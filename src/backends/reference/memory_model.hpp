@@ -31,7 +31,8 @@ class MemoryModel {
     std::vector<std::byte> owned;
   };
 
-  Bits checked_access(const ir::Instr& instr, int lane);
+  void find_copies();
+  Bits checked_access(ir::Value value, const ir::Instr& instr, int lane);
   Bits lowered_access(const ir::Instr& instr, int lane, int member);
   void require_aligned(const ir::Instr& instr, int lane, std::size_t width) const;
   /// Does a load, store or atomic `position` elements into the array, with operands from `first`.
@@ -41,6 +42,10 @@ class MemoryModel {
   GroupState& state_;
   std::vector<Storage> arrays_;
   RaceDetector races_;
+  /// The loads of the library's kernels that are only stored, and the lanes in which they have
+  /// found nothing written. That is no fault, and the copy counts as unwritten too: a gradient
+  /// keeps copies of arrays that are not full yet.
+  std::unordered_map<ir::Value, std::vector<bool>> copies_;
   std::unordered_map<ir::Value, std::vector<Bits>> vectors_;
 };
 
