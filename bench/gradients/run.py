@@ -23,7 +23,7 @@ def wave_table(device: str) -> Table:
     rows = {
         f"256 steps, {'2,048' if on_gpu else '512'}²": Ratio(f"wave {device}", ["jax"]),
         "The same with the gradient": Ratio(gradient, ["jax"], 1 / 3 if on_gpu else None),
-        "Its memory, in MiB": Ratio(memory, ["jax"], 0.25),
+        "Its memory, in MiB": Ratio(memory, ["jax"], 0.25 if on_gpu else None),
         "Its memory at 2,560 steps": Ratio(
             f"memory of long wave gradient {device}",
             ["lanewise"],

@@ -122,6 +122,10 @@ class Marcher {
       const Expr farthest = thread_.last[axis] + (pipeline_.reach[axis] - 1);
       source[axis] = frame_.inside_margin(field, axis, min(source[axis], farthest));
     }
+    if (!frame_.recipe.spreads[field]) {
+      const int radius = frame_.recipe.radius[field][z];
+      source[z] = max(min(source[z], thread_.last[z] + (radius - 1)), thread_.first[z] - radius);
+    }
     source[x] = (source[x] & -shape_.width) + use.at[x];
     return frame_.load(field, source, nodes_[use.node].field);
   }
@@ -249,8 +253,13 @@ class March : public Schedule {
     const std::int64_t wanted = std::int64_t{pass.grid.device.backend->target.resident_groups} *
                                 128 / outline_.shape.threads();
     const std::int64_t warm_up = std::max(outline_.before[z], 4);
-    const std::int64_t planes =
-        std::clamp(box[z] * columns / std::max<std::int64_t>(wanted, 1), 2 * warm_up, 16 * warm_up);
+    std::int64_t planes = box[z] * columns / std::max<std::int64_t>(wanted, 1);
+    // With feeds and taps a few groups keep the memory busy, so one round of them is enough.
+    if (recipe_.feeds + recipe_.taps > 0 && steps > 1) {
+      const std::int64_t resident = wanted * (edge_ ? 2 : 3) / 16;  // By their registers.
+      planes = divide_up(box[z], std::max<std::int64_t>(resident / columns, 1));
+    }
+    planes = std::clamp(planes, 2 * warm_up, 16 * warm_up);
     return static_cast<int>(divide_up(box[z], divide_up(box[z], planes)));
   }
 

@@ -32,10 +32,10 @@ class Planner {
   }
 
   std::unique_ptr<Schedule> plan(int steps) const {
-    if (const int own = recipe_.feeds + recipe_.taps; own > 0) {
+    if (has_series()) {
       const int arrays = recipe_.program.parameter_count + static_cast<int>(recipe_.results.size());
-      const int fitting = 1 + std::max(most_arrays - arrays, 0) / own;
-      steps = std::min({steps, fitting, target_.placement == Placement::hardware ? 8 : 4});
+      const int fitting = 1 + std::max(most_arrays - arrays, 0) / (recipe_.feeds + recipe_.taps);
+      steps = std::min({steps, fitting, 8});
     }
     std::unique_ptr<Schedule> schedule;
     // The unoptimised device stays with the definition, so that it checks the others.
@@ -73,6 +73,7 @@ class Planner {
     return nullptr;
   }
 
+  bool has_series() const { return recipe_.feeds + recipe_.taps > 0; }
   bool is_bounded() const {
     return std::ranges::any_of(axes, [&](int axis) { return has_edges(recipe_, setting_, axis); });
   }
@@ -88,11 +89,13 @@ class Planner {
                      target_.min_subgroup_size == target_.max_subgroup_size;
     shape.lanes = shape.shuffles ? limits_.subgroup_size : rank == 3 ? 32 : 64;
     const bool is_brief = is_heavy || is_emulated();
-    // Each step's feeds are loads in flight too, and their registers are better spent on depth.
-    const bool is_fed = recipe_.feeds > 0 && steps > 1;
-    const int widest = is_emulated() ? 1 : is_heavy || is_fed || rank == 3 ? 2 : 4;
+    // Each step's feeds and taps are accesses in flight too, and registers are better spent on
+    // depth.
+    const bool streams = has_series() && steps > 1;
+    const bool is_fed = streams && recipe_.feeds > 0;
+    const int widest = is_emulated() ? 1 : is_heavy || streams || rank == 3 ? 2 : 4;
     shape.width = unless_tuned(tuned_.width, std::min(widest, 16 / largest_));
-    const int ahead = is_brief || is_fed || rank == 3 ? 1 : steps > 8 ? 2 : 3;
+    const int ahead = is_brief || is_fed || rank == 3 ? 1 : steps > 8 || streams ? 2 : 3;
     shape.prefetch = rank == 1 ? 0 : unless_tuned(tuned_.prefetch, ahead);
     shape.unroll = unless_tuned(tuned_.unroll, is_brief ? 1 : 0);
     if (rank < 3) return shape;
@@ -136,6 +139,8 @@ class Planner {
   }
 
   std::unique_ptr<Schedule> plan_skew(int most) const {
+    // A few threads cannot fill the memory's bandwidth, and lose more by the copies than they save.
+    if (has_series() && target_.resident_groups < 4 && tuned_.steps == 0) return nullptr;
     const int rank = setting_.rank;
     const Triple& radius = recipe_.widest;
     SkewShape shape{};
@@ -154,7 +159,9 @@ class Planner {
       // The rows of one step should stay in the first cache for the next.
       const std::int64_t cached =
           rank == 3 ? 128 + overlap : 24576 / bytes_ / (shape.batch + 2L * radius[z]);
-      const std::int64_t row = tuned_.row != 0 ? tuned_.row : cached + padding;
+      // Feeds and taps go to memory at every step, which needs longer rows.
+      const std::int64_t row = unless_tuned(
+          tuned_.row, static_cast<int>(cached) * (has_series() && rank < 3 ? 4 : 1) + padding);
       shape.ring[z] = static_cast<int>(planes);
       shape.ring[x] = static_cast<int>(std::min(cells, row) / lanes * lanes);
       shape.ring[y] = rank == 3 ? static_cast<int>(cells / std::max(shape.ring[x], 1)) : 1;

@@ -314,6 +314,46 @@ def test_scatter_overwrites_and_gather_is_refused(reference):
     assert lw.grad(total)(numbers(4)).numpy().tolist() == [2] * 4
 
 
+def test_what_has_no_derivative_is_refused_with_its_line(reference):
+    @lw.stencil
+    def scramble(u: Near):
+        return lw.bit_cast(lw.bit_cast(u[0], lw.int32) + 1, lw.float32)
+
+    def total(cells):
+        u = grid_of(cells)
+        scramble.advance(2, u)
+        return lw.sum(u.interior())
+
+    line = scramble.__wrapped__.__code__.co_firstlineno + 2
+    with pytest.raises(lw.NotDifferentiable, match=f"(?s)test_grid_gradients.py:{line}.*Fix: "):
+        lw.grad(total)(numbers(3))
+
+
+def test_a_function_with_a_slope_of_its_own_keeps_it(host_device):
+    @lw.stencil
+    def root(u: Near):
+        return lw.cbrt(u[0])
+
+    def first(x):
+        u = grid_of(x[None])
+        root.advance(2, u)
+        return u.interior()[0]
+
+    x = lw.asarray(512.0, dtype=lw.float32)
+    assert lw.grad(first)(x).item() == pytest.approx(2 / 9 / 512, rel=1e-5)
+    assert lw.grad(lw.grad(first))(x).item() == pytest.approx(-16 / 81 / 512**2, rel=1e-5)
+
+
+def test_a_host_array_that_was_a_value_may_change(host_device):
+    def total(cells):
+        u, k = grid_of(cells, lw.Boundary.constant(0)), np.float32([0.5])
+        drift.advance(2, u, k)
+        k[0] = 9
+        return lw.sum(u.interior())
+
+    assert lw.grad(total)(numbers(3)).numpy().tolist() == [1, 0.75, 0.25]
+
+
 def test_a_check_still_faults(reference):
     @lw.stencil
     def guarded(u: Near):

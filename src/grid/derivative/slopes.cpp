@@ -10,6 +10,7 @@
 
 #include "grid/dataflow.hpp"
 #include "grid/derivative/adjoint.hpp"
+#include "ir/slope_marks.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
@@ -213,15 +214,17 @@ Stage write_forward(const CellFunction& cell, const Slopes& slopes, const Uses& 
   return writer.finish();
 }
 
-/// A zero that stands for "no influence" gives 0, whatever the other factor is. Only a NaN is
-/// replaced, so that the product keeps its own derivative.
+/// A zero that stands for "no influence" gives 0, whatever the other factor is. The derivative of
+/// the product by that zero is not 0, so it is taken from a form that replaces only a NaN.
 Expr times(Emitter& emitter, Expr cotangent, Expr slope, bool has_gaps) {
   const Expr product = emitter.product(cotangent, slope);
   const ir::Instr& factor = slope.builder->program()[slope];
   const double number = factor.op == Op::constant ? to_double({factor.type, factor.bits}) : 0;
   if (std::isfinite(number) && number != 0) return product;
   const Expr is_gap = has_gaps ? (cotangent == 0) | (slope == 0) : cotangent == 0;
-  return slope.builder->select(is_nan(product) & is_gap, product.like(0), product);
+  ir::Builder& out = *slope.builder;
+  const Expr exact = out.select(is_nan(product) & is_gap, product.like(0), product);
+  return has_gaps ? exact : ir::with_slope_of(out.select(is_gap, product.like(0), product), exact);
 }
 
 Stage write_back(const Adjoint& adjoint, const CellFunction& cell, const Slopes& slopes,
