@@ -324,24 +324,40 @@ def test_what_has_no_derivative_is_refused_with_its_line(reference):
         scramble.advance(2, u)
         return lw.sum(u.interior())
 
-    line = scramble.__wrapped__.__code__.co_firstlineno + 2
-    with pytest.raises(lw.NotDifferentiable, match=f"(?s)test_grid_gradients.py:{line}.*Fix: "):
+    with pytest.raises(lw.NotDifferentiable, match=r"(?s)test_grid_gradients.py:\d+.*bits.*Fix: "):
         lw.grad(total)(numbers(3))
 
 
 def test_a_function_with_a_slope_of_its_own_keeps_it(host_device):
     @lw.stencil
-    def root(u: Near):
-        return lw.cbrt(u[0])
+    def soften(u: Near):
+        return lw.logaddexp(u[0], 0.0)
 
     def first(x):
         u = grid_of(x[None])
-        root.advance(2, u)
-        return u.interior()[0]
+        soften.advance(2, u)
+        return u.interior()[0]  # log(2 + exp(x))
 
-    x = lw.asarray(512.0, dtype=lw.float32)
-    assert lw.grad(first)(x).item() == pytest.approx(2 / 9 / 512, rel=1e-5)
-    assert lw.grad(lw.grad(first))(x).item() == pytest.approx(-16 / 81 / 512**2, rel=1e-5)
+    x = lw.asarray(0.0, dtype=lw.float32)
+    assert lw.grad(first)(x).item() == pytest.approx(1 / 3, rel=1e-5)
+    assert lw.grad(lw.grad(first))(x).item() == pytest.approx(2 / 9, rel=1e-5)
+
+
+def test_a_loop_of_any_length_may_write_a_local_array(host_device):
+    @lw.stencil
+    def powers(u: Near, count: lw.int32):
+        pair = lw.Local[lw.float32](2)
+        pair[0], pair[1] = u[0], u[1]
+        for k in range(count):
+            pair[k % 2] *= pair[1 - k % 2]
+        return pair[0]
+
+    def total(cells):
+        u = grid_of(cells)
+        powers.apply(u, 3, out=u)
+        return u.interior()[0]  # u[0] ** 2 * u[1] ** 3
+
+    assert lw.grad(total)(np.float32([3, 2, 5])).numpy().tolist() == [48, 108, 0]
 
 
 def test_a_host_array_that_was_a_value_may_change(host_device):

@@ -1,5 +1,9 @@
 #include "grid/derivative/adjoint.hpp"
 
+#include <cmath>
+
+#include "ir/slope_marks.hpp"
+
 namespace lanewise::detail::grid {
 
 Adjoint::Adjoint(const CellFunction& cell, Activity its_activity, Readers its_readers)
@@ -65,6 +69,25 @@ void Adjoint::finish(StageWriter& writer, const CellFunction& cell, const Sum& s
                varies          ? Kind::state
                : cell.iterates ? Kind::sum
                                : Kind::plain);
+}
+
+ir::Expr product(ir::Expr a, ir::Expr b) {
+  const auto is_one = [](ir::Expr value) {
+    return value.builder->program().is_constant(value, convert(Number(1), value.type()));
+  };
+  return is_one(a) ? b : is_one(b) ? a : a * b;
+}
+
+// The derivative by a factor of 0 is not 0, so it is taken from a form that replaces only a NaN.
+ir::Expr through_slope(ir::Expr cotangent, ir::Expr slope, bool has_gaps) {
+  ir::Builder& out = *slope.builder;
+  const ir::Expr plain = product(cotangent, slope);
+  const ir::Instr& factor = out.program()[slope];
+  const double number = factor.op == Op::constant ? to_double({factor.type, factor.bits}) : 0;
+  if (std::isfinite(number) && number != 0) return plain;
+  const ir::Expr is_gap = has_gaps ? (cotangent == 0) | (slope == 0) : cotangent == 0;
+  const ir::Expr exact = out.select(is_nan(plain) & is_gap, plain.like(0), plain);
+  return has_gaps ? exact : ir::with_slope_of(out.select(is_gap, plain.like(0), plain), exact);
 }
 
 }  // namespace lanewise::detail::grid

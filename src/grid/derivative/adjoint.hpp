@@ -50,6 +50,12 @@ struct Adjoint {
 bool write_by_slopes(Adjoint& adjoint, const CellFunction& cell);
 void write_by_shares(Adjoint& adjoint, const CellFunction& cell);
 
+/// It leaves out a factor of 1.
+ir::Expr product(ir::Expr a, ir::Expr b);
+/// Their product, which is 0 for a cotangent of 0 whatever the slope is. With `has_gaps`, so it is
+/// the other way round.
+ir::Expr through_slope(ir::Expr cotangent, ir::Expr slope, bool has_gaps);
+
 /// Cotangents are not summed in 16 bits.
 inline DType summed_as(DType type) { return type == float64 ? float64 : float32; }
 inline ir::Expr converted(ir::Expr value, DType type) {

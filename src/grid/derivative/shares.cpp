@@ -8,16 +8,43 @@ namespace {
 
 using Kind = StageWriter::Kind;
 
-ir::Block pull_back(StageWriter& writer, const Adjoint& adjoint, const CellFunction& cell,
-                    const std::vector<bool>& wanted) {
+ir::Expr seed_of(StageWriter& writer, const Adjoint& adjoint, int result, DType type) {
+  const int slot = adjoint.seeds[result];
+  return converted(writer.read(slot, adjoint.type_of(slot)), type);
+}
+
+/// Each of these gives the shares of the inputs that are `wanted`, or `ir::no_value`.
+ir::Block by_pullback(StageWriter& writer, const Adjoint& adjoint, const CellFunction& cell,
+                      const std::vector<bool>& wanted) {
   ir::Block cotangents(cell.result_count(), ir::no_value);
   for (int k = 0; k < cell.result_count(); ++k) {
-    const int seed = adjoint.seeds[k];
-    if (seed >= 0)
-      cotangents[k] = converted(writer.read(seed, adjoint.type_of(seed)), cell.recipe.results[k]);
+    if (adjoint.seeds[k] >= 0) cotangents[k] = seed_of(writer, adjoint, k, cell.recipe.results[k]);
   }
-  return derive::emit_pullback(writer.out, cell.piece, cell.read(writer), wanted, cotangents, true)
+  derive::Piece piece = cell.piece;
+  piece.wants_outputs = false;
+  return derive::emit_pullback(writer.out, piece, cell.read(writer), wanted, cotangents, true)
       .changes;
+}
+
+/// It runs the code once for each input, but needs no history of its loops.
+ir::Block by_tangents(StageWriter& writer, const Adjoint& adjoint, const CellFunction& cell,
+                      const std::vector<bool>& wanted) {
+  ir::Block shares(wanted.size(), ir::no_value);
+  for (std::size_t input = 0; input < wanted.size(); ++input) {
+    if (!wanted[input]) continue;
+    const DType type = cell.inputs[input].type;
+    ir::Block tangents(wanted.size(), ir::no_value);
+    tangents[input] = writer.out.constant(type, 1);
+    const ir::Block slopes =
+        derive::emit_tangents(writer.out, cell.piece, cell.read(writer), tangents, true).changes;
+    for (int k = 0; k < cell.result_count(); ++k) {
+      if (slopes[k] == ir::no_value || adjoint.seeds[k] < 0) continue;
+      const ir::Expr slope = converted(writer.out.at(slopes[k]), type);
+      const ir::Expr term = through_slope(seed_of(writer, adjoint, k, type), slope, true);
+      shares[input] = shares[input] == ir::no_value ? term : writer.out.at(shares[input]) + term;
+    }
+  }
+  return shares;
 }
 
 /// Calls `visit` with the items in turn, as many at once as leave `others` arrays to a kernel.
@@ -33,8 +60,18 @@ void in_batches(std::span<const int> items, int others, const Visit& visit) {
 
 /// Gives the slot of each input's share, or -1.
 std::vector<int> write_shares(Adjoint& adjoint, const CellFunction& cell) {
-  StageWriter scratch(cell.recipe, cell.rank);
-  const ir::Block all = pull_back(scratch, adjoint, cell, cell.wanted(adjoint.activity));
+  auto* pull_back = by_pullback;
+  const auto all_shares = [&] {
+    StageWriter scratch(cell.recipe, cell.rank);
+    return pull_back(scratch, adjoint, cell, cell.wanted(adjoint.activity));
+  };
+  ir::Block all;
+  try {
+    all = all_shares();
+  } catch (const NotDifferentiable&) {
+    pull_back = by_tangents;
+    all = all_shares();
+  }
   std::vector<int> inputs, slots(all.size(), -1);
   for (int k = 0; k < std::ssize(all); ++k) {
     if (all[k] != ir::no_value) inputs.push_back(k);

@@ -6,11 +6,8 @@
 // `w = k * c` is the same at every step, and is stored once. `s = k * (u(-1) + u(+1))` is stored
 // for each step, and is all the history that there is. Slopes that are the same in every cell are
 // not stored. So the adjoint knows nothing of the boundaries' values, and its steps fuse.
-#include <cmath>
-
 #include "grid/dataflow.hpp"
 #include "grid/derivative/adjoint.hpp"
-#include "ir/slope_marks.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
@@ -162,13 +159,7 @@ class Emitter {
     return known_[key] = made;
   }
 
-  Expr product(Expr a, Expr b) const { return is_one(a) ? b : is_one(b) ? a : a * b; }
-
  private:
-  bool is_one(Expr value) const {
-    return writer_.out.program().is_constant(value, convert(Number(1), value.type()));
-  }
-
   Expr emit(const Use& use, const Triple& distance) {
     const Node& node = slopes_[use];
     if (const auto found = stored_.find(use); found != stored_.end()) {
@@ -214,19 +205,6 @@ Stage write_forward(const CellFunction& cell, const Slopes& slopes, const Uses& 
   return writer.finish();
 }
 
-/// A zero that stands for "no influence" gives 0, whatever the other factor is. The derivative of
-/// the product by that zero is not 0, so it is taken from a form that replaces only a NaN.
-Expr times(Emitter& emitter, Expr cotangent, Expr slope, bool has_gaps) {
-  const Expr product = emitter.product(cotangent, slope);
-  const ir::Instr& factor = slope.builder->program()[slope];
-  const double number = factor.op == Op::constant ? to_double({factor.type, factor.bits}) : 0;
-  if (std::isfinite(number) && number != 0) return product;
-  const Expr is_gap = has_gaps ? (cotangent == 0) | (slope == 0) : cotangent == 0;
-  ir::Builder& out = *slope.builder;
-  const Expr exact = out.select(is_nan(product) & is_gap, product.like(0), product);
-  return has_gaps ? exact : ir::with_slope_of(out.select(is_gap, product.like(0), product), exact);
-}
-
 Stage write_back(const Adjoint& adjoint, const CellFunction& cell, const Slopes& slopes,
                  const std::map<Use, int>& slots) {
   StageWriter writer(cell.recipe, cell.rank, adjoint.readers.inset);
@@ -240,8 +218,8 @@ Stage write_back(const Adjoint& adjoint, const CellFunction& cell, const Slopes&
       total = adjoint.readers.add(writer, total, input, [&](const Triple& distance) {
         const DType type = adjoint.type_of(sum.slot);
         const Expr cotangent = writer.read(seed, adjoint.type_of(seed), distance);
-        return times(emitter, converted(cotangent, type),
-                     converted(emitter.value(slope.use, distance), type), slope.has_gaps);
+        return through_slope(converted(cotangent, type),
+                             converted(emitter.value(slope.use, distance), type), slope.has_gaps);
       });
     }
     adjoint.finish(writer, cell, sum, total);
