@@ -218,11 +218,11 @@ def mpirun(tmp_path):
     settings |= {"OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_oob_tcp_if_include": "lo"}
     settings |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "LANEWISE_THREADS": "1"}
 
-    def run(ranks, source):
+    def run(ranks, source, **more):
         script = tmp_path / "script.py"
         script.write_text(textwrap.dedent(ON_RANKS) + textwrap.dedent(source))
         command = ["mpirun", "-n", str(ranks), sys.executable, script]
-        environment = os.environ | settings
+        environment = os.environ | settings | more
         return subprocess.run(
             command, env=environment, capture_output=True, text=True, timeout=120, check=False
         )

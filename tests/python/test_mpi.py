@@ -44,8 +44,7 @@ def test_another_thread_needs_its_level_of_mpi(mpirun, monkeypatch, level, outco
 @pytest.mark.parametrize(
     ("ranks", "device", "size", "count"), [(4, "reference", 9, 8), (2, "cpu", 24, 1)]
 )
-def test_ranks_find_the_gradients_of_one_process(mpirun, monkeypatch, ranks, device, size, count):
-    monkeypatch.setenv("LANEWISE_DEVICE", device)
+def test_ranks_find_the_gradients_of_one_process(mpirun, ranks, device, size, count):
     count *= max(int(os.environ.get("LANEWISE_GRID_GRADIENTS", "0")) // 100, 1)
     done = mpirun(
         ranks,
@@ -57,26 +56,37 @@ def test_ranks_find_the_gradients_of_one_process(mpirun, monkeypatch, ranks, dev
         def derivatives(problem, ranks):
             function, arguments = problem.function(ranks)
             slopes = lw.grad(loss_of(function), range(len(arguments)))(*arguments)
-            return [*slopes, lw.jvp(loss_of(function), arguments, arguments)[1]]
+            along = lw.jvp(loss_of(function), arguments, arguments)[1]
+            return [lw.all_reduce(x, "sum", ranks).numpy() for x in [*slopes, along]]
 
         folder = pathlib.Path(__file__).with_name(str(comm.rank))
         folder.mkdir()
+        agreed = 0
         for seed in range({count}):
             problem = Problem(seed, folder, least={size}, most={size + 3})
             if problem.rank == 1:
                 problem.shape = (problem.shape[0] * 4,)
-            problem.reads_halos = False
-            parts, wholes = derivatives(problem, comm), derivatives(problem, None)
-            for part, whole in zip(parts, wholes, strict=True):
-                total = lw.all_reduce(part, "sum", comm).numpy()
-                np.testing.assert_allclose(total, whole.numpy(), 1e-9, 1e-9, err_msg=str(problem))
+            try:
+                *slopes, along = derivatives(problem, comm)
+            except lw.NotDifferentiable as refusal:
+                assert "both periodic and stored" in str(refusal)
+                continue
+            terms = zip(slopes, problem.function()[1], strict=True)
+            by_reverse = sum(np.sum(slope * argument.numpy()) for slope, argument in terms)
+            assert np.isclose(by_reverse, along, 1e-9, 1e-9), problem
+            if not problem.reads_halos:  # Otherwise the ranks' losses count some cells twice.
+                for found, expected in zip(slopes, derivatives(problem, MPI.COMM_SELF)):
+                    assert np.allclose(found, expected, 1e-9, 1e-9), problem
+            agreed += 1
+        assert agreed > 0.9 * {count}
         """,
+        LANEWISE_DEVICE=device,
+        LANEWISE_THREADS="4",  # With fewer, the way back takes one step in a pass.
     )
     assert done.returncode == 0, done.stderr
 
 
-def test_ranks_need_not_agree_on_what_carries_a_derivative(mpirun, monkeypatch):
-    monkeypatch.setenv("LANEWISE_DEVICE", "reference")
+def test_ranks_need_not_agree_on_what_carries_a_derivative(mpirun):
     done = mpirun(
         3,
         """
@@ -106,5 +116,6 @@ def test_ranks_need_not_agree_on_what_carries_a_derivative(mpirun, monkeypatch):
         assert np.isclose(lw.grad(largest)(x).item(), 3 if comm.rank == 2 else 0)
         assert np.isclose(lw.jvp(largest, (x,), (x,))[1].item(), 2)
         """,
+        LANEWISE_DEVICE="reference",
     )
     assert done.returncode == 0, done.stderr

@@ -96,7 +96,7 @@ std::vector<StageWriter::Result> StageWriter::needed(const ir::Program& program)
     }
   }
   std::erase_if(kept, [](const Result& result) { return result.kind == Kind::state_if_read; });
-  std::ranges::stable_sort(kept, {}, &Result::kind);
+  std::ranges::sort(kept, {}, [](const Result& one) { return std::pair(one.kind, one.array); });
   return kept;
 }
 
