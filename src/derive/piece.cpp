@@ -50,6 +50,7 @@ class Wrapper : public passes::Rewriter {
  private:
   void rewrite_body() override {
     rewrite_block(in.body);
+    out.set_site(0);  // A refusal about a result names the definition.
     auto array = static_cast<int>(inputs_.size());
     for (const Value output : piece_.outputs)
       out.emit({.op = Op::store, .args = {new_value[output]}, .array = array++});
