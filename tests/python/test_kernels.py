@@ -369,3 +369,20 @@ def test_a_bad_call_says_how_to_fix_it(reference, call, error, complaint):
     assert isinstance(caught.value, lw.Error)
     assert "\nFix: " in str(caught.value)
     assert "::" not in str(caught.value)
+
+
+def test_float64_in_a_loop_with_more_values_than_push_constants_hold(device):
+    if lw.float64 in device.info.missing_types:
+        pytest.skip("the device lacks float64")
+
+    @lw.kernel
+    def waves(phases: lw.Vec[lw.float64, 20], x: lw.InOut[lw.float64], count: int):
+        i = lw.index()
+        total = 0.0
+        for k in range(count):
+            total += lw.cos(x[i] + k * lw.dot(phases, phases))
+        x[i] = total
+
+    x = np.linspace(-1, 1, 8)
+    wanted = np.cos(x) + np.cos(x + 5)
+    np.testing.assert_allclose(waves.run(8, np.full(20, 0.5), x, 2), wanted, rtol=1e-12)

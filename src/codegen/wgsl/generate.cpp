@@ -32,14 +32,14 @@ class Generator {
         chain_breaks_(find_chain_breaks(program)) {}
 
   std::string run() {
+    const std::string words = read_words();
     for (const Store& store : signature_.stores) {
       if (store.role == Role::local) line(format("var {}: {};", store.name, type_of(store)));
     }
     for (const ir::Value value : program_.body) statement(value);
     if (signature_.watches_loops) report_cut_loops();
 
-    const std::string source = declare_words(signature_.word_names(), features_) +
-                               declare_stores() + arithmetic_.functions();
+    const std::string source = words + declare_stores() + arithmetic_.functions();
     return source + format(
                         "\n@compute @workgroup_size({})\n"
                         "fn main(@builtin(workgroup_id) group: vec3<u32>,\n"
@@ -53,6 +53,18 @@ class Generator {
 
  private:
   void line(const std::string& text) { body_.line(text); }
+
+  /// Gives the declaration of `launch`. If a condition depends on a uniform buffer alone, lavapipe
+  /// 22.3 compiles a long kernel again with its values, and gets float64 wrong. So there the words
+  /// pass through a zero that depends on the group.
+  std::string read_words() {
+    const std::vector<std::string> words = signature_.word_names();
+    if (!features_.emulated || is_pushed(words.size(), features_))
+      return declare_words(words, features_);
+    for (const std::string& word : words)
+      line(format("launch.{0} = given.{0} ^ (group.z & given.zero);", word));
+    return declare_words(words, features_, "given") + "var<private> launch: Launch;\n";
+  }
 
   std::string declare_stores() const {
     std::string text;

@@ -86,12 +86,13 @@ Signature plan_signature(const ir::Program& program, const Features& features) {
   return signature;
 }
 
-std::string declare_words(const std::vector<std::string>& names, const Features& features) {
+std::string declare_words(const std::vector<std::string>& names, const Features& features,
+                          const char* variable) {
   std::string text = "struct Launch {\n";
   for (const std::string& name : names) text += fmt::format("  {}: u32,\n", name);
   const bool pushed = is_pushed(names.size(), features);
-  return fmt::format("{}}}\n{} launch: Launch;\n", text,
-                     pushed ? "var<immediate>" : "@group(0) @binding(0) var<uniform>");
+  return fmt::format("{}}}\n{} {}: Launch;\n", text,
+                     pushed ? "var<immediate>" : "@group(0) @binding(0) var<uniform>", variable);
 }
 
 }  // namespace lanewise::detail::wgsl

@@ -58,7 +58,8 @@ inline bool is_pushed(std::size_t words, const Features& features) {
   return 4 * words <= static_cast<std::size_t>(features.push_constant_bytes);
 }
 
-/// Declares a block of words as the variable `launch`.
-std::string declare_words(const std::vector<std::string>& names, const Features& features);
+/// Declares a block of words as a variable.
+std::string declare_words(const std::vector<std::string>& names, const Features& features,
+                          const char* variable = "launch");
 
 }  // namespace lanewise::detail::wgsl
