@@ -4,9 +4,12 @@ from functools import partial
 from pathlib import Path
 
 from machine import installed
+from plain.run import APPLICATIONS
+from programs.run import LIBRARY
+from programs.training import TRAINING
 from results import Results, python
 from suite import Suite
-from table import Ratio, Table
+from table import Mean, Ratio, Table
 
 HERE = Path(__file__).parent
 DEVICES = ["cuda", "cpu"]
@@ -15,13 +18,18 @@ DEVICES = ["cuda", "cpu"]
 def measure(device: str, results: Results) -> None:
     names = ["lanewise", *installed("jax")]
     results.run_in_turn(python(HERE / "wave_equation.py", name, device) for name in names)
+    names = ["lanewise", *installed("torch.compile")]
+    results.run_in_turn(python(LIBRARY, name, device, "training", "training+") for name in names)
+    results.run(python(HERE / "kernels.py", device, "--report"))
 
 
-def wave_table(device: str) -> Table:
+def program_table(device: str) -> Table:
     on_gpu = device == "cuda"
     gradient, memory = f"wave gradient {device}", f"memory of wave gradient {device}"
     rows = {
-        f"256 steps, {'2,048' if on_gpu else '512'}²": Ratio(f"wave {device}", ["jax"]),
+        f"A wave equation, 256 steps, {'2,048' if on_gpu else '512'}²": Ratio(
+            f"wave {device}", ["jax"]
+        ),
         "The same with the gradient": Ratio(gradient, ["jax"], 1 / 3 if on_gpu else None),
         "Its memory, in MiB": Ratio(memory, ["jax"], 0.25 if on_gpu else None),
         "Its memory at 2,560 steps": Ratio(
@@ -32,10 +40,23 @@ def wave_table(device: str) -> Table:
             peer_title="256 steps",
         ),
     }
-    return Table(f"wave gradient on {device}", [device], rows)
+    for title, odd in {TRAINING.title: "", "The same at odd sizes": "+"}.items():
+        rows[title] = Ratio(f"training{odd} {device}", ["torch.compile"], 1.15 if on_gpu else None)
+    return Table(f"gradients on {device}", [device], rows)
+
+
+def kernel_table(device: str) -> Table:
+    on_gpu = device == "cuda"
+    rows = {
+        title: Ratio(name, ["launch"], 8 if on_gpu else None, subject="value and gradient")
+        for name, title in APPLICATIONS.items()
+        if name not in ("nearest", "path_tracer")
+    }
+    mean = Mean([*rows.values()], 4 if on_gpu else None)
+    return Table(f"gradients of kernels on {device}", [device], {**rows, "Geometric mean": mean})
 
 
 SUITE = Suite(
     {device: partial(measure, device) for device in DEVICES},
-    [wave_table(device) for device in DEVICES],
+    [table(device) for device in DEVICES for table in (program_table, kernel_table)],
 )

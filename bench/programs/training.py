@@ -54,7 +54,7 @@ def training_arrays(size: Sizes) -> list[Array]:
 
 
 TRAINING = Program(
-    "Perceptron with layer norm and Adam, 8,192 × 1,024 → 4,096 → 1,024",
+    "A perceptron's training step, with layer norm and Adam",
     training,
     training_arrays,
     updates=3 * COUNT,
