@@ -1,6 +1,7 @@
 """Random kernels in float64: reverse mode against forward mode, and both against differences."""
 
 import os
+import warnings
 
 import numpy as np
 import pytest
@@ -20,12 +21,16 @@ TWINS = [
 ]
 
 
+def kernel_of(writer):
+    """A kernel keeps the names around it alive, so those must not lead back to it."""
+    source, group = writer.source(), GROUP if writer.has_group else ()
+    return source, lw.kernel(source, group=group, bounds="quiet" if writer.is_quiet else "report")
+
+
 class Case:
     def __init__(self, seed):
         writer = Writer(seed)
-        self.source = writer.source()
-        group, bounds = GROUP if writer.has_group else (), "quiet" if writer.is_quiet else "report"
-        self.kernel = lw.kernel(self.source, group=group, bounds=bounds)
+        self.source, self.kernel = kernel_of(writer)
         self.twin = writer.pick(TWINS)
         self.random = np.random.default_rng(seed)
         self.table = lw.asarray(self.random.integers(0, 8, LANES, np.int32))
@@ -67,6 +72,10 @@ def require_agreement(case, function, has_fixed_bits):
     terms = flat(pullback(on_device(weights))) * flat(directions)
     size = max(1, np.abs(forward).max(), np.abs(terms).max())
     assert abs(terms.sum() - flat(weights) @ forward) <= 1e-10 * size
+
+    if size > 1e6:
+        warnings.warn("a chaotic loop is left to the two modes alone", stacklevel=1)
+        return
 
     def moved(step):
         points = [x + step * d for x, d in zip(case.start, directions, strict=True)]

@@ -31,8 +31,8 @@ template <class Function>
 void expect_slopes(const Function& function, const Floats& points, const Floats& slopes) {
   const Kernel kernel = [&](In<float> x, Out<float> y) { y[index()] = function(x[index()]); };
   const auto apply = [&](const Tensor& x) {
-    const Tensor y = empty_like(x);
-    kernel.launch(x.size(), x, y);
+    Tensor y = empty_like(x);
+ kernel.launch(x.size(), x, y);
     return y;
   };
   const Tensor x = asarray(points);

@@ -8,6 +8,7 @@ from typing import Any
 
 from lanewise._compiler.merging import map_scalars, scalars_of
 from lanewise._compiler.position import here
+from lanewise._compiler.records import Record
 from lanewise._compiler.scalars import KernelValue, Var, as_declared, describe, dtype_of, is_scalar
 from lanewise._core import Differentiation
 from lanewise._errors import refusal
@@ -35,7 +36,7 @@ class Gradient(KernelValue):
     def record(self, call: Call, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         """`call` records a call of any function."""
         positions = self._positions(len(arguments))
-        chosen = tuple(map_scalars(_firm, _require_data(arguments[k])) for k in positions)
+        chosen = tuple(map_scalars(_firm, _require_data(arguments[k], "grad")) for k in positions)
         run = Differentiation([scalar.value for scalar in scalars_of(chosen)])
         own = dict(zip(positions, _with_values(chosen, run.inputs), strict=True))
         result = call(self.function, tuple(own.get(k, x) for k, x in enumerate(arguments)), named)
@@ -83,16 +84,19 @@ def stop_gradient(x: Any) -> Any:
     def stop(scalar: Any) -> Any:
         return Var(Differentiation.stop(scalar.value)) if isinstance(scalar, Var) else scalar
 
-    return map_scalars(stop, x)
+    return map_scalars(stop, _require_data(x, "stop_gradient"))
 
 
-def _require_data(argument: Any) -> Any:
-    if not scalars_of(argument):
+def _require_data(value: Any, action: str) -> Any:
+    if isinstance(value, Record | tuple):
+        for part in value.parts if isinstance(value, Record) else value:
+            _require_data(part, action)
+    elif not is_scalar(value):
         raise refusal(
-            f"a gradient is taken by {describe(argument)}.",
-            "in a kernel, take it by a number, a vector, a matrix, a struct or a tuple of them.",
+            f"{action} is given {describe(value)}.",
+            "in a kernel, give it numbers, vectors, matrices, structs or tuples of them.",
         )
-    return argument
+    return value
 
 
 def _firm(scalar: Any) -> Var:
