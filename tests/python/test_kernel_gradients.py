@@ -318,7 +318,7 @@ REFUSED_IN_KERNELS = {
     "holds no floats": "y[0] = lw.grad(lambda k: x[k])(lw.index())",
     "function that gives": "y[0] = lw.grad(lambda p: (p, p))(x[0])",
     "stop_gradient is given": "y[0] = lw.stop_gradient(x)[0]",
-    "grad is given an": "y[0] = lw.grad(lambda p: p[0] * p[1][0])((x[0], x))[0]",
+    "grad is given the array": "y[0] = lw.grad(lambda p: p[0] * p[1][0])((x[0], x))[0]",
     "the positions 1": "y[0] = lw.grad(lambda p: p, 1)(x[0])",
     "history of an array": (
         "def f(p):\n  own = lw.Local[float](2)\n  for k in range(len(x)):\n"
