@@ -327,7 +327,7 @@ def test_a_step_keeps_only_the_row_that_it_reads(device, real):
     @lw.kernel
     def step(t: int, u: InOut[real, 2]):
         i = lw.index()
-        u[t, i] = lw.sin(u[t - 1, i]) * u[t - 1, (i + 1) % u.shape[1]] + 0.5
+        u[t, i] = lw.sin(u[t - 1, i]) * u[t - 1, (i + 1) % u.shape[1]] / 2 + 0.5
 
     def f(x):
         u = lw.zeros((60, len(x)), dtype=real)

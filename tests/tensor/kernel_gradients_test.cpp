@@ -32,7 +32,7 @@ void expect_slopes(const Function& function, const Floats& points, const Floats&
   const Kernel kernel = [&](In<float> x, Out<float> y) { y[index()] = function(x[index()]); };
   const auto apply = [&](const Tensor& x) {
     Tensor y = empty_like(x);
- kernel.launch(x.size(), x, y);
+    kernel.launch(x.size(), x, y);
     return y;
   };
   const Tensor x = asarray(points);
