@@ -26,6 +26,29 @@ auto from_python(nb::callable function) {
   };
 }
 
+/// The check goes on without forward mode if that is refused, also by Python's code.
+void check_derivatives(nb::callable function, const Tensors& arguments) {
+  struct Refusal : NotDifferentiable, std::nested_exception {
+    Refusal() : NotDifferentiable("", "") {}
+  };
+  const nb::object refused = nb::module_::import_("lanewise._core").attr("NotDifferentiable");
+  const TensorFunction call = from_python<Tensors>(std::move(function));
+  const auto translating = [&](const Tensors& given) {
+    try {
+      return call(given);
+    } catch (const nb::python_error& error) {
+      const nb::gil_scoped_acquire gil;
+      if (error.matches(refused)) throw Refusal();
+      throw;
+    }
+  };
+  try {
+    without_gil([&] { check(translating, arguments); });
+  } catch (const Refusal& refusal) {
+    refusal.rethrow_nested();
+  }
+}
+
 void bind_modes(nb::module_& module) {
   nb::class_<Linearized>(module, "Linearized", "One run of a function, for its backward pass.")
       .def(
@@ -46,10 +69,7 @@ void bind_modes(nb::module_& module) {
                const TensorFunction call = from_python<Tensors>(std::move(function));
                return without_gil([&] { return push_forward(call, arguments, tangents); });
              });
-  module.def("check_derivatives", [](nb::callable function, const Tensors& arguments) {
-    const TensorFunction call = from_python<Tensors>(std::move(function));
-    without_gil([&] { check(call, arguments); });
-  });
+  module.def("check_derivatives", check_derivatives);
 }
 
 }  // namespace

@@ -145,6 +145,17 @@ std::string source_of(const KernelObject& self, Given<Device> given, nb::handle 
   return without_gil([&] { return kernel.source(device); });
 }
 
+/// So that Python can collect a kernel whose function refers back to it.
+int visit_references(PyObject* object, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(object));
+  Py_VISIT(*_PyObject_GetDictPtr(object));
+  if (!nb::inst_ready(object)) return 0;
+  const KernelObject& self = *nb::inst_ptr<KernelObject>(object);
+  Py_VISIT(self.definition.ptr());
+  Py_VISIT(self.variants.ptr());
+  return 0;
+}
+
 }  // namespace
 
 Kernel KernelObject::specialized(const nb::list& constants) const {
@@ -182,7 +193,10 @@ void bind_kernel(nb::module_& module) {
           },
           "lanes"_a, "An int32 tensor with the exact lane count of each axis.");
 #define LANEWISE_SIZE "size: int | collections.abc.Sequence[int] | Groups | Indirect, "
+  static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(visit_references)},
+                                      {0, nullptr}};
   nb::class_<KernelObject>(module, "Kernel", nb::is_final(), nb::dynamic_attr(),
+                           nb::type_slots(slots),
                            "A function that runs once for each lane. `@lw.kernel` makes one.")
       .def("launch", launch_kernel,
            nb::sig("def launch(self, " LANEWISE_SIZE "/, *arguments: typing.Any) -> None"),

@@ -275,11 +275,11 @@ class custom_vjp:
                     f"a forward rule gives a {type(both).__name__}.",
                     "return the pair (result, residuals).",
                 )
-            return outlined("result", both[0]), outlined("residuals", both[1])
+            return outlined("result", both[0]), outlined("residuals", (*settings, both[1]))
 
         def backward(residuals: list[Tensor], seeds: list[Tensor]) -> list[Tensor | None]:
             changes = bwd(
-                *settings, outlines["residuals"].filled(residuals), outlines["result"].filled(seeds)
+                *outlines["residuals"].filled(residuals), outlines["result"].filled(seeds)
             )
             found = inputs.matching(changes, "a backward rule's cotangents")
             return [None if change is None else asarray(change) for change in found]

@@ -1,9 +1,12 @@
-"""Nested tuples, lists and dicts, as flat lists of their leaves. None holds no leaf."""
+"""Nested tuples, lists, dicts and records, as flat lists of their leaves. None holds no leaf."""
 
 from __future__ import annotations
 
 import copy
+import dataclasses
+import operator
 from collections.abc import Callable, Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,12 +19,23 @@ from lanewise._errors import wrong_type, wrong_value
 _SLOT = object()
 
 
+def _fields(tree: Any) -> dict[Any, Any] | None:
+    """Those of a dict, a dataclass or a SimpleNamespace."""
+    if isinstance(tree, dict):
+        return tree
+    if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
+        return {field.name: getattr(tree, field.name) for field in dataclasses.fields(tree)}
+    return vars(tree) if isinstance(tree, SimpleNamespace) else None
+
+
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     if tree is None:
         return None
-    if isinstance(tree, dict):
+    if (fields := _fields(tree)) is not None:
         result = copy.copy(tree)
-        result.update((key, mapped(function, part)) for key, part in tree.items())
+        put = operator.setitem if isinstance(tree, dict) else object.__setattr__
+        for key, part in fields.items():
+            put(result, key, mapped(function, part))
         return result
     if isinstance(tree, tuple | list):
         parts = [mapped(function, part) for part in tree]
@@ -40,7 +54,7 @@ def as_array(leaf: Any) -> Tensor | Buffer:
         return asarray(leaf)
     raise wrong_type(
         f"a derivative meets an object of type {type(leaf).__name__}.",
-        "use tensors, numbers and arrays, inside tuples, lists and dicts.",
+        "use tensors, numbers and arrays, inside tuples, lists, dicts and dataclasses.",
     )
 
 
@@ -77,23 +91,22 @@ class Outline:
 
 
 def _matching(model: Any, tree: Any, what: str) -> Iterator[Any]:
-    if model is _SLOT and not isinstance(tree, tuple | list | dict):
+    wanted, given = _fields(model), _fields(tree)
+    if model is _SLOT and given is None and not isinstance(tree, tuple | list):
         yield _tensor_of(tree) if is_array(tree) else tree
-    elif isinstance(model, dict) and (tree is None or _has_keys(tree, model)):
-        for key, part in model.items():
-            yield from _matching(part, None if tree is None else tree[key], what)
+    elif wanted is not None and (
+        tree is None or (given is not None and given.keys() == wanted.keys())
+    ):
+        for key, part in wanted.items():
+            yield from _matching(part, None if given is None else given[key], what)
     elif isinstance(model, tuple | list) and (tree is None or _has_length(tree, len(model))):
         for k, part in enumerate(model):
             yield from _matching(part, None if tree is None else tree[k], what)
-    elif model is _SLOT or isinstance(model, tuple | list | dict):
+    elif model is _SLOT or wanted is not None or isinstance(model, tuple | list):
         raise wrong_value(
             f"{what} have {_described(tree)} where {_described(model)} belongs.",
             "give them the same nesting, lengths and keys.",
         )
-
-
-def _has_keys(tree: Any, model: dict[Any, Any]) -> bool:
-    return isinstance(tree, dict) and tree.keys() == model.keys()
 
 
 def _has_length(tree: Any, length: int) -> bool:

@@ -19,6 +19,7 @@ from lanewise._wrapped import (
     on_stream,
     refuse_arguments,
     require_function,
+    sample,
 )
 
 __all__ = ["wrap"]
@@ -43,7 +44,7 @@ def _shapes(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) 
     forms = [Form(tuple(x.shape), _core.as_dtype(x.dtype.name, "wrap")) for x in arrays]
     device = _core.Device("cpu") if jax.default_backend() == "cpu" else _core.default_device()
     return [
-        jax.core.ShapedArray(shape, jnp.dtype(str(dtype)))
+        jax.core.ShapedArray(shape, jax.dtypes.canonicalize_dtype(str(dtype)))
         for shape, dtype in function.result_forms(forms, device)
     ]
 
@@ -72,10 +73,9 @@ def _run(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) -> 
 
 
 def _require_like(result: _core.Tensor, target: _core.Tensor) -> None:
-    if (result.shape, result.dtype) != (target.shape, target.dtype):
+    if result.shape != target.shape:
         raise wrong_value(
-            f"a wrapped function gives {result.dtype} with shape {result.shape}, where it gave "
-            f"{target.dtype} with shape {target.shape} before.",
+            f"a wrapped function gives the shape {result.shape}, where it gave {target.shape}.",
             "make its results' shapes depend on its arguments' shapes alone.",
         )
 
@@ -87,9 +87,10 @@ def _tangents(
     results = _call.bind(*primals, function=function, transposed=transposed)
     changes = _call.bind(
         *primals,
+        *(sample(jax.lax.stop_gradient(x).reshape(-1)) for x in results),
         *(tangents[k] for k in moving),
         function=function.tangent(len(primals), moving),
-        transposed=(function.pullback(len(primals), moving), len(primals)),
+        transposed=(function.pullback(len(primals), moving), len(primals) + len(results)),
     )
     return results, [
         change if _is_float(result) else ad.Zero(jax.typeof(result).to_tangent_aval())

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from lanewise import _core
-from lanewise._wrapped import Form, Wrapped, on_stream, refuse_arguments, require_function
+from lanewise._wrapped import Form, Wrapped, on_stream, refuse_arguments, require_function, sample
 
 __all__ = ["wrap"]
 
@@ -44,21 +44,23 @@ def _cotangents(
     wanted: Sequence[bool],
     seeds: Sequence[torch.Tensor | None],
 ) -> list[torch.Tensor | None]:
-    inputs = context.saved_tensors
+    saved = context.saved_tensors
     moving = tuple(k for k, is_wanted in enumerate(wanted) if is_wanted)
     filled = [
-        inputs[0].new_zeros(shape, dtype=dtype) if seed is None else seed
+        saved[0].new_zeros(shape, dtype=dtype) if seed is None else seed
         for seed, (shape, dtype) in zip(seeds, context.forms, strict=True)
     ]
-    found = iter(call(context.function.pullback(len(inputs), moving), [*inputs, *filled]))
+    found = iter(call(context.function.pullback(len(wanted), moving), [*saved, *filled]))
     return [next(found) if is_wanted else None for is_wanted in wanted]
 
 
 def _remember(
     context: Any, function: Wrapped, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]
-) -> None:
+) -> list[torch.Tensor]:
     context.function, context.forms = function, [(x.shape, x.dtype) for x in outputs]
-    context.save_for_backward(*inputs)
+    saved = [*inputs, *(sample(x.detach().reshape(-1)).clone() for x in outputs)]
+    context.save_for_backward(*saved)
+    return saved
 
 
 class _Call(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
@@ -70,8 +72,7 @@ class _Call(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        _remember(ctx, inputs[0], inputs[1:], output)
-        ctx.save_for_forward(*inputs[1:])
+        ctx.save_for_forward(*_remember(ctx, inputs[0], inputs[1:], output))
         ctx.mark_non_differentiable(*(x for x in output if not x.is_floating_point()))
 
     @staticmethod
@@ -80,10 +81,10 @@ class _Call(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
 
     @staticmethod
     def jvp(ctx: Any, *given: torch.Tensor | None) -> Any:
-        inputs, tangents = ctx.saved_tensors, given[1:]
-        moving = tuple(k for k, x in enumerate(inputs) if x.is_floating_point())
+        saved, tangents = ctx.saved_tensors, given[1:]
+        moving = tuple(k for k in range(len(tangents)) if saved[k].is_floating_point())
         changes = _call_eagerly(
-            ctx.function.tangent(len(inputs), moving), [*inputs, *(tangents[k] for k in moving)]
+            ctx.function.tangent(len(tangents), moving), [*saved, *(tangents[k] for k in moving)]
         )
         return tuple(x if x.is_floating_point() else None for x in changes)
 

@@ -41,6 +41,10 @@ double largest_of(const Numbers& numbers) {
   return largest;
 }
 
+double dot(const Numbers& a, const Numbers& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
 Tensors copies_of(const Tensors& tensors) {
   Tensors copies;
   for (const Tensor& x : tensors) copies.push_back(astype(x, x.dtype()));
@@ -67,10 +71,16 @@ class Checker {
     Tensors tangents;
     for (const Tensor& other : arguments_) tangents.push_back(zeros_like(other));
     const Tensor direction = tangents[position] = random_like(x) * (size > 0 ? size : 1.0);
-    const Numbers forward =
-        numbers_in(push_forward(function_, copies_of(arguments_), tangents).second);
+    Numbers forward;
+    try {
+      forward = numbers_in(push_forward(function_, copies_of(arguments_), tangents).second);
+    } catch (const NotDifferentiable&) {
+      // A backward rule that uses the host or a shader has no transpose.
+      const double reverse = dot(numbers_in(slopes_[position]), numbers_in(direction));
+      return compare_with_differences(position, {reverse}, direction, true);
+    }
     compare_modes(position, forward, direction);
-    compare_with_differences(position, forward, direction);
+    compare_with_differences(position, forward, direction, false);
   }
 
  private:
@@ -93,13 +103,14 @@ class Checker {
     throw ValueError(
         fmt::format("check_gradient: in a random direction of tensor {} of the arguments, {}.",
                     position, how),
-        "look for a wrong custom_vjp, a stop_gradient, a jump or a corner at these arguments, or "
-        "a function that differs from call to call. float64 gives the sharpest check.");
+        "look for a wrong custom_vjp, a stop_gradient, a jump or a corner at these arguments, a "
+        "race in a kernel (the reference device finds those), or a function that differs from call "
+        "to call.");
   }
 
   void compare_modes(std::size_t position, const Numbers& forward, const Tensor& direction) const {
     double size = 0;
-    const auto dot = [&](const Numbers& a, const Numbers& b) {
+    const auto measured_dot = [&](const Numbers& a, const Numbers& b) {
       double total = 0, squares = 0;
       for (std::size_t k = 0; k < a.size(); ++k) {
         total += a[k] * b[k];
@@ -108,8 +119,8 @@ class Checker {
       size = std::max({size, squares, std::abs(total)});
       return total;
     };
-    const double by_forward = dot(weights_, forward);
-    const double by_reverse = dot(numbers_in(slopes_[position]), numbers_in(direction));
+    const double by_forward = measured_dot(weights_, forward);
+    const double by_reverse = measured_dot(numbers_in(slopes_[position]), numbers_in(direction));
     if (std::abs(by_forward - by_reverse) <=
         4 * std::sqrt(epsilon_) * size + 64 * epsilon_ * largest_of(values_))
       return;
@@ -117,9 +128,10 @@ class Checker {
          fmt::format("reverse mode gives {:.9g}, and forward mode {:.9g}", by_reverse, by_forward));
   }
 
-  /// No one step suits every function, so each element may agree at any of several.
+  /// No one step suits every function, so each element may agree at any of several. If
+  /// `is_weighed`, there is one: the weighted sum of the results.
   void compare_with_differences(std::size_t position, const Numbers& forward,
-                                const Tensor& direction) const {
+                                const Tensor& direction, bool is_weighed) const {
     const bool is_double = epsilon_ < 1e-10;
     const double allowed = (is_double ? 1e-6 : 2e-3) * largest_of(forward);
     std::vector<std::size_t> open(forward.size());
@@ -131,11 +143,14 @@ class Checker {
       const auto values_at = [&](double distance) {
         Tensors moved = copies_of(arguments_);
         moved[position] = moved[position] + direction * distance;
-        return numbers_in(function_(moved));
+        const Numbers values = numbers_in(function_(moved));
+        return is_weighed && values.size() == weights_.size() ? Numbers{dot(weights_, values)}
+                                                              : values;
       };
       const Numbers above = values_at(step), below = values_at(-step);
       if (above.size() != forward.size() || below.size() != forward.size()) continue;
-      const double noise = 4 * epsilon_ * largest_of(values_) / step;
+      const double noise =
+          4 * epsilon_ * largest_of(values_) / step * (is_weighed ? std::sqrt(values_.size()) : 1);
       std::erase_if(open, [&](std::size_t k) {
         const double estimate = above[k] == below[k] ? 0 : (above[k] - below[k]) / (2 * step);
         if (!(std::abs(nearest[k] - forward[k]) <= std::abs(estimate - forward[k])))

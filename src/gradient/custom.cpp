@@ -66,7 +66,7 @@ class Custom final : public Operation {
     const Linearized backward([&](const Tensors& seeds) { return pulled(residuals, seeds); },
                               zeros);
     auto port = static_cast<int>(inputs_.size());
-    for (const Tensor& change : backward.pull(tangents)) step.set(port++, {change, Gaps::some});
+    for (const Tensor& change : backward.pull(tangents)) step.set(port++, {change, Gaps::masked});
     return results;
   }
 
@@ -81,7 +81,7 @@ class Custom final : public Operation {
     while (port < port_count()) residuals.push_back(step.kept(port++));
     const Tensors changes = pulled(residuals, cotangents);
     for (port = 0; port < std::ssize(changes); ++port) {
-      if (step.is_wanted(port)) step.add(port, {changes[port], Gaps::some});
+      if (step.is_wanted(port)) step.add(port, {changes[port], Gaps::masked});
     }
   }
 

@@ -5,6 +5,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "tensor/operands.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {
@@ -70,14 +71,15 @@ Tensor zeros_for(const Shape& shape, DType type, const Device& device) {
 
 std::optional<Change> Derivative::at(const Variable& variable, const Layout& view) {
   if (!values_) return std::nullopt;
-  if (variable.is_all(view)) return Change{reshape(*values_, view.shape), gaps_};
-  values_ = contiguous(*values_);
-  return Change{view_of(*values_, view, false), gaps_};
+  if (!variable.is_all(view)) values_ = contiguous(*values_);
+  const Tensor part =
+      variable.is_all(view) ? reshape(*values_, view.shape) : view_of(*values_, view, false);
+  return Change{tensor::converted(part, variable.type), gaps_};
 }
 
 Change Derivative::at_or_zeros(const Variable& variable, const Layout& view) {
   if (std::optional<Change> found = at(variable, view)) return *std::move(found);
-  return {zeros_for(view.shape, variable.type, Device(variable.device)), Gaps::some};
+  return {zeros_for(view.shape, variable.type, Device(variable.device)), Gaps::masked};
 }
 
 void Derivative::add(const Variable& variable, const Layout& view, Change change) {
@@ -90,47 +92,45 @@ void Derivative::add(const Variable& variable, const Layout& view, Change change
     const bool is_all = variable.is_all(part.view);
     if (!is_pinned_ && part.values.size() >= variable.size / 8)
       whole = is_all ? part.values : part.padded_to(variable.size);
-    if (!is_all) gaps_ = std::max(gaps_, Gaps::some);
+    if (!is_all) gaps_ = Gaps::masked;
     if (!whole) {
-      const Tensor target = writable(variable, part.view);
+      const Tensor target = writable(variable, part.view, working_type(variable.type));
       target += part.values;
     }
   }
   gaps_ = std::max(gaps_, change.gaps);
   if (!whole) return;
-  values_ = values_ ? *values_ + reshape(*whole, values_->shape()) : *std::move(whole);
+  values_ = values_ ? tensor::converted(*values_, working_type(variable.type)) +
+                          reshape(*whole, values_->shape())
+                    : *std::move(whole);
 }
 
 void Derivative::replace(const Variable& variable, const Layout& view,
                          const std::optional<Change>& change) {
   if (variable.is_all(view) && !is_pinned_) *this = {};
   if (!values_) return change ? add(variable, view, *change) : void();
-  const Tensor target = writable(variable, view);
+  const Tensor target = writable(variable, view, values_->dtype());
   change ? target.assign(change->values) : target.assign(0);
-  gaps_ = std::max(gaps_, change ? change->gaps : Gaps::some);
+  gaps_ = std::max(gaps_, change ? change->gaps : Gaps::masked);
 }
 
 Tensor Derivative::pin(const Variable& variable, const Layout& view) {
-  Tensor target = writable(variable, view);
-  gaps_ = std::max(gaps_, Gaps::some);
+  Tensor target = writable(variable, view, variable.type);
+  gaps_ = Gaps::masked;
   is_pinned_ = true;
   return target;
 }
 
-void Derivative::unpin(Gaps gaps) {
-  if (std::exchange(is_pinned_, false)) gaps_ = std::max(gaps_, gaps);
-}
-
 Tensor Derivative::release(const Variable& variable, const Layout& view) {
   if (!variable.is_all(view)) return astype(at_or_zeros(variable, view).values, variable.type);
-  return writable(variable, view);
+  return writable(variable, view, variable.type);
 }
 
-Tensor Derivative::writable(const Variable& variable, const Layout& view) {
+Tensor Derivative::writable(const Variable& variable, const Layout& view, DType type) {
   if (!values_) {
-    values_ = zeros(variable.size, variable.type, Device(variable.device));
-  } else if (!is_pinned_ && !is_alone(*values_)) {
-    values_ = astype(*values_, variable.type);
+    values_ = zeros(variable.size, type, Device(variable.device));
+  } else if (!is_pinned_ && (!is_alone(*values_) || values_->dtype() != type)) {
+    values_ = astype(*values_, type);
   }
   return view_of(*values_, view, true);
 }

@@ -21,21 +21,23 @@ class Derivative {
 
   /// For writing. Until `unpin`, all views share their memory.
   Tensor pin(const Variable& variable, const Layout& view);
-  /// `gaps` are those of what was written.
-  void unpin(Gaps gaps);
+  void unpin() { is_pinned_ = false; }
   /// A tensor for the user, which is not this one's any more.
   Tensor release(const Variable& variable, const Layout& view);
 
   bool is_zero() const { return !values_; }
-  Gaps gaps() const { return gaps_; }
 
  private:
-  Tensor writable(const Variable& variable, const Layout& view);
+  Tensor writable(const Variable& variable, const Layout& view, DType type);
 
-  std::optional<Tensor> values_;  // In row-major order, in whatever shape they came.
+  /// In row-major order, in whatever shape they came. A sum has the working type.
+  std::optional<Tensor> values_;
   Gaps gaps_ = Gaps::none;
   bool is_pinned_ = false;
 };
+
+/// The type that slopes are computed and added up in.
+inline DType working_type(DType type) { return is_half(type) ? float32 : type; }
 
 /// They take no room.
 Tensor zeros_for(const Shape& shape, DType type, const Device& device);

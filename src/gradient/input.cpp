@@ -13,6 +13,8 @@ Input::Input(const Tensor& given) : own(given), given_(given) {
   has_borrowed_ = borrow();
   if (!has_borrowed_) own = astype(given, given.dtype());
   own = Tensor(own.storage(), own.layout(), given.is_writable());
+  const Unobserved unobserved;
+  if (!witness_.emplace(given).stands_for(given)) witness_.reset();
 }
 
 bool Input::borrow() {
@@ -37,7 +39,10 @@ bool Input::borrow() {
   return true;
 }
 
+bool Input::has_rival() const { return witness_ && !witness_->stands_for(given_); }
+
 Input::~Input() {
+  witness_.reset();
   if (!has_borrowed_) return;
   Storage& callers = *given_.storage();
   Storage& borrower = *own.storage();
@@ -48,7 +53,7 @@ Input::~Input() {
 }
 
 void Input::write_back() const {
-  if (variable != nullptr && variable->was_written) given_.assign(own);
+  if (was_written()) given_.assign(own);
 }
 
 }  // namespace lanewise::detail::gradient

@@ -15,6 +15,9 @@ class Input {
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
 
+  bool was_written() const { return variable != nullptr && variable->was_written; }
+  /// Whether the caller's memory has been written under another name.
+  bool has_rival() const;
   /// Once the trace has closed: the caller's tensor gets what the function wrote.
   void write_back() const;
 
@@ -25,6 +28,7 @@ class Input {
   bool borrow();
 
   Tensor given_;
+  std::optional<Kept> witness_;  // It is made only if the caller's memory is written.
   bool has_borrowed_ = false;
 };
 

@@ -43,6 +43,11 @@ Tensor Kept::get() const {
   return {view.storage(), view.layout(), false};
 }
 
+bool Kept::stands_for(const Tensor& x) const {
+  const std::optional<Tensor> original = original_of(copy_);
+  return original && identity_of(*original) == identity_of(x);
+}
+
 Tensor as_scalars(const ArrayRef& array, DType type) {
   ArrayRef scalars = array;
   scalars.element = &scalar_element(type);

@@ -46,7 +46,7 @@ class Pull {
       if (call_.derivatives->is_written(k)) {
         step_.in_place(given.port).assign(values);
       } else {
-        step_.add(given.port, {std::move(values), gaps_});
+        step_.add(given.port, {std::move(values), Gaps::masked});
       }
     }
   }
@@ -67,7 +67,6 @@ class Pull {
       seeded[k] = true;
       changes_[k] = change->values;
       has_gaps = has_gaps || change->gaps != Gaps::none;
-      gaps_ = std::max(gaps_, change->gaps);
     }
     const AdjointKernels& kernels =
         call_.derivatives->adjoint(active, call_.survey.findings, seeded, has_gaps);
@@ -247,7 +246,6 @@ class Pull {
   const LaunchCall& call_;
   Backward& step_;
   Ports seeded_;
-  Gaps gaps_ = Gaps::some;
   std::vector<Tensor> changes_, copies_;  // For each parameter.
   std::vector<Tensor> scratch_;           // The parts of the log, or the counts of trips.
 };

@@ -48,12 +48,30 @@ void require_like(const Tensor& change, const Shape& shape, DType type, const De
       "give it the same type, shape and device, as lw::ones_like does.");
 }
 
+/// For each tensor, whether it has an element of another.
+std::vector<bool> find_shared(const Tensors& tensors) {
+  std::vector<bool> is_shared(tensors.size());
+  std::unordered_map<const void*, std::vector<std::size_t>> by_memory;
+  for (std::size_t k = 0; k < tensors.size(); ++k) {
+    std::vector<std::size_t>& earlier = by_memory[identity_of(tensors[k])];
+    for (const std::size_t other : earlier) {
+      if (tensors[k].size() != 0 && tensors[other].size() != 0 &&
+          may_overlap(tensors[k].layout(), size_of(tensors[k].dtype()), tensors[other].layout(),
+                      size_of(tensors[other].dtype()), 0))
+        is_shared[k] = is_shared[other] = true;
+    }
+    earlier.push_back(k);
+  }
+  return is_shared;
+}
+
 /// One call of the user's function.
 struct Call {
   /// `start(position, input)` is called for each input that has a variable.
   template <class Start>
   Call(Trace& trace, const TensorFunction& function, const Tensors& arguments, const Start& start) {
     std::list<Input> inputs;
+    const std::vector<bool> is_shared = find_shared(arguments);
     Tensors given;
     for (const Tensor& argument : arguments) {
       require_within_reach(argument);
@@ -69,6 +87,15 @@ struct Call {
     outputs = function(given);
     for (const Tensor& output : outputs) ends.emplace_back(trace, output);
     trace.close();
+    std::size_t position = inputs.size();
+    for (const Input& input : inputs) {
+      const bool is_alone = !is_shared[--position] && !input.has_rival();
+      if (!input.was_written() || is_alone) continue;
+      throw NotDifferentiable(
+          "a differentiated function writes to an argument that shares elements with another "
+          "tensor that it uses, which would not see the write.",
+          "pass a copy for one of them, or pass the whole once and take the views inside.");
+    }
     for (const Input& input : inputs) input.write_back();
   }
 
@@ -113,7 +140,7 @@ Tensors Linearized::pull(const Tensors& cotangents) const {
     const End& end = state_->ends[k];
     require_like(cotangents[k], end.port.view.shape, end.type, end.device, "cotangent");
   }
-  return state_->pull(cotangents, Gaps::some, false);
+  return state_->pull(cotangents, Gaps::masked, false);
 }
 
 Tensors Linearized::slopes() && {
@@ -149,7 +176,7 @@ std::pair<Tensors, Tensors> push_forward(const TensorFunction& function, const T
   Tangents trace;
   Call call(trace, function, arguments, [&](std::size_t position, const Input& input) {
     trace.of(input.variable)
-        .add(*input.variable, input.own.layout(), {std::move(copies[position]), Gaps::some});
+        .add(*input.variable, input.own.layout(), {std::move(copies[position]), Gaps::masked});
   });
   Tensors changes;
   for (const End& end : call.ends)

@@ -19,8 +19,8 @@ namespace lanewise::detail::gradient {
 /// What the exact zeros in a derivative may stand for.
 enum class Gaps : std::uint8_t {
   none,    // They are numbers like any other.
-  some,    // Elements without influence. Such a zero times an infinite or NaN slope is 0.
-  masked,  // The same, from a `where`, whose other arm may hold anything. Matrix products care too.
+  some,    // Such as `max` leaves. One of them times an infinite or NaN slope is 0.
+  masked,  // Elements that were not used, and may hold anything. Matrix products care too.
 };
 
 /// A tangent or a cotangent, with its port's shape and type. It is not to be written.
@@ -131,6 +131,8 @@ class Kept {
 
   /// Valid until the next write to the original. It is not to be written.
   Tensor get() const;
+  /// Whether it is still waiting to be copied from the memory of `x`.
+  bool stands_for(const Tensor& x) const;
 
  private:
   Tensor copy_;  // It does not repeat elements, as a broadcast does.

@@ -1,10 +1,46 @@
 #include "gradient/region.hpp"
 
 #include <algorithm>
+#include <ranges>
 
+#include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 
 namespace lanewise::detail::gradient {
+
+void Region::Memory::keep(const Tensor& view) {
+  constexpr std::size_t most_parts = 256;
+  Layout place = view.layout();
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (place.strides[axis] == 0 && place.shape[axis] > 1) place.shape[axis] = 1;
+  }
+  const auto covers = [&](const std::pair<Layout, Kept>& part) {
+    const Layout& known = part.first;
+    return known == place || (!known.is_empty() && known.is_contiguous() &&
+                              known.first() <= place.first() && place.last() <= known.last());
+  };
+  const bool has_all_it_needs =
+      place.is_empty() ? !parts.empty() : std::ranges::any_of(parts, covers);
+  if (is_result || has_all_it_needs) return;
+  kept_size += place.shape.size();
+  if (kept_size < size / 2 && parts.size() < most_parts) {
+    parts.emplace_back(place, Kept(Tensor(view.storage(), place, false)));
+  } else {
+    parts.emplace_back(Layout::contiguous(size), Kept(memory_of(view)));
+  }
+}
+
+// Backwards, because a later part may have elements that the region had written by then.
+Tensor Region::Memory::restored() const {
+  const Tensor last = parts.back().second.get();
+  Tensor all =
+      last.size() == size ? astype(last, last.dtype()) : empty(size, last.dtype(), last.device());
+  for (const auto& [place, values] : parts | std::views::reverse) {
+    const Tensor target(all.storage(), place, true);
+    if (target.size() != size) target.assign(values.get());
+  }
+  return all;
+}
 
 int Region::add_memory(Memory memory) {
   const auto number = static_cast<int>(memories_.size());
@@ -28,11 +64,12 @@ Region::Call Region::prepare(const std::shared_ptr<const Operation>& operation,
       is_whole |= operands[other].is_written;
     }
     if (!is_whole) return -1;
-    return add_memory({port.variable, Kept(memory_of(operands[k].view)), port.was_active});
+    return add_memory({port.variable, port.was_active, memory_of(operands[k].view).size()});
   };
   Call call{operation};
   for (std::size_t k = 0; k < operands.size(); ++k) {
     const int memory = memory_for(k, call);
+    if (memory >= 0) memories_[memory].keep(operands[k].view);
     call.operands.push_back({memory, ports[k].view, operands[k].is_written,
                              memory < 0 ? Kept(operands[k].view) : Kept()});
   }
@@ -41,7 +78,9 @@ Region::Call Region::prepare(const std::shared_ptr<const Operation>& operation,
 
 void Region::add(Call call, std::span<const Port> results) {
   for (const Port& result : results)
-    call.results.push_back(result.variable != nullptr ? add_memory({result.variable}) : -1);
+    call.results.push_back(result.variable != nullptr
+                               ? add_memory({.variable = result.variable, .is_result = true})
+                               : -1);
   calls_.push_back(std::move(call));
 }
 
@@ -50,9 +89,8 @@ std::vector<Tensor> Region::replay(Tape& tape,
   std::vector<Tensor> contents(memories_.size());
   for (std::size_t k = 0; k < memories_.size(); ++k) {
     const Memory& memory = memories_[k];
-    if (!memory.start) continue;
-    const Tensor start = memory.start->get();
-    contents[k] = astype(start, start.dtype());
+    if (memory.parts.empty()) continue;
+    contents[k] = memory.restored();
     if (memory.is_input) inputs[k] = tape.follow(contents[k]);
   }
   for (const Call& call : calls_) {

@@ -33,9 +33,17 @@ class Region final : public Tape::Entry {
 
  private:
   struct Memory {
+    /// Keeps a view as it is before an operation, unless its elements have been kept.
+    void keep(const Tensor& view);
+    /// Right in all the elements that the region touches.
+    Tensor restored() const;
+
     std::shared_ptr<Variable> variable;  // Null if it never carries a derivative.
-    std::optional<Kept> start = {};      // A result has none.
     bool is_input = false;               // It carried one at the start.
+    std::int64_t size = 0;
+    bool is_result = false;
+    std::vector<std::pair<Layout, Kept>> parts = {};
+    std::int64_t kept_size = 0;
   };
 
   int add_memory(Memory memory);

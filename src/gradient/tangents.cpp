@@ -37,7 +37,7 @@ class Tangents::Step final : public Forward {
       const Port& port = passage_.ports[number];
       if (port.variable == nullptr) continue;
       Derivative& derivative = trace_.of(port.variable);
-      derivative.unpin(Gaps::some);
+      derivative.unpin();
       if (const auto found = results_.find(number); found != results_.end())
         derivative.add(*port.variable, port.view, found->second);
       if (port.is_written && !port.carries && !is_shared_with_carrier(port))

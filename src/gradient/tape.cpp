@@ -69,13 +69,11 @@ void Step::pull(Cotangents& cotangents) const {
     return found != cotangents.end() && !found->second.is_zero() ? &found->second : nullptr;
   };
   bool is_reached = false;
-  Gaps gaps = Gaps::some;
   for (const Port& port : ports) {
     is_reached |= port.carries && operation->is_collective();
     Derivative* const cotangent = port.is_written ? cotangent_of(port) : nullptr;
     if (cotangent == nullptr) continue;
     is_reached |= port.carries;
-    gaps = std::max(gaps, cotangent->gaps());
     const auto carries_it = [&](const Port& other) {
       return other.carries && other.variable == port.variable && other.view == port.view;
     };
@@ -88,7 +86,7 @@ void Step::pull(Cotangents& cotangents) const {
   }
   for (const Port& port : ports) {
     if (!port.was_active) cotangents.erase(port.variable.get());
-    if (Derivative* const cotangent = cotangent_of(port)) cotangent->unpin(gaps);
+    if (Derivative* const cotangent = cotangent_of(port)) cotangent->unpin();
   }
 }
 

@@ -13,7 +13,8 @@ void require_exportable(const Allocation& allocation) {
   throw NotDifferentiable(
       "a value that depends on the differentiated arguments is given to the host or to another "
       "library, where its derivative would be lost.",
-      "keep computing with tensors, or read stop_gradient(x) if it is meant to be a constant.");
+      "keep computing with tensors, which lw::stack joins, or read stop_gradient(x) if it is meant "
+      "to be a constant.");
 }
 
 void require_unfollowed(std::span<const Touch> touches) {
@@ -23,9 +24,9 @@ void require_unfollowed(std::span<const Touch> touches) {
     if (!following->follows(**touch.allocation)) continue;
     throw NotDifferentiable(
         "an array that depends on the differentiated arguments is used by a foreign shader, a "
-        "texture or a recorded graph, which has no derivative.",
-        "pass stop_gradient(x) if it is meant to be a constant, or give the derivative with "
-        "custom_vjp.");
+        "texture, a recorded graph or a kernel's run, none of which has a derivative.",
+        "call a kernel's launch. For the others, pass stop_gradient(x) if it is meant to be a "
+        "constant, or give the derivative with custom_vjp.");
   }
 }
 

@@ -204,6 +204,7 @@ EDGES = [
     ("xp.sqrt(xp.maximum(x, 0))", [-1, 4], [0, 0.25]),
     ("xp.log(x)[1:]", [0, 2], [0, 0.5]),
     ("xp.max(x)", [NAN, 1], [NAN, NAN]),
+    ("xp.max(xp.reshape(x, (2, 2)), axis=1)[0]", [1, 2, NAN, 3], [0, 1, 0, 0]),
 ]
 
 

@@ -1,6 +1,7 @@
 """`grad` and its kin: their signatures, writes in place, refusals, rules of one's own, memory."""
 
 import collections
+import dataclasses
 import gc
 import math
 import threading
@@ -114,12 +115,12 @@ def test_host_control_flow_and_printing(device):
     assert lines[0] == ("5.00", "5.0", 5, 5.0)
 
 
-def test_a_masked_row_of_a_product_may_hold_anything(device):
+@pytest.mark.parametrize("use", ["lw.where(lw.isnan(rows[:, :1]), 0, y)", "y[:1]", "y[[0]]"])
+def test_an_unused_row_of_a_product_may_hold_anything(device, use):
     rows = tensor([[1, 2], [math.nan, math.inf]])
 
     def loss(w):
-        hidden = lw.tanh(rows @ w) @ w
-        return lw.sum(lw.where(lw.isnan(rows[:, :1]), 0, hidden))
+        return lw.sum(eval(use, {"lw": lw, "rows": rows, "y": lw.tanh(rows @ w) @ w}))
 
     w = tensor([[0.1, 0.2], [0.3, -0.1]])
     close(lw.grad(loss)(w), lw.grad(lambda w: lw.sum(lw.tanh(rows[:1] @ w) @ w))(w).numpy())
@@ -349,14 +350,15 @@ def test_only_needed_values_are_kept(host_device):
     assert 35 <= kept_by(steps(lw.sin, 36)) <= 37
     assert kept_by(steps(lw.checkpoint(steps(lw.sin, 6)), 6)) <= 7
 
-    def history(a):
+    def history(a, wrap=lambda f: f):
         rows = lw.zeros((37, size))
         rows[0] = a
         for k in range(36):
-            rows[k + 1] = lw.sin(rows[k])
+            wrap(lambda k: rows.__setitem__(k + 1, lw.sin(rows[k])))(k)
         return rows
 
     assert kept_by(history) <= 2.2 * 37
+    assert kept_by(lambda a: history(a, lw.checkpoint)) <= 3.2 * 37
     forward = steps(lambda a: lw.sin(a), 36)
     assert (
         peak_arrays(lambda sample: lw.jvp(lambda a: (forward(a), sample()), (x,), (x,)), size) <= 40
@@ -395,3 +397,59 @@ def test_threads_take_derivatives_of_one_tensor_at_once(host_device):
     for thread in threads:
         thread.join()
     close(found, [X] * 120)
+
+
+def test_writes_to_arguments_that_share_elements_are_refused(reference):
+    def function(a, b):
+        a[0] = 10
+        return lw.sum(a * b)
+
+    x = tensor([1, 2, 3, 4])
+    with pytest.raises(lw.NotDifferentiable, match="shares elements"):
+        lw.grad(function, (0, 1))(x[:2], x[1:3])
+    for part in (x, x[:2]):
+        with pytest.raises(lw.NotDifferentiable, match="shares elements"):
+            lw.grad(lambda a, b: function(a, b) + function(b, a))(part, part)
+    x = tensor([1, 2, 3, 4])
+    close(lw.grad(function, (0, 1))(x[::2], x[1::2])[1], [10, 3])
+
+
+@pytest.mark.parametrize("dtype", [lw.float16, lw.bfloat16])
+@pytest.mark.parametrize("part", [slice(None), slice(1)])
+def test_many_uses_of_16_bit_floats_add_up(reference, dtype, part):
+    def total(w):
+        return sum(lw.sum(w[part], dtype=lw.float32) for _ in range(2560))
+
+    assert lw.grad(total)(lw.ones(20, dtype=dtype))[0].item() == 2560
+
+
+def test_a_rule_sees_its_settings_and_residuals_as_they_were(reference):
+    Saved = dataclasses.make_dataclass("Saved", ["factor"], frozen=True)
+    first, second = tensor(2), tensor(3)
+    ruled = lw.custom_vjp(lambda scale, x: scale * second * x, nondiff_argnums=(0,))
+    ruled.defvjp(
+        lambda scale, x: (scale * second * x, Saved(second)),
+        lambda scale, saved, seed: (scale * saved.factor * seed,),
+    )
+
+    def function(model):
+        result = ruled(first, model.factor)
+        first[...], second[...] = 10, 10
+        return result
+
+    close(lw.grad(function)(Saved(1.0)).factor, 6)
+
+
+def test_check_gradient_takes_a_rule_that_uses_the_host(reference):
+    def ruled(factor):
+        function = lw.custom_vjp(lw.sin)
+        function.defvjp(
+            lambda x: (lw.sin(x), x), lambda x, seed: (factor * np.cos(x.numpy()) * seed.numpy(),)
+        )
+        return function
+
+    lw.check_gradient(ruled(1), X)
+    with pytest.raises(lw.NotDifferentiable, match="stop_gradient"):
+        lw.check_gradient(lambda x: x.numpy(), X)
+    with pytest.raises(ValueError, match="finite differences give"):
+        lw.check_gradient(ruled(1.01), X)

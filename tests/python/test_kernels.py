@@ -1,9 +1,11 @@
 """The kernel language's features, and the ways to define and launch a kernel."""
 
+import gc
 import math
 import subprocess
 import sys
 import types
+import weakref
 
 import numpy as np
 import pytest
@@ -386,3 +388,19 @@ def test_float64_in_a_loop_with_more_values_than_push_constants_hold(device):
     x = np.linspace(-1, 1, 8)
     wanted = np.cos(x) + np.cos(x + 5)
     np.testing.assert_allclose(waves.run(8, np.full(20, 0.5), x, 2), wanted, rtol=1e-12)
+
+
+def test_a_kernel_whose_function_refers_back_to_it_is_collected():
+    class Simulation:
+        def __init__(self):
+            self.step = 2
+
+            @lw.kernel
+            def advance(x: lw.InOut[int]):
+                x[lw.index()] += self.step
+
+            self.advance = advance
+
+    alive = weakref.ref(Simulation())
+    gc.collect()
+    assert alive() is None

@@ -112,6 +112,15 @@ def test_torch_tensors_are_shared_and_never_written(torch, where):
         lw.torch.wrap(lw.add)(x, 2)
 
 
+def test_torch_refuses_a_function_that_changes(torch, where):
+    generator = lw.random.Generator(1)
+    dropout = lw.torch.wrap(lambda a: a * (generator.uniform(a.shape) < 0.5))
+    total = dropout(torch.ones(5000, device=where, requires_grad=True)).sum()
+    with pytest.raises(lw.KernelFault, match="other results"):
+        total.backward()
+        lw.Device(where).synchronize()
+
+
 def test_torch_side_stream(torch, where):
     if where == "cpu":
         pytest.skip("the processor has no streams")

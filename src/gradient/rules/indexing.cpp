@@ -85,8 +85,7 @@ class Scatter final : public Operation {
       const Selection selection = pattern_.of(chosen->values, positions);
       chosen->values = read_selected(selection, Gather::scatter);
       if (!adds_ && pattern_.may_repeat && pattern_.chosen_count != 0) {
-        *chosen = {where(find_last_writers(selection), chosen->values, 0),
-                   std::max(chosen->gaps, Gaps::some)};
+        *chosen = {where(find_last_writers(selection), chosen->values, 0), Gaps::masked};
       }
     }
     if (!adds_ && step.is_wanted(0)) {
@@ -130,7 +129,7 @@ Tensor perform_gather(const Selection& selection, Gather function) {
         adds_in_place ? step.in_place(0) : zeros(shape, working_type(type), change.values.device());
     scatter_selected(pattern.of(totals, positions), converted(change.values, totals.dtype()),
                      pattern.may_repeat);
-    if (!adds_in_place) step.add(0, {converted(totals, type), std::max(change.gaps, Gaps::some)});
+    if (!adds_in_place) step.add(0, {converted(totals, type), Gaps::masked});
   };
   return perform_linear({apply, transpose}, x, given);
 }

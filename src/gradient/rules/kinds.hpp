@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "gradient/derivative.hpp"
 #include "gradient/rules/rules.hpp"
 
 namespace lanewise::detail::gradient {
@@ -43,8 +44,6 @@ struct LinearMap {
 };
 Tensor perform_linear(LinearMap map, const Tensor& x, LinearMap::Constants constants = {});
 
-/// The type that slopes are computed in.
-inline DType working_type(DType type) { return is_half(type) ? float32 : type; }
 /// `change.values * factor`, by the rule for its gaps.
 Tensor times(const Change& change, const Tensor& factor);
 /// The sum of two that may be missing.

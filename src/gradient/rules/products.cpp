@@ -35,7 +35,7 @@ class Product final : public Deferred {
   void pull(Backward& step) const override {
     const std::optional<Change> change = step.take(2);
     if (!change) return;
-    // A row of the left side, or a column of the right, that a `where` left out may hold anything.
+    // A row of the left side, or a column of the right, that was not used may hold anything.
     const auto turned = [&](int port) {
       const Tensor x = step.kept(port);
       if (change->gaps != Gaps::masked) return matrix_transpose(x);

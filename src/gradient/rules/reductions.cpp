@@ -95,7 +95,8 @@ class Reduction final : public Deferred {
     const bool is_norm = statistic_.kind == Kind::norm;
     const Tensor is_chosen = (is_norm ? abs(x) : x) == y;
     const Tensor share = change.values / maximum(sum(is_chosen, {axes_, true, type()}), 1);
-    return where(is_chosen, is_norm ? share * sign(x) : share, where(isnan(y), y, 0));
+    return where(is_chosen, is_norm ? share * sign(x) : share,
+                 where(isnan(y), times(change, y), 0));
   }
 
   Tensor weights(const Tensor& x, const Tensor& y) const {
