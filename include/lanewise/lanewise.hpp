@@ -11,6 +11,7 @@
 #include "lanewise/lang/operators.hpp"
 #include "lanewise/lang/vec.hpp"
 #include "lanewise/lang/record.hpp"
+#include "lanewise/lang/function.hpp"
 #include "lanewise/compute/signature.hpp"
 // clang-format on
 

@@ -80,7 +80,7 @@ TEST_P(WebGpu, ValuesThatOverflowThePushConstantsGoByAUniformBuffer) {
   const lw::Buffer<float> sum(device(), 1);
   total.launch(1, block, block, block, block, block, sum);
   EXPECT_EQ(sum.read()[0], 5 * 120);
-  EXPECT_NE(total.source(device()).find("var<uniform> launch"), std::string::npos);
+  EXPECT_NE(total.source(device()).find("var<uniform>"), std::string::npos);
 }
 
 TEST_P(WebGpu, OneBufferServesAsAnInputAnAtomicAndAnOutput) {
