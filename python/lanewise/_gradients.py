@@ -82,7 +82,7 @@ def _positions(argnums: Any, count: int, action: str) -> list[int]:
     return positions
 
 
-def _of_some(fun: Function, args: Sequence[Any], positions: list[int]) -> Function:
+def of_some(fun: Function, args: Sequence[Any], positions: Sequence[int]) -> Function:
     """`fun` with the other arguments fixed."""
     others = [None if k in positions else given for k, given in enumerate(args)]
 
@@ -111,7 +111,7 @@ def value_and_grad(
     @functools.wraps(fun)
     def both(*args: Any, **named: Any) -> Any:
         positions = _positions(argnums, len(args), "grad")
-        partial = _of_some(functools.partial(fun, **named), args, positions)
+        partial = of_some(functools.partial(fun, **named), args, positions)
         flat = _Flat(partial, mapped(as_array, [args[k] for k in positions]), has_aux)
         if not allow_int:
             _core.require_floats(flat.tensors, "grad")
@@ -256,7 +256,7 @@ class custom_vjp:
         tensors: list[Tensor] = []
         inputs = Outline(tuple(args[k] for k in moving), tensors)
         function, with_residuals = (
-            _of_some(functools.partial(f, **named), args, moving) for f in (self._fun, fwd)
+            of_some(functools.partial(f, **named), args, moving) for f in (self._fun, fwd)
         )
         outlines: dict[str, Outline] = {}
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lanewise import _core
 from lanewise._core import Device, DType, Kernel, Stream, Tensor
 from lanewise._errors import wrong_type
-from lanewise._gradients import jvp, stop_gradient, vjp
+from lanewise._gradients import jvp, of_some, stop_gradient, vjp
 from lanewise._kernel import kernel
 from lanewise._language import check
 from lanewise._types import In
@@ -117,11 +117,7 @@ class Wrapped:
     def _of_some(
         self, tensors: Sequence[Tensor], moving: Positions
     ) -> tuple[Callable[..., Any], list[Tensor]]:
-        def partial(*chosen: Tensor) -> list[Tensor]:
-            by_position = dict(zip(moving, chosen, strict=True))
-            return self([by_position.get(k, x) for k, x in enumerate(tensors)])
-
-        return partial, [tensors[k] for k in moving]
+        return of_some(lambda *given: self(given), tensors, moving), [tensors[k] for k in moving]
 
 
 def require_function(f: Any) -> None:

@@ -4,6 +4,7 @@
 
 #include "derive/slopes.hpp"
 #include "ir/slope_marks.hpp"
+#include "passes/data_flow.hpp"
 
 namespace lanewise::detail::derive {
 
@@ -146,15 +147,7 @@ std::vector<bool> Activity::follow(const Edges& edges, Block pending, bool forwa
   std::vector<Block> next(first_cell_.back());
   for (const auto& [from, to] : edges)
     forwards ? next[from].push_back(to) : next[to].push_back(from);
-  std::vector<bool> reached(next.size());
-  while (!pending.empty()) {
-    const Value node = pending.back();
-    pending.pop_back();
-    if (reached[node]) continue;
-    reached[node] = true;
-    pending.insert(pending.end(), next[node].begin(), next[node].end());
-  }
-  return reached;
+  return passes::reachable(next, std::move(pending));
 }
 
 void Activity::refuse_atomics() const {

@@ -28,19 +28,6 @@ class Emitter : public Algebra {
   const std::function<Value(int)>& operand_;
 };
 
-class Listener : public Algebra {
- public:
-  Term number(double /*value*/) override { return {this}; }
-  Term apply(Op /*op*/, std::initializer_list<Term> /*operands*/) override { return {this}; }
-  Term operand(int position) override {
-    asked.push_back(position);
-    return {this};
-  }
-  Term result() override { return operand(-1); }
-
-  std::vector<int> asked;
-};
-
 /// The test `change == 0`, if `guard` is what `times` or `over` makes for that change.
 Value test_behind(const Program& program, Value guard, Value change, bool divides) {
   const Instr& choice = program[guard];

@@ -3,12 +3,10 @@
 
 #include <functional>
 
+#include "derive/slopes.hpp"
 #include "derive/subject.hpp"
 
 namespace lanewise::detail::derive {
-
-/// That of a 16-bit float is a float32, so that sums of them keep their digits.
-constexpr DType change_type(DType type) { return is_half(type) ? float32 : type; }
 
 struct Change {
   Value value = no_value;  // If it is sure to be 0.

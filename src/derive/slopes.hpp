@@ -2,10 +2,16 @@
 #pragma once
 
 #include <initializer_list>
+#include <vector>
 
+#include "lanewise/core/dtype.hpp"
 #include "lanewise/ir/op.hpp"
 
 namespace lanewise::detail::derive {
+
+/// The type that slopes are computed and added up in. That of a 16-bit float is float32, so that
+/// sums keep their digits.
+constexpr DType change_type(DType type) { return is_half(type) ? float32 : type; }
 
 class Algebra;
 
@@ -28,6 +34,20 @@ class Algebra {
   /// Of the operation that is differentiated. A rule asks only for those that it needs.
   virtual Term operand(int position) = 0;
   virtual Term result() = 0;
+};
+
+/// Finds the values that a rule reads, by running it on nothing.
+class Listener final : public Algebra {
+ public:
+  Term number(double /*value*/) override { return {this}; }
+  Term apply(Op /*op*/, std::initializer_list<Term> /*operands*/) override { return {this}; }
+  Term operand(int position) override {
+    asked.push_back(position);
+    return {this};
+  }
+  Term result() override { return operand(-1); }
+
+  std::vector<int> asked;  // Positions, and -1 for the result.
 };
 
 /// Whether the result of an operation on floats changes smoothly with that operand. It is false

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "derive/slopes.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
@@ -94,13 +95,13 @@ void Derivative::add(const Variable& variable, const Layout& view, Change change
       whole = is_all ? part.values : part.padded_to(variable.size);
     if (!is_all) gaps_ = Gaps::masked;
     if (!whole) {
-      const Tensor target = writable(variable, part.view, working_type(variable.type));
+      const Tensor target = writable(variable, part.view, derive::change_type(variable.type));
       target += part.values;
     }
   }
   gaps_ = std::max(gaps_, change.gaps);
   if (!whole) return;
-  values_ = values_ ? tensor::converted(*values_, working_type(variable.type)) +
+  values_ = values_ ? tensor::converted(*values_, derive::change_type(variable.type)) +
                           reshape(*whole, values_->shape())
                     : *std::move(whole);
 }

@@ -36,9 +36,6 @@ class Derivative {
   bool is_pinned_ = false;
 };
 
-/// The type that slopes are computed and added up in.
-inline DType working_type(DType type) { return is_half(type) ? float32 : type; }
-
 /// They take no room.
 Tensor zeros_for(const Shape& shape, DType type, const Device& device);
 

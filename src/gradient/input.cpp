@@ -2,7 +2,7 @@
 
 #include "lanewise/tensor/elementwise.hpp"
 #include "runtime/submit.hpp"
-#include "tensor/graph/storage.hpp"
+#include "tensor/defer.hpp"
 
 namespace lanewise::detail::gradient {
 
@@ -19,17 +19,14 @@ Input::Input(const Tensor& given) : own(given), given_(given) {
 
 bool Input::borrow() {
   // A graph must find the caller's tensor in the same memory at each launch.
+  if (is_recording()) return false;
   const Layout& view = given_.layout();
-  if (is_recording() || view.offset != 0 || !view.is_contiguous()) return false;
   Storage& callers = *given_.storage();
   callers.device.require_usable();
   auto storage = std::make_shared<Storage>(callers.graph, callers.type);
   const auto lock = callers.graph.lock();
   Node* const node = callers.node;
-  const bool is_alone = node->is_stored() ? node->allocation.use_count() == 1 &&
-                                                !tensor::is_exposed(*node->allocation)
-                                          : node->recording == 0;
-  if (!is_alone || node->handles != 1 || node->shape.size() != view.shape.size()) return false;
+  if (node->handles != 1 || !can_be_replaced(*node, view)) return false;
   callers.node = callers.graph.add({tensor::Kind::map, Function::convert, node->type}, node->type,
                                    view.shape, {{node, view}}, 0);
   callers.node->is_spare = true;

@@ -1,5 +1,8 @@
 // Old values, and arrays of structs as tensors.
+#include <algorithm>
+
 #include "core/report.hpp"
+#include "derive/subject.hpp"
 #include "gradient/marks.hpp"
 #include "gradient/operation.hpp"
 #include "lanewise/gradient/core.hpp"
@@ -24,13 +27,16 @@ std::optional<Tensor> original_of(const Tensor& copy) {
 
 }  // namespace
 
+Layout without_repeats(Layout view) {
+  for (int axis = 0; axis < view.shape.rank(); ++axis) {
+    if (view.strides[axis] == 0 && view.shape[axis] > 1) view.shape[axis] = 1;
+  }
+  return view;
+}
+
 // The graph makes a deferred copy before anything writes its original.
 Kept::Kept(const Tensor& x) : shape_(x.shape()) {
-  Layout distinct = x.layout();
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (distinct.strides[axis] == 0 && distinct.shape[axis] > 1) distinct.shape[axis] = 1;
-  }
-  copy_ = astype(Tensor(x.storage(), distinct, false), x.dtype());
+  copy_ = astype(Tensor(x.storage(), without_repeats(x.layout()), false), x.dtype());
   const auto lock = copy_.storage()->graph.lock();
   copy_.storage()->node->is_spare = true;
 }
@@ -63,17 +69,12 @@ Tensor as_scalars(const ArrayRef& array, DType type) {
 }
 
 DType float_type_in(const ElementType& element) {
-  std::optional<DType> found;
-  bool is_mixed = false;
-  for (const Field& field : element.fields) {
-    if (!is_float(field.type)) continue;
-    is_mixed |= found && found != field.type;
-    found = field.type;
-  }
-  if (found && !is_mixed) return *found;
-  throw NotDifferentiable(
-      fmt::format("{} holds {}.", element.name, found ? "floats of several types" : "no floats"),
-      "give a struct that has a derivative floats of one type.");
+  if (const std::optional<DType> type = derive::float_type_of(element)) return *type;
+  const bool has_floats =
+      std::ranges::any_of(element.fields, [](const Field& field) { return is_float(field.type); });
+  throw NotDifferentiable(fmt::format("{} holds {}.", element.name,
+                                      has_floats ? "floats of several types" : "no floats"),
+                          "give a struct that has a derivative floats of one type.");
 }
 
 Tensor scalars_in(const ArrayRef& buffer) {

@@ -122,6 +122,9 @@ class Operation {
 std::vector<Tensor> perform(const std::shared_ptr<const Operation>& operation,
                             std::span<const Operand> operands);
 
+/// With size 1 on the axes that are broadcast.
+Layout without_repeats(Layout view);
+
 /// A view for reading the present value of `x`, whatever is written to `x` later. It is copied only
 /// if that happens.
 class Kept {

@@ -10,10 +10,7 @@ namespace lanewise::detail::gradient {
 
 void Region::Memory::keep(const Tensor& view) {
   constexpr std::size_t most_parts = 256;
-  Layout place = view.layout();
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (place.strides[axis] == 0 && place.shape[axis] > 1) place.shape[axis] = 1;
-  }
+  const Layout place = without_repeats(view.layout());
   const auto covers = [&](const std::pair<Layout, Kept>& part) {
     const Layout& known = part.first;
     return known == place || (!known.is_empty() && known.is_contiguous() &&

@@ -1,6 +1,5 @@
 #include "gradient/tangents.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace lanewise::detail::gradient {
@@ -40,18 +39,12 @@ class Tangents::Step final : public Forward {
       derivative.unpin();
       if (const auto found = results_.find(number); found != results_.end())
         derivative.add(*port.variable, port.view, found->second);
-      if (port.is_written && !port.carries && !is_shared_with_carrier(port))
+      if (port.is_cleared(passage_.ports))
         derivative.replace(*port.variable, port.view, std::nullopt);
     }
   }
 
  private:
-  bool is_shared_with_carrier(const Port& port) const {
-    return std::ranges::any_of(passage_.ports, [&](const Port& other) {
-      return other.carries && other.variable == port.variable && other.view == port.view;
-    });
-  }
-
   Tangents& trace_;
   Passage& passage_;
   std::map<int, Change> results_;

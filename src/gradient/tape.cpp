@@ -74,11 +74,7 @@ void Step::pull(Cotangents& cotangents) const {
     Derivative* const cotangent = port.is_written ? cotangent_of(port) : nullptr;
     if (cotangent == nullptr) continue;
     is_reached |= port.carries;
-    const auto carries_it = [&](const Port& other) {
-      return other.carries && other.variable == port.variable && other.view == port.view;
-    };
-    if (std::ranges::none_of(ports, carries_it))
-      cotangent->replace(*port.variable, port.view, std::nullopt);
+    if (port.is_cleared(ports)) cotangent->replace(*port.variable, port.view, std::nullopt);
   }
   if (is_reached) {
     Pulling pulling(*this, cotangents);

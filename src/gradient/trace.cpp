@@ -28,6 +28,12 @@ std::uint64_t present_recording() { return is_recording() ? Birth::now().graph :
 
 }  // namespace
 
+bool Port::is_cleared(std::span<const Port> all) const {
+  return is_written && std::ranges::none_of(all, [&](const Port& other) {
+           return other.carries && other.variable == variable && other.view == view;
+         });
+}
+
 /// Takes a trace, and those inside it, off the thread's list.
 class Trace::Hiding {
  public:

@@ -17,6 +17,9 @@ struct Port {
   bool was_active = false;
   bool is_written = false;  // As every result is.
   bool carries = false;
+
+  /// Whether it is written with constants: neither it nor another port with its view carries.
+  bool is_cleared(std::span<const Port> all) const;
 };
 
 class Trace {

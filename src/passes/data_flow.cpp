@@ -7,8 +7,7 @@ using ir::Value;
 
 std::vector<bool> follow(const ir::Program& program, const ir::Joins& joins,
                          std::vector<Value> pending, bool forwards) {
-  std::vector<bool> reached(joins.size());
-  if (pending.empty()) return reached;
+  if (pending.empty()) return std::vector<bool>(joins.size());
   std::vector<std::vector<Value>> next(joins.size());
   const auto link = [&](Value node) {
     for (const Value input : joins.inputs(node))
@@ -19,6 +18,14 @@ std::vector<bool> follow(const ir::Program& program, const ir::Joins& joins,
   });
   for (auto join = static_cast<Value>(program.instrs.size()); join < joins.size(); ++join)
     link(join);
+  return reachable(next, std::move(pending));
+}
+
+}  // namespace
+
+std::vector<bool> reachable(const std::vector<std::vector<Value>>& next,
+                            std::vector<Value> pending) {
+  std::vector<bool> reached(next.size());
   while (!pending.empty()) {
     const Value value = pending.back();
     pending.pop_back();
@@ -28,8 +35,6 @@ std::vector<bool> follow(const ir::Program& program, const ir::Joins& joins,
   }
   return reached;
 }
-
-}  // namespace
 
 std::vector<bool> computed_from(const ir::Program& program, const ir::Joins& joins,
                                 std::vector<Value> sources) {

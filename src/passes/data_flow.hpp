@@ -7,6 +7,10 @@
 
 namespace lanewise::detail::passes {
 
+/// For each node, whether it is one of `pending`, or a path along `next` leads from one to it.
+std::vector<bool> reachable(const std::vector<std::vector<ir::Value>>& next,
+                            std::vector<ir::Value> pending);
+
 /// For each instruction and join, whether it is one of `sources`, or is computed from one.
 std::vector<bool> computed_from(const ir::Program& program, const ir::Joins& joins,
                                 std::vector<ir::Value> sources);

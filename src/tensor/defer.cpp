@@ -78,15 +78,14 @@ void shorten_backlog(LiveGraph& graph) {
   graph.author()->excused = graph.author()->fresh_count;
 }
 
-/// Whether only this tensor's views can see its memory, and `view` is all of that.
+}  // namespace
+
 bool can_be_replaced(const Node& node, const Layout& view) {
   if (view.offset != 0 || view.shape.size() != node.shape.size() || !view.is_contiguous())
     return false;
   if (!node.is_stored()) return node.recording == 0;
   return node.allocation.use_count() == 1 && !is_exposed(*node.allocation);
 }
-
-}  // namespace
 
 Together::Together() { ++together; }
 Together::~Together() { --together; }

@@ -15,6 +15,10 @@ Tensor defer(DeviceState& device, const Operation& operation, DType type, const 
 /// overlap it. They are used up, so that a temporary need not be stored.
 void write(const Tensor& target, const Operation& map, std::vector<TensorOperand> operands);
 
+/// Whether only this tensor's views can see its memory, and `view` is all of that. It needs the
+/// graph's lock.
+bool can_be_replaced(const Node& node, const Layout& view);
+
 /// The most tensors that one join may have.
 int most_pieces(const DeviceState& device);
 

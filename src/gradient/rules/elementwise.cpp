@@ -1,5 +1,6 @@
 // Maps. A function that is one operation of the IR has that operation's slopes.
 #include "lanewise/tensor/elementwise.hpp"
+#include "derive/slopes.hpp"
 #include "derive/terms.hpp"
 #include "gradient/rules/algebra.hpp"
 #include "gradient/rules/kinds.hpp"
@@ -57,31 +58,13 @@ Term scaled(Function function, int position, Term change, bool has_gaps) {
   return derive::times(change, slope(), has_gaps);
 }
 
-/// Finds the values that a rule reads, by running it on nothing.
-class Needs final : public derive::Algebra {
- public:
-  Term number(double /*value*/) override { return {this}; }
-  Term apply(Op /*op*/, std::initializer_list<Term> /*operands*/) override { return {this}; }
-  Term operand(int position) override {
-    operands[position] = true;
-    return {this};
-  }
-  Term result() override {
-    needs_result = true;
-    return {this};
-  }
-
-  bool operands[3] = {};
-  bool needs_result = false;
-};
-
 class Map final : public Deferred {
  public:
   using Deferred::Deferred;
 
   Flow flow(Mode /*mode*/, const Ports& active) const override {
     Flow flow = to_result();
-    Needs needs;
+    derive::Listener needs;
     bool moves = false;
     for (int position = 0; flow.carries.back() && position < std::ssize(slots_); ++position) {
       const int port = slots_[position].port;
@@ -94,9 +77,9 @@ class Map final : public Deferred {
       }
     }
     flow.carries.back() = moves;
-    flow.keeps.back() = needs.needs_result;
-    for (int position = 0; position < std::ssize(slots_); ++position) {
-      if (slots_[position].port >= 0) flow.keeps[slots_[position].port] = needs.operands[position];
+    for (const int position : needs.asked) {
+      const int port = position < 0 ? result_port() : slots_[position].port;
+      if (port >= 0) flow.keeps[port] = true;
     }
     return flow;
   }
@@ -140,11 +123,12 @@ class Map final : public Deferred {
       return {position == 1 ? where(test, change.values, 0) : where(test, 0, change.values),
               Gaps::masked};
     }
-    TensorAlgebra algebra(working_type(deferral_.type), change.values.device(), [&](int which) {
-      if (which < 0) return TensorOperand(value_at(result_port()));
-      const Slot& slot = slots_[which];
-      return slot.port < 0 ? TensorOperand(slot.number) : value_at(slot.port);
-    });
+    TensorAlgebra algebra(derive::change_type(deferral_.type), change.values.device(),
+                          [&](int which) {
+                            if (which < 0) return TensorOperand(value_at(result_port()));
+                            const Slot& slot = slots_[which];
+                            return slot.port < 0 ? TensorOperand(slot.number) : value_at(slot.port);
+                          });
     const Term result =
         scaled(function(), position, algebra.term(change.values), change.gaps != Gaps::none);
     const std::optional<Op> op = op_for(function());

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "derive/slopes.hpp"
 #include "gradient/derivative.hpp"
 #include "gradient/rules/kinds.hpp"
 #include "lanewise/tensor/creation.hpp"
@@ -125,8 +126,9 @@ Tensor perform_gather(const Selection& selection, Gather function) {
   const auto transpose = [pattern, adds_in_place, shape = x.shape()](
                              Backward& step, const Change& change, LinearMap::Constants positions) {
     const DType type = change.values.dtype();
-    const Tensor totals =
-        adds_in_place ? step.in_place(0) : zeros(shape, working_type(type), change.values.device());
+    const Tensor totals = adds_in_place
+                              ? step.in_place(0)
+                              : zeros(shape, derive::change_type(type), change.values.device());
     scatter_selected(pattern.of(totals, positions), converted(change.values, totals.dtype()),
                      pattern.may_repeat);
     if (!adds_in_place) step.add(0, {converted(totals, type), Gaps::masked});

@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "gradient/derivative.hpp"
 #include "gradient/rules/rules.hpp"
 
 namespace lanewise::detail::gradient {

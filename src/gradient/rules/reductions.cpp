@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "derive/slopes.hpp"
 #include "gradient/rules/kinds.hpp"
 #include "lanewise/tensor/cumulative.hpp"
 #include "lanewise/tensor/elementwise.hpp"
@@ -81,7 +82,7 @@ class Reduction final : public Deferred {
     return statistic_.kind == Kind::extreme ||
            (statistic_.kind == Kind::norm && std::isinf(statistic_.setting));
   }
-  DType type() const { return working_type(promote(types_[0], deferral_.type)); }
+  DType type() const { return derive::change_type(promote(types_[0], deferral_.type)); }
   Gaps gaps_after(const Change& change) const {
     return chooses() ? std::max(change.gaps, Gaps::some) : change.gaps;
   }

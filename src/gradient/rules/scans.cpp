@@ -1,4 +1,5 @@
 // Running sums, products and extremes.
+#include "derive/slopes.hpp"
 #include "gradient/rules/kinds.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/cumulative.hpp"
@@ -66,7 +67,7 @@ class RunningProduct final : public Operation {
 };
 
 Tensor running_product(const Tensor& x, int axis) {
-  const Tensor moved = moveaxis(converted(x, working_type(x.dtype())), axis, 0);
+  const Tensor moved = moveaxis(converted(x, derive::change_type(x.dtype())), axis, 0);
   const Operand rows{reshape(moved, {x.shape()[axis], -1})};
   const Tensor products = perform(std::make_shared<RunningProduct>(), {&rows, 1})[0];
   return astype(moveaxis(reshape(products, moved.shape()), 0, axis), x.dtype());
