@@ -7,6 +7,8 @@
 #include <system_error>
 #include <thread>
 
+#include "core/host_memory.hpp"
+
 namespace lanewise::detail {
 namespace {
 
@@ -39,7 +41,7 @@ bool is_background_busy() { return is_busy; }
 bool start_in_background(std::function<void()> work) {
   [[maybe_unused]] static const bool is_hooked =
       pthread_atfork(take_turn, end_turn, end_turn) == 0 && std::atexit(wait_for_background) == 0;
-  if (is_busy.exchange(true)) return false;
+  if (!host_has_room_for_threads(1) || is_busy.exchange(true)) return false;
   try {
     std::thread([own = std::move(work)]() mutable {
       own();

@@ -148,6 +148,12 @@ bool host_has_room(std::size_t bytes) {
 
 bool host_can_map(std::size_t bytes) { return ask_and_make_room(can_map_now, bytes); }
 
+bool host_has_room_for_threads(std::size_t count) {
+  // A stack, and a heap of the thread's own, which glibc maps at twice its size to align it.
+  constexpr std::size_t thread_bytes = std::size_t{8 + 2 * 64} << 20;
+  return can_map_now(count * thread_bytes);
+}
+
 void require_host_room(std::size_t bytes) {
   if (!host_has_room(bytes)) refuse_host_memory(bytes);
 }

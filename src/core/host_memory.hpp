@@ -17,6 +17,8 @@ namespace lanewise::detail {
 bool host_has_room(std::size_t bytes);
 /// The same for memory that will be left mostly untouched, of which cgroups know nothing.
 bool host_can_map(std::size_t bytes);
+/// Whether threads that the work can do without would leave the margin to those that it needs.
+bool host_has_room_for_threads(std::size_t count);
 
 /// Has `free_spare` called whenever room is short, on any thread and under any of the runtime's
 /// locks. It is kept until the process ends.

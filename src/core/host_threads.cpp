@@ -9,6 +9,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/host_memory.hpp"
 #include "core/process.hpp"
 #include "lanewise/core/host_vector.hpp"
 
@@ -32,8 +33,8 @@ void in_runs(std::size_t bytes, std::size_t unit, const Work& work) {
 }  // namespace
 
 void on_host_threads(std::size_t most, const std::function<void(std::size_t, std::size_t)>& work) {
-  const std::size_t threads =
-      std::bit_floor(std::min(most, static_cast<std::size_t>(usable_cores())));
+  std::size_t threads = std::bit_floor(std::min(most, static_cast<std::size_t>(usable_cores())));
+  while (threads > 1 && !host_has_room_for_threads(threads - 1)) threads /= 2;
   std::vector<std::future<void>> helpers;
   // Work for which no thread can be started is deferred to this one.
   for (std::size_t k = 1; k < threads; ++k)

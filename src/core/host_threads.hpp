@@ -6,8 +6,8 @@
 
 namespace lanewise::detail {
 
-/// Calls `work(thread, threads)` on a power of two of threads: at most `most`, and one a core. It
-/// returns or throws only when all have ended.
+/// Calls `work(thread, threads)` on a power of two of threads: at most `most`, one a core, and
+/// fewer where addresses are short. It returns or throws only when all have ended.
 void on_host_threads(std::size_t most, const std::function<void(std::size_t, std::size_t)>& work);
 
 /// As `memcpy`.

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/host_memory.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "runtime/device_state.hpp"
@@ -167,7 +168,7 @@ void MemoryPool::release(std::unique_ptr<Block> block) {
 }
 
 void MemoryPool::start_sweeping() try {
-  if (is_sweeping_) return;
+  if (is_sweeping_ || !host_has_room_for_threads(1)) return;
   std::thread([this] {
     do std::this_thread::sleep_for(between_sweeps);
     while (sweep());

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "backends/cpu/openblas.hpp"
+#include "core/background.hpp"
 #include "core/cgroups.hpp"
 #include "core/host_threads.hpp"
 #include "core/library.hpp"
@@ -77,6 +78,14 @@ TEST_F(HostLimits, ThreadsKeepToAQuota) {
     detail::Library("LANEWISE_OPENBLAS", {"libopenblas.so.0"})
         .require(openblas_threads, "openblas_get_num_threads");
     EXPECT_TRUE(openblas_threads == nullptr || openblas_threads() == 1);
+  });
+}
+
+TEST_F(HostLimits, NoHelperTakesTheLastAddresses) {
+  in_new_process([] {
+    leave_address_space(100 * mebibyte);
+    detail::on_host_threads(8, [](std::size_t, std::size_t threads) { EXPECT_EQ(threads, 1U); });
+    EXPECT_FALSE(detail::start_in_background([] {}));
   });
 }
 
