@@ -2,6 +2,7 @@
 // finds the races that give no wrong result. LANEWISE_STRESS_ROUNDS makes the tests longer.
 #include <algorithm>
 #include <barrier>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -129,6 +130,36 @@ TEST_P(Threads, SharedExpressionsAndAlgorithmsGiveEveryThreadItsOwnResult) {
     }
   });
   EXPECT_EQ(totals.to_vector<int>(), std::vector(thread_count, (thread_count + 1) * rounds()));
+}
+
+TEST_P(Threads, EachTakesItsOwnDerivativeOfSharedKernelsAndPendingTensors) {
+  constexpr int size = 40;
+  const Tensor weights = astype(arange(size), float32) + 1;
+  const Kernel square = [](In<float> x, Out<float> y) {
+    y[lw::index()] = x[lw::index()] * x[lw::index()];
+  };
+  const auto f = [&](const Tensor& x) {
+    const Tensor y = zeros(size);
+    square.launch(size, x * weights, y);
+    return sum(y);
+  };
+  on_all_threads(device(), [&](int thread) {
+    const Scope scope = thread % 2 == 0 ? Stream(device()).use() : device().use();
+    const Tensor x = full({size}, static_cast<float>(thread));
+    const auto slopes =
+        tabulate<float>(size, [&](int k) { return 2 * thread * (k + 1) * (k + 1); });
+    for (int round = 0; round < rounds(); ++round) {
+      switch ((thread + round) % 4) {
+        case 0: ASSERT_EQ(grad(f)(x).to_vector<float>(), slopes); break;
+        case 1: ASSERT_EQ(grad(checkpoint(f))(x).to_vector<float>(), slopes); break;
+        case 2:
+          ASSERT_EQ(jvp(f, std::tuple(x), std::tuple(ones(size))).second.item<float>(),
+                    std::reduce(slopes.begin(), slopes.end()));
+          break;
+        default: ASSERT_EQ(sum(x * weights).item<float>(), thread * size * (size + 1) / 2);
+      }
+    }
+  });
 }
 
 TEST_P(Threads, AFaultReachesOnlyTheStreamThatCausedIt) {
