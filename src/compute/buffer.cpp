@@ -98,8 +98,7 @@ void copy_buffer(const ArrayRef& target, const ArrayRef& source) {
                     target.allocation->device.info.name),
         "go through the host, as in target.write(source.read()).");
   }
-  Observer* const following = observer();
-  following != nullptr ? following->copy(target, source) : copy_array(target, source);
+  copy_observed(target, source);
 }
 
 void* settle_pinned(const ArrayRef& array) {

@@ -68,11 +68,8 @@ LaunchCall::LaunchCall(const std::shared_ptr<KernelState>& its_kernel, const Lau
     const ir::Array& wanted = source.arrays[k];
     Parameter& parameter = parameters.emplace_back();
     if (argument.array == nullptr) {
-      parameter.number = argument.number;
+      parameter.value = HostValue(argument);
       parameter.fields.assign(checked.fields(k), checked.fields(k) + wanted.element.fields.size());
-      const auto* bytes = static_cast<const std::byte*>(argument.data);
-      if (argument.kind == Argument::Kind::record)
-        parameter.record.assign(bytes, bytes + wanted.element.size);
       continue;
     }
     ArrayRef array = *argument.array;
@@ -170,12 +167,7 @@ void LaunchCall::launch(const Kernel& chosen, std::span<const Slot> slots, const
     const Slot slot = slots[k];
     const ir::Array& wanted = callee.arrays[k];
     if (slot.kind == Slot::Kind::argument && parameters[slot.item].port < 0) {
-      const Parameter& given = parameters[slot.item];
-      arguments.push_back(
-          {.kind = given.record.empty() ? Argument::Kind::number : Argument::Kind::record,
-           .number = given.number,
-           .element = &wanted.element,
-           .data = given.record.data()});
+      arguments.push_back(parameters[slot.item].value.argument(wanted.element));
     } else if (slot.kind != Slot::Kind::argument && wanted.role == Role::value) {
       const std::int64_t value =
           slot.kind == Slot::Kind::size     ? parameters[slot.item].shape[slot.axis]

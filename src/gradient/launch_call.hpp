@@ -21,8 +21,7 @@ struct LaunchCall {
     DType type = bool_;  // Of that port's scalars,
     Layout layout = {};  // and where they were.
     Shape shape = {};    // In elements.
-    Number number = {};  // Of a value from the host, unless it is a record.
-    std::vector<std::byte> record = {};
+    HostValue value = {};
     std::vector<Bits> fields = {};
   };
 

@@ -29,6 +29,16 @@ DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arg
   return counts.on_device != nullptr ? &counts.on_device->allocation->device : nullptr;
 }
 
+HostValue::HostValue(const Argument& given) : number_(given.number) {
+  const auto* const bytes = static_cast<const std::byte*>(given.data);
+  if (given.kind == Argument::Kind::record) record_.assign(bytes, bytes + given.element->size);
+}
+
+Argument HostValue::argument(const ElementType& element) const {
+  if (record_.empty()) return {.number = number_};
+  return {.kind = Argument::Kind::record, .element = &element, .data = record_.data()};
+}
+
 CheckedArguments::CheckedArguments(const ir::Interface& kernel)
     : kernel_(kernel),
       gets_sums_(kernel.parameter_count),

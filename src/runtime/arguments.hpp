@@ -13,6 +13,20 @@ namespace lanewise::detail {
 /// The device of the first array among the arguments and the counts, or null.
 DeviceState* device_of(const LaunchCounts& counts, std::span<const Argument> arguments);
 
+/// A number or a struct from the host, kept for a later launch.
+class HostValue {
+ public:
+  HostValue() = default;
+  explicit HostValue(const Argument& given);
+
+  /// Valid while both live.
+  Argument argument(const ElementType& element) const;
+
+ private:
+  Number number_ = {};
+  std::vector<std::byte> record_;
+};
+
 /// The arguments of one launch, once checked. It is reused, so that a launch allocates nothing.
 class CheckedArguments {
  public:

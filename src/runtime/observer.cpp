@@ -1,11 +1,17 @@
 #include "runtime/observer.hpp"
 
 #include "runtime/memory_pool.hpp"
+#include "runtime/transfers.hpp"
 
 namespace lanewise::detail {
 
 std::atomic<Observer*> Observer::present = nullptr;
 thread_local constinit int Unobserved::depth_ = 0;
+
+void copy_observed(const ArrayRef& target, const ArrayRef& source) {
+  Observer* const following = observer();
+  following != nullptr ? following->copy(target, source) : copy_array(target, source);
+}
 
 void require_exportable(const Allocation& allocation) {
   Observer* const following = observer();

@@ -53,6 +53,9 @@ inline Observer* observer() {
   return present != nullptr && !Unobserved::is_in_force() ? present : nullptr;
 }
 
+/// As `copy_array`, for arrays that `Observer::copy` takes, but a derivative follows it.
+void copy_observed(const ArrayRef& target, const ArrayRef& source);
+
 /// These throw `NotDifferentiable` if a derivative would be lost: on the way to the host or another
 /// library, or in work that the observer was not asked to do.
 void require_exportable(const Allocation& allocation);

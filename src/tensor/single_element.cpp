@@ -71,8 +71,9 @@ void require_writable(const Tensor& x, const char* action) {
         fmt::format("{}: an index that leaves no axes gives a read-only copy.", action),
         "assign to x[i] itself, or take the view x[i, ...].");
   }
-  throw ValueError(fmt::format("{}: the view of shape {} is read-only, as a broadcast is.", action,
-                               to_string(x.shape())),
+  throw ValueError(fmt::format("{}: the view of shape {} is read-only, as broadcasts are, and the "
+                               "arguments of a function under custom_vjp or wrap.",
+                               action, to_string(x.shape())),
                    "write to a copy, or to the tensor that the view came from.");
 }
 

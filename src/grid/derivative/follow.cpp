@@ -91,9 +91,7 @@ class Gather final : public gradient::Operation {
 Slot slot_of(const StencilArgument& argument) {
   if (argument.grid != nullptr) return {std::make_shared<GridLayout>(*argument.grid)};
   const Argument& value = argument.value;
-  if (value.kind != Argument::Kind::record) return {.number = value.number};
-  const auto* bytes = static_cast<const std::byte*>(value.data);
-  return {.record = {bytes, bytes + value.element->size}};
+  return {.value = HostValue(value)};
 }
 
 /// The stencil for an `advance` in which an updated grid is also a later argument.

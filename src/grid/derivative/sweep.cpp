@@ -10,11 +10,6 @@ namespace {
 
 using Kind = BoundaryRule::Kind;
 
-void copy_whole(const ArrayRef& target, const ArrayRef& source) {
-  Observer* const following = observer();
-  following != nullptr ? following->copy(target, source) : copy_array(target, source);
-}
-
 /// Passes read cells of the margins that they do not use, which an interpreter reports if they were
 /// never written.
 bool may_be_interpreted(const DeviceState& device) {
@@ -56,7 +51,7 @@ bool is_watched() { return observer() != nullptr && gradient::Trace::innermost()
 ArrayRef duplicate(const ArrayRef& array) {
   const ArrayRef copy =
       allocate_array(array.allocation->device, *array.element, array.layout.shape);
-  copy_whole(copy, array);
+  copy_observed(copy, array);
   return copy;
 }
 
@@ -93,7 +88,7 @@ std::shared_ptr<Slab> Sweep::fresh(int slot) {
 std::shared_ptr<Slab> Sweep::copy_of(int slot, const Slab& original) {
   if (slots[slot].grid == nullptr) return std::make_shared<Slab>(Slab{duplicate(original.array)});
   std::shared_ptr<Slab> copy = fresh(slot);
-  copy_whole(copy->array, original.array);
+  copy_observed(copy->array, original.array);
   copy->halo_of = slot;
   return copy;
 }
@@ -217,13 +212,8 @@ void Sweep::pass(const Stage& stage, const Plan& plan, Schedule& schedule,
   };
   const auto add_input = [&](int k, std::shared_ptr<Slab>& slab) {
     const Slot& slot = slots[stage.inputs[k]];
-    if (slab == nullptr) {
-      return arguments.push_back(
-          {.kind = slot.record.empty() ? Argument::Kind::number : Argument::Kind::record,
-           .number = slot.number,
-           .element = &recipe.program.arrays[k].element,
-           .data = slot.record.data()});
-    }
+    if (slab == nullptr)
+      return arguments.push_back(slot.value.argument(recipe.program.arrays[k].element));
     const auto halo = [&] { return plan.stepping.halo(k, slab->array, steps); };
     const bool fills = slot.grid != nullptr && lacks(*slab, halo());
     if (slab->is_borrowed && (fills || is_overwritten(*slab)))

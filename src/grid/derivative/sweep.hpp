@@ -5,6 +5,7 @@
 
 #include "grid/derivative/stage.hpp"
 #include "grid/stepping.hpp"
+#include "runtime/arguments.hpp"
 
 namespace lanewise::detail::grid {
 
@@ -14,9 +15,7 @@ struct Slot {
   std::shared_ptr<const GridLayout> grid = {};
   /// How a wide stage sees the same array.
   std::shared_ptr<const GridLayout> wide = {};
-  /// A value that the host gave, as a number or else as the bytes of a struct.
-  Number number = {};
-  std::vector<std::byte> record = {};
+  HostValue value = {};
 };
 
 /// The layout of any grid among them.
