@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -66,22 +65,6 @@ def _forms(tensors: list[Tensor]) -> list[Any]:
     return [(x.shape, x.dtype, x.device) for x in tensors]
 
 
-def _positions(argnums: Any, count: int, action: str) -> list[int]:
-    try:
-        given = list(map(operator.index, argnums if isinstance(argnums, Sequence) else [argnums]))
-    except TypeError:
-        raise wrong_type(
-            f"{action} is given the positions {argnums!r}.", "give an int, or a tuple of them."
-        ) from None
-    positions = [k % count for k in given if -count <= k < count]
-    if len(set(positions)) != len(given):
-        raise wrong_value(
-            f"{action} is given the positions {argnums!r}, and {count} positional arguments.",
-            "name each position once, and pass those arguments by position.",
-        )
-    return positions
-
-
 def of_some(fun: Function, args: Sequence[Any], positions: Sequence[int]) -> Function:
     """`fun` with the other arguments fixed."""
     others = [None if k in positions else given for k, given in enumerate(args)]
@@ -110,7 +93,7 @@ def value_and_grad(
 
     @functools.wraps(fun)
     def both(*args: Any, **named: Any) -> Any:
-        positions = _positions(argnums, len(args), "grad")
+        positions = gradients.positions_in(argnums, len(args), "grad")
         partial = of_some(functools.partial(fun, **named), args, positions)
         flat = _Flat(partial, mapped(as_array, [args[k] for k in positions]), has_aux)
         if not allow_int:
@@ -129,7 +112,7 @@ def value_and_grad(
             slopes if isinstance(argnums, Sequence) else slopes[0],
         )
 
-    gradients.value_and_grad(fun, argnums, has_aux).stand_for(both)
+    gradients.stand_in(both, gradients.value_and_grad(fun, argnums, has_aux))
     return both
 
 
@@ -149,7 +132,7 @@ def grad(
         value, slopes = both(*args, **named)
         return (slopes, value[1]) if has_aux else slopes
 
-    gradients.grad(fun, argnums, has_aux).stand_for(slope)
+    gradients.stand_in(slope, gradients.grad(fun, argnums, has_aux))
     return slope
 
 
@@ -200,11 +183,6 @@ def stop_gradient(x: Any) -> Any:
     return mapped(stop, x)
 
 
-builtins.define(grad, gradients.grad)
-builtins.define(value_and_grad, gradients.value_and_grad)
-builtins.define(stop_gradient, gradients.stop_gradient)
-
-
 def checkpoint(
     fun: Function, *, prevent_cse: bool = True, static_argnums: int | Sequence[int] = ()
 ) -> Function:
@@ -218,6 +196,7 @@ def checkpoint(
     def forgetful(*args: Any, **named: Any) -> Any:
         return _core.call_in_checkpoint(functools.partial(fun, *args, **named))
 
+    gradients.stand_in(forgetful, fun)
     return forgetful
 
 
@@ -229,6 +208,7 @@ class custom_vjp:
         functools.update_wrapper(self, fun)
         self._fun, self._nondiff_argnums = fun, nondiff_argnums
         self._rules: tuple[Function, Function] | None = None
+        gradients.stand_in(self, custom_vjp)
 
     def defvjp(self, fwd: Function, bwd: Function) -> None:
         """`fwd` takes the function's arguments, and gives (result, residuals).
@@ -250,7 +230,7 @@ class custom_vjp:
             bound = inspect.signature(self._fun).bind(*args, **named)
             bound.apply_defaults()
             args, named = bound.args, bound.kwargs
-        fixed = sorted(_positions(self._nondiff_argnums, len(args), "custom_vjp"))
+        fixed = sorted(gradients.positions_in(self._nondiff_argnums, len(args), "custom_vjp"))
         moving = [k for k in range(len(args)) if k not in fixed]
         settings = [args[k] for k in fixed]
         tensors: list[Tensor] = []
@@ -307,3 +287,11 @@ def check_gradient(f: Function, *args: Any) -> None:
 
     flat = _Flat(f, mapped(array_if_float, args))
     _core.check_derivatives(flat, flat.tensors)
+
+
+builtins.define(grad, gradients.grad)
+builtins.define(value_and_grad, gradients.value_and_grad)
+builtins.define(stop_gradient, gradients.stop_gradient)
+builtins.define(checkpoint, gradients.checkpoint)
+for _spelling in (jvp, vjp, custom_vjp):
+    builtins.define(_spelling, gradients.for_tensors_only)

@@ -289,6 +289,24 @@ def test_a_function_with_its_own_array_inside_a_kernel(real):
     close(jacobian(f, [2], real), [[48]], real)
 
 
+def test_functions_that_were_wrapped_for_tensors_inside_a_kernel(reference):
+    cube = lw.checkpoint(lambda p: p * p * p)
+    f = mapping(lambda x: lw.grad(cube)(x) + lw.checkpoint(cube)(x), lw.float64)
+    close(jacobian(f, [2], lw.float64), [[24]], lw.float64)
+
+    rounded = lw.custom_vjp(lambda p: lw.round(p))
+    rounded.defvjp(lambda p: (lw.round(p), None), lambda _, change: (change,))
+    with pytest.raises(lw.CompileError, match=r"test_kernel_gradients.py.*custom_vjp"):
+        mapping(lambda x: rounded(x), lw.float64)
+
+    def as_the_fix_says(x):
+        return lw.stop_gradient(lw.round(x)) + lw.stop_gradient(x * x) * (x - lw.stop_gradient(x))
+
+    f = mapping(as_the_fix_says, lw.float64)
+    close(f(lw.asarray([2.25], dtype=lw.float64)), [2], lw.float64)
+    close(jacobian(f, [2.25], lw.float64), [[2.25**2]], lw.float64)
+
+
 def test_a_gradient_in_a_helper_a_branch_and_a_loop(host_device):
     def slope(table, n, x):
         def recurrence(p):
@@ -320,6 +338,7 @@ REFUSED_IN_KERNELS = {
     "stop_gradient is given": "y[0] = lw.stop_gradient(x)[0]",
     "grad is given the array": "y[0] = lw.grad(lambda p: p[0] * p[1][0])((x[0], x))[0]",
     "the positions 1": "y[0] = lw.grad(lambda p: p, 1)(x[0])",
+    "jvp, vjp and": "y[0] = lw.jvp(lambda p: p, (x[0],), (x[1],))[1]",
     "history of an array": (
         "def f(p):\n  own = lw.Local[float](2)\n  for k in range(len(x)):\n"
         "   own[k % 2] = p * own[0] + 1\n  return own[1]\n y[0] = lw.grad(f)(x[0])"

@@ -15,7 +15,7 @@ from lanewise._compiler import builtins, position
 from lanewise._compiler.arrays import declare
 from lanewise._compiler.control import Control, Jumped
 from lanewise._compiler.frame import RESULT, RETURNED, Closure, Frame
-from lanewise._compiler.gradients import as_gradient
+from lanewise._compiler.gradients import Gradient, called_for
 from lanewise._compiler.helpers import Helpers
 from lanewise._compiler.liveness import unused_changes
 from lanewise._compiler.merging import ANYTHING, Unusable, detached
@@ -68,8 +68,9 @@ class Compiler(Control):
         return None
 
     def call(self, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        if (gradient := as_gradient(function)) is not None:
-            return gradient.record(self.call, arguments, named)
+        function = called_for(function)
+        if isinstance(function, Gradient):
+            return function.record(self.call, arguments, named)
         if isinstance(function, functools.partial):
             arguments, named = frozen(function.args) + arguments, frozen(function.keywords) | named
             return self.call(function.func, arguments, named)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from lanewise._compiler.merging import map_scalars, scalars_of
 from lanewise._compiler.position import here
 from lanewise._compiler.records import Record
 from lanewise._compiler.scalars import KernelValue, Var, as_declared, describe, dtype_of, is_scalar
 from lanewise._core import Differentiation
-from lanewise._errors import refusal
+from lanewise._errors import refusal, wrong_type, wrong_value
 
 Call = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 _ATTRIBUTE = "_in_kernels"
@@ -29,13 +30,9 @@ class Gradient(KernelValue):
     def description(self) -> str:
         return "a gradient function"
 
-    def stand_for(self, on_host: Any) -> None:
-        """Makes it what a kernel calls in place of a function of tensors."""
-        setattr(on_host, _ATTRIBUTE, (on_host, self))
-
     def record(self, call: Call, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         """`call` records a call of any function."""
-        positions = self._positions(len(arguments))
+        positions = positions_in(self.argnums, len(arguments), "grad")
         chosen = tuple(map_scalars(_firm, _require_data(arguments[k], "grad")) for k in positions)
         run = Differentiation([scalar.value for scalar in scalars_of(chosen)])
         own = dict(zip(positions, _with_values(chosen, run.inputs), strict=True))
@@ -53,23 +50,47 @@ class Gradient(KernelValue):
             return result, found
         return (found, result[1]) if self.has_aux else found
 
-    def _positions(self, count: int) -> list[int]:
-        given = self.argnums if isinstance(self.argnums, Sequence) else [self.argnums]
-        positions = [k % count for k in given if isinstance(k, int) and -count <= k < count]
-        if len(set(positions)) != len(given):
-            raise refusal(
-                f"grad is given the positions {self.argnums!r}, and {count} positional arguments.",
-                "name each position once, and pass those arguments by position.",
-            )
-        return positions
+
+def positions_in(argnums: Any, count: int, action: str) -> list[int]:
+    """Those among `count` arguments that `argnums` names."""
+    try:
+        given = list(map(operator.index, argnums if isinstance(argnums, Sequence) else [argnums]))
+    except TypeError:
+        raise wrong_type(
+            f"{action} is given the positions {argnums!r}.", "give an int, or a tuple of them."
+        ) from None
+    positions = [k % count for k in given if -count <= k < count]
+    if len(set(positions)) != len(given):
+        raise wrong_value(
+            f"{action} is given the positions {argnums!r}, and {count} positional arguments.",
+            "name each position once, and pass those arguments by position.",
+        )
+    return positions
 
 
-def as_gradient(function: Any) -> Gradient | None:
-    if isinstance(function, Gradient):
-        return function
+def stand_in(on_host: Any, in_kernels: Any) -> None:
+    """Gives what a kernel calls in place of a function of tensors."""
+    setattr(on_host, _ATTRIBUTE, (on_host, in_kernels))
+
+
+def called_for(function: Any) -> Any:
+    """The function's stand-in, or else itself."""
     # `functools.wraps` hands attributes on to a wrapper.
-    owner, gradient = getattr(function, "__dict__", {}).get(_ATTRIBUTE, (None, None))
-    return gradient if owner is function else None
+    owner, other = getattr(function, "__dict__", {}).get(_ATTRIBUTE, (None, None))
+    return called_for(other) if owner is not None and owner is function else function
+
+
+def checkpoint(fun: Any, **_options: Any) -> Any:
+    """A kernel's derivative chooses for itself what to keep."""
+    return fun
+
+
+def for_tensors_only(*_arguments: Any, **_named: Any) -> NoReturn:
+    raise refusal(
+        "jvp, vjp and custom_vjp are for functions of tensors, and a kernel cannot call them.",
+        "in a kernel, use grad. For a slope of your own, return "
+        "stop_gradient(value) + stop_gradient(slope) * (x - stop_gradient(x)).",
+    )
 
 
 def grad(fun: Any, argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Gradient:
