@@ -10,6 +10,12 @@ extern "C" const char* __lsan_default_suppressions() {
   return "leak:libvulkan_lvp.so\nleak:lavapipe/lib/libLLVM";
 }
 
+// The sanitizer cannot see the locks inside these two, which are not built with it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): its name.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:libvulkan_lvp.so\nrace:libwgpu_native.so";
+}
+
 int main(int argc, char** argv) {
   setenv("LANEWISE_CACHE_DIR", LANEWISE_TEST_CACHE, 0);
   setenv("LANEWISE_CHECK_LIBRARY", "1", 0);
