@@ -1,7 +1,7 @@
 // An element computes what each of its neighbours would have added to it:
 //
-//   atomic_add(dx[i - 1], f(i)); atomic_add(dx[i + 1], g(i))    becomes    dx[e] = f(e + 1) + g(e -
-//   1)
+//   atomic_add(dx[i - 1], f(i)); atomic_add(dx[i + 1], g(i))
+//   becomes    dx[e] = f(e + 1) + g(e - 1)
 //
 // An offset need only be a good guess. The gather takes a term where the index is what was guessed,
 // and the atomic stays for the lanes where it is not.
