@@ -18,8 +18,10 @@ Reg cast(Writer& out, const Reg& from, DType to) {
   const std::string halves = from.vector ? fmt::format("<{} x half>", out.lanes) : "half";
   if (from.type == float16) {
     const std::string half = out.named("bitcast {} to {}", out.operand(from), halves);
-    return {to, from.vector,
-            out.named("fpext {} {} to {}", halves, half, out.type(to, from.vector))};
+    const Reg wide{to, from.vector,
+                   out.named("fpext {} {} to {}", halves, half, out.type(to, from.vector))};
+    // Otherwise LLVM compares or converts the halves themselves, one lane at a time.
+    return out.intrinsic("arithmetic.fence", {wide});
   }
   if (to == float16) {
     const std::string half = out.named("fptrunc {} to {}", out.operand(from), halves);
