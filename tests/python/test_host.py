@@ -132,3 +132,36 @@ def test_ctrl_c_stops_a_long_product(run_script, dtype):
     """
     printed = run_script(INTERRUPTED + script, LANEWISE_THREADS="1").split()
     assert printed[:2] == ["True", "True"] and float(printed[2]) == 1
+
+
+def test_narrow_elements_are_read_right_beside_pages_that_cannot_be_read(run_script):
+    """The vectors at both ends of each row reach outside it, also with their first lanes."""
+    printed = run_script("""
+        import ctypes, mmap
+        import numpy as np
+        import lanewise as lw
+
+        page = mmap.PAGESIZE
+        whole = np.frombuffer(mmap.mmap(-1, 3 * page), np.uint8)
+        whole[:] = np.random.default_rng(0).integers(1, 100, 3 * page)
+        for start in (whole.ctypes.data, whole.ctypes.data + 2 * page):
+            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(start), page, 0) == 0
+
+        for dtype in (lw.uint8, lw.int16):
+
+            @lw.kernel
+            def shift(x: lw.In[dtype], by: lw.int32, y: lw.Out[dtype]):
+                i = lw.index()
+                y[i] = x[i - by] if 0 <= i - by < len(x) else 0
+
+            readable = whole[page : 2 * page].view(str(dtype))
+            for count in (1, 5, 17, 33):
+                for row in (readable[:count], readable[100 : 100 + count], readable[-count:]):
+                    for by in (0, 3, 40):
+                        y = lw.empty(count + by + 70, dtype=dtype)
+                        shift.launch(len(y), lw.from_dlpack(row), by, y)
+                        assert np.array_equal(y.numpy(), np.pad(row, (by, 70)))
+            table = readable[-300:].reshape(100, 3)
+            print(np.array_equal(lw.max(lw.from_dlpack(table), axis=0).numpy(), table.max(0)))
+    """)
+    assert printed.split() == ["True", "True"]

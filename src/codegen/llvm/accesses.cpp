@@ -103,6 +103,7 @@ class Accessor {
     const bool in_hardware = machine_.has_mask_registers() && size_of(type_) >= 4;
     if (in_hardware && !machine_.has_slow_gathers()) return move_masked();
     const auto move_compactly = [&] { return in_hardware ? move_masked() : call_shared_copy(); };
+    if (is_vector() && value_ == nullptr && machine_.guards_only_pages()) return read_with_extras();
     if (is_vector() || out_.count("gather") > inline_gathers) return move_compactly();
     return either(
         out_.all(mask_), [&] { return move_all(access_.offset); },
@@ -110,6 +111,25 @@ class Accessor {
           if (value_ == nullptr && out_.lanes <= few_lanes) return read_with_repeats();
           return is_shared_copy_ && !in_hardware ? move_some() : move_compactly();
         },
+        Odds::likely);
+  }
+
+  /// A whole vector cannot fault if it lies in one page with an enabled lane. The load is volatile,
+  /// so that LLVM concludes nothing from the bytes outside the array, which are dropped.
+  Reg read_with_extras() {
+    constexpr int least_page = 4096;
+    const std::string pointer = address(access_.offset.value);
+    const Reg start{uint32, false, out_.named("ptrtoint ptr {} to i32", pointer)};
+    const Reg fits = out_.compare("ule", out_.binary("and", start, integer(uint32, least_page - 1)),
+                                  integer(uint32, least_page - out_.lanes * size_of(type_)));
+    const auto read_all = [&] {
+      const Reg all{
+          type_, true,
+          out_.named("load volatile {}, ptr {}, align 1", out_.type(type_, true), pointer)};
+      return out_.select(mask_, all, constant(type_, 0));
+    };
+    return out_.choose(
+        out_.both(fits, out_.any(mask_)), read_all, [&] { return call_shared_copy(); },
         Odds::likely);
   }
 
