@@ -162,7 +162,9 @@ def test_nothing_is_narrowed_or_truncated_on_the_way(reference):
     assert round_down.run(1, [3e10 + 0.5]) == 3e10
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "int64", "float32", "float64"])
+@pytest.mark.parametrize(
+    "dtype", ["int8", "uint16", "int32", "int64", "float16", "float32", "float64"]
+)
 @pytest.mark.parametrize("length", [5, 100, 129])
 def test_many_short_rows_sort_stably(host_device, dtype, length):
     values = np.random.default_rng(length).integers(-20, 20, (37, length)).astype(dtype)

@@ -34,7 +34,7 @@ struct Order {
                   select(is_low, middle - size, middle + size));
   }
 
-  /// The reverse, but not for 16-bit floats. Every zero becomes +0, and every NaN one NaN.
+  /// The reverse, in the low bits. Every zero becomes +0, and every NaN one NaN.
   Value pattern_of(const Value& key) const {
     if (!is_float(type)) return key_of(key);
     const Value middle = key.like(Bits{1} << (bits_of(type) - 1));

@@ -51,7 +51,7 @@ void kernel(const AnyLanes& launch, Order order, int capacity, const AnyArray& s
     const Value key = order.key_of(pattern);
     keys[k * lanes + lane] = positions ? cast(key, type) << position_bits | cast(k, type) : key;
     if (!positions && is_float(order.type))
-      has_lost = has_lost | (order.pattern_of(key) != pattern);
+      has_lost = has_lost | (order.pattern_of(key) != cast(pattern, type));
   }
   exchange_all(keys, lane, lanes, length);
   if_(row < source.shape(0), [&] {
@@ -87,7 +87,7 @@ bool can_sort_side_by_side(Order order, const Tensor& patterns, bool positions) 
   const std::int64_t longest =
       size < 4 || (!positions && network_capacity(patterns) != 0) ? 128 : 1 << position_bits;
   return !is_on_gpu(patterns) && length > 4 && length <= longest && patterns.shape()[0] >= lanes &&
-         (positions ? size < 8 : !is_half(order.type)) &&
+         (!positions || size < 8) &&
          capacity_for(length) * lanes * 8 <= patterns.device().info().limits.shared_bytes;
 }
 
