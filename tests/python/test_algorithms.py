@@ -162,6 +162,22 @@ def test_nothing_is_narrowed_or_truncated_on_the_way(reference):
     assert round_down.run(1, [3e10 + 0.5]) == 3e10
 
 
+@pytest.mark.parametrize("shape", [(9, 3), (9, 32), (9, 77), (5, 9, 70), (4, 9, 1), (3, 9)])
+def test_rows_and_columns_that_repeat_are_all_added(device, shape):
+    random = np.random.default_rng(0)
+    host = random.integers(-9, 9, shape).astype("float32")
+    key = (slice(None),) * shape.index(9) + (random.integers(-9, 9, 101).astype("int32"),)
+    values = random.integers(-9, 9, host[key].shape).astype("float32")
+    x = lw.asarray(host)
+    lw.scatter_add(x, key, values)
+    np.add.at(host, key, values)
+    same(x, host)
+    key[-1][50] = 9
+    with pytest.raises(lw.KernelFault, match="scatter_add.*9"):
+        lw.scatter_add(x, key, values)
+        device.synchronize()
+
+
 @pytest.mark.parametrize(
     "dtype", ["int8", "uint16", "int32", "int64", "float16", "float32", "float64"]
 )

@@ -56,10 +56,13 @@ void write_kernel(const AnyLanes& launch, const AnyArray& array, const Shape& ax
 /// it has several lanes, they share the last axis, which is whole and no shorter than the group.
 void ordered_kernel(const AnyLanes& launch, const AnyArray& array, const AnyArray& unchecked,
                     const Shape& axes, const std::vector<AnyArray>& positions,
-                    const AnyArray& source, int spread_axes) {
+                    const AnyArray& source, int spread_axes, bool adds) {
   const auto across = static_cast<int>(stated_group().size());
   Position place;
   for (int axis = 0; axis < spread_axes; ++axis) place.push_back(launch.group_index(axis));
+  const auto write = [&](const AnyArray& target, const Position& position, const Position& at) {
+    target[position] = adds ? target[position] + source[at] : Value(source[at]);
+  };
   const auto write_row = [&] {
     Position at = place;
     at.push_back(cast(0, launch.index_type()));
@@ -69,19 +72,19 @@ void ordered_kernel(const AnyLanes& launch, const AnyArray& array, const AnyArra
       is_inside = is_inside & (cast(position[axis], uint64) < cast(array.shape(axis), uint64));
     const Value length = source.shape(-1);
     if_(is_inside, [&] {
-      // The last vector overlaps the one before, which costs less than a mask.
+      // The last vector of stores overlaps the one before, which costs less than a mask.
       for (const Value& k : range((length + (across - 1)) / across)) {
-        at.back() = position.back() =
-            min(k * across, length - across) + launch.local_index(spread_axes);
-        unchecked[position] = source[at];
+        const Value first = adds ? k * across : min(k * across, length - across);
+        at.back() = position.back() = first + launch.local_index(spread_axes);
+        if_(adds ? at.back() < length : cast(true, bool_), [&] { write(unchecked, position, at); });
       }
-    }).else_([&] { array[position] = source[at]; });
+    }).else_([&] { write(array, position, at); });
   };
   const auto walk = [&](const auto& self) -> void {
     const auto axis = static_cast<int>(place.size());
     if (across > 1 && axis == source.rank() - 1) return write_row();
     if (axis == source.rank())
-      return array[position_in(array, axes, positions, place)] = source[place];
+      return write(array, position_in(array, axes, positions, place), place);
     for (const Value& k : range(source.shape(axis))) {
       place.push_back(k);
       self(self);
@@ -95,7 +98,27 @@ Shape lanes_for(const Selection& selection) {
   return selection.shape.rank() != 0 ? selection.shape : Shape{1};
 }
 
+/// How a processor shares out work that must keep the order of the chosen positions.
+struct Sharing {
+  explicit Sharing(const Selection& selection) {
+    const Shape& shape = selection.shape;
+    for (int axis = 0; axis < selection.first_chosen; ++axis) pieces.push_back(shape[axis]);
+    if (shape.size() / pieces.size() < 64) pieces = {};
+    const int vector = target_of(selection.array).known_subgroup_size();
+    const bool has_rows = selection.first_chosen + selection.chosen_count < shape.rank();
+    if (has_rows && shape[shape.rank() - 1] >= vector) across = vector;
+  }
+
+  Shape pieces;    // For the threads: the axes before the chosen ones, if each piece is a fair one.
+  int across = 1;  // The lanes that share the last axis.
+};
+
 }  // namespace
+
+bool is_parallel_in_order(const Selection& selection) {
+  const Sharing sharing(selection);
+  return sharing.pieces.size() > 1 || sharing.across > 1;
+}
 
 Tensor read_selected(const Selection& selection, Gather function) {
   if (TensorObserver* const following = observer_of(selection.array))
@@ -111,24 +134,21 @@ Tensor read_selected(const Selection& selection, Gather function) {
                selection.shape, operands);
 }
 
-void write_in_order(const Selection& selection, const Tensor& values) {
+void write_in_order(const Selection& selection, const Tensor& values, bool adds) {
   const Sources sources(selection);
-  const int rank = selection.shape.rank();
-  // Threads share the axes before the chosen ones, where each then has a fair piece.
-  Shape groups, group;
-  for (int axis = 0; axis < selection.first_chosen; ++axis) groups.push_back(selection.shape[axis]);
-  const int spread_axes = selection.shape.size() / groups.size() >= 64 ? groups.rank() : 0;
-  if (spread_axes == 0) groups = {};
-  for (int axis = 0; axis < groups.rank(); ++axis) group.push_back(1);
-  const int vector = target_of(values).known_subgroup_size();
-  const bool has_rows =
-      selection.first_chosen + selection.chosen_count < rank && selection.shape[rank - 1] >= vector;
+  const Sharing sharing(selection);
+  const int spread_axes = sharing.pieces.rank();
+  Shape groups = sharing.pieces, group;
+  for (int axis = 0; axis < spread_axes; ++axis) group.push_back(1);
   groups.push_back(1);
-  group.push_back(has_rows ? vector : 1);
-  run_kernel({.name = "scatter", .group = group, .fix = bad_index, .guards_itself = true}, groups,
-             ordered_kernel, as_inout(selection.array, "the tensor"),
-             as_inout(has_rows ? std::optional(selection.array) : std::nullopt),
-             fixed(sources.axes), sources.arrays(), as_in(values), fixed(spread_axes));
+  group.push_back(sharing.across);
+  run_kernel({.name = adds ? "scatter_add" : "scatter",
+              .group = group,
+              .fix = bad_index,
+              .guards_itself = true},
+             groups, ordered_kernel, as_inout(selection.array, "the tensor"),
+             as_inout(sharing.across > 1 ? std::optional(selection.array) : std::nullopt),
+             fixed(sources.axes), sources.arrays(), as_in(values), fixed(spread_axes), fixed(adds));
 }
 
 void write_selected(const Selection& selection, const Tensor& values, Write how,

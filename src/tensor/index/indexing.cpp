@@ -78,12 +78,18 @@ void tensor::scatter_selected(const Selection& selection, const Tensor& values, 
   if (values.size() == 0) return;
   if (TensorObserver* const following = observer_of(selection.array, values))
     return following->scatter(selection, values, adds);
-  if (adds) return write_selected(selection, values, Write::add, {}, "scatter_add");
+  const bool can_go_in_order = !is_on_gpu(values) && selection.chosen_count != 0;
+  if (adds) {
+    // A processor's atomics are slow. A view with gaps needs them, as it may overlap itself.
+    if (can_go_in_order && selection.array.layout().is_contiguous() &&
+        is_parallel_in_order(selection))
+      return write_in_order(selection, values, true);
+    return write_selected(selection, values, Write::add, {}, "scatter_add");
+  }
   const bool is_one_value = values.layout().first() == values.layout().last();
   const bool has_order = selection.may_repeat && !is_one_value;
   const bool has_rows = selection.first_chosen + selection.chosen_count < selection.shape.rank();
-  if (!is_on_gpu(values) && selection.chosen_count != 0 && (has_order || has_rows))
-    return write_in_order(selection, values);
+  if (can_go_in_order && (has_order || has_rows)) return write_in_order(selection, values, false);
   std::optional<Tensor> when;
   if (has_order && selection.chosen_count != 0) when = find_last_writers(selection);
   write_selected(selection, values, Write::store, when, "scatter");

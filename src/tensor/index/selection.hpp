@@ -43,8 +43,10 @@ void scatter_selected(const Selection& selection, const Tensor& values, bool add
 /// Which of the chosen elements are the last to name their position.
 Tensor find_last_writers(const Selection& selection);
 
-/// For a processor. Where a position repeats, its last value stays.
-void write_in_order(const Selection& selection, const Tensor& values);
+/// For a processor. Where a position repeats, its last value stays, or all are added in turn.
+void write_in_order(const Selection& selection, const Tensor& values, bool adds);
+/// Whether that still uses several threads, or whole vectors.
+bool is_parallel_in_order(const Selection& selection);
 /// A plain store, or an atomic.
 enum class Write : std::uint8_t { store, add, max };
 /// `values` and `when` have the selection's shape.
