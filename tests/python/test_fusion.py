@@ -219,3 +219,14 @@ def test_a_running_total_that_every_turn_reads_is_not_computed_again(host_device
         speed = speed - 0.01 * lw.sin(y)
         path.append(y := y + 0.01 * speed)
     assert len(set(lw.explain(*path).splitlines())) <= 10
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float16", "float32"])
+@pytest.mark.parametrize(
+    "shapes", [((70, 1), (1, 33)), ((6001, 3), (3, 3)), ((4, 4), (4, 5001)), ((9000, 2, 2), (2,))]
+)
+def test_a_product_with_few_terms_joins_the_work_around_it(device, dtype, shapes):
+    a, b = (np.random.default_rng(0).integers(-9, 9, shape).astype(dtype) for shape in shapes)
+    moved = (lw.asarray(a) + 1) @ lw.asarray(b) - 2
+    assert len(lw.explain(moved).splitlines()) == 1
+    assert_array_equal(moved.numpy(), (a + 1) @ b - 2, strict=True)

@@ -36,6 +36,24 @@ Tensor by_reduction(const Tensor& a, const Tensor& b) {
                          broadcast_to(expand_dims(b, 1), terms), 2);
 }
 
+/// As when points are rotated. Memory sets the pace then, and elementwise work fuses.
+bool has_few_terms(const Tensor& a, const Shape& result) {
+  return a.shape()[2] == 1 || (a.shape()[2] <= 4 && result.size() >= 1 << 14);
+}
+
+Tensor term_by_term(const Tensor& a, const Tensor& b) {
+  const DType wide = accumulator_of_product(a.dtype());
+  return as_one_operation([&] {
+    const auto term = [&](std::int64_t k) {
+      return converted(a(ellipsis, Slice{k, k + 1}), wide) *
+             converted(b(Slice{}, Slice{k, k + 1}), wide);
+    };
+    Tensor total = term(0);
+    for (std::int64_t k = 1; k < a.shape()[2]; ++k) total = total + term(k);
+    return converted(total, a.dtype());
+  });
+}
+
 bool is_small(const Tensor& a, const Tensor& b) {
   return a.shape()[1] * b.shape()[2] <= 256 && a.shape()[2] <= 64;
 }
@@ -55,6 +73,7 @@ bool suits_host_library(const Tensor& matrix) {
 Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Shape shape{a.shape()[0], a.shape()[1], b.shape()[2]};
   if (a.shape()[2] == 0 || shape.size() == 0) return zeros(shape, a.dtype(), a.device());
+  if (!options.portable && has_few_terms(a, shape)) return term_by_term(a, b);
   if (has_vector(a, b) && (options.portable || !suits_host_library(shape[2] == 1 ? a : b)))
     return by_reduction(a, b);
   const TensorOperand operands[] = {a, b};
