@@ -230,3 +230,18 @@ def test_a_product_with_few_terms_joins_the_work_around_it(device, dtype, shapes
     moved = (lw.asarray(a) + 1) @ lw.asarray(b) - 2
     assert len(lw.explain(moved).splitlines()) == 1
     assert_array_equal(moved.numpy(), (a + 1) @ b - 2, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(70, 33, 67), (40, 15, 259), (130, 70, 17)])
+def test_reductions_over_axes_that_an_operand_tells_apart(device, shape):
+    random = np.random.default_rng(1)
+    host, channels = (random.random(each, "float32") for each in (shape, (shape[1], 1)))
+
+    def program(xp, x, scale):
+        both = {"axis": (1, 2), "keepdims": True}
+        powers = xp.exp(x * scale - xp.max(x * scale, **both))
+        return powers / xp.sum(powers, **both), xp.var(x[:, :, 1:], **both)
+
+    got = lw.eval(*program(lw, lw.asarray(host), lw.asarray(channels)))
+    for ours, right in zip(got, program(np, np.float64(host), channels), strict=True):
+        np.testing.assert_allclose(ours.numpy(), right, rtol=1e-5)

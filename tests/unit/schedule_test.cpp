@@ -91,6 +91,18 @@ TEST(Schedule, AReshapeBetweenReductionAndBroadcastSplitsAnAxis) {
       "writes 262144");
 }
 
+TEST(Schedule, AProcessorJoinsNoReducedAxesThatFillItsVectorsAlone) {
+  const detail::Target processor{
+      .placement = detail::Placement::native, .min_subgroup_size = 16, .max_subgroup_size = 16};
+  const auto launches = [&](std::int64_t length) {
+    const Tensor x = input({64, 64, length}), scale = input({64, 1});
+    const Tensor y = reshape(normalised(reshape(x, {64, -1}), 1), x.shape()) * scale;
+    return schedule(graph_of({y}), {processor}).launches.size();
+  };
+  EXPECT_EQ(launches(16), 1U);
+  EXPECT_EQ(launches(64), 2U);
+}
+
 TEST(Schedule, SlicesJoinsAndGathersOfExpressionsAreIndexArithmetic) {
   // These have values, because a gather that is dropped still runs, to check its indices.
   const Device device("reference");

@@ -55,6 +55,13 @@ bool any_reduction(const Body& body, const Test& test) {
       body.steps, [&](const Step& step) { return step.is_across() && test(step.method); });
 }
 
+/// Whether reduced axes, as `arrange` gives them, are better not joined. A processor would divide
+/// in each lane and gather, where the last axis alone fills its vectors.
+bool stay_apart(const Body& body, const std::vector<int>& axes, const Machine& machine) {
+  return !machine.is_gpu() && axes.size() > 1 &&
+         body.axes[axes.back()].size >= 2 * machine.target.known_subgroup_size();
+}
+
 class ReductionTiler {
  public:
   ReductionTiler(Body body, std::vector<ArrayInfo>& arrays, const Machine& machine)
@@ -106,6 +113,9 @@ class ReductionTiler {
 
  private:
   Axis& reduced() { return body_.axes[tiled_.tiling.reduced]; }
+  bool is_plain() const {
+    return !any_reduction(body_, [](const MethodTraits& method) { return !method.plain; });
+  }
   int usual_group() const { return machine_.target.default_group_lanes; }
   int largest_group() const {
     const bool is_wide =
@@ -127,12 +137,16 @@ class ReductionTiler {
     const bool is_ordered =
         any_reduction(body_, [](const MethodTraits& method) { return method.has_positions(); });
     std::vector<int> axes = arrange(body_, Role::reduced, is_ordered ? Affine() : guide_of(body_));
+    // Each short row would pay for merging its lanes, which takes long unless the method is plain.
+    const bool is_apart =
+        stay_apart(body_, axes, machine_) && (is_plain() || body_.axes[axes.back()].size >= 256);
     if (has_phases_ || is_ordered || body_.elements() <= worth_two_passes ||
-        body_.size_of(Role::reduced) <= 4096) {
+        (body_.size_of(Role::reduced) <= 4096 && !is_apart)) {
       join_axes(body_, axes, 0);
     } else {
       const auto size = [&](int axis) { return body_.axes[axis].size; };
-      const int chosen = size(axes.back()) >= 256 ? axes.back() : std::ranges::max(axes, {}, size);
+      const int chosen =
+          is_apart || size(axes.back()) >= 256 ? axes.back() : std::ranges::max(axes, {}, size);
       for (const int axis : std::exchange(axes, {chosen})) {
         if (axis == chosen) continue;
         body_.axes[axis].role = Role::kept;
@@ -319,9 +333,7 @@ class ReductionTiler {
   void plan_vectors() {
     Axis& axis = reduced();
     const int vector = teams_.subgroup_size;
-    const bool is_plain =
-        !any_reduction(body_, [](const MethodTraits& method) { return !method.plain; });
-    if (axis.size < (is_plain ? 2 : 4) * vector) return plan_lanes();
+    if (axis.size < (is_plain() ? 2 : 4) * vector) return plan_lanes();
     teams_.size = vector;
     axis.walk.unroll =
         power_within(std::min(most_work / 4 / work_, static_cast<double>(axis.size) / vector),
@@ -412,6 +424,9 @@ void tile_reduction(Body body, std::vector<ArrayInfo>& arrays, const Machine& ma
 
 bool can_keep_rows(const Body& body, const Machine& machine) {
   if (!body.has_phases() || body.is_small()) return true;
+  if (Body arranged = body;
+      stay_apart(arranged, arrange(arranged, Role::reduced, guide_of(body)), machine))
+    return false;
   const std::int64_t rows = body.size_of(Role::kept), length = body.size_of(Role::reduced);
   switch (pattern_of(body)) {
     case Pattern::rows:

@@ -22,7 +22,8 @@ void tile_pointwise(Body body, bool is_write, const std::vector<ArrayInfo>& arra
 void tile_reduction(Body body, std::vector<ArrayInfo>& arrays, const Machine& machine,
                     std::vector<Tiled>& kernels);
 
-/// False if a body has phases, but too few rows or too long ones for a team to take each whole.
+/// False if a body has phases, but rows that are too few, too long or too broken for a team to take
+/// each whole.
 bool can_keep_rows(const Body& body, const Machine& machine);
 
 }  // namespace lanewise::detail::tensor
