@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from machine import Hardware
+from machine import BUILD, Hardware
 
 Command = Sequence[str | Path]
 
@@ -83,6 +83,8 @@ class Results:
         """
         with ExitStack() as stack:
             settings = empty_caches(stack.enter_context(tempfile.TemporaryDirectory()))
+            paths = [settings.get("PYTHONPATH"), str(BUILD / "python")]
+            settings["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
             pipe, started = subprocess.PIPE, []
             for command in commands:
                 process = subprocess.Popen(
