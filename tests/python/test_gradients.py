@@ -5,6 +5,7 @@ import dataclasses
 import gc
 import math
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -453,3 +454,17 @@ def test_check_gradient_takes_a_rule_that_uses_the_host(reference):
         lw.check_gradient(lambda x: x.numpy(), X)
     with pytest.raises(ValueError, match="finite differences give"):
         lw.check_gradient(ruled(1.01), X)
+
+
+@pytest.mark.parametrize("transform", [lw.grad, lw.value_and_grad, lw.checkpoint, lw.custom_vjp])
+def test_a_dropped_function_frees_what_it_captured_without_the_collector(transform):
+    def function(x):
+        return lw.sum(x)
+
+    watched, made = weakref.ref(function), transform(function)
+    gc.disable()
+    try:
+        del function, made
+        assert watched() is None
+    finally:
+        gc.enable()

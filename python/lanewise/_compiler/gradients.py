@@ -70,14 +70,15 @@ def positions_in(argnums: Any, count: int, action: str) -> list[int]:
 
 def stand_in(on_host: Any, in_kernels: Any) -> None:
     """Gives what a kernel calls in place of a function of tensors."""
-    setattr(on_host, _ATTRIBUTE, (on_host, in_kernels))
+    # By its id, since a cycle would keep the tensors that it captures alive.
+    setattr(on_host, _ATTRIBUTE, (id(on_host), in_kernels))
 
 
 def called_for(function: Any) -> Any:
     """The function's stand-in, or else itself."""
-    # `functools.wraps` hands attributes on to a wrapper.
+    # `functools.wraps` hands attributes on to a wrapper, which keeps their owner alive.
     owner, other = getattr(function, "__dict__", {}).get(_ATTRIBUTE, (None, None))
-    return called_for(other) if owner is not None and owner is function else function
+    return called_for(other) if owner == id(function) else function
 
 
 def checkpoint(fun: Any, **_options: Any) -> Any:
