@@ -173,7 +173,7 @@ def test_rows_and_columns_that_repeat_are_all_added(device, shape):
     np.add.at(host, key, values)
     same(x, host)
     key[-1][50] = 9
-    with pytest.raises(lw.KernelFault, match="scatter_add.*9"):
+    with pytest.raises(lw.KernelFault, match=r"scatter_add.*9"):
         lw.scatter_add(x, key, values)
         device.synchronize()
 
