@@ -15,7 +15,6 @@ from lanewise._errors import wrong_type, wrong_value
 from lanewise._trees import Outline, as_array, mapped
 
 Function = Callable[..., Any]
-_NOTHING = Outline(None, [])
 
 
 class _Flat:
@@ -25,7 +24,7 @@ class _Flat:
         self.function, self.has_aux = function, has_aux
         self.tensors: list[Tensor] = []
         self.inputs = Outline(tuple(arguments), self.tensors)
-        self.outputs = _NOTHING
+        self.outputs = Outline(None, [])
         self.aux: Any = None
 
     def __call__(self, tensors: list[Tensor]) -> list[Tensor]:
@@ -38,7 +37,7 @@ class _Flat:
                 )
             result, self.aux = result
         outputs: list[Tensor] = []
-        self.outputs = Outline(result, outputs, converts=True)
+        self.outputs = Outline(mapped(as_array, result), outputs)
         return outputs
 
 

@@ -76,30 +76,25 @@ def _tensor_of(array: Tensor | Buffer) -> Tensor:
 class Outline:
     """A tree without its tensors. Its other leaves stay as they are."""
 
-    def __init__(self, tree: Any, tensors: list[Tensor], *, converts: bool = False) -> None:
-        """Appends the tree's tensors to the list. With `converts`, every leaf becomes one."""
-        self._buffers: dict[int, Buffer] = {}
-        first = len(tensors)
+    def __init__(self, tree: Any, tensors: list[Tensor]) -> None:
+        """Appends the tree's tensors to the list."""
+        self._buffers: list[Buffer | None] = []
 
         def take(leaf: Any) -> Any:
-            if converts:
-                leaf = as_array(leaf)
-            if isinstance(leaf, Buffer):
-                self._buffers[len(tensors) - first] = leaf
-                leaf = _core.scalars_in(leaf)
-            elif not isinstance(leaf, Tensor):
+            if not is_array(leaf):
                 return leaf
-            tensors.append(leaf)
+            tensors.append(_tensor_of(leaf))
+            self._buffers.append(leaf if isinstance(leaf, Buffer) else None)
             return _SLOT
 
         self._tree = mapped(take, tree)
 
     def filled(self, tensors: Iterable[Tensor]) -> Any:
-        arrays: list[Any] = list(tensors)
-        for k, model in self._buffers.items():
-            arrays[k] = _core.buffer_like(model, arrays[k])
-        rest = iter(arrays)
-        return mapped(lambda leaf: next(rest) if leaf is _SLOT else leaf, self._tree)
+        arrays = (
+            x if model is None else _core.buffer_like(model, x)
+            for x, model in zip(tensors, self._buffers, strict=True)
+        )
+        return mapped(lambda leaf: next(arrays) if leaf is _SLOT else leaf, self._tree)
 
     def matching(self, tree: Any, what: str) -> list[Any]:
         """What another tree has in the places of the tensors. None stands for a whole branch."""
