@@ -255,7 +255,7 @@ class March : public Schedule {
     const std::int64_t warm_up = std::max(outline_.before[z], 4);
     std::int64_t planes = box[z] * columns / std::max<std::int64_t>(wanted, 1);
     // With feeds and taps a few groups keep the memory busy, so one round of them is enough.
-    if (recipe_.feeds + recipe_.taps > 0 && steps > 1) {
+    if (recipe_.has_series() && steps > 1) {
       const std::int64_t resident = wanted * (edge_ ? 2 : 3) / 16;  // By their registers.
       planes = divide_up(box[z], std::max<std::int64_t>(resident / columns, 1));
     }

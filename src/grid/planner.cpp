@@ -32,7 +32,7 @@ class Planner {
   }
 
   std::unique_ptr<Schedule> plan(int steps) const {
-    if (has_series()) {
+    if (recipe_.has_series()) {
       const int arrays = recipe_.program.parameter_count + static_cast<int>(recipe_.results.size());
       const int fitting = 1 + std::max(most_arrays - arrays, 0) / (recipe_.feeds + recipe_.taps);
       steps = std::min({steps, fitting, 8});
@@ -73,7 +73,6 @@ class Planner {
     return nullptr;
   }
 
-  bool has_series() const { return recipe_.feeds + recipe_.taps > 0; }
   bool is_bounded() const {
     return std::ranges::any_of(axes, [&](int axis) { return has_edges(recipe_, setting_, axis); });
   }
@@ -91,7 +90,7 @@ class Planner {
     const bool is_brief = is_heavy || is_emulated();
     // Each step's feeds and taps are accesses in flight too, and registers are better spent on
     // depth.
-    const bool streams = has_series() && steps > 1;
+    const bool streams = recipe_.has_series() && steps > 1;
     const bool is_fed = streams && recipe_.feeds > 0;
     const int widest = is_emulated() ? 1 : is_heavy || streams || rank == 3 ? 2 : 4;
     shape.width = unless_tuned(tuned_.width, std::min(widest, 16 / largest_));
@@ -140,7 +139,7 @@ class Planner {
 
   std::unique_ptr<Schedule> plan_skew(int most) const {
     // A few threads cannot fill the memory's bandwidth, and lose more by the copies than they save.
-    if (has_series() && target_.resident_groups < 4 && tuned_.steps == 0) return nullptr;
+    if (recipe_.has_series() && target_.resident_groups < 4 && tuned_.steps == 0) return nullptr;
     const int rank = setting_.rank;
     const Triple& radius = recipe_.widest;
     SkewShape shape{};
@@ -161,7 +160,8 @@ class Planner {
           rank == 3 ? 128 + overlap : 24576 / bytes_ / (shape.batch + 2L * radius[z]);
       // Feeds and taps go to memory at every step, which needs longer rows.
       const std::int64_t row = unless_tuned(
-          tuned_.row, static_cast<int>(cached) * (has_series() && rank < 3 ? 4 : 1) + padding);
+          tuned_.row,
+          static_cast<int>(cached) * (recipe_.has_series() && rank < 3 ? 4 : 1) + padding);
       shape.ring[z] = static_cast<int>(planes);
       shape.ring[x] = static_cast<int>(std::min(cells, row) / lanes * lanes);
       shape.ring[y] = rank == 3 ? static_cast<int>(cells / std::max(shape.ring[x], 1)) : 1;

@@ -29,6 +29,8 @@ struct Recipe {
   /// The results that replace the first fields in a pass of several steps.
   int updated() const { return static_cast<int>(results.size()) - taps; }
   bool is_updated(int field) const { return updated() > 0 && field <= fields[updated() - 1]; }
+  /// Whether some array is another one at each step.
+  bool has_series() const { return feeds + taps > 0; }
   bool is_feed(int field) const { return feeds > 0 && field >= fields[fields.size() - feeds]; }
 
   ir::Program program;

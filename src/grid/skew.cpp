@@ -246,7 +246,7 @@ class Skew : public Schedule {
         apron_(skew_apron(recipe, shape)),
         warm_up_(2 * shape.steps * recipe.widest[z]) {
     steps = shape.steps;
-    takes_fewer = recipe.feeds + recipe.taps == 0;
+    takes_fewer = !recipe.has_series();
   }
 
   void run(const Pass& pass) override {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "derive/slopes.hpp"
 #include "ir/slope_marks.hpp"
 
 namespace lanewise::detail::grid {
@@ -11,7 +12,8 @@ Adjoint::Adjoint(const CellFunction& cell, Activity its_activity, Readers its_re
       readers(std::move(its_readers)),
       first_slot(cell.slot_count()) {
   for (int k = 0; k < cell.result_count(); ++k) {
-    seeds.push_back(activity.results[k] ? add_slot(summed_as(cell.recipe.results[k])) : -1);
+    seeds.push_back(activity.results[k] ? add_slot(derive::change_type(cell.recipe.results[k]))
+                                        : -1);
     if (cell.iterates && activity.results[k]) sums.push_back({cell.destination(k), 0, seeds[k]});
   }
   const std::vector<bool> wanted = cell.wanted(activity);
@@ -21,7 +23,7 @@ Adjoint::Adjoint(const CellFunction& cell, Activity its_activity, Readers its_re
       return sum.parameter == input.parameter && sum.field == input.field;
     };
     if (wanted[k] && std::ranges::none_of(sums, is_its))
-      sums.push_back({input.parameter, input.field, add_slot(summed_as(input.type))});
+      sums.push_back({input.parameter, input.field, add_slot(derive::change_type(input.type))});
   }
   const std::size_t own = types.size();
   if (write_by_slopes(*this, cell)) return;

@@ -56,8 +56,6 @@ ir::Expr product(ir::Expr a, ir::Expr b);
 /// the other way round.
 ir::Expr through_slope(ir::Expr cotangent, ir::Expr slope, bool has_gaps);
 
-/// Cotangents are not summed in 16 bits.
-inline DType summed_as(DType type) { return type == float64 ? float64 : float32; }
 inline ir::Expr converted(ir::Expr value, DType type) {
   return value.type() == type ? value : value.cast(type);
 }

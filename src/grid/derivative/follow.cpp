@@ -90,8 +90,7 @@ class Gather final : public gradient::Operation {
 
 Slot slot_of(const StencilArgument& argument) {
   if (argument.grid != nullptr) return {std::make_shared<GridLayout>(*argument.grid)};
-  const Argument& value = argument.value;
-  return {.value = HostValue(value)};
+  return {.value = HostValue(argument.value)};
 }
 
 /// The stencil for an `advance` in which an updated grid is also a later argument.

@@ -188,7 +188,7 @@ void Sweep::take_passes(const Stage& stage, std::int64_t steps, std::vector<Cont
     const auto [schedule, count] = next_pass(plan, left);
     if (left == steps) stage.stencil->set_latest(schedule);
     left -= count;
-    const bool has_series = history != nullptr && recipe.feeds + recipe.taps > 0;
+    const bool has_series = history != nullptr && recipe.has_series();
     std::vector<Contents> series(has_series ? count : 0, Contents(contents.size()));
     for (int step = 0; step < count && has_series && recipe.feeds > 0; ++step) {
       series[step] = std::move(history->back());
