@@ -52,8 +52,8 @@ void write_kernel(const AnyLanes& launch, const AnyArray& array, const Shape& ax
   condition ? void(if_(condition[place], write)) : write();
 }
 
-/// A group goes through the chosen positions in order, so the last value for a position stays. If
-/// it has several lanes, they share the last axis, which is whole and no shorter than the group.
+/// A group goes through the chosen positions in order, so the last value stays, or all are added.
+/// If it has several lanes, they share the last axis, which is whole and no shorter than the group.
 void ordered_kernel(const AnyLanes& launch, const AnyArray& array, const AnyArray& unchecked,
                     const Shape& axes, const std::vector<AnyArray>& positions,
                     const AnyArray& source, int spread_axes, bool adds) {

@@ -424,9 +424,11 @@ void tile_reduction(Body body, std::vector<ArrayInfo>& arrays, const Machine& ma
 
 bool can_keep_rows(const Body& body, const Machine& machine) {
   if (!body.has_phases() || body.is_small()) return true;
-  if (Body arranged = body;
-      stay_apart(arranged, arrange(arranged, Role::reduced, guide_of(body)), machine))
-    return false;
+  if (!machine.is_gpu()) {
+    Body arranged = body;
+    const std::vector<int> axes = arrange(arranged, Role::reduced, guide_of(body));
+    if (stay_apart(arranged, axes, machine)) return false;
+  }
   const std::int64_t rows = body.size_of(Role::kept), length = body.size_of(Role::reduced);
   switch (pattern_of(body)) {
     case Pattern::rows:
