@@ -6,11 +6,17 @@
 #include "bindings/define.hpp"
 #include "gradient/loan.hpp"
 #include "lanewise/gradient/core.hpp"
+#include "runtime/faults.hpp"
 
 namespace lanewise::python {
 namespace {
 
 using namespace detail::gradient;
+
+/// The thread that makes it, which hears of the faults of what another thread runs for it.
+struct Caller {
+  std::shared_ptr<detail::Inbox> inbox = detail::inbox_of_thread();
+};
 
 /// A Python function, which can be called, copied and dropped without the GIL.
 template <class Result>
@@ -88,6 +94,12 @@ void bind_gradients(nb::module_& module) {
                           from_python<std::vector<std::optional<Tensor>>>(std::move(backward))};
     return without_gil([&] { return call_with(rule, arguments); });
   });
+  nb::class_<Caller>(module, "Caller")
+      .def(nb::init<>())
+      .def("run", [](const Caller& caller, const nb::callable& work) {
+        const detail::ActingFor acting(caller.inbox);
+        return work();
+      });
   module.def("call_on_loan", [](nb::callable function, const Tensors& arguments) {
     const TensorFunction call = from_python<Tensors>(std::move(function));
     return without_gil([&] { return call_on_loan(call, arguments); });

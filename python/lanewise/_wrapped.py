@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 from collections.abc import Callable, Sequence
@@ -143,5 +144,6 @@ def on_stream(device: Device, handle: int) -> contextlib.ExitStack:
     if handle != 0:
         if (key := (device.name, handle)) not in _streams:
             _streams[key] = Stream.from_native(device, handle)
+            atexit.register(_streams.pop, key, None)  # Before its library destroys it.
         stack.enter_context(_streams[key].use())
     return stack

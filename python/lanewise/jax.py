@@ -50,6 +50,8 @@ def _shapes(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) 
 
 
 def _run(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) -> Any:
+    caller = _core.Caller()  # XLA calls back on threads of its own.
+
     def callback(context: Any, outputs: Sequence[Any], *inputs: Any) -> None:
         targets = [_core.borrow(_Output(x), None) for x in outputs]
         device = targets[0].device
@@ -69,7 +71,7 @@ def _run(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) -> 
                     device.synchronize()
 
     results = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in _shapes(*arrays, function=function)]
-    return buffer_callback(callback, results)(*arrays)
+    return buffer_callback(lambda *given: caller.run(lambda: callback(*given)), results)(*arrays)
 
 
 def _require_like(result: _core.Tensor, target: _core.Tensor) -> None:

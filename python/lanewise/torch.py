@@ -16,6 +16,7 @@ __all__ = ["wrap"]
 # A compiled graph has a function's name. No other process has the same, so none takes that graph
 # from PyTorch's disk cache.
 _functions: weakref.WeakValueDictionary[str, Wrapped] = weakref.WeakValueDictionary()
+_callers: dict[str, _core.Caller] = {}  # Of the backward passes in such graphs.
 _compiled: set[Wrapped] = set()  # They stay.
 
 
@@ -50,7 +51,8 @@ def _cotangents(
         saved[0].new_zeros(shape, dtype=dtype) if seed is None else seed
         for seed, (shape, dtype) in zip(seeds, context.forms, strict=True)
     ]
-    found = iter(call(context.function.pullback(len(wanted), moving), [*saved, *filled]))
+    pullback = context.function.pullback(len(wanted), moving)
+    found = iter(context.caller.run(lambda: call(pullback, [*saved, *filled])))
     return [next(found) if is_wanted else None for is_wanted in wanted]
 
 
@@ -58,6 +60,7 @@ def _remember(
     context: Any, function: Wrapped, inputs: Sequence[torch.Tensor], outputs: Sequence[torch.Tensor]
 ) -> list[torch.Tensor]:
     context.function, context.forms = function, [(x.shape, x.dtype) for x in outputs]
+    context.caller = _core.Caller()  # A GPU's backward pass runs on a thread of PyTorch's.
     saved = [*inputs, *(sample(x.detach().reshape(-1)).clone() for x in outputs)]
     context.save_for_backward(*saved)
     return saved
@@ -95,7 +98,8 @@ def _call_eagerly(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[to
 
 @torch.library.custom_op("lanewise::call", mutates_args=())
 def _operator(name: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    return _run(_functions[name], tensors)
+    caller = _callers.get(name) or _core.Caller()
+    return list(caller.run(lambda: _run(_functions[name], tensors)))
 
 
 @_operator.register_fake
@@ -117,7 +121,8 @@ def _set_up(ctx: Any, inputs: tuple[str, list[torch.Tensor]], output: list[torch
 
 def _backward(ctx: Any, seeds: list[torch.Tensor | None]) -> Any:
     def call(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
-        return list(_operator(_named(function), tensors))
+        _callers[name := _named(function)] = ctx.caller
+        return list(_operator(name, tensors))
 
     return None, _cotangents(call, ctx, ctx.needs_input_grad[1], seeds)
 

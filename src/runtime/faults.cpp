@@ -48,6 +48,7 @@ Ledger& ledger() {
 
 // Plain values, so that they can still be used while the thread's other objects are destroyed.
 thread_local Inbox* own_inbox = nullptr;
+thread_local const std::shared_ptr<Inbox>* acted_for = nullptr;
 thread_local bool thread_is_ending = false;
 thread_local int keeping = 0;
 
@@ -90,6 +91,7 @@ bool print_unheard() {
 }  // namespace
 
 const std::shared_ptr<Inbox>& inbox_of_thread() {
+  if (acted_for != nullptr) return *acted_for;
   struct Owner {
     ~Owner() {
       thread_is_ending = true;
@@ -105,6 +107,16 @@ const std::shared_ptr<Inbox>& inbox_of_thread() {
   }
   own_inbox = inbox->get();
   return *inbox;
+}
+
+ActingFor::ActingFor(std::shared_ptr<Inbox> inbox)
+    : inbox_(std::move(inbox)),
+      outer_(std::exchange(acted_for, &inbox_)),
+      heard_before_(std::exchange(own_inbox, inbox_.get())) {}
+
+ActingFor::~ActingFor() {
+  acted_for = outer_;
+  own_inbox = heard_before_;
 }
 
 std::shared_ptr<Fault> post_fault(const std::shared_ptr<Inbox>& launcher,

@@ -19,6 +19,21 @@ using Claims = std::vector<std::shared_ptr<Claim>>;
 
 const std::shared_ptr<Inbox>& inbox_of_thread();
 
+/// While it lives, this thread launches and hears as the thread of that inbox. It is for the
+/// threads on which other libraries call back.
+class ActingFor {
+ public:
+  explicit ActingFor(std::shared_ptr<Inbox> inbox);
+  ~ActingFor();
+  ActingFor(const ActingFor&) = delete;
+  ActingFor& operator=(const ActingFor&) = delete;
+
+ private:
+  std::shared_ptr<Inbox> inbox_;
+  const std::shared_ptr<Inbox>* outer_;
+  Inbox* heard_before_;
+};
+
 /// A fault has arrived.
 std::shared_ptr<Fault> post_fault(const std::shared_ptr<Inbox>& launcher, const KernelFault& error);
 void add_claim(Claims& claims, const std::shared_ptr<Fault>& fault);

@@ -151,3 +151,10 @@ def test_jax_jacobians_and_batches(jax):
     for jacobian in (jax.jacfwd, jax.jacrev):
         np.testing.assert_allclose(jacobian(wrapped)(x), [[1, 0, 0], [0, 2, 0], [0, 6, 0]])
     np.testing.assert_allclose(jax.vmap(wrapped, 1)(X), np.cumprod(X, 0).T)
+
+
+def test_a_fault_under_jax_reaches_the_caller(jax, where):
+    wrapped = jax.jit(lw.jax.wrap(lambda x, picks: x[picks]))
+    with pytest.raises(Exception, match="is outside the tensor"):
+        jax.block_until_ready(wrapped(X, np.array([7], "int32")))
+        lw.Device(where).synchronize()
