@@ -17,6 +17,8 @@ struct Setting {
   std::vector<Edges> edges;     // For each parameter.
   /// For each axis, whether every field that is read wraps around.
   std::array<bool, 3> periodic{};
+  /// And whether other ranks have parts of it.
+  std::array<bool, 3> split{};
 
   std::string key() const;
 };
@@ -85,6 +87,8 @@ class Schedule {
   Schedule& operator=(const Schedule&) = delete;
 
   virtual void run(const Pass& pass) = 0;
+  /// Whether it finds the far side of a periodic axis by itself, and needs no halo there.
+  virtual bool wraps(const GridLayout& /*grid*/, int /*axis*/) const { return false; }
   /// For tests and benchmarks.
   virtual std::string describe() const = 0;
   virtual std::string source(DeviceState& device) = 0;

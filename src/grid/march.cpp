@@ -10,6 +10,19 @@ namespace {
 
 using ir::Expr;
 
+/// A deep pass reads across a periodic edge, which saves the launches that would fill a halo.
+/// `ragged` says that rows end inside a patch.
+bool reads_around(const Setting& setting, int steps, bool ragged, int axis) {
+  return steps > 1 && setting.periodic[axis] && !setting.split[axis] && !(ragged && axis == x);
+}
+
+/// It is right within one `size` of the axis, and in range anywhere.
+Expr wrapped(Expr position, Expr size) {
+  const Expr count = as_unsigned(size);
+  const Expr place = min(as_unsigned(position), as_unsigned(position) + count);
+  return min(min(place, place - count), count - 1).cast(int32);
+}
+
 /// Where a thread is.
 struct Thread {
   Thread(const Frame& frame, const Outline& outline) {
@@ -120,11 +133,14 @@ class Marcher {
     Cell source = cell_ + Triple{use.at[z], use.at[y], 0};
     for (const int axis : axes) {
       const Expr farthest = thread_.last[axis] + (pipeline_.reach[axis] - 1);
-      source[axis] = frame_.inside_margin(field, axis, min(source[axis], farthest));
-    }
-    if (!frame_.recipe.spreads[field]) {
-      const int radius = frame_.recipe.radius[field][z];
-      source[z] = max(min(source[z], thread_.last[z] + (radius - 1)), thread_.first[z] - radius);
+      source[axis] = min(source[axis], farthest);
+      if (axis == z && !frame_.recipe.spreads[field]) {
+        const int radius = frame_.recipe.radius[field][z];
+        source[z] = max(min(source[z], thread_.last[z] + (radius - 1)), thread_.first[z] - radius);
+      }
+      source[axis] = reads_around(frame_.setting, shape_.steps, ragged_, axis)
+                         ? wrapped(source[axis], frame_.size[axis])
+                         : frame_.inside_margin(field, axis, source[axis]);
     }
     source[x] = (source[x] & -shape_.width) + use.at[x];
     return frame_.load(field, source, nodes_[use.node].field);
@@ -236,6 +252,10 @@ class March : public Schedule {
     pass.launch_tiles(kernel(pass.box.end[x] % outline_.shape.width != 0), tile);
   }
 
+  bool wraps(const GridLayout& grid, int axis) const override {
+    return reads_around(setting_, steps, grid.size[x] % outline_.shape.width != 0, axis);
+  }
+
   std::string describe() const override {
     const MarchShape& shape = outline_.shape;
     return fmt::format("march: {} steps, {} x {} threads of {} x {} cells, {} ahead, {}", steps,
@@ -254,16 +274,16 @@ class March : public Schedule {
                                 128 / outline_.shape.threads();
     const std::int64_t warm_up = std::max(outline_.before[z], 4);
     std::int64_t planes = box[z] * columns / std::max<std::int64_t>(wanted, 1);
-    // With feeds and taps a few groups keep the memory busy, so one round of them is enough.
-    if (recipe_.has_series() && steps > 1) {
-      const std::int64_t resident = wanted * (edge_ ? 2 : 3) / 16;  // By their registers.
+    // With feeds and taps a few groups keep the memory busy, so one round of them is enough. But
+    // that round would wait for the slow groups at an edge.
+    if (recipe_.has_series() && steps > 1 && !edge_) {
+      const std::int64_t resident = wanted * (recipe_.feeds > 0 ? 2 : 3) / 16;  // By registers.
       planes = divide_up(box[z], std::max<std::int64_t>(resident / columns, 1));
     }
     planes = std::clamp(planes, 2 * warm_up, 16 * warm_up);
     return static_cast<int>(divide_up(box[z], divide_up(box[z], planes)));
   }
 
-  /// `ragged` says that rows end inside a patch.
   KernelState& kernel(bool ragged) {
     const std::lock_guard lock(mutex_);
     std::optional<KernelState>& kernel = kernels_[ragged ? 1 : 0];

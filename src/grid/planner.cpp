@@ -91,10 +91,10 @@ class Planner {
     // Each step's feeds and taps are accesses in flight too, and registers are better spent on
     // depth.
     const bool streams = recipe_.has_series() && steps > 1;
-    const bool is_fed = streams && recipe_.feeds > 0;
     const int widest = is_emulated() ? 1 : is_heavy || streams || rank == 3 ? 2 : 4;
     shape.width = unless_tuned(tuned_.width, std::min(widest, 16 / largest_));
-    const int ahead = is_brief || is_fed || rank == 3 ? 1 : steps > 8 || streams ? 2 : 3;
+    const bool only_taps = streams && recipe_.feeds == 0;
+    const int ahead = is_brief || rank == 3 ? 1 : steps > 8 || only_taps ? 2 : 3;
     shape.prefetch = rank == 1 ? 0 : unless_tuned(tuned_.prefetch, ahead);
     shape.unroll = unless_tuned(tuned_.unroll, is_brief ? 1 : 0);
     if (rank < 3) return shape;
@@ -128,7 +128,9 @@ class Planner {
       return nullptr;
 
     // A group has 65,536 registers. Addresses and the beat's own values need their share.
-    const int registers = std::min(65536 / shape.threads(), 168) - 48;
+    // Feeds wait in registers, and gain more from depth than from a third group at a time.
+    const int most = recipe_.feeds > 0 && setting_.rank == 2 ? 200 : 168;
+    const int registers = std::min(65536 / shape.threads(), most) - 48;
     const int beats = unless_tuned(shape.unroll, larger.longest_window + 1);
     const bool pays = std::max(inner.registers, larger.registers) <= registers &&
                       std::int64_t{larger.cost} * shape.patch() * beats <= 12000 &&

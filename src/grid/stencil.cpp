@@ -78,7 +78,7 @@ class Runner {
     std::vector<Halo> halos;
     for (std::size_t k = 0; k < (first ? recipe_.fields.size() : call_.targets.size()); ++k) {
       const int field = recipe_.fields[k];
-      halos.push_back(stepping_.halo(field, arrays_[field], schedule.steps));
+      halos.push_back(stepping_.halo(field, arrays_[field], schedule, schedule.steps));
     }
     stepping_.run(schedule, schedule.steps, halos, arguments);
   }

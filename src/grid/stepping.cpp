@@ -54,6 +54,7 @@ Stepping::Stepping(StencilState& stencil, std::vector<const GridLayout*> grids)
         setting_.periodic[axis] = true;
     }
   }
+  for (const int axis : axes) setting_.split[axis] = geometry().is_split(axis);
   // A field without a halo on an axis shows nothing of its boundary there, and can follow the rest.
   for (const int k : recipe_.fields) {
     for (const int axis : axes) {
@@ -99,11 +100,12 @@ std::shared_ptr<Schedule> Stepping::schedule(int most) const {
   }
 }
 
-Halo Stepping::halo(int field, const ArrayRef& cells, int steps) const {
+Halo Stepping::halo(int field, const ArrayRef& cells, const Schedule& schedule, int steps) const {
   Triple width = recipe_.radius[field];
   for (const int axis : axes) {
     if (recipe_.spreads[field] && (setting_.periodic[axis] || geometry().is_split(axis)))
       width[axis] += (steps - 1) * recipe_.widest[axis];
+    if (schedule.wraps(geometry(), axis)) width[axis] = 0;
   }
   return {grids_[field], cells, width, setting_.edges[field]};
 }

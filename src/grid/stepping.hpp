@@ -16,7 +16,7 @@ class Stepping {
   /// For at most `most` steps, and the same number on every rank.
   std::shared_ptr<Schedule> schedule(int most) const;
   /// What a pass of `steps` needs around the cells of a field.
-  Halo halo(int field, const ArrayRef& cells, int steps) const;
+  Halo halo(int field, const ArrayRef& cells, const Schedule& schedule, int steps) const;
   /// Fills the halos, and computes. `arguments` are as `Pass` takes them.
   void run(Schedule& schedule, int steps, std::span<const Halo> halos,
            std::span<const Argument> arguments) const;

@@ -214,7 +214,7 @@ void Sweep::pass(const Stage& stage, const Plan& plan, Schedule& schedule,
     const Slot& slot = slots[stage.inputs[k]];
     if (slab == nullptr)
       return arguments.push_back(slot.value.argument(recipe.program.arrays[k].element));
-    const auto halo = [&] { return plan.stepping.halo(k, slab->array, steps); };
+    const auto halo = [&] { return plan.stepping.halo(k, slab->array, schedule, steps); };
     const bool fills = slot.grid != nullptr && lacks(*slab, halo());
     if (slab->is_borrowed && (fills || is_overwritten(*slab)))
       slab = copy_of(stage.inputs[k], *slab);
