@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "derive/changes.hpp"
 #include "derive/checkpoints.hpp"
 #include "derive/replayer.hpp"
+#include "derive/shortcuts.hpp"
 #include "derive/transposes.hpp"
 #include "ir/slope_marks.hpp"
 
@@ -90,11 +92,31 @@ class Sweep : public Replayer {
       if (in[value].op == Op::declare) memory_.declare(in[value].array);
     }
     for (std::size_t k = 0; k < yielded.size(); ++k) add(in.yielded(block)[k], yielded[k]);
+    const std::map<Value, Block> cones = find_cones(slices, owner, block);
+    std::set<Value> swept;
     for (const Value value : block | std::views::reverse) {
-      if (!slices.matters(value)) continue;
-      out.set_site(in[value].site);
-      ir::has(in[value].op, ir::trait::nests) ? visit_statement(value) : visit(value, in[value]);
+      if (!slices.matters(value) || swept.contains(value)) continue;
+      const auto cone = cones.find(value);
+      if (cone == cones.end() || !sums_[value].change.has_gaps) {
+        sweep_one(value);
+      } else {
+        sweep_cone(cone->second);
+        swept.insert(cone->second.begin(), cone->second.end());
+      }
     }
+  }
+
+  void sweep_one(Value value) {
+    out.set_site(in[value].site);
+    ir::has(in[value].op, ir::trait::nests) ? visit_statement(value) : visit(value, in[value]);
+  }
+
+  void sweep_cone(const Block& cone) {
+    const Block held = hold_outer_sums(cone);
+    out.if_(~ir::shortcut(out.at(sums_[cone[0]].change.value) == 0), [&] {
+      for (const Value value : cone) sweep_one(value);
+    });
+    release(held);
   }
 
   void visit(Value value, const Instr& instr) {
@@ -135,7 +157,7 @@ class Sweep : public Replayer {
     Changes results;
     for (int k = 0; k < instr.result_count(); ++k)
       results.push_back(take(joins.first_of(value) + k));
-    const Block held = hold_outer_sums(value);
+    const Block held = hold_outer_sums({value});
     if (instr.op == Op::if_) {
       const Value branch =
           out.emit({.op = Op::if_, .args = {values[instr.args[0]]}, .bits = instr.bits});
@@ -147,27 +169,36 @@ class Sweep : public Replayer {
     } else {
       results = sweep_backwards(value, results);
     }
-    for (const Value outer : held) sums_[outer] = {{out.get(sums_[outer].variable), true}};
+    release(held);
     for (int k = 0; k < instr.passed_count(); ++k)
       add(instr.args[instr.first_passed() + k], results[k]);
   }
 
-  /// Gives a variable to each value from before a statement that its blocks add to.
-  Block hold_outer_sums(Value statement) {
+  /// Gives a variable to each value outside `members` that their sweep adds to. They descend.
+  Block hold_outer_sums(const Block& members) {
     Block held;
-    const auto hold = [&](Value operand) {
-      if (operand >= statement || !activity.is_active(operand)) return;
-      Sum& sum = sums_[operand];
-      if (sum.variable != no_value) return;
-      sum.variable = out.variable(or_zero(out, sum.change, in[operand].type));
-      held.push_back(operand);
-    };
-    in.walk(statement, [&](Value value, const Instr& instr) {
-      if (value == statement || !slices.matters(value)) return;
-      for (const int k : sloped_operands(in, instr)) hold(instr.args[k]);
-      for (int k = 0; k < instr.passed_count(); ++k) hold(instr.args[instr.first_passed() + k]);
-    });
+    for (const Value member : members) {
+      const auto hold = [&](Value operand) {
+        if (operand >= member || !activity.is_active(operand) ||
+            std::ranges::binary_search(members, operand, std::greater()))
+          return;
+        Sum& sum = sums_[operand];
+        if (sum.variable != no_value) return;
+        sum.variable = out.variable(or_zero(out, sum.change, in[operand].type));
+        held.push_back(operand);
+      };
+      in.walk(member, [&](Value value, const Instr& instr) {
+        // A statement adds to its own operands after its blocks.
+        if (!slices.matters(value) || (value == member && members.size() == 1)) return;
+        for (const int k : sloped_operands(in, instr)) hold(instr.args[k]);
+        for (int k = 0; k < instr.passed_count(); ++k) hold(instr.args[instr.first_passed() + k]);
+      });
+    }
     return held;
+  }
+
+  void release(const Block& held) {
+    for (const Value outer : held) sums_[outer] = {{out.get(sums_[outer].variable), true}};
   }
 
   Expr count_of(Value loop) {
@@ -201,6 +232,11 @@ class Sweep : public Replayer {
     const Expr count = count_of(loop);
     const Expr iteration = out.apply(Op::for_, {count - 1, count.like(-1), count.like(-1)});
     out.inside(iteration, false, [&] {
+      if (may_run_dry(slices, loop)) {
+        Expr is_dry = out.boolean(true);
+        for (const auto& [k, variable] : variables) is_dry = is_dry & (out.get(variable) == 0);
+        out.break_if(ir::shortcut(is_dry));
+      }
       if (slices.loop(loop).order == Order::checkpoints) restore(loop, iteration, count);
       enter(loop, iteration);
       read();

@@ -21,9 +21,17 @@ namespace {
 constexpr int atomic_cost = 40;
 
 class TapRewriter : public passes::Rewriter {
- protected:
+ public:
   TapRewriter(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps)
       : Rewriter(source), taps(its_taps), joins_(joins) {}
+
+ protected:
+  /// A launch would clear an `Out` that it does not write.
+  void keep_other_outputs() {
+    for (ir::Array& other : out.program().arrays) {
+      if (other.role == Role::out) other.role = Role::inout;
+    }
+  }
 
   /// Emits the members of a slice, each by `emit(value, instr)`.
   template <class Emit>
@@ -74,9 +82,7 @@ class Gatherer : public TapRewriter {
     kernel.group = {};
     kernel.cooperative = false;
     kernel.bounds = Bounds::quiet;  // Lanes beyond the launch are computed, and then left out.
-    for (ir::Array& other : kernel.arrays) {
-      if (other.role == Role::out) other.role = Role::inout;
-    }
+    keep_other_outputs();
     kernel.arrays[first_.array].role = Role::out;
   }
 
@@ -177,14 +183,15 @@ class Gatherer : public TapRewriter {
   std::map<Numbers, Value> totals_;  // By the indices that are constants.
 };
 
-/// The adjoint without its taps. One rare branch at its start has those of the lanes at the edges.
-class Remainder : public TapRewriter {
+/// The taps of the lanes at the edges, in one rare branch. As a kernel of its own, it leaves the
+/// rest of the adjoint short enough to be widened.
+class Strays : public TapRewriter {
  public:
-  Remainder(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps)
-      : TapRewriter(source, joins, its_taps) {}
+  using TapRewriter::TapRewriter;
 
  private:
   void rewrite_body() override {
+    keep_other_outputs();
     std::set<Value> slice;
     for (const Tap& tap : taps) slice.insert(tap.slice.begin(), tap.slice.end());
     const auto for_each_tap = [&](const auto& act) {
@@ -201,11 +208,6 @@ class Remainder : public TapRewriter {
         out.if_(or_strays(out.boolean(false), tap), [&] { out.emit(translated(in[tap.atomic])); });
       });
     });
-    rewrite_block(in.body);
-  }
-
-  Value rewrite(Value value, const Instr& instr) override {
-    return tap_at(value) != nullptr ? no_value : copy(value, instr);
   }
 
   Expr or_strays(Expr differs, const Tap& tap) {
@@ -216,6 +218,17 @@ class Remainder : public TapRewriter {
         differs = differs | (given != (position(index.axis) + index.offset).cast(given.type()));
     }
     return differs;
+  }
+};
+
+/// The adjoint without its taps.
+class Remainder : public TapRewriter {
+ public:
+  using TapRewriter::TapRewriter;
+
+ private:
+  Value rewrite(Value value, const Instr& instr) override {
+    return tap_at(value) != nullptr ? no_value : copy(value, instr);
   }
 };
 
@@ -237,6 +250,8 @@ std::optional<Gather> extract_gather(Adjoint& adjoint, int parameter) {
     return std::nullopt;
   adjoint.program = tidy(Remainder(flat, joins, taps).run());
   Gather gather{finish(kernel, gatherer.draft.slots), parameter, std::vector<int>(flat.rank)};
+  const Program strays = tidy(Strays(flat, joins, taps).run());
+  if (strays.contains(Op::atomic)) gather.strays = finish(strays, adjoint.slots);
   for (int axis = 0; axis < flat.arrays[array].rank; ++axis) {
     const int along = taps[0].indices[axis].axis;
     if (along >= 0) gather.axes[along] = axis;

@@ -10,10 +10,12 @@ struct Gather {
   Derivative kernel;
   int parameter;
   std::vector<int> axes;  // The axis of the parameter that each axis of the launch runs along.
+  /// Adds by atomics what is left, as at a clamped or periodic edge. It has the adjoint's lanes.
+  std::optional<Derivative> strays = {};
 };
 
 /// Takes out of `adjoint` what such a kernel can do for a parameter that is only read, if that
-/// pays. What is left, as at a clamped or periodic edge, is still added by atomics afterwards.
+/// pays.
 std::optional<Gather> extract_gather(Adjoint& adjoint, int parameter);
 
 }  // namespace lanewise::detail::derive

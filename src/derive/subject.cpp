@@ -91,6 +91,9 @@ Value expand_collective(ir::Builder& out, const Instr& instr) {
 Subject::Subject(const Program& canonical, std::vector<int> its_homes)
     : program(passes::inline_every_function(canonical)), homes(std::move(its_homes)) {
   program = passes::expand_each(passes::expand_each(program, expand_collective), check_access);
+  program = passes::expand_each(program, [](ir::Builder&, const Instr& instr) {
+    return ir::is_slope_mark(instr) && instr.type == bool_ ? instr.args[2] : no_value;
+  });
   const auto given = static_cast<int>(homes.size());
   homes.resize(program.arrays.size());
   std::iota(homes.begin() + given, homes.end(), given);

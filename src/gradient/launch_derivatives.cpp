@@ -93,8 +93,10 @@ AdjointKernels make_adjoint(const Activity& activity, derive::Findings findings,
     if (made.passages[k] != derive::Passage::updated || activity.is_written(k) ||
         !findings.arrays[k].is_dense || findings.arrays[k].loads != Overlap::any_lanes)
       continue;
-    if (std::optional<derive::Gather> gather = extract_gather(adjoint, k))
-      made.gathers.push_back({Compiled(std::move(gather->kernel)), k, gather->axes});
+    std::optional<derive::Gather> gather = extract_gather(adjoint, k);
+    if (!gather) continue;
+    made.gathers.push_back({Compiled(std::move(gather->kernel)), k, gather->axes});
+    if (gather->strays) made.gathers.back().strays.emplace(std::move(*gather->strays));
   }
   const auto writes = [&](const ir::Instr& instr) {
     return ir::is_memory_write(instr.op) && adjoint.program.arrays[instr.array].is_global();

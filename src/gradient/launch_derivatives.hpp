@@ -28,6 +28,7 @@ struct AdjointKernels {
     Compiled compiled;
     int parameter;
     std::vector<int> axes;
+    std::optional<Compiled> strays = {};
   };
 
   std::vector<derive::Passage> passages;

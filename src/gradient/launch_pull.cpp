@@ -37,8 +37,14 @@ class Pull {
       Shape lanes;
       for (const int axis : gather.axes) lanes.push_back(changes_[gather.parameter].shape()[axis]);
       launch(gather.compiled, {lanes}, [&](Slot slot) { return (*call_.lanes)[slot.axis]; });
+      if (gather.strays) launch_whole(*gather.strays);
     }
-    if (kernels.adjoint) kernels.log.is_global ? launch_with_log(kernels) : launch_whole(kernels);
+    if (kernels.adjoint && kernels.log.is_global) {
+      launch_with_log(kernels);
+    } else if (kernels.adjoint) {
+      copy_old_values(kernels);
+      launch_whole(*kernels.adjoint);
+    }
     for (const int k : apart) {
       const LaunchCall::Parameter& given = call_.parameters[k];
       Tensor values = std::move(changes_[k]);
@@ -159,10 +165,9 @@ class Pull {
     call_.launch(compiled.kernel, compiled.slots, size, array, number);
   }
 
-  void launch_whole(const AdjointKernels& kernels) {
-    copy_old_values(kernels);
+  void launch_whole(const Compiled& compiled) {
     ArrayRef counts;
-    launch(*kernels.adjoint, call_.size([&](int port) { return step_.kept(port); }, counts));
+    launch(compiled, call_.size([&](int port) { return step_.kept(port); }, counts));
   }
 
   /// It waits, if the device counted them.

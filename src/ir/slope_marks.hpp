@@ -25,4 +25,8 @@ inline Expr with_slope_of(Expr value, Expr model) {
 
 inline Expr without_slope(Expr value) { return with_slope_of(value, value.like(0)); }
 
+/// A test that saves work where values are zero. Their derivatives need not be, so a derivative
+/// takes it for false.
+inline Expr shortcut(Expr test) { return with_slope_of(test, test.builder->boolean(false)); }
+
 }  // namespace lanewise::detail::ir

@@ -80,7 +80,10 @@ ThreadCost::ThreadCost(const Program& program, const Variations& along_row, cons
   const Dependence dependence(program);
   std::set<std::pair<int, int>> streamed;
   double stored = 0, loaded = 0, loaded_once = 0;  // Bytes.
+  std::vector<bool> is_rare(program.instrs.size());
   program.walk(program.body, [&](Value value, const Instr& instr) {
+    for (const Value inner : instr.body) is_rare[inner] = is_rare[value] || instr.is_rare();
+    for (const Value inner : instr.else_body) is_rare[inner] = is_rare[value];
     if (!ir::is_access(instr.op)) return;
     const Value offset = instr.args[0];
     program_.instrs[value].site = static_cast<int>(spreads_.size()) + 1;
@@ -88,7 +91,7 @@ ThreadCost::ThreadCost(const Program& program, const Variations& along_row, cons
                        : is_close[offset]           ? Spread::close
                                                     : Spread::scattered);
     const unsigned every_axis = (1U << program.rank) - 1;
-    if ((dependence.axes_of(offset) & every_axis) != every_axis) return;
+    if (is_rare[value] || (dependence.axes_of(offset) & every_axis) != every_axis) return;
     const int bytes = size_of(program.arrays[instr.array].element.fields[instr.field].type);
     (ir::acts(instr.op) ? stored : loaded) += bytes;
     if (!ir::acts(instr.op) && streamed.emplace(instr.array, instr.field).second)

@@ -44,7 +44,10 @@ void HotVariant::compile(const ir::Program& canonical) noexcept {
 HotVariants::HotVariants(const ir::Program& prepared)
     : has_functions_(!prepared.functions().empty()) {
   static const bool is_enabled = environment_integer("LANEWISE_HOT", 1) != 0;
-  if (!is_enabled || prepared.is_tuned) return;
+  // An adjoint with checkpoints has each loop three times. Written out, they outgrow a GPU's
+  // registers and its cache of instructions.
+  const bool has_checkpoints = !prepared.is_users && prepared.bytes_of(Role::local) != 0;
+  if (!is_enabled || prepared.is_tuned || has_checkpoints) return;
   const auto add = [&](const Known& query, bool must_be_small) {
     if (query.op == Op::param) parameters_.set(query.array);
     const auto found = std::ranges::find(candidates_, query, &Candidate::query);

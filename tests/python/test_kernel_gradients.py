@@ -162,6 +162,42 @@ def test_a_recurrence_of_any_length(real, count):
     both_modes(f, x, 1 / (1 + count * x) ** 2, real)
 
 
+@pytest.mark.parametrize("count", [5, 40])
+def test_only_the_nearest_of_many_gets_a_slope(real, count):
+    vec2 = lw.Vec[real, 2]
+
+    @lw.kernel
+    def nearest(points: In[vec2], centres: In[vec2], out: Out[real]):
+        least = 9.0
+        for k in range(len(centres)):
+            least = min(least, lw.length(points[lw.index()] - centres[k]))
+        out[lw.index()] = least
+
+    def distances(points, centres):
+        out = lw.empty(7, dtype=real)
+        nearest.launch(7, points, centres, out)
+        return out
+
+    points, centres = uniform(real, 7, 2), uniform(real, count, 2)
+    apart = points.numpy()[:, None] - centres.numpy()
+    chosen = np.linalg.norm(apart, axis=2).argmin(1)
+    away = apart[range(7), chosen] / np.linalg.norm(apart[range(7), chosen], axis=1)[:, None]
+    weights = np.arange(7.0) - 2
+    by_centres = np.zeros((count, 2))
+    np.subtract.at(by_centres, chosen, weights[:, None] * away)
+
+    def pull(w):
+        return lw.vjp(distances, points, centres)[1](w)
+
+    got = pull(lw.asarray(weights, dtype=real))
+    close(got[0], weights[:, None] * away, real)
+    close(got[1], by_centres, real)
+    # A cotangent of zero is skipped, but its own derivative is not.
+    zeros = lw.zeros(7, dtype=real)
+    close(lw.jvp(pull, (zeros,), (lw.asarray(weights, dtype=real),))[1][1], by_centres, real)
+    close(lw.grad(lambda w: lw.sum(pull(w)[0]))(zeros), away.sum(1), real)
+
+
 def test_a_million_iterations_need_little_memory():
     count = 10**6
 
