@@ -30,7 +30,7 @@ class Combiner : public Rewriter {
   struct Tally {
     Instr update;
     Expr offset, sum;             // Variables.
-    bool is_fixed = false;        // Whether the offset is the same for the whole launch.
+    bool is_fixed = false;        // Whether the offset is the same for all of the thread's work.
     int offsets = -1, sums = -1;  // Shared arrays, with an element for each subgroup.
   };
   struct Copy {
@@ -51,9 +51,11 @@ class Combiner : public Rewriter {
                             instr.bits};
       for (const Value operand : instr.args) key.push_back(names[operand]);
       names[value] = ir::is_pure(instr.op) ? named.try_emplace(key, value).first->second : value;
-      is_fixed[value] = ir::is_pure(instr.op) && !ir::has(instr.op, ir::trait::position) &&
-                        !ir::has(instr.op, ir::trait::divides) &&
-                        std::ranges::all_of(instr.args, [&](Value each) { return is_fixed[each]; });
+      is_fixed[value] =
+          ir::is_pure(instr.op) &&
+          (instr.op == Op::hardware_lane || !ir::has(instr.op, ir::trait::position)) &&
+          !ir::has(instr.op, ir::trait::divides) &&
+          std::ranges::all_of(instr.args, [&](Value each) { return is_fixed[each]; });
       if (instr.op != Op::update) return;
       if (in.arrays[instr.array].private_elements != 0) prepare_copy(instr);
       key.resize(key.size() - 3);
@@ -86,9 +88,45 @@ class Combiner : public Rewriter {
       if (!copies_.contains(instr.array)) return copy(value, instr);
       send(translated(instr));
     } else {
-      out.if_(arg(instr, 1), [&] { add(tallies_[found->second], arg(instr, 0), arg(instr, 2)); });
+      if (!put_off(tallies_[found->second], instr))
+        out.if_(arg(instr, 1), [&] { add(tallies_[found->second], arg(instr, 0), arg(instr, 2)); });
     }
     return out.constant(instr.type, 0);
+  }
+
+  /// A gradient's term `c * (c == 0 ? 0 : x)` waits for the block's end, where all that share `c`
+  /// get one branch in place of a choice each.
+  bool put_off(const Tally& tally, const Instr& update) {
+    const Instr& product = in[update.args[2]];
+    if (in.is_users || !tally.is_fixed || !in.is_constant(update.args[1], 1) ||
+        static_cast<Atomic>(update.bits) != Atomic::add || product.op != Op::mul)
+      return false;
+    const Instr& choice = in[product.args[1]];
+    if (choice.op != Op::select || !in.is_constant(choice.args[1], 0)) return false;
+    const Instr& test = in[choice.args[0]];
+    if (test.op != Op::eq || test.args[0] != product.args[0] || !in.is_constant(test.args[1], 0))
+      return false;
+    guarded_[arg(product, 0)].emplace_back(tally.sum, arg(choice, 2));
+    return true;
+  }
+
+  void add_guarded() {
+    for (const auto& [factor, terms] : std::exchange(guarded_, {})) {
+      out.if_(out.at(factor) != 0, [&] {
+        for (const auto& [sum, other] : terms)
+          out.set(sum, out.apply(Op::fma, {factor, other, out.get(sum)}));
+      });
+    }
+  }
+
+  void rewrite_block(const Block& block) override {
+    for (const Value value : block) {
+      if (out.has_jumped()) return;
+      const Op op = in[value].op;
+      if (ir::has(op, ir::trait::nests) || ir::has(op, ir::trait::passes)) add_guarded();
+      visit(value);
+    }
+    add_guarded();
   }
 
   Value compute_early(Value value) {
@@ -105,6 +143,15 @@ class Combiner : public Rewriter {
   }
   Expr combined(const Instr& update, Expr a, Expr b) {
     return out.apply(ir::combining_op(static_cast<Atomic>(update.bits)), {a, b});
+  }
+
+  /// A product of the library's own need not be rounded first.
+  Expr accumulated(const Instr& update, Expr sum, Expr term) {
+    const Instr product = out.program()[term];
+    const bool fuses = !in.is_users && product.op == Op::mul && is_float(product.type) &&
+                       static_cast<Atomic>(update.bits) == Atomic::add;
+    return fuses ? out.apply(Op::fma, {product.args[0], product.args[1], sum})
+                 : combined(update, sum, term);
   }
 
   void send(Instr update) {
@@ -129,7 +176,7 @@ class Combiner : public Rewriter {
   void add(const Tally& tally, Expr offset, Expr term) {
     const Expr held = out.get(tally.offset);
     const Expr sum = out.get(tally.sum);
-    if (tally.is_fixed) return out.set(tally.sum, combined(tally.update, sum, term));
+    if (tally.is_fixed) return out.set(tally.sum, accumulated(tally.update, sum, term));
     const Expr moves = offset != held;
     out.if_rarely(moves & matters(tally.update, sum), [&] {
       send(updating(tally.update, held, out.boolean(true), sum));
@@ -156,7 +203,7 @@ class Combiner : public Rewriter {
     Expr offset = out.get(tally.offset);
     Expr sum = out.get(tally.sum);
     Expr leads = out.boolean(true);
-    if (meeting_of(update) != Meeting::in_thread && subgroup_size_ > 1) {
+    if (meeting_of(update) >= Meeting::in_row && subgroup_size_ > 1) {
       // The first lane that has anything names the element. Lanes that have another go alone.
       const Expr everyone = out.constant(int32, subgroup_size_);
       const Expr busy =
@@ -247,6 +294,7 @@ class Combiner : public Rewriter {
   std::map<Value, std::size_t> tally_of_;
   std::map<int, Copy> copies_;
   std::map<Value, Value> early_;
+  std::map<Value, std::vector<std::pair<Value, Value>>> guarded_;  // Sums and factors, by `c`.
 };
 
 }  // namespace

@@ -74,6 +74,7 @@ constexpr Pass lowering_passes[] = {
     OPTIONAL(simplify_offsets),
     OPTIONAL(remove_dead_code),
     OPTIONAL(widen_lanes),
+    OPTIONAL(divide_zeros),
     OPTIONAL(lower_faults),
     REQUIRED(lower_prints),
     OPTIONAL(fold_grid),

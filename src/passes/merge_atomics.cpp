@@ -50,15 +50,8 @@ class AtomicMerger : public Rewriter {
 
   /// In bytes, for an offset of `base` plus a constant that adds none.
   int widest_for(const Instr& update, Value base) const {
-    // Those that are put off, or go to a private copy, are cheap already.
-    if (meeting_of(update) != Meeting::never || in.arrays[update.array].private_elements != 0)
-      return 0;
-    const bool can = context_.target.float_atomics == FloatAtomics::vectors &&
-                     update.type == float32 && static_cast<Atomic>(update.bits) == Atomic::add &&
-                     context_.facts.parameters[update.array].aligned;
-    return can ? std::min(16,
-                          known_alignment(in, base) * in.arrays[update.array].element.alignment())
-               : 0;
+    if (!can_add_as_vector(in, context_, update)) return 0;
+    return std::min(16, known_alignment(in, base) * in.arrays[update.array].element.alignment());
   }
 
   void find_bundles(Value base, const Family& family) {
@@ -124,6 +117,15 @@ class AtomicMerger : public Rewriter {
 };
 
 }  // namespace
+
+bool can_add_as_vector(const Program& program, const Context& context, const Instr& update) {
+  // Those that are put off, or go to a private copy, are cheap already.
+  return meeting_of(update) == Meeting::never &&
+         program.arrays[update.array].private_elements == 0 &&
+         context.target.float_atomics == FloatAtomics::vectors && update.type == float32 &&
+         static_cast<Atomic>(update.bits) == Atomic::add &&
+         context.facts.parameters[update.array].aligned;
+}
 
 Program merge_atomics(const Program& program, const Context& context) {
   if (program.is_tuned || !program.contains(Op::update)) return program;

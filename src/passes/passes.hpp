@@ -91,6 +91,8 @@ Program expand_halves(const Program& program, const Context& context);
 Program define_arithmetic(const Program& program, const Context& context);
 /// Spells out `min` and `max` of floats, which must keep a NaN.
 Program define_extrema(const Program& program);
+/// Keeps dividends that are often zero off the slow path of division.
+Program divide_zeros(const Program& program, const Context& context);
 /// Gives each GPU thread several lanes.
 Program widen_lanes(const Program& program, const Context& context);
 /// Makes `fault` set variables, and reports them once, at the end.

@@ -20,6 +20,22 @@ constexpr std::int64_t most_shared_bytes = 15 << 10;
 
 using Place = std::tuple<int, int, Value>;  // An array, a field and an offset.
 
+/// The values that depend only on a lane's place in its group. There are none if a thread cannot
+/// take many groups in turn: a driver may cut that loop short, and groups may wait for each other.
+std::vector<bool> find_columns(const Program& program, const Target& target) {
+  std::vector<bool> is_column(program.instrs.size());
+  const std::vector<int> uses = program.count_uses();
+  bool can =
+      target.placement == Placement::hardware && !target.cuts_loops && program.group.rank() != 0;
+  program.walk(program.body, [&](Value value, const Instr& instr) {
+    can = can && (instr.op != Op::update || uses[value] == 0);
+    is_column[value] = ir::is_pure(instr.op) &&
+                       (instr.op == Op::local_index || !ir::has(instr.op, ir::trait::position)) &&
+                       std::ranges::all_of(instr.args, [&](Value each) { return is_column[each]; });
+  });
+  return can ? is_column : std::vector<bool>(is_column.size());
+}
+
 class AtomicPlanner : public Rewriter {
  public:
   AtomicPlanner(const Program& source, const Context& context, std::vector<bool> accumulated)
@@ -61,6 +77,8 @@ class AtomicPlanner : public Rewriter {
     if (is_steady && in_row_.is_uniform(offset)) {
       meeting =
           dependence_.axes_of(offset) == 0 && room_ > 0 ? Meeting::in_launch : Meeting::in_row;
+    } else if (is_steady && is_column_[offset]) {
+      meeting = Meeting::in_column;
     } else if (is_steady && (loop != ir::no_value || context_.target.is_eager)) {
       meeting = Meeting::in_thread;
     } else if (can_reduce_now(value, instr)) {
@@ -69,7 +87,8 @@ class AtomicPlanner : public Rewriter {
     update.axis = static_cast<int>(meeting);
     if (meeting != Meeting::never) tallies_.insert(place);
     // Kinds are mixed only at constant offsets, so a private copy has one kind for each field.
-    if (meeting < Meeting::in_row && in[offset].op != Op::constant) keep_private_copy(instr.array);
+    if (meeting < Meeting::in_column && in[offset].op != Op::constant)
+      keep_private_copy(instr.array);
     return out.emit(std::move(update));
   }
 
@@ -108,6 +127,7 @@ class AtomicPlanner : public Rewriter {
   Variations in_subgroup_, in_row_;
   std::int64_t room_;
   std::set<Place> tallies_;
+  std::vector<bool> is_column_ = find_columns(in, context_.target);
   bool has_barrier_ = in.contains(Op::barrier);
 };
 
@@ -145,16 +165,26 @@ std::vector<bool> find_accumulated(const Program& program) {
 bool gathers_in_groups(const Program& program) {
   constexpr int brief = 300;
   constexpr std::size_t many = 16;
+  constexpr std::int64_t small_copy = 128;
+  const auto is_usual_loop = [](const Instr& instr) {
+    return ir::is_loop(instr.op) && !instr.is_rare();
+  };
   const bool is_brief =
-      program.count_operations() <= brief && !program.any_of(program.body, [](const Instr& instr) {
-        return ir::is_loop(instr.op) && !instr.is_rare();
-      });
+      program.count_operations() <= brief && !program.any_of(program.body, is_usual_loop);
   std::set<Place> sums;
+  bool has_columns = false;
   program.walk(program.body, [&](Value, const Instr& instr) {
+    has_columns = has_columns || meeting_of(instr) == Meeting::in_column;
     if (meeting_of(instr) == Meeting::in_launch)
       sums.emplace(instr.array, instr.field, instr.args[0]);
   });
-  return std::ranges::any_of(program.arrays, &ir::Array::private_elements) ||
+  std::int64_t copied = 0;
+  for (const ir::Array& array : program.arrays) copied += array.private_elements;
+  // Lanes with loops in loops outweigh a small copy, and the hardware shares them out more evenly.
+  const bool is_lengthy = program.any_of(program.body, [&](const Instr& outer) {
+    return is_usual_loop(outer) && program.any_of(outer.body, is_usual_loop);
+  });
+  return has_columns || copied > (is_lengthy ? small_copy : 0) ||
          sums.size() > (is_brief ? 0 : many);
 }
 

@@ -70,6 +70,8 @@ struct Target {
   FloatAtomics float_atomics = FloatAtomics::none;
   /// Whether its float32 add in global memory takes subnormals for zero, though nothing else does.
   bool atomics_flush = false;
+  /// Whether its division of floats takes a long path for a dividend of zero.
+  bool divides_zero_slowly = false;
   /// Whether code depends on which arrays share an allocation; see `ir::Array::allocation`.
   bool binds_allocations = false;
   /// Whether the driver may end a long loop early. Code with a loop then reports that as a fault.

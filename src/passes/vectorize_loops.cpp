@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "passes/alignment.hpp"
+#include "passes/atomics.hpp"
 #include "passes/dependence.hpp"
 #include "passes/passes.hpp"
 
@@ -27,17 +28,25 @@ class LoopVectorizer : public Rewriter {
       : Rewriter(source),
         context_(context),
         dependence_(source),
+        accumulated_(find_accumulated(source)),
         size_(source.count_operations()) {}
 
  private:
+  /// Whether an access goes along a row, and could be joined with those of the next iterations.
+  bool walks(const Instr& instr, Value loop) const {
+    const bool can_join = can_merge(in, context_.facts, instr) ||
+                          (instr.op == Op::update && accumulated_[instr.array] &&
+                           can_add_as_vector(in, context_, instr));
+    return can_join && in.arrays[instr.array].element.is_scalar() &&
+           dependence_.slope(instr.args[0], loop) == 1;
+  }
+
   /// How many iterations would fill a wide access. It is 1 if none could be made.
   int choose_width(Value loop) const {
     int width = context_.target.is_eager ? 2 : 1;
     for (const Value value : in[loop].body) {
       const Instr& instr = in[value];
-      if (!can_merge(in, context_.facts, instr) || !in.arrays[instr.array].element.is_scalar() ||
-          dependence_.slope(instr.args[0], loop) != 1)
-        continue;
+      if (!walks(instr, loop)) continue;
       const int fitting = context_.target.vector_bytes / in.arrays[instr.array].element.size;
       const int aligned = known_alignment(in, split_offset(in, instr.args[0]).base,
                                           [&](Value each) { return each == loop; });
@@ -64,9 +73,13 @@ class LoopVectorizer : public Rewriter {
   Value rewrite(Value value, const Instr& instr) override {
     const int width = is_plain_inner_loop(in, instr) ? choose_width(value) : 1;
     if (width == 1) return copy(value, instr);
-    // Rows that start where data says are seldom long enough to pay for two more loops.
+    // Rows that start where data says are seldom long enough to pay for two more loops, unless
+    // they save atomics.
+    const bool saves_atomics = std::ranges::any_of(instr.body, [&](Value each) {
+      return in[each].op == Op::update && walks(in[each], value);
+    });
     if (dependence_.is_data(instr.args[0]) && known_alignment(in, instr.args[0]) < width &&
-        !context_.target.is_eager)
+        !saves_atomics && !context_.target.is_eager)
       return copy(value, instr);
     const int length = in.count_operations(instr.body);
     if (width * length > longest_round || (size_ += (width + 1) * length) > longest_program ||
@@ -98,6 +111,7 @@ class LoopVectorizer : public Rewriter {
 
   const Context& context_;
   Dependence dependence_;
+  std::vector<bool> accumulated_;
   int size_;
   int loops_ = 0;
 };

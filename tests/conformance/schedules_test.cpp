@@ -75,6 +75,75 @@ TEST_P(Schedules, CombinedAtomicsGiveEachElementItsOwnTotal) {
   });
 }
 
+TEST_P(Schedules, GroupsThatAddToTheSameColumnsGiveEachItsTotal) {
+  constexpr int columns = 50;
+  const int rows = device().info().is_gpu ? 9001 : 70;
+  both_ways([&] {
+    const Kernel kernel({.group = 32}, [](In<float, 2> m, InOut<float> sums, InOut<float> most) {
+      const auto row = group_index();
+      for (int first = 0; first < columns; first += 32) {
+        const auto column = local_index() + first;
+        if_(column < m.shape(1), [&] {
+          atomic_add(sums[column], m(row, column));
+          atomic_max(most[column], m(row, column));
+        });
+      }
+    });
+    const auto values = tabulate<float>(rows * columns, [](int k) { return k * 37 % 1009 - 400; });
+    std::vector<float> sums(columns), most(columns);
+    for (int k = 0; k < rows * columns; ++k) {
+      sums[k % columns] += values[k];
+      most[k % columns] = std::max(most[k % columns], values[k]);
+    }
+    const Buffer<float> got_sums(device(), columns), got_most(device(), columns);
+    kernel.launch(Groups(rows), Buffer<float>(device(), values).reshape({rows, columns}), got_sums,
+                  got_most);
+    EXPECT_EQ(got_sums.read(), sums);
+    EXPECT_EQ(got_most.read(), most);
+  });
+}
+
+TEST_P(Schedules, AtomicsAlongRowsThatOverlapReachEachElement) {
+  both_ways([&] {
+    const Kernel kernel = [](In<int> starts, InOut<float> sums) {
+      auto i = lw::index();
+      for (auto k : range(starts[i], starts[i] + i % 15)) atomic_add(sums[k], cast<float>(k - i));
+    };
+    const auto starts = tabulate<int>(300, [](int k) { return k * 37 % 1985; });
+    std::vector<float> expected(5000);
+    for (int i = 0; i < 300; ++i) {
+      for (int k = starts[i]; k < starts[i] + i % 15; ++k) expected[k] += static_cast<float>(k - i);
+    }
+    EXPECT_EQ(kernel.run<float>(300, starts, std::vector<float>(5000)), expected);
+  });
+}
+
+TEST_P(Schedules, ADividendThatIsOftenZeroKeepsItsQuotients) {
+  using Limits = std::numeric_limits<float>;
+  if (!has_exact_floats()) GTEST_SKIP() << "its division is not exact";
+  const Kernel kernel = [](In<float> a, In<float> b, Out<float> quotients) {
+    auto i = lw::index();
+    quotients[i] = select(a[i] == 5.0f, 0.0f, a[i]) / b[i];
+  };
+  const std::vector values{0.0f,
+                           -0.0f,
+                           3.0f,
+                           -7.0f,
+                           -Limits::denorm_min(),
+                           Limits::max(),
+                           Limits::infinity(),
+                           Limits::quiet_NaN()};
+  const auto a = tabulate<float>(64, [&](int k) { return values[k / 8]; });
+  const auto b = tabulate<float>(64, [&](int k) { return values[k % 8]; });
+  const std::vector<float> got = kernel.run<float>(64, a, b, std::vector<float>(64));
+  for (int k = 0; k < 64; ++k) {
+    const float expected = a[k] / b[k];
+    EXPECT_TRUE(std::isnan(expected) ? std::isnan(got[k])
+                                     : std::bit_cast<int>(got[k]) == std::bit_cast<int>(expected))
+        << a[k] << " / " << b[k] << " gave " << got[k];
+  }
+}
+
 TEST_P(Schedules, NeighbouringAtomicsKeepSubnormalsAndTheirChecks) {
   const float tiny = has_exact_floats() ? std::numeric_limits<float>::denorm_min() : 0;
   both_ways([&] {

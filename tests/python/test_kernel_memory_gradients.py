@@ -269,6 +269,26 @@ def test_a_small_array_that_each_lane_reads_many_times(real):
     lw.check_gradient(f, uniform(real, 3, 2) / 4)
 
 
+def test_a_shared_weight_gets_nothing_from_an_infinity_that_is_not_used(real):
+    @lw.kernel
+    def weigh(x: In[real], w: In[real], y: Out[real]):
+        i = lw.index()
+        y[i] = w[0] * x[i] + w[1] * x[i + 1]
+
+    values, seeds = np.arange(301.0), np.arange(300.0) % 13
+    expected = [seeds @ values[:-1], seeds @ values[1:]]
+    values[0], values[-1] = np.inf, np.nan  # Their seeds are 0.
+    x = lw.asarray(values, dtype=real)
+
+    def f(w):
+        y = lw.empty(300, dtype=real)
+        weigh.launch(300, x, w, y)
+        return y
+
+    got = lw.vjp(f, lw.ones(2, dtype=real))[1](lw.asarray(seeds, dtype=real))[0]
+    close(got, expected, real)
+
+
 PROGRAM = """
 import lanewise as lw
 

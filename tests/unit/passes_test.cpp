@@ -256,6 +256,25 @@ TEST(Pass, JoinsAtomicsWhoseResultsAreUnused) {
   expect_unchanged(merge_atomics, head, three + "\n  write a1 %i true %c");
 }
 
+TEST(Pass, GivesADivisionAStandInOnlyForALikelyZero) {
+  const std::string head = floats + R"(
+  %x: float32 = read a0 %i true
+  %d: float32 = read a1 %i true)";
+  expect_rewrite(divide_zeros, head + "\n  %a: float32 = max %x 0:float32", R"(
+  %q: float32 = div %a %d
+  write a1 %i true %q)",
+                 R"(
+  %none: bool = eq %a 0:float32
+  %top: float32 = select %none 9.313226e-10:float32 %a
+  %q: float32 = div %top %d
+  %zero: float32 = mul %a %q
+  %r: float32 = select %none %zero %q
+  write a1 %i true %r)");
+  expect_unchanged(divide_zeros, head, R"(
+  %q: float32 = div %x %d
+  write a1 %i true %q)");
+}
+
 TEST(Pass, NarrowsTheBarriersThatNoGlobalWriteCrosses) {
   expect_rewrite(narrow_barriers, floats, R"(
   %x: float32 = read a0 %i true

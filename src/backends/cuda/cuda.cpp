@@ -95,6 +95,7 @@ Target cuda_target() {
           .fast_transcendentals = true,
           .float_atomics = FloatAtomics::vectors,
           .atomics_flush = true,
+          .divides_zero_slowly = true,
           .groups_progress = true,
           .has_calls = true};
 }
