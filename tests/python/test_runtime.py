@@ -179,7 +179,9 @@ for wait in (out.device.synchronize, out[:1].numpy, event.synchronize):
         print("done" if event.done() else "interrupted", flush=True)
 os._exit(0)
 """
-    assert run_script(SPIN + script, LANEWISE_DEVICE=name).split() == ["interrupted"] * 3
+    # NVIDIA's driver answers nobody while it waits to load a hot variant.
+    printed = run_script(SPIN + script, LANEWISE_DEVICE=name, LANEWISE_HOT="0")
+    assert printed.split() == ["interrupted"] * 3
 
 
 def test_a_launch_on_the_cpu_lets_other_threads_run(run_script):
