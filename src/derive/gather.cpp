@@ -22,14 +22,22 @@ constexpr int atomic_cost = 40;
 
 class TapRewriter : public passes::Rewriter {
  public:
-  TapRewriter(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps)
-      : Rewriter(source), taps(its_taps), joins_(joins) {}
+  TapRewriter(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps,
+              const std::map<int, Slot>& slots)
+      : Rewriter(source), taps(its_taps), joins_(joins) {
+    draft.slots = slots;
+  }
+
+  Draft draft{out};
 
  protected:
-  /// A launch would clear an `Out` that it does not write.
-  void keep_other_outputs() {
-    for (ir::Array& other : out.program().arrays) {
-      if (other.role == Role::out) other.role = Role::inout;
+  /// For a kernel with other lanes. Its launch would clear an `Out` that it does not write.
+  void drop_groups_and_outputs() {
+    ir::Program& kernel = out.program();
+    kernel.group = {};
+    kernel.cooperative = false;
+    for (ir::Array& array : kernel.arrays) {
+      if (array.role == Role::out) array.role = Role::inout;
     }
   }
 
@@ -64,6 +72,9 @@ class TapRewriter : public passes::Rewriter {
     return found != taps.end() && found->atomic == value ? &*found : nullptr;
   }
   Expr position(int axis, DType type = int32) { return out.query(Op::index, type, axis); }
+  Expr lanes_on(int axis, DType type = int32) {
+    return draft.ask({Slot::Kind::lanes, 0, axis}, type);
+  }
 
   const std::vector<Tap>& taps;
 
@@ -76,17 +87,12 @@ class Gatherer : public TapRewriter {
  public:
   Gatherer(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps,
            const std::map<int, Slot>& slots)
-      : TapRewriter(source, joins, its_taps), first_(in[taps[0].atomic]) {
-    draft.slots = slots;
+      : TapRewriter(source, joins, its_taps, slots), first_(in[taps[0].atomic]) {
+    drop_groups_and_outputs();
     ir::Program& kernel = out.program();
-    kernel.group = {};
-    kernel.cooperative = false;
     kernel.bounds = Bounds::quiet;  // Lanes beyond the launch are computed, and then left out.
-    keep_other_outputs();
     kernel.arrays[first_.array].role = Role::out;
   }
-
-  Draft draft{out};
 
  private:
   using Numbers = std::vector<std::int64_t>;
@@ -141,10 +147,6 @@ class Gatherer : public TapRewriter {
     }
   }
 
-  Expr lanes_on(int axis, DType type = int32) {
-    return draft.ask({Slot::Kind::lanes, 0, axis}, type);
-  }
-
   /// Calls `act(tap, term)` in the code of the lane that each tap would come from.
   template <class Act>
   void for_each_term(const Act& act) {
@@ -184,41 +186,58 @@ class Gatherer : public TapRewriter {
 };
 
 /// The taps of the lanes at the edges, in one rare branch. As a kernel of its own, it leaves the
-/// rest of the adjoint short enough to be widened.
+/// rest of the adjoint short enough to be widened. It has a loop instead, which compiles sooner.
 class Strays : public TapRewriter {
  public:
-  using TapRewriter::TapRewriter;
+  Strays(const Program& source, const ir::Joins& joins, const std::vector<Tap>& its_taps,
+         const std::map<int, Slot>& slots)
+      : TapRewriter(source, joins, its_taps, slots) {
+    drop_groups_and_outputs();
+    out.program().is_tuned = true;
+  }
 
  private:
   void rewrite_body() override {
-    keep_other_outputs();
     std::set<Value> slice;
     for (const Tap& tap : taps) slice.insert(tap.slice.begin(), tap.slice.end());
     const auto for_each_tap = [&](const auto& act) {
-      emit_slice(in.body, slice, [&](Value value, const Instr& instr) {
-        if (tap_at(value) == nullptr) return out.emit(translated(instr)).value;
+      emit_slice(in.body, slice, [&](Value value, const Instr& instr) -> Value {
+        if (instr.op == Op::index) return lane_on(instr.axis).cast(instr.type);
+        if (instr.op == Op::lane_count) return lanes_on(instr.axis, instr.type);
+        if (tap_at(value) == nullptr) return out.emit(translated(instr));
         act(*tap_at(value));
         return no_value;
       });
     };
-    const Expr is_at_edge = out.variable(out.boolean(false));
-    for_each_tap([&](const Tap& tap) { out.set(is_at_edge, or_strays(out.get(is_at_edge), tap)); });
-    out.if_rarely(out.get(is_at_edge), [&] {
-      for_each_tap([&](const Tap& tap) {
-        out.if_(or_strays(out.boolean(false), tap), [&] { out.emit(translated(in[tap.atomic])); });
-      });
-    });
+    const Expr first = position(0) * Gather::rows_of_strays;
+    out.for_(
+        first, first + min(lanes_on(0) - first, first.like(Gather::rows_of_strays)), [&](Expr row) {
+          row_ = row;
+          const Expr is_at_edge = out.variable(out.boolean(false));
+          for_each_tap(
+              [&](const Tap& tap) { out.set(is_at_edge, or_strays(out.get(is_at_edge), tap)); });
+          out.if_rarely(out.get(is_at_edge), [&] {
+            for_each_tap([&](const Tap& tap) {
+              out.if_(or_strays(out.boolean(false), tap),
+                      [&] { out.emit(translated(in[tap.atomic])); });
+            });
+          });
+        });
   }
+
+  Expr lane_on(int axis) { return axis == 0 ? row_ : position(axis); }
 
   Expr or_strays(Expr differs, const Tap& tap) {
     for (int k = 0; k < std::ssize(tap.indices); ++k) {
       const Guess& index = tap.indices[k];
       const Expr given = arg(in[tap.atomic], k);
       if (!index.is_sure)
-        differs = differs | (given != (position(index.axis) + index.offset).cast(given.type()));
+        differs = differs | (given != (lane_on(index.axis) + index.offset).cast(given.type()));
     }
     return differs;
   }
+
+  Expr row_;
 };
 
 /// The adjoint without its taps.
@@ -248,10 +267,11 @@ std::optional<Gather> extract_gather(Adjoint& adjoint, int parameter) {
   // It has the terms twice, and runs one copy.
   if (kernel.count_operations() / 2 > flat.count_operations() + atomic_cost * std::ssize(taps))
     return std::nullopt;
-  adjoint.program = tidy(Remainder(flat, joins, taps).run());
+  adjoint.program = tidy(Remainder(flat, joins, taps, adjoint.slots).run());
   Gather gather{finish(kernel, gatherer.draft.slots), parameter, std::vector<int>(flat.rank)};
-  const Program strays = tidy(Strays(flat, joins, taps).run());
-  if (strays.contains(Op::atomic)) gather.strays = finish(strays, adjoint.slots);
+  Strays finder(flat, joins, taps, adjoint.slots);
+  const Program strays = tidy(finder.run());
+  if (strays.contains(Op::atomic)) gather.strays = finish(strays, finder.draft.slots);
   for (int axis = 0; axis < flat.arrays[array].rank; ++axis) {
     const int along = taps[0].indices[axis].axis;
     if (along >= 0) gather.axes[along] = axis;

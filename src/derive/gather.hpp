@@ -7,10 +7,13 @@ namespace lanewise::detail::derive {
 
 /// It has a lane for each element of a cotangent, and writes all of it as an `Out`.
 struct Gather {
+  static constexpr int rows_of_strays = 16;
+
   Derivative kernel;
   int parameter;
   std::vector<int> axes;  // The axis of the parameter that each axis of the launch runs along.
-  /// Adds by atomics what is left, as at a clamped or periodic edge. It has the adjoint's lanes.
+  /// Adds by atomics what is left, as at a clamped or periodic edge. It has the adjoint's lanes,
+  /// but one for each `rows_of_strays` on the first axis.
   std::optional<Derivative> strays = {};
 };
 

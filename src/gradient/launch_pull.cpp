@@ -36,15 +36,14 @@ class Pull {
     for (const AdjointKernels::Gather& gather : kernels.gathers) {
       Shape lanes;
       for (const int axis : gather.axes) lanes.push_back(changes_[gather.parameter].shape()[axis]);
-      launch(gather.compiled, {lanes}, [&](Slot slot) { return (*call_.lanes)[slot.axis]; });
-      if (gather.strays) launch_whole(*gather.strays);
+      const auto own_lanes = [&](Slot slot) { return (*call_.lanes)[slot.axis]; };
+      launch(gather.compiled, {lanes}, own_lanes);
+      if (!gather.strays) continue;
+      lanes = *call_.lanes;
+      lanes[0] = (lanes[0] + derive::Gather::rows_of_strays - 1) / derive::Gather::rows_of_strays;
+      launch(*gather.strays, {lanes}, own_lanes);
     }
-    if (kernels.adjoint && kernels.log.is_global) {
-      launch_with_log(kernels);
-    } else if (kernels.adjoint) {
-      copy_old_values(kernels);
-      launch_whole(*kernels.adjoint);
-    }
+    if (kernels.adjoint) kernels.log.is_global ? launch_with_log(kernels) : launch_whole(kernels);
     for (const int k : apart) {
       const LaunchCall::Parameter& given = call_.parameters[k];
       Tensor values = std::move(changes_[k]);
@@ -165,9 +164,10 @@ class Pull {
     call_.launch(compiled.kernel, compiled.slots, size, array, number);
   }
 
-  void launch_whole(const Compiled& compiled) {
+  void launch_whole(const AdjointKernels& kernels) {
+    copy_old_values(kernels);
     ArrayRef counts;
-    launch(compiled, call_.size([&](int port) { return step_.kept(port); }, counts));
+    launch(*kernels.adjoint, call_.size([&](int port) { return step_.kept(port); }, counts));
   }
 
   /// It waits, if the device counted them.
