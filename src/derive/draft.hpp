@@ -16,7 +16,7 @@ struct Slot {
     change,      // Its derivative, as scalars: an element's floats lie along one more axis.
     copy,        // A copy of it from before the launch, on which the adjoint repeats the stores.
     log,         // Room for the log `item`, with a row for each entry and a column for each lane.
-    capacity,    // The most iterations of the logged loop `item`.
+    capacity,    // The most iterations of the logged loop `item`, or of a part of a sum.
     trips,       // Zeros, in which each logged loop's most iterations are found.
     first_lane,  // Where a part of the launch starts on axis 0.
     lanes,       // The size of the whole launch on `axis`.

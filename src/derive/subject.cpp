@@ -98,7 +98,9 @@ Subject::Subject(const Program& canonical, std::vector<int> its_homes)
   homes.resize(program.arrays.size());
   std::iota(homes.begin() + given, homes.end(), given);
   for (int k = 0; k < program.parameter_count; ++k) program.arrays[k].restricted = !is_aliased(k);
-  program = passes::remove_dead_code(passes::simplify(program));
+  // With its choices merged, a sum under a branch is seen to be one.
+  program = passes::merge_choices(passes::remove_dead_code(passes::simplify(program)));
+  program = passes::remove_dead_code(program);
   for (int k = 0; k < program.parameter_count; ++k) program.arrays[k].restricted = false;
 }
 

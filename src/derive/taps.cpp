@@ -70,36 +70,16 @@ std::optional<Guess> guess(const Program& program, Value value, int depth = 12) 
   return std::nullopt;
 }
 
-/// Fills in a tap's slice. Returns whether another lane can compute that.
-bool find_slice(const Program& program, const ir::Joins& joins, const Block& parents, Tap& tap) {
-  Block pending{tap.atomic};
-  while (!pending.empty()) {
-    const Value node = pending.back();
-    pending.pop_back();
-    if (node == no_value || !tap.slice.insert(node).second) continue;
-    for (const Value input : joins.inputs(node)) pending.push_back(input);
-    pending.push_back(joins.is_join(node) ? joins[node].owner : parents[node]);
-    if (joins.is_join(node) || node == tap.atomic) continue;
-    const Instr& instr = program[node];
-    const bool is_free = instr.op == Op::load
-                             ? program.arrays[instr.array].role == Role::in
-                             : ir::is_pure(instr.op) && !ir::sees_grouping(instr.op);
-    if (!is_free && instr.op != Op::if_ && instr.op != Op::result) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 Program unroll_sums(const Program& program, int array) { return Unroller(program, array).run(); }
 
-std::vector<Tap> find_taps(const Program& program, const ir::Joins& joins, int array) {
+std::vector<Tap> find_taps(const ExcerptFinder& finder, int array) {
+  const Program& program = finder.program;
   std::vector<Tap> taps;
-  Block parents(program.instrs.size(), no_value);
   program.walk(program.body, [&](Value value, const Instr& instr) {
-    for (const Value child : instr.body) parents[child] = value;
-    for (const Value child : instr.else_body) parents[child] = value;
-    if (instr.op != Op::atomic || instr.array != array) return;
+    if (instr.op != Op::atomic || instr.array != array || !finder.loops_around(value).empty())
+      return;
     Tap tap{value, {}};
     for (int axis = 0; axis < program.arrays[array].rank; ++axis) {
       const std::optional<Guess> found = guess(program, instr.args[axis]);
@@ -111,7 +91,10 @@ std::vector<Tap> find_taps(const Program& program, const ir::Joins& joins, int a
     }
     const bool agrees = taps.empty() || std::ranges::equal(tap.indices, taps[0].indices, {},
                                                            &Guess::axis, &Guess::axis);
-    if (agrees && find_slice(program, joins, parents, tap)) taps.push_back(std::move(tap));
+    std::optional<Excerpt> excerpt = agrees ? finder.find(value) : std::nullopt;
+    if (!excerpt) return;
+    tap.excerpt = std::move(*excerpt);
+    taps.push_back(std::move(tap));
   });
   return taps;
 }

@@ -1,10 +1,7 @@
 // The atomics of an adjoint that add at fixed offsets from the lane.
 #pragma once
 
-#include <set>
-
-#include "derive/subject.hpp"
-#include "ir/joins.hpp"
+#include "derive/excerpt.hpp"
 
 namespace lanewise::detail::derive {
 
@@ -19,14 +16,13 @@ struct Guess {
 struct Tap {
   Value atomic;
   std::vector<Guess> indices;
-  /// All that it needs, with the branches around it. That only reads, and any lane can compute it.
-  std::set<Value> slice = {};
+  Excerpt excerpt = {};
 };
 
 /// Writes out the short loops that add to an array, whose offsets then are constants.
 Program unroll_sums(const Program& program, int array);
 /// Those of one array. They all take each axis of the launch once, and on the same axis of the
 /// array.
-std::vector<Tap> find_taps(const Program& program, const ir::Joins& joins, int array);
+std::vector<Tap> find_taps(const ExcerptFinder& finder, int array);
 
 }  // namespace lanewise::detail::derive

@@ -34,6 +34,7 @@ class Surveyor {
     for (int k = 0; k < program_.parameter_count; ++k) find_window(k);
     for (const auto& [loop, trips] : result_.trips) {
       if (trips <= short_loop) result_.findings.short_loops.push_back(loop);
+      if (launch_.lanes != nullptr) result_.findings.bounded_loops.push_back(loop);
     }
     return std::move(result_);
   }

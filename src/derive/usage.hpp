@@ -35,6 +35,7 @@ inline constexpr std::int64_t short_loop = 32;
 struct Findings {
   std::vector<Usage> arrays;
   Block short_loops = {};
+  Block bounded_loops = {};  // Those that `Survey::trips` has, in a launch that the host counts.
 
   auto operator<=>(const Findings& other) const = default;
 };

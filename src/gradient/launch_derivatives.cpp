@@ -75,8 +75,29 @@ Ports first_readers(const derive::Findings& findings) {
   return flags;
 }
 
+/// Moves to other kernels the atomics that those can do without.
+void take_over_atomics(AdjointKernels& made, derive::Adjoint& adjoint, const Activity& activity,
+                       const derive::Findings& findings) {
+  std::set<int> targets, own;
+  for (const auto& [array, slot] : adjoint.slots) {
+    if (slot.kind == derive::Slot::Kind::change && !activity.subject.is_aliased(slot.item) &&
+        made.passages[slot.item] == derive::Passage::updated)
+      (activity.is_written(slot.item) ? own : targets).insert(array);
+  }
+  for (const int array : targets) {
+    const int k = adjoint.slots.at(array).item;
+    if (!findings.arrays[k].is_dense || findings.arrays[k].loads != Overlap::any_lanes) continue;
+    std::optional<derive::Gather> gather = extract_gather(adjoint, array, own);
+    if (!gather) continue;
+    made.gathers.push_back({Compiled(std::move(gather->kernel)), k, gather->axes});
+    if (gather->strays) made.gathers.back().strays.emplace(std::move(*gather->strays));
+  }
+  for (auto& [kernel, kept, summed] :
+       extract_contractions(adjoint, activity.program, findings, targets, own))
+    made.contractions.push_back({Compiled(std::move(kernel)), kept, summed});
+}
+
 AdjointKernels make_adjoint(const Activity& activity, derive::Findings findings, bool has_gaps) {
-  const ir::Program& program = activity.program;
   std::optional<derive::Slices> slices(std::in_place, activity, findings);
   if (derive::LogPlan(*slices, local_log_bytes).is_global) {
     // The launch may be made in parts, which must all add to the same arrays.
@@ -89,15 +110,7 @@ AdjointKernels make_adjoint(const Activity& activity, derive::Findings findings,
   AdjointKernels made{slices->passages, slices->is_rewritten, {*slices, local_log_bytes}};
   if (made.log.is_global) made.counter.emplace(derive_counter(*slices, made.log));
   derive::Adjoint adjoint = derive_adjoint(*slices, made.log, has_gaps);
-  for (int k = 0; k < program.parameter_count; ++k) {
-    if (made.passages[k] != derive::Passage::updated || activity.is_written(k) ||
-        !findings.arrays[k].is_dense || findings.arrays[k].loads != Overlap::any_lanes)
-      continue;
-    std::optional<derive::Gather> gather = extract_gather(adjoint, k);
-    if (!gather) continue;
-    made.gathers.push_back({Compiled(std::move(gather->kernel)), k, gather->axes});
-    if (gather->strays) made.gathers.back().strays.emplace(std::move(*gather->strays));
-  }
+  if (!made.log.is_global) take_over_atomics(made, adjoint, activity, findings);
   const auto writes = [&](const ir::Instr& instr) {
     return ir::is_memory_write(instr.op) && adjoint.program.arrays[instr.array].is_global();
   };

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "derive/contraction.hpp"
 #include "derive/gather.hpp"
 #include "gradient/operation.hpp"
 #include "lanewise/compute/kernel.hpp"
@@ -31,12 +32,19 @@ struct AdjointKernels {
     std::optional<Compiled> strays = {};
   };
 
+  struct Contraction {
+    Compiled compiled;
+    std::vector<derive::Contraction::Range> kept;
+    std::vector<int> summed;
+  };
+
   std::vector<derive::Passage> passages;
   std::vector<bool> is_rewritten;
   derive::LogPlan log;
   std::optional<Compiled> counter = {};  // For a log in device memory.
   std::vector<Gather> gathers = {};
-  std::optional<Compiled> adjoint = {};  // Unless the gathers do all its work.
+  std::vector<Contraction> contractions = {};
+  std::optional<Compiled> adjoint = {};  // Unless those do all its work.
 };
 
 /// Any thread may use it. Lists of flags have one for each parameter.

@@ -8,12 +8,15 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "runtime/device_state.hpp"
+#include "tensor/counts.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {
 
 using derive::Passage;
 using derive::Slot;
+using tensor::divide_up;
 using Sizes = std::vector<std::int64_t>;
 
 /// A launch whose log would be larger is made in parts.
@@ -33,16 +36,8 @@ class Pull {
     for (int k = 0; k < std::ssize(changes_); ++k) {
       if (prepare(k, kernels.passages[k], is_gathered[k])) apart.push_back(k);
     }
-    for (const AdjointKernels::Gather& gather : kernels.gathers) {
-      Shape lanes;
-      for (const int axis : gather.axes) lanes.push_back(changes_[gather.parameter].shape()[axis]);
-      const auto own_lanes = [&](Slot slot) { return (*call_.lanes)[slot.axis]; };
-      launch(gather.compiled, {lanes}, own_lanes);
-      if (!gather.strays) continue;
-      lanes = *call_.lanes;
-      lanes[0] = (lanes[0] + derive::Gather::rows_of_strays - 1) / derive::Gather::rows_of_strays;
-      launch(*gather.strays, {lanes}, own_lanes);
-    }
+    for (const AdjointKernels::Gather& gather : kernels.gathers) launch_gather(gather);
+    for (const AdjointKernels::Contraction& each : kernels.contractions) launch_contraction(each);
     if (kernels.adjoint) kernels.log.is_global ? launch_with_log(kernels) : launch_whole(kernels);
     for (const int k : apart) {
       const LaunchCall::Parameter& given = call_.parameters[k];
@@ -162,6 +157,38 @@ class Pull {
       }
     };
     call_.launch(compiled.kernel, compiled.slots, size, array, number);
+  }
+
+  void launch_gather(const AdjointKernels::Gather& gather) {
+    const auto size = [&](Slot slot) { return (*call_.lanes)[slot.axis]; };
+    Shape lanes;
+    for (const int axis : gather.axes) lanes.push_back(changes_[gather.parameter].shape()[axis]);
+    launch(gather.compiled, {lanes}, size);
+    if (!gather.strays) return;
+    lanes = *call_.lanes;
+    lanes[0] = divide_up(lanes[0], derive::Gather::rows_of_strays);
+    launch(*gather.strays, {lanes}, size);
+  }
+
+  /// A long sum for few elements is cut into parts, so that the device is full.
+  void launch_contraction(const AdjointKernels::Contraction& contraction) {
+    constexpr std::int64_t shortest_sum = 256;
+    const Shape& given = *call_.lanes;
+    Shape lanes{1};
+    for (const auto& [axis, loop] : contraction.kept)
+      lanes.push_back(axis >= 0 ? given[axis] : call_.survey.trips.at(loop));
+    if (given.size() == 0 || lanes.size() == 0) return;
+    std::int64_t terms = 1;
+    for (const int axis : contraction.summed) terms *= given[axis];
+    const std::int64_t wanted =
+        std::int64_t{512} * call_.device.state().backend->target.resident_groups;
+    const std::int64_t parts =
+        std::clamp<std::int64_t>(wanted / lanes.size(), 1, divide_up(terms, shortest_sum));
+    const std::int64_t length = given[contraction.summed[0]];
+    const std::int64_t part = divide_up(length, parts);
+    lanes[0] = divide_up(length, part);
+    launch(contraction.compiled, {lanes},
+           [&](Slot slot) { return slot.kind == Slot::Kind::capacity ? part : given[slot.axis]; });
   }
 
   void launch_whole(const AdjointKernels& kernels) {

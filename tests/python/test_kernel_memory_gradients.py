@@ -1,5 +1,7 @@
 """Derivatives of launches: overwritten and shared memory, and lanes that work together."""
 
+import os
+
 import numpy as np
 import pytest
 from gradient_support import close, jacobian, uniform
@@ -250,6 +252,81 @@ def blur(x: lw.In[lw.{real}, 2], w: lw.In[lw.{real}, 2], y: lw.Out[lw.{real}, 2]
         return y
 
     lw.check_gradient(f, uniform(real, 6, 7), uniform(real, 3, 3))
+
+
+def test_a_product_by_hand_with_a_long_sum_for_few_elements(real):
+    @lw.kernel
+    def multiply(a: In[real, 2], b: In[real, 2], c: InOut[real, 2]):
+        i, j = lw.index(2)
+        total = 2 * c[i, j]
+        for k in range(a.shape[1]):
+            total += a[i, k] * b[k, j]
+        c[i, j] = total
+
+    def f(a, b, c):
+        c = c * 1
+        multiply.launch(c.shape, a, b, c)
+        return c
+
+    whole = np.random.default_rng(3).integers
+    a, b, c, g = (whole(-4, 5, shape) for shape in [(701, 5), (5, 3), (701, 3), (701, 3)])
+    pullback = lw.vjp(f, *(lw.asarray(x, dtype=real) for x in (a, b, c)))[1]
+    expected = g @ b.T, a.T @ g, 2 * g
+    for got, wanted in zip(pullback(lw.asarray(g, dtype=real)), expected, strict=True):
+        close(got, wanted, real)
+
+
+def random_product(seed):
+    """The source of a kernel that sums over loops what several of its lanes read."""
+    random = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    def read(array):
+        u, v = pick("i", "j", "h"), pick("k", "q")
+        forms = [f"{u}, {v}", f"{v}, {u}", f"{u} + 1, 4 - {v}", f"({u} * {v}) % 5, n"]
+        return f"{array}[{pick(*forms, f'{u}, j', f'{u} + {v}, 0', f'{v} // 2, {u}')}]"
+
+    def counts():
+        return pick("n", "1, n + 1", "n, 0, -1", "0, 4, 2", "len(a) - 6", "j", "n - 9", "2")
+
+    term = pick("{} * {}", "lw.sin({}) * {}", "{} * {} * a[i, j]").format(read("a"), read("b"))
+    start, end = pick(
+        ("0.0", "y[h, i, j] = total"),
+        ("y[h, i, j]", "y[h, i, j] = total"),
+        ("b[i, j]", "y[h, i, j] += total"),
+        ("0.0", "lw.atomic_add(y[0, i, j], total)"),
+    )
+    return f"""
+def product(a: lw.In[lw.float64, 2], b: lw.In[lw.float64, 2], n: int, y: lw.InOut[lw.float64, 3]):
+    h, i, j = lw.index(3)
+    total = {start}
+    if {pick("True", "i != j", "a[h, j] > -0.5")}:
+        for k in range({counts()}):
+            for q in range({counts()}):
+                if {pick("True", "q != k", "b[k, i] < 0.5", "q <= i")}:
+                    total = {pick(*["total"] * 6, "total * 0.5", "lw.sin(total)")} + {term}
+    {end}
+"""
+
+
+def test_random_products(reference):
+    for seed in range(int(os.environ.get("LANEWISE_GRADIENT_KERNELS", "120"))):
+        source = random_product(seed)
+        kernel = lw.kernel(source)
+
+        def f(a, b, y, kernel=kernel):
+            y = y * 1
+            kernel.launch(y.shape, a, b, 3, y)
+            return y
+
+        shapes = (9, 6), (9, 7), (2, 3, 4)
+        try:
+            lw.check_gradient(f, *(uniform(lw.float64, *shape) for shape in shapes))
+        except Exception as error:
+            error.add_note(source)
+            raise
 
 
 def test_a_small_array_that_each_lane_reads_many_times(real):
