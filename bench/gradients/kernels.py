@@ -14,13 +14,14 @@ import numpy as np
 import lanewise as lw
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from gradients.run import WITHOUT_SLOPES
 from measure import report
-from plain import applications
+from plain import applications, classics, held_out
 from plain.problem import SCALES, Data, Workload, upload
 from plain.workloads import usual_scale, warm_and_measure
 
-# `nearest` gives only integers.
-WORKLOADS = {w.name: w for w in applications.WORKLOADS if w.name != "nearest"}
+ALL = [*applications.WORKLOADS, *classics.WORKLOADS, *held_out.WORKLOADS]
+WORKLOADS = {w.name: w for w in ALL if w.name not in WITHOUT_SLOPES}
 
 
 def dot(left: Any, right: Any) -> tuple[float, float]:

@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from machine import installed
-from plain.run import APPLICATIONS
+from plain.held_out_titles import HELD_OUT
+from plain.run import APPLICATIONS, CLASSICS
 from programs.run import LIBRARY
 from programs.training import TRAINING
 from results import Results, python
@@ -13,6 +14,7 @@ from table import Mean, Ratio, Table
 
 HERE = Path(__file__).parent
 DEVICES = ["cuda", "cpu"]
+WITHOUT_SLOPES = {"nearest", "path_tracer", "histogram", "sad"}
 
 
 def measure(device: str, results: Results) -> None:
@@ -45,18 +47,25 @@ def program_table(device: str) -> Table:
     return Table(f"gradients on {device}", [device], rows)
 
 
-def kernel_table(device: str) -> Table:
-    on_gpu = device == "cuda"
+def kernel_table(marker: str, device: str, titles: dict[str, str], has_targets: bool) -> Table:
     rows = {
-        title: Ratio(name, ["launch"], 8 if on_gpu else None, subject="value and gradient")
-        for name, title in APPLICATIONS.items()
-        if name not in ("nearest", "path_tracer")
+        title: Ratio(name, ["launch"], 8 if has_targets else None, subject="value and gradient")
+        for name, title in titles.items()
+        if name not in WITHOUT_SLOPES
     }
-    mean = Mean([*rows.values()], 4 if on_gpu else None)
-    return Table(f"gradients of kernels on {device}", [device], {**rows, "Geometric mean": mean})
+    mean = Mean([*rows.values()], 4 if has_targets else None)
+    return Table(f"gradients of {marker} on {device}", [device], {**rows, "Geometric mean": mean})
+
+
+def tables(device: str) -> list[Table]:
+    return [
+        program_table(device),
+        kernel_table("kernels", device, APPLICATIONS, device == "cuda"),
+        kernel_table("more kernels", device, CLASSICS | HELD_OUT, False),
+    ]
 
 
 SUITE = Suite(
     {device: partial(measure, device) for device in DEVICES},
-    [table(device) for device in DEVICES for table in (program_table, kernel_table)],
+    [table for device in DEVICES for table in tables(device)],
 )

@@ -154,7 +154,7 @@ class Contractor : public ExcerptWriter {
   std::map<Value, Value> totals_;
 };
 
-/// An atomic that is the same in all lanes, or in all iterations, is combined by the passes.
+/// An atomic that stays at one element in all iterations is combined by the passes.
 std::optional<Family> family_of(const ExcerptFinder& finder, Value atomic) {
   const Program& program = finder.program;
   const Instr& instr = program[atomic];
@@ -164,7 +164,7 @@ std::optional<Family> family_of(const ExcerptFinder& finder, Value atomic) {
   }
   const auto loops = std::ranges::count(family.kept, -1, &Variable::first);
   const auto axes = std::ssize(family.kept) - loops;
-  const bool suits = loops > 0 && axes > 0 && axes < program.rank && loops + axes < max_rank &&
+  const bool suits = loops > 0 && axes < program.rank && loops + axes < max_rank &&
                      std::ranges::all_of(
                          family.loops, [&](Value loop) { return is_even(program, program[loop]); });
   return suits ? std::optional(family) : std::nullopt;
@@ -204,7 +204,12 @@ std::vector<Contraction> extract_contractions(Adjoint& adjoint, const Program& s
       kept.push_back({axis, axis < 0 ? original_of(program[loop], subject, findings) : no_value});
       can = can && (axis >= 0 || kept.back().loop != no_value);
     }
-    if (!can) continue;
+    // The passes also do well with a few elements that all lanes share.
+    const auto is_wide = [&](const Contraction::Range& range) {
+      return range.axis >= 0 ||
+             (findings.avoids_crowds && std::ranges::count(findings.short_loops, range.loop) == 0);
+    };
+    if (!can || std::ranges::none_of(kept, is_wide)) continue;
     Contractor contractor(finder, adjoint.slots, family);
     const Program kernel = tidy(contractor.run());
     contractions.push_back({finish(kernel, contractor.draft.slots), std::move(kept),

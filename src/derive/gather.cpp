@@ -116,7 +116,8 @@ class Gatherer : public ExcerptWriter {
 };
 
 /// The taps of the lanes at the edges, in one rare branch. As a kernel of its own, it leaves the
-/// rest of the adjoint short enough to be widened. It has a loop instead, which compiles sooner.
+/// rest of the adjoint short enough to be widened. A lane tests several rows together, and has
+/// one copy of the taps for them all.
 class Strays : public ExcerptWriter {
  public:
   Strays(const ExcerptFinder& finder, const std::map<int, Slot>& slots,
@@ -128,17 +129,24 @@ class Strays : public ExcerptWriter {
   }
 
  private:
+  using Tests = std::set<Value>;  // Each is named by its index, which decides the guess.
+
   void rewrite_body() override {
     for (int axis = 0; axis < in.rank; ++axis) lane_.push_back(position(axis));
     const Expr first = position(0) * Gather::rows_of_strays;
-    const Expr count = min(lanes_on(0) - first, first.like(Gather::rows_of_strays));
-    out.for_(first, first + count, [&](Expr row) {
-      lane_[0] = row;
-      const Expr is_at_edge = out.variable(out.boolean(false));
+    const Expr is_at_edge = out.variable(out.boolean(false));
+    for (int row = 0; row < Gather::rows_of_strays; ++row) {
+      lane_[0] = first + row;
+      Tests made;
       emit_excerpt(excerpt_, lane_, [&](Value atomic) {
-        out.set(is_at_edge, out.get(is_at_edge) | strays(atomic));
+        const bool is_in_branch = !std::ranges::binary_search(in.body, atomic);
+        out.set(is_at_edge, out.get(is_at_edge) | strays(atomic, is_in_branch ? nullptr : &made));
       });
-      out.if_rarely(out.get(is_at_edge), [&] {
+    }
+    out.if_rarely(out.get(is_at_edge), [&] {
+      const Expr count = min(lanes_on(0) - first, first.like(Gather::rows_of_strays));
+      out.for_(first, first + count, [&](Expr row) {
+        lane_[0] = row;
         emit_excerpt(excerpt_, lane_, [&](Value atomic) {
           out.if_(strays(atomic), [&] { out.emit(translated(in[atomic])); });
         });
@@ -146,14 +154,16 @@ class Strays : public ExcerptWriter {
     });
   }
 
-  Expr strays(Value atomic) {
+  /// It leaves out the tests that have been `made`, and adds its own.
+  Expr strays(Value atomic, Tests* made = nullptr) {
     const std::vector<Guess>& indices = tap_at(taps_, atomic).indices;
     Expr differs = out.boolean(false);
     for (int k = 0; k < std::ssize(indices); ++k) {
+      if (indices[k].is_sure || (made != nullptr && !made->insert(in[atomic].args[k]).second))
+        continue;
       const Expr given = arg(in[atomic], k);
-      if (!indices[k].is_sure)
-        differs =
-            differs | (given != (lane_[indices[k].axis] + indices[k].offset).cast(given.type()));
+      const Expr guessed = lane_[indices[k].axis] + indices[k].offset;
+      differs = differs | (given != guessed.cast(given.type()));
     }
     return differs;
   }

@@ -9,7 +9,7 @@ namespace lanewise::detail::derive {
 
 /// It has a lane for each element of a cotangent, and writes all of it as an `Out`.
 struct Gather {
-  static constexpr int rows_of_strays = 16;
+  static constexpr int rows_of_strays = 8;
 
   Derivative kernel;
   std::vector<int> axes;  // The axis of the parameter that each axis of the launch runs along.

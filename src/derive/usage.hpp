@@ -36,6 +36,9 @@ struct Findings {
   std::vector<Usage> arrays;
   Block short_loops = {};
   Block bounded_loops = {};  // Those that `Survey::trips` has, in a launch that the host counts.
+  /// Whether it is worth a kernel to avoid the atomics that all lanes aim at one element. A
+  /// processor's vectors sum those at little cost.
+  bool avoids_crowds = false;
 
   auto operator<=>(const Findings& other) const = default;
 };

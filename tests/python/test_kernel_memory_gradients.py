@@ -276,6 +276,28 @@ def test_a_product_by_hand_with_a_long_sum_for_few_elements(real):
         close(got, wanted, real)
 
 
+def test_pairs_get_their_slopes_from_both_sides(real):
+    @lw.kernel
+    def potential(points: In[lw.Vec[real, 2]], out: Out[real]):
+        i = lw.index()
+        total = 0.0
+        for j in range(len(points)):
+            if i != j:
+                total += lw.length(points[i] - points[j])
+        out[i] = total
+
+    def f(points):
+        out = lw.empty(len(points), dtype=real)
+        potential.launch(len(points), points, out)
+        return out
+
+    points, weights = uniform(real, 41, 2), np.arange(41.0)
+    apart = points.numpy().astype(float)[:, None] - points.numpy()
+    away = apart / (np.linalg.norm(apart, axis=2) + np.eye(41))[..., None]
+    expected = ((weights[:, None] + weights)[..., None] * away).sum(1)
+    close(lw.vjp(f, points)[1](lw.asarray(weights, dtype=real))[0], expected, real)
+
+
 def random_product(seed):
     """The source of a kernel that sums over loops what several of its lanes read."""
     random = np.random.default_rng(seed)
