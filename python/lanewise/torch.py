@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from lanewise import _core
+from lanewise._errors import wrong_value
 from lanewise._wrapped import Form, Wrapped, on_stream, refuse_arguments, require_function, sample
 
 __all__ = ["wrap"]
@@ -90,6 +91,17 @@ class _Call(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
             ctx.function.tangent(len(tangents), moving), [*saved, *(tangents[k] for k in moving)]
         )
         return tuple(x if x.is_floating_point() else None for x in changes)
+
+    @staticmethod
+    def vmap(info: Any, axes: Sequence[int | None], function: Wrapped, *tensors: Any) -> Any:
+        if info.batch_size == 0:
+            raise wrong_value("a wrapped function is mapped over no elements.", "skip the call.")
+        pairs = list(zip(tensors, axes[1:], strict=True))
+        rows = [
+            _call_eagerly(function, [x if axis is None else x.select(axis, k) for x, axis in pairs])
+            for k in range(info.batch_size)
+        ]
+        return tuple(map(torch.stack, zip(*rows, strict=True))), 0
 
 
 def _call_eagerly(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:

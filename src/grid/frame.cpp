@@ -6,7 +6,7 @@ namespace lanewise::detail::grid {
 
 std::string Setting::key() const {
   std::string text;
-  add_to_key(text, rank, periodic, split);
+  add_to_key(text, rank, periodic, is_split);
   for (const Triple& margin : margins) add_to_key(text, margin);
   for (const Edges& each : edges) add_edges_to_key(text, each);
   return text;

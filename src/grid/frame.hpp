@@ -17,8 +17,8 @@ struct Setting {
   std::vector<Edges> edges;     // For each parameter.
   /// For each axis, whether every field that is read wraps around.
   std::array<bool, 3> periodic{};
-  /// And whether other ranks have parts of it.
-  std::array<bool, 3> split{};
+  /// Whether other ranks have parts of the grids.
+  bool is_split = false;
 
   std::string key() const;
 };

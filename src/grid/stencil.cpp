@@ -45,12 +45,13 @@ class Runner {
       if (steps > 1) stop = interruption_of(call_);
       if (stop && done == 0) throw Interrupted{stop, 0};
       if (stop) break;
-      if (schedule == nullptr || schedule->steps > steps - done)
+      const bool is_new = schedule == nullptr || schedule->steps > steps - done;
+      if (is_new)
         schedule =
             stepping_.schedule(static_cast<int>(std::min<std::int64_t>(deepest, steps - done)));
       if (done == 0) stencil_.set_latest(schedule);
       if (done > 0) swap_arrays();
-      run_pass(*schedule, done == 0);
+      run_pass(*schedule, is_new);
     }
     arrays_.clear();
     for (std::size_t k = 0; k < in_spare_.size(); ++k) {
@@ -74,7 +75,7 @@ class Runner {
                          ? Argument{.kind = Argument::Kind::array, .array = &arrays_[k]}
                          : call_.arguments[k].value;
     }
-    // Fields that are only read keep the halos of the first pass, which is the deepest.
+    // Fields that are only read keep the halos of a schedule's first pass.
     std::vector<Halo> halos;
     for (std::size_t k = 0; k < (first ? recipe_.fields.size() : call_.targets.size()); ++k) {
       const int field = recipe_.fields[k];

@@ -43,6 +43,7 @@ std::pair<Box, std::vector<Box>> split_off_rim(const GridLayout& grid,
 Stepping::Stepping(StencilState& stencil, std::vector<const GridLayout*> grids)
     : stencil_(stencil), recipe_(stencil.recipe), grids_(std::move(grids)) {
   setting_.rank = geometry().rank;
+  setting_.is_split = geometry().comm.size() > 1;
   setting_.margins.reserve(grids_.size());
   for (const GridLayout* grid : grids_)
     setting_.margins.push_back(grid != nullptr ? grid->margin : Triple{});
@@ -54,7 +55,6 @@ Stepping::Stepping(StencilState& stencil, std::vector<const GridLayout*> grids)
         setting_.periodic[axis] = true;
     }
   }
-  for (const int axis : axes) setting_.split[axis] = geometry().is_split(axis);
   // A field without a halo on an axis shows nothing of its boundary there, and can follow the rest.
   for (const int k : recipe_.fields) {
     for (const int axis : axes) {

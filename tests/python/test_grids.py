@@ -75,6 +75,21 @@ def test_advance_matches_numpy(device, mode):
     assert np.array_equal(u.gather(), expected)
 
 
+@pytest.mark.parametrize("steps", [3, 13])
+def test_a_last_single_step_finds_the_halo_of_a_grid_that_is_only_read(device, steps):
+    @lw.stencil
+    def shift(u: lw.Near[lw.int32], c: lw.Near[lw.int32]):
+        return u[0, -1] + c[1, 1]
+
+    u, c = (lw.Grid((8, 8), halo=1, dtype=np.int32, boundary=PADS["wrap"]) for _ in range(2))
+    expected, added = np.zeros((8, 8), np.int32), cells(8, 8)
+    c.interior()[...] = lw.asarray(added)
+    shift.advance(steps, u, c)
+    for _ in range(steps):
+        expected = np.roll(expected, 1, 1) + np.roll(added, (-1, -1), (0, 1))
+    assert np.array_equal(u.gather(), expected)
+
+
 def test_apply_takes_structs_and_gives_several_results(device):
     @lw.struct
     class Line:

@@ -121,6 +121,15 @@ def test_torch_refuses_a_function_that_changes(torch, where):
         lw.Device(where).synchronize()
 
 
+def test_torch_jacobians_and_batches(torch, where):
+    wrapped = lw.torch.wrap(lambda x: lw.cumulative_prod(x))
+    x = torch.tensor([2.0, 0.0, 3.0], device=where)
+    for jacobian in (torch.func.jacfwd, torch.func.jacrev):
+        assert jacobian(wrapped)(x).tolist() == [[1, 0, 0], [0, 2, 0], [0, 6, 0]]
+    mapped = torch.vmap(wrapped, 1)(torch.tensor(X, device=where))
+    np.testing.assert_allclose(mapped.cpu(), np.cumprod(X, 0).T)
+
+
 def test_torch_side_stream(torch, where):
     if where == "cpu":
         pytest.skip("the processor has no streams")
