@@ -4,7 +4,7 @@ import functools
 import uuid
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -111,7 +111,7 @@ def _call_eagerly(function: Wrapped, tensors: list[torch.Tensor]) -> Sequence[to
 @torch.library.custom_op("lanewise::call", mutates_args=())
 def _operator(name: str, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     caller = _callers.get(name) or _core.Caller()
-    return list(caller.run(lambda: _run(_functions[name], tensors)))
+    return cast(list[torch.Tensor], caller.run(lambda: _run(_functions[name], tensors)))
 
 
 @_operator.register_fake

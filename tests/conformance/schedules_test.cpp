@@ -135,7 +135,7 @@ TEST_P(Schedules, ADividendThatIsOftenZeroKeepsItsQuotients) {
                            Limits::quiet_NaN()};
   const auto a = tabulate<float>(64, [&](int k) { return values[k / 8]; });
   const auto b = tabulate<float>(64, [&](int k) { return values[k % 8]; });
-  const std::vector<float> got = kernel.run<float>(64, a, b, std::vector<float>(64));
+  const std::vector<float> got = kernel.run<float>(64, a, b);
   for (int k = 0; k < 64; ++k) {
     const float expected = a[k] / b[k];
     EXPECT_TRUE(std::isnan(expected) ? std::isnan(got[k])
