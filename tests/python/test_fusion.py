@@ -245,3 +245,13 @@ def test_reductions_over_axes_that_an_operand_tells_apart(device, shape):
     got = lw.eval(*program(lw, lw.asarray(host), lw.asarray(channels)))
     for ours, right in zip(got, program(np, np.float64(host), channels), strict=True):
         np.testing.assert_allclose(ours.numpy(), right, rtol=1e-5)
+
+
+def test_a_product_that_a_slice_leaves_out_may_come_after_its_reader(device):
+    a = np.arange(36, dtype=np.float32).reshape(6, 6)
+    for _ in range(50):
+        x, y = lw.asarray(a), lw.asarray(a)
+        first = x + 1
+        tail = lw.concat([y @ y, x * 2])[6:] * 3
+        lw.eval(first, tail)
+        assert_array_equal(tail.numpy(), a * 6)

@@ -54,18 +54,51 @@ bool is_new(const DeviceState& device, const Form& form) {
   return seen[hash % seen.size()].exchange(hash) != hash;
 }
 
-void publish(LiveGraph& graph, const Snapshot& snapshot, const Launch& launch) {
-  const auto each_node = [&](const auto& visit) {
-    for (const Launch::Result& result : launch.results) {
-      if (result.array < snapshot.graph.size()) visit(snapshot.nodes[result.array], result.array);
+/// Holds the nodes that a plan will store. Otherwise one could end before its launch: a reader that
+/// takes none of its elements, as a slice of a `concat` may, can be stored first.
+class Results {
+ public:
+  Results(LiveGraph& graph, const Snapshot& snapshot, std::span<const Launch> launches)
+      : graph_(graph), snapshot_(snapshot), rest_(launches) {
+    const auto lock = graph_.lock();
+    each_node(rest_, [](Node* node, int /*array*/) { ++node->handles; });
+  }
+  ~Results() {
+    if (rest_.empty()) return;
+    const auto lock = graph_.lock();
+    release(rest_.size());
+  }
+  Results(const Results&) = delete;
+  Results& operator=(const Results&) = delete;
+
+  /// Stores those of the next launch.
+  void publish() {
+    const auto lock = graph_.lock();
+    each_node(rest_.first(1), [&](Node* node, int array) {
+      graph_.store(node, snapshot_.arrays[array].allocation);
+    });
+    release(1);
+  }
+
+ private:
+  template <class Visit>
+  void each_node(std::span<const Launch> launches, const Visit& visit) const {
+    for (const Launch& launch : launches) {
+      for (const Launch::Result& result : launch.results) {
+        if (result.array < snapshot_.graph.size())
+          visit(snapshot_.nodes[result.array], result.array);
+      }
     }
-  };
-  // One may be the last reader of another.
-  const auto lock = graph.lock();
-  each_node([](Node* node, int /*array*/) { ++node->handles; });
-  each_node([&](Node* node, int array) { graph.store(node, snapshot.arrays[array].allocation); });
-  each_node([&](Node* node, int /*array*/) { graph.drop_handle(node); });
-}
+  }
+  void release(std::size_t launches) {
+    each_node(rest_.first(launches), [&](Node* node, int /*array*/) { graph_.drop_handle(node); });
+    rest_ = rest_.subspan(launches);
+  }
+
+  LiveGraph& graph_;
+  const Snapshot& snapshot_;
+  std::span<const Launch> rest_;
+};
 
 }  // namespace
 
@@ -125,6 +158,7 @@ void Program::run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded) {
   if (kernels_.size() > 1 && !has_run_.exchange(true)) compile_together(graph.device, snapshot);
   std::vector<ArrayRef>& arrays = snapshot.arrays;
   arrays.resize(plan_.arrays.size());
+  Results results(graph, snapshot, plan_.launches);
   for (std::size_t k = 0; k < kernels_.size(); ++k) {
     const Launch& next = plan_.launches[k];
     for (const auto [array, reuses] : next.results) {
@@ -141,7 +175,7 @@ void Program::run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded) {
     } else {
       kernels_[k].launch(graph.device, {snapshot.graph, arrays, snapshot.numbers});
     }
-    publish(graph, snapshot, next);
+    results.publish();
     for (const int array : next.last_uses) arrays[array].allocation = nullptr;
   }
 }
