@@ -10,11 +10,11 @@ namespace {
 
 using ir::Expr;
 
-/// A deep pass reads across a periodic edge, which saves the launches that would fill a halo. Ranks
-/// do not, since their messages hold corners, and their devices may differ. `ragged` says that rows
-/// end inside a patch.
+/// A deep pass reads across a periodic edge, which saves the launches that would fill a halo. Rows
+/// that are `ragged` end inside a patch and cannot wrap, and wrapping only the other axes is
+/// slower. Ranks do not, since their messages hold corners, and their devices may differ.
 bool reads_around(const Setting& setting, int steps, bool ragged, int axis) {
-  return steps > 1 && setting.periodic[axis] && !setting.is_split && !(ragged && axis == x);
+  return steps > 1 && setting.periodic[axis] && !setting.is_split && !ragged;
 }
 
 /// It is right within one `size` of the axis, and in range anywhere.
