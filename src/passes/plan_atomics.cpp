@@ -63,8 +63,8 @@ class AtomicPlanner : public Rewriter {
  private:
   Value rewrite(Value value, const Instr& instr) override {
     if (instr.op != Op::update || !accumulated_[instr.array]) return copy(value, instr);
-    // In a kernel with barriers, one that few lanes reach has been combined by its author.
-    if (has_barrier_ && in_subgroup_.divergent[value] && !context_.target.is_eager)
+    // In a user's kernel with barriers, one that few lanes reach has been combined by its author.
+    if (in.is_users && has_barrier_ && in_subgroup_.divergent[value] && !context_.target.is_eager)
       return copy(value, instr);
     Instr update = translated(instr);
     const Value offset = instr.args[0];
