@@ -55,8 +55,8 @@ ExcerptWriter::ExcerptWriter(const ExcerptFinder& finder, const std::map<int, Sl
   ir::Program& kernel = out.program();
   kernel.group = {};
   kernel.cooperative = false;
-  kernel.bounds =
-      Bounds::quiet;  // It may compute lanes that the adjoint lacks, and leave them out.
+  // It may compute lanes that the adjoint lacks, and leave them out.
+  kernel.bounds = Bounds::quiet;
   for (ir::Array& array : kernel.arrays) {
     if (array.role == Role::out || array.role == Role::inout) array.role = Role::in;
   }

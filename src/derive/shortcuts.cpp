@@ -77,8 +77,8 @@ class ConeFinder {
 
   const Slices& slices_;
   const Program& in_ = slices_.activity.program;
-  std::map<Value, Block>
-      users_;  // Both are members of the block, and a statement uses for all in it.
+  /// Both are members of the block. A statement counts as the user for all that is in it.
+  std::map<Value, Block> users_;
 };
 
 bool has_checkpoints(const Slices& slices, Value statement) {
