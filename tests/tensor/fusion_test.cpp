@@ -30,6 +30,17 @@ TEST_P(Fusion, EveryKindOfWriteFirstSettlesTheExpressionsThatReadTheOldValues) {
             (std::vector{11, 12, 19, 12, 13, 14, 14, 15, 20, 22, 11, 13}));
 }
 
+TEST_P(Fusion, WorkThatASliceLeavesOutMayComeAfterItsReader) {
+  const auto square = [] { return reshape(asarray(std::vector(36, 1.0f)), {6, 6}); };
+  for (int round = 0; round < 50; ++round) {
+    const Tensor x = square(), y = square();
+    const Tensor first = x + 1;
+    const Tensor kept = stack({matmul(matmul(y, y) + 1, y), x * 2})(1) * 3;
+    eval({first, kept});
+    EXPECT_EQ(kept.to_vector<float>(), std::vector(36, 6.0f));
+  }
+}
+
 TEST_P(Fusion, WorkThatReadsPinnedMemoryIsNotDeferred) {
   if (GetParam().starts_with("webgpu")) GTEST_SKIP() << "its kernels cannot read pinned memory";
   const PinnedBuffer<int> pinned(device(), 1);
