@@ -28,6 +28,7 @@
 #include "lanewise/lang/language.hpp"
 #include "lanewise/math/cmath.hpp"
 #include "lanewise/math/componentwise.hpp"
+#include "lanewise/math/tilewise.hpp"
 #include "lanewise/platform/device.hpp"
 #include "lanewise/tensor/counting.hpp"
 #include "lanewise/tensor/creation.hpp"

@@ -267,6 +267,7 @@ void bind_recorder(nb::module_& module) {
   bind_memory(recorder);
   bind_lanes(recorder);
   bind_calls(module);
+  bind_tiles(module);
 }
 
 }  // namespace lanewise::python

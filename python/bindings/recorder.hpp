@@ -55,6 +55,7 @@ using RecorderClass = nb::class_<RecordingCalls>;
 
 void bind_arithmetic(RecorderClass& recorder);
 void bind_variables(RecorderClass& recorder);
+void bind_tiles(nb::module_& module);
 void bind_calls(nb::module_& module);
 
 }  // namespace lanewise::python

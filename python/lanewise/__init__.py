@@ -66,7 +66,8 @@ from lanewise._language import (
     subgroup_min, subgroup_prod, subgroup_shuffle, subgroup_size, subgroup_sum,
 )
 from lanewise._stencil import Stencil, stencil
-from lanewise._types import Const, In, InOut, Local, Mat, Near, Out, Shared, Vec, struct
+from lanewise._tiles import mma
+from lanewise._types import Const, In, InOut, Local, Mat, Near, Out, Shared, Tile, Vec, struct
 
 bool = _core.bool_
 newaxis = None
@@ -93,6 +94,7 @@ __all__ = [
     "subgroup_prod", "subgroup_shuffle", "subgroup_size", "subgroup_sum",
     "group_exclusive_sum", "group_inclusive_max", "group_inclusive_min", "group_inclusive_prod",
     "group_inclusive_sum", "group_max", "group_min", "group_prod", "group_sum",
+    "Tile", "mma",
     # Algorithms
     "argsort", "bincount", "cumulative_max", "cumulative_min", "cumulative_prod", "cumulative_sum",
     "histogram", "matmul", "nonzero", "random", "scatter_add", "searchsorted", "sort", "take",

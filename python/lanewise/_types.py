@@ -274,6 +274,26 @@ class Local(_Array):
     _role = Role.local
 
 
+@dataclasses.dataclass(frozen=True)
+class TileType:
+    """What `Tile[...]` gives."""
+
+    dtype: DType
+
+    def __call__(self, *shape: Any, fill: Any = 0) -> Any:
+        raise wrong_type("a tile is made outside a kernel.", "use lw.zeros for a tensor.")
+
+
+class Tile:
+    """`Tile[dtype](*shape, fill=0)`: a small array that a whole group holds as one value."""
+
+    def __class_getitem__(cls, dtype: Any) -> Any:
+        kind = element_type(dtype, "lw.Tile")
+        if not isinstance(kind, DType):
+            raise wrong_type(f"lw.Tile is given {kind!r}.", "use a tile for each number in it.")
+        return TileType(kind)
+
+
 class NearType(ArrayType):
     """What `Near[...]` gives."""
 

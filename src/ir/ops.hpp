@@ -45,6 +45,7 @@ inline constexpr Traits access = 1 << 24 | named;
 inline constexpr Traits checked = 1 << 25 | access;
 inline constexpr Traits switched = 1 << 26 | access;  // Its second operand enables it.
 inline constexpr Traits atomic = 1 << 27 | acts;      // `bits` is an Atomic.
+inline constexpr Traits tiled = 1 << 28 | pure;       // It makes or rearranges a tile.
 
 }  // namespace trait
 

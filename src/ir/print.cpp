@@ -125,6 +125,9 @@ std::string print(const Program& program, Value marked) {
     text += fmt::format("  {} a{} {}\n", k < program.parameter_count ? "parameter" : "array", k,
                         print_array(program.arrays[k]));
   }
+  for (const auto& [array, slow_axis, fast_axis, slow, fast] : program.tile_maps)
+    text += fmt::format("  tile_map a{} axes={},{} box={},{}\n", array, slow_axis, fast_axis, slow,
+                        fast);
   Printer host(program.prelude, no_value, text);
   for (const Instr& instr : program.prelude) {
     // Its values are named by their positions, which `computed` gives.

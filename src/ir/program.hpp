@@ -68,6 +68,7 @@ struct Site {
   std::string text = {};          // A `check`'s message, or a `print`'s format.
   std::string fix = {};           // For a fault here, if there is better advice than the usual.
   std::vector<DType> types = {};  // Of an access's indices, or of what a `print` shows.
+  Shape tile = {};                // Of a tile's access.
 };
 
 /// The arrays that the runtime adds to a launch, bound in this order after the parameters.
@@ -128,6 +129,15 @@ struct Widening {
   bool operator==(const Widening& other) const = default;
 };
 
+/// How a GPU's copy engine sees a parameter: as boxes that span two of its axes.
+struct TileMap {
+  int array;
+  int slow_axis, fast_axis;  // Memory runs along the second. The first is -1 in an array of rank 1.
+  int slow, fast;            // The sides of a box.
+
+  bool operator==(const TileMap& other) const = default;
+};
+
 /// A kernel without its code.
 struct Interface {
   std::string name;
@@ -141,6 +151,9 @@ struct Interface {
   Shape group;   // Empty if the library chooses.
   /// Whether lanes of a stated group work together, so that every group must be whole.
   bool cooperative = false;
+  /// Whether it has tiles. A group is then one lane, until `expand_tiles` gives it its threads.
+  bool tiled = false;
+  std::vector<TileMap> tile_maps;
   Bounds bounds = Bounds::report;
   /// Whether the rules for users' code are still to be applied: products are fused into sums, and
   /// indices are checked for overflow.

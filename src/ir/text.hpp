@@ -28,6 +28,7 @@ void each_option(auto& kernel, const auto& visit)
 {
   visit("rank", kernel.rank);
   visit("cooperative", kernel.cooperative);
+  visit("tiled", kernel.tiled);
   visit("users", kernel.is_users);
   visit("tuned", kernel.is_tuned);
   visit("guard_loads", kernel.guard_loads);

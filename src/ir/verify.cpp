@@ -165,7 +165,7 @@ class Verifier {
     const bool has_switch = has(instr.op, trait::switched);
     require(indices <= std::ssize(instr.args), "has too few indices");
     for (int k = 0; k < std::ssize(instr.args); ++k) {
-      const DType expected = has_switch && k == 1 ? bool_ : type;
+      const DType expected = (has_switch || instr.op == Op::read_vector) && k == 1 ? bool_ : type;
       require(k < indices ? is_integer(type_of(instr, k)) : type_of(instr, k) == expected,
               "has an operand of the wrong type");
     }

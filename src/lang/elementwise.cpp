@@ -26,14 +26,22 @@ Expr integer_power(Expr base, Expr exponent) {
   const Expr factor = out.variable(base);
   const Expr negative = exponent < 0;
   const Expr left = out.variable(select(negative, exponent & 1, exponent));
-  out.loop([&] {
-    const Expr bits = out.get(left);
-    out.break_if(bits == 0);
+  const auto take_bit = [&](Expr bits) {
     const Expr square = out.get(factor);
     out.set(result, out.get(result) * select((bits & 1) != 0, square, one));
     out.set(factor, square * square);
     out.set(left, bits >> 1);
-  });
+  };
+  if (out.program().tiled) {
+    // The elements of a tile cannot leave a loop one by one.
+    out.for_(out.constant(int32, 0), out.constant(int32, bits_of(base.type())),
+             [&](Expr) { take_bit(out.get(left)); });
+  } else {
+    out.loop([&] {
+      out.break_if(out.get(left) == 0);
+      take_bit(out.get(left));
+    });
+  }
   return select(negative & (call(Op::abs, base) != one), base.like(0), out.get(result));
 }
 

@@ -278,6 +278,12 @@ void Recorder::finish() {
     if (found != references.end()) instr = program[found->second];
   }
   lost.refuse(program);
+  if (!program.tiled) return;
+  program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
+    if (!ir::has(instr.op, ir::trait::subgrouped)) return;
+    fail(instr.site, "a kernel with tiles uses subgroups, but its lanes are the compiler's.",
+         "use the reductions of a tile.");
+  });
 }
 
 }  // namespace lanewise::detail

@@ -11,6 +11,12 @@ namespace {
 /// The options that barriers and shared memory need.
 void make_cooperative(Recorder& recorder, int site) {
   ir::Program& program = recorder.builder.program();
+  if (program.tiled) {
+    recorder.fail(site,
+                  "a kernel with tiles has a barrier, a group operation or a Shared array, but its "
+                  "lanes are the compiler's.",
+                  "keep the values in tiles, and use their reductions.");
+  }
   if (program.group.rank() == 0) {
     recorder.fail(site, "barriers, group operations and shared memory need a stated group size.",
                   "give the kernel the option {.group = {256}}, or another size.");

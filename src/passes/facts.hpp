@@ -13,6 +13,20 @@ namespace lanewise::detail {
 /// group, and for a constant that code generation moves out of an offset.
 inline constexpr std::int64_t narrow_index_limit = (std::int64_t{1} << 31) - (1 << 21);
 
+/// Of an array that tiles are taken from. Pairs are for its last axis but one, and its last.
+struct TileFacts {
+  /// The one of those along which memory runs, or -1.
+  int fast = -1;
+  /// Whether every run along it starts on a multiple of 16 bytes, and whether it ends on one.
+  bool starts_aligned = false, ends_aligned = false;
+  /// Whether a `TileMap` can describe it.
+  bool can_be_mapped = false;
+  /// Whether each of the kernel's tiles divides that axis.
+  bool is_whole[2] = {};
+
+  bool operator==(const TileFacts& other) const = default;
+};
+
 struct ParameterFacts {
   bool on_device = true;   // False for a value that the host supplies.
   bool contiguous = true;  // The last axis has stride 1.
@@ -21,6 +35,7 @@ struct ParameterFacts {
   int allocation = -1;     // See `ir::Array`.
   /// If many lanes add to a small array, a power of two above all its offsets. Otherwise 0.
   int crowded_span = 0;
+  TileFacts tiles = {};
 
   bool operator==(const ParameterFacts& other) const = default;
 };

@@ -102,6 +102,7 @@ class Inliner : public Rewriter {
 }  // namespace
 
 Program inline_functions(const Program& program) {
+  if (program.tiled) return inline_every_function(program);
   if (program.functions().empty()) return program;
   return Inliner(program, Choice(program, inlining_budget).kept, true).run();
 }

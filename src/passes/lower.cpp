@@ -51,6 +51,7 @@ constexpr Pass preparing_passes[] = {
 constexpr Pass lowering_passes[] = {
     REQUIRED(lower_overflows),
     REQUIRED(bind_parameters),
+    REQUIRED(expand_tiles),
     REQUIRED(expand_groups),
     REQUIRED(expand_math),
     OPTIONAL(roll_calls),
@@ -122,7 +123,8 @@ Program run_all(std::span<const Pass> list, Program program) {
 
 Program canonicalize(Program program) {
   dump(program, "recording");
-  program.is_tuned = !program.is_users;
+  program.is_tuned = !program.is_users || program.tiled;
+  while (program.tiled && program.group.rank() < program.rank) program.group.push_back(1);
   return run_all(canonical_passes, std::move(program));
 }
 

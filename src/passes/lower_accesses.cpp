@@ -37,7 +37,8 @@ class AccessLowering {
   Value fault_unless(Expr condition, const std::vector<Value>& indices) {
     std::vector<Value> operands{~condition};
     for (int axis = 0; axis < out_.program().rank; ++axis)
-      operands.push_back(out_.query(Op::index, context_.index_type(), axis));
+      operands.push_back(out_.query(out_.program().tiled ? Op::group_index : Op::index,
+                                    context_.index_type(), axis));
     operands.insert(operands.end(), indices.begin(), indices.end());
     return out_.apply(Op::fault, std::move(operands));
   }

@@ -60,7 +60,8 @@ class FaultLowering : public Rewriter {
     for (int axis = 0; axis < in.rank; ++axis) {
       const bool kept = in.widening.lanes[axis] > 1;
       put(record::lane, axis,
-          kept ? out.get(details_[axis]) : out.query(Op::index, position_type_, axis));
+          kept ? out.get(details_[axis])
+               : out.query(in.tiled ? Op::group_index : Op::index, position_type_, axis));
     }
     for (int k = in.rank; k < std::ssize(details_); ++k)
       put(record::index, k - in.rank, out.get(details_[k]));

@@ -51,6 +51,8 @@ Program simplify_offsets(const Program& program, const Context& context);
 Program lower_overflows(const Program& program, const Context& context);
 /// Records the facts in the arrays, and loads the values that are held on the device.
 Program bind_parameters(const Program& program, const Context& context);
+/// Gives a kernel's tiles to the threads of a group. It is in `tiles/`.
+Program expand_tiles(const Program& program, const Context& context);
 /// Builds scans and reductions across a group from shuffles and shared memory.
 Program expand_groups(const Program& program, const Context& context);
 /// Inlines the math layer's functions.
@@ -90,7 +92,7 @@ Program expand_halves(const Program& program, const Context& context);
 /// Spells out the cases in which hardware differs: division, shifts and casts.
 Program define_arithmetic(const Program& program, const Context& context);
 /// Spells out `min` and `max` of floats, which must keep a NaN.
-Program define_extrema(const Program& program);
+Program define_extrema(const Program& program, const Context& context);
 /// Keeps dividends that are often zero off the slow path of division.
 Program divide_zeros(const Program& program, const Context& context);
 /// Gives each GPU thread several lanes.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <ranges>
 
+#include "ir/tiles.hpp"
 #include "passes/coverage.hpp"
 
 namespace lanewise::detail::passes {
@@ -16,6 +17,12 @@ using ir::Value;
 constexpr int refresh_depth = 5;
 constexpr int condition_depth = 24;
 constexpr Interval any_count{0, std::numeric_limits<std::int32_t>::max()};
+
+/// How many indices an access can have on an axis.
+std::int64_t positions_on(const Shape& shape, int axis, const Instr& access) {
+  const int side = ir::Sides::of(access).on_axis(axis, shape.rank());
+  return side == 1 ? shape[axis] : (shape[axis] + side - 1) / side;
+}
 
 }  // namespace
 
@@ -70,9 +77,19 @@ double Prover::count_in(const ir::Block& block, ir::Traits traits) const {
 }
 
 bool Prover::overwrites(int parameter) const {
-  return launch_->lanes != nullptr &&
-         stores_everything(program_, ranges_, *launch_->lanes, parameter,
-                           *launch_->parameters[parameter].shape);
+  Shape shape = *launch_->parameters[parameter].shape;
+  const Instr* first = nullptr;
+  // Its tiles stand for elements, if they are all alike.
+  const bool has_unlike_tiles =
+      program_.tiled && program_.any_of(program_.body, [&](const Instr& instr) {
+        if (!ir::is_checked_access(instr.op) || instr.array != parameter) return false;
+        if (first == nullptr) first = &instr;
+        return instr.axis != first->axis;
+      });
+  for (int axis = 0; first != nullptr && axis < shape.rank(); ++axis)
+    shape[axis] = positions_on(shape, axis, *first);
+  return launch_->lanes != nullptr && !has_unlike_tiles &&
+         stores_everything(program_, ranges_, *launch_->lanes, parameter, shape);
 }
 
 const std::vector<std::uint8_t>& Prover::prove(const LaunchValues& launch) {
@@ -160,7 +177,8 @@ void Prover::check_access(const Instr& instr) {
   for (int axis = 0; axis < array.rank; ++axis) {
     const Shape& shape = array.is_global() ? *launch_->parameters[instr.array].shape : array.shape;
     const Interval index = refreshed(instr.args[axis], assumed_.empty() ? 0 : refresh_depth);
-    if (index.low < 0 || index.high >= shape[axis]) proved_[instr.site] &= ~(1U << axis);
+    if (index.low < 0 || index.high >= positions_on(shape, axis, instr))
+      proved_[instr.site] &= ~(1U << axis);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ir/slope_marks.hpp"
+#include "passes/tiles/sides.hpp"
 
 namespace lanewise::detail::passes {
 
@@ -13,6 +14,7 @@ using ir::Value;
 
 Regions::Regions(const ir::Program& program)
     : program_(program),
+      is_tile_(find_tiles(program)),
       uses_(program.count_uses()),
       acting_(program.functions_with([](const Instr& instr) {
         return ir::is_memory_write(instr.op) || instr.op == Op::check || instr.op == Op::print;
@@ -88,7 +90,8 @@ void Regions::assign_run(Block run) {
   int region = settled_region(run[0]);
   for (const Value value : run) region = common_ancestor(region, settled_region(value));
   const Instr& first = program_[run[0]];
-  const bool is_lazy = ir::has(first.op, ir::trait::lazy) && !ir::is_slope_mark(first);
+  const bool is_lazy =
+      ir::has(first.op, ir::trait::lazy) && !ir::is_slope_mark(first) && !is_tile_[first.args[0]];
   const int arms = is_lazy ? add_arms(region, run) : 0;
   for (const Value value : run) {
     const Instr& instr = program_[value];

@@ -58,6 +58,7 @@ class Regions {
   int common_ancestor(int a, int b) const;
 
   const ir::Program& program_;
+  std::vector<bool> is_tile_;
   std::vector<int> uses_;
   std::vector<bool> acting_;  // The functions that do more than load and compute.
   std::vector<Demand> demands_;

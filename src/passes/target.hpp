@@ -24,6 +24,15 @@ enum class FloatAtomics : std::uint8_t {
   vectors,  // Two or four aligned float32 in global memory, at once.
 };
 
+/// The instructions that multiply small matrices.
+enum class MatrixUnits : std::uint8_t {
+  none,
+  ampere,  // `mma.sync` and `ldmatrix`, with casts to bfloat16 and extrema that keep a NaN.
+  hopper,  // Those, `wgmma` and the copy engine.
+  cdna,    // `v_mfma`, on subgroups of 64.
+  rdna3,   // `v_wmma`, on subgroups of 32.
+};
+
 /// A fully lowered program holds only:
 ///  - `constant`, `uniform`, `subgroup_size`, and the position operations of its `Placement`;
 ///  - arithmetic without `floor_div`, `floor_mod`, `logical_and`, `logical_or` and float `min` or
@@ -41,7 +50,8 @@ enum class FloatAtomics : std::uint8_t {
 ///    or an int64, counted in whole elements. Shared and local arrays exist for the whole kernel;
 ///  - integer atomics of every kind, and `add` on the floats that `FloatAtomics` names. Other float
 ///    atomics are loops of `load` and `compare_exchange` on the float field;
-///  - `shuffle` and `ballot`, which all active lanes of a subgroup reach together.
+///  - `shuffle` and `ballot`, which all active lanes of a subgroup reach together;
+///  - what its `MatrixUnits` stand for.
 /// Faults and prints are ordinary writes to the hidden arrays.
 struct Target {
   Placement placement = Placement::native;
@@ -58,6 +68,10 @@ struct Target {
   std::int64_t max_grid[3] = {0x7fffffff, 65535, 65535};
   /// Enough groups to fill the device. An indirect launch starts these, and they share the work.
   int resident_groups = 1024;
+  /// The most that a group can have. The runtime copies them from the device's limits.
+  int group_lanes = 1024;
+  std::int64_t shared_bytes = 48 << 10;
+  MatrixUnits matrix_units = MatrixUnits::none;
   bool float16_casts = false;
   /// It rounds to nearest and keeps subnormals, and so gives the same bits as float32 rounded
   /// again.
@@ -89,6 +103,9 @@ struct Target {
   /// waits for its hot variant.
   bool is_eager = false;
 
+  bool has_ampere_units() const {
+    return matrix_units == MatrixUnits::ampere || matrix_units == MatrixUnits::hopper;
+  }
   /// The lanes in a subgroup if code can rely on it, and else 1.
   int known_subgroup_size() const {
     return has_subgroups && min_subgroup_size == max_subgroup_size ? max_subgroup_size : 1;

@@ -19,6 +19,8 @@ DeviceState::DeviceState(const Candidate& candidate)
       code(*this),
       profile(info.name),
       generation_(fork_generation()) {
+  backend->target.group_lanes = info.limits.group_lanes;
+  backend->target.shared_bytes = info.limits.shared_bytes;
   default_stream_ = &streams.emplace_back(*this, 0);
   default_stream_->queue = backend->create_default_queue();
   if (backend->runs_on_host) pool.give_way_on_host();

@@ -13,6 +13,7 @@
 #include "runtime/geometry.hpp"
 #include "runtime/launch_size.hpp"
 #include "runtime/occupancy.hpp"
+#include "runtime/tile_facts.hpp"
 #include "runtime/transfers.hpp"
 
 namespace lanewise::detail {
@@ -128,9 +129,9 @@ bool KernelState::try_launch(DeviceState& device, const LaunchCounts& counts,
   Plan* plan = nullptr;
   if (std::ranges::count(lanes, 0) == 0) {
     plan = find_plan(device,
-                     on_device == nullptr ? Counts::host
-                     : counts.in_groups   ? Counts::device_groups
-                                          : Counts::device_lanes,
+                     on_device == nullptr                 ? Counts::host
+                     : counts.in_groups || program_.tiled ? Counts::device_groups
+                                                          : Counts::device_lanes,
                      lanes);
     if (plan == nullptr) return false;
     if (plan->hot != nullptr) warm(*plan, device, on_device == nullptr ? &lanes : nullptr);
@@ -202,8 +203,10 @@ std::span<const std::int64_t> KernelState::sign(const DeviceState& device, Count
   std::ranges::for_each(lanes, add);
   for (int k = 0; k < program_.parameter_count; ++k) {
     const ParameterFacts& facts = arguments_.facts()[k];
-    add(8 * facts.allocation + (facts.on_device ? 4 : 0) + (facts.aligned ? 2 : 0) +
-        (facts.restricted ? 1 : 0));
+    const bool starts_aligned =
+        program_.tiled && facts.on_device && is_aligned(*arguments_.array(k));
+    add(16 * facts.allocation + (starts_aligned ? 8 : 0) + (facts.on_device ? 4 : 0) +
+        (facts.aligned ? 2 : 0) + (facts.restricted ? 1 : 0));
     if (facts.on_device) {
       const Layout& layout = arguments_.array(k)->layout;
       for (int axis = 0; axis < program_.arrays[k].rank; ++axis) {
@@ -242,6 +245,7 @@ bool KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
   const Geometry geometry =
       lanes != nullptr ? choose_groups(program_, target, *lanes, uses_subgroups_) : Geometry();
   facts_.parameters = arguments_.facts();
+  if (program_.tiled) note_tiles(facts_, program_, target, arguments_);
   facts_.counts = counts;
   facts_.wide_index = needs_wide_index(lanes != nullptr ? &geometry : nullptr);
   facts_.folded = needs_folding(geometry, target);

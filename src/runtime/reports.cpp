@@ -131,6 +131,14 @@ KernelFault describe_fault(Words words) {
                                    where, index.text, array.name, lane.text),
                        "write the element first, or drop lw::uninitialized.", details);
   }
+  if (site.tile.rank() != 0) {
+    return KernelFault(
+        fmt::format("{}: the tile {}, of shape {}, is wholly outside {} of shape {}, in group {}.",
+                    where, index.text, to_string(site.tile), array.name, to_string(shape),
+                    lane.text),
+        "positions count tiles, not elements: an axis of n elements has (n + side - 1) // side.",
+        details);
+  }
   return KernelFault(
       fmt::format("{}: index {} is outside {} of shape {}, at lane {}.", where, index.text,
                   array.name, to_string(shape), lane.text),

@@ -26,8 +26,10 @@ void require_within_limits(const ir::Program& program, const DeviceInfo& device)
   };
   require(program.group.size(), device.limits.group_lanes, "lanes in a group",
           "state a smaller group size.");
-  require(program.bytes_of(Role::shared), device.limits.shared_bytes, "bytes of Shared arrays",
-          "use smaller tiles.");
+  // A processor keeps whole tiles there, in as much memory as they need.
+  if (!program.tiled || program.hardware_lanes != 0)
+    require(program.bytes_of(Role::shared), device.limits.shared_bytes, "bytes of Shared arrays",
+            "use smaller tiles.");
   require(program.bytes_of(Role::local), device.limits.local_bytes, "bytes of Local arrays",
           "use a smaller array, or a buffer with a row for each lane.");
   if (device.limits.subgroup_size == 0 && needs_subgroups(program)) {
@@ -114,8 +116,10 @@ void LaunchCommand::plan(std::shared_ptr<const Variant> variant, const Shape* la
 
 void LaunchCommand::set_lanes(const Shape& lanes) {
   const ir::Interface& kernel = variant_->kernel;
+  Shape threads = lanes;
+  if (kernel.tiled) threads[kernel.rank - 1] *= kernel.group.size();
   geometry_ =
-      choose_groups(kernel, variant_->device.backend->target, lanes, variant_->uses_subgroups);
+      choose_groups(kernel, variant_->device.backend->target, threads, variant_->uses_subgroups);
 }
 
 void LaunchCommand::bind(const CheckedArguments& arguments, const ArrayRef* counts) {
@@ -167,10 +171,11 @@ bool LaunchCommand::read_counts_on_host() {
   Shape lanes;
   bool valid = true;
   for (int axis = 0; axis < kernel.rank; ++axis) {
-    lanes.push_back(counts[axis] *
-                    (variant_->facts.counts == Counts::device_groups ? kernel.group[axis] : 1));
+    lanes.push_back(counts[axis] * (variant_->facts.counts == Counts::device_groups && !kernel.tiled
+                                        ? kernel.group[axis]
+                                        : 1));
     valid = valid && lanes[axis] >= 0 && lanes[axis] <= most &&
-            (!kernel.cooperative || lanes[axis] % kernel.group[axis] == 0);
+            (!kernel.cooperative || kernel.tiled || lanes[axis] % kernel.group[axis] == 0);
   }
   if (valid && std::ranges::count(lanes, 0) != 0) return false;
   if (valid) {

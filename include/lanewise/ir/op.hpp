@@ -39,8 +39,8 @@
   X(floor_div,        2, integer, same,    arithmetic | divides)                                          \
   X(floor_mod,        2, integer, same,    arithmetic | divides)                                          \
   X(mul_high,         2, integer, same,    arithmetic)                                                    \
-  X(min,              2, number,  same,    arithmetic)                                                    \
-  X(max,              2, number,  same,    arithmetic)                                                    \
+  X(min,              2, number,  same,    arithmetic)   /* bits: 1 if either zero will do */             \
+  X(max,              2, number,  same,    arithmetic)   /* the same */                                   \
   X(neg,              1, number,  same,    arithmetic)                                                    \
   X(abs,              1, number,  same,    arithmetic)                                                    \
   X(fma,              3, real,    same,    arithmetic)                                                    \
@@ -124,12 +124,12 @@
   X(yield,           -1, mixed,   nothing, passes)       /* (results or state...) */                      \
   X(break_,          -1, mixed,   nothing, passes | jump) /* (state...) */                                \
   X(continue_,       -1, mixed,   nothing, passes | jump) /* (state...) */                                \
-  X(barrier,          0, any,     nothing, acts)         /* bits: 1 if for shared memory alone */         \
+  X(barrier,          0, any,     nothing, acts)         /* bits: 1 if shared alone; axis: see Signal */  \
   X(group_scan,       1, number,  same,    acts | by_op) /* axis: a GroupPart */                          \
   X(check,            1, boolean, nothing, acts)         /* bits: 1 if against overflow */                \
   X(print,           -1, mixed,   nothing, acts)                                                          \
   X(fault,           -1, mixed,   nothing, acts)         /* (whether, the lane's index..., indices...) */ \
-  /* Checked accesses, by one index for each axis. */                                                     \
+  /* Checked accesses, by one index for each axis. Those of a tile have its Sides as their axis. */       \
   X(declare,          0, any,     nothing, acts | named) /* a shared or local array starts here */        \
   X(load,            -1, mixed,   given,   checked | guarded) /* (indices...) */                          \
   X(store,           -1, mixed,   nothing, checked | acts) /* (indices..., value) */                      \
@@ -138,10 +138,24 @@
   X(read,             2, mixed,   given,   switched)     /* (offset, enabled); else gives 0 */            \
   X(write,            3, mixed,   nothing, switched | acts) /* (offset, enabled, value) */                \
   X(update,           4, mixed,   given,   switched | atomic) /* (offset, enabled, value, expected) */    \
-  X(read_vector,      1, mixed,   given,   access)       /* (aligned offset); bits: the width */          \
-  X(extract,          1, any,     same,    pure)         /* (read_vector); bits: the position */          \
+  X(read_vector,     -1, mixed,   given,   access)       /* (aligned offset, enabled?); bits: width */    \
+  X(extract,          1, any,     same,    pure)         /* (several values); bits: the position */       \
   X(write_vector,    -1, mixed,   nothing, access | acts) /* (aligned offset, values...) */               \
   X(update_vector,   -1, mixed,   nothing, switched | atomic) /* (aligned offset, enabled, values...) */  \
+  /* Tiles, which `src/ir/tiles.hpp` explains. `expand_tiles` replaces them. */                           \
+  X(tile_column,      0, any,     given,   tiled)        /* axis: the Sides of a row */                   \
+  X(tile_inside,     -1, mixed,   boolean, tiled | named) /* (indices...); axis: Sides */                 \
+  X(tile_turn,        1, any,     same,    tiled)        /* rows become columns */                        \
+  X(tile_spread,      1, any,     same,    tiled)        /* axis: the Sides that it is given */           \
+  X(tile_reduce,      1, any,     same,    tiled | by_op) /* axis: the operand's; field: 0 or 1 */        \
+  X(tile_product,     3, mixed,   given,   tiled)        /* axis: Sides; field: k; bits: 1 if tf32 */     \
+  /* What they become on matrix units: see `src/ir/matrix_units.hpp`. `extract` reads the results. */     \
+  X(signal,           2, mixed,   nothing, acts | named) /* (which, number); bits: a Signal */            \
+  X(copy_tile,       -1, mixed,   nothing, acts | named) /* (offset, signal, indices...) */               \
+  X(read_matrices,    1, mixed,   given,   named)        /* (offset); bits: 1 if turned */                \
+  X(subgroup_product,-1, mixed,   given,   none)         /* (a..., b..., c...); bits: a Fragments */      \
+  X(group_product,   -1, mixed,   given,   acts | named) /* (b, a..., c...); bits: a GroupProduct */      \
+  X(await_products,  -1, any,     given,   acts)         /* (results...); bits: how many run on */        \
   /* Subgroups. `expand_subgroups` leaves only the last two. */                                           \
   X(subgroup_reduce,  1, any,     same,    collective | by_op)                                            \
   X(subgroup_scan,    1, any,     same,    collective | by_op) /* inclusive */                            \

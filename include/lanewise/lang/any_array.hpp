@@ -23,6 +23,9 @@ struct Indices {
 
 }  // namespace detail
 
+template <class Element>
+class TileOf;
+
 /// A parameter, or shared or local memory. Its elements are `Value`s. A copy names the same array.
 class AnyArray {
  public:
@@ -52,6 +55,13 @@ class AnyArray {
     (indices.all.emplace_back(rest), ...);
     return (*this)[indices];
   }
+
+  /// As those of a typed array.
+  TileOf<Value> tile(const detail::Indices& position, const Shape& shape) const;
+  TileOf<Value> tile(const detail::Indices& position, const Shape& shape,
+                     const detail::TypedOperand& fill) const;
+  void store(const detail::Indices& position, const TileOf<Value>& tile) const;
+  void atomic_add(const detail::Indices& position, const TileOf<Value>& tile) const;
 
   /// The size of an axis; a negative one counts from the end. It is an int32, or in a generic
   /// launch has the index type.

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "lanewise/lang/any_array.hpp"
 #include "lanewise/lang/record.hpp"
 #include "lanewise/lang/sample.hpp"
 
@@ -104,6 +105,28 @@ class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
     return at<1>({index}, boundaries);
   }
 
+  /// The tile of this shape, on the last axes. `position` has an index for each axis, and on those
+  /// it counts tiles. What lies beyond the array is 0, or `fill`.
+  template <class... Fill>
+  auto tile(const Indices& position, const Shape& shape, const Fill&... fill) const {
+    return TileOf<Var<T>>(any().tile(position, shape, fill...));
+  }
+  /// These leave out what lies beyond the array.
+  template <class Part>
+  void store(const Indices& position, const TileOf<Part>& tile) const {
+    static_assert(
+        Writable || never<Part>,
+        "lanewise: an In array is read-only. Fix: make the parameter lw::InOut or lw::Out.");
+    any().store(position, tile);
+  }
+  template <class Part>
+  void atomic_add(const Indices& position, const TileOf<Part>& tile) const {
+    static_assert(
+        Writable || never<Part>,
+        "lanewise: an In array is read-only. Fix: make the parameter lw::InOut or lw::Out.");
+    any().atomic_add(position, tile);
+  }
+
   /// The size of an axis; a negative one counts from the end. Sizes past 2^31 - 1 need `shape64`.
   I32 shape(int axis = 0) const { return I32(array_shape(handle_, axis, int32)); }
   I64 shape64(int axis = 0) const { return I64(array_shape(handle_, axis, int64)); }
@@ -112,6 +135,8 @@ class ArrayOver<T, Writable, std::integer_sequence<int, Axis...>> {
   ArrayHandle handle() const { return handle_; }
 
  private:
+  AnyArray any() const { return {handle_, int32}; }
+
   ArrayHandle handle_;
 };
 

@@ -13,5 +13,6 @@
 #include "lanewise/lang/lanes.hpp"
 #include "lanewise/lang/random.hpp"
 #include "lanewise/lang/subgroup.hpp"
+#include "lanewise/lang/tile.hpp"
 #include "lanewise/lang/value_control.hpp"
 #include "lanewise/lang/value_functions.hpp"

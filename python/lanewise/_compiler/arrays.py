@@ -12,7 +12,8 @@ from lanewise._compiler.merging import map_scalars
 from lanewise._compiler.position import here
 from lanewise._compiler.records import Grid, Record, converted, from_fields
 from lanewise._compiler.scalars import KernelValue, Var, term
-from lanewise._core import DType, Recorder, Role
+from lanewise._compiler.tiles import Tile
+from lanewise._core import DType, Recorder, Role, Tiles
 from lanewise._errors import refusal
 from lanewise._types import ArrayType, ElementType, core_element
 
@@ -73,7 +74,24 @@ class Array(KernelValue):
         """The value at any position, with the array extended by `boundary`."""
         return self._load(self._indices(index), boundary or _core.Boundary.stored())
 
-    def store(self, element: Any, value: Any) -> None:
+    def tile(self, position: Any, shape: Any, fill: Any = 0) -> Tile:
+        """The tile of this shape, on the last axes, where `position` counts tiles."""
+        indices = list(map(term, self._indices(position)))
+        return Tile.of(Tiles.load(self.handle, indices, shape, term(fill), here()))
+
+    def _write(self, position: Any, tile: Any, adds: bool) -> None:
+        indices = list(map(term, self._indices(position)))
+        Tiles.store(self.handle, indices, Tile.required(tile, "store").handle(), adds, here())
+
+    def store(self, position: Any, tile: Any) -> None:
+        """Writes a tile, but for what lies beyond the array."""
+        self._write(position, tile, adds=False)
+
+    def atomic_add(self, position: Any, tile: Any) -> None:
+        """Adds a tile, to which other groups may be adding too."""
+        self._write(position, tile, adds=True)
+
+    def replace(self, element: Any, value: Any) -> None:
         """Replaces an element that was loaded from here."""
         if self.role is Role.in_:
             raise refusal(

@@ -11,6 +11,7 @@ from lanewise._compiler.expressions import Expressions, item, unrolled
 from lanewise._compiler.merging import detached, scalars_of, with_item
 from lanewise._compiler.records import Record, converted
 from lanewise._compiler.scalars import Var, check, describe
+from lanewise._compiler.tiles import Tile
 from lanewise._core import Recorder
 from lanewise._errors import refusal
 from lanewise._types import element_type
@@ -34,6 +35,9 @@ class Assignments(Expressions):
         if not isinstance(target, ast.Attribute | ast.Subscript):
             return self.evaluate(target), lambda value: self._replace_whole(target, value)
         owner, replace_owner = self.place(target.value)
+        if isinstance(owner, Tile):
+            self.reach(target)
+            raise refusal("a part of a tile is assigned to.", "make a new tile with lw.where.")
         key = target.attr if isinstance(target, ast.Attribute) else self.evaluate(target.slice)
         self.reach(target)
         held = self.attribute(owner, key) if isinstance(target, ast.Attribute) else item(owner, key)
@@ -41,7 +45,7 @@ class Assignments(Expressions):
         def replace(value: Any) -> None:
             self.reach(target)
             if isinstance(owner, Array) and isinstance(target, ast.Subscript):
-                owner.store(held, value)
+                owner.replace(held, value)
             elif isinstance(owner, Record) and _is_element(held) and _has_lane_index(key):
                 store_changes(held, value)  # Other lanes may own the other components.
             elif isinstance(owner, Record):

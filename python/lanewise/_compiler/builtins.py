@@ -111,7 +111,7 @@ def _as_real(x: Any) -> Any:
     return x if dtype_of(x) in FLOATS else x / 1
 
 
-def _extreme(name: str, *values: Any) -> Any:
+def extreme(name: str, *values: Any) -> Any:
     items = unrolled(values[0]) if len(values) == 1 else values
     return functools.reduce(functools.partial(function, name), items)
 
@@ -156,8 +156,8 @@ def _define_all() -> None:
         int: lambda x: _to_int(x),
         len: lambda items: items.shape[0] if isinstance(items, Array) else len(items),
         list: unrolled,
-        max: functools.partial(_extreme, "maximum"),
-        min: functools.partial(_extreme, "minimum"),
+        max: functools.partial(extreme, "maximum"),
+        min: functools.partial(extreme, "minimum"),
         pow: lambda base, exp: base**exp,
         print: print_line,
         range: _range,
@@ -179,8 +179,6 @@ def _define_all() -> None:
         np.where: select,
         _core.astype: cast,
         _core.clip: clip,
-        _core.max: functools.partial(_extreme, "maximum"),
-        _core.min: functools.partial(_extreme, "minimum"),
         _core.where: select,
     }
     for spelling, implementation in meanings.items():

@@ -32,9 +32,10 @@ from lanewise._compiler.source import (
     walk_scope,
 )
 from lanewise._compiler.text import FunctionNode
+from lanewise._compiler.tiles import Tile
 from lanewise._errors import refusal
 from lanewise._limits import DEEPEST_CALL
-from lanewise._types import ArrayType, RecordType
+from lanewise._types import ArrayType, RecordType, TileType
 
 
 class Compiler(Control):
@@ -90,6 +91,8 @@ class Compiler(Control):
             return construct(function, arguments, named)
         if isinstance(function, ArrayType):
             return declare(function, *arguments, **named)
+        if isinstance(function, TileType):
+            return Tile.filled(function.dtype, *arguments, **named)
         if isinstance(function, _core.DType):
             return cast(*arguments, **named, dtype=function)  # type: ignore[misc]
         if builtins.is_pure(function) and not _holds_kernel_value((*arguments, *named.values())):

@@ -31,6 +31,7 @@ from lanewise._compiler.scalars import (
 )
 from lanewise._compiler.source import bound_names, frozen, walk_scope
 from lanewise._compiler.text import FunctionNode
+from lanewise._compiler.tiles import Tile
 from lanewise._core import Op, Recorder
 from lanewise._errors import refusal
 from lanewise._limits import MOST_STEPS, MOST_UNROLLED
@@ -192,7 +193,7 @@ class Expressions:
         if isinstance(left, KernelValue) or isinstance(right, KernelValue):
             left, right = (as_grid(x) if isinstance(x, np.ndarray) else x for x in (left, right))
         if isinstance(op, ast.Mult) and all(
-            len(getattr(x, "shape", ())) == 2 for x in (left, right)
+            len(getattr(x, "shape", ())) == 2 and not isinstance(x, Tile) for x in (left, right)
         ):
             raise refusal("two matrices are joined by *.", "write @, or lw.multiply for each part.")
         return frozen(_OPERATORS[type(op)](left, right))

@@ -46,7 +46,8 @@ class Mismatch(Exception):
     def __init__(self, *values: Any) -> None:
         self.unusable = Unusable(
             f"is {' on one path and '.join(map(describe, values))} on another.",
-            "give it values of one type, as in lw.uint64(0); arrays and functions cannot vary.",
+            "give it values of one type, as in lw.uint64(0), and tiles of one shape; "
+            "arrays and functions cannot vary.",
         )
 
 

@@ -107,6 +107,11 @@ struct Driver {
 #undef LANEWISE_CAPTURE_MEMBER
 #undef LANEWISE_DRIVER_MEMBER
 
+  /// `cuTensorMapEncodeTiled`, or null before CUDA 12.
+  Status (*encode_tile_map)(void*, int, unsigned, Address, const std::uint64_t*,
+                            const std::uint64_t*, const unsigned*, const unsigned*, int, int, int,
+                            int) = nullptr;
+
   /// Why it could not be loaded, or "".
   std::string error;
 
