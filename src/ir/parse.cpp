@@ -106,6 +106,7 @@ class Parser {
       fail("the word kernel must come first, and once");
     if (first == "kernel") return parse_header();
     if (first == "parameter" || first == "array") return parse_array(first == "parameter");
+    if (first == "tile_map") return parse_tile_map();
     if (first == "prelude" || first == "uniforms") return parse_launch_value(first == "prelude");
     Value closed = no_value;
     for (; !open_.empty() && open_.back().indent >= indent; open_.pop_back()) {
@@ -166,6 +167,13 @@ class Parser {
     }
     if (array.element.fields.empty()) fail("an array needs a type");
     out_.add_array(std::move(array));
+  }
+
+  void parse_tile_map() {
+    const Shape given = numbers(next());
+    if (given.rank() != 5) fail("a tile map has an array, two axes and two sides");
+    const auto at = [&](int k) { return static_cast<int>(given[k]); };
+    out_.program().tile_maps.push_back({at(0), at(1), at(2), at(3), at(4)});
   }
 
   void parse_launch_value(bool is_prelude) {

@@ -126,8 +126,7 @@ std::string print(const Program& program, Value marked) {
                         print_array(program.arrays[k]));
   }
   for (const auto& [array, slow_axis, fast_axis, slow, fast] : program.tile_maps)
-    text += fmt::format("  tile_map a{} axes={},{} box={},{}\n", array, slow_axis, fast_axis, slow,
-                        fast);
+    text += fmt::format("  tile_map {},{},{},{},{}\n", array, slow_axis, fast_axis, slow, fast);
   Printer host(program.prelude, no_value, text);
   for (const Instr& instr : program.prelude) {
     // Its values are named by their positions, which `computed` gives.

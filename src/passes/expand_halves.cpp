@@ -27,6 +27,7 @@ Expr round_off(Expr bits, int count) {
 
 Expr narrow(Expr single, DType type, const Target& target) {
   if (type == float16 && target.float16_casts) return single.cast(float16);
+  if (type == bfloat16 && target.has_ampere_units()) return single.cast(bfloat16);
   ir::Builder& out = *single.builder;
   const Expr bits = as_unsigned(single);
   const Expr magnitude = bits & 0x7fffffff;

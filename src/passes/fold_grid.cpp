@@ -135,7 +135,21 @@ class GridFolder : public Rewriter {
     });
   }
 
+  /// Groups that run together then make a patch, and find each other's tiles in the cache.
+  void take_rows_in_bands() {
+    constexpr int band = 8;
+    Axis& rows = axes_[in.rank - 2];
+    Axis& columns = axes_[in.rank - 1];
+    const Expr top = rows.group & -band;
+    const Expr height = min(rows.groups - top, top.like(band));
+    const Expr within = (rows.group - top) * columns.groups + columns.group;
+    rows.group = top + within % height;
+    columns.group = within / height;
+  }
+
   void run_group() {
+    if (in.tiled && in.rank > 1 && in.bytes_of(Role::shared) != 0 && in.contains(Op::for_))
+      take_rows_in_bands();
     Expr inside = out.boolean(true);
     for (int k = 0; k < in.rank; ++k) {
       Axis& axis = axes_[k];

@@ -50,12 +50,19 @@ Device open_backend(const std::string& name, const DeviceLimits& limits,
       {{.name = name, .description = "test", .available = true, .limits = limits}, open}));
 }
 
-/// `name` is "lowered" for CUDA, or "lowered_" and an AMD architecture.
+/// `name` is "lowered" for Hopper, "lowered_sm80", or "lowered_" and an AMD architecture.
 Device open_lowered(const std::string& name) {
-  const bool amd = name != "lowered";
-  Target target = amd ? hip_target(name.starts_with("lowered_gfx9") ? 64 : 32) : cuda_target();
+  const bool amd = name.starts_with("lowered_gfx");
+  const int capability = name == "lowered_sm80" ? 80 : 90;
+  Target target =
+      amd ? hip_target(name.substr(name.find('_') + 1), name.starts_with("lowered_gfx9") ? 64 : 32)
+          : cuda_target();
   target.max_grid[0] = target.max_grid[1] = 50;  // Small, so that modest launches are folded.
   target.resident_groups = 3;
+  if (capability == 80) {
+    target.matrix_units = MatrixUnits::ampere;
+    target.float_atomics = FloatAtomics::all;
+  }
   const cuda::Compiler compiler = amd ? hip::load_hiprtc() : cuda::load_nvrtc();
   if (!compiler.error.empty() && amd) {
     throw DeviceError("hiprtc is missing: " + compiler.error,
@@ -69,7 +76,7 @@ Device open_lowered(const std::string& name) {
     return std::make_unique<CompilingBackend>(
         target, amd ? c_family::hip_dialect : c_family::cuda_dialect, compiler,
         amd ? hip::hiprtc_options(name.substr(name.find('_') + 1))
-            : cuda::nvrtc_options(compiler, 90));
+            : cuda::nvrtc_options(compiler, capability));
   });
 }
 

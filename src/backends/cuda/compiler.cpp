@@ -15,6 +15,7 @@ constexpr Status compiler_out_of_memory = 1;
 constexpr std::string_view virtual_architecture = "--gpu-architecture=compute_";
 
 std::string architecture_option(const Compiler& compiler, int capability) {
+  if (builds_for_hopper(compiler, capability)) return "--gpu-architecture=sm_90a";
   const int known = compiler.architecture_for(capability);
   return known == capability || known == 0 ? fmt::format("--gpu-architecture=sm_{}", capability)
                                            : fmt::format("{}{}", virtual_architecture, known);
@@ -92,6 +93,10 @@ Compiler load_nvrtc(int newest_major) {
   compiler.architectures.resize(count);
   compiler.list_architectures(compiler.architectures.data());
   return compiler;
+}
+
+bool builds_for_hopper(const Compiler& compiler, int capability) {
+  return capability == 90 && compiler.major * 100 + compiler.minor >= 1203;
 }
 
 std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability) {

@@ -66,5 +66,7 @@ Compiler load_nvrtc(int newest_major = 13);
 /// The options for generated kernels, on a GPU of a compute capability such as 90. One that is
 /// newer than the compiler gets PTX, which its driver finishes.
 std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability);
+/// Whether those options allow the instructions that only Hopper has.
+bool builds_for_hopper(const Compiler& compiler, int capability);
 
 }  // namespace lanewise::detail::cuda

@@ -80,6 +80,10 @@ Candidate describe_nvidia_gpu(const cuda::Driver& driver, int driver_version, in
   gpu.newest_cublas = toolkit;
   if (compiler.architecture_for(capability) < 90 || compiler.major * 100 + compiler.minor < 1201)
     gpu.target.float_atomics = FloatAtomics::all;
+  if (!cuda::builds_for_hopper(compiler, capability) || driver.encode_tile_map == nullptr) {
+    gpu.target.matrix_units =
+        compiler.architecture_for(capability) >= 80 ? MatrixUnits::ampere : MatrixUnits::none;
+  }
   gpu.target.resident_groups = 16 * identity.ask(cuda::multiprocessors);
   return cuda::offer_gpu(info, gpu);
 }
@@ -89,6 +93,7 @@ Candidate describe_nvidia_gpu(const cuda::Driver& driver, int driver_version, in
 Target cuda_target() {
   return {.placement = Placement::hardware,
           .vector_bytes = 16,
+          .matrix_units = MatrixUnits::hopper,
           .float16_casts = true,
           .float16_arithmetic = true,
           .saturates_floats = true,

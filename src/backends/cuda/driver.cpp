@@ -53,6 +53,8 @@ const Driver& cuda_driver() {
 #undef LANEWISE_CAPTURE_LOAD
     LANEWISE_DRIVER_FUNCTIONS(LANEWISE_DRIVER_LOAD)
 #undef LANEWISE_DRIVER_LOAD
+    driver->encode_tile_map =
+        reinterpret_cast<decltype(driver->encode_tile_map)>(library.find("cuTensorMapEncodeTiled"));
     driver->error = library.error();
     return driver;
   }();

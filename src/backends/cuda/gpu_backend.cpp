@@ -73,6 +73,8 @@ class GpuBackend : public Backend {
       const std::size_t size = size_of(uniform.type);
       bytes = (bytes + size - 1) / size * size + size;
     }
+    if (!program.tile_maps.empty())
+      bytes += (program.tile_maps.size() + 1) * sizeof(EncodedTileMap);
     if (bytes > most_parameter_bytes) {
       throw Unsupported(fmt::format("{} needs {} bytes of arguments, and the GPU allows {}.",
                                     program.describe(), bytes, most_parameter_bytes),
@@ -92,6 +94,8 @@ class GpuBackend : public Backend {
     for (const ir::Array& array : program.arrays) {
       if (array.binding >= 0) module->bindings.push_back(array.binding);
     }
+    for (const ir::TileMap& map : program.tile_maps)
+      module->tile_maps.push_back({map, program.arrays[map.array].element.size});
     return module;
   }
 

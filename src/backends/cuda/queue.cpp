@@ -37,6 +37,12 @@ void GpuQueue::launch(Code& code, const Dispatch& dispatch) {
   // The driver reads as many bytes as each parameter has, and the low ones come first.
   for (std::size_t k = 0; k < dispatch.uniforms.size(); ++k)
     parameters_[pointers + k] = const_cast<Bits*>(&dispatch.uniforms[k]);
+  tile_maps_.resize(module.tile_maps.size());
+  for (std::size_t k = 0; k < tile_maps_.size(); ++k) {
+    const MappedArray& array = module.tile_maps[k];
+    encode(context_, array, dispatch.bindings[array.map.array], tile_maps_[k]);
+    parameters_.push_back(&tile_maps_[k]);
+  }
   GpuQueue::launch_cuda(code, dispatch.geometry.grid, parameters_.data());
 }
 

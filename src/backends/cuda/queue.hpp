@@ -35,6 +35,7 @@ class GpuQueue : public Queue {
   bool owned_;
   std::optional<SmallUploads> small_uploads_;
   std::vector<Address> addresses_;  // These two are kept so that a launch allocates nothing.
+  std::vector<EncodedTileMap> tile_maps_;
   std::vector<void*> parameters_;
 };
 

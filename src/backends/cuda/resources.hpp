@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/tile_maps.hpp"
 #include "runtime/backend.hpp"
 
 namespace lanewise::detail::cuda {
@@ -57,6 +58,7 @@ class GpuModule : public Code {
   unsigned shared_bytes = 0;
   unsigned block[3] = {1, 1, 1};
   std::vector<int> bindings;  // Of the kernel's pointers, in order.
+  std::vector<MappedArray> tile_maps;
 
  private:
   const Context& context_;

@@ -34,7 +34,7 @@ Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& com
                            compiler,
                            hip::hiprtc_options(architecture),
                            &c_family::hip_dialect,
-                           hip_target(wavefront),
+                           hip_target(architecture, wavefront),
                            [=] { return hip::foreign_compilers(compiler, architecture); },
                            info.limits.shared_bytes};
   gpu.target.resident_groups = 16 * identity.ask(hip::multiprocessors);
@@ -43,13 +43,19 @@ Candidate describe_amd_gpu(const cuda::Driver& driver, const cuda::Compiler& com
 
 }  // namespace
 
-Target hip_target(int wavefront) {
+Target hip_target(const std::string& architecture, int wavefront) {
+  const auto is = [&](const char* family) { return architecture.starts_with(family); };
+  const MatrixUnits units = wavefront == 64 && (is("gfx90a") || is("gfx94") || is("gfx95"))
+                                ? MatrixUnits::cdna
+                            : wavefront == 32 && is("gfx11") ? MatrixUnits::rdna3
+                                                             : MatrixUnits::none;
   // The threads on an axis must number less than 2^32, and a group has up to 1024.
   return {.placement = Placement::hardware,
           .vector_bytes = 16,
           .min_subgroup_size = wavefront,
           .max_subgroup_size = wavefront,
           .max_grid = {(1 << 22) - 1, 65535, 65535},
+          .matrix_units = units,
           .float16_casts = true,
           .fast_transcendentals = true,
           .groups_progress = true,

@@ -10,6 +10,6 @@ namespace lanewise::detail {
 std::vector<Candidate> discover_hip();
 
 /// What lowering needs to know about an AMD GPU whose wavefronts have 32 or 64 lanes.
-Target hip_target(int wavefront);
+Target hip_target(const std::string& architecture, int wavefront);
 
 }  // namespace lanewise::detail

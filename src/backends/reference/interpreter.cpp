@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "backends/reference/memory_model.hpp"
+#include "backends/reference/matrix_units.hpp"
 #include "core/report.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/joins.hpp"
@@ -43,6 +43,7 @@ class Interpreter {
       Lanes lanes = existing_;
       Loop none;
       run_block(program_.body, lanes, none);
+      units_.end_group();
     }
   }
 
@@ -125,6 +126,7 @@ class Interpreter {
     if (ir::is_access(instr.op) || instr.op == Op::extract)
       return memory_.access(value, instr, lanes);
     if (ir::is_subgroup(instr.op)) return run_subgroups(value, instr, lanes);
+    if (program_.tiled && units_.run(value, instr, lanes)) return;
     switch (instr.op) {
       case Op::argument:
       case Op::result: return copy(value, joins_.read_by(value), lanes);
@@ -132,6 +134,7 @@ class Interpreter {
       case Op::barrier:
         if (std::ssize(lanes) != state_.size) internal_error("only some lanes reached a barrier");
         ++state_.phase;
+        if (instr.axis != 0) memory_.publish();
         return;
       case Op::check:
       case Op::fault:
@@ -237,6 +240,7 @@ class Interpreter {
   ir::Joins joins_;
   GroupState state_;
   MemoryModel memory_;
+  MatrixUnitModel units_{state_, memory_};
   Lanes existing_;
 };
 

@@ -47,6 +47,7 @@ void MemoryModel::find_copies() {
 }
 
 void MemoryModel::start_group() {
+  publish();
   for (Storage& storage : arrays_) {
     const std::size_t bytes = storage.owned.size() / 2;
     std::fill_n(storage.data, bytes, std::byte{poison_byte});
@@ -73,14 +74,14 @@ void MemoryModel::access(ir::Value value, const ir::Instr& instr, const Lanes& l
     if (ir::is_checked_access(instr.op)) {
       result[lane] = checked_access(value, instr, lane);
     } else if (instr.op == Op::extract) {
-      result[lane] =
-          vectors_[instr.args[0]][lane * state_.program[instr.args[0]].bits + instr.bits];
+      const std::vector<Bits>& vector = vectors_[instr.args[0]];
+      result[lane] = vector[lane * (vector.size() / state_.size) + instr.bits];
     } else if (instr.op == Op::read_vector) {
-      std::vector<Bits>& vector = vectors_[value];
-      vector.resize(instr.bits * state_.size);
-      require_aligned(instr, lane, instr.bits);
+      const std::span<Bits> vector = vector_of(value, instr.bits).subspan(lane * instr.bits);
+      const bool is_enabled = instr.args.size() == 1 || state_[instr.args[1]][lane] != 0;
+      if (is_enabled) require_aligned(instr, lane, instr.bits);
       for (Bits k = 0; k < instr.bits; ++k)
-        vector[lane * instr.bits + k] = lowered_access(instr, lane, static_cast<int>(k));
+        vector[k] = is_enabled ? lowered_access(instr, lane, static_cast<int>(k)) : 0;
     } else if (instr.op == Op::write_vector || instr.op == Op::update_vector) {
       const bool is_switched = instr.op == Op::update_vector;
       if (is_switched && state_[instr.args[1]][lane] == 0) continue;
@@ -91,6 +92,56 @@ void MemoryModel::access(ir::Value value, const ir::Instr& instr, const Lanes& l
       result[lane] = state_[instr.args[1]][lane] != 0 ? lowered_access(instr, lane, 0) : 0;
     }
   }
+}
+
+std::span<Bits> MemoryModel::vector_of(ir::Value value, std::size_t width) {
+  vectors_[value].resize(width * state_.size);
+  return vectors_[value];
+}
+
+Bits MemoryModel::element_or_zero(int array, const Shape& index) const {
+  const Storage& storage = arrays_[array];
+  const DType type = unsigned_of_size(state_.program.arrays[array].element.size);
+  std::int64_t position = 0;
+  for (int axis = 0; axis < index.rank(); ++axis) {
+    if (index[axis] < 0 || index[axis] >= storage.layout.shape[axis]) return 0;
+    position += index[axis] * storage.layout.strides[axis];
+  }
+  return load_bits(storage.data + position * size_of(type), type);
+}
+
+Bits MemoryModel::read_shared(int array, std::int64_t position, int lane) {
+  require_no_race(array, position * state_.program.arrays[array].element.size, lane, false);
+  return element_or_zero(array, position);
+}
+
+void MemoryModel::withhold(int array, std::int64_t position, int lane) {
+  const std::int64_t byte = position * state_.program.arrays[array].element.size;
+  require_no_race(array, byte, lane, true);
+  arrays_[array].written[byte] = std::byte{0};
+}
+
+void MemoryModel::deliver(int array, std::int64_t position, Bits bits) {
+  const DType type = state_.program.arrays[array].element.fields[0].type;
+  const Storage& storage = arrays_[array];
+  store_bits(storage.data + position * size_of(type), type, bits);
+  storage.written[position * size_of(type)] = std::byte{1};
+  races_.forget(storage.data + position * size_of(type), size_of(type));
+}
+
+/// Between the threads of one group, whose barriers `expand_tiles` has placed.
+void MemoryModel::require_no_race(int array, std::int64_t byte, int lane, bool writes) {
+  using Action = RaceDetector::Action;
+  const ir::Array& own = state_.program.arrays[array];
+  const Storage& storage = arrays_[array];
+  if (!own.is_global() &&
+      (byte >= own.bytes() || (!writes && storage.written[byte] == std::byte{0})))
+    internal_error("a tile is taken from shared memory that does not hold one");
+  const RaceDetector::Access other = races_.note(
+      storage.data + byte, own.element.size, true, writes ? Action::write : Action::read,
+      {static_cast<std::uint32_t>(state_.group), state_.phase, 0,
+       static_cast<std::uint16_t>(lane)});
+  if (other.phase != 0) internal_error("a barrier is missing between two accesses to a tile");
 }
 
 std::int64_t MemoryModel::byte_of(const ir::Instr& instr, int lane, std::int64_t position) const {
@@ -155,6 +206,17 @@ Bits MemoryModel::lowered_access(const ir::Instr& instr, int lane, int member) {
     internal_error(fmt::format("{} reaches offset {} of shape {}",
                                state_.program.describe(instr.site), position,
                                to_string(storage.layout.shape)));
+  }
+  const ir::Program& program = state_.program;
+  const ir::Array& array = program.arrays[instr.array];
+  const bool is_watched = instr.array < program.parameter_count
+                              ? array.is_writable() && array.element.is_scalar()
+                              : array.role == Role::shared;
+  if (program.tiled && program.hardware_lanes != 0 && is_watched && instr.op != Op::update) {
+    require_no_race(instr.array, position * array.element.size, lane,
+                    ir::is_memory_write(instr.op));
+    if (array.role == Role::shared && ir::is_memory_write(instr.op))
+      unpublished_.emplace(instr.array, position);
   }
   const int first = ir::has(instr.op, ir::trait::switched) ? 2 : 1;
   return perform(instr, lane, position, place.field, first + member);

@@ -2,12 +2,16 @@
 
 namespace lanewise::detail {
 
-RaceDetector::Access RaceDetector::note(const void* address, int size, bool shared, Action action,
-                                        const Access& access) {
+RaceDetector::History& RaceDetector::history_of(const void* address, int size) {
   const std::uintptr_t cell = reinterpret_cast<std::uintptr_t>(address) / size;
   std::unique_ptr<Page>& page = pages_[cell / page_size * 16 + size];
   if (page == nullptr) page = std::make_unique<Page>();
-  History& history = (*page)[cell % page_size];
+  return (*page)[cell % page_size];
+}
+
+RaceDetector::Access RaceDetector::note(const void* address, int size, bool shared, Action action,
+                                        const Access& access) {
+  History& history = history_of(address, size);
 
   const auto is_past = [&](const Access& earlier) {
     return earlier.phase == 0 ||

@@ -23,6 +23,9 @@ class RaceDetector {
   /// `shared` memory belongs to one group at a time. Writes of equal values do not race.
   Access note(const void* address, int size, bool shared, Action action, const Access& access);
 
+  /// Whatever comes next follows the accesses so far.
+  void forget(const void* address, int size) { history_of(address, size) = {}; }
+
  private:
   struct History {
     Access writer;
@@ -30,6 +33,8 @@ class RaceDetector {
   };
   static constexpr std::size_t page_size = 256;
   using Page = std::array<History, page_size>;
+
+  History& history_of(const void* address, int size);
 
   std::unordered_map<std::uintptr_t, std::unique_ptr<Page>> pages_;
 };

@@ -18,6 +18,9 @@ LW_INLINE int lw_to_int32(float f) { int n; asm("cvt.rzi.s32.f32 %0, %1;" : "=r"
 LW_INLINE unsigned lw_to_uint32(float f) { unsigned n; asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(n) : "f"(f)); return n; }
 LW_INLINE float lw_widen_half(unsigned short h) { float f; asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h)); return f; }
 LW_INLINE unsigned short lw_narrow_half(float f) { unsigned short h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f)); return h; }
+LW_INLINE unsigned short lw_narrow_bfloat(float f) { unsigned short h; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(h) : "f"(f)); return h; }
+LW_INLINE float lw_min(float a, float b) { float y; asm("min.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b)); return y; }
+LW_INLINE float lw_max(float a, float b) { float y; asm("max.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b)); return y; }
 #define LW_HALF(op) \
   LW_INLINE unsigned short lw_half_##op(unsigned short a, unsigned short b) { unsigned short h; asm(#op ".rn.f16 %0, %1, %2;" : "=h"(h) : "h"(a), "h"(b)); return h; }
 LW_HALF(add) LW_HALF(sub) LW_HALF(mul)

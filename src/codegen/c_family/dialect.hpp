@@ -9,6 +9,7 @@ struct Dialect {
   /// Defines, without including a header:
   ///  - `lw_widen_half(unsigned short)` and `lw_narrow_half(float)`;
   ///  - `lw_half_add`, `_sub` and `_mul`, if its target has `float16_arithmetic`;
+  ///  - `lw_narrow_bfloat`, `lw_min` and `lw_max`, on floats, if its target `has_ampere_units`;
   ///  - `lw_fast_exp2`, `_log2`, `_sin`, `_cos`, `_sqrt`, `_rsqrt` and `_div`, on floats;
   ///  - `lw_to_int32(float)` and `lw_to_uint32`, which saturate if its target `saturates_floats`;
   ///  - `lw_ordinary_sqrt(float)`, for an operand far from 0 and infinity;

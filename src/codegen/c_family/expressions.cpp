@@ -22,6 +22,8 @@ std::string real_expression(Op op, DType type, std::span<const std::string> args
   switch (op) {
     case Op::neg: return "-" + args[0];
     case Op::abs: return fmt::format("fabs{}({})", suffix, args[0]);
+    case Op::min:
+    case Op::max: return fmt::format("lw_{}({}, {})", ir::info(op).name, args[0], args[1]);
     case Op::is_nan: return fmt::format("{0} != {0}", args[0]);
     case Op::fma: return fmt::format("fma{}({}, {}, {})", suffix, args[0], args[1], args[2]);
     case Op::sqrt:
@@ -123,6 +125,7 @@ std::string expression(const ir::Instr& instr, DType operand, std::span<const st
       if (operand == float32 && is_integer(instr.type) && size_of(instr.type) == 4)
         return fmt::format("lw_to_{}({})", to_string(instr.type), args[0]);
       if (operand == float16) return fmt::format("lw_widen_half({})", args[0]);
+      if (instr.type == bfloat16) return fmt::format("lw_narrow_bfloat({})", args[0]);
       if (instr.type == float16) return fmt::format("lw_narrow_half({})", args[0]);
       return fmt::format("({}){}", type_name(instr.type),
                          is_integer(operand) ? wrapped(instr.type, args[0]) : args[0]);

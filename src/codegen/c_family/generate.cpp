@@ -8,8 +8,10 @@
 
 #include "codegen/c_family/expressions.hpp"
 #include "codegen/c_family/hidden_constants.hpp"
+#include "codegen/c_family/matrix_units.hpp"
 #include "codegen/text.hpp"
 #include "core/report.hpp"
+#include "ir/matrix_units.hpp"
 #include "passes/alignment.hpp"
 
 namespace lanewise::detail::c_family {
@@ -33,7 +35,8 @@ class Generator {
       declare_arrays();
       emit_block(program_.body);
     });
-    return dialect_.prelude + text_.str() + "}\n" + dialect_.ending;
+    return dialect_.prelude + std::string(program_.tiled ? matrix_prelude : "") + text_.str() +
+           "}\n" + dialect_.ending;
   }
 
  private:
@@ -89,6 +92,14 @@ class Generator {
     }
     for (std::size_t k = 0; k < program_.uniforms.size(); ++k)
       list += ",\n    " + declare_uniform(k);
+    for (std::size_t k = 0; k < program_.tile_maps.size(); ++k) {
+      // `load` may rely only on what the source fixes.
+      const auto [array, slow_axis, fast_axis, slow, fast] = program_.tile_maps[k];
+      list += fmt::format(
+          ",\n    const __attribute__((grid_constant)) lw_tile_map m{} /* a{}: {} on axis {}, {} "
+          "on axis {} */",
+          k, array, slow, slow_axis, fast, fast_axis);
+    }
     return list.empty() ? list : list.substr(1);
   }
 
@@ -143,7 +154,9 @@ class Generator {
 
   void declare_arrays() {
     const bool dynamic = dynamic_shared_bytes(program_, dialect_) != 0;
-    if (dynamic) line("extern __shared__ __attribute__((aligned(16))) char lw_shared[];");
+    const std::string shared = fmt::format("__shared__ __attribute__((aligned({}))) ",
+                                           program_.tiled ? ir::swizzle_bytes : 16);
+    if (dynamic) line("extern " + shared + "char lw_shared[];");
     std::int64_t offset = 0;
     for (int k = 0; k < std::ssize(program_.arrays); ++k) {
       const ir::Array& array = program_.arrays[k];
@@ -151,10 +164,8 @@ class Generator {
         line(fmt::format("{0}* const a{1} = ({0}*)(lw_shared + {2});", element_name(k), k, offset));
         offset += array.padded_bytes();
       } else if (!array.is_global()) {
-        line(fmt::format(
-            "{}{} a{}[{}];",
-            array.role == Role::shared ? "__shared__ __attribute__((aligned(16))) " : "",
-            element_name(k), k, array.shape.size()));
+        line(fmt::format("{}{} a{}[{}];", array.role == Role::shared ? shared : "", element_name(k),
+                         k, array.shape.size()));
       }
     }
   }
@@ -223,11 +234,21 @@ class Generator {
       case Op::loop: emit_nested("while (true) {", instr.body); return line("}");
       case Op::break_: return line("break;");
       case Op::continue_: return line("continue;");
-      case Op::barrier: return line("__syncthreads();");
+      case Op::barrier:
+        if (instr.axis != 0)
+          line(R"(asm volatile("fence.proxy.async.shared::cta;" ::: "memory");)");
+        return line("__syncthreads();");
+      case Op::signal:
+      case Op::copy_tile:
+      case Op::read_matrices:
+      case Op::subgroup_product:
+      case Op::group_product:
+      case Op::await_products: return line(matrix_statement(program_, value, args));
       case Op::write:
         return line(fmt::format("{}{} = {};", args[1] == "true" ? "" : "if (" + args[1] + ") ",
                                 element(instr), args[2]));
       case Op::read_vector:
+        if (args.size() == 2 && args[1] != "true") return read_vector_if(value, instr, args[1]);
         return line(fmt::format("const {0} v{1} = *(const {0}*)&{2};",
                                 vector_name(instr, instr.bits), value, element(instr)));
       case Op::write_vector: {
@@ -243,6 +264,18 @@ class Generator {
         return line(fmt::format("const {} v{} = {};", type_name(instr.type), value,
                                 result(value, instr, args)));
     }
+  }
+
+  /// Whole words leave the branch, so that it becomes one predicated load.
+  void read_vector_if(Value value, const Instr& instr, const std::string& enabled) {
+    const int bytes = static_cast<int>(instr.bits) * size_of(instr.type);
+    const int word = std::min(bytes, 4);
+    line(fmt::format("lw_vector<{}, {}> w{} = {{}};", type_name(unsigned_of_size(word)),
+                     bytes / word, value));
+    line(fmt::format("if ({0}) w{1} = *(const decltype(w{1})*)&{2};", enabled, value,
+                     element(instr)));
+    line(fmt::format("const auto v{0} = lw_bits<{1}>(w{0});", value,
+                     vector_name(instr, instr.bits)));
   }
 
   std::string result(Value value, const Instr& instr, const std::vector<std::string>& args) const {

@@ -11,7 +11,7 @@ namespace lanewise::detail::c_family {
 inline constexpr const char* entry_name = "lanewise_kernel";
 
 /// The kernel takes a pointer for each array with a binding, in the order of `Program::arrays`,
-/// and then the uniforms.
+/// then the uniforms, and then the tile maps.
 std::string generate(const ir::Program& program, const Dialect& dialect);
 
 /// The shared memory that each launch must ask for.
