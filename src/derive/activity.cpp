@@ -17,7 +17,11 @@ std::vector<int> sloped_operands(const Program& program, const Instr& instr) {
   if (!is_float(instr.type)) return {};
   switch (instr.op) {
     case Op::select: return ir::is_slope_mark(instr) ? std::vector{2} : std::vector{1, 2};
+    case Op::tile_product: return {0, 1, 2};
     case Op::cast:
+    case Op::tile_turn:
+    case Op::tile_spread:
+    case Op::tile_reduce:
     case Op::group_scan:
     case Op::subgroup_reduce:
     case Op::subgroup_scan:

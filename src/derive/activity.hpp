@@ -5,12 +5,12 @@
 #include <string_view>
 
 #include "derive/subject.hpp"
-#include "ir/joins.hpp"
+#include "passes/tiles/sides.hpp"
 
 namespace lanewise::detail::derive {
 
-/// The text of a site whose atomic exchange hands a cotangent to one of the lanes that stored the
-/// same value. It does not matter to which, so that exchange has a derivative.
+/// The text of a site whose atomic hands a cotangent to one of the lanes that stored the same
+/// value. It does not matter to which, so that atomic has a derivative.
 inline constexpr std::string_view any_winner = "any lane may win";
 
 /// The positions of the operands that a derivative passes through.
@@ -34,12 +34,15 @@ class Activity {
   bool sees_writes(Value value) const { return sees_writes_[value]; }
   bool is_written(int array) const { return is_written_[subject.homes[array]]; }
   bool has_any_winner(const Instr& instr) const;
+  /// Whether the zeros in a given derivative may stand for nothing: for elements beyond an array.
+  bool pads() const { return program.bounds == Bounds::quiet || program.tiled; }
   /// A number for the memory of an access's field, after those of the instructions and the joins.
   Value cell_of(const Instr& access) const;
 
   const Subject& subject;
   const Program& program = subject.program;
-  const ir::Joins joins{program};
+  const passes::TileSides sides{program};
+  const ir::Joins& joins = sides.joins;
 
  private:
   using Edges = std::vector<std::pair<Value, Value>>;

@@ -12,6 +12,7 @@
 #include "derive/checkpoints.hpp"
 #include "derive/replayer.hpp"
 #include "derive/shortcuts.hpp"
+#include "derive/tile_changes.hpp"
 #include "derive/transposes.hpp"
 #include "ir/slope_marks.hpp"
 
@@ -56,11 +57,15 @@ class Sweep : public Replayer {
     const Block state = is_noted ? joins_in(loop, slices.loop(loop).advance) : Block();
     if (is_noted) {
       std::vector<DType> types;
-      for (const Value join : state) types.push_back(joins[join].type);
+      std::int64_t each = 0;
+      for (const Value join : state) {
+        types.push_back(joins[join].type);
+        each += bytes_in_thread(joins[join].type, sides_[join]);
+      }
       const auto sharers = std::ranges::count(slices.loops() | std::views::values,
                                               Order::checkpoints, &Slices::Loop::order);
-      checkpoints_.try_emplace(loop, draft, types, count_type(loop), checkpoint_bytes / sharers,
-                               slices.most_trips(loop), in[loop].site);
+      checkpoints_.try_emplace(loop, draft, types, each, count_type(loop),
+                               checkpoint_bytes / sharers, slices.most_trips(loop), in[loop].site);
     }
     const Expr count = run_loop(loop, slice, [&] {
       Block variables;
@@ -71,13 +76,15 @@ class Sweep : public Replayer {
     if (is_outermost) counts_[loop] = count;
   }
 
-  void add(Value node, Change change) {
+  /// `wide` is what the value was broadcast to where it was used.
+  void add(Value node, Change change, Sides wide) {
     if (!change || !activity.is_active(node)) return;
+    change = sum_to(out, change, wide, sides_[node]);
     Sum& sum = sums_[node];
     if (sum.variable == no_value) {
-      sum.change = sum_of(out, sum.change, change);
+      sum.change = accumulate(out, sum.change, change, sides_[node]);
     } else {
-      out.set(sum.variable, sum_of(out, {out.get(sum.variable)}, change).value);
+      out.set(sum.variable, accumulate(out, {out.get(sum.variable)}, change, sides_[node]).value);
     }
   }
   Change take(Value node) { return std::exchange(sums_[node].change, {}); }
@@ -91,7 +98,8 @@ class Sweep : public Replayer {
     for (const Value value : block) {
       if (in[value].op == Op::declare) memory_.declare(in[value].array);
     }
-    for (std::size_t k = 0; k < yielded.size(); ++k) add(in.yielded(block)[k], yielded[k]);
+    for (std::size_t k = 0; k < yielded.size(); ++k)
+      add(in.yielded(block)[k], yielded[k], sides_[joins.first_of(owner) + k]);
     const std::map<Value, Block> cones = find_cones(slices, owner, block);
     std::set<Value> swept;
     for (const Value value : block | std::views::reverse) {
@@ -125,14 +133,22 @@ class Sweep : public Replayer {
     if (instr.op == Op::load) return memory_.pull_load(value, translated(instr), change);
     if (ir::is_memory_write(instr.op)) {
       return add(instr.args[in.arrays[instr.array].rank],
-                 memory_.pull_write(value, translated(instr), change));
+                 memory_.pull_write(value, translated(instr), change),
+                 Sides::of(instr).with(sides_[sides_.cell_of(instr.array)]));
     }
     if (!change) return;
     if (instr.op == Op::argument || instr.op == Op::result)
-      return add(joins.read_by(value), change);
+      return add(joins.read_by(value), change, sides_[value]);
     for (const int k : sloped_operands(in, instr)) {
-      if (activity.is_active(instr.args[k])) add(instr.args[k], pull(value, instr, k, change));
+      if (activity.is_active(instr.args[k]))
+        add(instr.args[k], pull(value, instr, k, change), sides_as_operand(value, k));
     }
+  }
+
+  Sides sides_as_operand(Value user, int position) const {
+    const Instr& instr = in[user];
+    if (instr.op == Op::tile_turn) return sides_[user].turned();
+    return ir::has(instr.op, ir::trait::tiled) ? operand_sides(instr, position) : sides_[user];
   }
 
   Change pull(Value value, const Instr& instr, int position, Change change) {
@@ -141,7 +157,10 @@ class Sweep : public Replayer {
       return {given.cast(change_type(in[instr.args[0]].type)), change.has_gaps};
     if (instr.op == Op::group_scan || ir::is_subgroup(instr.op))
       return transpose_collective(out, translated(instr), change);
-    if (ir::is_slope_mark(instr)) return change;
+    if (instr.op == Op::tile_turn) return {turned(given), change.has_gaps};
+    if (instr.op == Op::tile_product && position < 2)
+      return pull_factor(out, instr, position, change, primal(instr.args[1 - position]));
+    if (ir::is_slope_mark(instr) || ir::has(instr.op, ir::trait::tiled)) return change;
     if (instr.op == Op::select) {
       const Expr zero = given.like(0);
       return {out.select(primal(instr.args[0]), position == 1 ? given : zero,
@@ -171,7 +190,7 @@ class Sweep : public Replayer {
     }
     release(held);
     for (int k = 0; k < instr.passed_count(); ++k)
-      add(instr.args[instr.first_passed() + k], results[k]);
+      add(instr.args[instr.first_passed() + k], results[k], sides_[joins.first_of(value) + k]);
   }
 
   /// Gives a variable to each value outside `members` that their sweep adds to. They descend.
@@ -262,6 +281,7 @@ class Sweep : public Replayer {
     }));
   }
 
+  const passes::TileSides& sides_ = activity.sides;
   Log log_;
   MemoryTransposer memory_;
   std::vector<Sum> sums_;

@@ -4,11 +4,10 @@
 
 namespace lanewise::detail::derive {
 
-Checkpoints::Checkpoints(Draft& draft, const std::vector<DType>& state, DType count_type,
-                         std::int64_t bytes, std::optional<std::int64_t> most, int site)
+Checkpoints::Checkpoints(Draft& draft, const std::vector<DType>& state, std::int64_t each,
+                         DType count_type, std::int64_t bytes, std::optional<std::int64_t> most,
+                         int site)
     : draft_(draft), out_(draft.out), site_(site) {
-  std::int64_t each = 0;
-  for (const DType type : state) each += size_of(type);
   const bool is_short = most && *most <= std::max<std::int64_t>(bytes / each, 3);
   slots_ = is_short ? std::max<std::int64_t>(*most, 1)
                     : std::clamp<std::int64_t>(bytes / (each + size_of(count_type)), 3, 32);

@@ -14,9 +14,10 @@ namespace lanewise::detail::derive {
 
 class Checkpoints {
  public:
-  /// Declares the slots, within about `bytes`. `most` bounds the iterations, if that is known.
-  Checkpoints(Draft& draft, const std::vector<DType>& state, DType count_type, std::int64_t bytes,
-              std::optional<std::int64_t> most, int site);
+  /// Declares the slots, of `each` bytes, within about `bytes`. `most` bounds the iterations, if
+  /// that is known.
+  Checkpoints(Draft& draft, const std::vector<DType>& state, std::int64_t each, DType count_type,
+              std::int64_t bytes, std::optional<std::int64_t> most, int site);
 
   /// For the start of each iteration of the first run. `state` has variables.
   void note(Expr iteration, const Block& state);

@@ -68,34 +68,46 @@ std::pair<int, Block> Draft::mirror(const Instr& access) {
   return {changes_.at({access.array, 0}), indices};
 }
 
-int Draft::site_for(int array, const Block& indices, int site) {
+int Draft::site_for(int array, const Block& indices, int site, ir::Sides sides) {
   const ir::Site& line = out.program().sites[site];
   ir::Site made{.file = line.file, .line = line.line, .array = array};
   for (const Value index : indices) made.types.push_back(out.at(index).type());
+  if (sides.is_tile())
+    made.tile = indices.size() == 1 ? Shape(sides.columns) : Shape{sides.rows, sides.columns};
   return out.add_site(std::move(made));
 }
 
-Expr Draft::load(int array, Block indices, int site) {
+Expr Draft::load(int array, Block indices, int site, ir::Sides sides) {
   const DType type = out.program().arrays[array].element.fields[0].type;
-  site = site_for(array, indices, site);
-  return out.emit(
-      {.op = Op::load, .type = type, .args = std::move(indices), .array = array, .site = site});
+  site = site_for(array, indices, site, sides);
+  return out.emit({.op = Op::load,
+                   .type = type,
+                   .args = std::move(indices),
+                   .array = array,
+                   .axis = sides.code(),
+                   .site = site});
 }
 
-void Draft::store(int array, Block indices, Expr value, int site) {
-  site = site_for(array, indices, site);
+void Draft::store(int array, Block indices, Expr value, int site, ir::Sides sides) {
+  site = site_for(array, indices, site, sides);
   indices.push_back(value.cast(out.program().arrays[array].element.fields[0].type));
-  out.emit({.op = Op::store, .args = std::move(indices), .array = array, .site = site});
+  out.emit({.op = Op::store,
+            .args = std::move(indices),
+            .array = array,
+            .axis = sides.code(),
+            .site = site});
 }
 
-Expr Draft::atomic(Atomic kind, int array, Block indices, Expr value, int site) {
-  site = site_for(array, indices, site);
-  if (kind == Atomic::exchange) out.program().sites[site].text = any_winner;
-  indices.insert(indices.end(), {value, value});
+Expr Draft::atomic(Atomic kind, int array, Block indices, Expr value, int site, ir::Sides sides) {
+  site = site_for(array, indices, site, sides);
+  const bool compares = kind == Atomic::compare_exchange;
+  if (kind == Atomic::exchange || compares) out.program().sites[site].text = any_winner;
+  indices.insert(indices.end(), {value, compares ? value.like(0) : value});
   return out.emit({.op = Op::atomic,
                    .type = value.type(),
                    .args = std::move(indices),
                    .array = array,
+                   .axis = sides.code(),
                    .bits = static_cast<Bits>(kind),
                    .site = site});
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "derive/subject.hpp"
+#include "ir/tiles.hpp"
 
 namespace lanewise::detail::derive {
 
@@ -15,6 +16,7 @@ struct Slot {
     origin,      // Where its window starts on `axis`, if it has one.
     change,      // Its derivative, as scalars: an element's floats lie along one more axis.
     copy,        // A copy of it from before the launch, on which the adjoint repeats the stores.
+    claims,      // Zeros, one for each of its tiles whose sides have the code `axis`.
     log,         // Room for the log `item`, with a row for each entry and a column for each lane.
     capacity,    // The most iterations of the logged loop `item`, or of a part of a sum.
     trips,       // Zeros, in which each logged loop's most iterations are found.
@@ -51,10 +53,11 @@ class Draft {
   std::pair<int, Block> mirror(const Instr& access);
 
   /// An access with a site of its own, on the line of `site`. It takes `value` in the array's type.
-  Expr load(int array, Block indices, int site);
-  void store(int array, Block indices, Expr value, int site);
-  Expr atomic(Atomic kind, int array, Block indices, Expr value, int site);
-  int site_for(int array, const Block& indices, int site);
+  /// A `compare_exchange` expects 0.
+  Expr load(int array, Block indices, int site, ir::Sides sides = {});
+  void store(int array, Block indices, Expr value, int site, ir::Sides sides = {});
+  Expr atomic(Atomic kind, int array, Block indices, Expr value, int site, ir::Sides sides = {});
+  int site_for(int array, const Block& indices, int site, ir::Sides sides = {});
 
   ir::Builder& out;
   std::map<int, Slot> slots;  // By array.

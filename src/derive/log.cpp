@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "derive/replayer.hpp"
+#include "derive/tile_changes.hpp"
 
 namespace lanewise::detail::derive {
 namespace {
@@ -75,14 +76,19 @@ LogPlan::LogPlan(const Slices& slices, std::int64_t local_bytes) {
     }
     if (entry.loops.empty()) continue;
     const DType type = program[value].type;
-    if (std::ranges::count(parts, type, &Part::type) == 0) parts.push_back({type, {}});
-    std::ranges::find(parts, type, &Part::type)->entries.push_back(std::move(entry));
+    const Sides sides = slices.activity.sides[value];
+    auto part = std::ranges::find_if(
+        parts, [&](const Part& each) { return each.type == type && each.sides == sides; });
+    if (part == parts.end()) part = parts.insert(part, {type, sides, {}});
+    part->entries.push_back(std::move(entry));
   }
   std::vector<std::int64_t> capacities;
   for (const Value loop : loops)
     capacities.push_back(slices.most_trips(loop).value_or(local_bytes + 1));
   double bytes = 0;
-  for (const Part& part : parts) bytes += rows_of(part, capacities) * size_of(part.type);
+  for (const Part& part : parts)
+    bytes +=
+        rows_of(part, capacities) * static_cast<double>(bytes_in_thread(part.type, part.sides));
   is_global = bytes > static_cast<double>(local_bytes);
 }
 
@@ -138,7 +144,8 @@ Log::Log(const Slices& slices, const LogPlan& plan, Draft& draft)
                                   static_cast<std::int64_t>(LogPlan::rows_of(part, constants)));
     Expr first = out.constant(int32, 0);
     for (const LogPlan::Entry& entry : part.entries) {
-      places_.emplace(entry.value, Place{array, first, &entry});
+      places_.emplace(entry.value,
+                      Place{array, first, &entry, plan.is_global ? part.sides : Sides()});
       Expr rows = first.like(1);
       for (const int loop : entry.loops) rows = rows * capacities_[loop];
       first = first + rows;
@@ -164,14 +171,14 @@ void Log::write(Value value, Expr content, const Block& iterations) {
   if (variables_.contains(value)) return draft_.out.set(variables_.at(value), content);
   const Place& place = places_.at(value);
   draft_.store(place.array, indices_of(place, iterations), content,
-               slices_.activity.program[value].site);
+               slices_.activity.program[value].site, place.sides);
 }
 
 Expr Log::read(Value value, const Block& iterations) {
   if (variables_.contains(value)) return draft_.out.get(variables_.at(value));
   const Place& place = places_.at(value);
   return draft_.load(place.array, indices_of(place, iterations),
-                     slices_.activity.program[value].site);
+                     slices_.activity.program[value].site, place.sides);
 }
 
 Value Log::emit(Instr instr) {
@@ -193,7 +200,7 @@ Value Log::emit(Instr instr) {
 ir::Interface adjoint_interface(const Program& subject) {
   ir::Interface adjoint = subject;
   adjoint.name = (subject.name.empty() ? "kernel" : subject.name) + ", backwards";
-  adjoint.is_tuned = false;
+  adjoint.is_tuned = subject.tiled;
   if (adjoint.bounds == Bounds::report) adjoint.bounds = Bounds::quiet;
   for (ir::Array& array : adjoint.arrays) {
     array.is_always_checked = false;

@@ -21,6 +21,7 @@ struct LogPlan {
   };
   struct Part {
     DType type;
+    ir::Sides sides;  // Of each entry.
     std::vector<Entry> entries;
   };
 
@@ -51,6 +52,7 @@ class Log {
     int array;
     Expr first;
     const LogPlan::Entry* entry;
+    ir::Sides sides;  // Of the access. An element of a `Local` array holds a whole tile.
   };
 
   Block indices_of(const Place& place, const Block& iterations);

@@ -5,6 +5,7 @@
 #include "derive/adjoint.hpp"
 #include "derive/derive.hpp"
 #include "derive/tangent.hpp"
+#include "lanewise/core/error.hpp"
 #include "passes/passes.hpp"
 
 namespace lanewise::detail::derive {
@@ -59,6 +60,13 @@ class Wrapper : public passes::Rewriter {
   Value rewrite(Value value, const Instr& instr) override {
     if (const auto input = piece_.inputs.find(value); input != piece_.inputs.end())
       return inputs_[input->second];
+    if (ir::has(instr.op, ir::trait::tiled) || ir::is_tile_access(instr)) {
+      throw NotDifferentiable(
+          in.describe(instr.site) +
+              ": a function whose gradient is taken in a kernel makes, turns, reduces or "
+              "multiplies tiles.",
+          "take the gradient of the launch, outside the kernel.");
+    }
     if (instr.op == Op::print || instr.op == Op::check) return no_value;
     if (!ir::has(instr.op, ir::trait::named)) return copy(value, instr);
     if (instr.op == Op::store && in.arrays[instr.array].is_global()) return no_value;

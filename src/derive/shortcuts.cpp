@@ -81,8 +81,10 @@ class ConeFinder {
   std::map<Value, Block> users_;
 };
 
-bool has_checkpoints(const Slices& slices, Value statement) {
-  return statement != no_value && ir::is_loop(slices.activity.program[statement].op) &&
+/// Whether it is a loop with checkpoints. No branch can test a tile's cotangent.
+bool may_have_shortcuts(const Slices& slices, Value statement) {
+  const Program& program = slices.activity.program;
+  return !program.tiled && statement != no_value && ir::is_loop(program[statement].op) &&
          slices.loop(statement).order == Order::checkpoints;
 }
 
@@ -90,13 +92,13 @@ bool has_checkpoints(const Slices& slices, Value statement) {
 
 bool may_run_dry(const Slices& slices, Value loop) {
   const Program& program = slices.activity.program;
-  return has_checkpoints(slices, loop) && program.any_of(program[loop].body, chooses) &&
+  return may_have_shortcuts(slices, loop) && program.any_of(program[loop].body, chooses) &&
          !program.any_of(program[loop].body,
                          [&](const Instr& instr) { return has_other_sources(program, instr); });
 }
 
 std::map<Value, Block> find_cones(const Slices& slices, Value owner, const Block& block) {
-  if (!has_checkpoints(slices, owner)) return {};
+  if (!may_have_shortcuts(slices, owner)) return {};
   const Program& program = slices.activity.program;
   const ConeFinder finder(slices, block);
   std::set<Value> tips, taken;

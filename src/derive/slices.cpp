@@ -22,6 +22,7 @@ Slices::Slices(const Activity& its_activity, Findings its_findings)
         has_shared_changes_ || (passages[k] == Passage::updated && activity.is_written(k) &&
                                 program_.arrays[k].role != Role::local);
   }
+  if (program_.tiled) refuse_unlike_stores();
   mark(program_.body, no_value);
   close(program_.body, no_value, demands_in(program_.body), false, slices_[{no_value, false}]);
   program_.walk(program_.body, [&](Value value, const Instr&) {
@@ -101,6 +102,10 @@ Block Slices::demands_of(Value value) {
     for (int axis = 0; axis < program_.arrays[instr.array].rank; ++axis) demand(axis);
   } else if (instr.op == Op::select || instr.op == Op::subgroup_shuffle) {
     if (!ir::is_slope_mark(instr)) demand(instr.op == Op::select ? 0 : 1);
+  } else if (instr.op == Op::tile_product) {
+    for (const int k : {0, 1}) {
+      if (activity.is_active(instr.args[k])) demand(1 - k);
+    }
   } else if (has_slope(instr.op, 0)) {
     for (const int k : sloped_operands(program_, instr)) {
       if (activity.is_active(instr.args[k])) std::ranges::for_each(slope_inputs(instr, k), demand);
@@ -187,9 +192,10 @@ bool Slices::is_sum(Value loop, Value join) const {
     if (taken.empty()) return;
     chain.insert(value);
     const int only = taken.size() == 1 ? taken[0] : -1;
+    const bool multiplies = instr.op == Op::fma || instr.op == Op::tile_product;
     is_sound =
         is_sound && ((instr.op == Op::add && only >= 0) || (instr.op == Op::sub && only == 0) ||
-                     (instr.op == Op::fma && only == 2) || (instr.op == Op::select && only < 0));
+                     (multiplies && only == 2) || (instr.op == Op::select && only < 0));
   });
   return is_sound && std::ranges::all_of(chain, [&](Value node) {
            if (!joins_.is_join(node)) return true;
@@ -224,6 +230,24 @@ void Slices::refuse_atomic(Value value) const {
       program_[value].site,
       "the gradient needs the old value of an atomic, which a second run would not get again.",
       "store the old values in a launch of their own, and read them in this one.");
+}
+
+/// Groups that may store to one place agree on who takes its cotangent, a whole tile at a time.
+void Slices::refuse_unlike_stores() const {
+  std::map<int, const Instr*> firsts;  // By home.
+  program_.walk(program_.body, [&](Value value, const Instr& instr) {
+    if (instr.op != Op::store || !program_.arrays[instr.array].is_global() ||
+        !activity.is_mirrored(value) || usages[instr.array].stores != Overlap::any_lanes)
+      return;
+    const Instr& first = *firsts.emplace(activity.subject.homes[instr.array], &instr).first->second;
+    if (instr.axis == first.axis && (instr.axis == 0 || instr.array == first.array)) return;
+    activity.subject.refuse(
+        instr.site,
+        program_.arrays[instr.array].name +
+            " is stored to in tiles of several shapes, or through several arguments, at positions "
+            "that two groups might share.",
+        "store tiles of one shape through one argument, or use a launch for each.");
+  });
 }
 
 void Slices::plan_first_run() {

@@ -73,6 +73,7 @@ class Slices {
   bool is_order_free(Value loop) const;
   void plan_first_run();
   void refuse_atomic(Value value) const;
+  void refuse_unlike_stores() const;
 
   const Program& program_ = activity.program;
   const ir::Joins& joins_ = activity.joins;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "derive/tile_models.hpp"
 #include "ir/group_scan.hpp"
 #include "ir/slope_marks.hpp"
 #include "lanewise/core/error.hpp"
@@ -91,6 +92,7 @@ Value expand_collective(ir::Builder& out, const Instr& instr) {
 Subject::Subject(const Program& canonical, std::vector<int> its_homes)
     : program(passes::inline_every_function(canonical)), homes(std::move(its_homes)) {
   program = passes::expand_each(passes::expand_each(program, expand_collective), check_access);
+  if (program.tiled) program = model_tiles(program);
   program = passes::expand_each(program, [](ir::Builder&, const Instr& instr) {
     return ir::is_slope_mark(instr) && instr.type == bool_ ? instr.args[2] : no_value;
   });

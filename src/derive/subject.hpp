@@ -17,8 +17,8 @@ using ir::Program;
 using ir::Value;
 
 /// Its program has no functions, is simplified, and is numbered in the order of its text. All its
-/// accesses are checked ones. Derivatives pass only through the sums among its group and subgroup
-/// operations, and through shuffles.
+/// accesses are checked ones. Derivatives pass only through the sums among the reductions and scans
+/// of its groups, subgroups and tiles, and through shuffles.
 struct Subject {
   /// `homes` has one for each parameter, or is empty if none overlap.
   Subject(const Program& canonical, std::vector<int> homes);

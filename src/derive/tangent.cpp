@@ -3,7 +3,7 @@
 //   y[i] = a * x[i]    becomes    y[i] = a * x[i]; dy[i] = a * dx[i]
 #include "derive/tangent.hpp"
 
-#include "derive/changes.hpp"
+#include "derive/tile_changes.hpp"
 #include "ir/slope_marks.hpp"
 #include "passes/passes.hpp"
 
@@ -17,7 +17,7 @@ class Pusher : public passes::Rewriter {
         activity_(activity),
         joins_(activity.joins),
         changes_(joins_.size()),
-        is_given_gaps_(has_gaps || in.bounds == Bounds::quiet) {
+        is_given_gaps_(has_gaps || activity.pads()) {
     for (int k = 0; k < in.parameter_count; ++k) {
       if (!activity.carries(k)) continue;
       const Role role = in.arrays[k].role;
@@ -71,20 +71,21 @@ class Pusher : public passes::Rewriter {
   Change access(Value value, const Instr& updated) {
     const Instr& instr = in[value];
     const auto [array, indices] = draft.mirror(updated);
+    const Sides sides = Sides::of(instr);
     if (instr.op == Op::load) {
-      return {draft.load(array, indices, instr.site).cast(change_type(instr.type)),
+      return {draft.load(array, indices, instr.site, sides).cast(change_type(instr.type)),
               is_given_gaps_ || activity_.sees_writes(value)};
     }
     const int stored = in.arrays[instr.array].rank;
     const Change change = changes_[instr.args[stored]];
     writes_gaps = writes_gaps || !change || change.has_gaps;
     if (instr.op == Op::store) {
-      draft.store(array, indices, tangent_of(instr, stored), instr.site);
+      draft.store(array, indices, tangent_of(instr, stored), instr.site, sides);
       return {};
     }
     const auto kind = static_cast<Atomic>(instr.bits);
     if (kind == Atomic::add && !change) return {};
-    return {draft.atomic(kind, array, indices, tangent_of(instr, stored), instr.site), true};
+    return {draft.atomic(kind, array, indices, tangent_of(instr, stored), instr.site, sides), true};
   }
 
   Change compute(Value value, const Instr& instr, Value result) {
@@ -101,7 +102,18 @@ class Pusher : public passes::Rewriter {
         return {out.select(arg(instr, 0), if_true, tangent_of(instr, 2)),
                 !is_plain(1) || !is_plain(2)};
       }
+      case Op::tile_product: {
+        Change total = change_of(2);
+        for (const int k : {0, 1}) {
+          const Change term = push_factor(out, instr, k, change_of(k), arg(instr, 1 - k));
+          total = accumulate(out, total, term, Sides::of(instr));
+        }
+        return total;
+      }
       case Op::group_scan: out.apply(Op::barrier, {}); [[fallthrough]];
+      case Op::tile_turn:
+      case Op::tile_spread:
+      case Op::tile_reduce:
       case Op::subgroup_reduce:
       case Op::subgroup_scan:
       case Op::subgroup_shuffle: {

@@ -8,7 +8,7 @@ MemoryTransposer::MemoryTransposer(const Slices& slices, Draft& draft, bool has_
     : slices_(slices),
       in_(slices.activity.program),
       draft_(draft),
-      is_given_gaps_(has_gaps || in_.bounds == Bounds::quiet) {
+      is_given_gaps_(has_gaps || slices.activity.pads()) {
   for (int k = 0; k < in_.parameter_count; ++k) {
     const Passage passage = slices.passages[k];
     if (passage == Passage::none) continue;
@@ -69,31 +69,58 @@ void MemoryTransposer::pull_load(Value value, const Instr& access, Change change
   const auto [mirror, indices] = draft_.mirror(access);
   const int array = private_sums_.contains(mirror) ? private_sums_.at(mirror) : mirror;
   const Expr term = draft_.out.at(change.value);
+  const ir::Sides sides = ir::Sides::of(access);
   if (slices_.passages[access.array] == Passage::stored) {
-    draft_.store(array, indices, term, site);
+    draft_.store(array, indices, term, site, sides);
   } else if (array != mirror || is_own(access.array, slices_.usages[access.array].loads)) {
-    const Change sum = sum_of(draft_.out, {draft_.load(array, indices, site)}, change);
-    draft_.store(array, indices, draft_.out.at(sum.value), site);
+    const Change sum = sum_of(draft_.out, {draft_.load(array, indices, site, sides)}, change);
+    draft_.store(array, indices, draft_.out.at(sum.value), site, sides);
   } else {
-    draft_.atomic(Atomic::add, array, indices, term, site);
+    draft_.atomic(Atomic::add, array, indices, term, site, sides);
   }
 }
 
 Change MemoryTransposer::pull_write(Value value, const Instr& access, Change of_old) {
+  ir::Builder& out = draft_.out;
   const int site = in_[value].site;
   const auto [array, indices] = draft_.mirror(access);
   const DType type = in_.arrays[access.array].element.fields[access.field].type;
+  const ir::Sides sides = ir::Sides::of(access);
   if (slices_.passages[access.array] == Passage::given)
-    return {draft_.load(array, indices, site).cast(change_type(type)), is_given_gaps_};
+    return {draft_.load(array, indices, site, sides).cast(change_type(type)), is_given_gaps_};
   if (access.op == Op::atomic && static_cast<Atomic>(access.bits) == Atomic::add)
-    return {draft_.load(array, indices, site), true};
-  const Expr left = or_zero(draft_.out, of_old, type);
+    return {draft_.load(array, indices, site, sides), true};
+  const Expr left = or_zero(out, of_old, type);
+  const auto take = [&] {
+    const Expr taken = draft_.load(array, indices, site, sides);
+    draft_.store(array, indices, left, site, sides);
+    return taken;
+  };
+  if (is_own(access.array, slices_.usages[access.array].stores)) return {take(), true};
   // Of the lanes that stored one value to one element, only one may pass its cotangent on.
-  if (!is_own(access.array, slices_.usages[access.array].stores))
-    return {draft_.atomic(Atomic::exchange, array, indices, left, site), true};
-  const Expr taken = draft_.load(array, indices, site);
-  draft_.store(array, indices, left, site);
-  return {taken, true};
+  if (!sides.is_tile()) return {draft_.atomic(Atomic::exchange, array, indices, left, site), true};
+  const Expr taken = out.variable(left.like(0));
+  out.if_(claim(access, indices, site), [&] { out.set(taken, take()); });
+  return {out.get(taken), true};
+}
+
+/// Whether this group is the first that has come to a tile of the cotangent.
+Expr MemoryTransposer::claim(const Instr& access, const Block& indices, int site) {
+  ir::Builder& out = draft_.out;
+  if (!claims_.contains(access.array)) {
+    claims_[access.array] =
+        draft_.add_parameter({Slot::Kind::claims, access.array, access.axis}, Role::inout,
+                             scalar_element(uint32), static_cast<int>(indices.size()));
+  }
+  Expr group = out.constant(uint32, 0);
+  for (int axis = 0; axis < in_.rank; ++axis) {
+    group = group * as_unsigned(out.query(Op::group_count, int32, axis)) +
+            as_unsigned(out.query(Op::group_index, int32, axis));
+  }
+  const Expr name = group + 1;
+  const Expr owner =
+      draft_.atomic(Atomic::compare_exchange, claims_.at(access.array), indices, name, site);
+  return (owner == 0) | (owner == name);
 }
 
 namespace {

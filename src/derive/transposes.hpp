@@ -28,6 +28,7 @@ class MemoryTransposer {
 
  private:
   bool is_own(int array, Overlap overlap) const;
+  Expr claim(const Instr& access, const Block& indices, int site);
 
   const Slices& slices_;
   const Program& in_;
@@ -35,6 +36,7 @@ class MemoryTransposer {
   bool is_given_gaps_;
   bool gives_gaps_ = false;
   std::map<int, int> private_sums_;  // For the cotangents that have one, a `Local` array.
+  std::map<int, int> claims_;        // For the parameters that need one, the owner of each tile.
 };
 
 /// Of a sum over a group or a subgroup, a subgroup's running sum, or a shuffle.

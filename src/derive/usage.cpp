@@ -5,6 +5,7 @@
 #include <set>
 
 #include "derive/forms.hpp"
+#include "ir/tiles.hpp"
 
 namespace lanewise::detail::derive {
 namespace {
@@ -137,12 +138,25 @@ class Surveyor {
     return combine(begin, step.constant, form_of({Digit::loop, value}, {0, trips - 1}));
   }
 
+  /// The elements that an access reaches on an axis.
+  Form reach_of(const Instr& access, int axis) const {
+    const Form& index = forms_[access.args[axis]];
+    const int side = ir::Sides::of(access).on_axis(axis, program_.arrays[access.array].rank);
+    if (side == 1) return index;
+    const Digit within{Digit::unknown, no_value};
+    return combine(form_of(within, {0, side - 1}), side, index)
+        .value_or(form_of(within, Interval::of_type(int64)));
+  }
+
   /// The digits that are equal wherever two accesses meet, or nothing if they never do.
   std::optional<std::set<Digit>> meeting_of(const Instr& a, const Instr& b) const {
     if (a.field != b.field) return std::nullopt;
     std::set<Digit> equal;
     for (int axis = 0; axis < program_.arrays[a.array].rank; ++axis) {
-      if (!may_be_equal(forms_[a.args[axis]], forms_[b.args[axis]], equal)) return std::nullopt;
+      const bool may_meet = a.axis == b.axis
+                                ? may_be_equal(forms_[a.args[axis]], forms_[b.args[axis]], equal)
+                                : may_be_equal(reach_of(a, axis), reach_of(b, axis), equal);
+      if (!may_meet) return std::nullopt;
     }
     return equal;
   }
@@ -184,11 +198,12 @@ class Surveyor {
     return result;
   }
 
-  /// About how often a lane makes some accesses. A loop of unknown length counts as `guess`.
+  /// About how many elements a lane reaches by some accesses. A loop of unknown length counts as
+  /// `guess`.
   double count_in_lane(const std::vector<Access>& accesses, double guess) const {
     double total = 0;
     for (const Access& access : accesses) {
-      double times = 1;
+      double times = ir::Sides::of(program_[access.value]).size();
       for (const auto& [owner, is_else] : access.path) {
         const auto trips = result_.trips.find(owner);
         if (ir::is_loop(program_[owner].op))
@@ -218,6 +233,9 @@ class Surveyor {
     if (shape == nullptr || subject_.is_aliased(array) ||
         program_.arrays[array].role == Role::out || loads_[array].empty())
       return;
+    const auto is_tile = [&](const Access& each) { return program_[each.value].axis != 0; };
+    if (std::ranges::any_of(loads_[array], is_tile) || std::ranges::any_of(writes_[array], is_tile))
+      return;
     const Window window = window_of(array, *shape);
     if (window.shape.size() > shape->size() / 2) return;
     result_.findings.arrays[array].has_window = true;
@@ -244,8 +262,8 @@ class Surveyor {
     const auto numbers = static_cast<double>(shape->size() * std::ssize(given.element.fields));
     const double lanes = launch_.lanes != nullptr ? static_cast<double>(launch_.lanes->size()) : 0;
     usage.is_dense = lanes != 0 && 2 * lanes * count_in_lane(loads, 1) >= numbers;
-    if (usage.loads == Overlap::any_lanes && numbers > 1 && numbers <= most_private &&
-        count_in_lane(loads, 8) >= 4 * numbers)
+    if (!program_.tiled && usage.loads == Overlap::any_lanes && numbers > 1 &&
+        numbers <= most_private && count_in_lane(loads, 8) >= 4 * numbers)
       usage.private_shape.assign(shape->begin(), shape->end());
     return usage;
   }

@@ -110,7 +110,8 @@ AdjointKernels make_adjoint(const Activity& activity, derive::Findings findings,
   AdjointKernels made{slices->passages, slices->is_rewritten, {*slices, local_log_bytes}};
   if (made.log.is_global) made.counter.emplace(derive_counter(*slices, made.log));
   derive::Adjoint adjoint = derive_adjoint(*slices, made.log, has_gaps);
-  if (!made.log.is_global) take_over_atomics(made, adjoint, activity, findings);
+  if (!made.log.is_global && !activity.program.tiled)
+    take_over_atomics(made, adjoint, activity, findings);
   const auto writes = [&](const ir::Instr& instr) {
     return ir::is_memory_write(instr.op) && adjoint.program.arrays[instr.array].is_global();
   };

@@ -146,6 +146,14 @@ class Pull {
     }
   }
 
+  Tensor claims_for(Slot slot) const {
+    const ir::Sides sides = ir::Sides::of({.axis = slot.axis});
+    Shape tiles = call_.parameters[slot.item].shape;
+    for (int axis = 0; axis < tiles.rank(); ++axis)
+      tiles[axis] = divide_up(tiles[axis], sides.on_axis(axis, tiles.rank()));
+    return zeros(tiles, uint32, call_.device);
+  }
+
   void launch(const Compiled& compiled, const LaunchCounts& size,
               const std::function<std::int64_t(Slot)>& number = {}) {
     const auto array = [&](Slot slot) {
@@ -153,6 +161,7 @@ class Pull {
         case Slot::Kind::argument: return step_.kept(call_.parameters[slot.item].old_port);
         case Slot::Kind::change: return changes_[slot.item];
         case Slot::Kind::copy: return copies_[slot.item];
+        case Slot::Kind::claims: return claims_for(slot);
         default: return scratch_[slot.item];
       }
     };
@@ -210,7 +219,7 @@ class Pull {
   static double bytes_in_lane(const derive::LogPlan& log, const Sizes& capacities) {
     double bytes = 0;
     for (const derive::LogPlan::Part& part : log.parts)
-      bytes += derive::LogPlan::rows_of(part, capacities) * size_of(part.type);
+      bytes += derive::LogPlan::rows_of(part, capacities) * size_of(part.type) * part.sides.size();
     return bytes;
   }
 
@@ -266,7 +275,8 @@ class Pull {
       scratch_.clear();
       for (const derive::LogPlan::Part& each : kernels.log.parts) {
         const auto rows = static_cast<std::int64_t>(derive::LogPlan::rows_of(each, capacities));
-        scratch_.push_back(empty({rows, part.size()}, each.type, call_.device));
+        scratch_.push_back(empty({rows * each.sides.rows, part.size() * each.sides.columns},
+                                 each.type, call_.device));
       }
       launch(*kernels.adjoint, {part}, [&](Slot slot) {
         if (slot.kind == Slot::Kind::capacity) return capacities[slot.item];
