@@ -158,14 +158,29 @@ class Access {
     const int count = static_cast<int>(instr_.bits);
     const int size = size_of(type_);
     const bool whole = store_.vectors && count * size == 16;
-    if (whole) add(format("let r{} = {}[{} >> 2u];", value_, store_.name, word_of(address_)));
+    // A run that may be skipped is read as the words around it, so that one branch serves it all.
+    const bool is_guarded = instr_.args.size() == 2 && !is_always_enabled();
+    const std::string vector = format("{}[{} >> 2u]", store_.name, word_of(address_));
+    if (is_guarded) {
+      add(format("var r{} = vec4<u32>();", value_));
+      guard([&] {
+        if (whole) return add(format("r{} = {};", value_, vector));
+        for (int k = 0; 4 * k < count * size; ++k)
+          add(format("r{}[{}] = {};", value_, k,
+                     read_word(store_, advanced(word_of(address_), k))));
+        if (count * size < 4)
+          add(format("r{0}[0] = r{0}[0] >> (({1} & 3u) * 8u);", value_, address_));
+      });
+    } else if (whole) {
+      add(format("let r{} = {};", value_, vector));
+    }
     for (int k = 0; k < count; ++k) {
       const auto word = [&](int byte) { return format("r{}[{}]", value_, byte / 4); };
       const std::string bits = size == 8   ? join_words(word(8 * k), word(8 * k + 4))
                                : size == 4 ? word(4 * k)
                                            : format("{} >> {}u", word(size * k), 8 * size * k % 32);
       add(format("let {} = {};", element_name(value_, k),
-                 whole ? from_bits(type_, bits) : load(after(k * size))));
+                 whole || is_guarded ? from_bits(type_, bits) : load(after(k * size))));
     }
   }
 

@@ -25,7 +25,9 @@ Group::Group(ir::Builder& builder, const Context& its_context, Expr its_thread, 
     : out(builder), context(its_context), thread(its_thread), has_engines_(has_engines) {}
 
 DType Group::word_for(DType type) const {
-  return unsigned_of_size(std::max(size_of(type), context.target.vector_bytes == 0 ? 4 : 1));
+  // Only matrix units gain from less than a word, which WebGPU cannot write plainly.
+  return unsigned_of_size(
+      std::max(size_of(type), context.target.matrix_units == MatrixUnits::none ? 4 : 1));
 }
 
 Room Group::allocate(DType type, int count) {

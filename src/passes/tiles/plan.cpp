@@ -74,6 +74,8 @@ class Planner {
     const Target& target = context_.target;
     wanted = wanted != 0 ? std::max(wanted, std::min(largest / 128, 256))
                          : std::min(largest / usual_elements_in_thread, most_threads);
+    // The time that an emulated GPU takes to compile grows fast with the elements in a thread.
+    if (target.cuts_loops) wanted = std::min(largest / 2, target.group_lanes);
     plan_.threads =
         std::min(std::max({wanted, 32, target.max_subgroup_size}),
                  static_cast<int>(std::bit_floor(static_cast<unsigned>(target.group_lanes))));

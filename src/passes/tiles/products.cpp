@@ -94,10 +94,13 @@ void take_results(ir::Builder& out, Value product, Spot first, const std::vector
 
 void multiply_and_add(Group& group, const SharedTile& a, const SharedTile& b, Registers& total) {
   ir::Builder& out = group.out;
-  // A longer body would not stay in the instruction cache, and takes a driver long to compile.
-  const int most_products = group.context.target.vector_bytes != 0 ? 1024 : 256;
+  // A longer body would not stay in the instruction cache. A driver that emulates a GPU, which is
+  // the kind that cuts loops, takes seconds to compile even that.
+  const int most_products = group.context.target.cuts_loops ? 32 : 1024;
   const int depth = a.panels.sides.columns;
-  const int step = std::min(depth, a.panels.fast == 1 || b.panels.fast == 0 ? 4 : 1);
+  const int step = std::min(
+      depth,
+      (a.panels.fast == 1 || b.panels.fast == 0) && !group.context.target.cuts_loops ? 4 : 1);
   const int body = std::clamp(most_products / static_cast<int>(total.values.size()), step,
                               std::max(step, std::min(depth, 32)));
   group.before_read(a.room);
