@@ -109,8 +109,7 @@ Tensor defer(DeviceState& device, const Operation& operation, DType type, const 
   if (TensorObserver* const following = observer_of_any(operands))
     return following->defer({device, operation, type, shape}, operands);
   // An expression may be larger than any array, as long as it is reduced. These never are.
-  const bool is_array =
-      operation.kind == Kind::product || std::ranges::all_of(operands, &TensorOperand::is_number);
+  const bool is_array = std::ranges::all_of(operands, &TensorOperand::is_number);
   const std::uint64_t most_bytes =
       is_array ? device.info.limits.buffer_bytes : std::uint64_t{1} << 60;
   if (shape.size() == 0 || std::cmp_greater(shape.size(), most_bytes / size_of(type)))

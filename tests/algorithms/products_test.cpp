@@ -1,9 +1,7 @@
 // Matrix products, against host loops.
 #include <cmath>
-#include <cstdlib>
 
 #include "algorithms/data.hpp"
-#include "tensor/autotune.hpp"
 #include "tensor/matmul/product.hpp"
 
 namespace lanewise::tests {
@@ -77,22 +75,14 @@ TEST_P(Products, LargeOddProductsArePaddedWithoutATrace) {
   EXPECT_TRUE(astype(product, float32).to_vector<float>() == multiply(a, b, sizes));
 }
 
-TEST_P(Products, EveryTilingGivesTheBitsOfOneChain) {
+TEST_P(Products, TilesGiveTheBitsOfOneChain) {
   if (!has_exact_floats() && !device().info().is_gpu) GTEST_SKIP() << "it emulates fma slowly";
-  const Sizes sizes{1, 132, 20, 131};
   const auto a = tabulate<float>(132L * 20, [](int k) { return std::sin(k); });
   const auto b = tabulate<float>(20L * 131, [](int k) { return std::cos(k); });
-  for (const auto& tiles : detail::tensor::all_tiles) {
-    const DeviceLimits& limits = device().info().limits;
-    // Two padded stages of floats.
-    const int shared_bytes = 2 * (tiles.rows + tiles.columns + 8) * tiles.depth * 4;
-    if (shared_bytes > limits.shared_bytes || tiles.lanes() > limits.group_lanes) continue;
-    const Tensor c = empty({1, 132, 131});
-    detail::tensor::multiply_in_tiles({asarray(a, {1, 132, 20}), asarray(b, {1, 20, 131}), c},
-                                      tiles);
-    ASSERT_EQ(c.to_vector<float>(), multiply(a, b, sizes)) << tiles.rows << " " << tiles.depth;
-    if (!device().info().is_gpu && GetParam() != "lowered") break;
-  }
+  const Tensor c = empty({1, 132, 131});
+  detail::tensor::multiply_in_tiles({asarray(a, {1, 132, 20}), asarray(b, {1, 20, 131}), c},
+                                    {.portable = true});
+  EXPECT_EQ(c.to_vector<float>(), multiply(a, b, {1, 132, 20, 131}));
 }
 
 TEST_P(Products, Float32IsNotRoundedToTensorFloat) {
@@ -137,22 +127,6 @@ TEST_P(Products, AGraphReplaysAProductOnNewValues) {
   a.assign(2);
   graph.launch();
   EXPECT_EQ(c(39, 39).item<float>(), 160);
-}
-
-TEST_P(Products, TheTunerTimesOnceAndCanBeTurnedOff) {
-  std::vector<int> calls;
-  const auto run = [&, problem = "test " + std::to_string(std::random_device()())] {
-    calls.clear();
-    detail::tensor::run_fastest(device(), problem, 3, [&](int choice) { calls.push_back(choice); });
-  };
-  setenv("LANEWISE_TUNE", "0", 1);
-  run();
-  unsetenv("LANEWISE_TUNE");
-  EXPECT_EQ(calls, std::vector{0});
-  run();
-  EXPECT_EQ(calls, (std::vector{0, 0, 1, 1, 2, 2}));
-  run();
-  EXPECT_EQ(calls.size(), 1);
 }
 
 }  // namespace

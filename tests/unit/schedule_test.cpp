@@ -36,7 +36,7 @@ detail::tensor::Graph graph_of(const std::vector<Tensor>& wanted) {
 template <class Make>
 Plan plan_for(const Make& make) {
   const std::vector<Tensor> wanted{make()};
-  return schedule(graph_of(wanted), {detail::cuda_target()});
+  return schedule(graph_of(wanted), {.target = detail::cuda_target(), .has_library = true});
 }
 
 template <class Make>
@@ -160,11 +160,55 @@ TEST(Schedule, PairsAreNeverStoredEvenIfTheyHaveAName) {
   }
 }
 
-TEST(Schedule, BiasAndActivationRunInTheProductsMemory) {
-  const Tensor x = input({256, 64}), weights = input({64, 128}), bias = input(128);
+TEST(Schedule, WorkAfterTheLibrarysProductRunsInItsMemory) {
+  const Tensor x = input({256, 4096}), weights = input({4096, 128}), bias = input(128);
   EXPECT_EQ(text_for([&] { return tanh(matmul(x, weights) + bias); }),
-            "matmul (1, 256, 64) by (1, 64, 128): reads 98304 bytes, writes 131072\n"
+            "matmul (1, 256, 4096) by (1, 4096, 128): reads 6291456 bytes, writes 131072\n"
             "map 32768, 2 operations, 1 result, 1 in place: reads 131584 bytes, writes 131072");
+}
+
+template <class Make>
+std::string text_on_hopper(const Make& make) {
+  Machine machine{.target = detail::cuda_target(), .shared_bytes = 227 << 10, .has_library = true};
+  machine.target.matrix_units = detail::MatrixUnits::hopper;
+  machine.target.resident_groups = 16 * 132;
+  const std::vector<Tensor> wanted{make()};
+  return to_string(schedule(graph_of(wanted), machine));
+}
+
+TEST(Schedule, WorkAfterAProductJoinsItWhereThatBeatsTheLibrary) {
+  const auto dense = [](std::int64_t depth, DType type) {
+    const Tensor x = input({4096, depth}, type), weights = input({depth, 4096}, type);
+    const Tensor bias = input(4096, type);
+    return text_on_hopper([&] { return maximum(matmul(x, weights) + bias, 0); });
+  };
+  EXPECT_EQ(dense(1024, float16),
+            "matmul (1, 4096, 1024) by (1, 1024, 4096) in tiles of 128 x 256, 3 operations, 1 "
+            "result: reads 16785408 bytes, writes 33554432");
+  const auto is_fused = [](const std::string& text) {
+    return text.find('\n') == std::string::npos;
+  };
+  EXPECT_TRUE(is_fused(dense(32, float32)));
+  EXPECT_FALSE(is_fused(dense(1024, float32)));
+  EXPECT_FALSE(is_fused(dense(1023, float16)));
+  EXPECT_FALSE(is_fused(dense(16384, float16)));
+}
+
+TEST(Schedule, WorkThatAReductionTakesInStaysOutOfTheProduct) {
+  const Tensor x = input({4096, 64}, float16);
+  const std::string text = text_on_hopper([&] { return sum(exp(matmul(x, x.T())), {.axis = 1}); });
+  EXPECT_EQ(text.find("in tiles"), std::string::npos) << text;
+}
+
+TEST(Schedule, AttentionStoresNoScoresUnlessTheyAreWanted) {
+  const Tensor q = input({8, 8, 2048, 64}, float16), k = input({8, 1, 1000, 64}, float16);
+  const Tensor scores = matmul(q * 0.125, matrix_transpose(k));
+  const Tensor out = matmul(softmax(scores, -1), k);
+  EXPECT_EQ(text_on_hopper([&] { return Tensor(out); }),
+            "attention (64, 2048, 64) by (64, 64, 1000) by (64, 1000, 64) in tiles of 128 x 128, 9 "
+            "operations, 1 result: reads 18825216 bytes, writes 16777216");
+  const std::string both = text_on_hopper([&] { return std::vector{out, scores}; });
+  EXPECT_EQ(both.find("attention"), std::string::npos) << both;
 }
 
 TEST(Schedule, ShortRowsInEqualPartsNeedNoBranch) {

@@ -88,8 +88,7 @@ Node* LiveGraph::add(const Operation& operation, DType type, const Shape& shape,
     node->is_urgent |= source->is_stored() ? is_exposed(*source->allocation) : source->is_urgent;
     node->sources = std::max(node->sources, source->sources);
   }
-  if (operation.kind == Kind::product || operation.kind == Kind::position)
-    node->sources = shape.size();
+  if (operation.kind == Kind::position) node->sources = shape.size();
   enter(maker->fresh, node);
   ++maker->fresh_count;
   return node;

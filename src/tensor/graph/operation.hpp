@@ -43,4 +43,8 @@ struct Operation {
   bool tf32 = false, portable = false;
 };
 
+inline DType accumulator_of_product(DType type) {
+  return size_of(type) >= 4 ? type : is_half(type) ? float32 : int32;
+}
+
 }  // namespace lanewise::detail::tensor

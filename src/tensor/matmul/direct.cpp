@@ -1,5 +1,6 @@
 // Each lane has one column of a few rows of the result. On a processor its neighbours make a
-// vector, which is loaded once for all those rows.
+// vector, which is loaded once for all those rows. A result is the same chain of fused
+// multiply-adds as in tiles.
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/matmul/product.hpp"
 
@@ -17,7 +18,7 @@ void direct_kernel(const AnyLanes& launch, const AnyArray& a, const AnyArray& b,
     const Value right = cast(b(item, k, column), type);
     for (int r = 0; r < rows; ++r) {
       const Value left = cast(a(item, min(row(r), a.shape(1) - 1), k), type);
-      totals[r] = multiply_add(left, right, totals[r]);
+      totals[r] = is_float(type) ? fma(left, right, totals[r]) : left * right + totals[r];
     }
   }
   for (int r = 0; r < rows; ++r)
@@ -26,7 +27,7 @@ void direct_kernel(const AnyLanes& launch, const AnyArray& a, const AnyArray& b,
 
 void multiply_part(const Product& product) {
   const int rows = is_on_gpu(product.c) || product.m() < 4 ? 1 : 4;
-  run_kernel({.name = "direct matmul", .fix = product_fault},
+  run_kernel({.name = "direct matmul", .fix = "report this as a bug in Lanewise."},
              {product.batch(), divide_up(product.m(), rows), product.n()}, direct_kernel,
              as_in(product.a), as_in(product.b), as_inout(product.c), fixed(rows));
 }

@@ -7,6 +7,7 @@
 #include "tensor/broadcast.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/matmul/product.hpp"
+#include "tensor/matmul/shapes.hpp"
 
 namespace lanewise {
 namespace {
@@ -54,13 +55,8 @@ Tensor term_by_term(const Tensor& a, const Tensor& b) {
   });
 }
 
-bool is_small(const Tensor& a, const Tensor& b) {
-  return a.shape()[1] * b.shape()[2] <= 256 && a.shape()[2] <= 64;
-}
-
-/// Then nothing is used twice, and a reduction reads memory as fast as it can be read.
-bool has_vector(const Tensor& a, const Tensor& b) {
-  return !is_small(a, b) && (a.shape()[1] == 1 || b.shape()[2] == 1);
+ProductShape shape_of(const Tensor& a, const Tensor& b) {
+  return {a.shape()[0], a.shape()[1], b.shape()[2], a.shape()[2]};
 }
 
 /// From a processor's caches, its library's code for one matrix and a vector is faster still.
@@ -74,7 +70,8 @@ Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& o
   const Shape shape{a.shape()[0], a.shape()[1], b.shape()[2]};
   if (a.shape()[2] == 0 || shape.size() == 0) return zeros(shape, a.dtype(), a.device());
   if (!options.portable && has_few_terms(a, shape)) return term_by_term(a, b);
-  if (has_vector(a, b) && (options.portable || !suits_host_library(shape[2] == 1 ? a : b)))
+  if (shape_of(a, b).has_vector() &&
+      (options.portable || !suits_host_library(shape[2] == 1 ? a : b)))
     return by_reduction(a, b);
   const TensorOperand operands[] = {a, b};
   return defer(a.storage()->device,
@@ -86,11 +83,12 @@ Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& o
 
 void tensor::multiply(const Product& product, const MatmulOptions& options) {
   const auto& [a, b, c, accumulates] = product;
-  if (!is_small(a, b) && !options.portable && multiply_by_vendor(product, options.tf32)) return;
-  // Only a reduction splits k, which is where the work is if there are few results.
-  if (has_vector(a, b) || (c.size() <= 4096 && product.k() >= 8192))
-    return c.assign(by_reduction(a, b));
-  is_small(a, b) || !is_on_gpu(a) ? multiply_directly(product) : multiply_in_tiles(product);
+  const ProductShape shape = shape_of(a, b);
+  if (!shape.is_small() && !options.portable && multiply_by_vendor(product, options.tf32)) return;
+  if (shape.suits_reduction()) return c.assign(by_reduction(a, b));
+  const bool takes_tiles = is_on_gpu(a) ? shape.suits_tiles() : shape.repays_copies();
+
+  takes_tiles ? multiply_in_tiles(product, options) : multiply_directly(product);
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {

@@ -108,6 +108,15 @@ void run_in_parts(const Product& product) {
 
 bool is_dense(const Tensor& x) { return is_dense_along(x, 2) || is_dense_along(x, 1); }
 
+bool has_vendor_library(DeviceState& device) {
+  constexpr int side = 64;
+  const Gemm::Matrices square{false, side, 0, 256};
+  return device.pool.with_room([&] {
+    return device.backend->plan_gemm(
+        {float32, 1, side, side, side, square, square, square, false, false});
+  }) != nullptr;
+}
+
 bool multiply_by_vendor(const Product& product, bool tf32) {
   const DType type = product.c.dtype();
   if (!is_float(type)) return false;

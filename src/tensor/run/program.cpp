@@ -114,7 +114,16 @@ std::shared_ptr<Program> Program::find(DeviceState& device, const Graph& graph) 
   if (const auto found = cache.programs.find(key); found != cache.programs.end())
     return found->second;
   lock.unlock();
-  auto program = std::make_shared<Program>(schedule(graph, machine_of(device)));
+  Machine machine = machine_of(device);
+  // Asking loads the library, so only a product that may use it does.
+  machine.has_library = std::ranges::any_of(graph.vertices,
+                                            [](const Vertex& vertex) {
+                                              return vertex.kind() == Kind::product &&
+                                                     is_float(vertex.type) &&
+                                                     !vertex.operation.portable;
+                                            }) &&
+                        has_vendor_library(device);
+  auto program = std::make_shared<Program>(schedule(graph, machine));
   lock.lock();
   if (cache.vertices >= most_cached_vertices) {
     cache.programs.clear();
@@ -170,7 +179,9 @@ void Program::run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded) {
       arrays[array] = allocate_array(graph.device, scalar_element(type), size);
       if (!is_recorded) arrays[array].allocation->birth = {};
     }
-    if (next.product >= 0) {
+    if (next.fused) {
+      launch_in_tiles(*next.fused, arrays, snapshot.numbers);
+    } else if (next.product >= 0) {
       run_product(snapshot, next.product);
     } else {
       kernels_[k].launch(graph.device, {snapshot.graph, arrays, snapshot.numbers});

@@ -54,14 +54,15 @@ std::optional<std::pair<int, std::int64_t>> axis_in_equal_parts(const Body& body
 
 class Clusterer {
  public:
-  Clusterer(const Graph& graph, const Machine& machine, const Roots& roots)
-      : graph_(graph),
+  Clusterer(const Fusions& fusions, const Machine& machine, const Roots& roots)
+      : fusions_(fusions),
+        graph_(fusions.graph),
         machine_(machine),
         roots_(roots),
-        root_since_(graph.size(), std::numeric_limits<int>::max()),
-        kernel_of_(graph.size(), -1),
-        last_reader_(graph.size(), -1) {
-    for (int v = 0; v < graph.size(); ++v) {
+        root_since_(graph_.size(), std::numeric_limits<int>::max()),
+        kernel_of_(graph_.size(), -1),
+        last_reader_(graph_.size(), -1) {
+    for (int v = 0; v < graph_.size(); ++v) {
       if (roots.cones[v].is_root) root_since_[v] = 0;
     }
   }
@@ -116,7 +117,10 @@ class Clusterer {
 
   /// Returns a vertex that must be stored first, or -1.
   int place(int root) {
-    Kernel alone = make({root});
+    std::vector<int> roots =
+        graph_[root].kind() == Kind::product ? fusions_.results_with(root) : std::vector{root};
+    if (roots.empty()) return -1;
+    Kernel alone = make(std::move(roots));
     if (!alone.lowered.body && graph_[root].kind() != Kind::product) {
       const int obstacle = alone.lowered.obstacle;
       if (obstacle < 0 || root_since_[obstacle] <= moment_)
@@ -227,6 +231,7 @@ class Clusterer {
     return clusters;
   }
 
+  const Fusions& fusions_;
   const Graph& graph_;
   const Machine& machine_;
   const Roots& roots_;
@@ -237,8 +242,9 @@ class Clusterer {
 
 }  // namespace
 
-std::vector<Cluster> find_clusters(const Graph& graph, const Machine& machine, const Roots& roots) {
-  return Clusterer(graph, machine, roots).run();
+std::vector<Cluster> find_clusters(const Fusions& fusions, const Machine& machine,
+                                   const Roots& roots) {
+  return Clusterer(fusions, machine, roots).run();
 }
 
 }  // namespace lanewise::detail::tensor

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tensor/schedule/body.hpp"
+#include "tensor/schedule/products/fusion.hpp"
 #include "tensor/schedule/roots.hpp"
 
 namespace lanewise::detail::tensor {
@@ -12,6 +13,7 @@ struct Cluster {
   std::optional<Body> body;
 };
 
-std::vector<Cluster> find_clusters(const Graph& graph, const Machine& machine, const Roots& roots);
+std::vector<Cluster> find_clusters(const Fusions& fusions, const Machine& machine,
+                                   const Roots& roots);
 
 }  // namespace lanewise::detail::tensor

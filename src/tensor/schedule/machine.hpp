@@ -34,6 +34,8 @@ struct Machine {
   Target target;
   int group_lanes = 1024;
   std::int64_t shared_bytes = 48 << 10;
+  /// Whether a vendor's library multiplies matrices of floats.
+  bool has_library = false;
   /// It is least for a long graph. See `schedule`.
   double small_share = 1;
 };

@@ -5,6 +5,7 @@
 
 #include "tensor/schedule/body.hpp"
 #include "tensor/schedule/form.hpp"
+#include "tensor/schedule/products/form.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -20,6 +21,8 @@ struct Launch {
 
   /// The vertex, if it is a matrix product. It then has no form.
   int product = -1;
+  /// Set if the product's kernel has other work too. The vertex is then its last result.
+  std::optional<TiledProduct> fused = {};
   const char* name = "";
   Form form = {};
   /// Without a group it counts lanes, and else groups.

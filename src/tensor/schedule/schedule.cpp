@@ -8,6 +8,7 @@
 #include "tensor/schedule/copies.hpp"
 #include "tensor/schedule/lower.hpp"
 #include "tensor/schedule/parameters.hpp"
+#include "tensor/schedule/products/fusion.hpp"
 #include "tensor/schedule/summary.hpp"
 
 namespace lanewise::detail::tensor {
@@ -20,14 +21,17 @@ constexpr std::size_t few_kernels = 12;
 
 class Planner {
  public:
-  Planner(const Graph& graph, const Machine& machine)
-      : graph_(graph), machine_(machine), roots_(choose_roots(graph, machine)) {
-    for (const Vertex& vertex : graph.vertices)
+  Planner(const Fusions& fusions, const Machine& machine)
+      : fusions_(fusions),
+        graph_(fusions.graph),
+        machine_(machine),
+        roots_(choose_roots(graph_, machine)) {
+    for (const Vertex& vertex : graph_.vertices)
       plan_.arrays.push_back({vertex.type, vertex.size(), vertex.is_aligned});
   }
 
   Plan run() {
-    std::vector<Cluster> clusters = find_clusters(graph_, machine_, roots_);
+    std::vector<Cluster> clusters = find_clusters(fusions_, machine_, roots_);
     remove_copies(graph_, roots_, clusters);
     for (Cluster& cluster : clusters) {
       if (!cluster.body) {
@@ -56,7 +60,7 @@ class Planner {
   void note_uses(int k) {
     if (const int product = plan_.launches[k].product; product >= 0) {
       for (const Input& input : graph_.inputs_of(product)) last_use_[input.vertex] = k;
-      last_use_[product] = k;
+      for (const int result : fusions_.results_with(product)) last_use_[result] = k;
     }
     for (const Access& access : kernels_[k].body.accesses()) last_use_[access.array] = k;
   }
@@ -64,8 +68,12 @@ class Planner {
   void finish(int k) {
     Launch& launch = plan_.launches[k];
     if (launch.product >= 0) {
-      launch.results.push_back({launch.product});
-      return summarise_product(graph_, launch);
+      for (const int result : fusions_.results_with(launch.product))
+        launch.results.push_back({result});
+      const auto fused = fusions_.bodies.find(launch.product);
+      if (fused == fusions_.bodies.end()) return summarise_product(graph_, launch);
+      launch.fused = parametrise(fused->second);
+      return summarise_product(fused->second, launch);
     }
     Body& body = kernels_[k].body;
     for (const Store& store : body.stores) {
@@ -114,6 +122,7 @@ class Planner {
     return -1;
   }
 
+  const Fusions& fusions_;
   const Graph& graph_;
   const Machine& machine_;
   Roots roots_;
@@ -126,7 +135,7 @@ Plan plan_with_share(const Graph& graph, Machine machine, double small_share) {
   machine.small_share = small_share;
   Plan plan;
   with_stack(stack_for_steps(std::min(graph.size(), most_depth)),
-             [&] { plan = Planner(graph, machine).run(); });
+             [&] { plan = Planner(fuse_products(graph, machine), machine).run(); });
   return plan;
 }
 
@@ -136,7 +145,7 @@ std::size_t distinct_kernels(const Plan& plan) {
   std::set<std::string> forms;
   for (const Launch& launch : plan.launches) {
     KernelKey key;
-    key.add(launch.form);
+    launch.fused ? key.add(launch.fused->form) : key.add(launch.form);
     forms.emplace(key.bytes());
   }
   return forms.size();

@@ -1,5 +1,6 @@
 // The scheduler. It is a pure function, and takes time in proportion to the graph:
 //
+//   products       which products take the work around them into their kernels
 //   cones, roots   which vertices are computed only once
 //   clusters       which of those share a kernel; `lower` gives it a body
 //   tiling         how lanes share that, and whether it takes several passes

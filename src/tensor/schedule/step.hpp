@@ -20,6 +20,8 @@ enum class StepKind : std::uint8_t {
   /// A state. The operands are elements, and then `item` settings. See `Step::axis`.
   reduce,
   part,  // Of a state: the part `item` as a word, or for -1 the finished result.
+  /// Of two tiles, summed along `axis`. If `item` is 1, float32 may be rounded to TensorFloat-32.
+  product,
 };
 
 struct Step {

@@ -78,6 +78,28 @@ void summarise_product(const Graph& graph, Launch& launch) {
   launch.bytes_written = vertex.bytes();
 }
 
+void summarise_product(const ProductBody& body, Launch& launch) {
+  const ProductForm& form = body.form;
+  std::int64_t batch = 1;
+  for (const std::int64_t size : std::span(body.sizes).subspan(along::batch)) batch *= size;
+  const auto matrices = [&](int down, int across) {
+    return lanewise::to_string(Shape{batch, body.sizes[down], body.sizes[across]});
+  };
+  const bool is_attention = form.is_attention();
+  const int across = is_attention ? along::keys : along::columns;
+  std::string& text = launch.summary;
+  text = fmt::format("{} {} by {}", is_attention ? "attention" : "matmul",
+                     matrices(along::rows, along::depth), matrices(along::depth, across));
+  if (is_attention) text += " by " + matrices(along::keys, along::columns);
+  text += fmt::format(" in tiles of {} x {}", form.tile[along::rows], form.tile[across]);
+  if (form.passes() > 1) text += fmt::format(" and {} passes", form.passes());
+  if (const auto count = std::ranges::count(form.steps, StepKind::compute, &Step::kind))
+    text += counted(count, "operation");
+  text += counted(std::ssize(form.stores), "result");
+  launch.bytes_read = body.bytes_read();
+  launch.bytes_written = body.bytes_written();
+}
+
 std::string to_string(const Plan& plan) {
   std::string text;
   for (const Launch& launch : plan.launches) {
