@@ -85,6 +85,30 @@ TEST_P(Products, TilesGiveTheBitsOfOneChain) {
   EXPECT_EQ(c.to_vector<float>(), multiply(a, b, {1, 132, 20, 131}));
 }
 
+TEST_P(Products, AttentionInOneKernelMatchesSeparateOnes) {
+  const auto waves = [](const Shape& shape, float pace) {
+    return asarray(tabulate<float>(shape.size(),
+                                   [&](int k) { return std::sin(pace * static_cast<float>(k)); }),
+                   shape);
+  };
+  for (const DType type : {float16, bfloat16, float32}) {
+    const Tensor q = eval(astype(waves({70, 24}, 1), type)),
+                 k = eval(astype(waves({24, 136}, 2), type));
+    const Tensor v = eval(astype(waves({136, 16}, 0.01f), type));
+    const Tensor is_seen =
+        arange(0, 136, 1, int32) >= 2 * expand_dims(arange(0, 70, 1, int32), 1) - 10;
+    const Tensor weights = softmax(where(is_seen, matmul(q, k) * 0.25, -INFINITY), -1);
+    const Tensor fused = matmul(weights, v);
+    ASSERT_TRUE(explain(fused).starts_with("attention")) << explain(fused);
+    eval(fused);
+    const Tensor errors = astype(fused, float32) - matmul(eval(weights), v);
+    EXPECT_LT(max(abs(errors)).item<float>(), type == float32   ? 1e-5
+                                              : type == float16 ? 2e-3
+                                                                : 2e-2)
+        << to_string(type);
+  }
+}
+
 TEST_P(Products, Float32IsNotRoundedToTensorFloat) {
   const float fine = 1 + 0x1p-20f;
   EXPECT_EQ(matmul(eye(128) * fine, eye(128))(5, 5).item<float>(), fine);
