@@ -27,7 +27,12 @@ class Sweep : public Replayer {
       : Replayer(its_slices, its_draft),
         log_(slices, plan, draft),
         memory_(slices, draft, has_gaps),
-        sums_(joins.size()) {}
+        sums_(joins.size()) {
+    in.walk(in.body, [&](Value value, const Instr& instr) {
+      has_poles_ = has_poles_ ||
+                   (has_pole(instr.op) && sides_[value].is_tile() && activity.is_active(value));
+    });
+  }
 
   /// Returns whether what it gives has gaps.
   bool run() {
@@ -158,8 +163,11 @@ class Sweep : public Replayer {
     if (instr.op == Op::group_scan || ir::is_subgroup(instr.op))
       return transpose_collective(out, translated(instr), change);
     if (instr.op == Op::tile_turn) return {turned(given), change.has_gaps};
-    if (instr.op == Op::tile_product && position < 2)
-      return pull_factor(out, instr, position, change, primal(instr.args[1 - position]));
+    if (instr.op == Op::tile_product && position < 2) {
+      const Expr other = primal(instr.args[1 - position]);
+      if (has_poles_) change = tamed(out, change, is_blank(instr, position, other));
+      return pull_factor(out, instr, position, change, other);
+    }
     if (ir::is_slope_mark(instr) || ir::has(instr.op, ir::trait::tiled)) return change;
     if (instr.op == Op::select) {
       const Expr zero = given.like(0);
@@ -167,8 +175,12 @@ class Sweep : public Replayer {
                          position == 1 ? zero : given),
               true};
     }
-    return through(out, instr, position, change,
-                   [&](int k) { return values[k < 0 ? value : instr.args[k]]; });
+    const auto operand = [&](int k) { return values[k < 0 ? value : instr.args[k]]; };
+    if (has_poles_ && sides_[value].is_tile() && instr.args.size() > 1) {
+      const Change slope = through(out, instr, position, {given.like(1)}, operand);
+      change = tamed(out, change, out.at(slope.value) == 0);
+    }
+    return through(out, instr, position, change, operand);
   }
 
   void visit_statement(Value value) {
@@ -287,6 +299,9 @@ class Sweep : public Replayer {
   std::vector<Sum> sums_;
   std::map<Value, Checkpoints> checkpoints_;
   std::map<Value, Expr> counts_;
+  /// Whether the zeros beyond an array's edge may get infinite cotangents, as in a sum of roots.
+  /// Those must not reach what the zeros were multiplied by.
+  bool has_poles_ = false;
 };
 
 }  // namespace

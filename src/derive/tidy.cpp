@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "derive/draft.hpp"
 #include "passes/passes.hpp"
@@ -33,6 +34,30 @@ class Pruner : public passes::Rewriter {
 
   std::vector<int> uses_;
   std::vector<bool> is_read_ = std::vector<bool>(in.instrs.size());
+};
+
+/// A product's transposes reduce its cotangent, which a loop that only sums does not change. The
+/// passes that move work out of loops leave tiles alone.
+class ReductionHoister : public passes::Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  Value rewrite(Value value, const Instr& instr) override {
+    if (hoisted_.contains(value)) return new_value[value];
+    if (!ir::is_loop(instr.op)) return copy(value, instr);
+    std::set<Value> fixed;
+    const auto is_fixed = [&](Value operand) { return operand < value || fixed.contains(operand); };
+    for (const Value member : instr.body) {
+      if (!ir::is_pure(in[member].op) || !std::ranges::all_of(in[member].args, is_fixed)) continue;
+      fixed.insert(member);
+      visit(member);
+      if (in[member].op == Op::tile_reduce) hoisted_.insert(member);
+    }
+    return copy(value, instr);
+  }
+
+  std::set<Value> hoisted_;
 };
 
 class Converger : public passes::Rewriter {
@@ -85,6 +110,7 @@ Program tidy(const Program& program) {
   // Dead code goes first, or a rare branch would share its values, and keep them alive.
   Program result =
       passes::simplify(passes::remove_dead_code_and_loads(passes::promote_variables(program)));
+  if (result.tiled) result = ReductionHoister(result).run();
   for (bool has_changed = true; has_changed;) {
     const Program swept = passes::remove_dead_code_and_loads(result);
     Pruner pruner(swept);

@@ -23,6 +23,13 @@ Expr largest_along(Expr tile, Sides sides, int axis) {
   return ir::without_slope(reduced(Op::max, tile.builder->apply(Op::abs, {tile}), sides, axis));
 }
 
+Expr zero_unless_finite(Expr tile, Expr is_idle) {
+  ir::Builder& out = *tile.builder;
+  const Expr is_finite =
+      out.apply(Op::abs, {tile}) < tile.like(std::numeric_limits<double>::infinity());
+  return out.select(is_idle & ~is_finite, tile.like(0), tile);
+}
+
 /// A power of two that takes a float32 magnitude near to the top of float16's range, and its
 /// inverse.
 std::pair<Expr, Expr> scales_for(Expr largest) {
@@ -111,11 +118,22 @@ Change pull_factor(ir::Builder& out, const Instr& product, int position, Change 
   const Sides sides = Sides::of(product);
   const Expr given = out.at(change.value);
   const Expr is_unused = largest_along(given, sides, position) == 0;
-  const Expr is_finite =
-      out.apply(Op::abs, {other}) < other.like(std::numeric_limits<double>::infinity());
-  const Expr tame = out.select(is_unused & ~is_finite, other.like(0), other);
   return multiply(product_like(product, operand_sides(product, position), sides[1 - position]),
-                  position, given, turned(tame));
+                  position, given, turned(zero_unless_finite(other, is_unused)));
+}
+
+bool has_pole(Op op) {
+  return op == Op::sqrt || op == Op::fast_sqrt || op == Op::pow || op == Op::asin ||
+         op == Op::acos || op == Op::acosh || op == Op::atan2;
+}
+
+Change tamed(ir::Builder& out, Change change, Expr is_idle) {
+  return {zero_unless_finite(out.at(change.value), is_idle), true};
+}
+
+Expr is_blank(const Instr& product, int position, Expr other) {
+  const Sides sides = operand_sides(product, 1 - position);
+  return largest_along(other.cast(product.type), sides, position) == 0;
 }
 
 std::int64_t bytes_in_thread(DType type, Sides sides) {

@@ -24,6 +24,13 @@ Change push_factor(ir::Builder& out, const Instr& product, int position, Change 
 /// The cotangent of that factor, from the result's.
 Change pull_factor(ir::Builder& out, const Instr& product, int position, Change change, Expr other);
 
+/// Whether an operation can have a finite value and a slope that is not, as `sqrt` has at 0.
+bool has_pole(Op op);
+/// A cotangent with 0 in place of what is not finite, wherever `is_idle` holds.
+Change tamed(ir::Builder& out, Change change, Expr is_idle);
+/// Where a product does not change with its factor `position`, since the other has only zeros.
+Expr is_blank(const Instr& product, int position, Expr other);
+
 /// About how much of a value one thread of a GPU holds.
 std::int64_t bytes_in_thread(DType type, Sides sides);
 

@@ -293,6 +293,17 @@ def test_a_product_does_not_spread_the_nan_of_unused_rows_and_columns(real):
     follows(on_one_tile(product, real, (3, 2)), formula, real, *random((3, 3), (3, 2)))
 
 
+def test_infinite_slopes_beyond_the_edge_do_not_reach_shared_weights(real):
+    def lengths(x, y):
+        mapped = (x @ y) * lw.sum(y, axis=0)
+        return lw.sum(lw.sqrt(lw.sum(mapped * mapped, axis=1, keepdims=True)), keepdims=True)
+
+    def formula(x, y):
+        return np.linalg.norm((x @ y) * y.sum(0), axis=1, keepdims=True).sum(keepdims=True)
+
+    follows(on_one_tile(lengths, real, (1, 1)), formula, real, *random((3, 3), (3, 2)))
+
+
 def test_a_masked_nan_gives_zero_and_a_used_one_gives_nan(real):
     f = on_one_tile(lambda x, y: lw.where(lw.arange(4) < 3, x @ y, 0), real, (4, 4))
     x, y, g = random(*[(4, 4)] * 3)
