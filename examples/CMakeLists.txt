@@ -1,5 +1,5 @@
 # Each example checks its own result, and runs as a test.
-foreach(example demo nbody histogram compaction shaders)
+foreach(example demo nbody histogram compaction shaders tiled_matmul)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE lanewise::lanewise)
   add_test(NAME example.${example} COMMAND ${example})

@@ -60,10 +60,10 @@ def row_kernels(dtype: lw.DType, rows: int, width: int) -> dict[str, Any]:
     def layer_norm(
         x: lw.In[dtype, 2], gain: lw.In[dtype], shift: lw.In[dtype], out: lw.Out[dtype, 2]
     ) -> None:
-        i, count = lw.group_index(), x.shape[1]
+        i, count = lw.group_index(), float(x.shape[1])
         tile = lw.float32(x.tile((i, 0), (rows, width)))
         mean = lw.sum(tile, axis=1, keepdims=True) / count
-        centred = lw.where(lw.arange(width) < count, tile - mean, 0)
+        centred = lw.where(lw.arange(width) < x.shape[1], tile - mean, 0)
         scale = 1 / lw.sqrt(lw.sum(centred * centred, axis=1, keepdims=True) / count + 1e-5)
         result = centred * scale * gain.tile(0, width) + shift.tile(0, width)
         out.store((i, 0), lw.astype(result, dtype))

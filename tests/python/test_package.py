@@ -84,6 +84,11 @@ def test_the_k_means_example_finds_the_clusters(device, capsys):
     assert "match NumPy's" in capsys.readouterr().out
 
 
+def test_the_attention_example_matches_numpy(device, capsys):
+    runpy.run_path(str(ROOT / "examples" / "attention.py"), run_name="__main__")
+    assert capsys.readouterr().out.count("of NumPy's") == 2
+
+
 def test_the_shape_fitting_example_approaches_the_shape(tmp_path):
     picture = tmp_path / "shape.png"
     command = [sys.executable, ROOT / "examples" / "shape_fitting.py", "40", picture]

@@ -28,6 +28,7 @@ from lanewise._compiler.scalars import (
     truth,
 )
 from lanewise._compiler.source import frozen
+from lanewise._compiler.tiles import Tile
 from lanewise._core import Op, Recorder
 from lanewise._errors import refusal
 
@@ -84,7 +85,7 @@ def select(condition: Any, if_true: Any, if_false: Any) -> Any:
         test = truth(test)
         return choose_or_refuse(test, a, b) if isinstance(test, Var) else a if test else b
 
-    if isinstance(condition, Var | int | float):
+    if isinstance(condition, Var | int | float) and Tile not in (type(if_true), type(if_false)):
         return one(condition, if_true, if_false)
     return componentwise(one, condition, if_true, if_false)
 

@@ -83,7 +83,7 @@ std::vector<SharedTile> CopyRing::await() const {
   const Expr stage = out.get(stage_);
   emit_signal(out, ir::Signal::await, signals_, stage + first_signal_, out.get(parity_));
   std::vector<SharedTile> tiles;
-  for (const Room& room : rooms_) group_.before_read(room);
+  group_.before_read(rooms_);
   for (std::size_t k = 0; k < tiles_.size(); ++k) tiles.push_back(tile_at(k, stage));
   return tiles;
 }

@@ -66,9 +66,12 @@ void Group::before_copy() {
   if (!read_.empty() || !written_.empty()) barrier();
 }
 
-void Group::before_read(const Room& room) {
-  if (touches(written_, room)) barrier();
-  if (std::ranges::count(read_, room) == 0) read_.push_back(room);
+void Group::before_read(const std::vector<Room>& rooms) {
+  if (std::ranges::any_of(rooms, [&](const Room& room) { return touches(written_, room); }))
+    barrier();
+  for (const Room& room : rooms) {
+    if (std::ranges::count(read_, room) == 0) read_.push_back(room);
+  }
 }
 
 void Group::before_access(const Instr& access) {

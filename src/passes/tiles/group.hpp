@@ -39,7 +39,8 @@ class Group {
   void before_write(const Room& room);
   /// For the copy engine's writes. Every thread has then seen the end of the earlier ones too.
   void before_copy();
-  void before_read(const Room& room);
+  /// No barrier may come between this and the reads.
+  void before_read(const std::vector<Room>& rooms);
   /// For an access to a parameter, which follows the group's earlier ones as one lane's would.
   void before_access(const Instr& access);
   void barrier();

@@ -360,8 +360,14 @@ class RegisterExpander : public Expander {
   void hand_over(Value passer, const std::vector<Handover>& tiles) override {
     for (const auto& [join, source] : tiles) {
       const Registers& variables = held_.at(join);
-      const bool is_running = variables.is_pending && in[passer].op == Op::yield;
-      set_variables(variables, is_running ? held_.at(source) : get(source, variables.map));
+      if (!variables.is_pending) {
+        set_variables(variables, get(source, variables.map));
+      } else if (in[passer].op == Op::yield) {
+        set_variables(variables, held_.at(source));
+      } else {
+        // The assembler lets no product run on if the first sums are made on the way past the loop.
+        set_variables(variables, group_.awaited(get(source, variables.map, variables.sides)));
+      }
     }
     if (ir::is_jump(in[passer].op)) group_.before_jump();
   }
@@ -444,7 +450,10 @@ class RegisterExpander : public Expander {
     const auto accessed = group_.accessed();
     if (owner != ir::no_value)
       group_.after_jump(in, ir::is_loop(in[owner].op) ? owner : ir::no_value, accessed, runs);
-    if (ring != nullptr) await_stage(owner);
+    if (ring != nullptr) {
+      out.program().instrs[new_value[owner]].bits = 1;  // It gains nothing from being unrolled.
+      await_stage(owner);
+    }
     for (const Value value : block) {
       if (out.has_jumped()) break;
       expand_with_factors(value);

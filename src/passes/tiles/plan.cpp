@@ -72,8 +72,11 @@ class Planner {
     for (const auto& [value, product] : plan_.products)
       wanted = std::max(wanted, product.multiplier.wanted_threads());
     const Target& target = context_.target;
-    wanted = wanted != 0 ? std::max(wanted, std::min(largest / 128, 256))
-                         : std::min(largest / usual_elements_in_thread, most_threads);
+    wanted =
+        wanted != 0
+            ? std::max(wanted, std::min(largest / 128, 256))
+            : std::min(largest / (getenv("EPT") ? atoi(getenv("EPT")) : usual_elements_in_thread),
+                       most_threads);
     // The time that an emulated GPU takes to compile grows fast with the elements in a thread.
     if (target.cuts_loops) wanted = std::min(largest / 2, target.group_lanes);
     plan_.threads =

@@ -103,8 +103,7 @@ void multiply_and_add(Group& group, const SharedTile& a, const SharedTile& b, Re
       (a.panels.fast == 1 || b.panels.fast == 0) && !group.context.target.cuts_loops ? 4 : 1);
   const int body = std::clamp(most_products / static_cast<int>(total.values.size()), step,
                               std::max(step, std::min(depth, 32)));
-  group.before_read(a.room);
-  group.before_read(b.room);
+  group.before_read({a.room, b.room});
   const auto run_body = [&](Expr moved) {
     for (int first = 0; first < body; first += step) {
       const Registers left = a.read({total.sides.rows, step}, total.map.within(axis_mask(0)),
@@ -164,8 +163,7 @@ void multiply_in_warpgroups(Group& group, const Registers* held_a, const SharedT
   kind.is_bfloat16 = b.panels.type == bfloat16 ? 1 : 0;
   kind.has_a_in_registers = a == nullptr ? 1 : 0;
   kind.starts_at_zero = total.values.empty() ? 1 : 0;
-  if (a != nullptr) group.before_read(a->room);
-  group.before_read(b.room);
+  group.before_read({a != nullptr ? a->room : b.room, b.room});
   const Spot in_block = mask_of({GroupProduct::rows, columns});
   const ThreadMap blocks = total.map.within(~in_block);
   for (const Spot first : spots_in(own & ~in_block)) {

@@ -143,7 +143,7 @@ bool SharedTile::read_matrices(Registers& tile, Spot origin) const {
 Registers SharedTile::read(Sides sides, const ThreadMap& map, Spot origin, int axis,
                            Expr moved) const {
   ir::Builder& out = group_->out;
-  group_->before_read(room);
+  group_->before_read({room});
   Registers tile{sides, map.within(mask_of(sides))};
   if (moved.builder == nullptr && read_matrices(tile, origin)) return tile;
   Expr base = plain(tile.map);
