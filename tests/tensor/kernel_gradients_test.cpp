@@ -1,6 +1,7 @@
 // Derivatives of kernels in C++, and on the devices that check the GPU's passes.
 // tests/python/test_kernel_gradients.py has most of the cases.
 #include <cmath>
+#include <limits>
 
 #include "support/devices.hpp"
 #include "support/expect.hpp"
@@ -114,6 +115,55 @@ TEST_P(KernelGradients, ARecurrenceAcrossAGroup) {
     return sum(y);
   };
   expect_near(grad(loss)(full(64, 0.025f)), Floats(64, 0.25));
+}
+
+TEST_P(KernelGradients, AProductOfTiles) {
+  for (const DType type : {float32, float16}) {
+    const Kernel multiply = [type](In<float, 2> a, In<float, 2> b, Out<float, 2> c) {
+      const auto [i, j] = group_index<2>();
+      AnyTile total(float32, {16, 16});
+      for (auto k : range((a.shape(1) + 15) / 16))
+        total =
+            mma(cast(a.tile({i, k}, {16, 16}), type), cast(b.tile({k, j}, {16, 16}), type), total);
+      c.store({i, j}, total);
+    };
+    const auto loss = [&](const Tensor& a, const Tensor& b) {
+      const Tensor c = empty({19, 17});
+      multiply.launch(Groups{2, 2}, a, b, c);
+      return sum(c * c);
+    };
+    const Tensor a = full({19, 20}, 0.5f), b = full({20, 17}, 0.25f);
+    const auto [by_a, by_b] = grad<0, 1>(loss)(a, b);
+    expect_near(by_a, Floats(380, 5 * 0.25f * 17));
+    expect_near(by_b, Floats(340, 5 * 0.5f * 19));
+    expect_near(jvp(loss, std::tuple(a, b), std::tuple(a, b)).second, {4 * 2.5f * 2.5f * 19 * 17});
+  }
+}
+
+TEST_P(KernelGradients, ALogarithmOfASumOverTiles) {
+  const Kernel gather = [](In<float, 2> x, Out<float, 2> y) {
+    const float lowest = -std::numeric_limits<float>::infinity();
+    auto top = Tile<float>::full({4, 1}, lowest);
+    Tile<float> total({4, 1});
+    for (auto k : range((x.shape(1) + 7) / 8)) {
+      const Tile<float> part = x.tile({0, k}, {4, 8}, lowest);
+      const Tile<float> higher = max(top, max(part, {.axis = 1, .keepdims = true}));
+      total = total * exp(top - higher) + sum(exp(part - higher), {.axis = 1, .keepdims = true});
+      top = higher;
+    }
+    y.store({0, 0}, top + log(total));
+  };
+  const auto loss = [&](const Tensor& x) {
+    const Tensor y = empty({3, 1});
+    gather.launch(Groups{1}, x, y);
+    return sum(y);
+  };
+  Floats logs, shares;
+  for (int k = 0; k < 3 * 19; ++k) {
+    logs.push_back(std::log(static_cast<float>(k % 19 + 1)));
+    shares.push_back(static_cast<float>(k % 19 + 1) / 190);
+  }
+  expect_near(grad(loss)(reshape(asarray(logs), {3, 19})), shares);
 }
 
 }  // namespace
