@@ -9,7 +9,7 @@ from typing import Any
 from lanewise import _core
 from lanewise._compiler.builtins import in_kernels
 from lanewise._compiler.position import here
-from lanewise._compiler.scalars import Var, term
+from lanewise._compiler.scalars import Var, componentwise, term
 from lanewise._core import Distribution, Generator, Recorder
 
 __all__ = ["Generator", "integers", "normal", "philox", "uniform"]
@@ -19,8 +19,11 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _draw(distribution: Distribution, dtype: Any, *operands: Any) -> Var:
-    return Var(Recorder.draw(distribution, dtype, [term(each) for each in operands], here()))
+def _draw(distribution: Distribution, dtype: Any, *operands: Any) -> Any:
+    def one(*scalars: Any) -> Var:
+        return Var(Recorder.draw(distribution, dtype, [term(each) for each in scalars], here()))
+
+    return componentwise(one, *operands)
 
 
 @in_kernels

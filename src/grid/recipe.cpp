@@ -24,9 +24,11 @@ void require_independent_cells(const Recipe& recipe) {
       throw CompileError(recipe.describe() + " uses lw::return_, which leaves it without results.",
                          "assign the results in lw::if_, and return them at the end.");
     }
-    if (shares || op == Op::barrier || ir::sees_grouping(op)) {
+    if (shares || program.tiled || op == Op::barrier || ir::sees_grouping(op)) {
       throw CompileError(fmt::format("{} uses {}, but a stencil has no groups.", recipe.describe(),
-                                     shares ? "a Shared array" : ir::info(op).name),
+                                     program.tiled ? "tiles"
+                                     : shares      ? "a Shared array"
+                                                   : ir::info(op).name),
                          "write a kernel over grid.padded() instead.");
     }
   });

@@ -9,6 +9,7 @@
 #include "passes/drop_slope_marks.hpp"
 #include "passes/lower.hpp"
 #include "passes/termination.hpp"
+#include "passes/tiles/sides.hpp"
 #include "runtime/clear_view.hpp"
 #include "runtime/geometry.hpp"
 #include "runtime/launch_size.hpp"
@@ -36,6 +37,7 @@ ir::Program settle(ir::Program& recorded) {
 
 ir::Program prepare_and_verify(const ir::Program& program) {
   ir::Program prepared = passes::prepare(program);
+  passes::require_single_values(prepared);
   passes::require_convergence(prepared);
   passes::require_termination(prepared);
   return prepared;

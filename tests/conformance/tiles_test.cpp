@@ -143,6 +143,28 @@ TEST_P(Tiles, ASumFoldsItsAxisInHalf) {
   EXPECT_EQ(across.read(), (std::vector{x[0], x[512], x[1024], x[1536]}));
 }
 
+TEST_P(Tiles, AFunctionGivesEachElementWhatItGivesALane) {
+  const auto function = [](const auto& x) {
+    return cbrt(x) + erfc(x) + exp10(x) + rsqrt(abs(x)) + fmod(x, 0.3f) + sin(x * 1e6f) +
+           lerp(x, 2.0f, x) + fmin(x, 0.5f) + pow(abs(x), x) + fast::divide(x, 2.0f);
+  };
+  const Kernel by_lanes = [&](In<float> x, Out<float> y) {
+    y[lw::index()] = function(x[lw::index()]);
+  };
+  const Kernel by_tiles = [&](In<float> x, Out<float> y) { y.store(0, function(x.tile(0, 64))); };
+  const auto x = tabulate<float>(64, [](int k) { return std::sin(k + 1) * 2; });
+  const Buffer<float> y(device(), 64);
+  by_tiles.launch(1, buffer(x), y);
+  EXPECT_EQ(y.read(), by_lanes.run<float>(64, x));
+}
+
+TEST_P(Tiles, AnElementCannotSteerTheGroup) {
+  const auto gather = [](In<float> x, Out<float> y) {
+    y.store(0, map([&](const I32& k) { return F32(x[k]); }, tile_arange(8)));
+  };
+  LANEWISE_EXPECT_ERROR(CompileError, Kernel(gather), "an element of a tile decides");
+}
+
 TEST_P(Tiles, AGroupSeesItsOwnWritesAndActsOnce) {
   const Kernel turn = [](InOut<int, 2> x, InOut<int> count) {
     x.store({0, 0}, x.tile({0, 0}, {32, 32}, -1).T() + atomic_add(count[0], 1));

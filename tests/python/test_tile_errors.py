@@ -77,3 +77,13 @@ def test_a_product_too_large_for_a_gpu_is_refused(device, tmp_path):
     product = "x.store((0, 0), x.tile((0, 0), (256, 16)) @ x.tile((0, 0), (16, 256)))"
     with pytest.raises(lw.Unsupported, match=r"wrong\.py:5\).*256 by 256.*\nFix: use 256 by 128"):
         launch(tmp_path, product)
+
+
+def test_a_stencil_has_no_tiles(reference):
+    with pytest.raises(lw.CompileError, match="tiles"):
+
+        @lw.stencil
+        def step(u: lw.Near[lw.float32]):
+            return u[0, 0] + float(lw.sum(lw.arange(4)))
+
+        step.advance(1, lw.Grid((4, 4), halo=1))

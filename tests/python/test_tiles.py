@@ -281,3 +281,18 @@ def test_a_store_wholly_outside_is_dropped(device):
         device.synchronize()
     lw.kernel(stamp, bounds=lw.Bounds.quiet).launch(lw.Groups(3, 3), memory[:9, :9])
     np.testing.assert_array_equal(memory.numpy(), np.pad(np.ones((9, 9)), (0, 15)))
+
+
+def test_random_numbers_are_those_of_lanes(device):
+    @lw.kernel
+    def by_tile(out: lw.Out[lw.float32, 2]):
+        position = lw.arange(4)[:, None] * 16 + lw.arange(16)
+        out.store((0, 0), lw.random.normal(3, position) + 9 * lw.random.uniform(5, position))
+
+    @lw.kernel
+    def by_lane(out: lw.Out[lw.float32]):
+        out[lw.index()] = lw.random.normal(3, lw.index()) + 9 * lw.random.uniform(5, lw.index())
+
+    out = lw.empty((4, 16))
+    by_tile.launch(1, out)
+    np.testing.assert_array_equal(out.numpy().ravel(), by_lane.run(64))

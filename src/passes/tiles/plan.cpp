@@ -266,7 +266,7 @@ Source::Source(const Program& program, Value used) : value(used) {
 }
 
 TilePlan::TilePlan(const TileSides& sides, const Context& context, int its_stages)
-    : stages(its_stages) {
+    : stages(its_stages), uses(sides.program.count_uses()) {
   Planner(sides, context, *this).run();
 }
 

@@ -16,6 +16,8 @@ struct Source {
 };
 
 struct TilePlan {
+  static constexpr int most_stages = 4;
+
   /// `stages` is the most that a pipeline may have. With 0, factors stay in registers, and pass
   /// through shared memory in slices. Throws `Unsupported` for a tile that is too large.
   TilePlan(const TileSides& sides, const Context& context, int stages);
@@ -37,6 +39,7 @@ struct TilePlan {
   bool has_engines() const;
 
   int stages;
+  std::vector<int> uses;
   int threads = 0;
   std::map<Value, Product> products;
   std::vector<Staged> staged;

@@ -120,18 +120,14 @@ void multiply_and_add(Group& group, const SharedTile& a, const SharedTile& b, Re
     }
   };
   if (body == depth) return run_body({});
-  std::map<Spot, Value> variables;
-  for (const auto& [spot, sum] : total.values) variables[spot] = out.variable(sum);
-  const auto get_sums = [&] {
-    for (auto& [spot, sum] : total.values) sum = out.get(variables[spot]);
-  };
+  const Registers variables = total.as_variables(out);
   out.for_(group.thread.like(0), group.thread.like(depth / body), [&](Expr part) {
     out.program().instrs[part].bits = 1;
-    get_sums();
+    total = variables.contents(out);
     run_body(part * body);
-    for (const auto& [spot, sum] : total.values) out.set(variables[spot], sum);
+    variables.assign(out, total);
   });
-  get_sums();
+  total = variables.contents(out);
 }
 
 GroupProduct::Factor describe(const SharedTile& factor, int axis_of_k) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "lanewise/core/error.hpp"
+
 namespace lanewise::detail::passes {
 
 using ir::Instr;
@@ -73,6 +75,26 @@ int TileSides::site_of(Value value) const {
     if (program[earlier - 1].site != 0) return program[earlier - 1].site;
   }
   return 0;
+}
+
+void require_single_values(const ir::Program& program) {
+  if (!program.tiled) return;
+  const TileSides sides(program);
+  program.walk(program.body, [&](Value value, const Instr& instr) {
+    const bool holds_tiles = ir::is_tile_access(instr) || sides.is_tile_in_cell(instr);
+    const bool is_elementwise =
+        (ir::is_pure(instr.op) && instr.op != Op::tile_inside) || instr.op == Op::check;
+    const int count = is_elementwise ? 0
+                      : holds_tiles  ? program.arrays[instr.array].rank
+                                     : instr.first_passed();
+    for (int k = 0; k < count; ++k) {
+      if (!sides[instr.args[k]].is_tile()) continue;
+      throw CompileError(program.describe(sides.site_of(value)) +
+                             ": an element of a tile decides a branch, a loop or an index, or is "
+                             "stored or printed alone.",
+                         "choose with lw::select, and reduce the tile where one value is needed.");
+    }
+  });
 }
 
 std::vector<bool> find_tiles(const ir::Program& program) {

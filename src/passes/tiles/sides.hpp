@@ -39,6 +39,9 @@ class TileSides {
   std::vector<int> steps_;
 };
 
+/// Throws `CompileError` if a tile decides a branch or an index, as one can within `lw::map`.
+void require_single_values(const ir::Program& program);
+
 /// For each value, whether it is a tile. The program may be any that has no variables.
 std::vector<bool> find_tiles(const ir::Program& program);
 

@@ -72,6 +72,22 @@ ThreadMap map_for_memory(Sides sides, int fast, int run, int threads) {
   return map;
 }
 
+Registers Registers::as_variables(ir::Builder& out) const {
+  Registers variables = *this;
+  for (auto& [spot, value] : variables.values) value = out.variable(value);
+  return variables;
+}
+
+Registers Registers::contents(ir::Builder& out) const {
+  Registers tile = *this;
+  for (auto& [spot, value] : tile.values) value = out.get(value);
+  return tile;
+}
+
+void Registers::assign(ir::Builder& out, const Registers& tile) const {
+  for (const auto& [spot, variable] : values) out.set(variable, tile.at(spot));
+}
+
 Registers Registers::turned() const {
   Registers result{sides.turned(), map.turned(), {}, is_pending};
   for (const auto& [spot, value] : values) result.values[passes::turned(spot)] = value;

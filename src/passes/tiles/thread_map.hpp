@@ -72,6 +72,11 @@ struct Registers {
   ir::Value at(Spot spot) const { return values.at(spot & map.own(sides)); }
   Registers turned() const;
 
+  /// New variables that start as its values. The other two are for such variables.
+  Registers as_variables(ir::Builder& out) const;
+  Registers contents(ir::Builder& out) const;
+  void assign(ir::Builder& out, const Registers& tile) const;
+
   template <class Make>
   static Registers make(Sides sides, ThreadMap map, const Make& make_value) {
     Registers made{sides, std::move(map)};
