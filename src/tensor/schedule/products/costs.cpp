@@ -35,7 +35,9 @@ constexpr double most_padding = 1.25;
 /// Of a tile on a GPU, whose matrix units take no less.
 constexpr int shortest_side = 16;
 /// The sums and scores that a group of attention holds, as a multiple of a product's sums.
-constexpr double attention_registers[] = {2, 0.5, 1.5, 1};
+constexpr double attention_registers[] = {2, 0.75, 1.5, 1};
+/// A GPU's smaller tiles use each load less often. Their speed falls with this power of that.
+constexpr double reuse_exponent = 0.4;
 /// The work of a score in a pass, apart from the steps: its part in the maximum, the sum and so on.
 constexpr double work_of_a_score = 4;
 constexpr double work_of_a_rough_exp = 4;
@@ -123,6 +125,14 @@ double work_of_steps(const ProductBody& body) {
   return work + work_of_a_score * form.passes() * elements(only(along::rows) | only(along::keys));
 }
 
+/// As a share of the speed of the largest tiles.
+double speed_of_tiles(const ProductForm& form, const Tuning& tuning) {
+  const auto reuse = [](const TileSizes& tile) {
+    return 1 / (1.0 / tile[along::rows] + 1.0 / tile[along::columns]);
+  };
+  return std::pow(reuse(form.tile) / reuse(tuning.product), reuse_exponent);
+}
+
 double time_in_tiles(const Graph& graph, const Machine& machine, const ProductBody& body) {
   const ProductForm& form = body.form;
   double work = work_of_steps(body);
@@ -139,8 +149,9 @@ double time_in_tiles(const Graph& graph, const Machine& machine, const ProductBo
     const double across = axis == along::depth && form.is_attention()
                               ? body.padded(along::keys) * form.passes()
                               : form.tile[along::columns];
-    work += form.tile[along::rows] * across * body.padded(axis) * multiplier.term() /
-            (are_direct ? multiplier.tuning.direct_share : multiplier.tuning.indirect_share);
+    double share = are_direct ? multiplier.tuning.direct_share : multiplier.tuning.indirect_share;
+    if (machine.is_gpu() && !form.is_attention()) share *= speed_of_tiles(form, multiplier.tuning);
+    work += form.tile[along::rows] * across * body.padded(axis) * multiplier.term() / share;
   }
   const int processors = processors_of(machine);
   const auto slots = static_cast<double>(divide_up(body.groups(), processors) * processors);

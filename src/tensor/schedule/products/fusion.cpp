@@ -141,24 +141,37 @@ class Fuser {
     }
   }
 
+  bool is_factor(int v) const {
+    return std::ranges::any_of(readers_[v],
+                               [&](int reader) { return graph_[reader].kind() == Kind::product; });
+  }
+  /// It only lays out a factor's batch axes as one, which a kernel of tiles can do without.
+  bool is_factor_copy(int v) const {
+    const Operation& operation = graph_[v].operation;
+    return operation.kind == Kind::map && operation.function == Function::convert &&
+           graph_.inputs_of(v)[0].type == graph_[v].type && !graph_[v].is_wanted && is_factor(v);
+  }
   /// Any other map would be computed, at no cost, in the kernel that reads it.
   bool is_stored_anyway(int v) const {
-    return graph_[v].is_wanted || std::ranges::any_of(readers_[v], [&](int reader) {
-             return graph_[reader].kind() == Kind::product;
-           });
+    return graph_[v].is_wanted || is_factor(v) ||
+           std::ranges::any_of(readers_[v], [&](int reader) { return is_factor_copy(reader); });
   }
 
   std::optional<Candidate> alone(int product) const {
     const ProductShape shape = shape_of(product);
     if (!shape.suits_tiles() || shape.terms() < least_terms) return std::nullopt;
+    std::optional<Candidate> best;
     for (std::vector<int> members = members_from(product); !members.empty(); members.pop_back()) {
       if (members.size() > 1 && !is_stored_anyway(members.back())) continue;
       std::optional<Candidate> found = consider({members});
       if (!found) continue;
       add_factors(*found);
-      if (found->gain > 0 && (members.size() > 1 || !found->region.factors.empty())) return found;
+      const bool fuses = members.size() > 1 || !found->region.factors.empty();
+      if (fuses && found->gain > (best ? best->gain : 0)) best = std::move(found);
+      // A copy may have cut the tiles narrow.
+      if (best && !is_factor_copy(members.back())) break;
     }
-    return std::nullopt;
+    return best;
   }
 
   bool may_follow_scores(int v) const {
