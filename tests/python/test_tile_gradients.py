@@ -353,6 +353,20 @@ def test_scalars_among_tiles(real):
     follows(f, formula, real, 0.7, -0.3, *random(10), [0.5, -1, 2])
 
 
+def test_tiles_that_are_wholly_outside_under_quiet_bounds(real):
+    @lw.kernel(bounds="quiet")
+    def shift(edge: real, x: In[real], y: Out[real]):
+        i = lw.group_index()
+        y.store(i, lw.sin(x.tile(i - 1, (4,), fill=edge)))
+
+    def f(edge, x):
+        y = lw.empty(14, dtype=real)
+        shift.launch(lw.Groups(5), edge, x, y)
+        return y
+
+    follows(f, lambda edge, x: np.sin(np.r_[[edge] * 4, x, [edge] * 4]), real, 0.3, *random(6))
+
+
 def test_a_state_that_starts_smaller_than_it_ends(real):
     def grow(x, y):
         state = lw.Tile[real](4, 4) + lw.sum(y, axis=0)
