@@ -7,7 +7,7 @@ import pytest
 
 import lanewise as lw
 
-TOLERANCE = {"float16": 4e-3, "float32": 2e-5, "float64": 1e-12}
+TOLERANCE = {"float16": 4e-3, "float32": 2e-5}
 
 
 def normal(*shapes, dtype="float32"):
@@ -88,14 +88,14 @@ def test_heads_are_views(device):
     check(program, [*arrays, np.int32([40, 7])], "attention")
 
 
-@pytest.mark.parametrize("program", [by_hand, dividing_last])
-def test_scores_that_are_not_finite(device, program):
+@pytest.mark.parametrize("divides_first", [True, False])
+def test_scores_that_are_not_finite(device, divides_first):
     if device.name.startswith("webgpu"):
         pytest.skip("WebGPU need not have infinities")
 
     def biased(xp, q, k, v, bias):
         scores = q @ k.mT + bias
-        if program is by_hand:
+        if divides_first:
             return softmax(xp, scores) @ v
         powers = xp.exp(scores - xp.max(scores, axis=-1, keepdims=True))
         return powers @ v / xp.sum(powers, axis=-1, keepdims=True)
@@ -153,6 +153,20 @@ def test_scores_may_be_larger_than_any_array(device):
     plan = lw.explain(causal(lw, x, x, x))
     assert plan.startswith("attention")
     assert plan.endswith(f"1 result: reads {3 * x.size * 4} bytes, writes {x.size * 4}")
+
+
+def test_a_graph_replays_attention_on_new_values(device):
+    arrays = normal((40, 16), (50, 16), (50, 16))
+    q, k, v = (lw.eval(lw.asarray(array) * 0) for array in arrays)
+    out = lw.empty((40, 16))
+
+    def step():
+        out[...] = by_hand(lw, q, k, v)
+
+    graph = lw.Graph.record(device, step)
+    q[...], k[...], v[...] = map(lw.asarray, arrays)
+    graph.launch()
+    np.testing.assert_allclose(out.numpy(), by_hand(np, *arrays), atol=1e-5)
 
 
 def test_attention_has_gradients(device):

@@ -10,7 +10,7 @@ namespace lanewise::detail::tensor {
 namespace {
 
 /// Nothing can interrupt a launch on the host, so there a thread gets about this many in one.
-constexpr double terms_in_a_launch = 0x1p33;
+constexpr double terms_in_a_launch = 0x1p31;
 
 std::vector<ArrayRef> views_of(const std::vector<TiledProduct::View>& views,
                                std::span<const ArrayRef> arrays) {

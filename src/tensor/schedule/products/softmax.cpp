@@ -29,14 +29,14 @@ class Matcher {
         before_widening(steps_[largest].operands[0]) != scores)
       return std::nullopt;
 
-    Softmax softmax{scores, powers, float32};
+    Softmax softmax{scores, powers, promote(type, float32)};
     for (int k = 0; k < std::ssize(steps_); ++k) {
       const bool is_total =
           reduces(k, Reduction::sum) && before_casts(steps_[k].operands[0]) == powers;
       if (steps_[k].kind == StepKind::reduce && k != largest && !is_total) return std::nullopt;
+      if (steps_[k].phase > 0 && !is_same_along_rows(k))
+        softmax.type = promote(softmax.type, steps_[k].type);
     }
-    for (const int step : {scores, powers, weights})
-      softmax.type = promote(softmax.type, steps_[step].type);
     return softmax;
   }
 
