@@ -12,6 +12,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from machine import BUILD
 from measure import end_turn, report, time_call, wait_for_turn
+from programs.attention import ATTENTION, LONG_ATTENTION
 from programs.held_out import HELD_OUT
 from programs.program import Program, Sizes
 from programs.subjects import SUBJECTS, Call, Subject, namespace
@@ -20,7 +21,10 @@ from programs.tuned import FIRST, MORE
 
 sys.path.append(str(BUILD / "python"))
 
-PROGRAMS = {program.name: program for program in [*FIRST, *MORE, *HELD_OUT, TRAINING]}
+PROGRAMS = {
+    program.name: program
+    for program in [*FIRST, *MORE, *HELD_OUT, TRAINING, ATTENTION, LONG_ATTENTION]
+}
 
 
 def keep_freed_memory() -> None:

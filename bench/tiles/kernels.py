@@ -27,7 +27,9 @@ def matmul_kernel(dtype: lw.DType, rows: int, columns: int, depth: int) -> Any:
     return matmul
 
 
-def matmul(a: lw.Tensor, b: lw.Tensor, out: lw.Tensor, tiles: list[tuple[int, int, int]]) -> Ways:
+def matmul(
+    a: lw.Tensor, b: lw.Tensor, out: lw.Tensor, *, tiles: list[tuple[int, int, int]]
+) -> Ways:
     def way(rows: int, columns: int, depth: int) -> Callable[[], object]:
         groups = lw.Groups(math.ceil(out.shape[0] / rows), math.ceil(out.shape[1] / columns))
         return partial(matmul_kernel(a.dtype, rows, columns, depth).launch, groups, a, b, out)
@@ -35,7 +37,7 @@ def matmul(a: lw.Tensor, b: lw.Tensor, out: lw.Tensor, tiles: list[tuple[int, in
     return [way(*tile) for tile in tiles]
 
 
-def attention(q: lw.Tensor, k: lw.Tensor, v: lw.Tensor, out: lw.Tensor, causal: bool) -> Ways:
+def attention(q: lw.Tensor, k: lw.Tensor, v: lw.Tensor, out: lw.Tensor, *, causal: bool) -> Ways:
     heads, length, width = q.shape
     return [
         partial(

@@ -20,16 +20,18 @@ def measure(workload: str, m: int, n: int, k: int) -> None:
     random = np.random.default_rng(0)
     a, b = (random.standard_normal(shape, np.float32) for shape in [(m, k), (k, n)])
     expected, out = a @ b, lw.empty((m, n))
-    ways = kernels.matmul(lw.asarray(a), lw.asarray(b), out, TILES)
+    ways = kernels.matmul(lw.asarray(a), lw.asarray(b), out, tiles=TILES)
     for way in ways:
         out[...] = lw.nan
         way()
         np.testing.assert_allclose(out.numpy(), expected, atol=1e-3)
     for _ in range(3):
-        report(workload, "OpenBLAS", time_call(lambda: np.matmul(a, b, out=expected), id))
+        report(
+            workload, "OpenBLAS", time_call(lambda: np.matmul(a, b, out=expected), lambda _: None)
+        )
         time.sleep(0.3)  # Its threads spin for a while.
         for way in ways:
-            report(workload, "lanewise", time_call(way, id))
+            report(workload, "lanewise", time_call(way, lambda _: None))
 
 
 if __name__ == "__main__":

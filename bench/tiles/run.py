@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from machine import installed, version
+from programs.attention import ATTENTION
+from programs.run import LIBRARY, PEERS
 from results import Results, python
 from suite import Suite
 from table import Ratio, Table
@@ -15,6 +17,13 @@ def on_cuda(results: Results) -> None:
     if installed("torch", "triton") == ["torch", "triton"]:
         results.versions["Triton"] = version("triton")
         results.run(python(HERE / "on_cuda.py"))
+    cases = ["attention", "attention+"]
+    results.run_in_turn(
+        [
+            python(LIBRARY, "lanewise", "cuda", *cases, "long_attention"),
+            *(python(LIBRARY, name, "cuda", *cases) for name in installed(*PEERS)),
+        ]
+    )
 
 
 def beside_triton(workload: str, target: float = NINE_TENTHS) -> Ratio:
@@ -34,6 +43,16 @@ GPU_ROWS = {
     "Causal attention": beside_triton("causal attention"),
     "Causal, beside FlashAttention 2": Ratio("causal attention", ["FlashAttention 2"], 1),
     "Causal, beside cuDNN": Ratio("causal attention", ["cuDNN"]),
+    ATTENTION.title: Ratio("attention cuda", PEERS, 1.15),
+    "The same, 67 × 2,051 × 67": Ratio("attention+ cuda", PEERS),
+    "Its memory, in MiB": Ratio("memory of attention cuda", ["jax"]),
+    "Its memory at ten times the length": Ratio(
+        "memory of long_attention cuda",
+        ["lanewise"],
+        10.5,
+        peer_workload="memory of attention cuda",
+        peer_title="2,048",
+    ),
 }
 for name in ("layer norm", "softmax"):
     for title, kind in {

@@ -13,10 +13,18 @@ Ways = list[Callable[[], object]]
 
 
 @triton.jit
-def _matmul(  # type: ignore[no-untyped-def]
-    a, b, c, m, n, k, rows: tl.constexpr, columns: tl.constexpr, depth: tl.constexpr,
+def _matmul(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    rows: tl.constexpr,
+    columns: tl.constexpr,
+    depth: tl.constexpr,
     described: tl.constexpr,
-):  # fmt: skip
+) -> None:
     band = 8 * tl.cdiv(n, columns)
     first, within = tl.program_id(0) // band * 8, tl.program_id(0) % band
     height = min(tl.cdiv(m, rows) - first, 8)
@@ -54,9 +62,19 @@ def matmul(a: Any, b: Any, out: Any) -> Ways:
 
 
 @triton.jit
-def _pass_keys(  # type: ignore[no-untyped-def]
-    state, mine, k, v, base, rows, start, end, scale, keys: tl.constexpr, masked: tl.constexpr
-):
+def _pass_keys(
+    state: tl.tuple,
+    mine: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    base: tl.tensor,
+    rows: tl.tensor,
+    start: tl.tensor,
+    end: tl.tensor,
+    scale: tl.tensor,
+    keys: tl.constexpr,
+    masked: tl.constexpr,
+) -> tl.tuple:
     peak, weight, total = state
     for j in range(start, end, keys):
         scores = tl.dot(mine, k.load([base + j, 0]).T)
@@ -70,10 +88,18 @@ def _pass_keys(  # type: ignore[no-untyped-def]
 
 
 @triton.jit
-def _attend(  # type: ignore[no-untyped-def]
-    q, k, v, out, length, scale, causal: tl.constexpr, queries: tl.constexpr, keys: tl.constexpr,
+def _attend(
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    out: tl.tensor,
+    length: tl.tensor,
+    scale: tl.tensor,
+    causal: tl.constexpr,
+    queries: tl.constexpr,
+    keys: tl.constexpr,
     width: tl.constexpr,
-):  # fmt: skip
+) -> None:
     base, top = tl.program_id(1) * length, (tl.num_programs(0) - 1 - tl.program_id(0)) * queries
     mine, rows = q.load([base + top, 0]), top + tl.arange(0, queries)
     zeros = tl.zeros((queries,), tl.float32)
@@ -101,7 +127,7 @@ def attention(q: Any, k: Any, v: Any, out: Any, causal: bool) -> Ways:
 
 
 @triton.jit
-def _softmax(x, out, count, width: tl.constexpr):  # type: ignore[no-untyped-def]
+def _softmax(x: tl.tensor, out: tl.tensor, count: tl.tensor, width: tl.constexpr) -> None:
     columns = tl.arange(0, width)
     at = tl.program_id(0) * count + columns
     row = tl.load(x + at, columns < count, -float("inf")).to(tl.float32)
@@ -110,7 +136,14 @@ def _softmax(x, out, count, width: tl.constexpr):  # type: ignore[no-untyped-def
 
 
 @triton.jit
-def _layer_norm(x, gain, shift, out, count, width: tl.constexpr):  # type: ignore[no-untyped-def]
+def _layer_norm(
+    x: tl.tensor,
+    gain: tl.tensor,
+    shift: tl.tensor,
+    out: tl.tensor,
+    count: tl.tensor,
+    width: tl.constexpr,
+) -> None:
     columns = tl.arange(0, width)
     at, inside = tl.program_id(0) * count + columns, columns < count
     row = tl.load(x + at, inside, 0.0).to(tl.float32)

@@ -89,7 +89,8 @@ def _atomic(kind: Atomic, element: Any, value: Any = 0, expected: Any = 0) -> An
         return componentwise(functools.partial(_atomic, kind), element, value, expected)
     if isinstance(element, Record):
         raise refusal(
-            "this atomic takes one number in an array.", "name a member, as in points[i].x."
+            "this atomic takes one number in an array.",
+            scalars.fix_for(element, "atomic", "name a member, as in points[i].x."),
         )
     if not isinstance(element, Var) or not element.value.is_element:
         raise refusal(

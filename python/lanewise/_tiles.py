@@ -11,6 +11,7 @@ from lanewise._compiler.position import here
 from lanewise._compiler.scalars import cast
 from lanewise._compiler.tiles import Tile
 from lanewise._core import DType, TileReduction, Tiles
+from lanewise._errors import refusal
 
 
 @in_kernels
@@ -28,6 +29,8 @@ def mma(a: Any, b: Any, total: Any = None, *, tf32: bool = False) -> Any:
 
 def _reduce(kind: TileReduction, x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
     tile = Tile.required(x, kind.name).handle()
+    if isinstance(axis, tuple):
+        raise refusal(f"{kind.name} of a tile takes one axis.", "leave it out to reduce both.")
     return Tile.of(Tiles.reduce(kind, tile, axis, bool(keepdims), here()))
 
 
@@ -38,7 +41,9 @@ def _extreme(kind: TileReduction, *values: Any, **options: Any) -> Any:
     return extreme(f"{kind.name}imum", *values)
 
 
-def _arange(stop: Any, /, *, dtype: DType = _core.int32) -> Any:
+def _arange(stop: Any, /, *others: Any, dtype: DType = _core.int32) -> Any:
+    if others:
+        raise refusal("arange takes only a length in a kernel.", "write start + lw.arange(n).")
     return cast(Tile.of(Tiles.count(stop, here())), dtype)
 
 

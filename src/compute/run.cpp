@@ -32,6 +32,11 @@ void check_call(const ir::Program& kernel, const RunOptions& options,
                                  kernel.describe(), outs, options.out.size()),
                      "give one for each, as in run({.lanes = n, .out = {{256}}}, ...).");
   }
+  if (options.out.empty() && outs != 0 && kernel.tiled) {
+    throw ValueError(
+        kernel.describe() + " uses tiles, so its launch counts groups, and gives no Out its shape.",
+        "state the shapes, as in run({.lanes = n, .out = {{256}}}, ...), or out=[256] in Python.");
+  }
   bool matches = true;
   std::size_t next = 0;
   for (int k = 0; k < kernel.parameter_count; ++k) {

@@ -132,7 +132,7 @@ struct Widening {
 /// How a GPU's copy engine sees a parameter: as boxes that span two of its axes.
 struct TileMap {
   int array;
-  int slow_axis, fast_axis;  // Memory runs along the second. The first is -1 in an array of rank 1.
+  int slow_axis, fast_axis;  // Memory runs along the second.
   int slow, fast;            // The sides of a box.
 
   bool operator==(const TileMap& other) const = default;

@@ -51,7 +51,12 @@ ir::Instr access_at(ArrayHandle handle, const Indices& position, const Shape& sh
         fmt::format("{} has no tiles, because it is no parameter that holds numbers.", array.name),
         "give the components of vectors an axis of their own, and pass the array in.", where);
   }
-  if (std::ssize(position.all) != array.rank || shape.rank() > array.rank) {
+  if (shape.rank() > array.rank) {
+    refuse(fmt::format("{} has rank {}, and so no tile of shape {}.", array.name, array.rank,
+                       to_string(shape)),
+           "give the tile fewer axes, as a reduction does without keepdims.", where);
+  }
+  if (std::ssize(position.all) != array.rank) {
     refuse(fmt::format("{} has rank {}, but is given {} indices for a tile of shape {}.",
                        array.name, array.rank, position.all.size(), to_string(shape)),
            "give an index for each axis, and a side for each of the last one or two.", where);

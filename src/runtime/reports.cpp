@@ -123,7 +123,9 @@ KernelFault describe_fault(Words words) {
                     where, index.text, array.name, lane.text,
                     Coordinates(words, record::other_lane, std::vector(kernel.rank, int64)).text,
                     other.file.substr(other.file.rfind('/') + 1), other.line),
-        "put lw::barrier() between the accesses, use an atomic, or write to another array.",
+        kernel.tiled
+            ? "with tiles, each is a group: use atomic_add, or write to another array."
+            : "put lw::barrier() between the accesses, use an atomic, or write to another array.",
         details);
   }
   if (kind == record::Kind::uninitialized) {

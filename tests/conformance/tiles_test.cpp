@@ -72,7 +72,7 @@ void expect_attention() {
     const I32 i = group_index();
     const Tile<f16> queries = qkv.tile({0, i, 0}, {64, width});
     auto peak = Tile<float>::full({64, 1}, -INFINITY);
-    Tile<float> weight({64, 1}), total({64, width});
+    Tile<float> weight = expand_dims(Tile<float>({64}), 1), total({64, width});
     for (const I32& j : range(3)) {
       const auto is_seen = j * 32 + tile_arange(32) <= expand_dims(i * 64 + tile_arange(64), 1);
       const Tile<float> scores =

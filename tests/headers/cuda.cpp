@@ -20,6 +20,7 @@ CHECK_DRIVER(capture_mode_exchange, cuThreadExchangeStreamCaptureMode, ())
 CHECK_DRIVER(object_create, cuUserObjectCreate, ())
 CHECK_DRIVER(graph_retain_object, cuGraphRetainUserObject, ())
 CHECK_DRIVER(device_synchronize, cuCtxSynchronize, ())
+CHECK_DRIVER(encode_tile_map, cuTensorMapEncodeTiled, ())
 static_assert(capture_status_none == CU_STREAM_CAPTURE_STATUS_NONE);
 static_assert(object_no_destructor_sync == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
 static_assert(graph_object_move == CU_GRAPH_USER_OBJECT_MOVE);

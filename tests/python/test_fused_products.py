@@ -132,6 +132,32 @@ def test_other_weights_take_several_passes(device):
     assert "3 passes" in check(dropped, [*arrays[:3], arrays[3] > 0], "attention")
 
 
+def test_vast_weights_without_a_reduction_are_not_stored(device):
+    if device.name == "reference" or device.name.startswith("webgpu"):
+        pytest.skip("an interpreted or emulated device would take minutes")
+
+    def sigmoid(xp, q, k, v):
+        return 1 / (1 + xp.exp(-(q @ k.mT))) @ v
+
+    q, k, v = normal((8200, 8), (8200, 8), (8200, 8))
+    result = sigmoid(lw, *map(lw.asarray, (q, k, v)))
+    assert [line.split()[0] for line in lw.explain(result).splitlines()] == ["attention"]
+    expected = sigmoid(np, q[::41].astype("float64"), k, v)
+    np.testing.assert_allclose(result.numpy()[::41], expected, rtol=0, atol=2e-3)
+
+
+@pytest.mark.parametrize(("dtype", "divisor"), [("float16", 2**-20), ("bfloat16", 2**-130)])
+def test_scores_over_a_tiny_divisor(device, dtype, divisor):
+    if device.name.startswith("webgpu"):
+        pytest.skip("WebGPU may flush subnormal numbers")
+    q, k, v = (np.round(x) for x in normal((32, 16), (64, 16), (64, 16)))
+    root = math.sqrt(divisor)
+    a, b, c = (lw.astype(lw.asarray(x), dtype) for x in (q * root, k * root, v))
+    result = softmax(lw, a @ b.mT / divisor) @ c
+    expected = softmax(np, q @ k.mT) @ v
+    np.testing.assert_allclose(lw.astype(result, lw.float32).numpy(), expected, rtol=0, atol=0.04)
+
+
 def test_names_neither_store_the_scores_nor_lose_them(device):
     arrays = normal((128, 128), (128, 128), (128, 128))
     q, k, v = map(lw.asarray, arrays)

@@ -38,6 +38,14 @@ def launch(folder, statement, options=""):
         ("t = lw.sum(t, axis=2)", "from -2 to 1"),
         ("t = x.tile(0, (8, 16))", "has rank 2, but is given 1 indices"),
         ("t = x[0].tile((), (8, 16))", "has rank 2, but is given 1 indices"),
+        ("lw.mma(t.T, t)", "is not used"),
+        ("t = lw.zeros((8, 16))", r"Fix: .*lw\.Tile\[T\]"),
+        ("t = lw.dot(t, t)", "Fix: multiply tiles with @"),
+        ("t = lw.where(0 < t < 1, t, 0)", "Fix: combine masks with &"),
+        ("t = t + lw.sum(t, axis=(0, 1))", "takes one axis"),
+        ("t = t + lw.arange(0, 16)", "takes only a length"),
+        ("t = t.sum()", r"as in lw\.sum"),
+        ("lw.atomic_add(x.tile((0, 0), (8, 16)), t)", r"Fix: write array\.atomic_add"),
         ("t = x.tile((0.5, 0), (8, 16))", "must be an integer"),
         ("t = x.tile((t, 0), (8, 16))", "tile of shape .* is used as a number"),
         ("t = v.tile(0, 8)", "no parameter that holds numbers"),
@@ -64,6 +72,16 @@ def test_a_wrong_statement_is_refused(reference, tmp_path, statement, words):
 def test_a_name_keeps_its_shape_around_a_loop(reference, tmp_path):
     with pytest.raises(lw.CompileError, match=r"\(8, 16\) on one path.*\(16, 8\) on another"):
         launch(tmp_path, "for _ in range(n[0, 0]): t = t.T")
+
+
+def test_run_needs_the_shape_of_an_out(reference):
+    @lw.kernel
+    def double(x: lw.In[lw.float32], y: lw.Out[lw.float32]):
+        y.store(0, (2 * x.tile(0, 4)[..., None])[..., 0])
+
+    with pytest.raises(ValueError, match="gives no Out its shape"):
+        double.run(1, [1, 2, 3])
+    assert double.run(1, [1, 2, 3], out=[3]).tolist() == [2, 4, 6]
 
 
 def test_a_group_size_is_refused(reference, tmp_path):

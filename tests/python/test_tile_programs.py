@@ -61,7 +61,9 @@ class Writer:
         return self.random.choice(self.sides), self.random.choice(self.sides)
 
     def load(self, shape, array):
-        position = [self.random.choice(["0", "1", "g", *filter(None, self.counters)]) for _ in shape]
+        position = [
+            self.random.choice(["0", "1", "g", *filter(None, self.counters)]) for _ in shape
+        ]
         fill = self.random.choice(["", "", "", ", fill=2"])
         if self.random.random() < 0.3:
             return f"{array}.tile(({', '.join(position)}), {shape[::-1]}{fill}).T"
@@ -87,12 +89,15 @@ class Writer:
         kind = choose(range(8)) if depth > 0 else 0
         if kind == 0:
             fresh = f"lw.float32({self.load(shape, choose('hfb'))})"
-            return choose([*known, *known, fresh, fresh, f"lw.Tile[lw.float32]({rows}, {columns}, fill=1)"])
+            return choose(
+                [*known, *known, fresh, fresh, f"lw.Tile[lw.float32]({rows}, {columns}, fill=1)"]
+            )
         if kind in (1, 2):
             return self.product(shape, depth - 1)
         a = self.tile(shape, depth - 1)
         if kind == 3:
-            return f"({a} {choose('+-')} {self.tile(choose([shape, (rows, 1), (1, columns)]), depth - 1)})"
+            sign, other = choose("+-"), choose([shape, (rows, 1), (1, columns)])
+            return f"({a} {sign} {self.tile(other, depth - 1)})"
         if kind == 4:
             mask = f"lw.arange({rows})[:, None] + g >= lw.arange({columns})"
             return f"lw.where({mask}, {a}, {self.tile(shape, depth - 1)})"

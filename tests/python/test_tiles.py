@@ -99,7 +99,9 @@ def attention_kernel(dtype, queries, keys, width, causal):
     [(lw.float16, 64, 32, True), (lw.float16, 16, 16, False), (lw.float32, 32, 16, True)],
 )
 def test_attention(device, dtype, queries, keys, causal):
-    q, k, v = (lw.astype(lw.asarray(rng.normal(size=(2, 75, 24)).astype("f")), dtype) for _ in "qkv")
+    q, k, v = (
+        lw.astype(lw.asarray(rng.normal(size=(2, 75, 24)).astype("f")), dtype) for _ in "qkv"
+    )
     out = lw.empty_like(q)
     attention_kernel(dtype, queries, keys, 32, causal).launch(
         groups((2, 1), (75, queries)), q, k, v, out

@@ -93,6 +93,27 @@ TEST_P(Huge, ElementwiseWorkReachesEveryElement) {
   expect_elements<Byte>(x, [](auto k) { return k == 0 ? 0 : value_at(k) + value_at(k - 1); });
 }
 
+TEST_P(Huge, TilesReachEveryElement) {
+  const Kernel add_one = [](In<Byte, 2> from, Out<Byte, 2> to) {
+    const auto [i, j] = group_index<2>();
+    to.store({i, j}, from.tile({i, j}, {16, 256}) + 1);
+  };
+  const Tensor sums = empty({rows, columns}, uint8);
+  add_one.launch(Groups{rows / 16 + 1, columns / 256 + 1}, matrix, sums);
+  expect_elements<Byte>(sums, [](auto k) { return value_at(k) + 1; });
+
+  // Rows of 128 bytes suit the copy engine.
+  const Tensor narrow = reshape(x(Slice{0, size / 128 * 128}), {-1, 128});
+  const Kernel second_column = [](In<std::int8_t, 2> from, Out<Byte, 2> to) {
+    const auto picks = where(expand_dims(tile_arange(128), 1) == 1 + 0 * tile_arange(16), 1, 0);
+    const auto i = group_index();
+    to.store({i, 0}, mma(from.tile({i, 0}, {64, 128}), cast<std::int8_t>(picks)));
+  };
+  const Tensor picked = empty({narrow.shape()[0], 1}, uint8);
+  second_column.launch(narrow.shape()[0] / 64 + 1, astype(narrow, int8), picked);
+  expect_elements<Byte>(picked, [](auto k) { return value_at(128 * k + 1); });
+}
+
 TEST_P(Huge, ReductionsCountEveryElement) {
   EXPECT_EQ(sum(x).item<std::int64_t>(), total_before(size));
   EXPECT_EQ(sum(x >= 0).item<std::int64_t>(), size);

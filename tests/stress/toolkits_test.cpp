@@ -71,7 +71,7 @@ TEST(Toolkits, AreFoundInTheWheelsOfTheActiveEnvironment) {
   in_new_process([] {
     const Machine machine(90);
     machine.install();
-    EXPECT_EQ(image_of_a_launch(), "cubin sm_90");
+    EXPECT_EQ(image_of_a_launch(), "cubin sm_90a");
     EXPECT_EQ(launches_in_a_product(), 0);
   });
 }

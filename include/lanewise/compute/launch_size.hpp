@@ -31,7 +31,7 @@ class LaunchSize {
   std::optional<detail::ArrayRef> on_device_;
 };
 
-/// A number of groups on each axis, for a kernel that states its group size.
+/// A number of groups on each axis, for a kernel that states its group size or uses tiles.
 struct Groups : LaunchSize {
   Groups(std::initializer_list<detail::Extent> groups) : LaunchSize(Shape(groups), true) {}
   explicit Groups(const Shape& groups) : LaunchSize(groups, true) {}

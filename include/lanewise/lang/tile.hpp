@@ -36,9 +36,12 @@ struct Placed {
 template <class Function, class... Ts>
 auto map_at(Location where, const Function& function, const Ts&... operands) {
   Shape shape;
-  const auto element_of = [&]<class T>(const T& operand) -> const auto& {
+  const auto include = [&]<class T>(const T& operand) {
+    if constexpr (is_tile<T>) shape = broadcast_tiles(shape, operand.shape(), where);
+  };
+  (include(operands), ...);
+  const auto element_of = []<class T>(const T& operand) -> const auto& {
     if constexpr (is_tile<T>) {
-      shape = broadcast_tiles(shape, operand.shape(), where);
       return operand.element();
     } else {
       return operand;
@@ -64,6 +67,9 @@ class TileOf {
   explicit TileOf(const Shape& shape, Location where = Location::here())
     requires(is_typed)
       : shape_(detail::require_tile_shape(shape, where)) {}
+  explicit TileOf(std::initializer_list<detail::Extent> sides, Location where = Location::here())
+    requires(is_typed)
+      : TileOf(Shape(sides), where) {}
   TileOf(DType type, const Shape& shape, const detail::TypedOperand& fill = 0,
          Location where = Location::here())
     requires(!is_typed)
@@ -185,10 +191,9 @@ LANEWISE_OPERATOR(-) LANEWISE_OPERATOR(~) LANEWISE_OPERATOR(!)
 LANEWISE_OPERATOR(+) LANEWISE_OPERATOR(-) LANEWISE_OPERATOR(*) LANEWISE_OPERATOR(/)
 LANEWISE_OPERATOR(%) LANEWISE_OPERATOR(&) LANEWISE_OPERATOR(|) LANEWISE_OPERATOR(^)
 #undef LANEWISE_OPERATOR
-    // clang-format on
 
-    /// Chooses for each element. Both arms are evaluated.
-    template <class Test, class A, class B>
+/// Chooses for each element. Both arms are evaluated.
+template <class Test, class A, class B>
   requires detail::WithTile<Test, A, B>
 auto where(const Test& condition, const A& if_true, const B& if_false,
            detail::Location place = detail::Location::here()) {
@@ -196,6 +201,7 @@ auto where(const Test& condition, const A& if_true, const B& if_false,
       place, [](const auto& holds, const auto& a, const auto& b) { return select(holds, a, b); },
       condition, if_true, if_false);
 }
+// clang-format on
 
 template <detail::Scalar T, class Element>
 Tile<T> cast(const TileOf<Element>& tile) {
@@ -260,20 +266,20 @@ LANEWISE_REDUCTION(sum, sum) LANEWISE_REDUCTION(prod, prod) LANEWISE_REDUCTION(m
 LANEWISE_REDUCTION(min, min) LANEWISE_REDUCTION(argmin, argmin) LANEWISE_REDUCTION(any_of, any)
 LANEWISE_REDUCTION(max, max) LANEWISE_REDUCTION(argmax, argmax) LANEWISE_REDUCTION(all_of, all)
 #undef LANEWISE_REDUCTION
-    // clang-format on
 
-    /// `total + a @ b`, on tensor cores if the device has them for this type. The sums are float32
-    /// for 16-bit floats, and int32 for small integers.
-    template <class A, class B, class Total>
-    TileOf<Total> mma(const TileOf<A>& a, const TileOf<B>& b, const TileOf<Total>& total,
-                      const MmaOptions& options = {},
-                      detail::Location where = detail::Location::here()) {
+/// `total + a @ b`, on tensor cores if the device has them for this type. The sums are float32
+/// for 16-bit floats, and int32 for small integers.
+template <class A, class B, class Total>
+[[nodiscard]] TileOf<Total> mma(const TileOf<A>& a, const TileOf<B>& b, const TileOf<Total>& total,
+                                const MmaOptions& options = {},
+                                detail::Location where = detail::Location::here()) {
   const detail::TileHandle start = total.handle();
   return TileOf<Total>(detail::multiply_tiles(a.handle(), b.handle(), &start, options, where));
 }
+// clang-format on
 template <class A, class B>
-auto mma(const TileOf<A>& a, const TileOf<B>& b, const MmaOptions& options = {},
-         detail::Location where = detail::Location::here()) {
+[[nodiscard]] auto mma(const TileOf<A>& a, const TileOf<B>& b, const MmaOptions& options = {},
+                       detail::Location where = detail::Location::here()) {
   return TileOf<typename detail::Retyped<A, detail::product_type>::type>(
       detail::multiply_tiles(a.handle(), b.handle(), nullptr, options, where));
 }

@@ -57,7 +57,10 @@ class Array(KernelValue):
     def _indices(self, key: Any) -> tuple[Any, ...]:
         given = tuple(key) if isinstance(key, tuple | Grid) else (key,)
         if any(isinstance(index, slice) or index is Ellipsis for index in given):
-            raise refusal(f"{self.name} is sliced.", "index it with integers, in a loop.")
+            raise refusal(
+                f"{self.name} is sliced.",
+                "index it with integers, in a loop, or pass the slice as a parameter.",
+            )
         return self.prefix + given
 
     def _load(self, indices: tuple[Any, ...], boundary: Any) -> Any:
@@ -74,7 +77,7 @@ class Array(KernelValue):
         """The value at any position, with the array extended by `boundary`."""
         return self._load(self._indices(index), boundary or _core.Boundary.stored())
 
-    def tile(self, position: Any, shape: Any, fill: Any = 0) -> Tile:
+    def tile(self, position: Any, shape: Any, fill: Any = 0) -> Any:
         """The tile of this shape, on the last axes, where `position` counts tiles."""
         indices = list(map(term, self._indices(position)))
         return Tile.of(Tiles.load(self.handle, indices, shape, term(fill), here()))

@@ -110,10 +110,10 @@ class Assignments(Expressions):
 
     def execute_Expr(self, node: ast.Expr) -> None:
         mark = Recorder.mark()
-        if callable(self.evaluate(node.value)):
+        if callable(value := self.evaluate(node.value)):
             raise refusal(f"{ast.unparse(node)} is a function that is not called.", "add ().")
         is_operator = isinstance(node.value, ast.Compare | ast.BinOp | ast.UnaryOp)
-        if is_operator and Recorder.only_computes_since(mark):
+        if (is_operator or isinstance(value, Tile)) and Recorder.only_computes_since(mark):
             raise refusal(
                 f"the result of {ast.unparse(node)} is not used.", "assign, as with = or +=."
             )

@@ -104,7 +104,10 @@ class Compiler(Control):
             return function(*arguments, **named)
         raise refusal(
             f"a kernel cannot call {getattr(function, '__name__', type(function).__name__)}.",
-            "call a plain Python function or one of Lanewise's, or compute it beforehand.",
+            "compute it beforehand, or from elementwise functions and reductions; "
+            "lw.Tile[T](m, n) makes a tile."
+            if is_own(function)
+            else "call a plain Python function or one of Lanewise's, or compute it beforehand.",
         )
 
     def certain_arguments(self, function: Any, node: ast.Call) -> int | None:

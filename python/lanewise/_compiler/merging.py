@@ -18,6 +18,7 @@ from lanewise._compiler.scalars import (
     as_var,
     describe,
     dtype_of,
+    fix_for,
     is_scalar,
     negation,
     term,
@@ -44,10 +45,11 @@ class Mismatch(Exception):
     """Values that no one variable can hold."""
 
     def __init__(self, *values: Any) -> None:
+        fix = "give it values of one type, as in lw.uint64(0); arrays and functions cannot vary."
+        for value in values:
+            fix = fix_for(value, "join", fix)
         self.unusable = Unusable(
-            f"is {' on one path and '.join(map(describe, values))} on another.",
-            "give it values of one type, as in lw.uint64(0), and tiles of one shape; "
-            "arrays and functions cannot vary.",
+            f"is {' on one path and '.join(map(describe, values))} on another.", fix
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lanewise._compiler.position import here
 from lanewise._compiler.records import Grid, Struct
-from lanewise._compiler.scalars import KernelValue, Var, describe
+from lanewise._compiler.scalars import KernelValue, Var, describe, fix_for
 from lanewise._core import Recorder
 from lanewise._errors import refusal
 
@@ -49,7 +49,9 @@ def formatted(value: Any, spec: Any = "", conversion: int = -1) -> str | Text:
     if isinstance(value, Text):
         return value
     if isinstance(value, KernelValue):
-        raise refusal(f"{describe(value)} is printed.", "print its elements.")
+        raise refusal(
+            f"{describe(value)} is printed.", fix_for(value, "print", "print its elements.")
+        )
     convert = {-1: lambda same: same, ord("s"): str, ord("r"): repr, ord("a"): ascii}[conversion]
     return format(convert(value), spec)
 

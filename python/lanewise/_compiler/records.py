@@ -18,6 +18,7 @@ from lanewise._compiler.scalars import (
     componentwise,
     describe,
     dtype_of,
+    fix_for,
     is_scalar,
     negation,
     operation,
@@ -175,7 +176,10 @@ def as_grid(value: Any) -> Grid:
         return value
     items = value.tolist() if isinstance(value, np.ndarray) else value
     if not isinstance(items, tuple | list) or not items:
-        raise refusal(f"{describe(value)} is used as a vector.", "make one with lw.Vec.")
+        raise refusal(
+            f"{describe(value)} is used as a vector.",
+            fix_for(value, "vector", "make one with lw.Vec."),
+        )
     shape = (len(items),) if is_scalar(items[0]) else (len(items), len(items[0]))
     grid: Grid = converted(items, GridType(dtype_of(*_flattened(items)), shape))
     return grid

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from lanewise import _core
 from lanewise._compiler.position import here
@@ -18,6 +18,8 @@ class KernelValue:
     """The base of all that exists only while a kernel runs. Kernels may call its methods."""
 
     __array_ufunc__ = None
+    # For each wrong use, advice that suits this kind better than the usual.
+    fixes: ClassVar[dict[str, str]] = {}
 
     def description(self) -> str:
         """For messages, such as "a float32"."""
@@ -26,7 +28,7 @@ class KernelValue:
     def __bool__(self) -> NoReturn:
         raise refusal(
             f"{self.description()} is used where the truth must be known at compile time.",
-            "test single values, with if, while, and, or and not.",
+            fix_for(self, "truth", "test single values, with if, while, and, or and not."),
         )
 
     def __index__(self) -> NoReturn:
@@ -71,6 +73,10 @@ def describe(value: Any) -> str:
     return "None" if value is None else f"an object of type {type(value).__name__}"
 
 
+def fix_for(value: Any, use: str, usual: str) -> str:
+    return value.fixes.get(use, usual) if isinstance(value, KernelValue) else usual
+
+
 def is_scalar(value: Any) -> bool:
     return isinstance(value, Var | int | float)
 
@@ -83,7 +89,9 @@ def term(value: Any) -> _core.Value | float:
         return value
     raise refusal(
         f"{describe(value)} is used as a number.",
-        "index an array down to one element, and pass tensors as parameters.",
+        fix_for(
+            value, "number", "index an array down to one element, and pass tensors as parameters."
+        ),
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from lanewise import _core
 from lanewise._compiler.position import here
@@ -23,6 +23,15 @@ from lanewise._errors import refusal
 
 
 class Tile(Record, Arithmetic):
+    fixes: ClassVar[dict[str, str]] = {
+        "truth": "combine masks with &, | and ~, choose with lw.where, or take lw.any or lw.all.",
+        "number": "convert it with lw.astype, write it with store, or reduce it; it is no index.",
+        "vector": "multiply tiles with @, and reduce them with lw.sum.",
+        "print": "print a reduction of it, or store it in an array.",
+        "atomic": "write array.atomic_add(position, tile).",
+        "join": "start it as lw.Tile[T](m, n, fill=x), and keep that type and shape.",
+    }
+
     def __init__(self, element: Var, shape: tuple[int, ...]) -> None:
         self.parts = (element,)
         self.shape = shape
@@ -83,12 +92,22 @@ class Tile(Record, Arithmetic):
         elements = (each.parts[0] if isinstance(each, Tile) else each for each in operands)
         return Tile(as_var(apply(*elements)), shape)
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"{self.description()} has no attribute {name}. It has shape, dtype and T, and the "
+            "rest are functions, as in lw.sum(t) and lw.astype(t, lw.float16)"
+        )
+
     def __getitem__(self, key: Any) -> Any:
         """Adds axes with None, and removes those of size 1 with 0."""
         sides, shape = list(self.shape), []
-        for part in key if isinstance(key, tuple) else (key,):
+        parts = key if isinstance(key, tuple) else (key,)
+        for place, part in enumerate(parts):
             if part is None:
                 shape.append(1)
+            elif part is Ellipsis:
+                later = sum(each is not None for each in parts[place + 1 :])
+                shape += [sides.pop(0) for _ in range(len(sides) - later)]
             elif sides and isinstance(part, slice) and part == slice(None):
                 shape.append(sides.pop(0))
             elif not (sides and type(part) is int and part == 0 and sides.pop(0) == 1):

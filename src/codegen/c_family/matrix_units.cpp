@@ -44,9 +44,12 @@ class Assembly {
     return names(first, static_cast<int>(texts.size()));
   }
   /// Starts each result as one of these.
-  void move_in(Texts values) {
-    for (std::size_t k = 0; k < values.size(); ++k)
-      code += fmt::format("mov.b32 %{}, {}; ", k, input('f', values[k]));
+  /// The assembler does not see through a move that is `opaque`.
+  void move_in(Texts values, bool opaque = false) {
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      code += fmt::format("{}.b32 %{}, {}{}; ", opaque ? "prmt" : "mov", k, input('f', values[k]),
+                          opaque ? ", 0, 0x3210" : "");
+    }
   }
 
   std::string str(bool touches_memory = true) const {
@@ -200,7 +203,8 @@ std::string await_products(Value value, const Instr& instr, Texts args) {
   Assembly text;
   if (!args.empty()) text.results(value, float32, static_cast<int>(args.size()));
   text.code = fmt::format("wgmma.wait_group.sync.aligned {}; ", instr.bits);
-  text.move_in(args);
+  // It would pack a loop's results within the loop, and then run the products one at a time.
+  text.move_in(args, instr.axis != 0);
   return text.str();
 }
 

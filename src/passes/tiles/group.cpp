@@ -96,8 +96,8 @@ void Group::start_product() {
   ++started_;
 }
 
-Registers Group::awaited(const Registers& pending) {
-  Instr wait{.op = Op::await_products, .type = float32};
+Registers Group::awaited(const Registers& pending, bool ends_loop) {
+  Instr wait{.op = Op::await_products, .type = float32, .axis = ends_loop};
   for (const auto& [spot, value] : pending.values) wait.args.push_back(value);
   const Value done = out.emit(std::move(wait));
   is_running_ = false;

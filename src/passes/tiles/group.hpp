@@ -48,7 +48,7 @@ class Group {
   /// Notes a `group_product`.
   void start_product();
   /// Waits for the products, and gives the results of one.
-  Registers awaited(const Registers& pending);
+  Registers awaited(const Registers& pending, bool ends_loop = false);
   void await_products();
   /// Waits for the products of earlier iterations, and lets those of this one run on.
   void await_earlier_products();

@@ -115,7 +115,7 @@ class RegisterExpander : public Expander {
       instr.op == Op::load ? load(value, instr) : store(instr);
     } else if (instr.op == Op::argument || instr.op == Op::result) {
       Registers tile = held_.at(joins.read_by(value)).contents(out);
-      held_[value] = tile.is_pending && instr.op == Op::result ? group_.awaited(tile) : tile;
+      held_[value] = tile.is_pending && instr.op == Op::result ? group_.awaited(tile, true) : tile;
     } else if (instr.op == Op::check) {
       for (const auto& [spot, holds] : get_as_held(instr.args[0], sides[instr.args[0]]).values)
         out.apply(Op::check, {holds});

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <numeric>
+#include <set>
 
 #include "core/report.hpp"
 #include "passes/tiles/transfers.hpp"
@@ -45,7 +46,9 @@ class Planner {
     }
     find_held();
     for (const TilePlan::Staged& each : plan_.staged) {
-      if (can_prefetch(each.source)) plan_.prefetched[each.source] = parents_[each.source];
+      for (const Value load : loads_behind(each.source)) {
+        if (can_prefetch(load)) plan_.prefetched[load] = parents_[load];
+      }
     }
   }
 
@@ -69,14 +72,20 @@ class Planner {
         largest = std::max(largest, own.size());
       }
     }
-    for (const auto& [value, product] : plan_.products)
+    int most_in_thread = 64;
+    for (const auto& [value, product] : plan_.products) {
       wanted = std::max(wanted, product.multiplier.wanted_threads());
+      if (product.multiplier.way == Way::warpgroups) most_in_thread = 128;
+    }
     const Target& target = context_.target;
-    wanted =
-        wanted != 0
-            ? std::max(wanted, std::min(largest / 128, 256))
-            : std::min(largest / (getenv("EPT") ? atoi(getenv("EPT")) : usual_elements_in_thread),
-                       most_threads);
+    // An element that is loaded alone needs an address and a test of its own.
+    const bool loads_vectors = std::ranges::all_of(order_, [&](Value value) {
+      return !ir::is_tile_access(in_[value]) ||
+             context_.facts.parameters[in_[value].array].tiles.starts_aligned;
+    });
+    const int in_thread = usual_elements_in_thread / (loads_vectors ? 1 : 2);
+    wanted = wanted != 0 ? std::max(wanted, std::min(largest / most_in_thread, 256))
+                         : std::min(largest / in_thread, most_threads);
     // The time that an emulated GPU takes to compile grows fast with the elements in a thread.
     if (target.cuts_loops) wanted = std::min(largest / 2, target.group_lanes);
     plan_.threads =
@@ -231,11 +240,29 @@ class Planner {
                instr.args, [&](Value operand) { return is_foreseeable(operand, loop, budget); });
   }
 
+  /// The loads of a factor that its own block makes from them alone, element by element.
+  std::set<Value> loads_behind(Value factor) const {
+    std::set<Value> loads;
+    for (std::set<Value> next{factor}; !next.empty();) {
+      const Value value = next.extract(std::prev(next.end())).value();
+      if (parents_[value] != parents_[factor] || !sides_[value].is_tile()) continue;
+      const Instr& instr = in_[value];
+      if (ir::is_tile_access(instr)) {
+        loads.insert(value);
+      } else if (instr.op == Op::tile_product || instr.op == Op::tile_reduce) {
+        return {};
+      } else if (ir::is_pure(instr.op)) {
+        next.insert(instr.args.begin(), instr.args.end());
+      }
+    }
+    return loads;
+  }
+
   bool can_prefetch(Value load) const {
     const Value loop = parents_[load];
     const Instr& instr = in_[load];
-    if (!ir::is_tile_access(instr) || !is_read_only(instr.array) || loop == ir::no_value ||
-        in_[loop].op != Op::for_ || in_[in_[loop].args[2]].op != Op::constant)
+    if (!is_read_only(instr.array) || loop == ir::no_value || in_[loop].op != Op::for_ ||
+        in_[in_[loop].args[2]].op != Op::constant)
       return false;
     bool jumps = false;
     in_.walk(loop, [&](Value value, const Instr& inner) {

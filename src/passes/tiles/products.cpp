@@ -80,6 +80,9 @@ ThreadMap map_for_multiply_adds(Sides sides, int threads, std::array<int, 2> fas
   }
   left &= ~map.mask();
   share_out(map, 32, sides, left, true);
+  // A read of 16 bytes takes half the time if lanes that differ in bit 0, or in bit 1, share it.
+  const auto down = std::ranges::find_if(map.bits, [](Spot bit) { return along(bit, 0) != 0; });
+  if (down != map.bits.end()) std::rotate(map.bits.begin(), down, down + 1);
   share_out(map, threads, sides, left & ~map.mask(), keeps_rows);
   return map;
 }
@@ -111,7 +114,9 @@ void multiply_and_add(Group& group, const SharedTile& a, const SharedTile& b, Re
       const Registers right = b.read({step, total.sides.columns}, total.map.within(axis_mask(1)),
                                      spot_at(0, first), 0, moved);
       for (int k = 0; k < step; ++k) {
-        for (auto& [spot, sum] : total.values) {
+        // Row by row, the assembler gives fewer operands the same bank of registers.
+        for (const Spot spot : spots_in(total.map.own(total.sides))) {
+          Value& sum = total.values.at(spot);
           const Expr x = out.at(left.at((spot & axis_mask(0)) | spot_at(1, k)));
           const Expr y = out.at(right.at((spot & axis_mask(1)) | spot_at(0, k)));
           sum = is_float(x.type()) ? out.apply(Op::fma, {x, y, sum}) : x * y + out.at(sum);

@@ -30,7 +30,12 @@ constexpr int log2_of(int power) { return std::countr_zero(static_cast<unsigned>
 std::vector<Spot> bits_in(Spot mask);
 /// Every sum of some of these bits. The first of them changes fastest.
 std::vector<Spot> sums_of(std::span<const Spot> bits);
-inline std::vector<Spot> spots_in(Spot mask) { return sums_of(bits_in(mask)); }
+/// Row by row, because the assembler packs 16-bit floats that are computed one after the other.
+inline std::vector<Spot> spots_in(Spot mask) {
+  std::vector<Spot> spots = sums_of(bits_in(turned(mask)));
+  for (Spot& spot : spots) spot = turned(spot);
+  return spots;
+}
 
 /// Moves each bit of `number` to the one that `targets` has for it, or drops it for 0.
 ir::Expr moved_bits(ir::Expr number, const std::vector<int>& targets);

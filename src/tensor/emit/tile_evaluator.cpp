@@ -1,5 +1,6 @@
 #include "tensor/emit/tile_evaluator.hpp"
 
+#include "lanewise/math/tilewise.hpp"
 #include "tensor/emit/functions.hpp"
 
 namespace lanewise::detail::tensor {
@@ -10,6 +11,15 @@ namespace {
 constexpr int band = 8;
 
 AnyTile single(const Value& value) { return {value.dtype(), {1, 1}, value}; }
+
+/// Of 16-bit floats, in float32, with one division for all that share a divisor.
+AnyTile times_reciprocal(const AnyTile& dividend, const AnyTile& divisor) {
+  const AnyTile a = cast(dividend, float32), b = cast(divisor, float32);
+  if (divisor.dtype() == float16) return a * (1.0f / b);
+  // The reciprocal of a tiny bfloat16 would overflow.
+  const AnyTile scale = where(abs(b) < 0x1p-64f, 0x1p64f, 1.0f);
+  return a * scale * (1.0f / (b * scale));
+}
 
 }  // namespace
 
@@ -156,6 +166,12 @@ AnyTile TileEvaluator::compute(int number) {
   std::vector<const AnyTile*> given;
   given.reserve(step.operands.size());
   for (const int operand : step.operands) given.push_back(&at(operand));
+  const auto has_keys = [&](int k) { return (form.steps[k].axes & only(along::keys)) != 0; };
+  if (form.softmax && form.softmax->is_rough && step.function == Function::divide &&
+      is_half(step.operand_type) && has_keys(number) && !has_keys(step.operands[1])) {
+    const auto operand = [&](int k) { return cast(*given[k], step.operand_type); };
+    return cast(times_reciprocal(operand(0), operand(1)), step.type);
+  }
   const auto function = [&](const auto&... elements) {
     return cast(tensor::apply(step, std::array{&elements...}), step.type);
   };

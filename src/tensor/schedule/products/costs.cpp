@@ -24,9 +24,9 @@ struct Tuning {
 };
 constexpr Tuning tunings[] = {
     {{256, 256, 128, 1}, {256, 256, 256, 128}, 32, 1.75, 0.85, 0.8},
-    {{128, 128, 16, 1}, {64, 128, 128, 64}, 32, 1.2, 0.7, 0.6},
+    {{128, 128, 32, 1}, {128, 128, 128, 32}, 32, 1.2, 0.7, 0.6},
     {{128, 128, 32, 1}, {128, 128, 128, 64}, 64, 0.12, 0.7, 0.35},
-    {{128, 256, 64, 1}, {128, 256, 256, 128}, 64, 0.085, 0.88, 0.25},
+    {{128, 256, 64, 1}, {128, 256, 256, 64}, 64, 0.085, 0.88, 0.25},
 };
 /// The groups that are enough, for each multiprocessor or thread.
 constexpr double least_occupancy = 0.8;
@@ -35,7 +35,7 @@ constexpr double most_padding = 1.25;
 /// Of a tile on a GPU, whose matrix units take no less.
 constexpr int shortest_side = 16;
 /// The sums and scores that a group of attention holds, as a multiple of a product's sums.
-constexpr double attention_registers[] = {2, 0.75, 1.5, 1};
+constexpr double attention_registers[] = {2, 1.25, 1.5, 1.25};
 /// A GPU's smaller tiles use each load less often. Their speed falls with this power of that.
 constexpr double reuse_exponent = 0.4;
 /// The work of a score in a pass, apart from the steps: its part in the maximum, the sum and so on.
@@ -272,6 +272,11 @@ double gain_of(const Graph& graph, const Machine& machine, const Region& region,
            time_of_maps(graph, machine, region.scores, 2 * bytes);
   const double operands = graph[last].bytes() + graph[graph.inputs_of(last)[1].vertex].bytes();
   const bool is_vast = bytes >= std::max(vast_scores, 4 * operands);
+  // Without a reduction they may be two layers, whose library is hard to beat.
+  const bool is_narrow = body.tiles(along::columns) == 1 && body.tiles(along::depth) == 1;
+  if (std::ranges::count(body.form.steps, StepKind::reduce, &Step::kind) == 0 &&
+      !(is_vast && is_narrow))
+    return 0;
   return attention_allowance * apart + attention_slack - together + (is_vast ? bytes * 1e4 : 0);
 }
 

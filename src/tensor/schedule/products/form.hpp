@@ -33,7 +33,8 @@ struct Softmax {
   int scores, powers;
   /// Of the running maximum and sum.
   DType type;
-  /// Whether the hardware's approximation of `exp` is far finer than the factor's type.
+  /// Whether the hardware's approximation of `exp`, or a product with a reciprocal, is far finer
+  /// than the factor's type.
   bool is_rough = false;
 };
 

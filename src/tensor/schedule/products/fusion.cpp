@@ -219,9 +219,7 @@ class Fuser {
       return std::nullopt;
     for (std::vector<int> members = members_from(second); !members.empty(); members.pop_back()) {
       std::set<int> scores = scores_before(first, members);
-      if (std::ranges::none_of(scores, [&](int v) { return graph_[v].kind() == Kind::reduce; }) ||
-          !scores.contains(graph_.inputs_of(second)[0].vertex))
-        break;
+      if (scores.size() < 2 || !scores.contains(graph_.inputs_of(second)[0].vertex)) break;
       std::optional<Candidate> found = consider({.members = members, .scores = std::move(scores)});
       if (!found) continue;
       add_factors(*found);
