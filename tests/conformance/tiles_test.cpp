@@ -213,7 +213,7 @@ TEST_P(Tiles, ShapesThatDoNotMatchAreRefusedAtTheirLine) {
     return void(wide + narrow);
   };
   LANEWISE_EXPECT_ERROR(CompileError, Kernel(add), at(__LINE__ - 2), "(8, 16) and (8, 4)");
-  const auto multiply = [] { mma(Tile<float>({8, 16}), Tile<float>({4, 2})); };
+  const auto multiply = [] { (void)mma(Tile<float>({8, 16}), Tile<float>({4, 2})); };
   LANEWISE_EXPECT_ERROR(CompileError, Kernel(multiply), at(__LINE__ - 1), "(8, 16) and (16, 2)");
   const auto odd = [] { const Tile<int> tile({100, 8}); };
   LANEWISE_EXPECT_ERROR(CompileError, Kernel(odd), at(__LINE__ - 1), "use (128, 8)");

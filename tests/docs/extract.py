@@ -11,6 +11,7 @@ from pathlib import Path
 
 START = """#undef NDEBUG
 #include <cassert>
+#include <cmath>
 #include <filesystem>
 #include "support/devices.hpp"
 """

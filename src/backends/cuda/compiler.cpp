@@ -96,7 +96,8 @@ Compiler load_nvrtc(int newest_major) {
 }
 
 bool builds_for_hopper(const Compiler& compiler, int capability) {
-  return capability == 90 && compiler.major * 100 + compiler.minor >= 1203;
+  return capability == 90 && compiler.architecture_for(capability) == capability &&
+         compiler.major * 100 + compiler.minor >= 1203;
 }
 
 std::vector<std::string> nvrtc_options(const Compiler& compiler, int capability) {
