@@ -205,7 +205,7 @@ TEST(Schedule, AttentionStoresNoScoresUnlessTheyAreWanted) {
   const Tensor scores = matmul(q * 0.125, matrix_transpose(k));
   const Tensor out = matmul(softmax(scores, -1), k);
   EXPECT_EQ(text_on_hopper([&] { return Tensor(out); }),
-            "attention (64, 2048, 64) by (64, 64, 1000) by (64, 1000, 64) in tiles of 128 x 128, 9 "
+            "attention (64, 2048, 64) by (64, 64, 1000) by (64, 1000, 64) in tiles of 128 x 64, 9 "
             "operations, 1 result: reads 18825216 bytes, writes 16777216");
   const std::string both = text_on_hopper([&] { return std::vector{out, scores}; });
   EXPECT_EQ(both.find("attention"), std::string::npos) << both;

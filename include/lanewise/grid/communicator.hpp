@@ -14,11 +14,12 @@ class Ranks;
 
 template <class Native>
 struct NativeCommunicator {
-  static_assert(sizeof(Native) == 0,
-                "lanewise: this is not a communicator. Fix: for an MPI_Comm, include "
-                "<lanewise/grid/mpi.hpp> and link lanewise::mpi.");
-  // Declared, so that the compiler reports nothing after the reason.
-  static std::shared_ptr<grid::Ranks> adopt(Native comm);
+  static std::shared_ptr<grid::Ranks> adopt(Native /*comm*/) {
+    static_assert(sizeof(Native) == 0,
+                  "lanewise: this is not a communicator. Fix: for an MPI_Comm, include "
+                  "<lanewise/grid/mpi.hpp> and link lanewise::mpi.");
+    return nullptr;
+  }
 };
 
 }  // namespace detail
