@@ -99,7 +99,7 @@ TEST_P(Huge, TilesReachEveryElement) {
     to.store({i, j}, from.tile({i, j}, {16, 256}) + 1);
   };
   const Tensor sums = empty({rows, columns}, uint8);
-  add_one.launch(Groups{rows / 16 + 1, columns / 256 + 1}, matrix, sums);
+  add_one.launch(Groups{(rows + 15) / 16, (columns + 255) / 256}, matrix, sums);
   expect_elements<Byte>(sums, [](auto k) { return value_at(k) + 1; });
 
   // Rows of 128 bytes suit the copy engine.
@@ -110,7 +110,7 @@ TEST_P(Huge, TilesReachEveryElement) {
     to.store({i, 0}, mma(from.tile({i, 0}, {64, 128}), cast<std::int8_t>(picks)));
   };
   const Tensor picked = empty({narrow.shape()[0], 1}, uint8);
-  second_column.launch(narrow.shape()[0] / 64 + 1, astype(narrow, int8), picked);
+  second_column.launch((narrow.shape()[0] + 63) / 64, astype(narrow, int8), picked);
   expect_elements<Byte>(picked, [](auto k) { return value_at(128 * k + 1); });
 }
 
