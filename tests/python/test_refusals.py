@@ -41,7 +41,7 @@ REFUSED = [
     ("y[i] = missing", "missing is not defined"),
     ("y[i] = ~(i > 0)", "write not"),
     ("y[i] = random.getrandbits(3)", "cannot call getrandbits"),
-    ("y[i] = lw.sum(x)", "cannot call sum"),
+    ("y[i] = lw.sum(x)", "sum takes a tile in a kernel"),
     ("y[i] = lw.uint64(i) + i", "uint64 and a signed type"),
     ("y[i] = 1 // 0", "ZeroDivisionError"),
     ("y[i] = i is 1", "write =="),
