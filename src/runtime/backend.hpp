@@ -155,6 +155,9 @@ struct GemmPlan : Resource {
   virtual void run(Queue& queue, Place a, Place b, Place c, Place workspace) = 0;
 };
 
+struct Factoring;  // Both are in factoring.hpp.
+struct FactoringPlan;
+
 /// One opened device. It lives until the process ends.
 struct Backend : Resource {
   Target target;
@@ -209,6 +212,9 @@ struct Backend : Resource {
   }
   /// Null if no vendor's library is there to do it.
   virtual std::shared_ptr<GemmPlan> plan_gemm(const Gemm& /*gemm*/) { return nullptr; }
+  virtual std::shared_ptr<FactoringPlan> plan_factoring(const Factoring& /*factoring*/) {
+    return nullptr;
+  }
 };
 
 /// A device that a backend has found, or the reason why it found none.
