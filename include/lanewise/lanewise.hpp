@@ -30,6 +30,7 @@
 #include "lanewise/math/componentwise.hpp"
 #include "lanewise/math/tilewise.hpp"
 #include "lanewise/platform/device.hpp"
+#include "lanewise/tensor/complex.hpp"
 #include "lanewise/tensor/counting.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/cumulative.hpp"

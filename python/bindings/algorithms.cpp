@@ -36,11 +36,13 @@ Tensor search(Tensor table, detail::TensorOperand values, std::string side,
   }
   // Its nearest float64 could be equal to that of an integer in the table.
   if (values.kind == detail::NumberKind::huge_integer && !detail::is_float(table.dtype()))
-    values.number = to_double(values.number) * std::numeric_limits<double>::infinity();
-  return searchsorted(
-      sorter ? take(table, *sorter, 0) : table,
-      values.is_number ? full({}, values.number, {}, table.device()) : values.tensor,
-      side == "left" ? Side::left : Side::right);
+    values = to_double(values.number) * std::numeric_limits<double>::infinity();
+  return searchsorted(sorter ? take(table, *sorter, 0) : table,
+                      values.is_number
+                          ? filled({}, values, values.imaginary ? complex128 : values.number.type,
+                                   table.device(), "searchsorted")
+                          : values.tensor,
+                      side == "left" ? Side::left : Side::right);
 }
 
 nb::object multiply_in_place(nb::pointer_and_handle<Tensor> x, Given<Tensor> given) {
@@ -58,18 +60,47 @@ nb::object multiply_in_place(nb::pointer_and_handle<Tensor> x, Given<Tensor> giv
   return nb::borrow(x.h);
 }
 
+Tensor contracted(Given<Tensor> x1, Given<Tensor> x2, nb::handle axes) {
+  constexpr const char* name = "tensordot";
+  const Tensor a = x1.read(name), b = x2.read(name);
+  if (!is_sequence(axes)) {
+    const int count = Reader<int>::read(axes, name);
+    return without_gil([&] { return tensordot(a, b, count); });
+  }
+  if (nb::len(axes) != 2) refuse(name, "a count or two lists of axes", axes, "pass ([1], [0]).");
+  const Axes of_a = Reader<Axes>::read(axes[0], name), of_b = Reader<Axes>::read(axes[1], name);
+  return without_gil([&] { return tensordot(a, b, of_a, of_b); });
+}
+
 void bind_products(nb::module_& module) {
   define(
       module, "matmul",
-      +[](Tensor a, Tensor b, bool tf32, bool portable) { return matmul(a, b, {tf32, portable}); },
+      +[](Tensor a, Tensor b, bool tf32, bool portable) {
+        return matmul(a, b, {tf32, portable});
+      },
       "x1"_a, "x2"_a, nb::kw_only(), "tf32"_a = false, "portable"_a = false,
       "`x1 @ x2`. `tf32` lets a GPU round float32 inputs, and `portable` avoids vendors' "
       "libraries.");
   define(module, "vecdot", vecdot, "x1"_a, "x2"_a, nb::kw_only(), "axis"_a = -1,
-         "The sum of products along an axis, counted from the end.");
+         "The sum of `conj(x1) * x2` along an axis, counted from the end.");
+  module.def("tensordot", contracted, "x1"_a, "x2"_a, "axes"_a = 2,
+             "The sum of products over the last `axes` axes of `x1` and the first of `x2`, or over "
+             "a pair of lists of axes.");
+  module.def(
+      "einsum",
+      [](Given<std::string> subscripts, const nb::args& given, nb::handle /*optimize*/) {
+        const std::string text = subscripts.read("einsum");
+        const std::vector<Tensor> operands = tensors_in(given, "einsum");
+        return without_gil([&] { return einsum(text, operands); });
+      },
+      "subscripts"_a, "operands"_a, "optimize"_a = true,
+      nb::sig("def einsum(subscripts: str, *operands: Tensor, optimize: object = True) -> Tensor"),
+      "NumPy's `einsum`. It always chooses the order of the products itself.");
   nb::class_<Tensor> tensor = tensor_class();
-  define(tensor, "__matmul__", +[](Tensor a, Tensor b) { return matmul(a, b); });
-  define(tensor, "__rmatmul__", +[](Tensor b, Tensor a) { return matmul(a, b); });
+  define(
+      tensor, "__matmul__", +[](Tensor a, Tensor b) { return matmul(a, b); });
+  define(
+      tensor, "__rmatmul__", +[](Tensor b, Tensor a) { return matmul(a, b); });
   tensor.def("__imatmul__", multiply_in_place,
              nb::sig("def __imatmul__(self, other: Tensor, /) -> Tensor"));
 }

@@ -60,11 +60,22 @@ std::optional<detail::TensorOperand> number_operand(nb::handle object) {
   // NumPy's float64 derives from Python's float.
   if (PyFloat_CheckExact(raw) || (PyFloat_Check(raw) && !is_numpy_scalar(object)))
     return PyFloat_AS_DOUBLE(raw);
+  const auto complex_operand = [](nb::handle number, DType part, detail::NumberKind kind) {
+    detail::TensorOperand z({part, detail::convert(PyComplex_RealAsDouble(number.ptr()), part)},
+                            kind);
+    z.imaginary = {part, detail::convert(PyComplex_ImagAsDouble(number.ptr()), part)};
+    return z;
+  };
+  if (PyComplex_Check(raw) && !is_numpy_scalar(object))
+    return complex_operand(object, float64, detail::NumberKind::weak);
   const bool is_single = is_numpy_scalar(object) || (object.type().is(numpy().attr("ndarray")) &&
                                                      nb::cast<int>(object.attr("ndim")) == 0);
   if (!is_single) return std::nullopt;
   const std::optional<DType> type = dtype_from(object.attr("dtype"));
   if (!type) return std::nullopt;
+  if (detail::is_complex(*type))
+    return complex_operand(object.attr("item")(), detail::part_type(*type),
+                           detail::NumberKind::typed);
   const Number value = Reader<Number>::read(object.attr("item")(), "NumPy's number");
   return detail::TensorOperand({*type, convert(value, *type)}, detail::NumberKind::typed);
 }
@@ -113,7 +124,7 @@ Number Reader<Number>::read(nb::handle object, const char* function) {
 
 HostNumber Reader<HostNumber>::read(nb::handle object, const char* function) {
   if (const std::optional<detail::TensorOperand> number = number_operand(object)) return {*number};
-  refuse(function, "a number", object, "pass a bool, an int or a float.");
+  refuse(function, "a number", object, "pass a bool, an int, a float or a complex.");
 }
 
 double Reader<double>::read(nb::handle object, const char* function) {
@@ -154,8 +165,7 @@ Axes Reader<Axes>::read(nb::handle object, const char* function) {
 
 DType Reader<DType>::read(nb::handle object, const char* function) {
   if (const std::optional<DType> type = dtype_from(object)) return *type;
-  refuse(function, "the dtype of a bool, an integer or a real float", object,
-         "pass one such as lw.float32.");
+  refuse(function, "the dtype of a bool or a number", object, "pass one such as lw.float32.");
 }
 
 Device Reader<Device>::read(nb::handle object, const char* function) {

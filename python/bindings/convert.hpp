@@ -46,10 +46,10 @@ LANEWISE_READER(DType, "lanewise._core.DType | numpy.typing.DTypeLike");
 LANEWISE_READER(Device, "lanewise._core.Device | str | None");
 LANEWISE_READER(Tensor, "lanewise._core.Tensor");
 LANEWISE_READER(std::vector<Tensor>, "collections.abc.Sequence[lanewise._core.Tensor]");
-LANEWISE_READER(detail::TensorOperand, "lanewise._core.Tensor | float");
+LANEWISE_READER(detail::TensorOperand, "lanewise._core.Tensor | complex");
 /// A number with its kind, and never a tensor.
 struct HostNumber : detail::TensorOperand {};
-LANEWISE_READER(HostNumber, "float");
+LANEWISE_READER(HostNumber, "complex");
 using Counts = std::variant<std::int64_t, Tensor>;
 LANEWISE_READER(Counts, "int | lanewise._core.Tensor");
 

@@ -3,6 +3,7 @@
 
 #include "bindings/define.hpp"
 #include "bindings/host_data.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/host_numbers.hpp"
 
 namespace lanewise::python {
@@ -19,19 +20,25 @@ bool is_real(const HostNumber& given) {
 
 /// Python's floats give float32, which every device has. NumPy's float64 keeps its type.
 DType default_float(std::initializer_list<HostNumber> numbers, const char* function) {
+  DType type = float32;
   for (const HostNumber& given : numbers) {
-    if (given.kind == NumberKind::typed && given.number.type == float64) return float64;
+    if (given.kind == NumberKind::typed && given.number.type == float64)
+      type = detail::promote(type, float64);
+    if (given.imaginary) type = detail::promote(type, complex64);
   }
-  for (const HostNumber& given : numbers)
+  if (detail::part_type(type) == float64) return type;
+  for (const HostNumber& given : numbers) {
     detail::tensor::require_default_float(given.number, function);
-  return float32;
+    detail::tensor::require_default_float(given.imaginary.value_or(0), function);
+  }
+  return type;
 }
 
 Tensor make_full(Shape shape, HostNumber value, MaybeDType type, Device device) {
   if (!type && value.kind == NumberKind::huge_integer) type = int64;
   if (!type && value.kind == NumberKind::weak && is_real(value))
     type = default_float({value}, "full");
-  return full(shape, stored_as(value, type.value_or(value.number.type), "full"), {}, device);
+  return filled(shape, value, type.value_or(detail::tensor::type_of(value)), device, "full");
 }
 
 Tensor make_range(HostNumber first, std::optional<HostNumber> second, HostNumber step,
@@ -44,6 +51,7 @@ Tensor make_range(HostNumber first, std::optional<HostNumber> second, HostNumber
     if (step.kind == NumberKind::typed && step.number.type == float64) type = float64;
   }
   for (const HostNumber& given : {start, stop, step}) {
+    detail::tensor::require_real(detail::tensor::type_of(given), "arange");
     if (given.kind == NumberKind::huge_integer) stored_as(given, *type, "arange");
   }
   return arange(start.number, stop.number, step.number, type, device);
@@ -51,11 +59,17 @@ Tensor make_range(HostNumber first, std::optional<HostNumber> second, HostNumber
 
 Tensor make_spaced(HostNumber start, HostNumber stop, std::int64_t count, MaybeDType type,
                    Device device, bool endpoint) {
-  const auto real = [](const HostNumber& end) {
-    return to_double(stored_as(end, float64, "linspace"));
+  const DType result = type ? *type : default_float({start, stop}, "linspace");
+  const auto part = [&](const auto& of) {
+    return linspace(of(start), of(stop), count, {detail::part_type(result), endpoint, device});
   };
-  return linspace(real(start), real(stop), count,
-                  {type ? *type : default_float({start, stop}, "linspace"), endpoint, device});
+  const Tensor re = part([&](const HostNumber& end) {
+    detail::tensor::require_kept_parts(detail::tensor::type_of(end), result, "linspace");
+    return to_double(stored_as(detail::TensorOperand(end.number, end.kind), float64, "linspace"));
+  });
+  if (!detail::is_complex(result)) return re;
+  return make_complex(
+      re, part([](const HostNumber& end) { return to_double(end.imaginary.value_or(0)); }));
 }
 
 template <Tensor (*Make)(const Tensor&, const LikeOptions&)>
@@ -82,23 +96,23 @@ Tensor upload(nb::handle array, Given<Device> given) {
 void bind_creation(nb::module_& module) {
   const auto dtype = "dtype"_a = nb::none();
   const auto device = "device"_a = nb::none();
-  const auto filled = [&](const char* name, Tensor (*make)(Shape, MaybeDType, Device),
-                          const char* doc) {
+  const auto add = [&](const char* name, Tensor (*make)(Shape, MaybeDType, Device),
+                       const char* doc) {
     define(module, name, make, "shape"_a, nb::kw_only(), dtype, device, doc);
   };
-  filled(
+  add(
       "zeros",
       [](Shape shape, MaybeDType type, Device on) {
         return zeros(shape, type.value_or(float32), on);
       },
       "Zeros, of float32 unless a dtype is given.");
-  filled(
+  add(
       "ones",
       [](Shape shape, MaybeDType type, Device on) {
         return ones(shape, type.value_or(float32), on);
       },
       "Ones, of float32 unless a dtype is given.");
-  filled(
+  add(
       "empty",
       [](Shape shape, MaybeDType type, Device on) {
         return empty(shape, type.value_or(float32), on);
@@ -113,7 +127,9 @@ void bind_creation(nb::module_& module) {
   define(
       module, "eye",
       +[](std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, MaybeDType type,
-          Device on) { return eye(rows, columns.value_or(rows), {k, type.value_or(float32), on}); },
+          Device on) {
+        return eye(rows, columns.value_or(rows), {k, type.value_or(float32), on});
+      },
       "n_rows"_a, "n_cols"_a = nb::none(), nb::kw_only(), "k"_a = 0, dtype, device,
       "Ones on the diagonal `k`, and zeros elsewhere.");
   const auto like = [&](const char* name, auto make, const char* doc, const auto&... value) {
@@ -126,7 +142,8 @@ void bind_creation(nb::module_& module) {
   like(
       "full_like",
       +[](Tensor x, HostNumber value, MaybeDType type, std::optional<Device> on) {
-        return full_like(x, stored_as(value, type.value_or(x.dtype()), "full_like"), {type, on});
+        return detail::filled(x.shape(), value, type.value_or(x.dtype()), on.value_or(x.device()),
+                              "full_like");
       },
       "`full` with the shape, and unless they are given the dtype and device, of `x`.",
       "fill_value"_a);

@@ -214,7 +214,7 @@ Tensor borrow_tensor(nb::handle producer, std::optional<Device> host) try {
   const Scope scope = device.use();
   const Tensor x =
       versioned != nullptr ? dlpack::borrow(versioned, peer) : dlpack::borrow(unversioned, peer);
-  return {x.storage(), x.layout(), x.is_writable() && !immutable};
+  return x.viewed(x.layout(), x.is_writable() && !immutable);
 } catch (const Unsupported& error) {
   throw BufferError(error);
 }

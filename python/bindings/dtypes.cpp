@@ -45,10 +45,11 @@ DType meeting_type(const nb::args& given) {
   std::vector<DType> tensors, numbers;
   for (const nb::handle each : given) {
     if (PyBool_Check(each.ptr()) || PyLong_CheckExact(each.ptr()) ||
-        PyFloat_CheckExact(each.ptr())) {
-      numbers.push_back(PyBool_Check(each.ptr())    ? bool_
-                        : PyFloat_Check(each.ptr()) ? float64
-                                                    : int64);
+        PyFloat_CheckExact(each.ptr()) || PyComplex_CheckExact(each.ptr())) {
+      numbers.push_back(PyBool_Check(each.ptr())      ? bool_
+                        : PyComplex_Check(each.ptr()) ? complex128
+                        : PyFloat_Check(each.ptr())   ? float64
+                                                      : int64);
     } else {
       tensors.push_back(type_in(each, "result_type"));
     }
@@ -108,7 +109,7 @@ std::optional<DType> dtype_from(nb::handle object) {
 void bind_dtypes(nb::module_& module) {
   using Self = const DTypeObject&;
   nb::class_<DTypeObject>(module, "DType", nb::is_final(),
-                          "A scalar type. In a kernel, calling it converts a value.")
+                          "The type of a number. In a kernel, calling it converts a value.")
       .def_prop_ro("name", [](Self self) { return to_string(self.type); })
       .def_prop_ro("itemsize", [](Self self) { return size_of(self.type); })
       .def_prop_ro(

@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/tensor.hpp"
+#include "lanewise/tensor/complex.hpp"
 #include "lang/promotion.hpp"
 #include "tensor/graph/storage.hpp"
 #include "tensor/host_numbers.hpp"
@@ -67,6 +68,9 @@ Tensor choose_between(Tensor condition, Operand a, Operand b) {
       continue;
     detail::tensor::require_default_float(each->number, "where");
     each->number = {float32, convert(each->number, float32)};
+    if (!each->imaginary) continue;
+    detail::tensor::require_default_float(*each->imaginary, "where");
+    each->imaginary = {float32, convert(*each->imaginary, float32)};
   }
   return where(std::move(condition), std::move(a), std::move(b));
 }
@@ -87,7 +91,7 @@ void add_operator(const std::string& method, Function function, Form form) {
         // A picked part without a name is on its way back, in `x[k] += y`.
         if (form == Form::in_place && Py_REFCNT(self.h.ptr()) == 1 &&
             self.p->storage()->is_picked) {
-          Tensor part(self.p->storage(), self.p->layout(), true);
+          Tensor part = self.p->viewed(self.p->layout(), true);
           without_gil([&] { update_in_place(part, function, *std::move(other)); });
           return nb::cast(std::move(part));
         }
@@ -105,7 +109,7 @@ void add_operator(const std::string& method, Function function, Form form) {
       },
       nb::is_operator(),
       nb::sig(fmt::format("def {}(self, other: {}, /) -> {}", method,
-                          takes_any ? "object" : "Tensor | float",
+                          takes_any ? "object" : "Tensor | complex",
                           takes_any ? "typing.Any" : "Tensor")
                   .c_str()));
 }
@@ -138,6 +142,23 @@ void bind_operators() {
   tensor_class().attr("__hash__") = nb::none();
 }
 
+void bind_complex(nb::module_& module) {
+  const auto add = [&](const char* name, Tensor (*function)(const Tensor&), const char* doc) {
+    define(module, name, function, doc,
+           nb::sig(fmt::format("def {}(x: typing.Any, /) -> typing.Any", name).c_str()));
+  };
+  add("real", real, "The real part. That of a tensor is a view.");
+  add("imag", imag, "The imaginary part. That of a complex tensor is a view.");
+  add("conj", conj, "The complex conjugate.");
+  add("angle", angle, "The angle of a complex number, from -pi to pi.");
+  define(module, "make_complex", make_complex, "real"_a, "imag"_a,
+         "Complex numbers from their parts, which are broadcast together.");
+  define(module, "view_as_real", view_as_real, "x"_a,
+         "A view with a new last axis, which holds the real and the imaginary part.");
+  define(module, "view_as_complex", view_as_complex, "x"_a,
+         "The reverse of `view_as_real`. It copies only if the strides allow no view.");
+}
+
 }  // namespace
 
 void bind_elementwise(nb::module_& module) {
@@ -154,6 +175,7 @@ void bind_elementwise(nb::module_& module) {
     return names;
   });
   bind_operators();
+  bind_complex(module);
   define(module, "where", choose_between, "condition"_a, "x1"_a, "x2"_a,
          "`x1` where the condition is not zero, and `x2` elsewhere.");
   define(module, "clip", clip, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),

@@ -21,11 +21,12 @@ void add_fields(ElementType& element, nb::handle dtype, int offset, const char* 
       add_fields(element, field[0], offset + nb::cast<int>(field[1]), function);
     }
   } else if (const std::optional<DType> type = dtype_from(dtype)) {
-    element.fields.push_back({*type, offset});
+    for (const detail::Field& field : detail::scalar_element(*type).fields)
+      element.fields.push_back({field.type, offset + field.offset});
   } else {
     throw TypeError(
         fmt::format("{} is given elements of the dtype {}.", function, nb::str(dtype).c_str()),
-        "convert them to bools, integers, or real floats of up to 64 bits.");
+        "convert them to bools, integers, floats of up to 64 bits, complex64 or complex128.");
   }
 }
 
@@ -35,6 +36,7 @@ const ElementType& element_of_dtype(nb::handle dtype, const char* function) {
     return *static_cast<const ElementType*>(PyLong_AsVoidPtr(found));
   ElementType element{nb::str(dtype).c_str(), nb::cast<int>(dtype.attr("itemsize")), {}};
   add_fields(element, dtype, 0, function);
+  element.is_complex = nb::str(dtype.attr("kind")).equal(nb::str("c"));
   if (element.fields.empty())
     throw TypeError(fmt::format("{} is given records without fields.", function), "add a field.");
   const ElementType& lasting = intern(std::move(element));
@@ -99,7 +101,7 @@ nb::object numpy_dtype(DType type) {
 
 const ElementType& intern(ElementType element) {
   static auto& all = *new std::deque<ElementType>;
-  if (element.is_scalar()) return detail::scalar_element(element.fields[0].type);
+  if (element.is_number()) return detail::scalar_element(element.dtype());
   validate_record(element);
   const auto found = std::ranges::find_if(all, [&](const ElementType& known) {
     return known == element && known.name == element.name;
@@ -138,7 +140,7 @@ HostData HostData::target(nb::handle object, const char* function) {
 }
 
 detail::HostArray HostData::scalars(const char* function) const {
-  if (element->is_scalar()) return {origin, element->fields[0].type, layout};
+  if (element->is_number()) return {origin, element->dtype(), layout};
   throw TypeError(fmt::format("{}: a tensor holds numbers, and not {}.", function, element->name),
                   "keep structs in an lw.Buffer.");
 }

@@ -6,7 +6,6 @@
 
 #include "bindings/tensor.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "tensor/host_numbers.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -63,27 +62,36 @@ Tensor padded(Given<Tensor> given, nb::handle pad_width, Given<std::string> mode
   const std::vector<Padding> widths = widths_in(nb::borrow(pad_width), x.rank());
   const PadOptions options{static_cast<PadMode>(choice_of(
                                mode, {"constant", "edge", "wrap", "reflect", "symmetric"}, "pad")),
-                           detail::tensor::stored_as(value.read("pad"), x.dtype(), "pad")};
+                           value.read("pad")};
   return without_gil([&] { return pad(x, widths, options); });
 }
 
 void bind_lists(nb::module_& module) {
   module.def(
+      "broadcast_shapes",
+      [](const nb::args& given) {
+        std::vector<Shape> shapes;
+        for (const nb::handle shape : given)
+          shapes.push_back(Reader<Shape>::read(shape, "broadcast_shapes"));
+        return broadcast_shapes(shapes);
+      },
+      "The shape that all of these stretch to.");
+  module.def(
       "broadcast_arrays",
       [](const nb::args& arrays) {
-        return broadcast_arrays(tensors_in(arrays, "broadcast_arrays"));
+        return nb::tuple(nb::cast(broadcast_arrays(tensors_in(arrays, "broadcast_arrays"))));
       },
-      nb::sig("def broadcast_arrays(*arrays: Tensor) -> list[Tensor]"),
+      nb::sig("def broadcast_arrays(*arrays: Tensor) -> tuple[Tensor, ...]"),
       "Views of the tensors, stretched to one shape.");
   module.def(
       "meshgrid",
       [](const nb::args& arrays, Given<std::string> indexing) {
         const auto order = static_cast<Indexing>(choice_of(indexing, {"xy", "ij"}, "meshgrid"));
         const std::vector<Tensor> lines = tensors_in(arrays, "meshgrid");
-        return without_gil([&] { return meshgrid(lines, order); });
+        return nb::tuple(nb::cast(without_gil([&] { return meshgrid(lines, order); })));
       },
       "arrays"_a, "indexing"_a = "xy",
-      nb::sig("def meshgrid(*arrays: Tensor, indexing: str = 'xy') -> list[Tensor]"),
+      nb::sig("def meshgrid(*arrays: Tensor, indexing: str = 'xy') -> tuple[Tensor, ...]"),
       "Read-only coordinate tensors from vectors. \"xy\" swaps the first two axes, and \"ij\" "
       "not.");
   module.def(
@@ -111,7 +119,7 @@ void bind_manipulation(nb::module_& module) {
   define(module, "squeeze", squeeze, "x"_a, all_axes,
          "A view without these axes of size 1, or all such.");
   define(module, "expand_dims", expand_dims, "x"_a, "axis"_a = 0,
-         "A view with a new axis of size 1.");
+         "A view with new axes of size 1, at these places.");
   define(module, "broadcast_to", broadcast_to, "x"_a, "shape"_a,
          "A stretched view, which is read-only if it repeats elements.");
   define(module, "concat", joined, "arrays"_a, nb::kw_only(), "axis"_a.none() = 0,

@@ -3,11 +3,14 @@
 
 #include <fmt/core.h>
 
+#include <complex>
+
 #include "bindings/host_data.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "runtime/faults.hpp"
 #include "runtime/observer.hpp"
+#include "tensor/complex/complex.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -35,7 +38,13 @@ NumpyArray array_protocol(const Tensor& x, nb::handle dtype, nb::handle copy) {
   return {result.array.attr("astype")(dtype, "copy"_a = false)};
 }
 
+nb::object complex_item(const Tensor& x) {
+  const auto value = without_gil([&] { return x.item<std::complex<double>>(); });
+  return nb::steal(PyComplex_FromDoubles(value.real(), value.imag()));
+}
+
 nb::object only_item(const Tensor& x) {
+  if (detail::is_complex(x.dtype())) return complex_item(x);
   if (detail::is_float(x.dtype())) return nb::cast(without_gil([&] { return x.item<double>(); }));
   if (x.dtype() == uint64) return nb::cast(without_gil([&] { return x.item<std::uint64_t>(); }));
   const auto value = without_gil([&] { return x.item<std::int64_t>(); });
@@ -118,9 +127,15 @@ void bind_host_traffic(nb::module_& module) {
       .def("__int__",
            [](const Tensor& x) {
              const detail::Unobserved unobserved;  // A whole number has no derivative.
+             detail::tensor::require_kept_parts(x.dtype(), int64, "int");
              return nb::int_(only_item(x));
            })
-      .def("__float__", [](const Tensor& x) { return nb::float_(only_item(x)); })
+      .def("__float__",
+           [](const Tensor& x) {
+             detail::tensor::require_kept_parts(x.dtype(), float64, "float");
+             return nb::float_(only_item(x));
+           })
+      .def("__complex__", complex_item, nb::sig("def __complex__(self) -> complex"))
       .def(
           "__str__", [](const Tensor& x) { return to_string(x); }, nb::call_guard<WithoutGil>())
       .def(
@@ -136,11 +151,11 @@ void bind_host_traffic(nb::module_& module) {
 
 nb::object array_namespace(const Tensor& /*x*/, nb::handle version) {
   if (version.is_none() ||
-      nb::cast<bool>(
-          nb::make_tuple("2021.12", "2022.12", "2023.12", "2024.12").attr("__contains__")(version)))
+      nb::cast<bool>(nb::make_tuple("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+                         .attr("__contains__")(version)))
     return nb::module_::import_("lanewise");
   throw ValueError(fmt::format("the array API's version {} is asked for.", describe(version)),
-                   "ask for 2024.12 or an earlier one.");
+                   "ask for 2025.12 or an earlier one.");
 }
 
 }  // namespace

@@ -45,6 +45,10 @@ from lanewise._core import (
     meshgrid, moveaxis, ones_like, pad, result_type, tril, triu, unstack, zeros_like,
 )
 from lanewise._creation import asarray, from_dlpack
+from lanewise._core import (
+    angle, broadcast_shapes, complex64, complex128, conj, einsum, imag, make_complex, real,
+    tensordot, view_as_complex, view_as_real,
+)
 from lanewise._gradients import (
     check_gradient, checkpoint, custom_vjp, grad, jvp, stop_gradient, value_and_grad, vjp,
 )
@@ -72,7 +76,7 @@ from lanewise._types import Const, In, InOut, Local, Mat, Near, Out, Shared, Til
 bool = _core.bool_
 newaxis = None
 __version__: str = _core.version
-__array_api_version__ = "2024.12"
+__array_api_version__ = "2025.12"
 __array_namespace_info__ = _array_api.NamespaceInfo
 
 __all__ = [
@@ -117,7 +121,10 @@ __all__ = [
     "matrix_transpose", "max", "mean", "meshgrid", "min", "moveaxis", "ones", "ones_like",
     "permute_dims", "prod", "repeat", "reshape", "roll", "softmax", "squeeze", "stack", "std",
     "sum", "tile", "tril", "triu", "unstack", "var", "vector_norm", "where", "zeros", "zeros_like",
-    "explain", "pad",
+    "explain", "pad", "broadcast_shapes", "einsum", "tensordot",
+    # Complex numbers
+    "angle", "complex128", "complex64", "conj", "imag", "make_complex", "real", "view_as_complex",
+    "view_as_real",
     # Elementwise functions, of tensors and in kernels
     "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and",
     "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",

@@ -48,11 +48,16 @@ class NamespaceInfo:
     def default_device(self) -> Device:
         return _core.default_device()
 
-    def devices(self) -> list[Device]:
-        return [Device(info.name) for info in _core.devices() if info.available]
+    def devices(self) -> tuple[Device, ...]:
+        return tuple(Device(info.name) for info in _core.devices() if info.available)
 
     def default_dtypes(self, *, device: Device | None = None) -> dict[str, DType]:
-        return {"real floating": _core.float32, "integral": _core.int64, "indexing": _core.int64}
+        return {
+            "real floating": _core.float32,
+            "complex floating": _core.complex64,
+            "integral": _core.int64,
+            "indexing": _core.int64,
+        }
 
     def dtypes(self, *, device: Device | None = None, kind: Any = None) -> dict[str, DType]:
         missing = Device(device or _core.default_device()).info.missing_types

@@ -20,8 +20,8 @@ def asarray(
     """A tensor from a tensor, a DLPack array, a buffer, a number or nested lists.
 
     Host data is copied to `device`, or to the default one; `copy=False` shares it with `cpu`
-    instead. What is on a GPU stays there and is shared. Python's floats give float32. Host
-    numbers that an integer `dtype` cannot hold are refused.
+    instead. What is on a GPU stays there and is shared. Python's floats give float32, and
+    its complex numbers complex64. Host numbers that an integer `dtype` cannot hold are refused.
     """
     wanted = None if dtype is None else _core.as_dtype(dtype, "asarray")
     if type(obj) is np.ndarray and copy is not False:
@@ -62,7 +62,9 @@ def _converted(x: Tensor, dtype: DType | None, device: DeviceLike, copy: bool | 
 
 
 def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
-    is_python = isinstance(obj, list | tuple | range | int | float) and not hasattr(obj, "dtype")
+    is_python = isinstance(obj, list | tuple | range | int | float | complex) and not hasattr(
+        obj, "dtype"
+    )
     try:
         array = np.asanyarray(memoryview(obj) if isinstance(obj, bytes) else obj)
     except (ValueError, OverflowError) as error:
@@ -81,6 +83,11 @@ def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
         if leaves <= {int, bool, float}:
             _core.require_default_float(np.abs(array).max(initial=0, where=np.isfinite(array)))
             return array.astype(np.float32)
+    if is_python and dtype is None and array.dtype == np.complex128:
+        if set(_leaf_types(obj)) <= {int, bool, float, complex}:
+            parts = np.abs([array.real, array.imag])
+            _core.require_default_float(parts.max(initial=0, where=np.isfinite(parts)))
+            return array.astype(np.complex64)
     return array
 
 
@@ -120,7 +127,10 @@ def _upload(array: np.ndarray[Any, Any], dtype: DType | None, device: DeviceLike
         _core.require_fit(array, dtype)
         narrows = array.itemsize >= dtype.itemsize
     # NumPy rounds as the devices do, and a device may lack the array's own type.
-    if (narrows or dtype in (_core.float16, _core.float32)) and array.dtype.kind in "biuf":
+    is_real = array.dtype.kind in "biuf"
+    if (is_real and (narrows or dtype in (_core.float16, _core.float32))) or (
+        dtype == _core.complex64 and (is_real or array.dtype.kind == "c")
+    ):
         with np.errstate(over="ignore"):
             array = array.astype(dtype.dtype, copy=False)
     return _core.astype(_core.upload(array, device), dtype, copy=False)

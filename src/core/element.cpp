@@ -7,9 +7,9 @@
 namespace lanewise {
 
 const char* to_string(DType type) {
-  constexpr const char* names[] = {"bool",     "int8",    "int16",  "int32",  "int64",
-                                   "uint8",    "uint16",  "uint32", "uint64", "float16",
-                                   "bfloat16", "float32", "float64"};
+  constexpr const char* names[] = {"bool",     "int8",    "int16",   "int32",     "int64",
+                                   "uint8",    "uint16",  "uint32",  "uint64",    "float16",
+                                   "bfloat16", "float32", "float64", "complex64", "complex128"};
   return names[static_cast<int>(type)];
 }
 
@@ -21,7 +21,8 @@ const ElementType& scalar_element(DType type) {
     auto* table = new ElementType[dtype_count];
     for (int k = 0; k < dtype_count; ++k) {
       const auto each = static_cast<DType>(k);
-      table[k] = {to_string(each), size_of(each), {{each, 0}}};
+      table[k] = {to_string(each), size_of(each), {{part_type(each), 0}}, is_complex(each)};
+      if (is_complex(each)) table[k].fields.push_back({part_type(each), size_of(each) / 2});
     }
     return table;
   }();

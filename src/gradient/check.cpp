@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/report.hpp"
+#include "gradient/pairs.hpp"
 #include "lanewise/gradient/core.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
@@ -175,7 +176,11 @@ class Checker {
 
 }  // namespace
 
-void check(const TensorFunction& function, const Tensors& arguments) {
+void check(const TensorFunction& whole, const Tensors& given) {
+  const Pairing pairing(given);
+  Pairing results;
+  const TensorFunction function = on_pairs(whole, pairing, results);
+  const Tensors arguments = in_pairs(given);
   const auto has_floats = [](const Tensor& x) { return is_float(x.dtype()); };
   if (std::ranges::none_of(arguments, has_floats)) {
     throw TypeError("check_gradient is given no tensor of floats.",

@@ -3,7 +3,9 @@
 
 #include "core/report.hpp"
 #include "gradient/derivative.hpp"
+#include "gradient/pairs.hpp"
 #include "lanewise/gradient/core.hpp"
+#include "lanewise/tensor/complex.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "runtime/observer.hpp"
 
@@ -123,6 +125,33 @@ class Custom final : public Operation {
   mutable std::optional<std::size_t> residual_count_;
 };
 
+/// What a rule's tensors are, beside their pairs of real numbers.
+struct Pairings {
+  Pairing arguments, results, residuals;
+};
+
+CustomRule on_pairs(const CustomRule& rule, const std::shared_ptr<Pairings>& known) {
+  const auto forward = [=](const Tensors& pairs) {
+    auto [results, residuals] = rule.forward(known->arguments.whole(pairs));
+    known->results = Pairing(results);
+    known->residuals = Pairing(residuals);
+    return std::pair(in_pairs(std::move(results)), in_pairs(std::move(residuals)));
+  };
+  const auto backward = [=](const Tensors& residuals, const Tensors& cotangents) {
+    std::vector<std::optional<Tensor>> changes = rule.backward(
+        known->residuals.whole(residuals), conjugates(known->results.whole(cotangents)));
+    for (std::size_t k = 0; k < changes.size(); ++k) {
+      if (std::optional<Tensor>& change = changes[k]) {
+        change = known->arguments.is_complex_at(k)
+                     ? view_as_real(conj(astype(*change, promote(change->dtype(), complex64))))
+                     : real(*change);
+      }
+    }
+    return changes;
+  };
+  return {{}, forward, backward};
+}
+
 }  // namespace
 
 Tensors call_with(const CustomRule& rule, const Tensors& arguments) {
@@ -130,11 +159,13 @@ Tensors call_with(const CustomRule& rule, const Tensors& arguments) {
   if (observer() == nullptr || std::ranges::none_of(arguments, is_active))
     return rule.plain(arguments);
   std::vector<Operand> operands;
-  for (const Tensor& argument : arguments) operands.push_back({argument});
-  const auto operation = std::make_shared<Custom>(rule, arguments);
+  const Tensors pairs = in_pairs(arguments);
+  for (const Tensor& argument : pairs) operands.push_back({argument});
+  const auto known = std::make_shared<Pairings>(Pairings{Pairing(arguments), {}, {}});
+  const auto operation = std::make_shared<Custom>(on_pairs(rule, known), pairs);
   Tensors results = perform(operation, operands);
   results.resize(operation->output_count());
-  return results;
+  return known->results.whole(std::move(results));
 }
 
 }  // namespace lanewise::detail::gradient

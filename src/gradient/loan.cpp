@@ -41,7 +41,7 @@ class Quiet {
 Tensors call_on_loan(const TensorFunction& function, const Tensors& arguments) {
   const Quiet quiet(arguments);
   Tensors views;
-  for (const Tensor& x : arguments) views.emplace_back(x.storage(), x.layout(), false);
+  for (const Tensor& x : arguments) views.push_back(x.viewed(x.layout(), false));
   Tensors results;
   try {
     results = function(views);

@@ -122,7 +122,7 @@ bool is_alone(const Tensor& x) {
   if (x.storage().use_count() > 1 || storage.is_element || !x.layout().is_contiguous())
     return false;
   return with_node(x, [&](const tensor::Node& node) {
-    if (node.handles > 1 || node.shape.size() != x.size()) return false;
+    if (node.handles > 1 || node.bytes() != x.size() * size_of(x.dtype())) return false;
     return !node.is_stored() ||
            (node.allocation.use_count() == 1 && !tensor::is_exposed(*node.allocation));
   });

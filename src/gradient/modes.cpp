@@ -3,6 +3,7 @@
 
 #include "core/report.hpp"
 #include "gradient/input.hpp"
+#include "gradient/pairs.hpp"
 #include "gradient/tangents.hpp"
 #include "gradient/tape.hpp"
 #include "lanewise/gradient/core.hpp"
@@ -38,7 +39,7 @@ void require_count(std::size_t given, std::size_t wanted, const char* what) {
 
 void require_like(const Tensor& change, const Shape& shape, DType type, const Device& device,
                   const char* what) {
-  if (!is_float(type) ||
+  if (!is_inexact(type) ||
       (change.shape() == shape && change.dtype() == type && change.device() == device))
     return;
   throw ValueError(
@@ -114,28 +115,33 @@ struct Linearized::State {
       cotangents[port.variable.get()].add(*port.variable, port.view, {seeds[k], gaps});
     }
     tape.pull(cotangents, is_last);
-    Tensors results;
+    Tensors slopes;
     for (const End& start : starts) {
       const auto found = cotangents.find(start.port.variable.get());
-      results.push_back(start.result_from(found != cotangents.end() ? &found->second : nullptr));
+      slopes.push_back(start.result_from(found != cotangents.end() ? &found->second : nullptr));
     }
-    return results;
+    return conjugates(arguments.whole(std::move(slopes)));
   }
 
   Tape tape;
   std::vector<End> starts, ends;
+  Pairing arguments, results;
 };
 
 Linearized::Linearized(const TensorFunction& function, const Tensors& arguments)
     : state_(std::make_shared<State>()) {
-  Call call(state_->tape, function, arguments, [](std::size_t, const Input&) {});
-  outputs = std::move(call.outputs);
+  state_->arguments = Pairing(arguments);
+  Call call(state_->tape, on_pairs(function, state_->arguments, state_->results),
+            in_pairs(arguments), [](std::size_t, const Input&) {});
+  outputs = state_->results.whole(std::move(call.outputs));
   state_->starts = std::move(call.starts);
   state_->ends = std::move(call.ends);
 }
 
-Tensors Linearized::pull(const Tensors& cotangents) const {
-  require_count(cotangents.size(), state_->ends.size(), "cotangent");
+Tensors Linearized::pull(const Tensors& given) const {
+  require_count(given.size(), state_->ends.size(), "cotangent");
+  state_->results.require_like(given, "cotangent");
+  const Tensors cotangents = in_pairs(conjugates(given));
   for (std::size_t k = 0; k < cotangents.size(); ++k) {
     const End& end = state_->ends[k];
     require_like(cotangents[k], end.port.view.shape, end.type, end.device, "cotangent");
@@ -148,8 +154,8 @@ Tensors Linearized::slopes() && {
   if (end.port.view.shape.rank() != 0 || !is_float(end.type)) {
     throw TypeError(
         fmt::format("grad needs a function that gives one float, but this gives {} with shape {}.",
-                    to_string(end.type), to_string(end.port.view.shape)),
-        "reduce the result, as with lw::sum, or use vjp.");
+                    to_string(outputs[0].dtype()), to_string(outputs[0].shape())),
+        "reduce the result to a real number, as with lw::sum, or use vjp.");
   }
   outputs.clear();
   return state_->pull({ones({}, end.type, end.device)}, Gaps::none, true);
@@ -157,7 +163,7 @@ Tensors Linearized::slopes() && {
 
 void require_floats(const Tensors& arguments, const char* action) {
   for (const Tensor& x : arguments) {
-    if (is_float(x.dtype())) continue;
+    if (is_inexact(x.dtype())) continue;
     throw TypeError(fmt::format("{} is asked for the derivative by a tensor of {}.", action,
                                 to_string(x.dtype())),
                     "convert it to floats with lw::astype, or pass it as another argument.");
@@ -167,21 +173,25 @@ void require_floats(const Tensors& arguments, const char* action) {
 std::pair<Tensors, Tensors> push_forward(const TensorFunction& function, const Tensors& arguments,
                                          const Tensors& tangents) {
   require_count(tangents.size(), arguments.size(), "tangent");
-  Tensors copies;  // The function may write to the originals.
+  Tensors copies = in_pairs(tangents);  // The function may write to the originals.
   for (std::size_t k = 0; k < tangents.size(); ++k) {
     const Tensor& x = arguments[k];
     require_like(tangents[k], x.shape(), x.dtype(), x.device(), "tangent");
-    copies.push_back(astype(tangents[k], tangents[k].dtype()));
+    copies[k] = astype(copies[k], copies[k].dtype());
   }
+  const Pairing given(arguments);
+  Pairing results;
   Tangents trace;
-  Call call(trace, function, arguments, [&](std::size_t position, const Input& input) {
-    trace.of(input.variable)
-        .add(*input.variable, input.own.layout(), {std::move(copies[position]), Gaps::masked});
-  });
+  Call call(trace, on_pairs(function, given, results), in_pairs(arguments),
+            [&](std::size_t position, const Input& input) {
+              trace.of(input.variable)
+                  .add(*input.variable, input.own.layout(),
+                       {std::move(copies[position]), Gaps::masked});
+            });
   Tensors changes;
   for (const End& end : call.ends)
     changes.push_back(end.result_from(end.port.variable ? &trace.of(end.port.variable) : nullptr));
-  return {std::move(call.outputs), std::move(changes)};
+  return {results.whole(std::move(call.outputs)), results.whole(std::move(changes))};
 }
 
 Checkpoint::Checkpoint() {

@@ -33,7 +33,9 @@ class Follower final : public tensor::TensorObserver {
 
   Tensor defer(const Deferral& deferral, std::span<const TensorOperand> operands) override {
     switch (deferral.operation.kind) {
-      case Kind::map: return perform_map(deferral, operands);
+      case Kind::map:
+        return (is_complex(deferral.operation.operand_type) ? perform_complex_map : perform_map)(
+            deferral, operands);
       case Kind::join: return perform_join(deferral, operands);
       case Kind::product: return perform_product(deferral, operands);
       default: internal_error("a node has no derivative");

@@ -40,7 +40,7 @@ Tensor load(const std::string& path, const Device& device) {
   in_pieces(stored,
             [&](const Tensor& part, const HostArray& host, std::vector<unsigned char>& bytes) {
               file.read(bytes.data(), bytes.size());
-              const int size = size_of(header.type);
+              const int size = size_of(part_type(header.type));
               for (auto next = bytes.begin(); header.swapped && next != bytes.end(); next += size)
                 std::reverse(next, next + size);
               if (header.type == bool_) {

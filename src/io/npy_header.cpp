@@ -17,7 +17,11 @@ constexpr std::string_view brain_float = "bfloat16";
 
 /// Such as "f4".
 std::string code_of(DType type) {
-  const char kind = type == bool_ ? 'b' : is_signed(type) ? 'i' : is_unsigned(type) ? 'u' : 'f';
+  const char kind = type == bool_       ? 'b'
+                    : is_signed(type)   ? 'i'
+                    : is_unsigned(type) ? 'u'
+                    : is_complex(type)  ? 'c'
+                                        : 'f';
   return fmt::format("{}{}", kind, size_of(type));
 }
 
@@ -118,7 +122,8 @@ class Parser {
     for (const char letter : given.substr(0, 20))
       shown += letter >= ' ' && letter <= '~' ? letter : '?';
     file_.refuse(fmt::format("holds the type \"{}\"", shown),
-                 "convert it to bool, an integer or a float of up to 64 bits.");
+                 "convert it to bool, an integer, or a float or a complex number with parts of up "
+                 "to 64 bits.");
   }
 
   std::string_view rest_;

@@ -38,6 +38,11 @@ Expr Builder::emit(Instr instr) {
                                    program_.describe(), max_instructions),
                        "a host loop is unrolled into the kernel; use lw::range for long loops.");
   }
+  if (is_complex(instr.type)) {
+    throw CompileError(
+        fmt::format("one value of a kernel is given the type {}.", to_string(instr.type)),
+        "make a complex number of two real ones, as in lw::ComplexOf{re, im}.");
+  }
   const auto value = static_cast<Value>(program_.instrs.size());
   if (instr.site == 0) instr.site = site_;
   program_.instrs.push_back(std::move(instr));

@@ -84,7 +84,7 @@ class Parser {
     return known<T>(find(word, Count, [&](int k) { return names[k]; }), word);
   }
   static std::optional<int> find_type(Word word) {
-    return find(word, dtype_count,
+    return find(word, scalar_count,
                 [](int k) { return lanewise::to_string(static_cast<DType>(k)); });
   }
   DType type(Word word) const { return known<DType>(find_type(word), word); }

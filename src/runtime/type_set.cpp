@@ -24,7 +24,7 @@ bool TypeSet::contradicts(const ElementType& element) const {
 
 std::string TypeSet::describe() const {
   std::string text;
-  for (int k = 0; k < dtype_count; ++k) {
+  for (int k = 0; k < scalar_count; ++k) {
     if (contains(static_cast<DType>(k)))
       text += fmt::format("{}{}", text.empty() ? "" : " and ", to_string(static_cast<DType>(k)));
   }

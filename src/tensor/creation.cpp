@@ -11,6 +11,7 @@
 #include "passes/facts.hpp"
 #include "passes/interval.hpp"
 #include "runtime/transfers.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/operands.hpp"
@@ -70,7 +71,7 @@ Tensor detail::tensor_from_host(const HostArray& host, const Device& device) {
 }
 
 Tensor detail::tensor_from_buffer(const ArrayRef& buffer, const Shape& shape) {
-  if (!buffer.element->is_scalar()) {
+  if (!buffer.element->is_number()) {
     throw TypeError(
         fmt::format("a tensor holds numbers, but the buffer holds {}.", buffer.element->name),
         "pass the buffer to kernels as it is.");
@@ -83,11 +84,24 @@ Tensor empty(const Shape& shape, DType type, const Device& device) {
   return Storage::wrap(allocate_array(device.state(), scalar_element(type), shape));
 }
 
+Tensor detail::filled(const Shape& shape, const TensorOperand& number, DType type,
+                      const Device& device, const char* action) {
+  if (is_complex(type)) {
+    const auto part = [&](const TensorOperand& value) {
+      return filled(shape, value, part_type(type), device, action);
+    };
+    return tensor::as_one_operation([&] {
+      const Tensor re = part(TensorOperand(number.number, number.kind));
+      return tensor::joined(re, part(TensorOperand(number.imaginary.value_or(0))));
+    });
+  }
+  const TensorOperand value(stored_as(number, type, action));
+  return tensor::defer(device.state(), {tensor::Kind::map, Function::convert, type}, type, shape,
+                       {&value, 1});
+}
+
 Tensor full(const Shape& shape, Number value, std::optional<DType> type, const Device& device) {
-  const DType result = type.value_or(value.type);
-  const TensorOperand number(stored_as(value, result, "full"));
-  return tensor::defer(device.state(), {tensor::Kind::map, Function::convert, result}, result,
-                       shape, {&number, 1});
+  return filled(shape, TensorOperand(value), type.value_or(value.type), device, "full");
 }
 
 Tensor zeros(const Shape& shape, DType type, const Device& device) {
@@ -100,6 +114,8 @@ Tensor ones(const Shape& shape, DType type, const Device& device) {
 
 Tensor arange(Number start, Number stop, Number step, std::optional<DType> type,
               const Device& device) {
+  if (type && is_complex(*type))
+    return astype(arange(start, stop, step, part_type(*type), device), *type);
   const DefaultFloatMode mode;
   const DType given =
       common_typing(common_typing({start.type, true}, {stop.type, true}), {step.type, true}).type;
@@ -157,7 +173,7 @@ Tensor linspace(double start, double stop, Extent count, const LinspaceOptions& 
   if (count.value > 0) {
     const double last = options.endpoint && gaps > 0 ? stop : ramp.at(count.value - 1, step);
     for (const double end : {start, last})
-      stored_as(Number(std::floor(end)), options.dtype, "linspace");
+      stored_as(Number(std::floor(end)), part_type(options.dtype), "linspace");
   }
   Tensor values = ramp.at(steps, step);
   if (gaps > 0) values = where(steps == gaps, stop, std::move(values));

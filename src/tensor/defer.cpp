@@ -4,6 +4,7 @@
 
 #include "core/process.hpp"
 #include "runtime/submit.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/graph/walks.hpp"
 #include "tensor/observer.hpp"
 #include "tensor/run/run.hpp"
@@ -106,6 +107,7 @@ int most_pieces(const DeviceState& device) { return machine_of(device).most_arra
 Tensor defer(DeviceState& device, const Operation& operation, DType type, const Shape& shape,
              std::span<const TensorOperand> operands) {
   device.require_usable();
+  for (const TensorOperand& operand : operands) require_real(type_of(operand), "this function");
   if (TensorObserver* const following = observer_of_any(operands))
     return following->defer({device, operation, type, shape}, operands);
   // An expression may be larger than any array, as long as it is reduced. These never are.

@@ -19,6 +19,7 @@ constexpr dlpack::Type dlpack_type(DType type) {
   using dlpack::Type;
   const Type::Code code = type == bool_      ? Type::boolean
                           : type == bfloat16 ? Type::bfloat
+                          : is_complex(type) ? Type::complex
                           : is_float(type)   ? Type::float_
                           : is_signed(type)  ? Type::signed_
                                              : Type::unsigned_;
@@ -33,9 +34,10 @@ DType own_type(dlpack::Type given) {
   }();
   if (const auto* found = std::ranges::find(known, given); found != known.end())
     return static_cast<DType>(found - known.begin());
-  throw TypeError(fmt::format("a DLPack tensor has the type code {}, with {} bits and {} lanes.",
-                              static_cast<int>(given.code), given.bits, given.lanes),
-                  "convert it to bools, integers, or real floats of 16 bits or more.");
+  throw TypeError(
+      fmt::format("a DLPack tensor has the type code {}, with {} bits and {} lanes.",
+                  static_cast<int>(given.code), given.bits, given.lanes),
+      "convert it to bools, integers, floats of 16 bits or more, complex64 or complex128.");
 }
 
 /// Queues all that the consumer must see, and orders it before the consumer's work.

@@ -9,7 +9,14 @@ namespace lanewise::detail::dlpack {
 
 /// `DLDataType`.
 struct Type {
-  enum Code : std::uint8_t { signed_ = 0, unsigned_ = 1, float_ = 2, bfloat = 4, boolean = 6 };
+  enum Code : std::uint8_t {
+    signed_ = 0,
+    unsigned_ = 1,
+    float_ = 2,
+    bfloat = 4,
+    complex = 5,
+    boolean = 6
+  };
 
   Code code;
   std::uint8_t bits;

@@ -10,6 +10,7 @@ namespace lanewise {
 using namespace detail;
 
 FloatInfo finfo(DType type) {
+  type = part_type(type);
   if (!is_float(type))
     throw TypeError(fmt::format("finfo is given {}.", to_string(type)), "use iinfo for integers.");
   const int fraction = type == float16 ? 10 : type == bfloat16 ? 7 : type == float32 ? 23 : 52;
@@ -31,7 +32,7 @@ bool isdtype(DType type, std::string_view kind) {
       {"unsigned integer", is_unsigned(type)},
       {"integral", is_integer(type)},
       {"real floating", is_float(type)},
-      {"complex floating", false},
+      {"complex floating", is_complex(type)},
       {"numeric", type != bool_}};
   std::string names;
   for (const auto& [name, holds] : kinds) {
@@ -48,8 +49,9 @@ DType result_type(std::span<const DType> tensors, std::span<const DType> numbers
   DType result = tensors[0];
   for (const DType type : tensors) result = promote(result, type);
   for (const DType type : numbers) {
-    const Typing both[] = {{result, false}, {type, true}};
-    result = rule_on_tensors(TypeRule::common, both, 2).type;
+    const Typing both[] = {{part_type(result), false}, {part_type(type), true}};
+    const DType part = rule_on_tensors(TypeRule::common, both, 2).type;
+    result = is_complex(result) || is_complex(type) ? promote(part, complex64) : part;
   }
   return result;
 }

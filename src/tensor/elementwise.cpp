@@ -9,6 +9,7 @@
 #include "lang/promotion.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/broadcast.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/operands.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 using namespace detail;
 using tensor::require_supported;
+using tensor::type_of;
 using Operands = std::vector<TensorOperand>;
 
 template <class... Given>
@@ -29,13 +31,8 @@ Operands gather(Given&... given) {
   return operands;
 }
 
-bool is_weak(const TensorOperand& operand) {
-  return operand.is_number && operand.kind != NumberKind::typed;
-}
-
-DType type_of(const TensorOperand& operand) {
-  if (!operand.is_number) return operand.tensor.dtype();
-  return operand.kind == NumberKind::huge_integer ? int64 : operand.number.type;
+bool has_complex(std::span<const TensorOperand> operands) {
+  return std::ranges::any_of(operands, is_complex, type_of);
 }
 
 /// Of an integer, and an integer type.
@@ -48,7 +45,7 @@ Ruling ruling_on(TypeRule rule, std::span<const TensorOperand> operands) {
   Typing typings[3] = {};
   int count = 0;
   for (const TensorOperand& operand : operands)
-    typings[count++] = {type_of(operand), is_weak(operand)};
+    typings[count++] = {type_of(operand), operand.is_weak()};
   return rule_on_tensors(rule, typings, count);
 }
 
@@ -155,6 +152,7 @@ std::optional<Tensor> compare_apart(Function function, Operands& operands) {
 }
 
 Tensor apply_to(Function function, Operands operands) {
+  if (has_complex(operands)) return tensor::complex_map(function, std::move(operands));
   const auto [name, rule] = function_info(function);
   if (rule == TypeRule::test) {
     if (std::optional<Tensor> result = compare_apart(function, operands)) return *std::move(result);
@@ -170,16 +168,7 @@ void write_in_place(const Tensor& target, Function function, DType type, Operand
   tensor::require_writable(target, action);
   TensorOperand& source = operands.back();
   if (!source.is_number) {
-    const Shape given = source.tensor.shape();
-    while (source.tensor.rank() > target.rank() && source.tensor.shape()[0] == 1 &&
-           function == Function::convert)
-      source.tensor = source.tensor(0);
-    if (tensor::broadcast_shapes(target.shape(), source.tensor.shape()) != target.shape()) {
-      throw ValueError(
-          fmt::format("{}: a source of shape {} cannot be broadcast to a target of shape {}.",
-                      action, to_string(given), to_string(target.shape())),
-          "counting from the last axis, each of the source's sizes must be the target's or 1.");
-    }
+    source.tensor = tensor::stretched_to(std::move(source.tensor), target.shape(), action);
     TensorOperand model = target;
     Operands both = gather(model, source);
     align(both, action);
@@ -203,8 +192,23 @@ Tensor detail::apply_function(Function function, TensorOperand a, TensorOperand 
 
 void detail::update_in_place(const Tensor& target, Function function, TensorOperand source) {
   const char* name = function_info(function).name;
+  if (!source.is_number && source.tensor.rank() > target.rank()) {
+    throw ValueError(
+        fmt::format("{}: a source of shape {} cannot be broadcast to a target of shape {}.", name,
+                    to_string(source.tensor.shape()), to_string(target.shape())),
+        "remove the source's extra axes, or rebind the name.");
+  }
   TensorOperand old = target;
   Operands operands = gather(old, source);
+  if (has_complex(operands)) {
+    tensor::require_kept_parts(complex64, target.dtype() == bool_ ? int8 : target.dtype(), name);
+    Tensor result;
+    {
+      const tensor::Together together;
+      result = tensor::complex_map(function, std::move(operands));
+    }
+    return tensor::complex_assign(target, std::move(result), name);
+  }
   const DType type = type_for(function, operands);
   const auto kind = [](DType of) {
     return is_float(of) ? 3 : is_signed(of) ? 2 : is_unsigned(of) ? 1 : 0;
@@ -236,6 +240,8 @@ void Tensor::assign(TensorOperand source) const&& {
 }
 
 void Tensor::assign(TensorOperand source) const& {
+  if (is_complex_ || is_complex(type_of(source)))
+    return tensor::complex_assign(*this, std::move(source), "assign");
   // A copied element is checked as the number that it stands for. A graph cannot wait for it.
   if (!source.is_number && tensor::is_element(source.tensor) && source.tensor.size() == 1 &&
       !tensor::always_fits(source.tensor.dtype(), dtype()) &&
@@ -249,6 +255,9 @@ void Tensor::assign(TensorOperand source) const& {
 }
 
 Tensor where(Tensor condition, TensorOperand if_true, TensorOperand if_false) {
+  if (is_complex(condition.dtype())) condition = astype(std::move(condition), bool_);
+  if (is_complex(type_of(if_true)) || is_complex(type_of(if_false)))
+    return tensor::complex_where(condition, if_true, if_false);
   TensorOperand test = std::move(condition);
   Operands operands = gather(test, if_true, if_false);
   const std::span<TensorOperand> choices = std::span(operands).subspan(1);
@@ -263,6 +272,7 @@ Tensor clip(Tensor x, std::optional<TensorOperand> low, std::optional<TensorOper
   all.emplace_back(x);
   if (low) all.push_back(*low);
   if (high) all.push_back(*high);
+  for (const TensorOperand& operand : all) tensor::require_real(type_of(operand), "clip");
   const DType type = promoted_type(all);
   all.clear();
   x = astype(std::move(x), type);
@@ -281,6 +291,7 @@ Tensor clip(Tensor x, std::optional<TensorOperand> low, std::optional<TensorOper
 }
 
 Tensor astype(Tensor x, DType type) {
+  if (is_complex(x.dtype()) || is_complex(type)) return tensor::complex_astype(x, type);
   TensorOperand source = std::move(x);
   return defer(Function::convert, type, type, gather(source), "astype");
 }

@@ -35,7 +35,7 @@ ArrayRef Tensor::evaluated() const {
   // Meanwhile another thread may write a new version.
   while (true) {
     if (const auto lock = own.graph.lock(); own.node->is_stored())
-      return {own.node->allocation, &scalar_element(own.type), layout_, writable_};
+      return {own.node->allocation, &scalar_element(dtype()), layout_, writable_};
     run(own.graph, [&](std::vector<Node*>& wanted) { wanted.push_back(own.node); });
     free_backlog_memory(own.device);
   }

@@ -7,6 +7,7 @@
 
 #include "core/host_copy.hpp"
 #include "core/report.hpp"
+#include "tensor/complex/complex.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -38,6 +39,9 @@ std::pair<Number, Number> extremes_of(const void* elements, std::int64_t count) 
 }  // namespace
 
 Number stored_as(const TensorOperand& number, DType type, const char* action) {
+  require_kept_parts(type_of(number), type, action);
+  require_real(type, action);
+  if (number.imaginary && to_double(*number.imaginary) != 0) return true;
   const Number value = number.number;
   const bool is_huge = number.kind == NumberKind::huge_integer;
   if (is_huge && type != bool_ && (is_integer(type) || std::isinf(to_double(value)))) {
@@ -58,10 +62,12 @@ Number stored_as(const TensorOperand& number, DType type, const char* action) {
 bool always_fits(DType from, DType to) { return !is_integer(to) || promote(from, to) == to; }
 
 void require_fit(const HostArray& host, DType type, const char* action) {
+  require_kept_parts(host.type, type, action);
   if (always_fits(host.type, type) || host.layout.is_empty()) return;
   constexpr auto finders = []<int... K>(std::integer_sequence<int, K...>) {
     return std::array{extremes_of<HostType<static_cast<DType>(K)>>...};
-  }(std::make_integer_sequence<int, dtype_count>());
+  }
+  (std::make_integer_sequence<int, scalar_count>());
   std::vector<std::byte> spare;
   const auto [least, greatest] = finders[static_cast<int>(host.type)](
       packed_elements(host.origin, host.layout, size_of(host.type), spare),

@@ -6,6 +6,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/operands.hpp"
 
@@ -18,7 +19,7 @@ Tensor part_of(const Tensor& x, int axis, std::int64_t start, std::int64_t size)
   Layout layout = x.layout();
   layout.shape[axis] = size;
   layout.offset += start * layout.strides[axis];
-  return {x.storage(), layout, x.is_writable()};
+  return x.viewed(layout, x.is_writable());
 }
 
 const Tensor& first_of(const std::vector<Tensor>& parts, const char* action) {
@@ -73,7 +74,7 @@ Tensor pad_axis(const Tensor& x, int axis, Padding width, const PadOptions& opti
     Shape shape = x.shape();
     shape[axis] = count;
     if (mode == PadMode::constant)
-      return broadcast_to(full({}, options.value, x.dtype(), x.device()), shape);
+      return broadcast_to(filled({}, options.value, x.dtype(), x.device(), "pad"), shape);
     if (mode == PadMode::edge)
       return broadcast_to(part_of(x, axis, is_after ? size - 1 : 0, 1), shape);
     if (mode == PadMode::wrap) return part_of(x, axis, is_after ? 0 : size - count, count);
@@ -109,6 +110,18 @@ Tensor concat(const std::vector<Tensor>& parts, int axis) {
     type = promote(type, part.dtype());
   }
   tensor::require_supported(first.device(), type, "concat");
+  if (is_complex(type)) {
+    return tensor::as_one_operation([&] {
+      std::vector<Tensor> re, im;
+      for (const Tensor& part : parts) {
+        const tensor::ComplexParts own = tensor::parts_of(part);
+        re.push_back(tensor::converted(own.re, part_type(type)));
+        im.push_back(tensor::converted(own.im, part_type(type)));
+      }
+      const Tensor first_part = concat(re, axis);
+      return tensor::joined(first_part, concat(im, axis));
+    });
+  }
   DeviceState& device = first.storage()->device;
   if (std::ssize(parts) <= tensor::most_pieces(device)) {
     std::vector<TensorOperand> pieces;
@@ -185,7 +198,10 @@ Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const PadOptions
                                  widths.size(), to_string(x.shape())),
                      "give one pair, or one for each axis.");
   }
-  if (options.mode != PadMode::constant && options.value.bits != 0) {
+  if (!options.value.is_number)
+    throw TypeError("pad is given a tensor as its constant.", "pass a number.");
+  if (options.mode != PadMode::constant &&
+      (options.value.number.bits != 0 || options.value.imaginary)) {
     throw ValueError("pad is given a constant, but a mode that repeats elements.",
                      "leave out one of them.");
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "core/report.hpp"
 #include "lanewise/tensor/elementwise.hpp"
@@ -41,6 +42,12 @@ Tensor reinterpreted(const Tensor& x, DType type) {
   ArrayRef array = x.evaluated();
   array.element = &scalar_element(type);
   return Storage::wrap(array);
+}
+
+Tensor with_last(const Tensor& x, const std::vector<int>& axes) {
+  std::vector<int> places(axes.size());
+  std::iota(places.begin(), places.end(), x.rank() - static_cast<int>(axes.size()));
+  return moveaxis(x, axes, places);
 }
 
 Tensor around_axis(const Tensor& x, int axis) {

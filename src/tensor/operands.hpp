@@ -24,6 +24,8 @@ Tensor converted(const Tensor& x, DType type);
 Tensor reinterpreted(const Tensor& x, DType type);
 /// The column minus the row, over its last two axes.
 Tensor diagonals_of(const Tensor& x);
+/// A view with these axes last, in this order.
+Tensor with_last(const Tensor& x, const std::vector<int>& axes);
 /// As (before, along, after), for one of its axes.
 Tensor around_axis(const Tensor& x, int axis);
 

@@ -75,8 +75,25 @@ std::string format_alone(Number number) {
   return digits.whole + "." + (digits.fraction.empty() ? "0" : digits.fraction);
 }
 
+std::string with_sign(const std::string& word) { return word[0] == '-' ? word : "+" + word; }
+
+/// As Python shows a complex number.
+std::string format_alone(Number re, Number im) {
+  const auto brief = [](Number part) {
+    const std::string word = format_alone(part);
+    return word.ends_with(".0") ? word.substr(0, word.size() - 2) : word;
+  };
+  return re.bits == 0 ? brief(im) + "j" : fmt::format("({}{}j)", brief(re), with_sign(brief(im)));
+}
+
+void add_imaginary(std::vector<std::string>& words, std::vector<std::string> parts) {
+  for (std::size_t k = 0; k < words.size(); ++k)
+    words[k] += parts[k].insert(parts[k].find_last_not_of(' ') + 1, "j");
+}
+
 /// All of one width, with their points in line.
-std::vector<std::string> format_together(const std::vector<Number>& numbers) {
+std::vector<std::string> format_together(const std::vector<Number>& numbers,
+                                         bool is_signed = false) {
   double least = HUGE_VAL;
   double greatest = 0;
   for (const Number number : numbers) {
@@ -107,6 +124,7 @@ std::vector<std::string> format_together(const std::vector<Number>& numbers) {
                                    digits.exponent[0], digits.exponent.substr(1), exponent)
                      : fmt::format("{}.{:<{}}", digits.whole, digits.fraction, fraction);
     }
+    if (is_signed) words.back() = with_sign(words.back());
     width = std::max(width, words.back().size());
   }
   for (std::string& word : words) word.insert(0, width - word.size(), ' ');
@@ -153,16 +171,23 @@ std::string to_string(const Tensor& x) {
     head.shape[axis] = edge_items;
     Layout tail = head;
     tail.offset += (x.shape()[axis] - edge_items) * tail.strides[axis];
-    shown = concat({{shown.storage(), head, false}, {shown.storage(), tail, false}}, axis);
+    shown = concat({shown.viewed(head, false), shown.viewed(tail, false)}, axis);
   }
   std::vector<std::byte> bytes(shown.size() * size_of(x.dtype()));
   const Unobserved unobserved;  // Text carries no derivative.
   download_array(bytes.data(), contiguous(shown).evaluated());
-  std::vector<Number> numbers;
-  for (std::size_t at = 0; at < bytes.size(); at += size_of(x.dtype()))
-    numbers.emplace_back(x.dtype(), load_bits(&bytes[at], x.dtype()));
-  if (x.rank() == 0) return format_alone(numbers[0]);
-  const std::vector<std::string> words = format_together(numbers);
+  const DType part = part_type(x.dtype());
+  const auto numbers_from = [&](std::size_t at) {
+    std::vector<Number> numbers;
+    for (; at < bytes.size(); at += size_of(x.dtype()))
+      numbers.emplace_back(part, load_bits(&bytes[at], part));
+    return numbers;
+  };
+  const std::vector<Number> re = numbers_from(0);
+  const std::vector<Number> im = numbers_from(is_complex(x.dtype()) ? size_of(part) : bytes.size());
+  if (x.rank() == 0) return im.empty() ? format_alone(re[0]) : format_alone(re[0], im[0]);
+  std::vector<std::string> words = format_together(re);
+  if (!im.empty()) add_imaginary(words, format_together(im, true));
   const std::string* next = words.data();
   return lay_out(shown.shape(), cut, 0, next);
 }

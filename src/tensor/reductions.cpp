@@ -7,6 +7,7 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/methods/mean.hpp"
 #include "tensor/methods/norm.hpp"
@@ -83,12 +84,26 @@ Tensor reduce(Reduction kind, const Tensor& x, const Extents& extents, DType typ
                    tensor::Plain::plan(kind, accumulator_for(x.dtype())), x, extents, type);
 }
 
+Tensor product_of_complex(const Tensor& z, const Extents& extents) {
+  if (z.size() == 0) return ones(extents.result, z.dtype(), z.device());
+  const Tensor rows = tensor::with_last(z, extents.axes);
+  return reshape(tensor::complex_prod(reshape(rows, {-1, extents.count})), extents.result);
+}
+
 Tensor accumulate(Reduction kind, const Tensor& x, const SumOptions& options, const char* action) {
-  const DType type = options.dtype.value_or(is_float(x.dtype())      ? x.dtype()
+  const DType type = options.dtype.value_or(is_inexact(x.dtype())    ? x.dtype()
                                             : is_unsigned(x.dtype()) ? uint64
                                                                      : int64);
   if (type == bool_) kind = kind == Reduction::sum ? Reduction::max : Reduction::min;
   const Extents extents(x, options.axis, options.keepdims, action);
+  tensor::require_kept_parts(x.dtype(), type, action);
+  if (is_complex(type) && kind == Reduction::prod)
+    return product_of_complex(converted(x, type), extents);
+  if (is_complex(type)) {
+    return tensor::by_parts(x, [&](const Tensor& part) {
+      return sum(part, {options.axis, options.keepdims, part_type(type)});
+    });
+  }
   // Narrower totals are quicker, where they cannot overflow.
   const bool is_short = kind == Reduction::sum && is_integer(type) && size_of(type) == 8 &&
                         !is_float(x.dtype()) && size_of(x.dtype()) < 4 &&
@@ -100,6 +115,7 @@ Tensor accumulate(Reduction kind, const Tensor& x, const SumOptions& options, co
 }
 
 Tensor extreme(Reduction kind, const Tensor& x, const ReduceOptions& options, const char* action) {
+  tensor::require_real(x.dtype(), action);
   const Extents extents(x, options.axis, options.keepdims, action);
   // `any` and `all` have an answer for no elements, but these do not.
   return reduce(kind, extents.count == 0 ? astype(x, int32) : x, extents, x.dtype(), action);
@@ -107,6 +123,7 @@ Tensor extreme(Reduction kind, const Tensor& x, const ReduceOptions& options, co
 
 Tensor locate(Reduction kind, const Tensor& x, const ReduceOptions& options, const char* action) {
   const Extents extents(x, options.axis, options.keepdims, action);
+  tensor::require_real(x.dtype(), action);
   tensor::require_supported(x.device(), int64, action);
   return as_one_operation([&] {
     return reduce(kind, x.dtype() == bool_ ? astype(x, int32) : x, extents, int64, action);
@@ -118,6 +135,12 @@ bool has_narrow_range(DType type) { return !is_float(type) || type == float16; }
 
 Tensor spread_of(const Tensor& x, const VarianceOptions& options, bool takes_root,
                  const char* action) {
+  if (is_complex(x.dtype())) {
+    const tensor::ComplexParts parts = tensor::parts_of(x);
+    const Tensor re = spread_of(parts.re, options, takes_root, action);
+    const Tensor im = spread_of(parts.im, options, takes_root, action);
+    return takes_root ? hypot(re, im) : re + im;
+  }
   const DType type = real_type_for(x.dtype());
   const Extents extents(x, options.axis, options.keepdims, action);
   const double divisor = std::max(static_cast<double>(extents.count) - options.correction, 0.0);
@@ -138,6 +161,12 @@ Tensor norm_of(const Tensor& x, const NormOptions& options) {
   const double ord = options.ord;
   if (std::isnan(ord))
     throw ValueError("vector_norm: the order is NaN.", "give a number, which may be infinite.");
+  if (is_complex(x.dtype())) {
+    if (ord != 2) return norm_of(abs(x), options);
+    const tensor::ComplexParts parts = tensor::parts_of(x);
+    const Tensor re = norm_of(parts.re, options);
+    return hypot(re, norm_of(parts.im, options));
+  }
   const DType type = real_type_for(x.dtype());
   const Extents extents(x, options.axis, options.keepdims, action);
   const auto total = [&](const Tensor& terms) {
@@ -192,6 +221,8 @@ Tensor All::operator()(const Tensor& x, const ReduceOptions& options) const {
 }
 
 Tensor mean(const Tensor& x, const ReduceOptions& options) {
+  if (is_complex(x.dtype()))
+    return tensor::by_parts(x, [&](const Tensor& part) { return mean(part, options); });
   const DType type = real_type_for(x.dtype());
   const Extents extents(x, options.axis, options.keepdims, "mean");
   if (extents.count > 1 && !has_narrow_range(x.dtype()))
@@ -214,11 +245,13 @@ Tensor vector_norm(const Tensor& x, const NormOptions& options) {
 }
 
 Tensor count_nonzero(const Tensor& x, const ReduceOptions& options) {
-  return as_one_operation(
-      [&] { return sum(converted(x, bool_), {options.axis, options.keepdims}); });
+  return as_one_operation([&] {
+    return sum(converted(x, bool_), {options.axis, options.keepdims});
+  });
 }
 
 Tensor softmax(const Tensor& x, int axis) {
+  tensor::require_real(x.dtype(), "softmax");
   const ReduceOptions along{detail::resolve(axis, x.rank(), "softmax")[0], true};
   const DType type = is_float(x.dtype()) ? x.dtype() : promote(x.dtype(), float32);
   if (x.size() == 0) return astype(x, type);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/report.hpp"
+#include "lanewise/tensor/elementwise.hpp"
 #include "runtime/transfers.hpp"
 #include "tensor/defer.hpp"
 
@@ -33,22 +34,18 @@ Number download(const ArrayRef& array) {
 
 }  // namespace
 
-Tensor copy_element(const Tensor& view) {
-  const TensorOperand original = view;
-  return as_element(defer(view.storage()->device, {Kind::map, Function::convert, view.dtype()},
-                          view.dtype(), {}, {&original, 1}));
-}
+Tensor copy_element(const Tensor& view) { return as_element(astype(view, view.dtype())); }
 
 Tensor as_element(const Tensor& result) {
   result.storage()->is_element = true;
-  return {result.storage(), result.layout(), false};
+  return result.viewed(result.layout(), false);
 }
 
 bool is_element(const Tensor& x) { return x.storage()->is_element; }
 
 Tensor as_picked(const Tensor& result) {
   result.storage()->is_picked = true;
-  return {result.storage(), result.layout(), false};
+  return result.viewed(result.layout(), false);
 }
 
 Number read_element(const Tensor& x) {

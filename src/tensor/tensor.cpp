@@ -6,8 +6,10 @@
 #include "core/report.hpp"
 #include "lanewise/core/host_vector.hpp"
 #include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "runtime/transfers.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/graph/storage.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/observer.hpp"
@@ -37,8 +39,9 @@ void PendingCopy::get() const {
                 Layout::contiguous(target_.layout.shape), size_of(target_.type));
 }
 
-Tensor::Tensor(std::shared_ptr<Storage> storage, const Layout& layout, bool writable)
-    : storage_(std::move(storage)), layout_(layout), writable_(writable) {
+Tensor::Tensor(std::shared_ptr<Storage> storage, const Layout& layout, bool writable,
+               bool is_complex)
+    : storage_(std::move(storage)), layout_(layout), writable_(writable), is_complex_(is_complex) {
   if (layout_.is_empty()) layout_.offset = 0;  // It may have pointed past the memory.
 }
 
@@ -55,7 +58,11 @@ const Layout& Tensor::layout() const {
   return layout_;
 }
 
-DType Tensor::dtype() const { return storage()->type; }
+DType Tensor::dtype() const {
+  return is_complex_ ? promote(storage()->type, complex64) : storage()->type;
+}
+
+Tensor Tensor::part(int which) const { return which == 0 ? real(*this) : imag(*this); }
 
 Device Tensor::device() const { return Device(storage()->device); }
 
@@ -82,6 +89,8 @@ Bits Tensor::only_element(DType wanted) const {
     throw ValueError(
         fmt::format("item needs one element, but the tensor has the shape {}.", to_string(shape())),
         "index or reduce it first.");
+  tensor::require_kept_parts(dtype(), wanted, "item");
+  if (is_complex_) return (*this != 0).only_element(wanted);
   std::optional<Unobserved> whole_number;  // It has no derivative.
   if (!is_float(wanted)) whole_number.emplace();
   const Number value = tensor::read_element(*this);
@@ -114,8 +123,10 @@ void Tensor::read_host(const HostArray& host) const {
 
 Tensor Tensor::to(const Device& target) const {
   if (target == device()) return *this;
-  if (tensor::TensorObserver* const following = tensor::observer_of(*this))
+  if (tensor::TensorObserver* const following = tensor::observer_of(*this)) {
+    if (is_complex_) return view_as_complex(view_as_real(*this).to(target));
     return following->move(*this, target);
+  }
   auto bytes = detail::host_vector<std::byte>(size() * size_of(dtype()));
   const HostArray host{bytes.data(), dtype(), Layout::contiguous(shape())};
   read_host(host);

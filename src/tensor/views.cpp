@@ -12,9 +12,7 @@ namespace {
 
 using namespace detail;
 
-Tensor view(const Tensor& x, const Layout& layout) {
-  return {x.storage(), layout, x.is_writable()};
-}
+Tensor view(const Tensor& x, const Layout& layout) { return x.viewed(layout, x.is_writable()); }
 
 void add_axis(Layout& layout, std::int64_t size, std::int64_t stride) {
   layout.shape.push_back(size);
@@ -76,6 +74,16 @@ Shape tensor::broadcast_together(const Shape& a, const Shape& b, const char* act
       fmt::format("{}: the shapes {} and {} cannot be broadcast together.", action, to_string(a),
                   to_string(b)),
       "counting from the last axis, sizes must be equal or 1; lw::expand_dims adds an axis.");
+}
+
+Tensor tensor::stretched_to(Tensor source, const Shape& shape, const char* action) {
+  const Shape given = source.shape();
+  while (source.rank() > shape.rank() && source.shape()[0] == 1) source = source(0);
+  if (broadcast_shapes(shape, source.shape()) == shape) return broadcast_to(source, shape);
+  throw ValueError(
+      fmt::format("{}: a source of shape {} cannot be broadcast to a target of shape {}.", action,
+                  to_string(given), to_string(shape)),
+      "counting from the last axis, each of the source's sizes must be the target's or 1.");
 }
 
 std::vector<int> detail::resolve(const Axes& given, int rank, const char* action) {
@@ -201,12 +209,16 @@ Tensor squeeze(const Tensor& x, const Axes& axes) {
   return view(x, layout);
 }
 
-Tensor expand_dims(const Tensor& x, int axis) {
-  const int place = detail::resolve(axis, x.rank() + 1, "expand_dims")[0];
+Tensor expand_dims(const Tensor& x, const Axes& axes) {
+  if (detail::is_all(axes))
+    throw ValueError("expand_dims is given no axis.", "give one, or a list.");
+  const int rank = x.rank() + detail::listed_count(axes);
+  const std::vector<int> places = detail::resolve(axes, rank, "expand_dims");
   Layout layout{{}, {}, x.layout().offset};
-  for (int k = 0; k <= x.rank(); ++k) {
-    if (k == place) add_axis(layout, 1, 0);
-    if (k < x.rank()) add_axis(layout, x.shape()[k], x.strides()[k]);
+  for (int k = 0, own = 0; k < rank; ++k) {
+    const bool is_new = std::ranges::count(places, k) != 0;
+    add_axis(layout, is_new ? 1 : x.shape()[own], is_new ? 0 : x.strides()[own]);
+    own += is_new ? 0 : 1;
   }
   return view(x, layout);
 }
@@ -222,7 +234,7 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
     const int own = axis - (shape.rank() - x.rank());
     layout.strides[axis] = own >= 0 && x.shape()[own] == shape[axis] ? x.strides()[own] : 0;
   }
-  return {x.storage(), layout, x.is_writable() && shape.size() <= x.size()};
+  return x.viewed(layout, x.is_writable() && shape.size() <= x.size());
 }
 
 Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination) {
@@ -246,6 +258,14 @@ std::vector<Tensor> unstack(const Tensor& x, int axis) {
   std::vector<Tensor> parts;
   for (std::int64_t k = 0; k < rows.shape()[0]; ++k) parts.push_back(rows(k));
   return parts;
+}
+
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  Shape all;
+  for (const Shape& shape : shapes)
+    all = tensor::broadcast_together(all, shape, "broadcast_shapes");
+  all.size();  // It refuses negative sizes.
+  return all;
 }
 
 std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays) {

@@ -191,7 +191,7 @@ void for_each_seed(int usual_count, const Check& check) {
 
 std::vector<DType> all_types() {
   std::vector<DType> types{int32, int32, float32};  // The usual ones come up more often.
-  for (int k = 0; k < dtype_count; ++k) types.push_back(static_cast<DType>(k));
+  for (int k = 0; k < scalar_count; ++k) types.push_back(static_cast<DType>(k));
   return types;
 }
 

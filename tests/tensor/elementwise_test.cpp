@@ -134,7 +134,7 @@ TEST_P(Elementwise, TypesPromoteAsInNumPy) {
 }
 
 TEST_P(Elementwise, EveryTypeWorksAtRanksZeroAndEight) {
-  for (int k = 0; k < detail::dtype_count; ++k) {
+  for (int k = 0; k < detail::scalar_count; ++k) {
     const auto type = static_cast<DType>(k);
     if (!has(type)) continue;
     const Tensor x = eval(ones({}, type));

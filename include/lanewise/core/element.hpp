@@ -27,13 +27,17 @@ struct Field {
   bool operator==(const Field& other) const = default;
 };
 
-/// Vectors, matrices and structs are flattened into their scalar fields.
+/// Complex numbers, vectors, matrices and structs are flattened into their scalar fields.
 struct ElementType {
   std::string name;
   int size = 0;
   std::vector<Field> fields;
+  bool is_complex = false;
 
   bool is_scalar() const { return fields.size() == 1 && size == size_of(fields[0].type); }
+  bool is_number() const { return is_complex || is_scalar(); }
+  /// Of a number.
+  DType dtype() const { return is_complex ? promote(fields[0].type, complex64) : fields[0].type; }
   /// The largest power of two, up to 16, that divides the size. Arrays are aligned to it.
   int alignment() const { return size % 16 == 0 ? 16 : size & -size; }
   /// Types with the same fields at the same places are interchangeable.
@@ -42,6 +46,7 @@ struct ElementType {
   }
 };
 
+/// That of any number, complex ones too.
 const ElementType& scalar_element(DType type);
 
 /// Throws `TypeError` if a field is misaligned, as in a packed struct, or is listed twice, or if

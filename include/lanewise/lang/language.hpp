@@ -5,6 +5,7 @@
 #include "lanewise/lang/any_lanes.hpp"
 #include "lanewise/lang/array.hpp"
 #include "lanewise/lang/atomic.hpp"
+#include "lanewise/lang/complex.hpp"
 #include "lanewise/lang/control.hpp"
 #include "lanewise/lang/elementwise.hpp"
 #include "lanewise/lang/function.hpp"

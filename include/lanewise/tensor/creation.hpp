@@ -8,6 +8,9 @@ namespace detail {
 
 Tensor tensor_from_host(const HostArray& host, const Device& device);
 Tensor tensor_from_buffer(const ArrayRef& buffer, const Shape& shape);
+/// `full`, for any host number.
+Tensor filled(const Shape& shape, const TensorOperand& number, DType type, const Device& device,
+              const char* action);
 
 }  // namespace detail
 
@@ -37,6 +40,11 @@ Tensor empty(const Shape& shape, DType type = float32, const Device& device = de
 /// Without a type, it has that of `value`. An integer type must hold the value, once truncated.
 Tensor full(const Shape& shape, detail::Number value, std::optional<DType> type = {},
             const Device& device = default_device());
+template <detail::HostComplex T>
+Tensor full(const Shape& shape, T value, std::optional<DType> type = {},
+            const Device& device = default_device()) {
+  return detail::filled(shape, value, type.value_or(dtype_of<T>), device, "full");
+}
 
 /// What is not given is the model's.
 struct LikeOptions {
@@ -46,6 +54,11 @@ struct LikeOptions {
 /// These have the shape of `x`.
 Tensor empty_like(const Tensor& x, const LikeOptions& options = {});
 Tensor full_like(const Tensor& x, detail::Number value, const LikeOptions& options = {});
+template <detail::HostComplex T>
+Tensor full_like(const Tensor& x, T value, const LikeOptions& options = {}) {
+  return full(x.shape(), value, options.dtype.value_or(x.dtype()),
+              options.device.value_or(x.device()));
+}
 inline Tensor zeros_like(const Tensor& x, const LikeOptions& options = {}) {
   return full_like(x, 0, options);
 }

@@ -13,7 +13,7 @@ struct FloatInfo {
   double eps, max, min, smallest_normal;
   DType dtype;
 };
-/// Throws `TypeError` unless it is a float.
+/// Of a float, or of a complex number's parts. Throws `TypeError` for other types.
 FloatInfo finfo(DType type);
 
 struct IntegerInfo {

@@ -22,7 +22,7 @@ struct HostArray {
 template <class T>
 HostArray host_array_at(T* origin, const Layout& layout, bool flat = false) {
   using Plain = std::remove_const_t<T>;
-  static_assert(Scalar<Plain>,
+  static_assert(Numeric<Plain>,
                 "lanewise: a tensor holds numbers. Fix: keep structs in an lw::Buffer.");
   return {const_cast<Plain*>(origin), dtype_of<Plain>, layout, flat};
 }
@@ -38,12 +38,12 @@ auto origin_of_host(R& array) -> decltype(array.data()) {
 
 /// A `HostView`, a contiguous container, or an Eigen or xtensor array.
 template <class R>
-concept AnyHostArray = HostRange<R> || EigenLike<R> || XtensorLike<R> ||
-                       requires(R& view) { view.origin() + view.layout().offset; };
+concept AnyHostArray = HostRange<R> || EigenLike<R> || XtensorLike<R> || requires(R& view) {
+  view.origin() + view.layout().offset;
+};
 
 template <class R>
-concept WritableHostArray =
-    AnyHostArray<R> &&
+concept WritableHostArray = AnyHostArray<R> &&
     !std::is_const_v<std::remove_pointer_t<decltype(origin_of_host(std::declval<R&>()))>>;
 
 template <AnyHostArray R>

@@ -12,6 +12,8 @@ namespace detail {
 /// The axes of a tensor of this rank, from 0. Throws for a bad or repeated one.
 std::vector<int> resolve(const Axes& given, int rank, const char* action);
 inline bool is_all(const Axes& given);
+/// How many are listed.
+inline int listed_count(const Axes& given);
 
 }  // namespace detail
 
@@ -26,11 +28,15 @@ class Axes {
  private:
   friend std::vector<int> detail::resolve(const Axes& given, int rank, const char* action);
   friend bool detail::is_all(const Axes& given);
+  friend int detail::listed_count(const Axes& given);
 
   std::optional<std::vector<int>> list_;
 };
 
 inline bool detail::is_all(const Axes& given) { return !given.list_; }
+inline int detail::listed_count(const Axes& given) {
+  return given.list_ ? static_cast<int>(given.list_->size()) : 0;
+}
 
 // Views, which share the elements.
 
@@ -45,7 +51,8 @@ Tensor matrix_transpose(const Tensor& x);
 Tensor flip(const Tensor& x, const Axes& axes = {});
 /// Removes these axes of size 1, or all such.
 Tensor squeeze(const Tensor& x, const Axes& axes = {});
-Tensor expand_dims(const Tensor& x, int axis = 0);
+/// The axes are positions in the result.
+Tensor expand_dims(const Tensor& x, const Axes& axes = 0);
 /// The view is read-only if it repeats elements.
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 
@@ -53,6 +60,8 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination);
 /// One for each position on an axis.
 std::vector<Tensor> unstack(const Tensor& x, int axis = 0);
+/// The shape that all of these stretch to.
+Shape broadcast_shapes(const std::vector<Shape>& shapes);
 /// Each, stretched to the shape of all.
 std::vector<Tensor> broadcast_arrays(const std::vector<Tensor>& arrays);
 /// `xy` swaps the first two axes, and `ij` does not.
@@ -80,7 +89,7 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes = {});
 enum class PadMode : std::uint8_t { constant, edge, wrap, reflect, symmetric };
 struct PadOptions {
   PadMode mode = PadMode::constant;
-  detail::Number value = 0;
+  detail::TensorOperand value = 0;
 };
 /// The elements to add at the two ends of an axis.
 struct Padding {

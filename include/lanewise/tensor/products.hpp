@@ -1,7 +1,9 @@
 // Matrix products. Their results repeat exactly on one device.
 #pragma once
 
-#include "lanewise/tensor/tensor.hpp"
+#include <string_view>
+
+#include "lanewise/tensor/manipulation.hpp"
 
 namespace lanewise {
 
@@ -16,7 +18,16 @@ struct MatmulOptions {
 /// 16-bit floats accumulate in float32, and integers wrap.
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
 
-/// The sum of products along an axis, counted from the end; the others broadcast.
+/// The sum of `conj(a) * b` along an axis, counted from the end; the others broadcast.
 Tensor vecdot(const Tensor& a, const Tensor& b, int axis = -1);
+
+/// The sum of products over the last `count` axes of `a` and the first of `b`, or over pairs of
+/// axes. The result has the other axes of `a`, and then those of `b`.
+Tensor tensordot(const Tensor& a, const Tensor& b, int count = 2);
+Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& of_a, const Axes& of_b);
+
+/// NumPy's `einsum`, as in `einsum("bij,bjk->bik", {a, b})`. Operands are multiplied two at a time,
+/// the pair with the smallest result first.
+Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands);
 
 }  // namespace lanewise

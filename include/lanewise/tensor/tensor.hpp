@@ -127,7 +127,7 @@ class Tensor {
     read_host(detail::host_array(host));
   }
   /// The elements in row-major order. `U` must be their type.
-  template <detail::Scalar U>
+  template <detail::Numeric U>
   std::vector<U> to_vector() const {
     return Buffer<U>(packed(dtype_of<U>)).read();
   }
@@ -138,8 +138,12 @@ class Tensor {
     detail::store_bits(&value, dtype_of<U>, only_element(dtype_of<U>));
     return value;
   }
+  template <detail::HostComplex U>
+  U item() const {
+    return {part(0).item<typename U::value_type>(), part(1).item<typename U::value_type>()};
+  }
   /// These do not wait. They get the elements as they are now.
-  template <detail::Scalar U>
+  template <detail::Numeric U>
   PendingRead<U> read_async() const {
     return PendingRead<U>(packed(dtype_of<U>));
   }
@@ -150,13 +154,19 @@ class Tensor {
   }
 
   /// The same memory as a buffer. The tensor must be contiguous.
-  template <detail::Scalar U>
+  template <detail::Numeric U>
   Buffer<U> buffer() const {
     return Buffer<U>(as_buffer(dtype_of<U>));
   }
 
   // Internal.
-  Tensor(std::shared_ptr<detail::Storage> storage, const detail::Layout& layout, bool writable);
+  /// Storage holds real numbers. A complex tensor's layout counts pairs of them.
+  Tensor(std::shared_ptr<detail::Storage> storage, const detail::Layout& layout, bool writable,
+         bool is_complex = false);
+  /// Another view of the same storage, with the same type.
+  Tensor viewed(const detail::Layout& layout, bool writable) const {
+    return {storage(), layout, writable, is_complex_};
+  }
   const std::shared_ptr<detail::Storage>& storage() const;
   const detail::Layout& layout() const;
   /// Queues any deferred work, and gives the view of the memory.
@@ -169,10 +179,12 @@ class Tensor {
   detail::ArrayRef packed(DType wanted) const;
   detail::ArrayRef as_buffer(DType wanted) const;
   detail::Bits only_element(DType wanted) const;
+  Tensor part(int which) const;
 
   std::shared_ptr<detail::Storage> storage_;
   detail::Layout layout_;
   bool writable_ = true;
+  bool is_complex_ = false;
 };
 
 namespace detail {
@@ -189,11 +201,16 @@ class TensorOperand {
   TensorOperand(Tensor value) : tensor(std::move(value)), is_number(false) {}
   template <Scalar T>
   TensorOperand(T value) : number(value) {}
+  template <HostComplex T>
+  TensorOperand(T value) : number(value.real()), imaginary(value.imag()) {}
   explicit TensorOperand(Number value, NumberKind its_kind = NumberKind::weak)
       : number(value), kind(its_kind) {}
 
+  bool is_weak() const { return is_number && kind != NumberKind::typed; }
+
   Tensor tensor;
   Number number;
+  std::optional<Number> imaginary;  // Of a complex number, whose real part is `number`.
   bool is_number = true;
   NumberKind kind = NumberKind::weak;
 };
@@ -203,8 +220,8 @@ concept IsTensor = std::is_same_v<std::remove_cvref_t<T>, Tensor>;
 
 /// Tensors and numbers, of which at least one is a tensor.
 template <class... Ts>
-concept TensorOperands =
-    (IsTensor<Ts> || ...) && ((IsTensor<Ts> || Scalar<std::remove_cvref_t<Ts>>) && ...);
+concept TensorOperands = (IsTensor<Ts> || ...) &&
+                         ((IsTensor<Ts> || Numeric<std::remove_cvref_t<Ts>>)&&...);
 
 }  // namespace detail
 

@@ -146,7 +146,8 @@ DeviceInfo info_for(const Adapter& adapter, const WGPUAdapterInfo& about) {
           .group_lanes = static_cast<int>(group_lanes(limits)),
           .subgroup_size = adapter.features.subgroups ? adapter.target.max_subgroup_size : 0}};
   if (!adapter.features.int64) info.missing_types = {int64, uint64};
-  if (!adapter.features.float64) info.missing_types.push_back(float64);
+  if (!adapter.features.float64)
+    info.missing_types.insert(info.missing_types.end(), {float64, complex128});
   return info;
 }
 

@@ -164,7 +164,7 @@ std::vector<Type> probed_types(const Symbols& symbols) {
       std::memcpy(&words[fact], &facts->contents[8 * (1 + fact * count + k)], 8);
     const auto [kind, size, alignment, scalars, record_size] = words;
     Type type{static_cast<Type::Kind>(kind & 3), (kind & 4) != 0, size, alignment, {}, record_size};
-    for (int bit = 0; bit < dtype_count && scalars >> dtype_count == 0; ++bit) {
+    for (int bit = 0; bit < scalar_count && scalars >> scalar_count == 0; ++bit) {
       if ((scalars >> bit & 1) != 0) type.scalars |= static_cast<DType>(bit);
     }
     const std::optional<DType> only = type.scalars.only();

@@ -9,6 +9,7 @@ namespace lanewise::detail::gradient {
 using Given = std::span<const TensorOperand>;
 
 Tensor perform_map(const tensor::Deferral& deferral, Given operands);
+Tensor perform_complex_map(const tensor::Deferral& deferral, Given operands);
 Tensor perform_reduction(tensor::Statistic statistic, const tensor::Deferral& deferral,
                          Given operands);
 Tensor perform_scan(tensor::Reduction kind, const Tensor& x, int axis);

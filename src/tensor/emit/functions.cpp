@@ -2,6 +2,9 @@
 
 #include <limits>
 
+#include "lang/complex_math.hpp"
+#include "lang/recorder.hpp"
+
 namespace lanewise::detail::tensor {
 namespace {
 
@@ -33,9 +36,20 @@ Value divide_short(Function function, const Value& a, const Value& b) {
   return cast(result, a.dtype()) & select(b == 0, a.like(0), a.like(~Bits{0}));
 }
 
+Value part_of_complex(const Step& step, std::span<const Value* const> parts) {
+  Recorder& recorder = Recorder::current();
+  const auto operand = [&](std::span<const Value* const> pair) {
+    return ComplexExpr{recorder.read(pair[0]->handle()), recorder.read(pair[1]->handle())};
+  };
+  const ComplexExpr a = operand(parts.first(2)), b = operand(parts.last(2));
+  const ComplexExpr result = emit_complex(step.function, a, b);
+  return {recorder.hold(step.item == 0 ? result.re : result.im), step.type};
+}
+
 }  // namespace
 
 Value apply(const Step& step, std::span<const Value* const> operands) {
+  if (is_complex(step.operand_type)) return part_of_complex(step, operands);
   const auto operand = [&](int k) { return cast(*operands[k], step.operand_type); };
   if (step.function == Function::convert) return operand(0);
   if (step.function > Function::convert)

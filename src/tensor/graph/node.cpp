@@ -60,10 +60,11 @@ void LiveGraph::place(Node* node, std::shared_ptr<Allocation> memory) {
 
 Node* LiveGraph::add_stored(const ArrayRef& memory) {
   const Layout& layout = memory.layout;
-  auto* const node = new Node{.operation = {},
-                              .type = memory.element->fields[0].type,
-                              .shape = layout.is_empty() ? 0 : layout.last() + 1,
-                              .handles = 1};
+  auto* const node = new Node{
+      .operation = {},
+      .type = memory.element->fields[0].type,
+      .shape = (layout.is_empty() ? 0 : layout.last() + 1) * (memory.element->is_complex ? 2 : 1),
+      .handles = 1};
   place(node, memory.allocation);
   return node;
 }

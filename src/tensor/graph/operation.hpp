@@ -24,9 +24,12 @@ enum class Kind : std::uint8_t {
 enum class Gather : std::uint8_t { gather, take, take_along_axis, scatter };
 
 struct Operation {
+  bool is_real_map() const { return kind == Kind::map && !is_complex(operand_type); }
+
   Kind kind = Kind::stored;
   Function function = Function::convert;
-  /// What a map's operands are converted to, except a condition.
+  /// What a map's operands are converted to, except a condition. If it is complex, they come as
+  /// real and imaginary parts, and `part` chooses one of the result's.
   DType operand_type = bool_;
   /// A join's one axis, or those that are reduced. A gather has one for each axis of its source:
   /// the node's axis that runs along it, or -1 if an operand gives its positions.

@@ -18,7 +18,7 @@ Tensor Storage::wrap(const ArrayRef& memory) {
     const auto lock = storage->graph.lock();
     storage->node = storage->graph.add_stored(memory);
   }
-  return {std::move(storage), memory.layout, memory.writable};
+  return {std::move(storage), memory.layout, memory.writable, memory.element->is_complex};
 }
 
 bool Storage::is_pending() const {

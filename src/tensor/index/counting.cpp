@@ -10,6 +10,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "runtime/observer.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/index/selection.hpp"
 #include "tensor/index/tally.hpp"
 #include "tensor/sort/search.hpp"
@@ -21,6 +22,7 @@ using namespace detail;
 using namespace detail::tensor;
 
 DType edge_type_for(const Tensor& x) {
+  require_real(x.dtype(), "histogram");
   if (is_float(x.dtype())) return promote(x.dtype(), float32);
   return has_type(x.device(), float64) ? float64 : float32;
 }
@@ -75,6 +77,7 @@ Tensor even_edges(double low, double high, std::int64_t bins, DType type, const 
 Tensor bincount(const Tensor& x, const BincountOptions& options) {
   const Tensor values = x.dtype() == bool_ ? astype(x, uint8) : x;
   require_positions(values, values, "bincount");
+  if (options.weights) require_real(options.weights->dtype(), "bincount");
   if (x.rank() != 1 || options.minlength < 0 ||
       (options.weights && options.weights->shape() != x.shape())) {
     throw ValueError(

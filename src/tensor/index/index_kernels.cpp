@@ -1,6 +1,7 @@
 // The kernels that write chosen elements. The tensor is accessed with checks, which find the bad
 // indices.
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/index/from_start.hpp"
 #include "tensor/index/selection.hpp"
@@ -121,6 +122,11 @@ bool is_parallel_in_order(const Selection& selection) {
 }
 
 Tensor read_selected(const Selection& selection, Gather function) {
+  if (is_complex(selection.array.dtype())) {
+    return by_parts(selection.array, [&](const Tensor& part) {
+      return read_selected(selection.of(part), function);
+    });
+  }
   if (TensorObserver* const following = observer_of(selection.array))
     return following->gather(selection, function);
   free_backlog_memory(selection.array.storage()->device);

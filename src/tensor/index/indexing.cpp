@@ -5,6 +5,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/broadcast.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/index/selection.hpp"
 #include "tensor/observer.hpp"
 #include "tensor/single_element.hpp"
@@ -76,6 +77,10 @@ Tensor tensor::find_last_writers(const Selection& selection) {
 
 void tensor::scatter_selected(const Selection& selection, const Tensor& values, bool adds) {
   if (values.size() == 0) return;
+  if (is_complex(values.dtype())) {
+    scatter_selected(selection.of(real(selection.array)), real(values), adds);
+    return scatter_selected(selection.of(imag(selection.array)), imag(values), adds);
+  }
   if (TensorObserver* const following = observer_of(selection.array, values))
     return following->scatter(selection, values, adds);
   const bool can_go_in_order = !is_on_gpu(values) && selection.chosen_count != 0;

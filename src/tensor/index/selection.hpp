@@ -14,6 +14,13 @@ struct Selection {
     int axis = 0;
   };
 
+  /// The same elements of another array with that shape.
+  Selection of(const Tensor& other) const {
+    Selection same = *this;
+    same.array = other;
+    return same;
+  }
+
   Tensor array;
   Shape shape;                  // Of the chosen elements.
   std::vector<Source> sources;  // For each axis of `array`.

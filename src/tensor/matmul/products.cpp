@@ -5,6 +5,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "tensor/broadcast.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/matmul/product.hpp"
 #include "tensor/matmul/shapes.hpp"
@@ -79,6 +80,31 @@ Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& o
                a.dtype(), shape, operands);
 }
 
+/// One real product: the rows of `a` are read as pairs, and each element of `b` becomes the 2 x 2
+/// matrix that multiplies by it. Only the smaller factor is copied so.
+Tensor multiply_complex(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
+  const auto [batch, m, n, k] = shape_of(a, b);
+  const auto turned = [&] {
+    return contiguous(
+        matrix_transpose(multiply_complex(matrix_transpose(b), matrix_transpose(a), options)));
+  };
+  if (!is_complex(b.dtype())) return turned();
+  const auto in_rows = [](const Tensor& z) {
+    return reshape(view_as_real(z), {z.shape()[0], z.shape()[1], 2 * z.shape()[2]});
+  };
+  const auto finish = [](const Tensor& rows, std::int64_t columns) {
+    return view_as_complex(reshape(rows, {rows.shape()[0], rows.shape()[1], columns, 2}));
+  };
+  if (!is_complex(a.dtype())) return finish(multiply_batches(a, in_rows(b), options), n);
+  if (k == 0 || Shape{batch, m, n}.size() == 0) return zeros({batch, m, n}, a.dtype(), a.device());
+  if (shape_of(a, b).has_vector() || k == 1) return by_reduction(a, b);
+  if (n > 4 * m) return turned();
+  const ComplexParts parts = parts_of(b.strides()[0] == 0 ? b(Slice{0, 1}) : b);
+  const Tensor blocks = stack({stack({parts.re, parts.im}, 3), stack({-parts.im, parts.re}, 3)}, 2);
+  const Tensor right = broadcast_to(reshape(blocks, {-1, 2 * k, 2 * n}), {batch, 2 * k, 2 * n});
+  return finish(multiply_batches(in_rows(a), right, options), n);
+}
+
 }  // namespace
 
 void tensor::multiply(const Product& product, const MatmulOptions& options) {
@@ -110,7 +136,8 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
     Shape whole = *batch;
     whole.push_back(rows);
     whole.push_back(columns);
-    return reshape(broadcast_to(converted(x, type), whole), {batch->size(), rows, columns});
+    const DType own = is_complex(x.dtype()) ? type : part_type(type);
+    return reshape(broadcast_to(converted(x, own), whole), {batch->size(), rows, columns});
   };
   Tensor left = as_batch(a.rank() == 1 ? expand_dims(a, 0) : a);
   Tensor right = as_batch(b.rank() == 1 ? expand_dims(b, 1) : b);
@@ -119,7 +146,8 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
     left = reshape(left, {1, left.shape()[0] * left.shape()[1], left.shape()[2]});
     right = right(Slice{0, 1});
   }
-  return reshape(multiply_batches(left, right, options), shape);
+  return reshape((is_complex(type) ? multiply_complex : multiply_batches)(left, right, options),
+                 shape);
 }
 
 Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
@@ -134,8 +162,11 @@ Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
                      "give a negative axis with the same size in both; the others must broadcast.");
   }
   const DType type = promote(a.dtype(), b.dtype());
-  return sum_of_products(broadcast_to(converted(a, type), *shape),
-                         broadcast_to(converted(b, type), *shape), from_end);
+  return as_one_operation([&] {
+    return sum_of_products(
+        broadcast_to(converted(is_complex(a.dtype()) ? conj(a) : a, type), *shape),
+        broadcast_to(converted(b, type), *shape), from_end);
+  });
 }
 
 }  // namespace lanewise

@@ -4,8 +4,10 @@
 
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/observer.hpp"
 #include "tensor/scan/scan_kernels.hpp"
@@ -75,6 +77,21 @@ void run_scan(const Scan& scan) {
   scan_by_lanes(scan, chunk, carries_for(scan, chunk));
 }
 
+Tensor accumulate_complex(Reduction kind, const Tensor& z, int axis,
+                          const CumulativeOptions& options, const char* action) {
+  if (kind == Reduction::sum) {
+    return by_parts(z, [&](const Tensor& part) {
+      return cumulative_sum(part, {axis, {}, options.include_initial});
+    });
+  }
+  if (kind != Reduction::prod) require_real(z.dtype(), action);
+  const Tensor totals =
+      z.size() == 0 ? z : moveaxis(complex_cumulative_prod(moveaxis(z, axis, -1)), -1, axis);
+  Shape first = z.shape();
+  first[axis] = options.include_initial ? 1 : 0;
+  return concat({ones(first, z.dtype(), z.device()), totals}, axis);
+}
+
 Tensor accumulate(Reduction kind, const Tensor& x, const CumulativeOptions& options,
                   const char* action) {
   if (!options.axis && x.rank() != 1) {
@@ -83,10 +100,13 @@ Tensor accumulate(Reduction kind, const Tensor& x, const CumulativeOptions& opti
         "give the axis, or reshape the tensor to one.");
   }
   const int axis = detail::resolve(options.axis.value_or(0), x.rank(), action)[0];
-  const bool widens = (kind == Reduction::sum || kind == Reduction::prod) && !is_float(x.dtype());
+  const bool widens = (kind == Reduction::sum || kind == Reduction::prod) && !is_inexact(x.dtype());
   const DType type = options.dtype.value_or(!widens                  ? x.dtype()
                                             : is_unsigned(x.dtype()) ? uint64
                                                                      : int64);
+  require_kept_parts(x.dtype(), type, action);
+  if (is_complex(x.dtype()) && type == bool_) return accumulate(kind, x != 0, options, action);
+  if (is_complex(type)) return accumulate_complex(kind, converted(x, type), axis, options, action);
   const int extra = options.include_initial ? 1 : 0;
   Shape shape = x.shape();
   if (TensorObserver* const following = is_float(type) ? observer_of(x) : nullptr) {

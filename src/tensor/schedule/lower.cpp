@@ -279,6 +279,7 @@ class Lowering {
     const Operation& operation = vertex.operation;
     Step step{.kind = StepKind::compute,
               .type = vertex.type,
+              .item = std::max(operation.part, 0),
               .function = operation.function,
               .operand_type = operation.operand_type};
     for (int k = 0; k < vertex.input_count; ++k)

@@ -5,6 +5,12 @@
 namespace lanewise::detail::tensor {
 
 double work_of(Function function, DType type) {
+  if (is_complex(type)) {
+    // Half of a function: the two parts share their steps.
+    const bool is_product = function == Function::multiply || function == Function::square;
+    return (is_product ? 6 : 2) *
+           work_of(function == Function::sign ? Function::hypot : function, part_type(type));
+  }
   const double width = size_of(type) == 8 ? 2 : 1;
   switch (function) {
     case Function::where:
@@ -33,7 +39,8 @@ double Machine::code_of(Function function, DType type) const {
   const double work = work_of(function, type);
   if (work < 20) return 1;
   // Shader compilers take more than linear time for long float64 code.
-  return work / (is_periodic ? 5 : 16) * (target.binds_allocations && size_of(type) == 8 ? 3 : 1);
+  return work / (is_periodic ? 5 : 16) *
+         (target.binds_allocations && size_of(part_type(type)) == 8 ? 3 : 1);
 }
 
 }  // namespace lanewise::detail::tensor

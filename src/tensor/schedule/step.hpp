@@ -12,8 +12,8 @@ enum class StepKind : std::uint8_t {
   load,      // From the array `item`. These three have the indices that their place picks by.
   /// A checked index on `axis` of the gather's source `item`. It has an operand for each axis.
   locate,
-  after,  // Its first operand, once the others have been computed.
-  compute,
+  after,    // Its first operand, once the others have been computed.
+  compute,  // Of complex operands, it gives the part `item`.
   /// A test and two values, of which only the chosen one need be valid. If `item` is 1 or 2, that
   /// operand is nearly always chosen, and is computed without a branch.
   choose,

@@ -7,6 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "runtime/observer.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/sort/order.hpp"
 
 namespace lanewise {
@@ -57,6 +58,7 @@ Tensor tensor::search(const Tensor& sorted, const Tensor& values, Side side, DTy
 
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, Side side) {
   require_same_device(sorted, values, "searchsorted");
+  require_real(promote(sorted.dtype(), values.dtype()), "searchsorted");
   if (sorted.rank() != 1) {
     throw ValueError(fmt::format("searchsorted: the sorted tensor has the shape {}, not one axis.",
                                  to_string(sorted.shape())),

@@ -7,6 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "tensor/complex/complex.hpp"
 #include "tensor/index/selection.hpp"
 #include "tensor/observer.hpp"
 #include "tensor/sort/buckets.hpp"
@@ -105,6 +106,7 @@ void sort_long_rows(Order order, const Tensor& patterns, const Tensor& result, b
 
 Tensor arrange(const Tensor& x, const SortOptions& options, bool positions, const char* action) {
   const int axis = detail::resolve(options.axis, x.rank(), action)[0];
+  require_real(x.dtype(), action);
   const DType type = positions ? int64 : x.dtype();
   if (x.size() == 0) return empty(x.shape(), type, x.device());
   if (!positions && observer_of(x)) {

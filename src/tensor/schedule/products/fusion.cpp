@@ -50,7 +50,7 @@ class Fuser {
   };
 
   bool is_elementwise(int v) const {
-    return graph_[v].kind() == Kind::map || graph_[v].kind() == Kind::position;
+    return graph_[v].operation.is_real_map() || graph_[v].kind() == Kind::position;
   }
   bool is_open_product(int v) const { return graph_[v].kind() == Kind::product && !is_fused_[v]; }
   ProductShape shape_of(int product) const {
@@ -74,7 +74,8 @@ class Fuser {
       const auto fits = [&](const Input& input) {
         return std::ranges::count(members, input.vertex) == 0 || is_permutation(graph_, input);
       };
-      if (graph_[v].kind() != Kind::map || !std::ranges::all_of(graph_.inputs_of(v), fits)) break;
+      if (!graph_[v].operation.is_real_map() || !std::ranges::all_of(graph_.inputs_of(v), fits))
+        break;
       members.push_back(v);
       next.insert(readers_[v].begin(), readers_[v].end());
     }
@@ -177,7 +178,7 @@ class Fuser {
   bool may_follow_scores(int v) const {
     const Operation& operation = graph_[v].operation;
     const std::optional<Reduction> kind = operation.method.plain;
-    return operation.kind == Kind::map ||
+    return operation.is_real_map() ||
            (operation.kind == Kind::reduce && is_float(operation.operand_type) &&
             !operation.takes_states && operation.part < 0 &&
             (kind == Reduction::sum || kind == Reduction::max || kind == Reduction::min));
