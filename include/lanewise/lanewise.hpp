@@ -26,6 +26,8 @@
 #include "lanewise/grid/stencil.hpp"
 #include "lanewise/io/files.hpp"
 #include "lanewise/lang/language.hpp"
+#include "lanewise/linalg/in_kernels.hpp"
+#include "lanewise/linalg/linalg.hpp"
 #include "lanewise/math/cmath.hpp"
 #include "lanewise/math/componentwise.hpp"
 #include "lanewise/math/tilewise.hpp"

@@ -23,6 +23,7 @@
   X(boundary)                \
   X(recorder)                \
   X(recorder_algebra)        \
+  X(linalg)                  \
   X(random)                  \
   X(kernel)                  \
   X(communicator)            \

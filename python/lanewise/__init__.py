@@ -17,7 +17,7 @@ Importing it touches no driver.
 # fmt: off
 from math import e, inf, nan, pi
 
-from lanewise import _array_api, _core, fast, random
+from lanewise import _array_api, _core, fast, linalg, random
 from lanewise._array_api import finfo, iinfo
 from lanewise._core import (
     Boundary, Bounds, Buffer, CompileError, DType, Device, DeviceError, Error, Event, Graph, Groups,
@@ -103,6 +103,7 @@ __all__ = [
     "argsort", "bincount", "cumulative_max", "cumulative_min", "cumulative_prod", "cumulative_sum",
     "histogram", "matmul", "nonzero", "random", "scatter_add", "searchsorted", "sort", "take",
     "take_along_axis", "unique_values", "vecdot",
+    "linalg",
     # Files
     "FileError", "colormap", "load", "read_png", "save", "write_png",
     # Gradients

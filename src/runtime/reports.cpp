@@ -94,6 +94,13 @@ KernelFault describe_fault(Words words) {
   const Coordinates lane(words, record::lane, std::vector(kernel.rank, int64));
   details.lane = lane.values;
   if (site.array < 0 && kind == record::Kind::site) {
+    // The library's own checks have advice, and may have a place for the lane's first index.
+    if (const std::size_t place = site.text.find("{}");
+        !site.fix.empty() && place != site.text.npos) {
+      const std::string text =
+          std::string(site.text).replace(place, 2, std::to_string(lane.values[0]));
+      return KernelFault(fmt::format("{}: {}", kernel.name, text), site.fix, details);
+    }
     return KernelFault(
         fmt::format("{}: a check failed at lane {}: {}", where, lane.text, site.text),
         site.fix.empty() ? "correct the input, or the code that computes this condition."

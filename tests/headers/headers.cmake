@@ -13,6 +13,10 @@ foreach(vendor cuda hip)
   endif()
 endforeach()
 
+if(EXISTS ${CUDA_HEADER_DIR}/cusolverDn.h)
+  target_sources(cuda_headers_check PRIVATE headers/cusolver.cpp)
+endif()
+
 find_library(HIPRTC_LIBRARY hiprtc PATHS ${PROJECT_SOURCE_DIR}/.deps/hip/lib NO_DEFAULT_PATH)
 if(HIPRTC_LIBRARY)
   set_property(TEST conformance.lowered_gfx90a conformance.lowered_gfx1100 fuzz.lowered_gfx90a

@@ -72,7 +72,9 @@ def map_scalars(apply: Callable[..., Any], *values: Any) -> Any:
     parts = [map_scalars(apply, *row) for row in zip(*columns, strict=True)]
     if all(new is old for new, old in zip(parts, columns[0], strict=True)):
         return first
-    return first.rebuilt(parts) if isinstance(first, Record) else tuple(parts)
+    if isinstance(first, Record):
+        return first.rebuilt(parts)
+    return getattr(first, "_make", tuple)(parts)  # A named tuple keeps its names.
 
 
 def detached(value: Any) -> Any:

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backends/cpu/compiler.hpp"
+#include "backends/cpu/lapack.hpp"
 #include "backends/cpu/llvm_api.hpp"
 #include "backends/cpu/openblas.hpp"
 #include "backends/cpu/thread_pool.hpp"
@@ -172,6 +173,9 @@ class CpuBackend : public Backend {
     return std::make_unique<CpuCode>(binary);
   }
   std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override { return plan_openblas(gemm); }
+  std::shared_ptr<FactoringPlan> plan_factoring(const Factoring& factoring) override {
+    return plan_lapack(factoring);
+  }
 
  private:
   llvm_ir::Machine machine_;

@@ -150,6 +150,11 @@ class Plan : public GemmPlan {
 
 }  // namespace
 
+const Library* usable_openblas() {
+  const Api* const api = usable_api();
+  return api != nullptr ? &api->library : nullptr;
+}
+
 std::shared_ptr<GemmPlan> plan_openblas(const Gemm& gemm) {
   const Api* const api = usable_api();
   if (api == nullptr || is_half(gemm.type) ||

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/queue.hpp"
 #include "codegen/c_family/generate.hpp"
 #include "core/report.hpp"
@@ -27,7 +28,8 @@ class GpuBackend : public Backend {
       : gpu_(gpu),
         context_(retain_context(gpu)),
         ring_(context_),
-        cublas_(context_, gpu.newest_cublas) {
+        cublas_(context_, gpu.newest_cublas),
+        cusolver_(context_, gpu.newest_cublas) {
     target = gpu.target;
     compiler_id = fmt::format("{}.{}", gpu.compiler.major, gpu.compiler.minor);
     for (const std::string& option : gpu.options) compiler_id += " " + option;
@@ -131,6 +133,9 @@ class GpuBackend : public Backend {
   std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override {
     return gpu_.newest_cublas != 0 ? cublas_.plan(gemm) : nullptr;
   }
+  std::shared_ptr<FactoringPlan> plan_factoring(const Factoring& factoring) override {
+    return gpu_.newest_cublas != 0 ? cusolver_.plan(factoring) : nullptr;
+  }
 
  private:
   /// The number and the graph of the capture on a stream.
@@ -148,6 +153,7 @@ class GpuBackend : public Backend {
   Context context_;
   StagingRing ring_;
   Cublas cublas_;
+  Cusolver cusolver_;
 };
 
 }  // namespace

@@ -48,7 +48,7 @@ std::vector<std::string> toolkit_paths(const ToolkitLibrary& library, int newest
   std::vector<std::string> candidates;
   for (int major = newest_major; major >= library.oldest_major; --major) {
     const std::string soname =
-        fmt::format("lib{}.so.{}{}", library.name, major, major == 11 ? ".2" : "");
+        fmt::format("lib{}.so.{}{}", library.name, major - library.lag, major == 11 ? ".2" : "");
     candidates.push_back(soname);
     for (const std::string& root :
          {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {

@@ -11,10 +11,12 @@ struct ToolkitLibrary {
   const char* name;   // As in "libnvrtc.so".
   const char* wheel;  // Its folder in `site-packages/nvidia`, before CUDA 13.
   int oldest_major;
+  int lag = 0;  // How far its own major version is behind the toolkit's.
 };
 
 inline constexpr ToolkitLibrary nvrtc_library = {"nvrtc", "cuda_nvrtc", 11};
 inline constexpr ToolkitLibrary cublas_library = {"cublasLt", "cublas", 12};
+inline constexpr ToolkitLibrary cusolver_library = {"cusolver", "cusolver", 12, 1};
 
 /// Sonames and paths, the newest version first.
 std::vector<std::string> toolkit_paths(const ToolkitLibrary& library, int newest_major);

@@ -1,0 +1,138 @@
+// Linear algebra on the last two axes of tensors. The other axes are a batch.
+//
+// Integers are computed as float64, and the 16-bit floats as float32. A matrix that cannot be
+// solved or factored is a `KernelFault`, which gives its position in the flattened batch.
+#pragma once
+
+#include <variant>
+
+#include "lanewise/linalg/results.hpp"
+#include "lanewise/tensor/products.hpp"
+#include "lanewise/tensor/reductions.hpp"
+
+namespace lanewise::linalg {
+
+using lanewise::matmul;
+using lanewise::matrix_transpose;
+using lanewise::tensordot;
+using lanewise::vecdot;
+using lanewise::vector_norm;
+
+struct Options {
+  /// Uses Lanewise's own kernels even where cuSOLVER or LAPACK can be loaded.
+  bool portable = false;
+};
+
+// Decompositions.
+
+struct CholeskyOptions {
+  bool upper = false;
+  bool portable = false;
+};
+/// The lower L with `x` = L L^H, from the lower triangle; or the upper U with U^H U, from the
+/// upper.
+Tensor cholesky(const Tensor& x, const CholeskyOptions& options = {});
+
+enum class QrMode : std::uint8_t { reduced, complete };
+struct QrOptions {
+  QrMode mode = QrMode::reduced;
+  bool portable = false;
+};
+/// The diagonal of R is real and not negative.
+QrResult<Tensor> qr(const Tensor& x, const QrOptions& options = {});
+
+/// Of the Hermitian matrix that has this lower triangle. The values ascend.
+EigResult<Tensor> eigh(const Tensor& x, const Options& options = {});
+Tensor eigvalsh(const Tensor& x, const Options& options = {});
+/// Of any square matrix. The results are complex, and in no particular order.
+EigResult<Tensor> eig(const Tensor& x, const Options& options = {});
+Tensor eigvals(const Tensor& x, const Options& options = {});
+
+struct SvdOptions {
+  /// Makes U and Vh square.
+  bool full_matrices = true;
+  bool portable = false;
+};
+/// The values descend.
+SvdResult<Tensor> svd(const Tensor& x, const SvdOptions& options = {});
+Tensor svdvals(const Tensor& x, const Options& options = {});
+
+// Equations.
+
+/// `b` is one vector, or matrices whose batch broadcasts with that of `a`.
+Tensor solve(const Tensor& a, const Tensor& b, const Options& options = {});
+Tensor inv(const Tensor& x, const Options& options = {});
+/// It neither overflows nor underflows on the way to the result.
+Tensor det(const Tensor& x, const Options& options = {});
+
+struct SlogdetResult {
+  Tensor sign, logabsdet;
+};
+SlogdetResult slogdet(const Tensor& x, const Options& options = {});
+
+/// A negative power is one of the inverse.
+Tensor matrix_power(const Tensor& x, std::int64_t n, const Options& options = {});
+
+struct RankOptions {
+  /// Singular values up to this times the largest count as 0. It is a number, or a tensor that
+  /// broadcasts to the batch. Without it: the longer side, times the type's epsilon.
+  std::optional<detail::TensorOperand> rtol = {};
+  bool portable = false;
+};
+/// As int64.
+Tensor matrix_rank(const Tensor& x, const RankOptions& options = {});
+Tensor pinv(const Tensor& x, const RankOptions& options = {});
+
+struct LstsqResult {
+  Tensor solution;
+  Tensor residuals;  ///< The sum of the squared errors of each column, whatever the rank.
+  Tensor rank, singular_values;
+};
+/// The shortest `x` among those that make `a x - b` shortest. `b` is as for `solve`.
+LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options = {});
+
+// Norms.
+
+enum class Norm : std::uint8_t { frobenius, nuclear };
+/// For a matrix, a number is 1, 2 or infinity, or the negative of one.
+using NormOrder = std::variant<Norm, double, int>;
+
+struct MatrixNormOptions {
+  bool keepdims = false;
+  NormOrder ord = Norm::frobenius;
+  bool portable = false;
+};
+Tensor matrix_norm(const Tensor& x, const MatrixNormOptions& options = {});
+
+struct AnyNormOptions {
+  std::optional<NormOrder> ord = {};
+  Axes axis = {};
+  bool keepdims = false;
+};
+/// NumPy's: that of vectors over one axis, and of matrices over two.
+Tensor norm(const Tensor& x, const AnyNormOptions& options = {});
+
+struct CondOptions {
+  NormOrder p = 2;
+  bool portable = false;
+};
+/// The norm times that of the inverse. It is infinite for a singular matrix.
+Tensor cond(const Tensor& x, const CondOptions& options = {});
+
+// Products and diagonals, of any element type.
+
+/// Along an axis of size 3, counted from the end. The others broadcast.
+Tensor cross(const Tensor& a, const Tensor& b, int axis = -1);
+/// Of two vectors.
+Tensor outer(const Tensor& a, const Tensor& b);
+/// A view. A positive offset is above the main diagonal.
+Tensor diagonal(const Tensor& x, std::int64_t offset = 0);
+
+struct TraceOptions {
+  std::int64_t offset = 0;
+  /// As for `sum`.
+  std::optional<DType> dtype = {};
+};
+Tensor trace(const Tensor& x, const TraceOptions& options = {});
+
+}  // namespace lanewise::linalg

@@ -1,0 +1,27 @@
+// What the decompositions give, of tensors or of a kernel's matrices.
+#pragma once
+
+namespace lanewise::linalg {
+
+template <class Orthogonal, class Triangle = Orthogonal>
+struct QrResult {
+  Orthogonal Q;
+  Triangle R;
+};
+
+/// The vectors are columns, of length 1.
+template <class Values, class Vectors = Values>
+struct EigResult {
+  Values eigenvalues;
+  Vectors eigenvectors;
+};
+
+/// The matrix is U diag(S) Vh.
+template <class Left, class Values = Left, class Right = Left>
+struct SvdResult {
+  Left U;
+  Values S;
+  Right Vh;
+};
+
+}  // namespace lanewise::linalg
