@@ -44,5 +44,8 @@
 #include "lanewise/tensor/products.hpp"
 #include "lanewise/tensor/random.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "lanewise/tensor/sets.hpp"
+#include "lanewise/tensor/signals.hpp"
 #include "lanewise/tensor/sorting.hpp"
+#include "lanewise/tensor/statistics.hpp"
 #include "lanewise/tensor/texture.hpp"

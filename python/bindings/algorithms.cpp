@@ -1,5 +1,6 @@
 // Matrix products, scans and sorting.
 #include <fmt/core.h>
+#include <nanobind/stl/pair.h>
 
 #include <limits>
 
@@ -110,7 +111,7 @@ void bind_products(nb::module_& module) {
 void bind_algorithms(nb::module_& module) {
   bind_products(module);
   const auto add_scan = [&](const char* name, auto scan, const char* doc) {
-    define(module, name, scan, "x"_a, nb::kw_only(), "axis"_a = nb::none(), "dtype"_a = nb::none(),
+    define(module, name, scan, "x"_a, "axis"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
            "include_initial"_a = false, doc);
   };
   add_scan("cumulative_sum", scanned<cumulative_sum>, "The running sum along an axis.");
@@ -118,7 +119,7 @@ void bind_algorithms(nb::module_& module) {
   add_scan("cumulative_max", scanned<cumulative_max>, "The greatest so far. NaN propagates.");
   add_scan("cumulative_min", scanned<cumulative_min>, "The least so far. NaN propagates.");
   const auto add_sort = [&](const char* name, auto arrange, const char* doc) {
-    define(module, name, arrange, "x"_a, nb::kw_only(), "axis"_a = -1, "descending"_a = false,
+    define(module, name, arrange, "x"_a, "axis"_a = -1, nb::kw_only(), "descending"_a = false,
            "stable"_a = true, doc);
   };
   add_sort("sort", sorted<sort>, "A sorted copy, with NaN last. It is always stable.");
@@ -126,7 +127,11 @@ void bind_algorithms(nb::module_& module) {
            "The positions in the order that sorts. It is always stable.");
   define(module, "searchsorted", search, "x1"_a, "x2"_a, nb::kw_only(), "side"_a = "left",
          "sorter"_a = nb::none(), "Where each of `x2` belongs in `x1`, which ascends.");
-  define(module, "unique_values", unique_values, "x"_a, "Each value once, ascending. It waits.");
+  define(
+      module, "top_k", +[](Tensor x, std::int64_t k, int axis, bool largest) {
+        const auto [values, indices] = top_k(x, k, {axis, largest});
+        return std::pair(values, indices);
+      });
 }
 
 }  // namespace lanewise::python

@@ -72,6 +72,8 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
     slot.tensor = *tensor;
   } else if (const RecordBuffer* buffer = instance_of<RecordBuffer>(object)) {
     argument = {.kind = Argument::Kind::array, .array = &(slot.array = buffer->array)};
+  } else if (is_value && parameter.element.is_complex && number_operand(object)) {
+    take_record(slot, object);
   } else if (const std::optional<Number> number = number_of(object, "a launch")) {
     argument.number = *number;
   } else if (take_loan(slot, object)) {
@@ -112,7 +114,7 @@ void Arguments::take_record(Slot& slot, nb::handle object) {
 
 void Arguments::take_host_array(Slot& slot, nb::handle object) {
   const ir::Array& parameter = kernel_.arrays[slot.parameter];
-  const bool is_ready = is_numpy_array(object) && parameter.element.is_scalar();
+  const bool is_ready = is_numpy_array(object) && parameter.element.is_number();
   slot.host = std::make_unique<HostData>(
       is_ready ? nb::borrow(object) : definition_.attr("host_array")(slot.parameter, object),
       "run");

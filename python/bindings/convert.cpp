@@ -1,7 +1,8 @@
 #include "bindings/convert.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "bindings/gil.hpp"
@@ -78,6 +79,15 @@ std::optional<detail::TensorOperand> number_operand(nb::handle object) {
                            detail::NumberKind::typed);
   const Number value = Reader<Number>::read(object.attr("item")(), "NumPy's number");
   return detail::TensorOperand({*type, convert(value, *type)}, detail::NumberKind::typed);
+}
+
+int choice_of(Given<std::string> given, std::initializer_list<const char*> names,
+              const char* function) {
+  const std::string name = given.read(function);
+  if (const auto* found = std::ranges::find(names, name); found != names.end())
+    return static_cast<int>(found - names.begin());
+  throw ValueError(fmt::format("{} is given {}.", function, nb::repr(given.object).c_str()),
+                   fmt::format("use one of \"{}\".", fmt::join(names, "\", \"")));
 }
 
 bool is_sequence(nb::handle object) {

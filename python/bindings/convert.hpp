@@ -69,6 +69,10 @@ struct Given {
   nb::handle object;
 };
 
+/// The position of a name in a list.
+int choice_of(Given<std::string> given, std::initializer_list<const char*> names,
+              const char* function);
+
 /// The C++ object inside an instance of a bound class, or null.
 template <class T>
 T* instance_of(nb::handle object) {

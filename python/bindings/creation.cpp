@@ -98,7 +98,7 @@ void bind_creation(nb::module_& module) {
   const auto device = "device"_a = nb::none();
   const auto add = [&](const char* name, Tensor (*make)(Shape, MaybeDType, Device),
                        const char* doc) {
-    define(module, name, make, "shape"_a, nb::kw_only(), dtype, device, doc);
+    define(module, name, make, "shape"_a, dtype, nb::kw_only(), device, doc);
   };
   add(
       "zeros",
@@ -118,7 +118,7 @@ void bind_creation(nb::module_& module) {
         return empty(shape, type.value_or(float32), on);
       },
       "A tensor whose elements are not set.");
-  define(module, "full", make_full, "shape"_a, "fill_value"_a, nb::kw_only(), dtype, device,
+  define(module, "full", make_full, "shape"_a, "fill_value"_a, dtype, nb::kw_only(), device,
          "One value in every element.");
   define(module, "arange", make_range, "start"_a, "stop"_a = nb::none(), "step"_a = 1,
          nb::kw_only(), dtype, device, "From `start` towards `stop`, which it leaves out.");

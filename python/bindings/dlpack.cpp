@@ -173,10 +173,11 @@ std::optional<LaunchLoan> LaunchLoan::of(Library& library, nb::handle array) {
     if (ended->deleter != nullptr) ended->deleter(ended);
   });
   if (managed == nullptr || managed->major != 1) return std::nullopt;
-  // Asking is slow, and only the imaginary parts of complex numbers are negated so.
+  // Asking is slow, and only complex numbers and their imaginary parts have such flags.
   const dlpack::View& view = managed->view;
   const int last = view.rank - 1;
-  if (last < 0 || view.shape[last] < 2 || (view.strides != nullptr && view.strides[last] != 1))
+  if (last < 0 || view.type.code == dlpack::Type::complex || view.shape[last] < 2 ||
+      (view.strides != nullptr && view.strides[last] != 1))
     library.require_plain(array);
   return LaunchLoan(library, std::move(managed));
 }

@@ -18,6 +18,7 @@ using detail::Function;
 using Operand = detail::TensorOperand;
 
 void add_unary(nb::module_& module, Function function) {
+  if (function == Function::round) return;  // It has an option.
   const char* name = detail::function_info(function).name;
   module.def(
       name,
@@ -178,6 +179,10 @@ void bind_elementwise(nb::module_& module) {
   bind_complex(module);
   define(module, "where", choose_between, "condition"_a, "x1"_a, "x2"_a,
          "`x1` where the condition is not zero, and `x2` elsewhere.");
+  define(
+      module, "round", +[](Tensor x, int decimals) { return round(x, decimals); }, "x"_a,
+      "decimals"_a = 0, nb::sig("def round(x: typing.Any, decimals: int = 0) -> typing.Any"),
+      "Rounds a tensor to decimal places, or a kernel's value. Halves go to the even neighbour.");
   define(module, "clip", clip, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
          "Limits each element. The dtypes promote as in `maximum`. NaN propagates.");
   define(

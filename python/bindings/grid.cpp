@@ -59,8 +59,11 @@ RecordedStencil record_with(const std::string& name,
   for (const auto& [role, element] : rows) parameters.push_back({role, element.type, 0});
   const auto results = [&] {
     const nb::gil_scoped_acquire gil;
-    std::vector<detail::Handle> handles;
-    for (const nb::handle value : body()) handles.push_back(nb::cast<Value>(value).handle);
+    grids::StencilResults handles;
+    for (const nb::handle parts : body()) {
+      handles.emplace_back();
+      for (const nb::handle part : parts) handles.back().push_back(nb::cast<Value>(part).handle);
+    }
     return handles;
   };
   return without_gil(
@@ -75,18 +78,22 @@ void with_arguments(const RecordedStencil& self, nb::handle definition, const nb
   const nb::int_ stand_in(0);
   std::vector<grids::StencilArgument> arguments(given.size());
   std::vector<PyObject*> objects;
+  std::vector<std::size_t> places;
   for (int k = 0; k < std::ssize(arguments); ++k) {
     const auto* grid = instance_of<lanewise::Grid>(given[k]);
     if (grid != nullptr) arguments[k].grid = &grid->state();
+    const bool is_known = k < std::ssize(recipe.complex_parameters);
     const bool is_value =
-        grid == nullptr && k < recipe.values.parameter_count && !recipe.is_field(k);
-    objects.push_back(is_value ? given[k].ptr() : stand_in.ptr());
+        grid == nullptr && is_known && !recipe.is_field(static_cast<int>(objects.size()));
+    places.push_back(objects.size());
+    objects.resize(objects.size() + (is_known && recipe.complex_parameters[k] ? 2 : 1),
+                   is_value ? given[k].ptr() : stand_in.ptr());
   }
   Arguments values(recipe.values, definition);
   values.take(objects, false);
   const WithoutGil released;
   const std::span<const detail::Argument> evaluated = values.evaluated();
-  for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k].value = evaluated[k];
+  for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k].value = evaluated[places[k]];
   run(arguments);
 }
 
@@ -155,11 +162,11 @@ void bind_grid(nb::module_& module) {
   nb::class_<RecordedStencil>(module, "RecordedStencil")
       .def_static("record", record_with)
       .def_static("read_near",
-                  [](detail::ArrayHandle field, Given<DType> type, Given<Shape> offsets,
+                  [](detail::ArrayHandle field, Given<DType> type, int part, Given<Shape> offsets,
                      const Where& where) {
                     return Value{
-                        grids::read_near(field, offsets.read("a stencil's offsets"), where),
-                        type.read("Near")};
+                        grids::read_near(field, part, offsets.read("a stencil's offsets"), where),
+                        detail::part_type(type.read("Near"))};
                   })
       .def("apply", apply_to, "definition"_a, "out"_a.none(), "arguments"_a)
       .def("advance", advance_by, "definition"_a, "steps"_a.none(), "arguments"_a);

@@ -187,10 +187,9 @@ void bind_indexing(nb::module_& module) {
   module.def(
       "scatter_add", add_at, "x"_a, "index"_a.none(), "values"_a,
       "`x[index] += values`, where a position that repeats gets all its values: NumPy's `add.at`.");
-  define(module, "take", take, "x"_a, "indices"_a, nb::kw_only(), "axis"_a = nb::none(),
+  define(module, "take", take, "x"_a, "indices"_a, "axis"_a = nb::none(),
          "The elements at `indices` on an axis; without one, of the flattened tensor.");
-  define(module, "take_along_axis", take_along_axis, "x"_a, "indices"_a, nb::kw_only(),
-         "axis"_a = -1,
+  define(module, "take_along_axis", take_along_axis, "x"_a, "indices"_a, "axis"_a = -1,
          "Picks along an axis by indices of the same rank, such as `argsort` gives.");
   module.def(
       "nonzero",

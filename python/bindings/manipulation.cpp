@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-
 #include "bindings/tensor.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 
@@ -23,16 +21,6 @@ Tensor joined(std::vector<Tensor> parts, std::optional<int> axis) {
   if (axis) return concat(parts, *axis);
   for (Tensor& part : parts) part = reshape(part, part.size());
   return concat(parts);
-}
-
-/// The position of a name in a list.
-int choice_of(Given<std::string> given, std::initializer_list<const char*> names,
-              const char* function) {
-  const std::string name = given.read(function);
-  if (const auto* found = std::ranges::find(names, name); found != names.end())
-    return static_cast<int>(found - names.begin());
-  throw ValueError(fmt::format("{} is given {}.", function, nb::repr(given.object).c_str()),
-                   fmt::format("use one of \"{}\".", fmt::join(names, "\", \"")));
 }
 
 /// As NumPy takes them: a number, a pair, a list or an array of either, or a dict by axis.
@@ -114,17 +102,16 @@ void bind_manipulation(nb::module_& module) {
          "A view whose axis `k` is `axes[k]` of `x`.");
   define(module, "matrix_transpose", matrix_transpose, "x"_a,
          "A view with the last two axes swapped.");
-  define(module, "flip", flip, "x"_a, nb::kw_only(), all_axes,
-         "A view in reverse order along axes.");
+  define(module, "flip", flip, "x"_a, all_axes, "A view in reverse order along axes.");
   define(module, "squeeze", squeeze, "x"_a, all_axes,
          "A view without these axes of size 1, or all such.");
   define(module, "expand_dims", expand_dims, "x"_a, "axis"_a = 0,
          "A view with new axes of size 1, at these places.");
   define(module, "broadcast_to", broadcast_to, "x"_a, "shape"_a,
          "A stretched view, which is read-only if it repeats elements.");
-  define(module, "concat", joined, "arrays"_a, nb::kw_only(), "axis"_a.none() = 0,
+  define(module, "concat", joined, "arrays"_a, "axis"_a.none() = 0,
          "Joins tensors along an axis, or flattened for None.");
-  define(module, "stack", stack, "arrays"_a, nb::kw_only(), "axis"_a = 0,
+  define(module, "stack", stack, "arrays"_a, "axis"_a = 0,
          "Joins tensors of one shape along a new axis.");
   define(module, "tile", tile, "x"_a, "repetitions"_a, "Repeats the whole along each axis.");
   define(
@@ -132,15 +119,15 @@ void bind_manipulation(nb::module_& module) {
       +[](Tensor x, Counts counts, std::optional<int> axis) {
         return std::visit([&](const auto& given) { return repeat(x, given, axis); }, counts);
       },
-      "x"_a, "repeats"_a, nb::kw_only(), all_axes,
+      "x"_a, "repeats"_a, all_axes,
       "Repeats each element along an axis, or of the flattened tensor. A tensor of counts waits.");
-  define(module, "roll", roll, "x"_a, "shift"_a, nb::kw_only(), all_axes,
+  define(module, "roll", roll, "x"_a, "shift"_a, all_axes,
          "Shifts along axes, or as if flattened, and wraps around.");
   define(module, "moveaxis", moveaxis, "x"_a, "source"_a, "destination"_a,
          "A view with some axes in other places, and the rest in their order.");
-  define(module, "tril", tril, "x"_a, nb::kw_only(), "k"_a = 0,
+  define(module, "tril", tril, "x"_a, "k"_a = 0,
          "A copy with zeros above the diagonal `k` of the last two axes.");
-  define(module, "triu", triu, "x"_a, nb::kw_only(), "k"_a = 0,
+  define(module, "triu", triu, "x"_a, "k"_a = 0,
          "A copy with zeros below the diagonal `k` of the last two axes.");
   define(
       module, "diff",

@@ -16,6 +16,13 @@ std::vector<std::string> import_path() {
   return folders;
 }
 
+/// The type of nanobind's functions refuses new attributes. This module has one of its own.
+void give_signatures(nb::handle function, nb::handle descriptor) {
+  PyTypeObject* const type = Py_TYPE(function.ptr());
+  nb::borrow(type->tp_dict)["__signature__"] = descriptor;
+  PyType_Modified(type);
+}
+
 }  // namespace
 
 NB_MODULE(_core, module) {
@@ -24,6 +31,7 @@ NB_MODULE(_core, module) {
   module.doc() = "The compiled part of Lanewise. Import its names from `lanewise`.";
   module.attr("version") = LANEWISE_VERSION;
   lanewise::detail::cuda::set_package_folders(import_path());
+  module.def("give_signatures", give_signatures);
 #define LANEWISE_BIND_SUBJECT(name) lanewise::python::bind_##name(module);
   LANEWISE_SUBJECTS(LANEWISE_BIND_SUBJECT)
 }

@@ -107,8 +107,9 @@ void Library::note_write_to(nb::handle array) const {
 
 void Library::require_plain(nb::handle array) const {
   if (is_negated_.is_none() || !is_negated_(array).is(Py_True)) return;
-  throw BufferError("a tensor of PyTorch's is negated by a flag, and not in its memory.",
-                    "pass x.resolve_neg().");
+  throw BufferError(
+      "a tensor of PyTorch's is negated or conjugated by a flag, and not in its memory.",
+      "pass x.resolve_neg().resolve_conj().");
 }
 
 std::shared_ptr<Peer> Library::peer_for(nb::handle array) {

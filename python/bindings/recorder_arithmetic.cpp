@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "bindings/recorder_types.hpp"
+#include "lanewise/lang/complex.hpp"
+#include "lang/complex_rules.hpp"
 #include "lang/elementwise.hpp"
 
 namespace lanewise::python {
@@ -31,14 +33,37 @@ Value record_comparison(Op op, const Term& left, const Term& right) {
   return {compare(op, type, a.towards(type), b.towards(type)), bool_};
 }
 
-Value record_function(std::string_view name, const Terms& terms, DType default_float) {
+Function function_named(std::string_view name, std::size_t operands) {
   auto function = Function::abs;
   while (function != Function::where && name != function_info(function).name)
     function = static_cast<Function>(static_cast<int>(function) + 1);
-  if (function == Function::where || terms.size() != (function < Function::add ? 1U : 2U)) {
-    throw CompileError(fmt::format("{} is given {} arguments.", name, terms.size()),
+  if (function == Function::where || operands != (function < Function::add ? 1U : 2U)) {
+    throw CompileError(fmt::format("{} is given {} arguments.", name, operands),
                        fmt::format("give it {}.", function < Function::add ? "one" : "two"));
   }
+  return function;
+}
+
+/// One part of a function of complex numbers. `terms` has the operands' parts, and `sizes` how many
+/// each has.
+Value record_complex(std::string_view name, int part, const std::vector<int>& sizes,
+                     const Terms& terms, DType default_float) {
+  const Function function = function_named(name, sizes.size());
+  const DType type = promote(type_under(TypeRule::real, terms, name, default_float), float32);
+  const auto typed = [&](std::size_t k) {
+    return TypedOperand(convert_to(Op::cast, type, terms[k].towards(type)), {type, false});
+  };
+  const auto operand = [&](std::size_t first, int size) {
+    return ComplexOperand(typed(first), size == 2 ? std::optional(typed(first + 1)) : std::nullopt);
+  };
+  const ComplexValue result = apply_complex(function, operand(0, sizes.front()),
+                                            operand(terms.size() - sizes.back(), sizes.back()));
+  const lanewise::Value& chosen = part == 0 ? result.re : result.im;
+  return {chosen.handle(), chosen.dtype()};
+}
+
+Value record_function(std::string_view name, const Terms& terms, DType default_float) {
+  const Function function = function_named(name, terms.size());
   const Term& a = terms.front();
   const Term& b = terms.back();
   switch (function) {
@@ -145,6 +170,17 @@ void bind_arithmetic(RecorderClass& recorder) {
                   [](const std::string& name, const nb::args& given) {
                     return record_both_widths(terms_of(given), [&](const Terms& terms, DType real) {
                       return record_function(name, terms, real);
+                    });
+                  })
+      .def_static("gives_complex",
+                  [](const std::string& name, std::size_t operands) {
+                    return !measures_complex(function_named(name, operands));
+                  })
+      .def_static("complex_part",
+                  [](const std::string& name, int part, const std::vector<int>& sizes,
+                     const nb::args& given) {
+                    return record_both_widths(terms_of(given), [&](const Terms& terms, DType real) {
+                      return record_complex(name, part, sizes, terms, real);
                     });
                   })
       .def_static("operation",

@@ -2,6 +2,7 @@
 #include "lanewise/tensor/reductions.hpp"
 
 #include "bindings/define.hpp"
+#include "lanewise/tensor/statistics.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -21,13 +22,22 @@ Tensor tuned(Tensor x, Axes axis, double setting, bool keepdims) {
   return Reduce(x, {std::move(axis), keepdims, setting});
 }
 
+/// `ddof` is NumPy's name for the correction.
+template <auto Reduce>
+Tensor spread(Tensor x, Axes axis, double correction, double ddof, bool keepdims) {
+  if (correction != 0 && ddof != 0)
+    throw ValueError("a variance is given both correction and ddof.",
+                     "give one: they are the same.");
+  return Reduce(x, {std::move(axis), keepdims, correction + ddof});
+}
+
 Tensor all_of(const Tensor& x, const ReduceOptions& options) { return all(x, options); }
 
 }  // namespace
 
 void bind_reductions(nb::module_& module) {
   const auto add = [&](const char* name, auto reduce, const char* doc, const auto&... option) {
-    define(module, name, reduce, "x"_a, nb::kw_only(), "axis"_a = nb::none(), option...,
+    define(module, name, reduce, "x"_a, "axis"_a = nb::none(), nb::kw_only(), option...,
            "keepdims"_a = false, doc);
   };
   const auto dtype = "dtype"_a = nb::none();
@@ -43,11 +53,25 @@ void bind_reductions(nb::module_& module) {
   add("any", plain<any>, "Whether any element is not zero.");
   add("count_nonzero", plain<count_nonzero>, "The number of elements that are not zero.");
   add("all", plain<all_of>, "Whether no element is zero.");
-  add("var", tuned<var>, "The variance. A correction of 1 gives that of a sample.", correction);
-  add("std", tuned<std>, "The standard deviation, corrected as `var` is.", correction);
+  const auto ddof = "ddof"_a = 0.0;
+  add("var", spread<var>, "The variance. A correction of 1 gives that of a sample.", correction,
+      ddof);
+  add("std", spread<std>, "The standard deviation, corrected as `var` is.", correction, ddof);
+  add("median", plain<median>, "The middle element, or the mean of the two. NaN propagates.");
+  constexpr const char* without_nan = "As the function without `nan` in its name, leaving out NaN.";
+  add("nansum", typed<nansum>, without_nan, dtype);
+  add("nanprod", typed<nanprod>, without_nan, dtype);
+  add("nanmin", plain<nanmin>, without_nan);
+  add("nanmax", plain<nanmax>, without_nan);
+  add("nanargmin", plain<nanargmin>, without_nan);
+  add("nanargmax", plain<nanargmax>, without_nan);
+  add("nanmean", plain<nanmean>, without_nan);
+  add("nanmedian", plain<nanmedian>, without_nan);
+  add("nanvar", spread<nanvar>, without_nan, correction, ddof);
+  add("nanstd", spread<nanstd>, without_nan, correction, ddof);
   add("vector_norm", tuned<vector_norm>, "The norm of order `ord`, which may be infinite.",
       "ord"_a = 2.0);
-  define(module, "softmax", softmax, "x"_a, nb::kw_only(), "axis"_a = -1,
+  define(module, "softmax", softmax, "x"_a, "axis"_a = -1,
          "`exp(x)`, scaled to sum to 1 along an axis. It does not overflow.");
 }
 

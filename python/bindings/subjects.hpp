@@ -16,6 +16,7 @@
   X(reductions)              \
   X(indexing)                \
   X(algorithms)              \
+  X(statistics)              \
   X(files)                   \
   X(dlpack)                  \
   X(buffer)                  \

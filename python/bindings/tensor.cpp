@@ -188,11 +188,18 @@ void bind_tensor(nb::module_& module) {
       .def("__array_namespace__", array_namespace, nb::kw_only(), "api_version"_a = nb::none());
   // So that `array + tensor` comes to the tensor, and is not computed on the host unnoticed.
   tensor.attr("__array_priority__") = 100;
-  for (const char* name : {"to", "to_device"}) {
-    define(
-        tensor, name, +[](Tensor x, Device device) { return x.to(device); }, "device"_a,
-        "A copy on another device, or this tensor if it is there already.");
-  }
+  define(
+      tensor, "to", +[](Tensor x, Device device) { return x.to(device); }, "device"_a,
+      "A copy on another device, or this tensor if it is there already.");
+  tensor.def(
+      "to_device",
+      [](const Tensor& x, Given<Device> given, nb::handle stream) {
+        if (!stream.is_none())
+          refuse("to_device", "no stream", stream, "call it inside `with stream.use():`.");
+        const Device device = given.read("to_device");
+        return without_gil([&] { return x.to(device); });
+      },
+      "device"_a, nb::kw_only(), "stream"_a = nb::none(), "The standard's name for `to`.");
   for (const char* name : {"__copy__", "__deepcopy__"}) {
     tensor.def(name, [](const Tensor& x, const nb::args& /*memo*/) {
       return without_gil([&] { return astype(x, x.dtype()); });

@@ -15,9 +15,12 @@ Importing it touches no driver.
 # The lists are packed, and not one name a line.
 # ruff: noqa: I001, RUF022
 # fmt: off
+import typing as _typing
 from math import e, inf, nan, pi
 
 from lanewise import _array_api, _core, fast, linalg, random
+from lanewise import _methods, _signatures, _spellings  # noqa: F401
+from lanewise._archives import load, savez, savez_compressed
 from lanewise._array_api import finfo, iinfo
 from lanewise._core import (
     Boundary, Bounds, Buffer, CompileError, DType, Device, DeviceError, Error, Event, Graph, Groups,
@@ -37,7 +40,7 @@ from lanewise._core import (
 from lanewise._core import Grid, NotDifferentiable, Sampler, Texture, all_reduce
 from lanewise._core import (
     FileError, argsort, bincount, colormap, cumulative_max, cumulative_min, cumulative_prod,
-    cumulative_sum, histogram, load, matmul, nonzero, read_png, save, scatter_add, searchsorted,
+    cumulative_sum, histogram, matmul, nonzero, read_png, save, scatter_add, searchsorted,
     sort, take, take_along_axis, unique_values, vecdot, write_png,
 )
 from lanewise._core import (
@@ -48,6 +51,10 @@ from lanewise._creation import asarray, from_dlpack
 from lanewise._core import (
     angle, broadcast_shapes, complex64, complex128, conj, einsum, imag, make_complex, real,
     tensordot, view_as_complex, view_as_real,
+)
+from lanewise._core import (
+    convolve, correlate, interp, isclose, isin, median, nan_to_num, nanargmax, nanargmin, nanmax,
+    nanmean, nanmedian, nanmin, nanprod, nanstd, nansum, nanvar,
 )
 from lanewise._gradients import (
     check_gradient, checkpoint, custom_vjp, grad, jvp, stop_gradient, value_and_grad, vjp,
@@ -69,6 +76,10 @@ from lanewise._language import (
     subgroup_inclusive_prod, subgroup_inclusive_sum, subgroup_index, subgroup_lane, subgroup_max,
     subgroup_min, subgroup_prod, subgroup_shuffle, subgroup_size, subgroup_sum,
 )
+from lanewise._statistics import (
+    allclose, array_equal, nanpercentile, nanquantile, percentile, quantile, sum_by_key, top_k,
+    unique_all, unique_counts, unique_inverse,
+)
 from lanewise._stencil import Stencil, stencil
 from lanewise._tiles import mma
 from lanewise._types import Const, In, InOut, Local, Mat, Near, Out, Shared, Tile, Vec, struct
@@ -78,6 +89,8 @@ newaxis = None
 __version__: str = _core.version
 __array_api_version__ = "2025.12"
 __array_namespace_info__ = _array_api.NamespaceInfo
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _spellings.missing_name
 
 __all__ = [
     # Devices, shaders and errors
@@ -104,8 +117,14 @@ __all__ = [
     "histogram", "matmul", "nonzero", "random", "scatter_add", "searchsorted", "sort", "take",
     "take_along_axis", "unique_values", "vecdot",
     "linalg",
+    "convolve", "correlate", "interp", "isin", "sum_by_key", "top_k", "unique_all", "unique_counts",
+    "unique_inverse",
+    # Statistics
+    "allclose", "array_equal", "isclose", "median", "nan_to_num", "nanargmax", "nanargmin",
+    "nanmax", "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd",
+    "nansum", "nanvar", "percentile", "quantile",
     # Files
-    "FileError", "colormap", "load", "read_png", "save", "write_png",
+    "FileError", "colormap", "load", "read_png", "save", "savez", "savez_compressed", "write_png",
     # Gradients
     "NotDifferentiable", "check_gradient", "checkpoint", "custom_vjp", "grad", "jvp",
     "stop_gradient", "value_and_grad", "vjp",

@@ -8,7 +8,11 @@ from typing import Any
 from lanewise import _core
 from lanewise._core import Device, DType, isdtype
 
-_ALL = [each for each in vars(_core).values() if isinstance(each, DType)]
+_STANDARD = [
+    each
+    for each in vars(_core).values()
+    if isinstance(each, DType) and each not in (_core.float16, _core.bfloat16)
+]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,6 +67,6 @@ class NamespaceInfo:
         missing = Device(device or _core.default_device()).info.missing_types
         return {
             each.name: each
-            for each in _ALL
+            for each in _STANDARD
             if each not in missing and (kind is None or isdtype(each, kind))
         }

@@ -15,7 +15,7 @@ DeviceLike = Device | str | None
 
 
 def asarray(
-    obj: Any, /, *, dtype: Any = None, device: DeviceLike = None, copy: bool | None = None
+    obj: Any, /, dtype: Any = None, *, device: DeviceLike = None, copy: bool | None = None
 ) -> Tensor:
     """A tensor from a tensor, a DLPack array, a buffer, a number or nested lists.
 
@@ -74,20 +74,16 @@ def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
         ) from None
     if is_python and dtype is not None and array.dtype.kind in "fO":
         return _from_mixed_numbers(obj, array, dtype)
-    if is_python and dtype is None and array.dtype == np.float64:
+    if is_python and dtype is None and array.dtype in (np.float64, np.complex128):
         leaves = set(_leaf_types(obj))
         if leaves and leaves <= {int, bool}:
             raise wrong_value(
                 "asarray is given integers that need both int64 and uint64.", "state a dtype."
             )
-        if leaves <= {int, bool, float}:
-            _core.require_default_float(np.abs(array).max(initial=0, where=np.isfinite(array)))
-            return array.astype(np.float32)
-    if is_python and dtype is None and array.dtype == np.complex128:
-        if set(_leaf_types(obj)) <= {int, bool, float, complex}:
-            parts = np.abs([array.real, array.imag])
+        if leaves <= {int, bool, float, complex}:
+            parts = np.abs(array.reshape(-1).view(np.float64))
             _core.require_default_float(parts.max(initial=0, where=np.isfinite(parts)))
-            return array.astype(np.complex64)
+            return array.astype(np.float32 if array.dtype.kind == "f" else np.complex64)
     return array
 
 

@@ -282,7 +282,7 @@ def check_gradient(f: Function, *args: Any) -> None:
                 "check_gradient cannot move a Buffer of structs.",
                 "make the structs from tensors inside the function, or let it capture the Buffer.",
             )
-        is_movable = isinstance(leaf, float) or hasattr(leaf, "dtype")
+        is_movable = isinstance(leaf, float | complex) or hasattr(leaf, "dtype")
         return as_array(leaf) if is_movable and not isinstance(leaf, type) else leaf
 
     flat = _Flat(f, mapped(array_if_float, args))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from lanewise import _core
+from lanewise import _core, _methods, linalg
 from lanewise._compiler import builtins, scalars
 from lanewise._compiler.arrays import Array
 from lanewise._compiler.builtins import in_kernels
 from lanewise._compiler.position import here
 from lanewise._compiler.records import Grid, as_grid, from_fields
 from lanewise._compiler.scalars import FLOATS, Var, componentwise, operation, term
-from lanewise._core import Algebra, DType, Linear, Op, Recorder
+from lanewise._core import Algebra, DType, Linear, Op, Recorder, Tensor
 from lanewise._errors import refusal
 from lanewise._types import GridType, StructType
 
@@ -62,7 +62,7 @@ def fmod(a: Any, b: Any) -> Any:
 @in_kernels
 def exp2(x: Any) -> Any:
     """2 to the power `x`."""
-    return operation(Op.exp2, x)
+    return 2.0**x if isinstance(x, Tensor) else operation(Op.exp2, x)
 
 
 @in_kernels
@@ -116,7 +116,7 @@ def sample(image: Any, position: Any, boundary: Any) -> Any:
     ]
     if isinstance(image.dtype, GridType):
         return from_fields(GridType(fields[0].dtype, image.dtype.shape), iter(fields))
-    return fields[0]
+    return fields[0] if len(fields) == 1 else scalars.Complex(fields)
 
 
 def _vector(value: Any) -> Any:
@@ -127,13 +127,17 @@ def _vector(value: Any) -> Any:
 
 @in_kernels
 def dot(a: Any, b: Any) -> Any:
-    """The dot product of two vectors."""
+    """The dot product of two vectors in a kernel, or NumPy's `dot` of tensors."""
+    if isinstance(a, Tensor) or isinstance(b, Tensor):
+        return _methods.dot(a, b)
     return _vector(a) @ _vector(b)
 
 
 @in_kernels
 def cross(a: Any, b: Any) -> Any:
-    """The cross product of two vectors of three components."""
+    """The cross product of two vectors of three components, or of tensors of them."""
+    if isinstance(a, Tensor):
+        return linalg.cross(a, b)
     a, b = _vector(a), _vector(b)
     if len(a) != 3 or len(b) != 3:
         raise refusal(f"cross is given {len(a)} and {len(b)} components.", "give it three of each.")

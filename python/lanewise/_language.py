@@ -9,8 +9,8 @@ from lanewise import _core
 from lanewise._compiler import scalars
 from lanewise._compiler.builtins import in_kernels, select
 from lanewise._compiler.position import here
-from lanewise._compiler.records import Grid, Record
-from lanewise._compiler.scalars import Var, as_var, componentwise, negation, term, truth
+from lanewise._compiler.records import Grid
+from lanewise._compiler.scalars import Record, Var, as_var, componentwise, negation, term, truth
 from lanewise._core import Atomic, DType, Op, Recorder
 from lanewise._errors import refusal
 from lanewise._types import MAX_RANK
@@ -87,6 +87,9 @@ def check(condition: Any, message: str) -> None:
 def _atomic(kind: Atomic, element: Any, value: Any = 0, expected: Any = 0) -> Any:
     if isinstance(element, Grid) and kind in (Atomic.add, Atomic.min, Atomic.max):
         return componentwise(functools.partial(_atomic, kind), element, value, expected)
+    if isinstance(element, scalars.Complex) and kind is Atomic.add:
+        pairs = zip(element.parts, scalars.as_complex(value).parts, strict=True)
+        return scalars.Complex(_atomic(kind, *pair) for pair in pairs)
     if isinstance(element, Record):
         raise refusal(
             "this atomic takes one number in an array.",

@@ -27,5 +27,5 @@ def library(name: str) -> Library | None:
         module.Tensor,
         lambda gpu: module.cuda.current_stream(gpu).cuda_stream,
         module.autograd.graph.increment_version,
-        module.Tensor.is_neg,
+        lambda x: x.is_neg() or x.is_conj(),
     )

@@ -11,12 +11,23 @@ from typing import Any, NoReturn
 from lanewise import _core
 from lanewise._compiler import arrays
 from lanewise._compiler.calls import Compiler
+from lanewise._compiler.merging import scalars_of
 from lanewise._compiler.position import here
-from lanewise._compiler.scalars import KernelValue, Var, as_var, describe, is_scalar
+from lanewise._compiler.records import converted
+from lanewise._compiler.scalars import (
+    Complex,
+    KernelValue,
+    Var,
+    as_complex,
+    as_var,
+    describe,
+    is_complex,
+    is_number,
+)
 from lanewise._core import Bounds, Grid, RecordedStencil, Recorder, Role
 from lanewise._errors import refusal, wrong_type
 from lanewise._kernel import Definition, caller_scope, read_parameters
-from lanewise._types import NearType, core_element
+from lanewise._types import PART_TYPES, NearType, core_element
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,17 +41,25 @@ class Field(KernelValue):
     def description(self) -> str:
         return f"the field {self.name}"
 
-    def __getitem__(self, key: Any) -> Var:
+    def __getitem__(self, key: Any) -> Var | Complex:
         offsets = key if isinstance(key, tuple) else (key,)
         if not all(isinstance(offset, int) for offset in offsets):
             raise refusal(
                 f"{self.description()} is read at an offset that is not a constant integer.",
                 "loop over a tuple, as in for i in (-1, 0, 1), so that the loop is unrolled.",
             )
-        return Var(RecordedStencil.read_near(self.handle, self.dtype, offsets, here()))
+        parts = [
+            Var(RecordedStencil.read_near(self.handle, self.dtype, part, offsets, here()))
+            for part in range(2 if self.dtype in PART_TYPES else 1)
+        ]
+        return parts[0] if len(parts) == 1 else Complex(parts)
 
     def __iter__(self) -> NoReturn:
         raise refusal(f"{self.description()} is unpacked.", "read it at offsets, as in u[0, 1].")
+
+
+def _width_of(kind: Any) -> int:
+    return 2 if isinstance(kind, NearType) and kind.element in PART_TYPES else 1
 
 
 class StencilDefinition(Definition):
@@ -56,24 +75,28 @@ class StencilDefinition(Definition):
                 )
         code = self.function.__code__
         rows = [(kind.role, core_element(kind.element)) for _, kind in self.passed]
+        # From here on, positions are the recording's, in which a complex field is two.
+        self.passed = [row for row in self.passed for _ in range(_width_of(row[1]))]
         where = _core.Where(code.co_filename, code.co_firstlineno)
         return RecordedStencil.record(self.name, rows, where, self._results)
 
-    def _results(self) -> list[_core.Value]:
+    def _results(self) -> list[list[_core.Value]]:
+        positions = {name: k for k, (name, _) in reversed(list(enumerate(self.passed)))}
         arguments = [
-            Field(name, kind.element, Recorder.parameter_array(position))
+            Field(name, kind.element, Recorder.parameter_array(positions[name]))
             if isinstance(kind, NearType)
-            else arrays.parameter(position, name, kind)
-            for position, (name, kind) in enumerate(self.passed)
+            else arrays.parameter(positions[name], name, kind)
+            for name, kind in dict(self.passed).items()
         ]
         result = Compiler(self.sources).trace(f'stencil "{self.name}"', self.function, arguments)
         results = result if isinstance(result, tuple) else (result,)
         for each in results:
-            if not is_scalar(each):
+            if not is_number(each):
                 raise refusal(
                     f"{self} returns {describe(each)}.", "return a number, or a tuple of them."
                 )
-        return [as_var(each).value for each in results]
+        typed = [converted(x, as_complex(x).kind) if is_complex(x) else as_var(x) for x in results]
+        return [[part.value for part in scalars_of(each)] for each in typed]
 
 
 class Stencil:

@@ -61,7 +61,7 @@ def is_array(leaf: Any) -> bool:
 def as_array(leaf: Any) -> Tensor | Buffer:
     if isinstance(leaf, _ARRAYS):
         return leaf
-    if isinstance(leaf, int | float | np.generic) or hasattr(leaf, "__dlpack_device__"):
+    if isinstance(leaf, int | float | complex | np.generic) or hasattr(leaf, "__dlpack_device__"):
         return asarray(leaf)
     raise wrong_type(
         f"a derivative meets an object of type {type(leaf).__name__}.",

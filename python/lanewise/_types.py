@@ -17,6 +17,7 @@ from lanewise._errors import wrong_type, wrong_value
 from lanewise._limits import MOST_COMPONENTS
 
 MAX_RANK = 8
+PART_TYPES = {_core.complex64: _core.float32, _core.complex128: _core.float64}
 
 
 class RecordType:
@@ -77,7 +78,9 @@ class StructType(RecordType):
         end, self.alignment = 0, 1
         for field, annotation in fields.items():
             kind = element_type(annotation, f"field {field} of struct {name}")
-            alignment = kind.itemsize if isinstance(kind, DType) else kind.alignment
+            alignment = (
+                PART_TYPES.get(kind, kind).itemsize if isinstance(kind, DType) else kind.alignment
+            )
             end += -end % alignment
             self.members[field] = (kind, end)
             end += kind.itemsize
@@ -116,6 +119,8 @@ def element_type(annotation: Any, subject: str) -> ElementType:
         return annotation
     if annotation is int or annotation is float:
         return _core.int32 if annotation is int else _core.Recorder.default_float()
+    if annotation is complex:
+        return _core.result_type(_core.Recorder.default_float(), 1j)
     if isinstance(annotation, type | np.dtype):
         return _core.as_dtype(annotation, subject)
     raise wrong_type(
@@ -126,20 +131,22 @@ def element_type(annotation: Any, subject: str) -> ElementType:
 
 def fields_of(kind: ElementType, offset: int = 0) -> Iterator[tuple[DType, int]]:
     if isinstance(kind, DType):
-        yield kind, offset
+        part = PART_TYPES.get(kind, kind)
+        yield from ((part, at) for at in range(offset, offset + kind.itemsize, part.itemsize))
         return
     for member, start in kind.members.values():
         yield from fields_of(member, offset + start)
 
 
 def core_element(kind: ElementType) -> _core.Element:
-    return _core.Element(kind.name, kind.itemsize, list(fields_of(kind)))
+    fields = [(kind, 0)] if isinstance(kind, DType) else list(fields_of(kind))
+    return _core.Element(kind.name, kind.itemsize, fields)
 
 
 def host_numbers(values: Any, dtype: DType) -> np.ndarray[Any, Any]:
     """Converts as a kernel does without a cast: nothing is truncated, and nothing wraps."""
     given, wanted = np.asarray(values), dtype.dtype
-    if given.size == 0 or given.dtype.kind in {"b": "b", "i": "biu", "u": "biu"}.get(
+    if given.size == 0 or given.dtype.kind in {"b": "b", "i": "biu", "u": "biu", "c": "biufc"}.get(
         wanted.kind, "biuf"
     ):
         converted = given.astype(wanted)
@@ -167,7 +174,7 @@ def host_value(kind: ElementType, value: Any) -> Any:
 def _grid_type(arguments: Any, axes: int, example: str) -> GridType:
     component, *shape = arguments if isinstance(arguments, tuple) else (arguments,)
     kind = element_type(component, "a component")
-    if not isinstance(kind, DType) or [type(size) for size in shape] != [int] * axes:
+    if not isinstance(kind, DType) or kind in PART_TYPES or [*map(type, shape)] != [int] * axes:
         raise wrong_type(f"a vector or matrix is given {arguments!r}.", f"write {example}.")
     if min(shape) < 1 or math.prod(shape) > MOST_COMPONENTS:
         raise wrong_value(
@@ -289,7 +296,7 @@ class Tile:
 
     def __class_getitem__(cls, dtype: Any) -> Any:
         kind = element_type(dtype, "lw.Tile")
-        if not isinstance(kind, DType):
+        if not isinstance(kind, DType) or kind in PART_TYPES:
             raise wrong_type(f"lw.Tile is given {kind!r}.", "use a tile for each number in it.")
         return TileType(kind)
 

@@ -32,7 +32,7 @@ FormRule = Callable[[Sequence[Form], Device], list[Form]]
 
 
 def is_float(dtype: DType) -> bool:
-    return _core.isdtype(dtype, "real floating")
+    return _core.isdtype(dtype, ("real floating", "complex floating"))
 
 
 def sample(row: Any) -> Any:

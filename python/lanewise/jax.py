@@ -37,7 +37,7 @@ class _Output:
 
 
 def _is_float(x: Any) -> bool:
-    return bool(jnp.issubdtype(x.dtype, jnp.floating))
+    return bool(jnp.issubdtype(x.dtype, jnp.inexact))
 
 
 def _shapes(*arrays: Any, function: Wrapped, transposed: Wrapped | None = None) -> list[Any]:

@@ -4,15 +4,20 @@ In a kernel, each number is a pure function of three integers: a seed, a positio
 lane's, and which draw it is at that position. Use each triple once.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lanewise import _core
 from lanewise._compiler.builtins import in_kernels
 from lanewise._compiler.position import here
 from lanewise._compiler.scalars import Var, componentwise, term
 from lanewise._core import Distribution, Generator, Recorder
+from lanewise._spellings import missing_draw
 
 __all__ = ["Generator", "integers", "normal", "philox", "uniform"]
+
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_draw
 
 
 def __dir__() -> list[str]:

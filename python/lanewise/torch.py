@@ -32,11 +32,15 @@ def _device_of(x: torch.Tensor) -> _core.Device:
     return _core.Device(f"{'hip' if torch.version.hip else 'cuda'}:{x.device.index}")
 
 
+def _is_inexact(x: torch.Tensor) -> bool:
+    return bool(x.is_floating_point() or x.is_complex())
+
+
 def _run(function: Wrapped, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     first = tensors[0]
     stream = torch.cuda.current_stream(first.device).cuda_stream if first.is_cuda else 0
     with on_stream(_device_of(first), stream):
-        results = function.run([x.detach().resolve_neg() for x in tensors])
+        results = function.run([x.detach().resolve_neg().resolve_conj() for x in tensors])
         return [torch.from_dlpack(x) for x in results]
 
 
@@ -48,13 +52,14 @@ def _cotangents(
 ) -> list[torch.Tensor | None]:
     saved = context.saved_tensors
     moving = tuple(k for k, is_wanted in enumerate(wanted) if is_wanted)
+    # PyTorch's complex cotangents are the conjugates of ours.
     filled = [
-        saved[0].new_zeros(shape, dtype=dtype) if seed is None else seed
+        saved[0].new_zeros(shape, dtype=dtype) if seed is None else seed.conj_physical()
         for seed, (shape, dtype) in zip(seeds, context.forms, strict=True)
     ]
     pullback = context.function.pullback(len(wanted), moving)
     found = iter(context.caller.run(lambda: call(pullback, [*saved, *filled])))
-    return [next(found) if is_wanted else None for is_wanted in wanted]
+    return [next(found).conj_physical() if is_wanted else None for is_wanted in wanted]
 
 
 def _remember(
@@ -77,7 +82,7 @@ class _Call(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         ctx.save_for_forward(*_remember(ctx, inputs[0], inputs[1:], output))
-        ctx.mark_non_differentiable(*(x for x in output if not x.is_floating_point()))
+        ctx.mark_non_differentiable(*(x for x in output if not _is_inexact(x)))
 
     @staticmethod
     def backward(ctx: Any, *seeds: torch.Tensor | None) -> Any:
@@ -86,11 +91,11 @@ class _Call(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
     def jvp(ctx: Any, *given: torch.Tensor | None) -> Any:
         saved, tangents = ctx.saved_tensors, given[1:]
-        moving = tuple(k for k in range(len(tangents)) if saved[k].is_floating_point())
+        moving = tuple(k for k in range(len(tangents)) if _is_inexact(saved[k]))
         changes = _call_eagerly(
             ctx.function.tangent(len(tangents), moving), [*saved, *(tangents[k] for k in moving)]
         )
-        return tuple(x if x.is_floating_point() else None for x in changes)
+        return tuple(x if _is_inexact(x) else None for x in changes)
 
     @staticmethod
     def vmap(info: Any, axes: Sequence[int | None], function: Wrapped, *tensors: Any) -> Any:

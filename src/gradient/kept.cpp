@@ -79,7 +79,7 @@ DType float_type_in(const ElementType& element) {
 
 Tensor scalars_in(const ArrayRef& buffer) {
   const ElementType& element = *buffer.element;
-  return as_scalars(buffer, element.is_scalar() ? element.fields[0].type : float_type_in(element));
+  return element.is_number() ? Storage::wrap(buffer) : as_scalars(buffer, float_type_in(element));
 }
 
 ArrayRef buffer_of(const Tensor& scalars, const ElementType& element) {
@@ -89,7 +89,7 @@ ArrayRef buffer_of(const Tensor& scalars, const ElementType& element) {
 ArrayRef from_scalars(const Tensor& scalars, const ElementType& element) {
   ArrayRef array = scalars.evaluated();
   array.element = &element;
-  if (element.is_scalar()) return array;
+  if (element.is_scalar() || is_complex(scalars.dtype())) return array;
   const int count = element.size / size_of(scalars.dtype());
   array.layout = {{}, {}, array.layout.offset / count};
   for (int axis = 0; axis < scalars.rank() - 1; ++axis) {

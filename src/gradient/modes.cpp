@@ -152,10 +152,14 @@ Tensors Linearized::pull(const Tensors& given) const {
 Tensors Linearized::slopes() && {
   const End& end = state_->ends[0];
   if (end.port.view.shape.rank() != 0 || !is_float(end.type)) {
+    if (state_->results.is_complex_at(0)) {
+      throw TypeError("grad needs a function that gives one float, but this gives complex numbers.",
+                      "give its real part or its absolute value, or use vjp.");
+    }
     throw TypeError(
         fmt::format("grad needs a function that gives one float, but this gives {} with shape {}.",
-                    to_string(outputs[0].dtype()), to_string(outputs[0].shape())),
-        "reduce the result to a real number, as with lw::sum, or use vjp.");
+                    to_string(end.type), to_string(end.port.view.shape)),
+        "reduce the result, as with lw::sum, or use vjp.");
   }
   outputs.clear();
   return state_->pull({ones({}, end.type, end.device)}, Gaps::none, true);

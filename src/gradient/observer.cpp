@@ -74,6 +74,10 @@ class Follower final : public tensor::TensorObserver {
     return perform_tally(bins, weights, count);
   }
 
+  Tensor convolve(const Tensor& a, const Tensor& v, const tensor::Stretch& part) override {
+    return perform_convolution(a, v, part);
+  }
+
   Tensor move(const Tensor& x, const Device& device) override { return perform_move(x, device); }
 };
 

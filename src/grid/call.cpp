@@ -10,32 +10,17 @@ namespace {
 
 std::string describe(const Triple& triple, int rank) { return to_string(to_shape(triple, rank)); }
 
-void require_kinds(const Recipe& recipe, std::span<const StencilArgument> arguments) {
-  if (std::ssize(arguments) != recipe.program.parameter_count) {
-    throw TypeError(fmt::format("{} takes {} arguments, but {} were given.", recipe.describe(),
-                                recipe.program.parameter_count, arguments.size()),
-                    "pass the targets or the number of steps, and then one for each parameter.");
-  }
-  for (int k = 0; k < std::ssize(arguments); ++k) {
-    const bool is_field = recipe.is_field(k);
-    if (is_field == (arguments[k].grid != nullptr)) continue;
-    throw TypeError(
-        fmt::format(
-            "{}: argument {} is {}.", recipe.describe(), k + 1,
-            is_field ? "a field, but is not given a grid" : "one value, but is given a grid"),
-        "pass a grid for each Near, and a number or a one-element array for each value.");
-  }
+/// Counted from 1 as the user gave them, with a complex grid as one.
+int number_of(const std::vector<bool>& are_complex, int position) {
+  int number = 0;
+  while (position >= 0) position -= are_complex[number++] ? 2 : 1;
+  return number;
 }
 
-/// `role` and `position` name the grid, as in "argument 2".
-void require_match(const Recipe& recipe, const GridState& grid, DType type, const GridState& first,
-                   const char* role, int position) {
-  const auto name = [&] { return fmt::format("{}: {} {}", recipe.describe(), role, position + 1); };
-  if (grid.type != type) {
-    throw TypeError(fmt::format("{} is a grid of {}, where the stencil has {}.", name(),
-                                lanewise::to_string(grid.type), lanewise::to_string(type)),
-                    "use a grid of that type, or change the stencil's.");
-  }
+/// `role` and `number` name the grid, as in "argument 2".
+void require_match(const Recipe& recipe, const GridState& grid, const GridState& first,
+                   const char* role, int number) {
+  const auto name = [&] { return fmt::format("{}: {} {}", recipe.describe(), role, number); };
   if (recipe.rank != 0 && grid.rank != recipe.rank) {
     throw TypeError(fmt::format("{} has the shape {}, but the stencil has {} axes.", name(),
                                 describe(grid.whole, grid.rank), recipe.rank),
@@ -60,28 +45,9 @@ void require_match(const Recipe& recipe, const GridState& grid, DType type, cons
 
 }  // namespace
 
-std::vector<GridState*> Call::updated_grids(const Recipe& recipe,
-                                            std::span<const StencilArgument> arguments) {
-  require_kinds(recipe, arguments);
-  if (recipe.results.size() > recipe.fields.size()) {
-    throw TypeError(fmt::format("{} has {} results, but only {} fields for advance to update.",
-                                recipe.describe(), recipe.results.size(), recipe.fields.size()),
-                    "call apply, with a target for each result.");
-  }
-  std::vector<GridState*> grids(recipe.results.size());
-  for (std::size_t k = 0; k < grids.size(); ++k) grids[k] = arguments[recipe.fields[k]].grid;
-  return grids;
-}
-
 Call::Call(const Recipe& its_recipe, std::span<const StencilArgument> its_arguments,
            std::vector<GridState*> its_targets)
     : recipe(its_recipe), arguments(its_arguments), targets(std::move(its_targets)) {
-  require_kinds(recipe, arguments);
-  if (targets.size() != recipe.results.size()) {
-    throw TypeError(fmt::format("{} has {} results, but is given {} targets.", recipe.describe(),
-                                recipe.results.size(), targets.size()),
-                    "pass one target for each result.");
-  }
   const GridState& first = geometry();
   std::vector<Argument> values;
   for (const StencilArgument& argument : arguments) values.push_back(argument.value);
@@ -89,20 +55,22 @@ Call::Call(const Recipe& its_recipe, std::span<const StencilArgument> its_argume
 
   for (const int k : recipe.fields) {
     const GridState& grid = *arguments[k].grid;
-    require_match(recipe, grid, recipe.type_of(k), first, "argument", k);
+    const int number = number_of(recipe.complex_parameters, k);
+    require_match(recipe, grid, first, "argument", number);
     if (std::ranges::any_of(axes,
                             [&](int axis) { return recipe.radius[k][axis] > grid.halo[axis]; })) {
       throw ValueError(fmt::format("{} reads argument {} up to {} cells away, but its halo is {}.",
-                                   recipe.describe(), k + 1, describe(recipe.radius[k], grid.rank),
+                                   recipe.describe(), number, describe(recipe.radius[k], grid.rank),
                                    describe(grid.halo, grid.rank)),
                        "make the grid with a halo at least that wide.");
     }
   }
   for (int k = 0; k < std::ssize(targets); ++k) {
-    require_match(recipe, *targets[k], recipe.results[k], first, "target", k);
+    const int number = number_of(recipe.complex_results, k);
+    require_match(recipe, *targets[k], first, "target", number);
     if (std::ranges::count(targets, targets[k]) > 1) {
       throw ValueError(
-          fmt::format("{}: target {} gets more than one result.", recipe.describe(), k + 1),
+          fmt::format("{}: target {} gets more than one result.", recipe.describe(), number),
           "give each result a grid of its own.");
     }
   }

@@ -8,13 +8,9 @@ namespace lanewise::detail::grid {
 
 /// The arguments of one `apply` or `advance`.
 struct Call {
-  /// Throws unless they suit the stencil and each other.
+  /// They come from a `CallInParts`. Throws unless they suit each other.
   Call(const Recipe& its_recipe, std::span<const StencilArgument> its_arguments,
        std::vector<GridState*> its_targets);
-
-  /// The grids that `advance` updates.
-  static std::vector<GridState*> updated_grids(const Recipe& recipe,
-                                               std::span<const StencilArgument> arguments);
 
   /// How many arguments read the memory of a target.
   int readers_of(const GridState& target) const;

@@ -3,6 +3,7 @@
 #include "core/report.hpp"
 #include "grid/derivative/follow.hpp"
 #include "grid/ranks.hpp"
+#include "lanewise/tensor/complex.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "runtime/stream_state.hpp"
@@ -32,7 +33,8 @@ Tensor all_reduce(const Tensor& x, Reduce op, const Communicator& comm) {
                                    describe_bytes(most_bytes)),
                        "reduce it in slices.");
     }
-    parts = grid::perform_gather(x, comm);
+    parts = is_complex(x.dtype()) ? view_as_complex(grid::perform_gather(view_as_real(x), comm))
+                                  : grid::perform_gather(x, comm);
   }
   if (op == Reduce::sum) return sum(parts, {.axis = 0});
   return op == Reduce::min ? min(parts, {.axis = 0}) : max(parts, {.axis = 0});

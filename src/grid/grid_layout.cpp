@@ -57,8 +57,8 @@ Edges edges_of(const GridOptions& options) {
   const int rank = options.shape.rank();
   for (int axis = 0; axis < rank; ++axis) {
     const Boundaries::Sides& sides = BoundaryList::sides(options.boundary, axis, rank);
-    edges[inner_axis(axis, rank)] = {checked(sides.before, options.dtype),
-                                     checked(sides.after, options.dtype)};
+    edges[inner_axis(axis, rank)] = {checked(sides.before, part_type(options.dtype)),
+                                     checked(sides.after, part_type(options.dtype))};
   }
   return edges;
 }
@@ -92,7 +92,7 @@ int row_alignment(const GridLayout& grid) {
 
 GridLayout::GridLayout(DeviceState& its_device, const GridOptions& options)
     : device(its_device),
-      type(options.dtype),
+      type(part_type(options.dtype)),
       rank(checked_rank(options)),
       whole(to_triple(options.shape, 1)),
       halo(halo_of(options)),

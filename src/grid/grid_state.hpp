@@ -7,9 +7,15 @@
 
 namespace lanewise::detail::grid {
 
+class ComplexCells;
+
 class GridState : public GridLayout {
  public:
   GridState(DeviceState& its_device, const GridOptions& options);
+
+  /// Of the grid that the user sees. `type` is that of these cells.
+  DType dtype() const { return complex != nullptr ? promote(type, complex64) : type; }
+  Box padded() const { return {Triple{} - halo, size + halo}; }
 
   ArrayRef cells() const;
   /// A second array like `cells`, for results that cannot be stored in place.
@@ -19,6 +25,9 @@ class GridState : public GridLayout {
 
   /// A box of the cells, with the grid's own axes.
   Tensor view(const Box& box) const;
+
+  /// Set if these are the real parts of a complex grid.
+  std::shared_ptr<ComplexCells> complex;
 
  private:
   ArrayRef zeros() const;

@@ -36,10 +36,10 @@ void require_independent_cells(const Recipe& recipe) {
 
 }  // namespace
 
-Handle read_near(ArrayHandle field, const Shape& offsets, Location where) {
+Handle read_near(ArrayHandle field, int part, const Shape& offsets, Location where) {
   Recorder& recorder = Recorder::current();
   ir::Builder& out = recorder.builder;
-  const int array = recorder.array(field);
+  const int array = recorder.array(field) + part;
   int& rank = out.program().rank;
   if (offsets.rank() < 1 || offsets.rank() > 3 || (rank != 0 && rank != offsets.rank())) {
     recorder.fail(recorder.site(where),
@@ -60,19 +60,30 @@ Handle read_near(ArrayHandle field, const Shape& offsets, Location where) {
 }
 
 Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters,
-               const std::function<std::vector<Handle>()>& body, Location where) {
+               const std::function<StencilResults()>& body, Location where) {
   ir::Interface interface;
   interface.name = name;
   interface.sites = {{where.file, where.line}};
   interface.guard_loads = false;
   ir::Builder out(interface);
   for (const Parameter& parameter : parameters) {
-    const int position = add_parameter(out, parameter.role, *parameter.element, 0);
-    if (parameter.role == Role::in) fields.push_back(position);
+    const bool is_field = parameter.role == Role::in;
+    const ElementType& given = *parameter.element;
+    complex_parameters.push_back(is_field && given.is_complex);
+    for (int part = 0; part <= (complex_parameters.back() ? 1 : 0); ++part) {
+      const int position = add_parameter(
+          out, parameter.role, is_field ? scalar_element(given.fields[0].type) : given, 0);
+      out.program().arrays[position].name = fmt::format("argument {}", complex_parameters.size());
+      if (is_field) fields.push_back(position);
+    }
   }
   {
     Recorder recorder(out);
-    const std::vector<Handle> handles = body();
+    std::vector<Handle> handles;
+    for (const std::vector<Handle>& parts : body()) {
+      complex_results.push_back(parts.size() == 2);
+      handles.insert(handles.end(), parts.begin(), parts.end());
+    }
     first_result = static_cast<int>(out.program().arrays.size());
     for (const Handle handle : handles) {
       const ir::Expr value = recorder.read(handle);
@@ -86,10 +97,10 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
   program = out.finish();
   rank = program.rank;
   const std::size_t most = ir::max_parameters - frame_parameters;
-  if (rank > 3 || results.empty() || parameters.size() + results.size() > most) {
+  if (rank > 3 || results.empty() || program.parameter_count + results.size() > most) {
     throw CompileError(
         fmt::format("{} has {} axes, {} parameters and {} results.", describe(), rank,
-                    parameters.size(), results.size()),
+                    program.parameter_count, results.size()),
         fmt::format("use up to 3 axes, at least one result, and up to {} parameters and results.",
                     most));
   }

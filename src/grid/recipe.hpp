@@ -14,7 +14,7 @@ namespace lanewise::detail::grid {
 /// all give the same bits.
 struct Recipe {
   Recipe(const std::string& name, const std::vector<Parameter>& parameters,
-         const std::function<std::vector<Handle>()>& body, Location where);
+         const std::function<StencilResults()>& body, Location where);
   /// Of a program that is in that form already.
   explicit Recipe(ir::Program prepared);
 
@@ -39,6 +39,9 @@ struct Recipe {
   int rank = 0;  // Or 0 if it suits any.
   int first_result = 0;
   std::vector<DType> results;
+  /// For each parameter and result as the user wrote it, whether it is two here: a complex field's
+  /// or value's parts.
+  std::vector<bool> complex_parameters, complex_results;
   std::vector<int> fields;     // Their positions among the parameters.
   std::vector<Triple> radius;  // For each parameter, its farthest read on each axis.
   Triple widest{};             // The greatest of those.

@@ -3,6 +3,7 @@
 
 #include "core/report.hpp"
 #include "grid/call.hpp"
+#include "grid/complex_cells.hpp"
 #include "grid/derivative/follow.hpp"
 #include "grid/interrupted.hpp"
 #include "grid/stepping.hpp"
@@ -92,11 +93,34 @@ class Runner {
   std::vector<bool> in_spare_;    // For each result.
 };
 
+void take_steps(StencilState& stencil, const Call& call, std::int64_t steps) {
+  throw_arrived_fault(call.geometry().device);
+  if (is_followed(call)) return perform_call(stencil, call, steps);
+  // An argument that aliases an updated grid must see each step.
+  const bool aliased = std::ranges::any_of(
+      call.targets, [&](const GridState* target) { return call.readers_of(*target) > 1; });
+  for (std::int64_t done = 0; done < steps; done += aliased ? 1 : steps) {
+    if (const std::exception_ptr stop = aliased && steps > 1 ? interruption_of(call) : nullptr)
+      throw Interrupted{stop, done};
+    Runner(stencil, call).run(aliased ? 1 : steps);
+  }
+}
+
+void run_in_parts(StencilState& stencil, const CallInParts& parts, std::int64_t steps) {
+  try {
+    take_steps(stencil, Call(stencil.recipe, parts.arguments, parts.targets), steps);
+  } catch (const Interrupted&) {
+    parts.finish();
+    throw;
+  }
+  parts.finish();
+}
+
 }  // namespace
 
 std::shared_ptr<StencilState> record_stencil(const std::string& name,
                                              const std::vector<Parameter>& parameters,
-                                             const std::function<std::vector<Handle>()>& body,
+                                             const std::function<StencilResults()>& body,
                                              Location where) {
   return std::make_shared<StencilState>(Recipe(name, parameters, body, where));
 }
@@ -105,29 +129,16 @@ void apply_stencil(StencilState& stencil, std::span<const lanewise::Grid> target
                    std::span<const StencilArgument> arguments) {
   std::vector<GridState*> grids;
   for (const lanewise::Grid& target : targets) grids.push_back(&target.state());
-  const Call call(stencil.recipe, arguments, std::move(grids));
-  throw_arrived_fault(call.geometry().device);
-  if (is_followed(call)) return perform_call(stencil, call, 1);
-  Runner(stencil, call).run(1);
+  run_in_parts(stencil, CallInParts(stencil.recipe, arguments, &grids), 1);
 }
 
 void advance_stencil(StencilState& stencil, std::int64_t steps,
                      std::span<const StencilArgument> arguments) {
-  const Call call(stencil.recipe, arguments, Call::updated_grids(stencil.recipe, arguments));
   if (steps < 0) {
     throw ValueError(fmt::format("{} is asked for {} steps.", stencil.recipe.describe(), steps),
                      "ask for none or more.");
   }
-  throw_arrived_fault(call.geometry().device);
-  if (is_followed(call)) return perform_call(stencil, call, steps);
-  // An argument that aliases an updated grid must see each step.
-  const bool aliased = std::ranges::any_of(
-      call.targets, [&](const GridState* target) { return call.readers_of(*target) > 1; });
-  for (std::int64_t done = 0; done < steps; done += aliased ? 1 : steps) {
-    if (const std::exception_ptr stop = aliased ? interruption_of(call) : nullptr)
-      throw Interrupted{stop, done};
-    Runner(stencil, call).run(aliased ? 1 : steps);
-  }
+  run_in_parts(stencil, CallInParts(stencil.recipe, arguments, nullptr), steps);
 }
 
 }  // namespace lanewise::detail::grid

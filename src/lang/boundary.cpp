@@ -104,6 +104,12 @@ void load_extended(ArrayHandle array, const Operand* indices, const Boundaries& 
     }
     const std::vector<ir::Value> values = load_fields(builder, target, source, where);
     for (std::size_t k = 0; k < values.size(); ++k) {
+      for (Edge& edge : edges) {
+        // A constant is a real number.
+        if (k == 1 && builder.program().arrays[target].element.is_complex &&
+            edge.rule.kind == BoundaryRule::Kind::constant)
+          edge.rule.value = 0;
+      }
       builder.set(fields[k].variable, extend(recorder, builder.at(values[k]), edges));
     }
   };

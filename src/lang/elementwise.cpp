@@ -132,7 +132,12 @@ Value apply_to_values(Function function, TypedOperands values) {
   std::vector<Expr> operands;
   for (const TypedOperand& value : values)
     operands.push_back(recorder.read(value.operand.handle).cast(ruling.type));
-  const Expr result = emit_function(function, operands);
+  Expr result = emit_function(function, operands);
+  // With an infinity the array API standard differs from Python, which Python's kernels follow.
+  if (function == Function::floor_divide && is_float(ruling.type)) {
+    result = select(is_infinite(operands[0]) | is_infinite(operands[1]),
+                    ir::without_slope(operands[0] / operands[1]), result);
+  }
   return {recorder.hold(result), result.type()};
 }
 

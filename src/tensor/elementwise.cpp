@@ -2,6 +2,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
@@ -288,6 +289,20 @@ Tensor clip(Tensor x, std::optional<TensorOperand> low, std::optional<TensorOper
   if (low) limit(Function::maximum, *low);
   if (high) limit(Function::minimum, *high);
   return x;
+}
+
+Tensor round(const Tensor& x, int decimals) {
+  if (decimals == 0 || (decimals > 0 && !is_inexact(x.dtype()))) return round(x);
+  if (is_complex(x.dtype()))
+    return tensor::by_parts(x, [&](const Tensor& part) { return round(part, decimals); });
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  return tensor::as_one_operation([&] {
+    const Tensor wide = astype(x, is_float(x.dtype()) ? promote(x.dtype(), float32) : float64);
+    const Tensor whole = round(decimals > 0 ? wide * scale : wide / scale);
+    const Tensor result = where(whole == 0, whole, decimals > 0 ? whole / scale : whole * scale);
+    // A number that overflows on the way has no such digits.
+    return astype(where(isfinite(whole), result, wide), x.dtype());
+  });
 }
 
 Tensor astype(Tensor x, DType type) {

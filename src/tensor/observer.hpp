@@ -9,6 +9,7 @@
 namespace lanewise::detail::tensor {
 
 struct Selection;
+struct Stretch;
 
 /// The arguments of `defer`, without the tensors.
 struct Deferral {
@@ -43,6 +44,7 @@ class TensorObserver : public Observer {
   /// `x` has the result's type.
   virtual Tensor accumulate(Reduction kind, const Tensor& x, int axis) = 0;
   virtual Tensor tally_weights(const Tensor& bins, const Tensor& weights, std::int64_t count) = 0;
+  virtual Tensor convolve(const Tensor& a, const Tensor& v, const Stretch& part) = 0;
   virtual Tensor move(const Tensor& x, const Device& device) = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "lanewise/lang/complex.hpp"
 #include "lanewise/lang/function.hpp"
 
 namespace lanewise {
@@ -17,11 +18,17 @@ Handle without_slope(Handle value);
 
 /// A number, a vector, a matrix or a struct of a kernel's.
 template <class T>
-concept KernelData = KernelScalar<T> || is_compound<T>;
+concept KernelData = KernelScalar<T> || is_compound<T> || KernelComplex<T>;
 
 template <class T>
 void rebind(T& object, const Handle*& handles) {
   Passed<T>::bind(object, handles);
+}
+
+/// As in JAX, the gradient by a complex number is the conjugate of the slopes by its parts.
+template <class T>
+void conjugate(T& slopes) {
+  if constexpr (KernelComplex<T>) slopes.im = -slopes.im;
 }
 
 /// The pair of the result and the gradient, which is a tuple for several positions.
@@ -42,7 +49,7 @@ auto differentiate_in_kernel(const F& function, Location where, const Args&... a
   const std::vector<Handle> found = record_gradient(start, inputs, result.handle(), where);
   std::tuple slopes{std::get<Positions>(own)...};
   const Handle* next = found.data();
-  std::apply([&](auto&... each) { (rebind(each, next), ...); }, slopes);
+  std::apply([&](auto&... each) { ((rebind(each, next), conjugate(each)), ...); }, slopes);
   if constexpr (sizeof...(Positions) == 1) {
     return std::pair(result, std::get<0>(slopes));
   } else {

@@ -52,7 +52,7 @@ class Grid {
     scatter_host(detail::host_array(host), root);
   }
   /// The whole interior in row-major order on `root`, and nothing on other ranks. It waits.
-  template <detail::Scalar T = float>
+  template <detail::Numeric T = float>
   std::vector<T> gather(int root = 0) const {
     auto cells = detail::host_vector<detail::Staged<T>>(gathered_size(root));
     gather_host({cells.data(), dtype_of<T>, detail::Layout::contiguous(shape())}, root);

@@ -7,19 +7,24 @@
 
 #include "lanewise/compute/signature.hpp"
 #include "lanewise/grid/grid.hpp"
+#include "lanewise/lang/complex.hpp"
 
 namespace lanewise {
 namespace detail::grid {
 
 class StencilState;
 
-/// Records a read of a field at a distance from the cell.
-Handle read_near(ArrayHandle field, const Shape& offsets, Location where);
+/// Records a read of a field at a distance from the cell. A complex field is two parameters, and
+/// `part` 1 is the second.
+Handle read_near(ArrayHandle field, int part, const Shape& offsets, Location where);
+
+/// For each result its value, or its real and imaginary parts.
+using StencilResults = std::vector<std::vector<Handle>>;
 
 /// Calls `body`, which gives the results. Fields are the parameters with `Role::in`.
 std::shared_ptr<StencilState> record_stencil(const std::string& name,
                                              const std::vector<Parameter>& parameters,
-                                             const std::function<std::vector<Handle>()>& body,
+                                             const std::function<StencilResults()>& body,
                                              Location where);
 
 /// A grid, or else a value.
@@ -50,7 +55,7 @@ struct Offset {
 }  // namespace detail::grid
 
 /// A stencil's parameter: the cells of one grid around the cell that is being computed.
-template <detail::Scalar T>
+template <detail::Numeric T>
 class Near {
   using Offset = detail::grid::Offset;
 
@@ -67,7 +72,10 @@ class Near {
 
  private:
   Var<T> read(const Shape& offsets, const Offset& first) const {
-    return Var<T>(detail::grid::read_near(field_, offsets, first.where));
+    detail::Handle parts[detail::HostComplex<T> ? 2 : 1];
+    for (int part = 0; part < std::ssize(parts); ++part)
+      parts[part] = detail::grid::read_near(field_, part, offsets, first.where);
+    return detail::from_fields<T>(parts);
   }
 
   detail::ArrayHandle field_;
@@ -86,13 +94,21 @@ struct StencilParameter<Var<T>> : ParameterOf<Var<T>> {};
 template <class T>
 struct StencilParameter<Near<T>> : ArrayParameter<Near<T>, T, 0, Role::in> {};
 
+/// The parameters that it is in the recording.
+template <class P>
+inline constexpr int width_of = 1;
+template <HostComplex T>
+inline constexpr int width_of<Near<T>> = 2;
+
 template <class Result>
-std::vector<Handle> results_of(const Result& result) {
+StencilResults results_of(const Result& result) {
   if constexpr (requires { std::tuple_size<Result>::value; }) {
-    return std::apply([](const auto&... each) { return std::vector{results_of(each)[0]...}; },
+    return std::apply([](const auto&... each) { return StencilResults{results_of(each)[0]...}; },
                       result);
   } else if constexpr (KernelScalars<Result>) {
-    return {result.handle()};
+    return {{result.handle()}};
+  } else if constexpr (KernelComplex<Result>) {
+    return {{result.re.handle(), result.im.handle()}};
   } else {
     static_assert(never<Result>,
                   "lanewise: a stencil returns a kernel's scalar, or a std::tuple or std::array of "
@@ -109,12 +125,15 @@ struct StencilSignature {
   static std::vector<Parameter> describe() { return {StencilParameter<Ps>::describe()...}; }
 
   template <class Function>
-  static std::vector<Handle> call(Function& function) {
+  static StencilResults call(Function& function) {
+    int places[] = {0, width_of<Ps>...};
+    for (std::size_t k = 1; k < std::size(places); ++k) places[k] += places[k - 1];
     return [&]<int... Position>(std::integer_sequence<int, Position...>) {
       return [&](auto... values) {
         return results_of(function(values...));
-      }(StencilParameter<Ps>::make(Position)...);
-    }(std::make_integer_sequence<int, sizeof...(Ps)>());
+      }(StencilParameter<Ps>::make(places[Position])...);
+    }
+    (std::make_integer_sequence<int, sizeof...(Ps)>());
   }
 };
 
@@ -125,7 +144,9 @@ struct StencilSignatureOf<std::function<Result(Ps...)>>
     : StencilSignature<Result, std::remove_cvref_t<Ps>...> {};
 
 template <class Function>
-concept StencilFunction = requires(Function function) { std::function(function); };
+concept StencilFunction = requires(Function function) {
+  std::function(function);
+};
 
 template <class T>
 StencilArgument stencil_argument(const T& value) {

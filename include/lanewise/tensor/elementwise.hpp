@@ -14,8 +14,7 @@ namespace lanewise {
   }
 #define LANEWISE_DEFINE_BINARY(name, function)                                     \
   template <class A, class B>                                                      \
-    requires detail::TensorOperands<A, B>                                          \
-  Tensor name(A&& a, B&& b) {                                                      \
+  requires detail::TensorOperands<A, B> Tensor name(A&& a, B&& b) {                \
     return detail::apply_function(detail::Function::function, static_cast<A&&>(a), \
                                   static_cast<B&&>(b));                            \
   }
@@ -43,7 +42,7 @@ LANEWISE_DEFINE_BINARY(operator||, logical_or)
 #define LANEWISE_DEFINE_OPERATOR(symbol, in_place, function)                               \
   LANEWISE_DEFINE_BINARY(operator symbol, function)                                        \
   template <detail::IsTensor A, class B>                                                   \
-    requires detail::TensorOperands<A, B>                                                  \
+  requires detail::TensorOperands<A, B>                                                    \
   void operator in_place(A&& target, B&& source) {                                         \
     detail::update_in_place(target, detail::Function::function, static_cast<B&&>(source)); \
     if constexpr (!std::is_reference_v<A>) detail::require_lasting(target);                \
@@ -71,6 +70,9 @@ Tensor where(Tensor condition, detail::TensorOperand if_true, detail::TensorOper
 /// Limits `x`. The types promote as in `maximum`. `{}` leaves a side open. NaN propagates.
 Tensor clip(Tensor x, std::optional<detail::TensorOperand> low,
             std::optional<detail::TensorOperand> high = {});
+
+/// To this many decimal places, as NumPy does it: by scaling.
+Tensor round(const Tensor& x, int decimals);
 
 /// A copy with another type, converted as `cast` does in a kernel.
 Tensor astype(Tensor x, DType type);

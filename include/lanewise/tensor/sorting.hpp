@@ -22,7 +22,14 @@ enum class Side : std::uint8_t { left, right };
 /// Where each of `values` belongs in `sorted`, which has rank 1 and ascends, as int64.
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, Side side = Side::left);
 
-/// Each value once, ascending. Every NaN counts as another value. It waits, to learn the size.
-Tensor unique_values(const Tensor& x);
+struct TopKOptions {
+  int axis = -1;
+  bool largest = true;
+};
+struct TopK {
+  Tensor values, indices;
+};
+/// The first `k` elements of a descending sort, or else an ascending one, and their positions.
+TopK top_k(const Tensor& x, detail::Extent k, const TopKOptions& options = {});
 
 }  // namespace lanewise

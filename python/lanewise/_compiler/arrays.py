@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from lanewise import _core
 from lanewise._compiler.merging import map_scalars
 from lanewise._compiler.position import here
-from lanewise._compiler.records import Grid, Record, converted, from_fields
-from lanewise._compiler.scalars import KernelValue, Var, term
+from lanewise._compiler.records import Grid, converted, from_fields
+from lanewise._compiler.scalars import KernelValue, Record, Var, term
 from lanewise._compiler.tiles import Tile
 from lanewise._core import DType, Recorder, Role, Tiles
 from lanewise._errors import refusal

@@ -9,8 +9,8 @@ from typing import Any
 from lanewise._compiler.arrays import Array, store_changes
 from lanewise._compiler.expressions import Expressions, item, unrolled
 from lanewise._compiler.merging import detached, scalars_of, with_item
-from lanewise._compiler.records import Record, converted
-from lanewise._compiler.scalars import Var, check, describe
+from lanewise._compiler.records import converted
+from lanewise._compiler.scalars import Record, Var, check, describe
 from lanewise._compiler.tiles import Tile
 from lanewise._core import Recorder
 from lanewise._errors import refusal

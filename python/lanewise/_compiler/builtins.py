@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import functools
 import math
 from collections.abc import Callable, Iterator
@@ -17,11 +18,14 @@ from lanewise._compiler.merging import choose_or_refuse
 from lanewise._compiler.printing import print_line
 from lanewise._compiler.scalars import (
     FLOATS,
+    Complex,
     Var,
+    as_complex,
     cast,
     componentwise,
     dtype_of,
     function,
+    is_complex,
     negation,
     operation,
     term,
@@ -39,14 +43,27 @@ _NATIVES: dict[int, tuple[Any, Callable[..., Any]]] = {}
 _PURE = {
     id(each): each
     for each in (
-        *(abs, all, any, bool, divmod, enumerate, float, getattr, hasattr, int, isinstance, len),
-        *(list, max, min, pow, range, reversed, round, sorted, str, sum, tuple, type, zip),
-        *(each for each in vars(math).values() if callable(each)),
+        *(
+            abs,
+            all,
+            any,
+            bool,
+            complex,
+            divmod,
+            enumerate,
+            float,
+            getattr,
+            hasattr,
+            int,
+            isinstance,
+        ),
+        *(len, list, max, min, pow, range, reversed, round, sorted, str, sum, tuple, type, zip),
+        *(each for module in (math, cmath) for each in vars(module).values() if callable(each)),
         *(np.finfo, np.iinfo, _array_api.finfo, _array_api.iinfo),
         *(getattr(_core.Boundary, name) for name in vars(_core.Boundary) if name[0] != "_"),
     )
 }
-_READING_METHODS = {"bit_length", "count", "get", "index", "items", "keys", "values"}
+_READING_METHODS = {"bit_length", "conjugate", "count", "get", "index", "items", "keys", "values"}
 
 
 def in_kernels(implementation: Function) -> Function:
@@ -66,7 +83,7 @@ def native(callee: Any) -> Callable[..., Any] | None:
 def is_pure(callee: Any) -> bool:
     """Whether calling it once, at compile time, is the same as calling it in every lane."""
     owner = getattr(callee, "__self__", None)
-    if isinstance(owner, str | int | tuple | dict):
+    if isinstance(owner, str | int | complex | tuple | dict):
         return isinstance(owner, str) or callee.__name__ in _READING_METHODS
     return id(callee) in _PURE or isinstance(callee, np.ufunc)
 
@@ -136,6 +153,35 @@ def _log(x: Any, base: Any = None) -> Any:
     return function("log", x) / (function("log", base) if isinstance(base, Var) else math.log(base))
 
 
+def _make_complex(real: Any, imag: Any = 0.0) -> Any:
+    if is_complex(real) or is_complex(imag):
+        return real + 1j * imag
+    return Complex((as_complex(real).real, as_complex(imag).real))
+
+
+def _angle(z: Any) -> Any:
+    return function("atan2", *reversed(as_complex(z).parts))
+
+
+def _of_complex(name: str, z: Any) -> Any:
+    return function(name, as_complex(z))
+
+
+def _define_complex() -> None:
+    for name in _core.elementwise_names():
+        if hasattr(cmath, name):
+            define(getattr(cmath, name), functools.partial(_of_complex, name))
+    for module in (_core, np):
+        define(module.real, lambda z: z.real)
+        define(module.imag, lambda z: z.imag)
+        define(module.conj, lambda z: z.conjugate())
+        define(module.angle, _angle)
+    define(complex, _make_complex)
+    define(_core.make_complex, _make_complex)
+    define(cmath.phase, _angle)
+    define(cmath.rect, lambda r, phi: r * Complex((function("cos", phi), function("sin", phi))))
+
+
 def _define_all() -> None:
     for name in _core.elementwise_names():
         for module in (_core, np, math):
@@ -190,3 +236,4 @@ def _define_all() -> None:
 
 
 _define_all()
+_define_complex()

@@ -9,8 +9,17 @@ from typing import Any, NoReturn
 
 from lanewise._compiler.merging import map_scalars, scalars_of
 from lanewise._compiler.position import here
-from lanewise._compiler.records import Record
-from lanewise._compiler.scalars import KernelValue, Var, as_declared, describe, dtype_of, is_scalar
+from lanewise._compiler.scalars import (
+    Complex,
+    KernelValue,
+    Record,
+    Var,
+    as_declared,
+    describe,
+    dtype_of,
+    is_number,
+    is_scalar,
+)
 from lanewise._core import Differentiation
 from lanewise._errors import refusal, wrong_type, wrong_value
 
@@ -44,7 +53,7 @@ class Gradient(KernelValue):
                 f"a gradient is taken of a function that gives {describe(result)}.",
                 "return one float, or with has_aux=True a pair of one and anything else.",
             )
-        slopes = _with_values(chosen, run.finish(_firm(value).value, here()))
+        slopes = _conjugates(_with_values(chosen, run.finish(_firm(value).value, here())))
         found = slopes if isinstance(self.argnums, Sequence) else slopes[0]
         if self.with_value:
             return result, found
@@ -113,12 +122,19 @@ def _require_data(value: Any, action: str) -> Any:
     if isinstance(value, Record | tuple):
         for part in value.parts if isinstance(value, Record) else value:
             _require_data(part, action)
-    elif not is_scalar(value):
+    elif not is_number(value):
         raise refusal(
             f"{action} is given {describe(value)}.",
             "in a kernel, give it numbers, vectors, matrices, structs or tuples of them.",
         )
     return value
+
+
+def _conjugates(slopes: Any) -> Any:
+    """As in JAX, the gradient by a complex number is the conjugate of the slopes by its parts."""
+    if isinstance(slopes, tuple):
+        return tuple(map(_conjugates, slopes))
+    return slopes.conjugate() if isinstance(slopes, Complex) else slopes
 
 
 def _firm(scalar: Any) -> Var:

@@ -9,8 +9,8 @@ from typing import Any
 from lanewise._compiler.frame import Closure
 from lanewise._compiler.gradients import Gradient
 from lanewise._compiler.merging import map_scalars, scalars_of
-from lanewise._compiler.records import Grid, Record
-from lanewise._compiler.scalars import KernelValue, Var
+from lanewise._compiler.records import Grid
+from lanewise._compiler.scalars import KernelValue, Record, Var
 from lanewise._core import Call, Recorder, Value
 
 Arguments = tuple[Any, ...]
@@ -81,7 +81,7 @@ def _kind(value: Any) -> Hashable:
         return Grid if isinstance(value, Grid) else value.kind, _kind(tuple(value.parts))
     if isinstance(value, tuple):
         return type(value), *map(_kind, value)
-    return repr(value) if isinstance(value, int | float | str) else id(value)
+    return repr(value) if isinstance(value, int | float | complex | str) else id(value)
 
 
 def _values_in(value: Any) -> list[Value]:

@@ -10,15 +10,20 @@ from typing import Any
 
 from lanewise import _core
 from lanewise._compiler.position import here
-from lanewise._compiler.records import Grid, Record, converted
+from lanewise._compiler.records import Grid, converted
 from lanewise._compiler.scalars import (
     FLOATS,
+    Complex,
+    Record,
     Var,
+    as_complex,
     as_number,
     as_var,
     describe,
     dtype_of,
     fix_for,
+    is_complex,
+    is_number,
     is_scalar,
     negation,
     term,
@@ -54,6 +59,8 @@ class Mismatch(Exception):
 
 
 def _form(value: Any) -> Any:
+    if isinstance(value, Complex):
+        return complex
     if isinstance(value, Record):
         return value.shape if isinstance(value, Grid) else value.kind
     return len(value) if isinstance(value, tuple) else None
@@ -61,9 +68,11 @@ def _form(value: Any) -> Any:
 
 def map_scalars(apply: Callable[..., Any], *values: Any) -> Any:
     """Applies a function to the scalars of values that have one form, and keeps all else."""
-    first = values[0]
+    first = given = values[0]
     if all(map(is_scalar, values)):
         return apply(*values)
+    if is_complex(first) and all(map(is_number, values)):
+        first, *_ = values = tuple(map(as_complex, values))
     if _form(first) is None or any(_form(value) != _form(first) for value in values):
         if all(value is first or (type(value) is str and value == first) for value in values):
             return first
@@ -71,7 +80,7 @@ def map_scalars(apply: Callable[..., Any], *values: Any) -> Any:
     columns = [value.parts if isinstance(value, Record) else value for value in values]
     parts = [map_scalars(apply, *row) for row in zip(*columns, strict=True)]
     if all(new is old for new, old in zip(parts, columns[0], strict=True)):
-        return first
+        return given
     if isinstance(first, Record):
         return first.rebuilt(parts)
     return getattr(first, "_make", tuple)(parts)  # A named tuple keeps its names.
@@ -91,6 +100,8 @@ def scalars_of(value: Any) -> list[Any]:
     if isinstance(value, Record | tuple):
         parts = value.parts if isinstance(value, Record) else value
         return [scalar for part in parts for scalar in scalars_of(part)]
+    if isinstance(value, complex):
+        return [value.real, value.imag]
     return [value] if is_scalar(value) else []
 
 
@@ -117,6 +128,8 @@ def choose(condition: Var, if_true: Any, if_false: Any) -> Any:
 
     if if_true is ANYTHING or if_false is ANYTHING:
         return if_false if if_true is ANYTHING else if_true
+    if is_scalar(if_true) and is_complex(if_false):
+        if_true = as_complex(if_true)
     return map_scalars(choose_scalar, if_true, if_false)
 
 
@@ -149,6 +162,8 @@ def pick(items: Sequence[Any], index: Var) -> Any:
         return Var(Recorder.pick(terms, holding_type(*column), position, here()))
 
     _require_index(len(items), index)
+    if any(map(is_complex, items)):
+        items = list(map(as_complex, items))
     with _refusing_mismatch():
         return map_scalars(pick_scalar, *items)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lanewise._compiler.position import here
 from lanewise._compiler.records import Grid, Struct
-from lanewise._compiler.scalars import KernelValue, Var, describe, fix_for
+from lanewise._compiler.scalars import Complex, KernelValue, Var, describe, fix_for
 from lanewise._core import Recorder
 from lanewise._errors import refusal
 
@@ -43,6 +43,9 @@ def formatted(value: Any, spec: Any = "", conversion: int = -1) -> str | Text:
         raise refusal("a format is not plain text.", "write it out, as in {x:8.3f}.")
     if isinstance(value, Var):
         return Text(f"{{:{spec}}}", [value])
+    if isinstance(value, Complex):
+        signed = spec if "+" in spec else f"+{spec}"
+        return Text.joined(["(", formatted(value.real, spec), formatted(value.imag, signed), "j)"])
     if isinstance(value, Grid | Struct | tuple):
         parts = value if isinstance(value, tuple) else value.parts
         return Text.joined(["(", Text.joined((formatted(p, spec) for p in parts), ", "), ")"])

@@ -11,8 +11,10 @@ import numpy as np
 
 from lanewise._compiler.scalars import (
     Arithmetic,
-    KernelValue,
+    Complex,
+    Record,
     Var,
+    as_complex,
     as_declared,
     cast,
     componentwise,
@@ -26,25 +28,7 @@ from lanewise._compiler.scalars import (
 )
 from lanewise._core import Algebra, DType, Op
 from lanewise._errors import refusal
-from lanewise._types import ElementType, GridType, RecordType, StructType
-
-
-class Record(KernelValue):
-    parts: tuple[Any, ...]
-
-    @property
-    def kind(self) -> RecordType:
-        raise NotImplementedError
-
-    def rebuilt(self, parts: Iterable[Any]) -> Record:
-        raise NotImplementedError
-
-    def replaced(self, key: Any, value: Any) -> Record:
-        """A copy with one member, or one swizzle, converted from `value`."""
-        raise NotImplementedError
-
-    def description(self) -> str:
-        return f"a {self.kind.name}"
+from lanewise._types import PART_TYPES, ElementType, GridType, RecordType, StructType
 
 
 class Grid(Record, Arithmetic):
@@ -188,7 +172,10 @@ def as_grid(value: Any) -> Grid:
 def converted(value: Any, kind: ElementType) -> Any:
     """`value` as an element of this type, without a cast. Parts that have the type are kept."""
     if isinstance(kind, DType):
-        return as_declared(value.item() if isinstance(value, np.generic) else value, kind)
+        number = value.item() if isinstance(value, np.generic) else value
+        if kind in PART_TYPES:
+            return Complex(as_declared(part, PART_TYPES[kind]) for part in as_complex(number).parts)
+        return as_declared(number, kind)
     if isinstance(kind, GridType):
         return Grid(converted(part, kind.members[0][0]) for part in parts_of(value, kind.shape))
     assert isinstance(kind, StructType)
@@ -204,6 +191,8 @@ def converted(value: Any, kind: ElementType) -> Any:
 
 def from_fields(kind: ElementType, fields: Iterator[Any]) -> Any:
     """The element whose scalars are the next of `fields`, each cast if it is not a `Var`."""
+    if isinstance(kind, DType) and kind in PART_TYPES:
+        return Complex(from_fields(PART_TYPES[kind], fields) for _ in range(2))
     if isinstance(kind, DType):
         field = next(fields)
         is_ready = isinstance(field, Var) and field.dtype is kind

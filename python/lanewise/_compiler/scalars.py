@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NoReturn
 
 from lanewise import _core
 from lanewise._compiler.position import here
 from lanewise._core import DType, Op, Recorder
 from lanewise._errors import refusal
+from lanewise._types import PART_TYPES, ElementType
 
 FLOATS = (_core.float16, _core.bfloat16, _core.float32, _core.float64)
 LONGEST_PRODUCT = 64
+LONGEST_COMPLEX_PRODUCT = 8
 
 
 class KernelValue:
@@ -49,6 +52,24 @@ class Arithmetic(KernelValue):
         raise AttributeError(f"{self.description()} has no attribute {name}")
 
 
+class Record(KernelValue):
+    parts: tuple[Any, ...]
+
+    @property
+    def kind(self) -> ElementType:
+        raise NotImplementedError
+
+    def rebuilt(self, parts: Iterable[Any]) -> Record:
+        raise NotImplementedError
+
+    def replaced(self, key: Any, value: Any) -> Record:
+        """A copy with one member, or one swizzle, converted from `value`."""
+        raise NotImplementedError
+
+    def description(self) -> str:
+        return f"a {self.kind.name}"
+
+
 class Var(Arithmetic):
     def __init__(self, value: _core.Value) -> None:
         self.value = value
@@ -57,14 +78,82 @@ class Var(Arithmetic):
     def description(self) -> str:
         return f"a kernel's {self.dtype}"
 
+    @property
+    def real(self) -> Var:
+        return self
+
+    @property
+    def imag(self) -> Var:
+        return as_var(0, self.dtype)
+
+    def conjugate(self) -> Var:
+        return self
+
     def __eq__(self, other: object) -> Any:
-        return function("equal", self, other) if is_scalar(other) else NotImplemented
+        return function("equal", self, other) if is_number(other) else NotImplemented
 
     def __ne__(self, other: object) -> Any:
-        return function("not_equal", self, other) if is_scalar(other) else NotImplemented
+        return function("not_equal", self, other) if is_number(other) else NotImplemented
 
     def __hash__(self) -> int:
         return self.__index__()
+
+
+class Complex(Record, Arithmetic):
+    """Its parts are scalars, of which one may be the host's."""
+
+    fixes: ClassVar[dict[str, str]] = {
+        "number": "take its real or imag, or its abs.",
+        "join": "start with a complex value, as in total = 0j.",
+    }
+
+    def __init__(self, parts: Iterable[Any]) -> None:
+        self.parts = tuple(parts)
+        self.real, self.imag = self.parts
+
+    @property
+    def kind(self) -> DType:
+        return _core.result_type(dtype_of(*self.parts, 0.0), _core.complex64)
+
+    dtype = kind
+
+    def rebuilt(self, parts: Iterable[Any]) -> Any:
+        own = Complex(parts)
+        return own if any(isinstance(part, Var) for part in own.parts) else complex(*own.parts)
+
+    def replaced(self, key: Any, value: Any) -> Complex:
+        part = as_declared(value, PART_TYPES[self.kind])
+        return Complex((part, self.imag) if key == "real" else (self.real, part))
+
+    def conjugate(self) -> Complex:
+        return Complex((self.real, -self.imag))
+
+    def each(self, apply: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+        return apply(*operands)
+
+    def __eq__(self, other: object) -> Any:
+        return function("equal", self, other)
+
+    def __ne__(self, other: object) -> Any:
+        return function("not_equal", self, other)
+
+
+def is_complex(value: Any) -> bool:
+    return isinstance(value, Complex | complex)
+
+
+def is_number(value: Any) -> bool:
+    return is_scalar(value) or is_complex(value)
+
+
+def as_complex(value: Any) -> Complex:
+    if isinstance(value, Complex):
+        return value
+    if isinstance(value, Var):
+        return Complex((value if value.dtype in FLOATS else value / 1, 0.0))
+    if not isinstance(value, int | float | complex):
+        term(value)
+    return Complex((float(value.real), float(value.imag)))
 
 
 def describe(value: Any) -> str:
@@ -74,6 +163,8 @@ def describe(value: Any) -> str:
 
 
 def fix_for(value: Any, use: str, usual: str) -> str:
+    if isinstance(value, complex):
+        return Complex.fixes.get(use, usual)
     return value.fixes.get(use, usual) if isinstance(value, KernelValue) else usual
 
 
@@ -134,6 +225,8 @@ def componentwise(apply: Callable[..., Any], *operands: Any) -> Any:
 
 def function(name: str, *operands: Any) -> Any:
     """One of the tensors' elementwise functions."""
+    if any(map(is_complex, operands)):
+        return _complex_function(name, operands)
     if name == "pow" and len(operands) == 2:
         return componentwise(_power, *operands)
     return componentwise(lambda *each: Var(Recorder.function(name, *map(term, each))), *operands)
@@ -145,12 +238,15 @@ def operation(op: Op, *operands: Any) -> Any:
 
 
 def cast(value: Any, dtype: Any) -> Any:
+    if (part := PART_TYPES.get(_core.as_dtype(dtype, "cast"))) is not None:
+        parts = as_complex(value).parts if is_complex(value) else (value, 0)
+        return Complex(cast(each, part) for each in parts)
     return componentwise(lambda each: Var(Recorder.cast(term(each), dtype)), value)
 
 
 def truth(value: Any) -> Var | bool:
-    if isinstance(value, Var):
-        return value if value.dtype is _core.bool_ else function("not_equal", value, 0)
+    if isinstance(value, Var | Complex):
+        return value if isinstance(value, Var) and value.dtype is _core.bool_ else value != 0
     return bool(value)
 
 
@@ -163,6 +259,17 @@ def check(condition: Any, message: str) -> None:
     test = truth(condition)
     if test is not True:
         Recorder.check(term(test), message, here())
+
+
+def _complex_function(name: str, operands: tuple[Any, ...]) -> Any:
+    base, power = operands[0], operands[-1]
+    if name == "pow" and type(power) is int and 2 <= power <= LONGEST_COMPLEX_PRODUCT:
+        return functools.reduce(functools.partial(function, "multiply"), [base] * power)
+    given = [as_complex(each).parts if is_complex(each) else (each,) for each in operands]
+    sizes, terms = list(map(len, given)), [term(part) for parts in given for part in parts]
+    count = 2 if Recorder.gives_complex(name, len(operands)) else 1
+    parts = [Var(Recorder.complex_part(name, k, sizes, *terms)) for k in range(count)]
+    return Complex(parts) if count == 2 else parts[0]
 
 
 def _power(base: Any, exponent: Any) -> Any:

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NoReturn
 
 from lanewise import _core
 from lanewise._compiler.position import here
-from lanewise._compiler.records import Record
 from lanewise._compiler.scalars import (
     Arithmetic,
+    Record,
     Var,
     as_declared,
     as_var,

@@ -1,9 +1,10 @@
-// Matrix products.
+// Matrix products and convolutions.
 #include "lanewise/tensor/products.hpp"
 
 #include "gradient/rules/kinds.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "tensor/statistics/convolution.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {
@@ -59,7 +60,51 @@ class Product final : public Deferred {
   bool is_turned_[2] = {};  // Whether an operand lies by columns, as its cotangent then should.
 };
 
+/// Its derivatives are convolutions too, so they need no more memory than its operands.
+class Convolution final : public Operation {
+ public:
+  Convolution(const Tensor& a, const Tensor& v, tensor::Stretch part)
+      : part_(part), sizes_{a.size(), v.size()} {}
+
+  std::vector<Tensor> run(std::span<const Operand> operands) const override {
+    return {convolution(operands[0].view, operands[1].view, part_)};
+  }
+
+  Flow flow(Mode /*mode*/, const Ports& active) const override {
+    return {{false, false, true}, {active[1], active[0], false}};
+  }
+
+  std::vector<Tensor> push(Forward& step) const override {
+    std::optional<Change> total;
+    for (const int port : {0, 1}) {
+      if (const std::optional<Change> own = step.tangent(port))
+        accumulate(total,
+                   {convolution(own->values, step.operands()[1 - port].view, part_), own->gaps});
+    }
+    if (total) step.set(2, *total);
+    return step.run();
+  }
+
+  void pull(Backward& step) const override {
+    const std::optional<Change> change = step.take(2);
+    for (const int port : {0, 1}) {
+      if (!change || !step.is_wanted(port)) continue;
+      const tensor::Stretch own{sizes_[1 - port] - 1 - part_.start, sizes_[port]};
+      step.add(port, {convolution(change->values, flip(step.kept(1 - port)), own), change->gaps});
+    }
+  }
+
+ private:
+  tensor::Stretch part_;
+  std::int64_t sizes_[2];
+};
+
 }  // namespace
+
+Tensor perform_convolution(const Tensor& a, const Tensor& v, const tensor::Stretch& part) {
+  const Operand operands[] = {{a}, {v}};
+  return perform(std::make_shared<Convolution>(a, v, part), operands)[0];
+}
 
 Tensor perform_product(const tensor::Deferral& deferral, Given operands) {
   return Deferred::perform(std::make_shared<Product>(deferral, operands), operands);

@@ -14,6 +14,7 @@ Tensor perform_reduction(tensor::Statistic statistic, const tensor::Deferral& de
                          Given operands);
 Tensor perform_scan(tensor::Reduction kind, const Tensor& x, int axis);
 Tensor perform_product(const tensor::Deferral& deferral, Given operands);
+Tensor perform_convolution(const Tensor& a, const Tensor& v, const tensor::Stretch& part);
 
 // These only move elements.
 Tensor perform_join(const tensor::Deferral& deferral, Given operands);

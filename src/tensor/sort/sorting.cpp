@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
@@ -137,12 +138,17 @@ Tensor argsort(const Tensor& x, const SortOptions& options) {
   return arrange(x, options, true, "argsort");
 }
 
-Tensor unique_values(const Tensor& x) {
-  Tensor sorted = sort(reshape(x, x.size()));
-  if (sorted.size() == 0) return sorted;
-  const Tensor is_first = ones(sorted.shape(), bool_, x.device());
-  is_first(Slice{1}).assign(sorted(Slice{1}) != sorted(Slice{0, -1}));
-  return gather(sorted, is_first);
+TopK top_k(const Tensor& x, Extent k, const TopKOptions& options) {
+  const int axis = detail::resolve(options.axis, x.rank(), "top_k")[0];
+  if (k.value < 0 || k.value > x.shape()[axis]) {
+    throw ValueError(fmt::format("top_k is asked for {} elements on axis {} of the shape {}.",
+                                 k.value, axis, to_string(x.shape())),
+                     "ask for 0 up to the size of that axis.");
+  }
+  const Tensor order = arrange(x, {axis, options.largest}, true, "top_k");
+  const Tensor first = moveaxis(moveaxis(order, axis, 0)(Slice{0, k}), 0, axis);
+  const Tensor indices = eval(astype(first, int64));
+  return {take_along_axis(x, indices, axis), indices};
 }
 
 }  // namespace lanewise
