@@ -22,6 +22,7 @@
 #include "lanewise/compute/shader.hpp"
 #include "lanewise/compute/stream.hpp"
 #include "lanewise/core/error.hpp"
+#include "lanewise/fft/fft.hpp"
 #include "lanewise/gradient/gradient.hpp"
 #include "lanewise/grid/stencil.hpp"
 #include "lanewise/io/files.hpp"

@@ -1,10 +1,12 @@
 // Compiles only if the declarations for the driver, NVRTC and cuBLASLt agree with NVIDIA's.
 #include <cublasLt.h>
 #include <cuda.h>
+#include <cufftXt.h>
 #include <nvrtc.h>
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cufft.hpp"
 #include "headers/same_abi.hpp"
 
 namespace lanewise::detail::cuda {
@@ -42,6 +44,15 @@ static_assert(+multiprocessors == +CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 static_assert(+capability_major == +CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(+capability_minor == +CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 static_assert(+shared_per_block_opt_in == +CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+
+#define CHECK_CUFFT(member, symbol, parameters) \
+  static_assert(same_abi<decltype(ft::Functions::member), decltype(&::symbol)>);
+LANEWISE_CUFFT_FUNCTIONS(CHECK_CUFFT)
+
+static_assert(success == CUFFT_SUCCESS && ft::alloc_failed == CUFFT_ALLOC_FAILED);
+static_assert(ft::forward == CUFFT_FORWARD && ft::inverse == CUFFT_INVERSE);
+static_assert(+ft::c2c == +CUFFT_C2C && +ft::r2c == +CUFFT_R2C && +ft::c2r == +CUFFT_C2R);
+static_assert(+ft::z2z == +CUFFT_Z2Z && +ft::d2z == +CUFFT_D2Z && +ft::z2d == +CUFFT_Z2D);
 
 #define CHECK_CUBLAS(member, symbol, parameters) \
   static_assert(same_abi<decltype(lt::Functions::member), decltype(&::symbol)>);

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cufft.hpp"
 #include "backends/cuda/cusolver.hpp"
 #include "backends/cuda/queue.hpp"
 #include "codegen/c_family/generate.hpp"
@@ -22,7 +23,7 @@ Context retain_context(const GpuDescription& gpu) {
   return context;
 }
 
-class GpuBackend : public Backend {
+class GpuBackend : public Backend, public FourierLibrary {
  public:
   explicit GpuBackend(const GpuDescription& gpu)
       : gpu_(gpu),
@@ -83,6 +84,10 @@ class GpuBackend : public Backend {
                         "pass large values in a buffer.");
     }
     return c_family::generate(program, *gpu_.dialect);
+  }
+
+  std::shared_ptr<FourierPlan> plan_fourier(const Fourier& fourier) override {
+    return gpu_.newest_cublas != 0 ? cufft_.plan(fourier) : nullptr;
   }
 
   std::string compile(const std::string& source) override {
@@ -151,6 +156,7 @@ class GpuBackend : public Backend {
 
   GpuDescription gpu_;
   Context context_;
+  Cufft cufft_{context_, gpu_.newest_cublas};
   StagingRing ring_;
   Cublas cublas_;
   Cusolver cusolver_;

@@ -15,6 +15,7 @@ struct ToolkitLibrary {
 };
 
 inline constexpr ToolkitLibrary nvrtc_library = {"nvrtc", "cuda_nvrtc", 11};
+inline constexpr ToolkitLibrary cufft_library = {"cufft", "cufft", 12, 1};
 inline constexpr ToolkitLibrary cublas_library = {"cublasLt", "cublas", 12};
 inline constexpr ToolkitLibrary cusolver_library = {"cusolver", "cusolver", 12, 1};
 

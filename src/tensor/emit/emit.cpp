@@ -1,5 +1,6 @@
 #include "tensor/emit/emit.hpp"
 
+#include "core/report.hpp"
 #include "tensor/emit/styles.hpp"
 
 namespace lanewise::detail::tensor {
@@ -83,6 +84,7 @@ void emit_kernel(const AnyLanes& lanes, const Form& form, const std::vector<AnyA
     case Style::threads: return emit_threads(lanes, evaluator);
     case Style::turned: return emit_turned(lanes, evaluator);
     case Style::teams: return emit_teams(lanes, evaluator);
+    case Style::end: internal_error("a transform's end has no kernel of its own");
   }
 }
 

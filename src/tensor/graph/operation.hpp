@@ -5,6 +5,7 @@
 
 #include "lanewise/core/layout.hpp"
 #include "lanewise/lang/function_list.hpp"
+#include "tensor/graph/transform.hpp"
 #include "tensor/methods/traits.hpp"
 
 namespace lanewise::detail::tensor {
@@ -18,6 +19,7 @@ enum class Kind : std::uint8_t {
   reduce,    // Of views with one shape. The numbers after them are the method's settings.
   product,   // (batch, m, k) times (batch, k, n).
   write,     // Stores its second operand in its first, which is in memory. It has no value.
+  transform,  // A Fourier transform, of a real part and perhaps an imaginary one.
 };
 
 /// The function that asked for a gather, which a fault names.
@@ -44,6 +46,7 @@ struct Operation {
 
   /// A product's `MatmulOptions`.
   bool tf32 = false, portable = false;
+  Transform transform = {};
 };
 
 inline DType accumulator_of_product(DType type) {

@@ -10,6 +10,7 @@
 #include "tensor/matmul/product.hpp"
 #include "tensor/run/run.hpp"
 #include "tensor/schedule/schedule.hpp"
+#include "tensor/schedule/transforms.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -123,7 +124,7 @@ std::shared_ptr<Program> Program::find(DeviceState& device, const Graph& graph) 
                                                      !vertex.operation.portable;
                                             }) &&
                         has_vendor_library(device);
-  auto program = std::make_shared<Program>(schedule(graph, machine));
+  auto program = std::make_shared<Program>(device, schedule(graph, machine));
   lock.lock();
   if (cache.vertices >= most_cached_vertices) {
     cache.programs.clear();
@@ -134,8 +135,14 @@ std::shared_ptr<Program> Program::find(DeviceState& device, const Graph& graph) 
   return program;
 }
 
-Program::Program(Plan plan) : plan_(std::move(plan)) {
-  for (const Launch& launch : plan_.launches) kernels_.emplace_back(launch);
+Program::Program(DeviceState& device, Plan plan) : plan_(std::move(plan)) {
+  for (Launch& launch : plan_.launches) {
+    kernels_.emplace_back(launch);
+    std::unique_ptr<Transformer>& transformer = transformers_.emplace_back();
+    if (!launch.transform) continue;
+    transformer = launch.transform->operation.transform.prepare(device, *launch.transform);
+    launch.summary = transformer->describe() + launch.summary;
+  }
 }
 
 // On stand-ins for the arrays, most of which do not exist yet.
@@ -144,7 +151,7 @@ void Program::compile_together(DeviceState& device, const Snapshot& snapshot) {
   std::vector<ArrayRef> arrays(plan_.arrays.size());
   for (std::size_t k = 0; k < kernels_.size(); ++k) {
     const Launch& launch = plan_.launches[k];
-    if (launch.product >= 0 || !is_new(device, launch.form)) continue;
+    if (launch.product >= 0 || launch.transform || !is_new(device, launch.form)) continue;
     fresh.push_back(&kernels_[k]);
     for (const std::vector<int>* list : {&launch.read, &launch.written}) {
       for (const int array : *list) {
@@ -179,7 +186,9 @@ void Program::run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded) {
       arrays[array] = allocate_array(graph.device, scalar_element(type), size);
       if (!is_recorded) arrays[array].allocation->birth = {};
     }
-    if (next.fused) {
+    if (next.transform) {
+      transformers_[k]->run(arrays, snapshot.numbers);
+    } else if (next.fused) {
       launch_in_tiles(*next.fused, arrays, snapshot.numbers);
     } else if (next.product >= 0) {
       run_product(snapshot, next.product);

@@ -6,6 +6,7 @@
 
 #include "tensor/graph/snapshot.hpp"
 #include "tensor/run/kernel.hpp"
+#include "tensor/run/transformer.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -13,7 +14,7 @@ class Program {
  public:
   /// From a cache, by the graph's structure.
   static std::shared_ptr<Program> find(DeviceState& device, const Graph& graph);
-  explicit Program(Plan plan);
+  Program(DeviceState& device, Plan plan);
 
   const Plan& plan() const { return plan_; }
   /// Launches its kernels, and stores each node as soon as its kernel is queued. So after a failure
@@ -25,6 +26,8 @@ class Program {
 
   Plan plan_;
   std::deque<PlannedKernel> kernels_;
+  /// For each launch, if it is a transform.
+  std::vector<std::unique_ptr<Transformer>> transformers_;
   std::atomic<bool> has_run_ = false;
 };
 

@@ -85,12 +85,15 @@ class Clusterer {
 
  private:
   struct Kernel {
+    bool is_lowered() const { return lowered.body || ends; }
+
     std::vector<int> roots;
     Lowered lowered;
     std::vector<int> inputs;
     int moment = 0;  // Of its lowering.
     int order = 0;
     bool is_read = false;
+    std::optional<TransformBodies> ends = {};
   };
 
   Lowered lower_at(int moment, std::span<const int> roots, std::vector<std::int64_t> domain = {},
@@ -104,6 +107,12 @@ class Clusterer {
     if (graph_[kernel.roots[0]].kind() == Kind::product) {
       for (const Input& input : graph_.inputs_of(kernel.roots[0]))
         kernel.inputs.push_back(input.vertex);
+      return kernel;
+    }
+    if (graph_[kernel.roots[0]].kind() == Kind::transform) {
+      kernel.ends = lower_transform({graph_, machine_, roots_.cones, root_since_, moment_},
+                                    kernel.roots, kernel.lowered.obstacle);
+      if (kernel.ends) kernel.inputs = kernel.ends->inputs();
       return kernel;
     }
     kernel.lowered = lower_at(moment_, kernel.roots);
@@ -121,7 +130,7 @@ class Clusterer {
         graph_[root].kind() == Kind::product ? fusions_.results_with(root) : std::vector{root};
     if (roots.empty()) return -1;
     Kernel alone = make(std::move(roots));
-    if (!alone.lowered.body && graph_[root].kind() != Kind::product) {
+    if (!alone.is_lowered() && graph_[root].kind() != Kind::product) {
       const int obstacle = alone.lowered.obstacle;
       if (obstacle < 0 || root_since_[obstacle] <= moment_)
         internal_error("a tensor has no kernel");
@@ -146,8 +155,9 @@ class Clusterer {
       const std::ptrdiff_t first = std::ssize(found);
       for (const int input : alone.inputs) {
         const int other = computes ? kernel_of_[input] : last_reader_[input];
-        if (other < 0 || !kernels_[other].lowered.body || std::ranges::count(found, other) != 0)
-          continue;
+        if (other < 0 || std::ranges::count(found, other) != 0) continue;
+        if (computes && kernels_[other].ends) found.push_back(other);
+        if (!kernels_[other].lowered.body) continue;
         const Body& body = *kernels_[other].lowered.body;
         const bool follows = computes && graph_[root].size() == body.size_of(Axis::Role::kept);
         const bool shares =
@@ -168,7 +178,8 @@ class Clusterer {
     std::vector<int> roots = old.roots;
     roots.push_back(root);
     Kernel both = make(std::move(roots));
-    if (!both.lowered.body || !can_keep_rows(*both.lowered.body, machine_)) return false;
+    if (!both.is_lowered() || (!both.ends && !can_keep_rows(*both.lowered.body, machine_)))
+      return false;
     both.order = old.order;
     both.is_read = old.is_read;
     for (const int input : both.inputs) {
@@ -218,15 +229,16 @@ class Clusterer {
     std::vector<Cluster> clusters;
     for (Kernel& kernel : kernels_) {
       std::optional<Body>& body = kernel.lowered.body;
-      if (body) {
-        expand(kernel);
-        std::erase_if(body->stores, [&](const Store& store) {
+      if (body) expand(kernel);
+      if (kernel.is_lowered()) {
+        Body& last = body ? *body : kernel.ends->results;
+        std::erase_if(last.stores, [&](const Store& store) {
           return !is_stored[store.array] && graph_[store.array].kind() != Kind::stored;
         });
-        if (body->stores.empty()) continue;
-        body->annotate();
+        if (last.stores.empty()) continue;
+        last.annotate();
       }
-      clusters.push_back({std::move(kernel.roots), std::move(body)});
+      clusters.push_back({std::move(kernel.roots), std::move(body), std::move(kernel.ends)});
     }
     return clusters;
   }

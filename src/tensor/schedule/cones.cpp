@@ -95,15 +95,16 @@ class Measurer {
             std::max(cone.level, cones_[input.vertex].level + (ends_level[input.vertex] ? 1 : 0));
       }
       const bool is_product = vertex.kind() == Kind::product;
-      if (vertex.kind() == Kind::stored || is_product) sources[v] = vertex.size();
+      const bool is_array = is_product || vertex.kind() == Kind::transform;
+      if (vertex.kind() == Kind::stored || is_array) sources[v] = vertex.size();
       const bool follows_vast = std::ranges::any_of(graph_.inputs_of(v), [&](const Input& input) {
         return !input.is_number() && cones_[input.vertex].is_vast;
       });
       cone.is_vast =
           vertex.size() >= std::max({4 * largest_result,
                                      follows_vast ? sources[v] + 1 : 4 * sources[v], small_kernel});
-      ends_level[v] = is_product || (vertex.kind() == Kind::reduce && !cone.is_vast &&
-                                     !is_listed(graph_, v, cone));
+      ends_level[v] = is_array || (vertex.kind() == Kind::reduce && !cone.is_vast &&
+                                   !is_listed(graph_, v, cone));
       cone.is_root = vertex.is_wanted || ends_level[v];
       for (const Input& input : graph_.inputs_of(v)) {
         if (input.is_number()) continue;

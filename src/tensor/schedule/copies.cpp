@@ -12,6 +12,10 @@ struct Traffic {
       : writer(graph.size(), -1), readers(graph.size()) {
     std::vector<int> last_reader(graph.size(), -1);
     for (int k = 0; k < std::ssize(clusters); ++k) {
+      if (clusters[k].ends) {
+        for (const int input : clusters[k].ends->inputs()) ++readers[input];
+        continue;
+      }
       if (!clusters[k].body) {
         for (const Input& input : graph.inputs_of(clusters[k].roots[0])) ++readers[input.vertex];
         continue;

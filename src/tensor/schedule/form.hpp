@@ -12,6 +12,7 @@ enum class Style : std::uint8_t {
   threads,  // A GPU's thread for each tile, or several.
   turned,  // A group for each square of the last two axes, which turns some loads in shared memory.
   teams,   // For reductions: a team of lanes for each tile of the kept axes.
+  end,     // It is one end of a transform, whose kernel chooses the points.
 };
 
 struct Teams {

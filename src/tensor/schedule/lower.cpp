@@ -75,11 +75,61 @@ class Lowering {
     return std::move(body_);
   }
 
+  Body run_operands() {
+    const int transform = std::exchange(roots_, {})[0];
+    const Vertex& vertex = graph_[transform];
+    box_ = whole_;
+    for (int k = 0; k < vertex.input_count; ++k) {
+      const int value = read(transform, vertex.first_input + k, everywhere_, box_);
+      body_.stores.push_back({transform, body_.add(Place{everywhere_}), value});
+    }
+    body_.annotate();
+    return std::move(body_);
+  }
+
+  Body run_results() {
+    transform_ = roots_[0];
+    box_ = whole_;
+    const std::int64_t elements = body_.size_of(Role::kept);
+    for (const int root : roots_) {
+      const std::int64_t parts = graph_[root].size() / elements;
+      if (graph_[root].kind() == Kind::reduce || graph_[root].kind() == Kind::write || parts > 2 ||
+          graph_[root].size() % elements != 0)
+        throw Obstacle{};
+      placed_[root] = {{}, true};
+      for (Affine index = position_among(parts); index.start < parts; ++index.start) {
+        const int value = value_of(root, index, box_);
+        body_.stores.push_back({root, body_.add(Place{index}), value});
+      }
+    }
+    body_.annotate();
+    return std::move(body_);
+  }
+
  private:
   struct Root {
     Affine position;
     bool is_full;
   };
+
+  /// Of the first among this many numbers for each index.
+  Affine position_among(std::int64_t parts) const {
+    Affine position;
+    position.add(everywhere_, parts);
+    return position;
+  }
+
+  int part_of_transform(const Affine& position, const Box& box) {
+    const std::int64_t parts = graph_[transform_].size() / body_.size_of(Role::kept);
+    for (Affine own = position_among(parts); own.start < parts; ++own.start) {
+      if (own.within(box) != position) continue;
+      return add({.kind = StepKind::position,
+                  .type = graph_[transform_].type,
+                  .item = static_cast<int>(own.start) + 1},
+                 everywhere_);
+    }
+    throw Obstacle{};
+  }
 
   Box first_box() const {
     Box box = whole_;
@@ -232,13 +282,15 @@ class Lowering {
   }
 
   int value_of(int vertex, const Affine& position, const Box& box) {
+    if (vertex == transform_) return part_of_transform(position, box);
     const auto own = placed_.find(vertex);
     if (own == placed_.end() &&
         (graph_[vertex].kind() == Kind::stored || source_.root_since[vertex] <= source_.moment)) {
       use_array(vertex);
       return add({.kind = StepKind::load, .type = graph_[vertex].type, .item = vertex}, position);
     }
-    const bool is_elsewhere = own != placed_.end() && own->second.position.within(box) != position;
+    const bool is_elsewhere =
+        own != placed_.end() && transform_ < 0 && own->second.position.within(box) != position;
     if (is_elsewhere && (is_recomputing_ || graph_[vertex].kind() != Kind::map ||
                          source_.cones[vertex].work > slight_work))
       throw Obstacle{};
@@ -439,25 +491,23 @@ class Lowering {
   std::vector<int> picks_;  // The steps that give the indices of the axes after `most_own_axes`.
   std::map<int, std::size_t> steps_within_;
   int innermost_ = -1;  // The vertex that is being computed, unless it is a root.
+  int transform_ = -1;  // The one whose results are being lowered.
   int depth_ = 0;
   bool is_recomputing_ = false;
 };
 
-}  // namespace
+std::vector<std::int64_t> domain_of(const Shape& shape) {
+  std::vector<std::int64_t> domain(shape.begin(), shape.end());
+  std::erase(domain, 1);
+  return domain;
+}
 
-Lowered lower(const LoweringSource& source, std::span<const int> roots,
-              std::vector<std::int64_t> domain, AxisSet expanded) {
-  if (domain.empty()) {
-    const Vertex& first = source.graph[roots[0]];
-    const bool reduces = first.kind() == Kind::reduce;
-    for (const std::int64_t size :
-         reduces ? source.graph.inputs_of(roots[0])[0].view.shape : first.shape) {
-      if (size != 1) domain.push_back(size);
-    }
-  }
+/// Splits axes until `run` succeeds, or that cannot help.
+Lowered lower_with(Body (Lowering::*run)(), const LoweringSource& source,
+                   std::span<const int> roots, std::vector<std::int64_t> domain, AxisSet expanded) {
   while (true) {
     try {
-      return {Lowering(source, roots, domain, expanded).run(), domain};
+      return {(Lowering(source, roots, domain, expanded).*run)(), domain};
     } catch (const Obstacle& obstacle) {
       const auto [axis, inner] = obstacle.split;
       if (axis < 0 || axis >= std::ssize(domain) || domain[axis] % inner != 0 || expanded != 0 ||
@@ -467,6 +517,30 @@ Lowered lower(const LoweringSource& source, std::span<const int> roots,
       domain.insert(domain.begin() + axis + 1, inner);
     }
   }
+}
+
+}  // namespace
+
+Lowered lower(const LoweringSource& source, std::span<const int> roots,
+              std::vector<std::int64_t> domain, AxisSet expanded) {
+  if (domain.empty()) {
+    const Vertex& first = source.graph[roots[0]];
+    const bool reduces = first.kind() == Kind::reduce;
+    domain = domain_of(reduces ? source.graph.inputs_of(roots[0])[0].view.shape : first.shape);
+  }
+  return lower_with(&Lowering::run, source, roots, std::move(domain), expanded);
+}
+
+Lowered lower_operands(const LoweringSource& source, int transform) {
+  return lower_with(&Lowering::run_operands, source, {&transform, 1},
+                    domain_of(source.graph.inputs_of(transform)[0].view.shape), 0);
+}
+
+Lowered lower_results(const LoweringSource& source, std::span<const int> roots) {
+  const Operation& operation = source.graph[roots[0]].operation;
+  const Shape& operand = source.graph.inputs_of(roots[0])[0].view.shape;
+  return lower_with(&Lowering::run_results, source, roots,
+                    domain_of(operation.transform.result_shape(operand, operation.axes)), 0);
 }
 
 }  // namespace lanewise::detail::tensor

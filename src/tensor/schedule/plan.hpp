@@ -1,6 +1,7 @@
 // What the scheduler gives: kernels in order, and the arrays that they make and let go.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "tensor/schedule/body.hpp"
@@ -23,6 +24,8 @@ struct Launch {
   int product = -1;
   /// Set if the product's kernel has other work too. The vertex is then its last result.
   std::optional<TiledProduct> fused = {};
+  /// Set for a Fourier transform, which may take several kernels. It then has no form.
+  std::shared_ptr<const PlannedTransform> transform = {};
   const char* name = "";
   Form form = {};
   /// Without a group it counts lanes, and else groups.

@@ -145,6 +145,9 @@ class Chooser {
       if (vertex.kind() == Kind::reduce) {
         next = lost();
         next.elements *= static_cast<double>(count_of(graph_, v));
+      } else if (vertex.kind() == Kind::transform) {
+        next = lost();
+        next.elements = static_cast<double>(input.view.shape.size());
       } else if (vertex.kind() == Kind::gather && &input == graph_.inputs_of(v).data()) {
         next = lost();
         next.origin = ++origins_;

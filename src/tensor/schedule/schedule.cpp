@@ -45,7 +45,12 @@ class Planner {
         tile_pointwise(*std::move(cluster.body), is_write, plan_.arrays, machine_, kernels_);
       }
       plan_.launches.resize(kernels_.size());
-      if (!cluster.body) plan_.launches.back().product = cluster.roots[0];
+      if (cluster.ends) {
+        plan_transform(graph_, cluster.roots[0], *std::move(cluster.ends), plan_.arrays, machine_,
+                       plan_.launches.back());
+      } else if (!cluster.body) {
+        plan_.launches.back().product = cluster.roots[0];
+      }
     }
     last_use_.assign(plan_.arrays.size(), -1);
     for (int k = 0; k < std::ssize(kernels_); ++k) note_uses(k);
@@ -58,6 +63,10 @@ class Planner {
 
  private:
   void note_uses(int k) {
+    if (const Launch& launch = plan_.launches[k]; launch.transform) {
+      for (const int array : launch.read) last_use_[array] = k;
+      for (const int array : launch.written) last_use_[array] = k;
+    }
     if (const int product = plan_.launches[k].product; product >= 0) {
       for (const Input& input : graph_.inputs_of(product)) last_use_[input.vertex] = k;
       for (const int result : fusions_.results_with(product)) last_use_[result] = k;
@@ -67,6 +76,7 @@ class Planner {
 
   void finish(int k) {
     Launch& launch = plan_.launches[k];
+    if (launch.transform) return;
     if (launch.product >= 0) {
       for (const int result : fusions_.results_with(launch.product))
         launch.results.push_back({result});

@@ -1,0 +1,67 @@
+// The lines of a pass, as every schedule reads and writes them. This has all that surrounds the
+// transform itself: positions, folds, weights, the twiddles between passes, and the scale.
+#pragma once
+
+#include "fft/kernels/form.hpp"
+#include "fft/kernels/twiddles.hpp"
+#include "tensor/emit/end_evaluator.hpp"
+
+namespace lanewise::detail::fourier {
+
+/// Its members have the index type.
+struct Line {
+  Value before, part, after;
+};
+
+/// One side's elements: those of an end of the tensors' plan, or else a plain array.
+struct Elements {
+  std::optional<tensor::EndEvaluator>& end;
+  const std::vector<AnyArray>& arrays;
+};
+
+class Lines {
+ public:
+  Lines(const PassForm& its_form, const std::vector<Value>& its_numbers, const Elements& source,
+        const Elements& target, const AnyArray& weights)
+      : form(its_form), numbers(its_numbers), source_(source), target_(target), weights_(weights) {}
+
+  /// From its row-major number, or from the indices of a launch that follows `lane_axis`.
+  Line numbered(const Value& number) const;
+  Line placed(const std::vector<Value>& indices) const;
+
+  /// Elements of a line, from `first` on and `step` apart.
+  Complexes read(const Line& line, const Value& first, int step, int count);
+  /// If the pass unpacks, these are the terms that `unpack` gave.
+  void write(const Line& line, const Value& first, int step, const Complexes& values);
+
+  /// For a pass that unpacks: the packed term k, from what the transform gave.
+  Complex packed_term(const Complex& value, const Value& k) const;
+  /// Terms k and h - k, doubled, from the packed ones. `root` is that of k in `real_period`.
+  static std::array<Complex, 2> unpack(const Complex& low, const Complex& high,
+                                       const Complex& root);
+  Period real_period() const { return {numbers[number::real_length], numbers[number::real_unit]}; }
+
+  Value index(const Value& value) const { return cast(value, numbers[0].dtype()); }
+
+  const PassForm& form;
+  const std::vector<Value>& numbers;
+
+ private:
+  /// `count` positions along the middle axis.
+  struct Run {
+    std::vector<Value> all() const;
+
+    Value first, step;
+    int count;
+  };
+
+  Value position(const Line& line, const Value& along, int extent) const;
+  Complexes fetch(const Line& line, const std::vector<Value>& along);
+  Complexes unfold(const Line& line, const Run& run, const std::vector<Value>& along);
+  void put(const Line& line, std::span<const Value> along, std::span<const Complex> values);
+
+  Elements source_, target_;
+  const AnyArray& weights_;
+};
+
+}  // namespace lanewise::detail::fourier

@@ -1,0 +1,125 @@
+#include "fft/transformer.hpp"
+
+#include <algorithm>
+
+#include "core/report.hpp"
+#include "fft/plan/route.hpp"
+#include "fft/tables.hpp"
+#include "runtime/submit.hpp"
+#include "tensor/run/run.hpp"
+#include "tensor/run/transformer.hpp"
+
+namespace lanewise::detail::fourier {
+namespace {
+
+/// With fewer elements, time goes to launches, and a kernel for each length is not worth compiling.
+constexpr std::int64_t few_elements = 1 << 12;
+
+class Runner final : public tensor::Transformer {
+ public:
+  Runner(DeviceState& device, const tensor::PlannedTransform& transform)
+      : device_(device), transform_(transform) {
+    const tensor::Machine machine = tensor::machine_of(device);
+    own_ = own_route(transform, machine);
+    if (transform.operation.portable || library_ == nullptr) return;
+    std::optional<Route> route = library_route(transform, machine);
+    if (route && (route->cost <= own_.cost || transform.shape.size() < few_elements) &&
+        plan_for(*route))
+      by_library_ = std::move(route);
+  }
+
+  void run(std::span<const ArrayRef> arrays, std::span<const Number> numbers) const override {
+    // A plan that has been forgotten is made again, which the library may decline.
+    const std::shared_ptr<FourierPlan> plan = by_library_ ? plan_for(*by_library_) : nullptr;
+    const std::vector<Step>& steps = plan != nullptr ? by_library_->steps : own_.steps;
+    const Port result = Port::of(transform_.results, arrays, numbers);
+    const std::vector<bool> uses_result = steps_into(result, steps);
+    Port source = Port::of(transform_.operands, arrays, numbers);
+    for (std::size_t k = 0; k < steps.size(); ++k) {
+      const Step& step = steps[k];
+      const bool stays = k > 0 && step.may_be_in_place && !uses_result[k - 1];
+      Port target =
+          k + 1 == steps.size() ? result
+          : uses_result[k]      ? Port::of(*result.array)
+          : stays               ? source
+                  : Port::of(allocate_array(device_, scalar_element(transform_.type), step.size));
+      if (step.pass) {
+        launch_pass(*step.pass, tables_for(device_, *step.pass), source, target, 0,
+                    step.pass->before);
+      } else {
+        call_library(plan, *source.array, *target.array);
+      }
+      source = std::move(target);
+    }
+  }
+
+  std::string describe() const override {
+    const tensor::Operation& operation = transform_.operation;
+    std::string lengths;
+    for (const Step& step : (by_library_ ? *by_library_ : own_).steps) {
+      lengths += lengths.empty() ? "" : ", ";
+      lengths += step.library                ? "cuFFT"
+                 : step.pass->length == 1    ? "copy"
+                 : step.pass->form.convolves ? fmt::format("convolution of {}", step.pass->length)
+                                             : std::to_string(step.pass->length);
+    }
+    return fmt::format("fft {} along {} in passes ({})", to_string(transform_.shape),
+                       to_string(operation.axes), lengths);
+  }
+
+ private:
+  std::shared_ptr<FourierPlan> plan_for(const Route& route) const {
+    const auto call = std::ranges::find_if(
+        route.steps, [](const Step& step) { return step.library.has_value(); });
+    return device_.pool.with_room([&] { return library_->plan_fourier(*call->library); });
+  }
+
+  /// The steps that write to the result's own memory, which saves a temporary array.
+  static std::vector<bool> steps_into(const Port& result, const std::vector<Step>& steps) {
+    std::vector<bool> uses(steps.size());
+    if (!result.array) return uses;
+    uses.back() = true;
+    for (std::size_t k = steps.size() - 1; k > 0; --k) {
+      const bool fits = steps[k - 1].size <= result.array->layout.shape[0];
+      uses[k - 1] = fits && (!uses[k] || steps[k].may_be_in_place);
+    }
+    return uses;
+  }
+
+  void call_library(const std::shared_ptr<FourierPlan>& plan, const ArrayRef& source,
+                    const ArrayRef& target) const {
+    const tensor::Transform& transform = transform_.operation.transform;
+    std::vector<Touch> touches = {
+        {&source.allocation, transform.domain == tensor::Transform::Domain::to_real, true},
+        {&target.allocation, true}};
+    ArrayRef workspace;
+    Place scratch;
+    if (plan->workspace_bytes != 0) {
+      workspace = allocate_array(device_, scalar_element(uint8), plan->workspace_bytes);
+      touches.push_back({&workspace.allocation, true});
+      scratch = origin_of(workspace);
+    }
+    submit(
+        device_, touches, "fft",
+        [plan, from = origin_of(source), to = origin_of(target), scratch,
+         is_inverse = transform.is_inverse](Queue& queue) {
+          plan->run(queue, from, to, scratch, is_inverse);
+        },
+        "kernel");
+  }
+
+  DeviceState& device_;
+  const tensor::PlannedTransform& transform_;
+  FourierLibrary* library_ = dynamic_cast<FourierLibrary*>(device_.backend.get());
+  Route own_;
+  std::optional<Route> by_library_;
+};
+
+}  // namespace
+
+std::unique_ptr<tensor::Transformer> prepare(DeviceState& device,
+                                             const tensor::PlannedTransform& transform) {
+  return std::make_unique<Runner>(device, transform);
+}
+
+}  // namespace lanewise::detail::fourier
