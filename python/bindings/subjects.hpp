@@ -16,11 +16,8 @@
   X(reductions)              \
   X(indexing)                \
   X(algorithms)              \
-<<<<<<< HEAD
   X(statistics)              \
-=======
   X(fft)                     \
->>>>>>> 2fc9813 (Add Fourier transforms that fuse with the work around them)
   X(files)                   \
   X(dlpack)                  \
   X(buffer)                  \

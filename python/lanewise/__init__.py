@@ -18,13 +18,9 @@ Importing it touches no driver.
 import typing as _typing
 from math import e, inf, nan, pi
 
-<<<<<<< HEAD
-from lanewise import _array_api, _core, fast, linalg, random
+from lanewise import _array_api, _core, fast, fft, linalg, random
 from lanewise import _methods, _signatures, _spellings  # noqa: F401
 from lanewise._archives import load, savez, savez_compressed
-=======
-from lanewise import _array_api, _core, fast, fft, linalg, random
->>>>>>> 2fc9813 (Add Fourier transforms that fuse with the work around them)
 from lanewise._array_api import finfo, iinfo
 from lanewise._core import (
     Boundary, Bounds, Buffer, CompileError, DType, Device, DeviceError, Error, Event, Graph, Groups,
@@ -120,17 +116,13 @@ __all__ = [
     "argsort", "bincount", "cumulative_max", "cumulative_min", "cumulative_prod", "cumulative_sum",
     "histogram", "matmul", "nonzero", "random", "scatter_add", "searchsorted", "sort", "take",
     "take_along_axis", "unique_values", "vecdot",
-<<<<<<< HEAD
-    "linalg",
+    "fft", "linalg",
     "convolve", "correlate", "interp", "isin", "sum_by_key", "top_k", "unique_all", "unique_counts",
     "unique_inverse",
     # Statistics
     "allclose", "array_equal", "isclose", "median", "nan_to_num", "nanargmax", "nanargmin",
     "nanmax", "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd",
     "nansum", "nanvar", "percentile", "quantile",
-=======
-    "fft", "linalg",
->>>>>>> 2fc9813 (Add Fourier transforms that fuse with the work around them)
     # Files
     "FileError", "colormap", "load", "read_png", "save", "savez", "savez_compressed", "write_png",
     # Gradients
