@@ -133,6 +133,12 @@ Number Reader<Number>::read(nb::handle object, const char* function) {
 }
 
 HostNumber Reader<HostNumber>::read(nb::handle object, const char* function) {
+  if (const Tensor* tensor = instance_of<Tensor>(object);
+      tensor != nullptr && tensor->rank() == 0) {
+    HostNumber element = read(object.attr("item")(), function);
+    if (detail::part_type(tensor->dtype()) == float64) element.kind = detail::NumberKind::typed;
+    return element;
+  }
   if (const std::optional<detail::TensorOperand> number = number_operand(object)) return {*number};
   refuse(function, "a number", object, "pass a bool, an int, a float or a complex.");
 }

@@ -47,7 +47,7 @@ LANEWISE_READER(Device, "lanewise._core.Device | str | None");
 LANEWISE_READER(Tensor, "lanewise._core.Tensor");
 LANEWISE_READER(std::vector<Tensor>, "collections.abc.Sequence[lanewise._core.Tensor]");
 LANEWISE_READER(detail::TensorOperand, "lanewise._core.Tensor | complex");
-/// A number with its kind, and never a tensor.
+/// A number with its kind. A tensor without axes is read, which waits.
 struct HostNumber : detail::TensorOperand {};
 LANEWISE_READER(HostNumber, "complex");
 using Counts = std::variant<std::int64_t, Tensor>;

@@ -3,6 +3,7 @@
 
 #include "bindings/define.hpp"
 #include "bindings/host_data.hpp"
+#include "lanewise/tensor/elementwise.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/host_numbers.hpp"
 
@@ -34,11 +35,25 @@ DType default_float(std::initializer_list<HostNumber> numbers, const char* funct
   return type;
 }
 
-Tensor make_full(Shape shape, HostNumber value, MaybeDType type, Device device) {
+/// A tensor is broadcast, as in NumPy.
+Tensor filled_with(const Shape& shape, const detail::TensorOperand& value, DType type,
+                   const Device& device, const char* function) {
+  if (value.is_number) return filled(shape, value, type, device, function);
+  return astype(broadcast_to(value.tensor.to(device), shape), type);
+}
+
+Tensor make_full(Shape shape, detail::TensorOperand given, MaybeDType type,
+                 std::optional<Device> device) {
+  if (!given.is_number) {
+    return filled_with(shape, given, type.value_or(given.tensor.dtype()),
+                       device.value_or(given.tensor.device()), "full");
+  }
+  const HostNumber value{given};
   if (!type && value.kind == NumberKind::huge_integer) type = int64;
   if (!type && value.kind == NumberKind::weak && is_real(value))
     type = default_float({value}, "full");
-  return filled(shape, value, type.value_or(detail::tensor::type_of(value)), device, "full");
+  return filled(shape, value, type.value_or(detail::tensor::type_of(value)),
+                device ? *device : default_device(), "full");
 }
 
 Tensor make_range(HostNumber first, std::optional<HostNumber> second, HostNumber step,
@@ -141,16 +156,16 @@ void bind_creation(nb::module_& module) {
   like("ones_like", made_like<ones_like>, "`full_like` with 1.");
   like(
       "full_like",
-      +[](Tensor x, HostNumber value, MaybeDType type, std::optional<Device> on) {
-        return detail::filled(x.shape(), value, type.value_or(x.dtype()), on.value_or(x.device()),
-                              "full_like");
+      +[](Tensor x, detail::TensorOperand value, MaybeDType type, std::optional<Device> on) {
+        return filled_with(x.shape(), value, type.value_or(x.dtype()), on.value_or(x.device()),
+                           "full_like");
       },
       "`full` with the shape, and unless they are given the dtype and device, of `x`.",
       "fill_value"_a);
   module.def("upload", upload, "array"_a, "device"_a.none());
   module.def("require_fit", require_fit, "array"_a, "dtype"_a);
-  module.def("require_default_float", [](Given<double> value) {
-    detail::tensor::require_default_float(value.read("asarray"), "asarray");
+  module.def("fits_default_float", [](Given<double> value) {
+    return !detail::becomes_infinite(value.read("asarray"), float32);
   });
   module.def("stored_float", [](Given<double> value) { return value.read("asarray"); });
   module.def("stored_integer", [](Given<HostNumber> value, Given<DType> type) {

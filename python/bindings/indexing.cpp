@@ -95,7 +95,7 @@ class Key {
  private:
   void add(const Tensor& x, nb::handle part) {
     const std::optional<Tensor> chooser = chooser_in(x, part);
-    if (chooser && detail::is_float(chooser->dtype())) {
+    if (chooser && detail::is_inexact(chooser->dtype())) {
       throw IndexError(
           fmt::format("a tensor is indexed with an array of {}.", to_string(chooser->dtype())),
           "convert it to integers, or compare it to get a mask.");
@@ -135,14 +135,20 @@ Tensor get_item(const Tensor& x, nb::handle given) {
   return without_gil([&] { return detail::tensor::copy_element(part); });
 }
 
-void set_item(const Tensor& x, nb::handle given, nb::handle value) {
+void set_item(nb::pointer_and_handle<Tensor> self, nb::handle given, nb::handle value) {
+  // SciPy patches an element that has a name through a mask, since it cannot ask what is writable.
+  const Tensor* mask = instance_of<Tensor>(given);
+  const bool patches = mask != nullptr && mask->dtype() == bool_ && mask->rank() == 0 &&
+                       detail::tensor::is_element(*self.p) && Py_REFCNT(self.h.ptr()) > 1;
+  const Tensor x = patches ? self.p->viewed(self.p->layout(), true) : *self.p;
   const Key key(x, given);
   detail::TensorOperand source = values_for(x, value, "assignment");
   if (!key.is_basic()) return with_index([&] { scatter(x, key.list(), std::move(source)); });
   const Tensor target = key.view_of(x);
   // On a view, `x[k] += y` ends by assigning the view to itself.
   if (!source.is_number && source.tensor.storage() == target.storage() &&
-      source.tensor.layout() == target.layout() && target.is_writable())
+      source.tensor.layout() == target.layout() && source.tensor.dtype() == target.dtype() &&
+      target.is_writable())
     return;
   without_gil([&] { target.assign(std::move(source)); });
 }
@@ -153,7 +159,7 @@ void add_at(Given<Tensor> given, nb::handle index, nb::handle values) {
   // Floats on the host stay floats, so that adding them to integers is refused and not truncated.
   const bool is_host_array = instance_of<Tensor>(values) == nullptr && !number_operand(values);
   nb::object converted = nb::borrow(values);
-  if (is_host_array && !detail::is_float(x.dtype()))
+  if (is_host_array && !detail::is_inexact(x.dtype()))
     converted = asarray_beside(x, values, nb::none());
   detail::TensorOperand source = values_for(x, converted, "scatter_add");
   with_index([&] { scatter_add(x, key.list(), std::move(source)); });

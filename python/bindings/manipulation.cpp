@@ -105,8 +105,16 @@ void bind_manipulation(nb::module_& module) {
   define(module, "flip", flip, "x"_a, all_axes, "A view in reverse order along axes.");
   define(module, "squeeze", squeeze, "x"_a, all_axes,
          "A view without these axes of size 1, or all such.");
-  define(module, "expand_dims", expand_dims, "x"_a, "axis"_a = 0,
-         "A view with new axes of size 1, at these places.");
+  define(
+      module, "expand_dims",
+      +[](Tensor x, Axes axes) {
+        try {
+          return expand_dims(x, axes);
+        } catch (const ValueError& error) {
+          throw IndexError(error);  // As the standard asks. It is a ValueError too.
+        }
+      },
+      "x"_a, "axis"_a = 0, "A view with new axes of size 1, at these places.");
   define(module, "broadcast_to", broadcast_to, "x"_a, "shape"_a,
          "A stretched view, which is read-only if it repeats elements.");
   define(module, "concat", joined, "arrays"_a, "axis"_a.none() = 0,

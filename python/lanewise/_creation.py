@@ -21,7 +21,8 @@ def asarray(
 
     Host data is copied to `device`, or to the default one; `copy=False` shares it with `cpu`
     instead. What is on a GPU stays there and is shared. Python's floats give float32, and
-    its complex numbers complex64. Host numbers that an integer `dtype` cannot hold are refused.
+    its complex numbers complex64, unless one is too large for that. Host numbers
+    that an integer `dtype` cannot hold are refused.
     """
     wanted = None if dtype is None else _core.as_dtype(dtype, "asarray")
     if type(obj) is np.ndarray and copy is not False:
@@ -82,7 +83,8 @@ def _numpy_array(obj: Any, dtype: DType | None) -> np.ndarray[Any, Any]:
             )
         if leaves <= {int, bool, float, complex}:
             parts = np.abs(array.reshape(-1).view(np.float64))
-            _core.require_default_float(parts.max(initial=0, where=np.isfinite(parts)))
+            if not _core.fits_default_float(parts.max(initial=0, where=np.isfinite(parts))):
+                return array
             return array.astype(np.float32 if array.dtype.kind == "f" else np.complex64)
     return array
 

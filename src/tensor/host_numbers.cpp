@@ -78,8 +78,8 @@ void require_fit(const HostArray& host, DType type, const char* action) {
 
 void require_default_float(Number number, const char* action) {
   if (!becomes_infinite(number, float32)) return;
-  throw ValueError(fmt::format("{}: the number {} does not fit float32, which is the default.",
-                               action, to_string(number)),
+  throw ValueError(fmt::format("{}: the number {} overflows float32, which is the default.", action,
+                               to_string(number)),
                    "ask for float64.");
 }
 

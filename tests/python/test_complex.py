@@ -56,6 +56,7 @@ EXPRESSIONS = [
     "xp.prod(a, axis=1) + xp.prod(b[:2])",
     "xp.cumulative_prod(a, axis=0, include_initial=True)[1:] + xp.cumulative_sum(b, axis=1)",
     "a @ b.T + xp.real(a) @ b.T + a @ xp.imag(b).T + a @ b[0] + xp.vecdot(a, b)",
+    "xp.tile(a, (1, 9)).T @ b[:, 0] + b[:, 1] @ xp.tile(a.T, (9, 1)).T + xp.tile(a[0], 9)",
     "a[:1] @ xp.tile(b.T, (1, 3)) + a[:2].sum()",
     "xp.linalg.vector_norm(a, axis=0) + xp.linalg.vector_norm(b, ord=1)",
     "xp.linspace(1, 2j, 4, dtype=xp.complex64) + xp.full(4, 1j, dtype=xp.complex64)",
@@ -68,6 +69,18 @@ def test_expressions_match_numpy(device, text):
     a, b = normal(5, 6), normal(5, 6, seed=1)
     got = eval(text, {"xp": lw, "a": lw.asarray(a), "b": lw.asarray(b)})
     assert_same(got, eval(text, {"xp": np, "a": a, "b": b}), 2e-4)
+
+
+def test_long_vectors_times_matrices(device):
+    a, v, w = normal(2, 70, 90), normal(90), normal(70)
+    x, y, z = map(lw.asarray, (a, v, w))
+    for got, expected in (
+        (x @ y, a @ v),
+        (z @ x, w @ a),
+        (x.mT @ z, a.mT @ w),
+        (y @ x.mT, v @ a.mT),
+    ):
+        assert_same(got, expected, 2e-4)
 
 
 def test_writes_reach_every_view(device):

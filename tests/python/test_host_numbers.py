@@ -185,7 +185,6 @@ def test_integers_refuse_what_they_cannot_hold(reference, source):
         ("t == fractions.Fraction(1)", TypeError, "a number"),
         ("t == range(1, 3)", TypeError, "lw.asarray"),
         ("t.write(np.ones(2))", TypeError, "float64"),
-        ("lw.asarray([1e300])", ValueError, "float64"),
         ("lw.full(1, -1e300)", ValueError, "float64"),
         ("lw.linspace(0, 1e300, 3)", ValueError, "float64"),
         ("lw.arange(0, 1e300, 1e299)", ValueError, "float64"),

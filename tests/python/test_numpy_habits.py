@@ -179,6 +179,27 @@ def test_numpy_functions_still_give_numpy_results(reference):
     assert np.concatenate([x, x]).shape == (12, 6) and np.shape(x) == (6, 6)
 
 
+def test_tensors_and_huge_floats_serve_as_numbers(reference):
+    x = lw.asarray([0.1, 1e300])
+    assert (x.dtype, x.tolist()) == (lw.float64, [0.1, 1e300])
+    assert lw.full(2, x[0]).tolist() == lw.full_like(x, x[0]).tolist() == [0.1, 0.1]
+    assert lw.linspace(x[0], x[1], 2).tolist() == x.tolist()
+
+
+def test_an_element_takes_a_masked_write_only_if_it_has_a_name(reference):
+    x, mask = lw.asarray([1, 2]), lw.asarray(True)
+    first = x[0]
+    first[mask] = 7
+    with pytest.raises(IndexError, match="read-only"):
+        x[0][mask] = 7
+    assert (first.item(), x.tolist()) == (7, [1, 2])
+
+
+def test_floor_division_with_infinities_follows_the_standard(host_device):
+    got = lw.asarray([np.inf, -np.inf, 1, -7]) // lw.asarray([2, 2, -np.inf, 2])
+    assert str(got.tolist()) == "[inf, -inf, -0.0, -4.0]"
+
+
 def test_another_spelling_is_named():
     for owner, name, ours in ((lw, "concatenate", "lw.concat"), (lw.random, "randn", "normal")):
         with pytest.raises(AttributeError, match=f"Fix: write .*{ours}"):

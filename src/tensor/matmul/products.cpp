@@ -80,29 +80,65 @@ Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& o
                a.dtype(), shape, operands);
 }
 
-/// One real product: the rows of `a` are read as pairs, and each element of `b` becomes the 2 x 2
-/// matrix that multiplies by it. Only the smaller factor is copied so.
+/// As real numbers, with rows twice as long.
+Tensor in_rows(const Tensor& z) {
+  if (!is_complex(z.dtype())) return z;
+  return reshape(view_as_real(z), {z.shape()[0], z.shape()[1], 2 * z.shape()[2]});
+}
+
+/// `make` gives a real factor from the parts of a complex one, once if all in the batch are one.
+template <class Make>
+Tensor rearranged(const Tensor& z, std::int64_t rows, const Make& make) {
+  const Tensor own = make(parts_of(z.strides()[0] == 0 ? z(Slice{0, 1}) : z));
+  const Tensor matrices = reshape(own, {own.shape()[0], rows, -1});
+  return broadcast_to(matrices, {z.shape()[0], rows, matrices.shape()[2]});
+}
+
+/// One real product, which reads the larger factor as it lies. If that is `a`, each element of `b`
+/// becomes the 2 x 2 matrix that multiplies by it. Otherwise the parts of `a` become rows.
 Tensor multiply_complex(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
-  const auto [batch, m, n, k] = shape_of(a, b);
-  const auto turned = [&] {
+  const ProductShape sizes = shape_of(a, b);
+  const Shape shape{sizes.batch, sizes.m, sizes.n};
+  const DType type = promote(a.dtype(), b.dtype());
+  if (sizes.k == 0 || shape.size() == 0) return zeros(shape, type, a.device());
+  if (sizes.k == 1) return a * b;
+  const auto finish = [&](const Tensor& rows) {
+    return view_as_complex(reshape(rows, {sizes.batch, -1, sizes.n, 2}));
+  };
+  if (!is_complex(a.dtype())) return finish(multiply_batches(a, in_rows(b), options));
+  const bool keeps_a = is_complex(b.dtype()) && sizes.m >= sizes.n;
+  if (const Tensor& kept = keeps_a ? a : b;
+      is_complex(kept.dtype()) && std::min(sizes.m, sizes.n) * 8 < std::max(sizes.m, sizes.n) &&
+      kept.strides()[1] == 1 && kept.strides()[2] > 1) {
     return contiguous(
         matrix_transpose(multiply_complex(matrix_transpose(b), matrix_transpose(a), options)));
+  }
+  if (keeps_a) {
+    const Tensor blocks = rearranged(b, 2 * sizes.k, [](const ComplexParts& z) {
+      return stack({stack({z.re, z.im}, 3), stack({-z.im, z.re}, 3)}, 2);
+    });
+    if (sizes.n != 1 || !sizes.has_vector())
+      return finish(multiply_batches(in_rows(a), blocks, options));
+    const Tensor columns = eval(contiguous(matrix_transpose(blocks)));
+    const auto part = [&](int k) {
+      return multiply_batches(in_rows(a), matrix_transpose(columns(all, Slice{k, k + 1})), options);
+    };
+    const Tensor re = part(0);
+    return joined(re, part(1));
+  }
+  const Tensor rows = rearranged(a, 2 * sizes.m, [](const ComplexParts& z) {
+    return stack({z.re, z.im}, 1);
+  });
+  // Products with a vector have a quicker way than those with two.
+  const bool is_apart = sizes.m == 1 && sizes.has_vector();
+  const Tensor right = in_rows(b), both = is_apart ? rows : multiply_batches(rows, right, options);
+  const auto half = [&](const Slice& part) {
+    return is_apart ? multiply_batches(rows(all, part), right, options) : both(all, part);
   };
-  if (!is_complex(b.dtype())) return turned();
-  const auto in_rows = [](const Tensor& z) {
-    return reshape(view_as_real(z), {z.shape()[0], z.shape()[1], 2 * z.shape()[2]});
-  };
-  const auto finish = [](const Tensor& rows, std::int64_t columns) {
-    return view_as_complex(reshape(rows, {rows.shape()[0], rows.shape()[1], columns, 2}));
-  };
-  if (!is_complex(a.dtype())) return finish(multiply_batches(a, in_rows(b), options), n);
-  if (k == 0 || Shape{batch, m, n}.size() == 0) return zeros({batch, m, n}, a.dtype(), a.device());
-  if (shape_of(a, b).has_vector() || k == 1) return by_reduction(a, b);
-  if (n > 4 * m) return turned();
-  const ComplexParts parts = parts_of(b.strides()[0] == 0 ? b(Slice{0, 1}) : b);
-  const Tensor blocks = stack({stack({parts.re, parts.im}, 3), stack({-parts.im, parts.re}, 3)}, 2);
-  const Tensor right = broadcast_to(reshape(blocks, {-1, 2 * k, 2 * n}), {batch, 2 * k, 2 * n});
-  return finish(multiply_batches(in_rows(a), right, options), n);
+  const Tensor by_re = half({0, sizes.m}), by_im = half({sizes.m});
+  if (!is_complex(b.dtype())) return joined(by_re, by_im);
+  const Tensor p = finish(by_re), q = finish(by_im);
+  return joined(real(p) - imag(q), imag(p) + real(q));
 }
 
 }  // namespace
