@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import uuid
 import zipfile
 import zlib
@@ -50,6 +51,8 @@ def _save(path: Path, compression: int, listed: tuple[Tensor, ...], named: dict[
             for name, x in tensors.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, _on_host(x))
+        if os.path.exists(target):
+            shutil.copymode(target, draft)
         os.replace(draft, target)
     except OSError as error:
         raise FileError(

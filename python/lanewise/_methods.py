@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -125,7 +126,12 @@ def _matrix(x: Tensor, name: str) -> Tensor:
 
 def unpickled(values: np.ndarray[Any, Any], dtype: str, device: str) -> Tensor:
     """Pickles name this function, so it keeps its place and its arguments."""
-    return asarray(values, dtype=dtype, device=device)
+    try:
+        place = _core.Device(device)
+    except _core.DeviceError:
+        place = _core.default_device()
+        warnings.warn(f"a tensor from {device}, which is missing, goes to {place}.", stacklevel=2)
+    return asarray(values, dtype=dtype, device=place)
 
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,6 +12,7 @@ from pathlib import Path
 START = """#undef NDEBUG
 #include <cassert>
 #include <cmath>
+#include <complex>
 #include <filesystem>
 #include "support/devices.hpp"
 """

@@ -152,6 +152,16 @@ def test_pickles_copies_and_archives_keep_everything(device, tmp_path, dtype):
         assert (twin.dtype, twin.device, twin.tolist()) == (dtype, device, expected)
 
 
+def test_a_stored_pickle_opens_even_without_its_device(reference):
+    stored = (
+        b"clanewise._methods\nunpickled\n(cnumpy\narray\n((lF1.5\naF-2.0\naVfloat32\ntRVbfloat16\n"
+        b"Vcuda:99\ntR."
+    )
+    with pytest.warns(UserWarning, match="cuda:99.*reference"):
+        x = pickle.loads(stored)
+    assert (x.dtype, x.tolist()) == (lw.bfloat16, [1.5, -2])
+
+
 def test_archives_travel_to_and_from_numpy(reference, tmp_path):
     path = tmp_path / "both.npz"
     np.savez_compressed(path, k=np.asfortranarray(ARRAYS["k"]).astype(">i4"))

@@ -167,3 +167,33 @@ def test_a_fault_under_jax_reaches_the_caller(jax, where):
     with pytest.raises(Exception, match="is outside the tensor"):
         jax.block_until_ready(wrapped(X, np.array([7], "int32")))
         lw.Device(where).synchronize()
+
+
+def phases(z, x):
+    return lw.exp(z * x) * lw.conj(z), lw.sum(abs(z - x))
+
+
+def test_torch_gets_complex_gradients_in_its_convention(torch, where):
+    z = torch.tensor(X[:2] + 1j * X[2:4], device=where, requires_grad=True)
+    x = torch.tensor(X[4], device=where, requires_grad=True)
+    wrapped = lw.torch.wrap(phases)
+    assert torch.autograd.gradcheck(
+        lambda a, b: wrapped(a.conj(), b), (z, x), check_forward_ad=True
+    )
+    assert torch.autograd.gradgradcheck(wrapped, (z, x))
+    with pytest.raises((BufferError, RuntimeError), match="conj"):
+        lw.from_dlpack(z.detach().conj())
+
+
+def test_jax_gets_complex_gradients_in_its_convention(jax):
+    def loss(function, z, x):
+        waves, total = function(z, x)
+        return (waves * (1 + 2j)).real.sum() + total
+
+    def plain(z, x):
+        return jax.numpy.exp(z * x) * z.conj(), abs(z - x).sum()
+
+    arguments = jax.numpy.asarray(X[:2] + 1j * X[2:4]), jax.numpy.asarray(X[4])
+    got, wanted = (jax.grad(loss, (1, 2))(f, *arguments) for f in (lw.jax.wrap(phases), plain))
+    for ours, theirs in zip(got, wanted, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-12)
