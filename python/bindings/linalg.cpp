@@ -114,9 +114,8 @@ void bind_linalg(nb::module_& module) {
   all.def_static("largest_in_kernels", [] { return detail::largest_decomposition; });
   all.def_static("decompose", decompose);
   add(
-      all, "cholesky", +[](Tensor x, bool upper, bool portable) {
-        return linalg::cholesky(x, {upper, portable});
-      });
+      all, "cholesky",
+      +[](Tensor x, bool upper, bool portable) { return linalg::cholesky(x, {upper, portable}); });
   add(all, "qr", qr);
   add(all, "eigh", paired<Eig, linalg::eigh>);
   add(all, "eigvalsh", plain<linalg::eigvalsh>);
@@ -146,9 +145,8 @@ void bind_linalg(nb::module_& module) {
         return linalg::norm(x, {order, std::move(axis), keepdims});
       });
   add(
-      all, "cond", +[](Tensor x, NormOrder order, bool portable) {
-        return linalg::cond(x, {order, portable});
-      });
+      all, "cond",
+      +[](Tensor x, NormOrder order, bool portable) { return linalg::cond(x, {order, portable}); });
   add(all, "cross", linalg::cross);
   add(all, "outer", linalg::outer);
   add(all, "diagonal", linalg::diagonal);

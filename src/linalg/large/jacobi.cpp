@@ -48,7 +48,7 @@ Turn diagonal_turn(Team& /*team*/, const Matrix& x, const Pair& pair) {
 }
 
 Turn orthogonal_turn(Team& team, const Matrix& x, const Pair& pair) {
-  const auto inner = [&](const Index& p, const Index& q, Value Entry::*part) {
+  const auto inner = [&](const Index& p, const Index& q, Value Entry::* part) {
     return team.fold(Fold::sum, constant(x.type, 0).re, x.rows,
                      [&](const Index& j) -> Value { return (x(p, j) * conjugate(x(q, j))).*part; });
   };

@@ -86,9 +86,8 @@ void chase(Team& team, const Schur& schur, const Index& low, const Index& high,
     const Value is_inside = k.value() > low.value();
     const Value has_third = k.value() + 2 <= high.value();
     const Index third = least_of(k + 2, high);
-    if_(is_inside, [&] {
-      x = {h(k, k - 1), h(k + 1, k - 1), pick(has_third, h(third, k - 1), zero)};
-    });
+    if_(is_inside,
+        [&] { x = {h(k, k - 1), h(k + 1, k - 1), pick(has_third, h(third, k - 1), zero)}; });
     const Value scale = unit_scale(max(max(magnitude(x[0]), magnitude(x[1])), magnitude(x[2])));
     const Three y{x[0] * scale, x[1] * scale, x[2] * scale};
     const Reflection reflection(
