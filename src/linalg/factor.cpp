@@ -16,8 +16,9 @@ struct Needs {
   std::int64_t rows, columns;  // Of the largest matrix that it works on.
   std::int64_t entries;        // Of all, with padded sides.
   bool iterates = false;
-  /// From this side on, a GPU's library does one matrix faster than a group does.
-  std::int64_t vendor_side = 0;
+  // These are measured on an H200.
+  std::int64_t vendor_side = 0;  // From this side on, a GPU's library is faster than a group.
+  int vendor_calls = 1;          // It does so many matrices, one by one, while we do a whole batch.
 };
 
 enum class Worker : std::uint8_t { lane, group, device };
@@ -37,10 +38,11 @@ struct Choice {
                       fits_shared_memory(a, needs.entries);
     worker = fits ? Worker::group : Worker::device;
     if (portable) return;
-    // Our kernels take a whole batch at once, and most of a GPU's library one matrix at a time.
-    tries_vendor = !tensor::is_on_gpu(a) || !fits || shorter >= needs.vendor_side;
-    most_calls =
-        !tensor::is_on_gpu(a) ? count_of(a) : std::max<std::int64_t>(1, side / (fits ? 64 : 32));
+    const bool is_on_gpu = tensor::is_on_gpu(a);
+    tries_vendor = !is_on_gpu || !fits || shorter >= needs.vendor_side;
+    // Once one matrix fills the device, a batch gains us nothing.
+    const std::int64_t fill = 1 + (shorter / 1024) * (shorter / 1024);
+    most_calls = !is_on_gpu ? count_of(a) : fits ? 1 : needs.vendor_calls * fill;
   }
 
   void run(const Job& job) const {
@@ -60,7 +62,7 @@ std::int64_t padded_area(std::int64_t rows, std::int64_t columns) {
 
 Tensor factor_cholesky(const Tensor& a, bool portable) {
   const std::int64_t n = rows_of(a);
-  const Choice choice(a, {n, n, padded_area(n, n), false, 65}, portable);
+  const Choice choice(a, {n, n, padded_area(n, n), false, 64, 6}, portable);
   if (choice.tries_vendor) {
     if (std::optional<Tensor> result = Vendor(a, choice.most_calls).cholesky()) return *result;
   }
@@ -74,7 +76,7 @@ Tensor solve_system(const Tensor& a, const std::optional<Tensor>& b, Failure fai
                     bool portable) {
   const std::int64_t n = rows_of(a), k = b ? columns_of(*b) : n;
   const char* const name = b ? "solve" : "inv";
-  const Choice choice(a, {n, std::max(n, k), padded_area(n, n) + padded_area(n, k), false, 65},
+  const Choice choice(a, {n, std::max(n, k), padded_area(n, n) + padded_area(n, k), false, 97, 3},
                       portable);
   if (choice.tries_vendor) {
     if (std::optional<Tensor> result = Vendor(a, choice.most_calls).solve(name, b, failure))
@@ -90,7 +92,7 @@ Tensors factor_determinant(const Tensor& a, bool as_logarithm, bool portable) {
   const std::int64_t n = rows_of(a);
   Tensors results{matrices_for(a, 1, 1)};
   if (as_logarithm) results.push_back(matrices_for(a, 1, 1, part_type(a.dtype())));
-  const Choice choice(a, {n, n, padded_area(n, n), false, 65}, portable);
+  const Choice choice(a, {n, n, padded_area(n, n), false, 97, 3}, portable);
   std::optional<Lu> lu = choice.tries_vendor ? Vendor(a, choice.most_calls).lu() : std::nullopt;
   if (!lu && choice.worker == Worker::device) lu = large_lu(copy_of(a), portable);
   lu ? set_determinant(*lu, results) : choice.run({"det", determinant_routine, {a}, results});
@@ -101,7 +103,7 @@ Tensors factor_qr(const Tensor& a, Vectors vectors, bool portable) {
   const std::int64_t m = rows_of(a), n = columns_of(a);
   const std::int64_t k = vectors == Vectors::full ? m : std::min(m, n);
   const Choice choice(
-      a, {m, std::max(n, k), padded_area(m, n) + padded_area(m, k) + 2 * (m + n), false, 65},
+      a, {m, std::max(n, k), padded_area(m, n) + padded_area(m, k) + 2 * (m + n), false, 129, 2},
       portable);
   if (choice.tries_vendor) {
     if (std::optional<Tensors> results = Vendor(a, choice.most_calls).qr(k)) return *results;
@@ -114,7 +116,9 @@ Tensors factor_qr(const Tensor& a, Vectors vectors, bool portable) {
 
 Tensors factor_eigh(const Tensor& a, bool has_vectors, bool portable) {
   const std::int64_t n = rows_of(a);
-  const Choice choice(a, {n, n, padded_area(n, n) * (has_vectors ? 2 : 1), true, 33}, portable);
+  const Choice choice(
+      a, {n, n, padded_area(n, n) * (has_vectors ? 2 : 1), true, count_of(a) < 32 ? 65 : 33, 16},
+      portable);
   if (choice.tries_vendor) {
     if (std::optional<Tensors> results = Vendor(a, choice.most_calls).eigh(has_vectors))
       return *results;
@@ -163,7 +167,8 @@ Tensors factor_eig(const Tensor& a, bool has_vectors, bool portable) {
   // A lane must choose among all its variables at each step, so only the least sizes suit it.
   const std::int64_t side =
       n <= 4 && (n <= 2 || count_of(a) >= 4096) ? n : std::max<std::int64_t>(n, 9);
-  const Choice choice(a, {side, side, padded_area(n, n) * matrices + 8 * n, true, 129}, portable);
+  const Choice choice(a, {side, side, padded_area(n, n) * matrices + 8 * n, true, 129, 4},
+                      portable);
   if (choice.tries_vendor) {
     if (std::optional<Tensors> results = Vendor(a, choice.most_calls).eig(has_vectors))
       return *results;

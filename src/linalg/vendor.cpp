@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "lanewise/tensor/indexing.hpp"
 #include "linalg/team/launch.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/operands.hpp"
@@ -21,16 +22,39 @@ Tensor unpacked(const Tensor& packed, const Tensor& values) {
                       where(sign > 0, roll(packed, {-1}, 2), where(sign < 0, -packed, 0)));
 }
 
+/// For each row, the one that all the exchanges bring there. cuSOLVER does them one after another,
+/// which for many columns is slower than a gather.
+Tensor sources_of(const Tensor& pivots) {
+  static constexpr int lanes = 128;
+  const auto trace_back = [](Team& team, const Work& work) {
+    const Index n = work.in[0].columns, first = work.part.value() * lanes;
+    team.each({first, least_of(first + lanes, n)}, [&](const Index& target) {
+      Value row = target.value();
+      team.loop(n, [&](const Index& step) {
+        const Value k = (n - 1 - step).value();
+        const Value other = cast(work.in[0](0, k).re, int32) - 1;
+        row = select(row == k, other, select(row == other, k, row));
+      });
+      work.out[0].set(0, target, {row});
+    });
+  };
+  Tensor sources = matrices_for(pivots, 1, columns_of(pivots), int32);
+  run_in_groups({"lu", trace_back, {pivots}, {sources}}, lanes,
+                tensor::divide_up(columns_of(pivots), lanes));
+  return sources;
+}
+
 }  // namespace
 
-Vendor::Plan Vendor::plan(Factoring::Kind kind, std::int64_t count, bool has_vectors,
-                          std::optional<std::int64_t> columns) const {
+Factoring Vendor::task(Factoring::Kind kind, std::int64_t count, bool has_vectors) const {
+  return {kind, a_.dtype(), count_of(a_), rows_of(a_), columns_of(a_), count, has_vectors};
+}
+
+Vendor::Plan Vendor::plan(const Factoring& factoring) const {
   DeviceState& device = a_.device().state();
   if (tensor::is_on_gpu(a_) && active_recording(device) != nullptr) return nullptr;
-  const Plan found = device.pool.with_room([&] {
-    return device.backend->plan_factoring({kind, a_.dtype(), count_of(a_), rows_of(a_),
-                                           columns.value_or(columns_of(a_)), count, has_vectors});
-  });
+  const Plan found =
+      device.pool.with_room([&] { return device.backend->plan_factoring(factoring); });
   return found != nullptr && (found->takes_batch || count_of(a_) <= most_calls_) ? found : nullptr;
 }
 
@@ -57,7 +81,7 @@ Tensor Vendor::run(const char* name, const Plan& plan, Tensors arrays) const {
 }
 
 std::optional<Tensor> Vendor::cholesky() const {
-  const Plan factor = plan(potrf);
+  const Plan factor = plan(task(potrf));
   if (factor == nullptr) return {};
   const Tensor turned = turned_copy(a_);
   require_zero("cholesky", run("cholesky", factor, {turned}), Failure::not_definite, {turned});
@@ -66,7 +90,7 @@ std::optional<Tensor> Vendor::cholesky() const {
 }
 
 std::optional<Lu> Vendor::lu() const {
-  const Plan factor = plan(getrf);
+  const Plan factor = plan(task(getrf));
   if (factor == nullptr) return {};
   const Lu lu{turned_copy(a_), matrices_for(a_, 1, rows_of(a_), factor->pivot_type)};
   run("lu", factor, {lu.factors, lu.pivots});
@@ -76,20 +100,28 @@ std::optional<Lu> Vendor::lu() const {
 std::optional<Tensor> Vendor::solve(const char* name, const std::optional<Tensor>& b,
                                     Failure failure) const {
   const std::int64_t n = rows_of(a_);
-  const Plan invert = b ? nullptr : plan(getri);
-  const Plan finish = invert != nullptr ? invert : plan(getrs, b ? columns_of(*b) : n);
+  Factoring substitution = task(getrs, b ? columns_of(*b) : n);
+  substitution.is_permuted = tensor::is_on_gpu(a_) && substitution.count >= 256;
+  const Plan invert = b ? nullptr : plan(task(getri));
+  const Plan finish = invert != nullptr ? invert : plan(substitution);
   const std::optional<Lu> found = finish != nullptr ? lu() : std::nullopt;
   if (!found) return {};
   require_diagonal(name, found->factors, failure);
-  Tensors arrays{found->factors, found->pivots};
-  if (invert == nullptr) arrays.push_back(turned_copy(b ? *b : identities_for(a_, n, n)));
-  run(name, finish, arrays);
-  return turned_copy(invert != nullptr ? arrays[0] : arrays[2]);
+  if (invert != nullptr) {
+    run(name, invert, {found->factors, found->pivots});
+    return turned_copy(found->factors);
+  }
+  Tensor x = matrix_transpose(b ? *b : identities_for(a_, n, n));
+  x = copy_of(substitution.is_permuted ? take_along_axis(x, sources_of(found->pivots), 2) : x);
+  run(name, finish, {found->factors, found->pivots, x});
+  return turned_copy(x);
 }
 
 std::optional<Tensors> Vendor::qr(std::int64_t columns) const {
   const std::int64_t m = rows_of(a_), n = columns_of(a_), count = std::min(m, n);
-  const Plan factor = plan(geqrf), form = plan(orgqr, count, true, columns);
+  Factoring forming = task(orgqr, count);
+  forming.columns = columns;
+  const Plan factor = plan(task(geqrf)), form = plan(forming);
   if (factor == nullptr || form == nullptr) return {};
   // LAPACK takes care of its own range.
   const std::optional<Scaled> scaled =
@@ -106,7 +138,7 @@ std::optional<Tensors> Vendor::qr(std::int64_t columns) const {
 }
 
 std::optional<Tensors> Vendor::eigh(bool has_vectors) const {
-  const Plan factor = plan(syevd, 0, has_vectors);
+  const Plan factor = plan(task(syevd, 0, has_vectors));
   if (factor == nullptr) return {};
   const Scaled scaled(hermitian_from_lower(a_), "eigh");
   const Tensor turned = copy_of(conjugated(scaled.matrices));
@@ -120,7 +152,7 @@ std::optional<Tensors> Vendor::eigh(bool has_vectors) const {
 std::optional<Tensors> Vendor::svd(Vectors vectors) const {
   const std::int64_t m = rows_of(a_), n = columns_of(a_);
   const std::int64_t k = vectors == Vectors::full ? m : n;
-  const Plan factor = plan(gesvd, k, vectors != Vectors::none);
+  const Plan factor = plan(task(gesvd, k, vectors != Vectors::none));
   if (factor == nullptr) return {};
   const Scaled scaled(a_, "svd");
   Tensors arrays{turned_copy(scaled.matrices), matrices_for(a_, 1, n, part_type(a_.dtype()))};
@@ -129,25 +161,25 @@ std::optional<Tensors> Vendor::svd(Vectors vectors) const {
   require_zero("svd", run("svd", factor, arrays), Failure::not_converged, arrays);
   const Tensor values = arrays[1] / scaled.scale;
   if (vectors == Vectors::none) return Tensors{values};
-  const Tensor v = factor->gives_v ? matrix_transpose(arrays[3]) : conjugated(arrays[3]);
-  return svd_with_fixed_phases(values, matrix_transpose(arrays[2]), v);
+  return svd_with_fixed_phases(values, matrix_transpose(arrays[2]), conjugated(arrays[3]));
 }
 
 std::optional<Tensors> Vendor::eig(bool has_vectors) const {
   const std::int64_t n = rows_of(a_);
-  const Plan factor = plan(geev, 0, has_vectors);
+  const Plan factor = plan(task(geev, 0, has_vectors));
   if (factor == nullptr) return {};
-  // Scaling comes after balancing, which the library does. Or else small entries could be lost.
-  const Tensor is_finite = all(isfinite(a_), {.axis = {1, 2}, .keepdims = true});
-  Tensors arrays{turned_copy(where(is_finite, a_, 0)),
+  const Scaled scaled(a_, "eig");
+  // LAPACK takes care of its own range, and loses less to underflow before it balances.
+  const bool is_scaled = tensor::is_on_gpu(a_);
+  Tensors arrays{turned_copy(is_scaled ? scaled.matrices : where(scaled.scale != 0, a_, 0)),
                  matrices_for(a_, 1, n, promote(a_.dtype(), complex64))};
   if (has_vectors) arrays.push_back(matrices_for(a_, n, n));
-  require_zero("eig", !is_finite, Failure::not_finite, {arrays[0]});
   require_zero("eig", run("eig", factor, arrays), Failure::not_converged, arrays);
-  if (!has_vectors) return Tensors{arrays[1]};
+  const Tensor values = is_scaled ? arrays[1] / scaled.scale : arrays[1];
+  if (!has_vectors) return Tensors{values};
   const Tensor vectors = matrix_transpose(arrays[2]);
-  return Tensors{arrays[1], with_fixed_phases(
-                                is_complex(a_.dtype()) ? vectors : unpacked(vectors, arrays[1]))};
+  return Tensors{
+      values, with_fixed_phases(is_complex(a_.dtype()) ? vectors : unpacked(vectors, arrays[1]))};
 }
 
 }  // namespace lanewise::detail::dense

@@ -27,8 +27,8 @@ class Vendor {
  private:
   using Plan = std::shared_ptr<FactoringPlan>;
 
-  Plan plan(Factoring::Kind kind, std::int64_t count = 0, bool has_vectors = false,
-            std::optional<std::int64_t> columns = {}) const;
+  Factoring task(Factoring::Kind kind, std::int64_t count = 0, bool has_vectors = false) const;
+  Plan plan(const Factoring& factoring) const;
   /// Gives the codes of success.
   Tensor run(const char* name, const Plan& plan, Tensors arrays) const;
 

@@ -44,13 +44,13 @@ struct Factoring {
   std::int64_t batch, rows, columns;
   std::int64_t count = 0;
   bool has_vectors = false;
+  bool is_permuted = false;  // For getrs on a GPU: the rows of B have been exchanged already.
 };
 
 /// A vendor's library, made ready for one `Factoring`.
 struct FactoringPlan : Resource {
   std::size_t workspace_bytes = 0;
   DType pivot_type = int32;
-  bool gives_v = false;      // In place of Vh.
   bool takes_batch = false;  // All at once, and not one matrix after another.
 
   /// Adds the work to a queue. It may wait for the queue, so a GPU cannot capture it in a graph.

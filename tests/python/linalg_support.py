@@ -113,50 +113,61 @@ def assert_svd(a, u, s, vh):
     assert_small((u[..., :k] * s[:, None]) @ vh[:, :k] - a, a, size_of(s[:, None]))
 
 
+def apply(name, a, *others, portable, **options):
+    """Gives a list of results on the host. A GPU's library is used only for a few matrices."""
+    step = len(a) if portable or not lw.default_device().info.is_gpu else 2
+    parts = []
+    for first in range(0, len(a), step):
+        operands = map(lw.asarray, [a[first : first + step], *others])
+        found = getattr(lw.linalg, name)(*operands, portable=portable, **options)
+        parts.append(map(wide, found if isinstance(found, tuple) else [found]))
+    return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+
 def check_cholesky(dtype, n, portable):
     a = definite(dtype, n)
     unread = np.triu(np.full((n, n), np.nan, dtype), 1)
-    assert_cholesky(a, wide(lw.linalg.cholesky(lw.asarray(a + unread), portable=portable)))
+    assert_cholesky(a, *apply("cholesky", a + unread, portable=portable))
 
 
 def check_solve(dtype, n, portable):
     a, b = regular(dtype, n), normal(dtype, n, 3)
-    assert_solves(a, wide(lw.linalg.solve(lw.asarray(a), lw.asarray(b), portable=portable)), b)
-    assert_solves(a, wide(lw.linalg.inv(lw.asarray(a), portable=portable)), np.eye(n))
+    assert_solves(a, *apply("solve", a, b, portable=portable), b)
+    assert_solves(a, *apply("inv", a, portable=portable), np.eye(n))
 
 
 def check_slogdet(dtype, n, portable):
     a = np.concatenate([regular(dtype, n), np.zeros((1, n, n), dtype)])
-    found = lw.linalg.slogdet(lw.asarray(a), portable=portable)
+    found = apply("slogdet", a, portable=portable)
     tolerance = 30 * n * np.linalg.cond(a[0]) * np.finfo(dtype).eps
     for got, expected in zip(found, np.linalg.slogdet(wide(a)), strict=True):
-        np.testing.assert_allclose(wide(got), expected, rtol=tolerance / 10, atol=tolerance)
+        np.testing.assert_allclose(got, expected, rtol=tolerance / 10, atol=tolerance)
 
 
 def check_qr(dtype, n, portable):
     for shape, mode in [((n, n - 1), "complete"), ((n - 1, n), "reduced")]:
         a = awkward(dtype, *shape)
-        q, r = map(wide, lw.linalg.qr(lw.asarray(a), mode=mode, portable=portable))
+        q, r = apply("qr", a, mode=mode, portable=portable)
         assert q.shape == np.linalg.qr(a, mode)[0].shape
         assert_qr(a, q, r)
 
 
 def check_eigh(dtype, n, portable):
     a = awkward_hermitian(dtype, n)
-    x = lw.asarray(a + np.triu(np.full((n, n), np.nan, dtype), 1))
-    values, vectors = map(wide, lw.linalg.eigh(x, portable=portable))
+    x = a + np.triu(np.full((n, n), np.nan, dtype), 1)
+    values, vectors = apply("eigh", x, portable=portable)
     assert_eigh(a, values, vectors)
-    alone = wide(lw.linalg.eigvalsh(x, portable=portable))
+    (alone,) = apply("eigvalsh", x, portable=portable)
     assert_small((alone - values)[:, None], a, size_of(values[:, None]))
 
 
 def check_svd(dtype, n, portable):
     for shape, is_full in [((n, n), False), ((n - 1, n), True)]:
         a = awkward(dtype, *shape)
-        u, s, vh = map(wide, lw.linalg.svd(lw.asarray(a), full_matrices=is_full, portable=portable))
+        u, s, vh = apply("svd", a, full_matrices=is_full, portable=portable)
         assert vh.shape == (len(a), n, n)
         assert_svd(a, u, s, vh)
-    alone = wide(lw.linalg.svdvals(lw.asarray(a), portable=portable))
+    (alone,) = apply("svdvals", a, portable=portable)
     assert_small((alone - s)[:, None], a, size_of(s[:, None]))
 
 
@@ -164,11 +175,11 @@ def check_eig(dtype, n, portable):
     a = awkward(dtype, n, n)
     if not portable:  # LAPACK's balancing spoils the vectors of these.
         a = np.delete(a, [3, 4], axis=0)
-    values, vectors = map(wide, lw.linalg.eig(lw.asarray(a), portable=portable))
+    values, vectors = apply("eig", a, portable=portable)
     assert_small(np.linalg.norm(vectors, axis=1) - 1, a)
     assert_small(a @ vectors - vectors * values[:, None], a, size_of(a) * np.sqrt(n))
     # Small residuals do not show that each eigenvalue is there. These are well conditioned.
-    for found in (values, wide(lw.linalg.eigvals(lw.asarray(a), portable=portable))):
+    for found in (values, *apply("eigvals", a, portable=portable)):
         for k in (0, 1, 2, -1):
             expected, size = np.linalg.eigvals(wide(a[k]) / size_of(a[k])), size_of(a[k])[0]
             distances = abs(found[k] / size - expected[:, None]).min(axis=1)

@@ -36,7 +36,7 @@ OWN_CASES = {
 
 def own_cases(device):
     if os.environ.get("LANEWISE_LINALG_ALL") and device.name != "reference":
-        return [(dtype, n) for dtype in TYPES for n in (2, 4, 7, 37, 131)]
+        return [(dtype, n) for dtype in TYPES for n in (2, 4, 7, 32, 90, 131)]
     return OWN_CASES.get(device.name.partition(":")[0], OWN_CASES["cuda"])
 
 
@@ -56,7 +56,8 @@ def test_lapack_takes_awkward_matrices(name, dtype):
 @pytest.mark.parametrize("name", CHECKS)
 @pytest.mark.parametrize("dtype", TYPES)
 def test_cusolver_takes_awkward_matrices(cuda, name, dtype):
-    CHECKS[name](dtype, 600 if name != "eig" else 520, portable=False)
+    for n in (131, 300):
+        CHECKS[name](dtype, n, portable=False)
 
 
 def test_a_very_tall_matrix_is_cut_into_pieces():

@@ -8,7 +8,6 @@
 #include "backends/cuda/resources.hpp"
 #include "backends/cuda/toolkit.hpp"
 #include "core/library.hpp"
-#include "core/process.hpp"
 #include "core/report.hpp"
 
 namespace lanewise::detail::cuda {
@@ -37,13 +36,11 @@ class Cusolver::Plan final : public FactoringPlan {
  public:
   Plan(Cusolver& owner, const Factoring& task) : owner_(owner), task_(task) {
     pivot_type = int64;
-    gives_v = task.kind == gesvd && environment_integer("LW_POLAR", task.has_vectors) != 0;
     takes_batch = task.kind == syevd && task.batch > 1 && owner.api_.syev_batched != nullptr &&
                   task.batch * task.rows * task.rows <= std::numeric_limits<int>::max();
   }
 
   bool measure(Handle handle) {
-    if (task_.kind == getri) return false;
     if (task_.kind == getrs) return owner_.api_.getrs != nullptr;
     const Status status = call({.handle = handle, .measures = true});
     if (status == dn::alloc_failed) check(status, "plan a decomposition");
@@ -140,8 +137,8 @@ class Cusolver::Plan final : public FactoringPlan {
         return api.getrf(handle, owner_.params_, m, n, type, x[0], m, x[1], type, workspace,
                          workspace_bytes, host_workspace, host_bytes_, status);
       case getrs:
-        return api.getrs(handle, owner_.params_, dn::as_given, n, task_.count, type, x[0], m, x[1],
-                         type, x[2], m, status);
+        return api.getrs(handle, owner_.params_, dn::as_given, n, task_.count, type, x[0], m,
+                         task_.is_permuted ? nullptr : x[1], type, x[2], m, status);
       case getri: return missing;
       case geqrf: return either(api.geqrf_size, api.geqrf, m, n, type, x[0], m, type, x[1])();
       case orgqr: return form_q(call);
@@ -151,16 +148,8 @@ class Cusolver::Plan final : public FactoringPlan {
                         x[1])();
         return either(api.syev_batched_size, api.syev_batched, job, dn::fill_lower, n, type, x[0],
                       m, real, x[1])(task_.batch);
-      case gesvd: {
-        if (gives_v) {
-          double perturbation = 0;
-          return either(api.gesvdp_size, api.gesvdp, job, int{task_.count == n}, m, n, type, x[0],
-                        m, real, x[1], type, x[2], m, type, x[3], n)(&perturbation);
-        }
-        const signed char form = !task_.has_vectors ? 'N' : task_.count == n ? 'S' : 'A';
-        return either(api.gesvd_size, api.gesvd, form, form, m, n, type, x[0], m, real, x[1], type,
-                      x[2], m, type, x[3], n)();
-      }
+      // Its gesvd is slower than our SVD from its syevd, and its gesvdp fails on singular matrices.
+      case gesvd: return missing;
       case geev:
         return either(api.geev_size, api.geev, dn::no_vectors, job, n, type, x[0], m,
                       data_type(promote(task_.type, complex64)), x[1], type, nullptr, n, type, x[2],

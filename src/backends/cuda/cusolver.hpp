@@ -51,14 +51,6 @@ using Bytes = std::size_t;
     (Handle, Handle, int, int, Size, LANEWISE_MATRIX, LANEWISE_VECTOR, LANEWISE_MEASURE, Size))   \
   X(syev_batched, cusolverDnXsyevBatched,                                                         \
     (Handle, Handle, int, int, Size, LANEWISE_MATRIX, LANEWISE_VECTOR, LANEWISE_WORK, Size))      \
-  LANEWISE_PAIR(X, gesvd, cusolverDnXgesvd, signed char, signed char, Size, Size,                 \
-                LANEWISE_MATRIX, LANEWISE_VECTOR, LANEWISE_MATRIX, LANEWISE_MATRIX)               \
-  X(gesvdp_size, cusolverDnXgesvdp_bufferSize,                                                    \
-    (Handle, Handle, int, int, Size, Size, LANEWISE_MATRIX, LANEWISE_VECTOR, LANEWISE_MATRIX,     \
-     LANEWISE_MATRIX, LANEWISE_MEASURE))                                                          \
-  X(gesvdp, cusolverDnXgesvdp,                                                                    \
-    (Handle, Handle, int, int, Size, Size, LANEWISE_MATRIX, LANEWISE_VECTOR, LANEWISE_MATRIX,     \
-     LANEWISE_MATRIX, LANEWISE_WORK, double*))                                                    \
   LANEWISE_PAIR(X, geev, cusolverDnXgeev, int, int, Size, LANEWISE_MATRIX, LANEWISE_VECTOR,       \
                 LANEWISE_MATRIX, LANEWISE_MATRIX)
 // clang-format on

@@ -6,6 +6,7 @@
 #include "linalg/large/progress.hpp"
 #include "linalg/routines/rotations.hpp"
 #include "linalg/team/launch.hpp"
+#include "linalg/vendor.hpp"
 #include "tensor/counts.hpp"
 
 namespace lanewise::detail::dense {
@@ -39,7 +40,9 @@ void rotate_pair(Team& team, const Work& work) {
       turn.store(round.table, work.part);
       if_(turn.matters, [&] { round.marks.set(0, work.part, {round.sweep.value()}); });
     });
-    team.each(round.x.columns, [&](const Index& j) { turn.rotation.apply(round.x, pair, j); });
+    if_(magnitude(turn.rotation.sine) != 0, [&] {
+      team.each(round.x.columns, [&](const Index& j) { turn.rotation.apply(round.x, pair, j); });
+    });
   });
 }
 
@@ -70,10 +73,11 @@ void rotate_columns(Team& team, const Work& work) {
   });
 }
 
-/// Gives the rotated matrices, with the product of the rotations beside them if that is wanted.
-Tensor converge(const char* name, const Tensor& a, bool is_hermitian, bool has_vectors) {
+/// Gives the rotated matrices, and beside them `start` times the same rotations.
+Tensor converge(const char* name, const Tensor& a, bool is_hermitian,
+                const std::optional<Tensor>& start) {
   const std::int64_t n = rows_of(a), pairs = n / 2;
-  const Tensor x = has_vectors ? concat({a, identities_for(a, n, n)}, 2) : copy_of(a);
+  Tensor x = start ? concat({a, *start}, 2) : copy_of(a);
   const Tensor marks = zeros({count_of(a), 1, pairs}, int32, a.device());
   const Tensors state{x, matrices_for(a, 4, pairs), marks};
   Tensor is_active = ones({count_of(a), 1, 1}, int32, a.device());
@@ -104,7 +108,13 @@ Tensor as_columns(const Tensor& rows, const Tensor& order) {
 /// The values, U and V of a triangle.
 Tensors svd_of_triangle(const Tensor& r, bool has_vectors, bool portable) {
   const std::int64_t n = rows_of(r);
-  const Tensor x = converge("svd", r, false, has_vectors);
+  // A library's eigenvectors of R R^H are as good as most of the sweeps. The rest restore the
+  // accuracy that the product has lost.
+  const std::optional<Tensors> guess =
+      portable ? std::nullopt : Vendor(matmul(r, adjoint(r)), 4).eigh(true);
+  const Tensor start = guess ? adjoint((*guess)[1]) : identities_for(r, n, n);
+  const Tensor x = converge("svd", guess ? matmul(start, r) : r, false,
+                            has_vectors ? std::optional(start) : std::nullopt);
   const Tensor rows = block(x, {}, {0, n});
   const Tensor lengths = eval(matrix_transpose(vector_norm(rows, {.axis = 2, .keepdims = true})));
   const Tensor order = argsort(lengths, {.descending = true});
@@ -119,7 +129,8 @@ Tensors svd_of_triangle(const Tensor& r, bool has_vectors, bool portable) {
 Tensors large_eigh(const Tensor& a, bool has_vectors) {
   const std::int64_t n = rows_of(a);
   const Scaled scaled(hermitian_from_lower(a), "eigh");
-  const Tensor x = converge("eigh", scaled.matrices, true, has_vectors);
+  const Tensor x = converge("eigh", scaled.matrices, true,
+                            has_vectors ? std::optional(identities_for(a, n, n)) : std::nullopt);
   const Tensor diagonal = real(diagonal_row(x));
   const Tensor order = argsort(diagonal);
   const Tensor values = take_along_axis(diagonal, order, 2) / scaled.scale;

@@ -61,17 +61,26 @@ void record_groups(const AnyLanes& lanes, Routine routine, const Settings& setti
 
 const Tensor& first_of(const Job& job) { return job.in.empty() ? job.out[0] : job.in[0]; }
 
-void launch_groups(const Job& job, const Sides& sides, int lanes, std::int64_t parts) {
-  const DeviceLimits& limits = first_of(job).device().info().limits;
-  // Each lane has a few words of shared memory for sums.
-  const int most = std::min(limits.group_lanes, limits.shared_bytes >= 64 << 10 ? 1024 : 256);
+/// Each lane takes a few words of shared memory for sums.
+int most_lanes(const Tensor& x) {
+  const DeviceLimits& limits = x.device().info().limits;
+  const bool has_room = tensor::is_on_gpu(x) && limits.shared_bytes >= 96 << 10;
+  return static_cast<int>(std::bit_floor(0U + std::min(limits.group_lanes, has_room ? 1024 : 256)));
+}
+
+/// For matrices in shared memory.
+int lanes_for(const Tensor& x) {
+  const std::int64_t area = padded_side(x.shape()[1]) * padded_side(x.shape()[2]);
+  return std::min(area <= 256 ? 32 : area <= 1024 ? 128 : area <= 4096 ? 256 : 1024, most_lanes(x));
+}
+
+void launch_groups(const Job& job, const Sides& sides, int lanes, int width, std::int64_t parts) {
   std::vector<Number> numbers;
   numbers.reserve(job.numbers.size());
   for (const std::int64_t number : job.numbers) numbers.emplace_back(static_cast<int>(number));
-  tensor::run_kernel(
-      {job.name, group_for(static_cast<int>(std::bit_floor(0U + std::min(lanes, most))))},
-      {first_of(job).shape()[0], 1, parts}, &record_groups, fixed(job.routine), fixed(job.settings),
-      fixed(sides), as_in(job.in), as_inout(job.out), std::span<const Number>(numbers));
+  tensor::run_kernel({job.name, {1, lanes / width, width}}, {first_of(job).shape()[0], 1, parts},
+                     &record_groups, fixed(job.routine), fixed(job.settings), fixed(sides),
+                     as_in(job.in), as_inout(job.out), std::span<const Number>(numbers));
 }
 
 }  // namespace
@@ -83,13 +92,14 @@ void run_in_lanes(const Job& job) {
 }
 
 void run_in_shared_memory(const Job& job) {
-  const Shape& shape = first_of(job).shape();
-  const std::int64_t area = padded_side(shape[1]) * padded_side(shape[2]);
-  launch_groups(job, sides_of(job, padded_side), area <= 256 ? 32 : area <= 1024 ? 128 : 256, 1);
+  const int lanes = lanes_for(first_of(job));
+  const bool is_wide = lanes == 1024 && first_of(job).shape()[2] > 32;
+  launch_groups(job, sides_of(job, padded_side), lanes, is_wide ? 64 : lanes == 32 ? 8 : 16, 1);
 }
 
 void run_in_groups(const Job& job, int lanes, std::int64_t parts) {
-  launch_groups(job, Sides(2 * (job.in.size() + job.out.size())), lanes, parts);
+  launch_groups(job, Sides(2 * (job.in.size() + job.out.size())),
+                std::min(lanes, most_lanes(first_of(job))), 16, parts);
 }
 
 void require_zero(std::string_view name, const Tensor& codes, Failure failure,
@@ -108,7 +118,7 @@ std::int64_t padded_side(std::int64_t side) {
 }
 
 bool fits_shared_memory(const Tensor& x, std::int64_t entries) {
-  constexpr int for_sums_and_vectors = 1536;
+  const int for_sums_and_vectors = 3 * lanes_for(x) + 768;
   return (entries + entries / 16 + for_sums_and_vectors) * size_of(x.dtype()) <=
          x.device().info().limits.shared_bytes;
 }

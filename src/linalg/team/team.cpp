@@ -155,9 +155,4 @@ std::unique_ptr<Team> group_team(const AnyLanes& lanes, DType type) {
   return std::make_unique<Group>(lanes, type);
 }
 
-Shape group_for(int lanes) {
-  const int width = lanes <= 32 ? 8 : 16;
-  return {1, lanes / width, width};
-}
-
 }  // namespace lanewise::detail::dense

@@ -61,8 +61,7 @@ class Team {
 };
 
 std::unique_ptr<Team> lane_team();
-/// For a launch of rank 3, whose group is `group_for` some number of lanes.
+/// For a launch of rank 3, whose group has one lane on the first axis.
 std::unique_ptr<Team> group_team(const AnyLanes& lanes, DType type);
-Shape group_for(int lanes);
 
 }  // namespace lanewise::detail::dense
