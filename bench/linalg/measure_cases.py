@@ -74,7 +74,11 @@ def main(device: str, *words: str) -> None:
         # CuPy loops over most batches on the host.
         for peer in peers[: 1 if len(case.shape) == 3 and case.function in ("qr", "svd") else 2]:
             work = work_on_cuda(peer, case, operands)
-            peer.wait(work())
+            try:
+                peer.wait(work())
+            except RuntimeError as error:  # cuSOLVER's eigh fails on the largest batches.
+                print(f"{peer.name} cannot do {case.title}: {error!s:.80}")
+                continue
             report(case.title, peer.name, time_call(work, peer.wait))
             peer.release()
         if device == "cpu":

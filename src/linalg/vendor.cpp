@@ -44,6 +44,27 @@ Tensor sources_of(const Tensor& pivots) {
   return sources;
 }
 
+/// cuSOLVER's eigh can fail, or give vectors that are not orthogonal, for a matrix with a column of
+/// tiny entries, or of a low rank. So the host waits for a test: the values must have the matrix's
+/// norm, and the vectors must take a probe there and back.
+bool is_sound(const Tensor& a, const Tensor& values, const std::optional<Tensor>& vectors,
+              const Tensor& codes) {
+  const auto total = [](const Tensor& x, const Axes& axes) {
+    return sum(x, {.axis = axes, .keepdims = true});
+  };
+  const double limit = static_cast<double>(rows_of(a) + 200) * epsilon_of(a.dtype());
+  const Tensor squares = total(real(a * conjugated(a)), {1, 2});
+  Tensor holds = codes == 0 && abs(total(values * values, 2) - squares) <= squares * limit;
+  if (vectors) {
+    const Tensor k = arange(0, rows_of(a), 1, values.dtype(), a.device());
+    const Tensor probe = expand_dims(sign(sin(k * k + 1)), 1);
+    const Tensor there = eval(total(*vectors * probe, 1));
+    const Tensor errors = abs(total(conjugated(*vectors) * there, 2) - probe);
+    holds = holds && max(errors, {.axis = 1, .keepdims = true}) <= limit;
+  }
+  return all(holds).item<bool>();
+}
+
 }  // namespace
 
 Factoring Vendor::task(Factoring::Kind kind, std::int64_t count, bool has_vectors) const {
@@ -143,8 +164,13 @@ std::optional<Tensors> Vendor::eigh(bool has_vectors) const {
   const Scaled scaled(hermitian_from_lower(a_), "eigh");
   const Tensor turned = copy_of(conjugated(scaled.matrices));
   const Tensor values = matrices_for(a_, 1, rows_of(a_), part_type(a_.dtype()));
-  require_zero("eigh", run("eigh", factor, {turned, values}), Failure::not_converged,
-               {turned, values});
+  const Tensor codes = run("eigh", factor, {turned, values});
+  if (!tensor::is_on_gpu(a_)) {
+    require_zero("eigh", codes, Failure::not_converged, {turned, values});
+  } else if (!is_sound(scaled.matrices, values, has_vectors ? std::optional(turned) : std::nullopt,
+                       codes)) {
+    return {};
+  }
   if (!has_vectors) return Tensors{values / scaled.scale};
   return Tensors{values / scaled.scale, with_fixed_phases(matrix_transpose(turned))};
 }

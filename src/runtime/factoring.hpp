@@ -45,6 +45,8 @@ struct Factoring {
   std::int64_t count = 0;
   bool has_vectors = false;
   bool is_permuted = false;  // For getrs on a GPU: the rows of B have been exchanged already.
+
+  auto operator<=>(const Factoring& other) const = default;
 };
 
 /// A vendor's library, made ready for one `Factoring`.

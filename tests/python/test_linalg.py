@@ -15,6 +15,7 @@ from linalg_support import (
     assert_qr,
     assert_svd,
     awkward,
+    awkward_hermitian,
     definite,
     normal,
     wide,
@@ -58,6 +59,16 @@ def test_lapack_takes_awkward_matrices(name, dtype):
 def test_cusolver_takes_awkward_matrices(cuda, name, dtype):
     for n in (131, 300):
         CHECKS[name](dtype, n, portable=False)
+
+
+def test_cusolver_takes_a_large_batch_in_parts(cuda):
+    a = np.tile(awkward_hermitian(np.float32, 33)[:3], (1400, 1, 1))
+    assert_eigh(a, *map(wide, linalg.eigh(lw.asarray(a))))
+
+
+def test_a_large_batch_gives_each_lane_a_larger_matrix(host_device):
+    a = np.tile(awkward(np.float32, 5, 2), (274, 1, 1))
+    assert_qr(a, *map(wide, linalg.qr(lw.asarray(a))))
 
 
 def test_a_very_tall_matrix_is_cut_into_pieces():

@@ -16,6 +16,7 @@ namespace {
 using enum Factoring::Kind;
 
 constexpr std::size_t most_sessions = 4;
+constexpr std::size_t most_plans = 1024;
 
 void check(Status status, const char* action) {
   if (status == success) return;
@@ -36,13 +37,18 @@ class Cusolver::Plan final : public FactoringPlan {
  public:
   Plan(Cusolver& owner, const Factoring& task) : owner_(owner), task_(task) {
     pivot_type = int64;
-    takes_batch = task.kind == syevd && task.batch > 1 && owner.api_.syev_batched != nullptr &&
-                  task.batch * task.rows * task.rows <= std::numeric_limits<int>::max();
+    // It fails on batches of many thousands, and its workspace grows with the batch.
+    const std::int64_t most = std::min<std::int64_t>(4096, (1 << 27) / (task.rows * task.rows));
+    takes_batch =
+        task.kind == syevd && task.batch > 1 && most > 1 && owner.api_.syev_batched != nullptr;
+    step_ = takes_batch ? std::min(task.batch, most) : 1;
   }
 
   bool measure(Handle handle) {
     if (task_.kind == getrs) return owner_.api_.getrs != nullptr;
-    const Status status = call({.handle = handle, .measures = true});
+    // Release 12.0 loses the device on some of these.
+    if (task_.kind == geev && task_.type == complex128) return false;
+    const Status status = call({.handle = handle, .count = step_, .measures = true});
     if (status == dn::alloc_failed) check(status, "plan a decomposition");
     return status == success;
   }
@@ -56,8 +62,9 @@ class Cusolver::Plan final : public FactoringPlan {
       return std::bit_cast<void*>(address_of(place) + offset);
     };
     const std::array<std::size_t, 4> steps = task_.bytes_per_matrix(pivot_type);
-    for (std::int64_t item = 0; item < (takes_batch ? 1 : task_.batch); ++item) {
+    for (std::int64_t item = 0; item < task_.batch; item += step_) {
       Call own{session.handle,
+               std::min(step_, task_.batch - item),
                false,
                {},
                pointer(workspace, 0),
@@ -72,6 +79,7 @@ class Cusolver::Plan final : public FactoringPlan {
  private:
   struct Call {
     Handle handle;
+    std::int64_t count;
     bool measures;
     void* x[4] = {};
     void* workspace = nullptr;
@@ -103,7 +111,7 @@ class Cusolver::Plan final : public FactoringPlan {
 
   Status call(const Call& call) {
     const dn::Functions& api = owner_.api_;
-    const auto& [handle, measures, x, workspace, host_workspace, status] = call;
+    const auto& [handle, count, measures, x, workspace, host_workspace, status] = call;
     const int type = data_type(task_.type), real = data_type(part_type(task_.type));
     const dn::Size m = task_.rows, n = task_.columns;
     const int job = task_.has_vectors ? 1 : dn::no_vectors;
@@ -147,7 +155,7 @@ class Cusolver::Plan final : public FactoringPlan {
           return either(api.syevd_size, api.syevd, job, dn::fill_lower, n, type, x[0], m, real,
                         x[1])();
         return either(api.syev_batched_size, api.syev_batched, job, dn::fill_lower, n, type, x[0],
-                      m, real, x[1])(task_.batch);
+                      m, real, x[1])(count);
       // Its gesvd is slower than our SVD from its syevd, and its gesvdp fails on singular matrices.
       case gesvd: return missing;
       case geev:
@@ -160,6 +168,7 @@ class Cusolver::Plan final : public FactoringPlan {
 
   Cusolver& owner_;
   Factoring task_;
+  std::int64_t step_;  // The matrices in one call.
   std::size_t host_bytes_ = 0;
 };
 
@@ -201,11 +210,14 @@ Cusolver::Session& Cusolver::session_for(Handle stream) {
 
 std::shared_ptr<FactoringPlan> Cusolver::plan(const Factoring& factoring) {
   const std::lock_guard lock(mutex_);
+  if (const auto found = plans_.find(factoring); found != plans_.end()) return found->second;
   const Unhindered current(context_);
   if (!tried_) load();
   if (sessions_.empty()) return nullptr;
+  if (plans_.size() >= most_plans) plans_.clear();
   const auto made = std::make_shared<Plan>(*this, factoring);
-  return made->measure(sessions_.back().handle) ? made : nullptr;
+  const bool can_run = made->measure(sessions_.back().handle);
+  return plans_[factoring] = can_run ? made : nullptr;
 }
 
 }  // namespace lanewise::detail::cuda

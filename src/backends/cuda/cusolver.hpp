@@ -1,6 +1,7 @@
 // Decompositions through cuSOLVER, which is loaded at the first one.
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "backends/cuda/driver.hpp"
@@ -94,6 +95,7 @@ class Cusolver {
   dn::Functions api_;
   Handle params_ = nullptr;
   std::vector<Session> sessions_;  // The one that was used last comes last.
+  std::map<Factoring, std::shared_ptr<FactoringPlan>> plans_;
 };
 
 }  // namespace lanewise::detail::cuda
