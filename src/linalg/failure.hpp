@@ -26,7 +26,7 @@ struct Wording {
 constexpr Wording wording_of(Failure failure) {
   switch (failure) {
     case Failure::singular:
-      return {"is singular, or holds NaN or an infinity.",
+      return {"is singular, or holds NaN, an infinity, or numbers that overflow.",
               "correct the matrix, or use lstsq or pinv, which take singular ones."};
     case Failure::not_definite:
       return {"is not positive definite, or holds NaN or an infinity.",

@@ -193,7 +193,8 @@ std::optional<Tensors> Vendor::svd(Vectors vectors) const {
 std::optional<Tensors> Vendor::eig(bool has_vectors) const {
   const std::int64_t n = rows_of(a_);
   const Plan factor = plan(task(geev, 0, has_vectors));
-  if (factor == nullptr) return {};
+  // The host tests the vectors, which it cannot do in a graph.
+  if (factor == nullptr || (has_vectors && is_recording())) return {};
   const Scaled scaled(a_, "eig");
   // LAPACK takes care of its own range, and loses less to underflow before it balances.
   const bool is_scaled = tensor::is_on_gpu(a_);
@@ -203,9 +204,11 @@ std::optional<Tensors> Vendor::eig(bool has_vectors) const {
   require_zero("eig", run("eig", factor, arrays), Failure::not_converged, arrays);
   const Tensor values = is_scaled ? arrays[1] / scaled.scale : arrays[1];
   if (!has_vectors) return Tensors{values};
-  const Tensor vectors = matrix_transpose(arrays[2]);
-  return Tensors{
-      values, with_fixed_phases(is_complex(a_.dtype()) ? vectors : unpacked(vectors, arrays[1]))};
+  const Tensor given = matrix_transpose(arrays[2]);
+  const Tensor vectors =
+      with_fixed_phases(is_complex(a_.dtype()) ? given : unpacked(given, arrays[1]));
+  if (any(are_spoiled(scaled, values, vectors, false)).item<bool>()) return {};
+  return Tensors{values, vectors};
 }
 
 }  // namespace lanewise::detail::dense

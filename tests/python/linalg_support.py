@@ -114,8 +114,10 @@ def assert_svd(a, u, s, vh):
 
 
 def apply(name, a, *others, portable, **options):
-    """Gives a list of results on the host. A GPU's library is used only for a few matrices."""
-    step = len(a) if portable or not lw.default_device().info.is_gpu else 2
+    """Gives a list of results on the host. A library gets only two matrices at a time: a GPU's
+    is not used for more, and one that fails takes the others with it to our own kernels.
+    """
+    step = len(a) if portable else 2
     parts = []
     for first in range(0, len(a), step):
         operands = map(lw.asarray, [a[first : first + step], *others])
@@ -173,8 +175,6 @@ def check_svd(dtype, n, portable):
 
 def check_eig(dtype, n, portable):
     a = awkward(dtype, n, n)
-    if not portable:  # LAPACK's balancing spoils the vectors of these.
-        a = np.delete(a, [3, 4], axis=0)
     values, vectors = apply("eig", a, portable=portable)
     assert_small(np.linalg.norm(vectors, axis=1) - 1, a)
     assert_small(a @ vectors - vectors * values[:, None], a, size_of(a) * np.sqrt(n))

@@ -13,11 +13,13 @@ from linalg_support import (
     CHECKS,
     assert_eigh,
     assert_qr,
+    assert_small,
     assert_svd,
     awkward,
     awkward_hermitian,
     definite,
     normal,
+    size_of,
     wide,
 )
 
@@ -118,6 +120,13 @@ def test_balancing_finds_the_eigenvalues_of_a_badly_scaled_matrix(reference):
     scaled = (a * scales / scales[:, None]).astype(np.float32)
     values = np.sort(linalg.eigvals(lw.asarray(scaled)).numpy())
     np.testing.assert_allclose(values, np.sort(np.linalg.eigvals(a)), atol=1e-4)
+
+
+def test_balancing_is_given_up_where_it_spoils_the_vectors(reference):
+    sizes = 10.0 ** np.random.default_rng(0).integers(-15, 15, (300, 3, 3))
+    a = (normal(float, 300, 3, 3) * sizes).astype(np.float32)
+    values, vectors = map(wide, linalg.eig(lw.asarray(a)))
+    assert_small(a @ vectors - vectors * values[:, None], a, size_of(a))
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.complex128])

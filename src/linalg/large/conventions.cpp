@@ -2,9 +2,14 @@
 
 #include "lanewise/tensor/indexing.hpp"
 #include "linalg/routines/elimination.hpp"
+#include "linalg/routines/schur.hpp"
 
 namespace lanewise::detail::dense {
 namespace {
+
+Tensor part_sizes(const Tensor& x) {
+  return is_complex(x.dtype()) ? maximum(abs(real(x)), abs(imag(x))) : abs(x);
+}
 
 /// A row of phases, with ones after it up to a width.
 Tensor widened(const Tensor& phases, std::int64_t width) {
@@ -23,7 +28,6 @@ Tensor turns_for(const Tensor& vectors) {
 
 Scaled::Scaled(const Tensor& a, const char* name)
     : scale(matrices_for(a, 1, 1, part_type(a.dtype()))) {
-  const Tensor sizes = is_complex(a.dtype()) ? maximum(abs(real(a)), abs(imag(a))) : abs(a);
   const auto find_scale = [](Team& team, const Work& work) {
     const Value largest = work.in[0](0, 0).re;
     const Value is_refused = !isfinite(largest) & (work.settings.failure == Failure::not_finite);
@@ -32,7 +36,7 @@ Scaled::Scaled(const Tensor& a, const char* name)
   };
   run_in_lanes({name != nullptr ? name : "scale",
                 find_scale,
-                {max(sizes, {.axis = {1, 2}, .keepdims = true})},
+                {max(part_sizes(a), {.axis = {1, 2}, .keepdims = true})},
                 {scale},
                 name != nullptr ? Settings{.failure = Failure::not_finite} : Settings{}});
   matrices = where(scale != 0, a * scale, 0);
@@ -54,6 +58,14 @@ void require_diagonal(const char* name, const Tensor& factors, Failure failure) 
     require_pivots(team, work.out[0], work.settings.failure);
   };
   run_in_groups({name, test, {}, {factors}, {.failure = failure}}, 256);
+}
+
+Tensor are_spoiled(const Scaled& a, const Tensor& values, const Tensor& vectors, bool portable) {
+  const Tensor residual =
+      matmul(a.matrices, vectors, {.portable = portable}) - vectors * (values * a.scale);
+  const double limit =
+      static_cast<double>(most_errors_per_row * rows_of(vectors)) * epsilon_of(vectors.dtype());
+  return eval(any(part_sizes(residual) > limit, {.axis = {1, 2}, .keepdims = true}));
 }
 
 Tensors with_positive_diagonal(const Tensor& q, const Tensor& r) {

@@ -24,6 +24,9 @@ void set_determinant(const Lu& lu, const Tensors& results);
 /// A fault of `factors` unless their diagonals can be divided by.
 void require_diagonal(const char* name, const Tensor& factors, Failure failure);
 
+/// For which matrices the results of eig have a residual that calls for a second try.
+Tensor are_spoiled(const Scaled& a, const Tensor& values, const Tensor& vectors, bool portable);
+
 // These give new, contiguous tensors.
 Tensors with_positive_diagonal(const Tensor& q, const Tensor& r);
 Tensor with_fixed_phases(const Tensor& vectors);

@@ -24,7 +24,9 @@ Span columns_of_part(const Work& work) {
   return {first, least_of(first + columns_per_group, work.out[0].columns)};
 }
 
-void start(Team& team, const Work& work) { start_schur(team, work.in[0], schur_in(work)); }
+void start(Team& team, const Work& work) {
+  start_schur(team, work.in[0], schur_in(work), work.numbers[0].value() != 0);
+}
 void reduce(Team& team, const Work& work) {
   reduce_to_hessenberg(team, schur_in(work), {work.numbers[0], work.numbers[1]}, work.out[3]);
 }
@@ -46,9 +48,8 @@ void finish_vectors(Team& team, const Work& work) {
   });
 }
 
-}  // namespace
-
-Tensors large_eig(const Tensor& a, bool has_vectors, bool portable) {
+/// With `balancing`, it balances, and notes there which matrices that has changed.
+Tensors try_eig(const Tensor& a, bool has_vectors, bool portable, Progress* balancing) {
   const std::int64_t n = rows_of(a), side = has_vectors ? n : 1;
   const DType type = promote(a.dtype(), complex64);
   const Tensor notes = matrices_for(a, Schur::note_count, n, int32);
@@ -63,7 +64,8 @@ Tensors large_eig(const Tensor& a, bool has_vectors, bool portable) {
   // About the steps of a bulge that one launch may take.
   const std::int64_t budget = tensor::target_of(a).cuts_loops ? 2000 : 50000;
 
-  run_in_groups(job(start, {a}, {}), lanes);
+  run_in_groups(job(start, {a}, {}, {balancing != nullptr ? 1 : 0}), lanes);
+  if (balancing != nullptr) balancing->note(notes(Slice{}, int{Schur::shift}));
   const Tensor row = matrices_for(a, 1, n);
   const std::int64_t columns = std::max<std::int64_t>(1, budget / (n * n / 256 + n));
   for (std::int64_t k = 0; k < n - 2; k += columns)
@@ -72,7 +74,8 @@ Tensors large_eig(const Tensor& a, bool has_vectors, bool portable) {
   Progress progress;
   for (std::int64_t taken = 0; taken < most_steps_per_row * n; taken += steps) {
     run_in_groups(job(take_steps, {}, {}, {steps}), lanes);
-    if (progress.is_known_to_be_done(notes(Slice{}, int{Schur::last_row}, 0) >= 2)) break;
+    progress.note(notes(Slice{}, int{Schur::last_row}, 0) >= 2);
+    if (progress.is_known_to_be_done()) break;
   }
   const Tensor values = matrices_for(a, 1, n, type);
   run_in_groups(job(read_values, {}, {values}), lanes);
@@ -86,6 +89,18 @@ Tensors large_eig(const Tensor& a, bool has_vectors, bool portable) {
   const Tensor vectors = matmul(basis, x, {.portable = portable});
   run_in_groups(job(finish_vectors, {scratch}, {vectors}), 32, parts);
   return {values, vectors};
+}
+
+}  // namespace
+
+Tensors large_eig(const Tensor& a, bool has_vectors, bool portable) {
+  Progress balancing;
+  Tensors first = try_eig(a, has_vectors, portable, &balancing);
+  if (!has_vectors || balancing.is_known_to_be_done()) return first;
+  const Tensor is_spoiled = are_spoiled(Scaled(a), first[0], first[1], portable);
+  // Zeros converge at once.
+  const Tensors second = try_eig(where(is_spoiled, a, 0), true, portable, nullptr);
+  return {where(is_spoiled, second[0], first[0]), where(is_spoiled, second[1], first[1])};
 }
 
 }  // namespace lanewise::detail::dense

@@ -94,7 +94,8 @@ Tensor converge(const char* name, const Tensor& a, bool is_hermitian,
       if (is_hermitian) run_in_groups(columns, round_lanes, tensor::divide_up(n, rows_per_group));
     }
     is_active = eval(astype(max(marks, {.axis = 2, .keepdims = true}) == sweep, int32));
-    if (progress.is_known_to_be_done(is_active)) break;
+    progress.note(is_active);
+    if (progress.is_known_to_be_done()) break;
   }
   require_zero(name, is_active, Failure::not_converged, {x});
   return x;

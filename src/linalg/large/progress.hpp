@@ -12,9 +12,11 @@ namespace lanewise::detail::dense {
 class Progress {
  public:
   /// `is_active` tells which matrices have yet to converge, after the work so far.
-  bool is_known_to_be_done(const Tensor& is_active) {
-    if (is_recording()) return false;
-    reads_.push_back(any(is_active).read_async<bool>());
+  void note(const Tensor& is_active) {
+    if (!is_recording()) reads_.push_back(any(is_active).read_async<bool>());
+  }
+
+  bool is_known_to_be_done() {
     for (; !reads_.empty() && reads_.front().ready(); reads_.pop_front()) {
       if (!reads_.front().get()[0]) return true;
     }

@@ -43,6 +43,35 @@ Split split_at(const Matrix& h, const Index& k) {
   return split;
 }
 
+/// Whether balancing has left the residual large.
+Value is_spoiled(Team& team, const Matrix& a, const Schur& schur, const Matrix& values,
+                 const Matrix& vectors) {
+  const Value zero = constant(part_type(a.type), 0).re;
+  const auto largest = [&](const std::function<Value(const Index&, const Index&)>& size) {
+    return team.fold(Fold::most, zero, a.rows, [&](const Index& k) {
+      Value found = zero;
+      team.loop(a.rows, [&](const Index& i) { found = max(found, size(i, k)); });
+      return found;
+    });
+  };
+  Value result(bool_, false);
+  const Value shift = team.fold(Fold::most, Value(int32, 0), a.rows,
+                                [&](const Index& i) { return abs(schur.note(Schur::shift, i)); });
+  if_(shift != 0, [&] {
+    const Value scale =
+        unit_scale(largest([&](const Index& i, const Index& j) { return magnitude(a(i, j)); }));
+    const Value residual = largest([&](const Index& i, const Index& k) {
+      Entry sum = vectors(i, k) * (values(0, k) * -scale);
+      team.loop(a.rows,
+                [&](const Index& j) { sum = plus_product(sum, a(i, j) * scale, vectors(j, k)); });
+      return magnitude(sum);
+    });
+    result = !(residual <=
+               cast(a.rows.value(), zero.dtype()) * (most_errors_per_row * epsilon_of(a.type)));
+  });
+  return result;
+}
+
 }  // namespace
 
 void read_eigenvalues(Team& team, const Schur& schur, const Matrix& values) {
@@ -135,25 +164,37 @@ void eig_routine(Team& team, const Work& work) {
   const Schur schur{
       team.matrix(n, n, a.type), team.matrix(int{Schur::note_count}, n, int32),
       work.settings.has_vectors ? std::optional(team.matrix(n, n, a.type)) : std::nullopt};
-  start_schur(team, a, schur);
-  reduce_to_hessenberg(team, schur, n - 2, team.matrix(1, n, a.type));
-  iterate(team, schur, n.value() * most_steps_per_row + 100);
-  read_eigenvalues(team, schur, work.out[0]);
-  if (!work.settings.has_vectors) return;
+  const Matrix row = team.matrix(1, n, a.type);
+  const auto find_values = [&](const Value& may_balance) {
+    start_schur(team, a, schur, may_balance);
+    reduce_to_hessenberg(team, schur, n - 2, row);
+    iterate(team, schur, n.value() * most_steps_per_row + 100);
+    read_eigenvalues(team, schur, work.out[0]);
+  };
+  if (!work.settings.has_vectors) return find_values(Value(bool_, true));
 
   const Matrix t = team.matrix(n, n, type), basis = team.matrix(n, n, type);
   const Matrix x = team.matrix(n, n, type), scratch = team.matrix(3, n, type);
-  split_blocks(team, schur, t, basis, scratch);
-  find_triangle_vectors(team, t, x, n);
   const Matrix& vectors = t;
-  team.each(n, n, [&](const Index& i, const Index& k) {
-    Entry sum = constant(type, 0);
-    team.loop(k + 1, [&](const Index& j) { sum = plus_product(sum, basis(i, j), x(j, k)); });
-    vectors.set(i, k, sum);
-  });
-  team.each(n, [&](const Index& k) {
-    normalize_vector(team, schur, vectors, k, (scratch(0, k).im == 0) & !is_complex(a.type));
-  });
+  // The second try has no balancing, so it is the last.
+  Value is_first(bool_, true), goes_on(bool_, true);
+  while_(
+      [&] { return goes_on; },
+      [&] {
+        find_values(is_first);
+        split_blocks(team, schur, t, basis, scratch);
+        find_triangle_vectors(team, t, x, n);
+        team.each(n, n, [&](const Index& i, const Index& k) {
+          Entry sum = constant(type, 0);
+          team.loop(k + 1, [&](const Index& j) { sum = plus_product(sum, basis(i, j), x(j, k)); });
+          vectors.set(i, k, sum);
+        });
+        team.each(n, [&](const Index& k) {
+          normalize_vector(team, schur, vectors, k, (scratch(0, k).im == 0) & !is_complex(a.type));
+        });
+        goes_on = is_spoiled(team, a, schur, work.out[0], vectors) & is_first;
+        is_first = false;
+      });
   team.copy(work.out[1], vectors);
 }
 

@@ -28,7 +28,7 @@ Value largest_exponent(Team& team, const Matrix& a, const Schur& schur) {
 
 /// Finds shifts that make each row about as large as its column, and gives the largest exponent.
 /// They can cost the vectors accuracy, so they are kept only if they shrink the matrix much.
-Value balance(Team& team, const Matrix& a, const Schur& schur) {
+Value balance(Team& team, const Matrix& a, const Schur& schur, const Value& may_balance) {
   const Matrix& notes = schur.notes;
   team.each(a.rows, [&](const Index& i) { notes.set(Schur::shift, i, constant(int32, 0)); });
   const Value before = largest_exponent(team, a, schur);
@@ -49,7 +49,7 @@ Value balance(Team& team, const Matrix& a, const Schur& schur) {
               [&](const Index& i) { notes.set(Schur::shift, i, notes(Schur::next_shift, i)); });
   }
   const Value after = largest_exponent(team, a, schur);
-  const Value pays = after < before - 4;
+  const Value pays = may_balance & (after < before - 4);
   team.each(a.rows, [&](const Index& i) {
     notes.set(Schur::shift, i, {select(pays, schur.note(Schur::shift, i), 0)});
   });
@@ -139,7 +139,7 @@ BlockValues::BlockValues(const Matrix& h, const Index& k) {
   if (!is_complex(h.type)) second = pick(root.im != 0, conjugate(first), {second.re});
 }
 
-void start_schur(Team& team, const Matrix& a, const Schur& schur) {
+void start_schur(Team& team, const Matrix& a, const Schur& schur, const Value& may_balance) {
   const Value zero = constant(part_type(a.type), 0).re;
   const Value is_finite = isfinite(team.fold(Fold::most, zero, a.rows, [&](const Index& j) {
     Value found = zero;
@@ -147,7 +147,7 @@ void start_schur(Team& team, const Matrix& a, const Schur& schur) {
     return found;
   }));
   team.require(is_finite, Failure::not_finite);
-  const Value exponent = balance(team, a, schur);
+  const Value exponent = balance(team, a, schur, may_balance);
   team.each(a.rows, a.rows, [&](const Index& i, const Index& j) {
     const Value change = schur.note(Schur::shift, j) - schur.note(Schur::shift, i) - exponent;
     schur.h.set(i, j, pick(is_finite, shifted(a(i, j), change), {zero}));

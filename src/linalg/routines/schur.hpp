@@ -9,6 +9,10 @@
 namespace lanewise::detail::dense {
 
 inline constexpr int most_steps_per_row = 30;
+/// Balancing saves the eigenvalues of many badly scaled matrices, and spoils the vectors of a few.
+/// So a residual of more than this many rounding errors for each row means a second try, without
+/// it.
+inline constexpr int most_errors_per_row = 16;
 
 struct Schur {
   /// The rows of `notes`, which holds int32 and has a column for each of the matrix's.
@@ -29,7 +33,7 @@ struct Schur {
 };
 
 /// Sets all from `a`. One that is not finite is a fault, and counts as zeros.
-void start_schur(Team& team, const Matrix& a, const Schur& schur);
+void start_schur(Team& team, const Matrix& a, const Schur& schur, const Value& may_balance);
 /// Clears these columns below the subdiagonal. `scratch` is a row.
 void reduce_to_hessenberg(Team& team, const Schur& schur, const Span& columns,
                           const Matrix& scratch);
