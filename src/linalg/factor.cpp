@@ -24,7 +24,8 @@ struct Needs {
 enum class Worker : std::uint8_t { lane, group, device };
 
 struct Choice {
-  Choice(const Tensor& a, const Needs& needs, bool portable) {
+  Choice(const Tensor& a, const Needs& needs, bool portable)
+      : most_lanes(needs.iterates ? 1024 : 256) {
     const std::int64_t side = std::max(needs.rows, needs.columns);
     const std::int64_t shorter = std::min(rows_of(a), columns_of(a));
     // Each size of a lane's matrix is another kernel, which only a large batch repays.
@@ -46,9 +47,10 @@ struct Choice {
   }
 
   void run(const Job& job) const {
-    worker == Worker::lane ? run_in_lanes(job) : run_in_shared_memory(job);
+    worker == Worker::lane ? run_in_lanes(job) : run_in_shared_memory(job, most_lanes);
   }
 
+  int most_lanes;  // An elimination has too little work in each step for more.
   Worker worker = Worker::lane;
   bool tries_vendor = false;
   std::int64_t most_calls = 0;

@@ -46,21 +46,16 @@ Tensor sources_of(const Tensor& pivots) {
 
 /// cuSOLVER's eigh can fail, or give vectors that are not orthogonal, for a matrix with a column of
 /// tiny entries, or of a low rank. So the host waits for a test: the values must have the matrix's
-/// norm, and the vectors must take a probe there and back.
+/// norm, and the vectors must be orthonormal.
 bool is_sound(const Tensor& a, const Tensor& values, const std::optional<Tensor>& vectors,
               const Tensor& codes) {
-  const auto total = [](const Tensor& x, const Axes& axes) {
-    return sum(x, {.axis = axes, .keepdims = true});
-  };
-  const double limit = static_cast<double>(rows_of(a) + 200) * epsilon_of(a.dtype());
-  const Tensor squares = total(real(a * conjugated(a)), {1, 2});
-  Tensor holds = codes == 0 && abs(total(values * values, 2) - squares) <= squares * limit;
+  const double limit = static_cast<double>(rows_of(a) + 100) * epsilon_of(a.dtype());
+  const SumOptions whole{.axis = {1, 2}, .keepdims = true};
+  const Tensor squares = sum(real(a * conjugated(a)), whole);
+  Tensor holds = codes == 0 && abs(sum(values * values, whole) - squares) <= squares * limit;
   if (vectors) {
-    const Tensor k = arange(0, rows_of(a), 1, values.dtype(), a.device());
-    const Tensor probe = expand_dims(sign(sin(k * k + 1)), 1);
-    const Tensor there = eval(total(*vectors * probe, 1));
-    const Tensor errors = abs(total(conjugated(*vectors) * there, 2) - probe);
-    holds = holds && max(errors, {.axis = 1, .keepdims = true}) <= limit;
+    const Tensor errors = matmul(*vectors, adjoint(*vectors)) - diagonal_mask(*vectors);
+    holds = holds && all(abs(errors) <= limit, {.axis = {1, 2}, .keepdims = true});
   }
   return all(holds).item<bool>();
 }

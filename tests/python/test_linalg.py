@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from linalg_support import (
     CHECKS,
+    assert_cholesky,
     assert_eigh,
     assert_qr,
     assert_small,
@@ -66,6 +67,8 @@ def test_cusolver_takes_awkward_matrices(cuda, name, dtype):
 def test_cusolver_takes_a_large_batch_in_parts(cuda):
     a = np.tile(awkward_hermitian(np.float32, 33)[:3], (1400, 1, 1))
     assert_eigh(a, *map(wide, linalg.eigh(lw.asarray(a))))
+    a = np.tile(definite(np.complex64, 65), (830, 1, 1))
+    assert_cholesky(a[-100:], wide(linalg.cholesky(lw.asarray(a))[-100:]))
 
 
 def test_a_large_batch_gives_each_lane_a_larger_matrix(host_device):

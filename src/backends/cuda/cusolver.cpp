@@ -39,14 +39,15 @@ class Cusolver::Plan final : public FactoringPlan {
     pivot_type = int64;
     // It fails on batches of many thousands, and its workspace grows with the batch.
     const std::int64_t most = std::min<std::int64_t>(4096, (1 << 27) / (task.rows * task.rows));
-    takes_batch =
-        task.kind == syevd && task.batch > 1 && most > 1 && owner.api_.syev_batched != nullptr;
+    const bool has_batched = task.kind == syevd ? owner.api_.syev_batched != nullptr
+                                                : task.kind == potrf && task.batch > task.rows / 64;
+    takes_batch = has_batched && task.batch > 1 && most > 1;
     step_ = takes_batch ? std::min(task.batch, most) : 1;
   }
 
   bool measure(Handle handle) {
     if (task_.kind == getrs) return owner_.api_.getrs != nullptr;
-    // Release 12.0 loses the device on some of these.
+    // Release 12.0 loses the device on a cyclic permutation of this type.
     if (task_.kind == geev && task_.type == complex128) return false;
     const Status status = call({.handle = handle, .count = step_, .measures = true});
     if (status == dn::alloc_failed) check(status, "plan a decomposition");
@@ -72,6 +73,13 @@ class Cusolver::Plan final : public FactoringPlan {
                static_cast<int*>(pointer(arrays.back(), item * sizeof(int)))};
       for (std::size_t k = 0; k + 1 < arrays.size(); ++k)
         own.x[k] = pointer(arrays[k], item * steps[k]);
+      if (task_.kind == potrf && takes_batch) {
+        // It takes the matrices' addresses.
+        std::vector<void*> matrices(own.count);
+        for (std::int64_t k = 0; k < own.count; ++k)
+          matrices[k] = pointer(arrays[0], (item + k) * steps[0]);
+        queue.upload(workspace, matrices.data(), matrices.size() * sizeof(void*));
+      }
       check(call(own), "decompose a matrix");
     }
   }
@@ -89,12 +97,30 @@ class Cusolver::Plan final : public FactoringPlan {
 
   static constexpr Status missing = -1;
 
+  /// Of an older function's forms for float32, float64, complex64 and complex128.
+  template <class Function>
+  Function for_type(const std::array<Function, 4>& forms) const {
+    return forms[(is_complex(task_.type) ? 2 : 0) + (part_type(task_.type) == float64 ? 1 : 0)];
+  }
+
+  Status factor_batch(const Call& call) {
+    const dn::Functions& api = owner_.api_;
+    const auto factor = for_type(
+        std::array{api.spotrf_batched, api.dpotrf_batched, api.cpotrf_batched, api.zpotrf_batched});
+    if (factor == nullptr) return missing;
+    const auto n = static_cast<int>(task_.rows);
+    if (!call.measures)
+      return factor(call.handle, dn::fill_lower, n, call.workspace, n, call.status,
+                    static_cast<int>(call.count));
+    workspace_bytes = call.count * sizeof(void*);
+    return success;
+  }
+
   Status form_q(const Call& call) {
     const dn::Functions& api = owner_.api_;
-    const int which = 2 * is_complex(task_.type) + (part_type(task_.type) == float64);
     const auto size =
-        std::array{api.sorgqr_size, api.dorgqr_size, api.cungqr_size, api.zungqr_size}[which];
-    const auto form = std::array{api.sorgqr, api.dorgqr, api.cungqr, api.zungqr}[which];
+        for_type(std::array{api.sorgqr_size, api.dorgqr_size, api.cungqr_size, api.zungqr_size});
+    const auto form = for_type(std::array{api.sorgqr, api.dorgqr, api.cungqr, api.zungqr});
     // Unlike the others, these count in 32 bits.
     if (size == nullptr || task_.rows * task_.columns > std::numeric_limits<int>::max() / 2)
       return missing;
@@ -136,7 +162,9 @@ class Cusolver::Plan final : public FactoringPlan {
       };
     };
     switch (task_.kind) {
-      case potrf: return either(api.potrf_size, api.potrf, dn::fill_lower, n, type, x[0], m)();
+      case potrf:
+        if (takes_batch) return factor_batch(call);
+        return either(api.potrf_size, api.potrf, dn::fill_lower, n, type, x[0], m)();
       case getrf:
         if (api.getrf == nullptr) return missing;
         if (measures)

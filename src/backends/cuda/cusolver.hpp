@@ -30,6 +30,9 @@ using Bytes = std::size_t;
   X(member##_size, symbol##_bufferSize, (Handle, int, int, int, void*, int, void*, int*))     \
   X(member, symbol, (Handle, int, int, int, void*, int, void*, void*, int, int*))
 
+#define LANEWISE_BATCHED(X, member, symbol) \
+  X(member, symbol, (Handle, int, int, void*, int, int*, int))
+
 //  member, symbol, parameters
 #define LANEWISE_CUSOLVER_FUNCTIONS(X)                                                            \
   X(create, cusolverDnCreate, (Handle*))                                                          \
@@ -37,6 +40,10 @@ using Bytes = std::size_t;
   X(set_stream, cusolverDnSetStream, (Handle, Handle))                                            \
   X(create_params, cusolverDnCreateParams, (Handle*))                                             \
   LANEWISE_PAIR(X, potrf, cusolverDnXpotrf, int, Size, LANEWISE_MATRIX)                           \
+  LANEWISE_BATCHED(X, spotrf_batched, cusolverDnSpotrfBatched)                                    \
+  LANEWISE_BATCHED(X, dpotrf_batched, cusolverDnDpotrfBatched)                                    \
+  LANEWISE_BATCHED(X, cpotrf_batched, cusolverDnCpotrfBatched)                                    \
+  LANEWISE_BATCHED(X, zpotrf_batched, cusolverDnZpotrfBatched)                                    \
   X(getrf_size, cusolverDnXgetrf_bufferSize,                                                      \
     (Handle, Handle, Size, Size, LANEWISE_MATRIX, LANEWISE_MEASURE))                              \
   X(getrf, cusolverDnXgetrf, (Handle, Handle, Size, Size, LANEWISE_MATRIX, void*, LANEWISE_WORK)) \

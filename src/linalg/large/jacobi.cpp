@@ -40,8 +40,8 @@ void rotate_pair(Team& team, const Work& work) {
       turn.store(round.table, work.part);
       if_(turn.matters, [&] { round.marks.set(0, work.part, {round.sweep.value()}); });
     });
-    if_(magnitude(turn.rotation.sine) != 0, [&] {
-      team.each(round.x.columns, [&](const Index& j) { turn.rotation.apply(round.x, pair, j); });
+    if_(magnitude(turn.sine) != 0, [&] {
+      team.each(round.x.columns, [&](const Index& j) { turn.rotate_rows(round.x, pair, j); });
     });
   });
 }
@@ -68,7 +68,8 @@ void rotate_columns(Team& team, const Work& work) {
   if_(round.is_active, [&] {
     team.each({first, least_of(first + rows_per_group, round.x.rows)}, round.table.columns,
               [&](const Index& i, const Index& k) {
-                finish_turn(round.x, round.table, k, pair_in(round.number, k, round.x.rows), i);
+                Turn::load(round.table, k)
+                    .rotate_columns(round.x, pair_in(round.number, k, round.x.rows), i);
               });
   });
 }

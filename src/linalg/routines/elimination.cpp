@@ -10,12 +10,31 @@ namespace {
 /// The first row from `k` on with the largest entry in column `k`.
 Index find_pivot(Team& team, const Matrix& a, const Index& k) {
   const auto size = [&](const Index& i) { return magnitude(a(i, k)); };
+  if (!a.rows.known() && a.rows.most() != 0 && a.rows.most() <= 256) {
+    // A group saves a fold if the row takes the place of the last bits, which choose no better.
+    const Value best = team.fold(Fold::most, Value(int32, 0), {k, a.rows}, [&](const Index& i) {
+      const Value own = size(i);
+      const int bytes = size_of(own.dtype());
+      const Value bits = cast(bit_cast(own, unsigned_of_size(bytes)) >> (8 * bytes - 32), int32);
+      return max(bits & 0x7fffff00, select(own == 0, 0, 256)) | (255 - i.value());
+    });
+    return 255 - (best & 255);
+  }
   const Value largest = team.fold(Fold::most, constant(part_type(a.type), 0).re, {k, a.rows}, size);
   const Value none = a.rows.value();
   const Value row = team.fold(Fold::least, none, {k, a.rows}, [&](const Index& i) {
     return select(size(i) == largest, i.value(), none);
   });
   return select(row == none, k.value(), row);  // The largest is NaN.
+}
+
+/// Subtracts multiples of row `k` of `x` from the later ones: for row `i`, `factors(i, k)` times.
+void clear_below(Team& team, const Matrix& factors, const Index& k, const Matrix& x,
+                 const Span& columns) {
+  team.by_rows({k + 1, x.rows}, [&](const Index& i, const Team::Across& across) {
+    const Entry factor = -factors(i, k);
+    across(columns, [&](const Index& j) { x.set(i, j, plus_product(x(i, j), factor, x(k, j))); });
+  });
 }
 
 }  // namespace
@@ -34,9 +53,7 @@ void eliminate(Team& team, const Matrix& a, const Index& steps,
     const Entry pivot = a(k, k);
     const Entry divisor = pick(magnitude(pivot) == 0, constant(a.type, 1), pivot);
     team.each({k + 1, a.rows}, [&](const Index& i) { a.set(i, k, a(i, k) / divisor); });
-    team.each({k + 1, a.rows}, {k + 1, a.columns}, [&](const Index& i, const Index& j) {
-      a.set(i, j, plus_product(a(i, j), -a(i, k), a(k, j)));
-    });
+    clear_below(team, a, k, a, {k + 1, a.columns});
   });
 }
 
@@ -44,9 +61,9 @@ void substitute(Team& team, const Matrix& t, const Matrix& x, bool is_upper, boo
   if (is_upper) return substitute(team, t.flipped(true), x.flipped(false), false, is_unit);
   team.loop(x.rows, [&](const Index& k) {
     if (!is_unit) team.each(x.columns, [&](const Index& j) { x.set(k, j, x(k, j) / t(k, k)); });
-    team.each({k + 1, x.rows}, x.columns, [&](const Index& i, const Index& j) {
-      x.set(i, j, plus_product(x(i, j), -t(i, k), x(k, j)));
-    });
+    if (x.columns.most() != 1) return clear_below(team, t, k, x, x.columns);
+    team.each({k + 1, x.rows},
+              [&](const Index& i) { x.set(i, 0, plus_product(x(i, 0), -t(i, k), x(k, 0))); });
   });
 }
 
@@ -81,7 +98,8 @@ void solve_routine(Team& team, const Work& work) {
   const Matrix &given = work.in[0], &result = work.out[0];
   const Index n = given.rows;
   const Matrix both = team.matrix(n, n + result.columns, given.type);
-  const Matrix a = both.block(n, n), x = both.block(n, {n, both.columns});
+  const Matrix a = both.block(n, n), rest = both.block(n, {n, both.columns});
+  const Matrix x{n, result.columns, a.type, rest.load, rest.store};
   team.copy(a, given);
   team.each(n, result.columns, [&](const Index& i, const Index& j) {
     x.set(i, j, work.in.size() == 2 ? work.in[1](i, j) : delta(i, j, a.type));
@@ -111,9 +129,11 @@ void cholesky_routine(Team& team, const Work& work) {
     team.require((pivot > 0) & isfinite(pivot), Failure::not_definite);
     const Value root = sqrt(pivot);
     team.each({k + 1, n}, [&](const Index& i) { a.set(i, k, a(i, k) / root); });
-    team.each({k + 1, n}, {k + 1, n}, [&](const Index& i, const Index& j) {
-      if_(j.value() <= i.value(),
-          [&] { a.set(i, j, plus_product(a(i, j), -a(i, k), conjugate(a(j, k)))); });
+    team.by_rows({k + 1, n}, [&](const Index& i, const Team::Across& across) {
+      const Entry factor = -a(i, k);
+      across({k + 1, i + 1}, [&](const Index& j) {
+        a.set(i, j, plus_product(a(i, j), factor, conjugate(a(j, k))));
+      });
     });
   });
   team.each(n, n, [&](const Index& i, const Index& j) {

@@ -51,9 +51,13 @@ void sweep(Team& team, const Index& rows, const Round& round) {
   team.require(is_done, Failure::not_converged);
 }
 
-void rotate_rows(Team& team, const Matrix& x, const Matrix& table, const Index& round) {
-  team.each(table.columns, x.columns, [&](const Index& k, const Index& j) {
-    Turn::rotation_in(table, k).apply(x, pair_in(round, k, x.rows), j);
+/// Applies a round's turns to the rows or the columns, which needs a square matrix.
+void rotate(Team& team, const Matrix& x, const Matrix& table, const Index& round,
+            decltype(&Turn::rotate_rows) apply) {
+  team.by_rows(table.columns, [&](const Index& k, const Team::Across& across) {
+    const Turn turn = Turn::load(table, k);
+    const Pair pair = pair_in(round, k, x.rows);
+    across(x.columns, [&](const Index& j) { (turn.*apply)(x, pair, j); });
   });
 }
 
@@ -122,7 +126,7 @@ void svd_of_tall(Team& team, const Matrix& a, const std::vector<Matrix>& out,
           turn.store(table, k);
           mark(k, turn);
         });
-    rotate_rows(team, x, table, round);
+    rotate(team, x, table, round, &Turn::rotate_rows);
   });
 
   const Matrix values = team.matrix(1, n, real);
@@ -170,10 +174,8 @@ void eigh_routine(Team& team, const Work& work) {
       turn.store(table, k);
       mark(k, turn);
     });
-    rotate_rows(team, x, table, round);
-    team.each(table.columns, n, [&](const Index& k, const Index& i) {
-      finish_turn(a, table, k, pair_in(round, k, n), i);
-    });
+    rotate(team, x, table, round, &Turn::rotate_rows);
+    rotate(team, a, table, round, &Turn::rotate_columns);
   });
 
   const Matrix values = team.matrix(1, n, part_type(given.type));

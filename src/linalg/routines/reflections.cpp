@@ -45,8 +45,11 @@ void reflect(Team& team, const Matrix& v, const Value& tau, const Matrix& target
         scratch.set(0, j, change);
         target.set(0, j, target(0, j) + change);
       });
-  team.each({1, target.rows}, target.columns, [&](const Index& i, const Index& j) {
-    target.set(i, j, plus_product(target(i, j), v(i, 0), scratch(0, j)));
+  team.by_rows({1, target.rows}, [&](const Index& i, const Team::Across& across) {
+    const Entry factor = v(i, 0);
+    across(target.columns, [&](const Index& j) {
+      target.set(i, j, plus_product(target(i, j), factor, scratch(0, j)));
+    });
   });
 }
 

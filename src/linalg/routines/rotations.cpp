@@ -1,10 +1,14 @@
 #include "linalg/routines/rotations.hpp"
 
+#include <cmath>
+
 namespace lanewise::detail::dense {
 namespace {
 
-Turn turn_for(const Value& first, const Value& second, const Entry& across, const Value& is_wanted,
-              const Value& matters) {
+double small_angle(DType type) { return std::sqrt(epsilon_of(type)) / 4; }
+
+Turn turn_for(const Value& first, const Value& second, const Entry& across,
+              const Value& is_wanted) {
   const Value gap = (second - first) * 0.5;
   const Value radius = hypot(gap, modulus(across));
   const Value divisor = gap + select(gap < 0, -radius, radius);
@@ -12,7 +16,15 @@ Turn turn_for(const Value& first, const Value& second, const Entry& across, cons
   const Value cosine = 1 / sqrt(1 + modulus_squared(tangent));
   const Entry sine = tangent * cosine;
   const Value shift = (tangent * conjugate(across)).re;
-  return {{sine, modulus_squared(sine) / (1 + cosine)}, first - shift, second + shift, matters};
+  // After a sweep of such small angles, only their products are left, which are rounding errors.
+  const Value is_large = magnitude(tangent) > small_angle(gap.dtype());
+  return {sine, modulus_squared(sine) / (1 + cosine), first - shift, second + shift,
+          is_wanted & is_large};
+}
+
+std::pair<Entry, Entry> rotated(const Turn& turn, const Entry& p, const Entry& q) {
+  return {p - plus_product(p * turn.versine, turn.sine, q),
+          q - plus_product(q * turn.versine, -conjugate(turn.sine), p)};
 }
 
 }  // namespace
@@ -28,22 +40,29 @@ Pair pair_in(const Index& round, const Index& number, const Index& rows) {
           if_less(number, in_ring, wrapped(round + ring - number - 1), ring)};
 }
 
-void Rotation::apply(const Matrix& x, const Pair& rows, const Index& column) const {
-  const Entry p = x(rows.p, column);
-  const Entry q = x(rows.q, column);
-  x.set(rows.p, column, p - plus_product(p * versine, sine, q));
-  x.set(rows.q, column, q - plus_product(q * versine, -conjugate(sine), p));
-}
-
 void Turn::store(const Matrix& table, const Index& column) const {
-  table.set(0, column, rotation.sine);
-  table.set(1, column, {rotation.versine});
+  table.set(0, column, sine);
+  table.set(1, column, {versine});
   table.set(2, column, {first});
   table.set(3, column, {second});
 }
 
-Rotation Turn::rotation_in(const Matrix& table, const Index& column) {
-  return {table(0, column), table(1, column).re};
+Turn Turn::load(const Matrix& table, const Index& column) {
+  return {table(0, column), table(1, column).re, table(2, column).re, table(3, column).re};
+}
+
+void Turn::rotate_rows(const Matrix& x, const Pair& rows, const Index& column) const {
+  const auto [p, q] = rotated(*this, x(rows.p, column), x(rows.q, column));
+  x.set(rows.p, column, p);
+  x.set(rows.q, column, q);
+}
+
+void Turn::rotate_columns(const Matrix& a, const Pair& columns, const Index& row) const {
+  const auto [p, q] = rotated(*this, conjugate(a(row, columns.p)), conjugate(a(row, columns.q)));
+  const Value is_first = row.value() == columns.p.value(),
+              is_second = row.value() == columns.q.value();
+  a.set(row, columns.p, pick(is_first | is_second, {select(is_first, first, 0)}, conjugate(p)));
+  a.set(row, columns.q, pick(is_first | is_second, {select(is_second, second, 0)}, conjugate(q)));
 }
 
 Turn turn_to_diagonal(const Matrix& a, const Pair& pair) {
@@ -51,8 +70,8 @@ Turn turn_to_diagonal(const Matrix& a, const Pair& pair) {
   const Value first = a(pair.p, pair.p).re;
   const Value second = a(pair.q, pair.q).re;
   const Entry across = a(pair.p, pair.q);
-  const Value matters = magnitude(across) > max(sqrt(abs(first * second)), epsilon) * epsilon;
-  return turn_for(first, second, across, matters, matters);
+  return turn_for(first, second, across,
+                  magnitude(across) > max(sqrt(abs(first * second)), epsilon) * epsilon);
 }
 
 Turn turn_to_orthogonal(const Value& first, const Value& second, const Entry& across,
@@ -60,20 +79,12 @@ Turn turn_to_orthogonal(const Value& first, const Value& second, const Entry& ac
   const double epsilon = epsilon_of(first.dtype());
   // A row far below the rounding error of the matrix is left alone. It might shrink for ever.
   const Value counts = min(first, second) > epsilon * epsilon * epsilon * epsilon;
-  const Value unit = sqrt(first) * sqrt(second) * epsilon;
-  const Value noise = sqrt(cast(length.value(), first.dtype())) + 2;
-  return turn_for(first, second, across, counts & (magnitude(across) > unit * 0.5),
-                  counts & (magnitude(across) > unit * noise));
-}
-
-void finish_turn(const Matrix& a, const Matrix& table, const Index& number, const Pair& pair,
-                 const Index& row) {
-  const Value is_first = row.value() == pair.p.value();
-  const Entry zero = constant(a.type, 0);
-  if_(is_first | (row.value() == pair.q.value()), [&] {
-    a.set(row, pair.p, pick(is_first, table(2, number), zero));
-    a.set(row, pair.q, pick(is_first, zero, table(3, number)));
-  }).else_([&] { Turn::rotation_in(table, number).apply(a.adjoint(), pair, row); });
+  const Value lengths = sqrt(first) * sqrt(second), size = magnitude(across);
+  const Value noise = (sqrt(cast(length.value(), first.dtype())) + 2) * epsilon;
+  Turn turn = turn_for(first, second, across, counts & (size > lengths * (epsilon / 2)));
+  turn.matters = counts & (size > lengths * noise) &
+                 (turn.matters | (size > lengths * small_angle(size.dtype())));
+  return turn;
 }
 
 }  // namespace lanewise::detail::dense

@@ -18,23 +18,20 @@ struct Pair {
 };
 Pair pair_in(const Index& round, const Index& number, const Index& rows);
 
-/// The matrix [[c, -s], [conj(s), c]]. It keeps 1 - c, which loses nothing for a small angle.
-struct Rotation {
-  void apply(const Matrix& x, const Pair& rows, const Index& column) const;
+/// The rotation [[c, -s], [conj(s), c]] that makes a Hermitian matrix of 2 x 2 diagonal.
+struct Turn {
+  /// All but `matters` go to a column of four rows.
+  void store(const Matrix& table, const Index& column) const;
+  static Turn load(const Matrix& table, const Index& column);
+
+  void rotate_rows(const Matrix& x, const Pair& rows, const Index& column) const;
+  /// In one row, after `rotate_rows`. The pair's own entries become what they are known to be.
+  void rotate_columns(const Matrix& a, const Pair& columns, const Index& row) const;
 
   Entry sine;
-  Value versine;
-};
-
-/// What to do about the Hermitian matrix [[first, across], [conj(across), second]].
-struct Turn {
-  /// Stores it in a column of four rows, and loads those parts again.
-  void store(const Matrix& table, const Index& column) const;
-  static Rotation rotation_in(const Matrix& table, const Index& column);
-
-  Rotation rotation;
+  Value versine;        // 1 - c, which loses nothing for a small angle.
   Value first, second;  // The diagonal afterwards.
-  Value matters;        // Whether it calls for another sweep.
+  Value matters = {};   // Whether it calls for another sweep.
 };
 
 // The matrices of both have been scaled to entries near 1.
@@ -44,10 +41,5 @@ Turn turn_to_diagonal(const Matrix& a, const Pair& pair);
 /// For the inner products of two rows of so many entries.
 Turn turn_to_orthogonal(const Value& first, const Value& second, const Entry& across,
                         const Index& length);
-
-/// Rotates one pair of columns in one row, after the rows were rotated. The pair's own entries are
-/// set to what they are known to be.
-void finish_turn(const Matrix& a, const Matrix& table, const Index& number, const Pair& pair,
-                 const Index& row);
 
 }  // namespace lanewise::detail::dense

@@ -91,8 +91,8 @@ void run_in_lanes(const Job& job) {
                      as_in(job.in), as_inout(job.out));
 }
 
-void run_in_shared_memory(const Job& job) {
-  const int lanes = lanes_for(first_of(job));
+void run_in_shared_memory(const Job& job, int most) {
+  const int lanes = std::min(lanes_for(first_of(job)), most);
   const bool is_wide = lanes == 1024 && first_of(job).shape()[2] > 32;
   launch_groups(job, sides_of(job, padded_side), lanes, is_wide ? 64 : lanes == 32 ? 8 : 16, 1);
 }

@@ -41,7 +41,7 @@ struct Job {
 void run_in_lanes(const Job& job);
 /// The routine may make matrices of the arguments' sizes. One kernel serves all that have the same
 /// `padded_side`s.
-void run_in_shared_memory(const Job& job);
+void run_in_shared_memory(const Job& job, int most_lanes = 256);
 /// The routine works on the arguments in place, with `parts` groups for each matrix. It gets at
 /// most so many lanes, and one kernel serves all sizes.
 void run_in_groups(const Job& job, int lanes, std::int64_t parts = 1);

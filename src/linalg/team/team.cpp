@@ -16,8 +16,8 @@ class Lane final : public Team {
   }
 
   void each(const Span& items, const Step& step) override { loop(items, step); }
-  void each(const Span& rows, const Span& columns, const GridStep& step) override {
-    loop(rows, [&](const Index& i) { loop(columns, [&](const Index& j) { step(i, j); }); });
+  void by_rows(const Span& rows, const RowStep& step) override {
+    loop(rows, [&](const Index& i) { step(i, std::bind_front(&Lane::loop, this)); });
   }
 
   Value fold(Fold kind, const Value& first, const Span& items, const Term& term) override {
@@ -66,11 +66,12 @@ class Group final : public Team {
     barrier();
   }
 
-  void each(const Span& rows, const Span& columns, const GridStep& step) override {
-    for (const Value i : range(rows.begin.value() + y_, rows.end.value(), height_)) {
+  void by_rows(const Span& rows, const RowStep& step) override {
+    const auto across = [&](const Span& columns, const Step& each_column) {
       for (const Value j : range(columns.begin.value() + x_, columns.end.value(), width_))
-        step(i, j);
-    }
+        each_column(j);
+    };
+    for (const Value i : range(rows.begin.value() + y_, rows.end.value(), height_)) step(i, across);
     barrier();
   }
 
@@ -129,6 +130,12 @@ class Group final : public Team {
 };
 
 }  // namespace
+
+void Team::each(const Span& rows, const Span& columns, const GridStep& step) {
+  by_rows(rows, [&](const Index& i, const Across& across) {
+    across(columns, [&](const Index& j) { step(i, j); });
+  });
+}
 
 void Team::copy(const Matrix& target, const Matrix& source) {
   each(target.rows, target.columns,

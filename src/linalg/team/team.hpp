@@ -22,6 +22,8 @@ class Team {
  public:
   using Step = std::function<void(const Index&)>;
   using GridStep = std::function<void(const Index& row, const Index& column)>;
+  using Across = std::function<void(const Span& columns, const Step& step)>;
+  using RowStep = std::function<void(const Index& row, const Across& across)>;
   using Term = std::function<Value(const Index&)>;
   using AddTerms = std::function<void(const Index& item, const Index& k, Entries& totals)>;
   using UseTotals = std::function<void(const Index& item, const Entries& totals)>;
@@ -36,7 +38,9 @@ class Team {
 
   /// The calls of one step may not depend on each other.
   virtual void each(const Span& items, const Step& step) = 0;
-  virtual void each(const Span& rows, const Span& columns, const GridStep& step) = 0;
+  void each(const Span& rows, const Span& columns, const GridStep& step);
+  /// The same, where `step` first reads what a row needs, and then calls `across` for its columns.
+  virtual void by_rows(const Span& rows, const RowStep& step) = 0;
   /// Folds `first` and the terms, and gives every lane the result. `first` of a sum is 0.
   virtual Value fold(Fold kind, const Value& first, const Span& items, const Term& term) = 0;
   /// For each item, adds terms to a copy of `zeros`, which has at most four parts, and then uses
