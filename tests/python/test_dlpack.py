@@ -101,7 +101,7 @@ def test_offsets_and_strides_give_the_right_elements(host_device, fields, expect
     "fields",
     [
         {"version": (2, 0)},
-        {"type": (5, 64, 1, 0)},
+        {"type": (5, 32, 1, 0)},
         {"ndim": 9},
         {"byte_offset": 1},
         {"device": (7, 0)},

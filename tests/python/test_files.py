@@ -69,7 +69,7 @@ def described(descr="'<f4'", shape="(2,)"):
         (npy(described(shape="(-1,)")), "a size"),
         (npy(described(shape="(1,1,1,1,1,1,1,1,1)"), b"1234"), "8 axes"),
         (npy(described("'|O'")), "Python objects"),
-        (npy(described("'<c8'")), "c8"),
+        (npy(described("'<c32'")), "c32"),
         (npy(described("[('a', '<f4')]")), "records"),
         (npy("{'descr': '<f4'}"), "shape"),
     ],

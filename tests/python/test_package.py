@@ -61,7 +61,17 @@ def test_each_public_name_is_listed_and_described():
 
 
 @pytest.mark.parametrize(
-    "page", ["python.md", "migrating.md", "grids.md", "spirv.md", "gradients.md", "linalg.md"]
+    "page",
+    [
+        "python.md",
+        "migrating.md",
+        "grids.md",
+        "spirv.md",
+        "gradients.md",
+        "complex.md",
+        "array-api.md",
+        "linalg.md",
+    ],
 )
 def test_the_docs_snippets_print_what_they_say(run_script, page):
     source = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S))

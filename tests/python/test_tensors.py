@@ -229,7 +229,7 @@ def test_converts_to_pythons_values(device):
         ("lw.zeros(-1)", ValueError, "-1"),
         ("lw.zeros((1,) * 9)", ValueError, "8"),
         ("lw.zeros(2**60)", MemoryError, "bytes"),
-        ("lw.zeros(1, dtype=complex)", TypeError, "lw.float32"),
+        ("lw.zeros(1, dtype=str)", TypeError, "lw.float32"),
         ("lw.zeros(1, device='tpu')", ValueError, "names no backend"),
         ("lw.reshape(x.T, 6, copy=False)", ValueError, "needs a copy"),
         ("lw.asarray([[1], [1, 2]])", ValueError, "one length"),

@@ -122,6 +122,8 @@ class Complex(Record, Arithmetic):
         return own if any(isinstance(part, Var) for part in own.parts) else complex(*own.parts)
 
     def replaced(self, key: Any, value: Any) -> Complex:
+        if key not in ("real", "imag"):
+            raise refusal(f"{key} of {self.description()} is assigned to.", "assign real or imag.")
         part = as_declared(value, PART_TYPES[self.kind])
         return Complex((part, self.imag) if key == "real" else (self.real, part))
 
@@ -150,7 +152,7 @@ def as_complex(value: Any) -> Complex:
     if isinstance(value, Complex):
         return value
     if isinstance(value, Var):
-        return Complex((value if value.dtype in FLOATS else value / 1, 0.0))
+        return Complex((value if value.dtype in FLOATS else function("divide", value, 1), 0.0))
     if not isinstance(value, int | float | complex):
         term(value)
     return Complex((float(value.real), float(value.imag)))
