@@ -13,10 +13,16 @@ class Case:
     shape: tuple[int, ...]
     dtype: str = "complex64"
     filter_shape: tuple[int, ...] = (1,)
+    # cuFFT heeds imaginary parts that no real signal has, so half a spectrum must be a true one.
+    is_half_spectrum: bool = False
 
 
 def of(name: str, *shape: int, dtype: str = "complex64", **options: Any) -> Case:
     return Case(lambda fft, x, _: getattr(fft, name)(x, **options), shape, dtype)
+
+
+def back_to_real(*shape: int) -> Case:
+    return Case(lambda fft, x, _: fft.irfftn(x), shape, "float32", is_half_spectrum=True)
 
 
 def row_filter(*shape: int) -> Case:
@@ -58,7 +64,7 @@ HELD_OUT_OTHERS = {
     "Held out: 30 planes of 1,080 × 1,920": of("fft2", 30, 1080, 1920),
     "Held out: 20,000 rows of 3,003": of("fft", 20000, 3003),
     "Held out: 100 rows of 100,003": of("fft", 100, 100003),
-    "Held out: back to real, 360³": of("irfftn", 360, 360, 181),
+    "Held out: back to real, 360³": back_to_real(360, 360, 360),
 }
 ON_GPU = POWERS_OF_TWO | OTHER_LENGTHS | FUSED | HELD_OUT_POWERS | HELD_OUT_OTHERS
 
@@ -69,10 +75,13 @@ ON_CPU = {
     "8,192 rows of 1,000": of("fft", 8192, 1000),
     "8,192 rows of 1,009": of("fft", 8192, 1009),
     "A filter of a real 2,048² image": image_filter(2048, 2048),
-    "Held out: one row of 2²¹, complex128": of("fft", 1 << 21, dtype="complex128"),
-    "Held out: 1,080 × 1,920": of("fft2", 1080, 1920),
-    "Held out: 1,000 rows of 3,003, complex128": of("fft", 1000, 3003, dtype="complex128"),
-    "Held out: 8 rows of 100,003": of("fft", 8, 100003),
-    "Held out: real, 20,000 rows of 400": of("rfft", 20000, 400, dtype="float32"),
-    "Held out: back to real, 180³": of("irfftn", 180, 180, 91),
+    "1,000 rows of 3,003, complex128": of("fft", 1000, 3003, dtype="complex128"),
+    "4,096 rows of 1,024, complex128": of("fft", 4096, 1024, dtype="complex128"),
+    "Real, 20,000 rows of 400": of("rfft", 20000, 400, dtype="float32"),
+    "Real, 64 rows of 131,072": of("rfft", 64, 131072, dtype="float32"),
+    "Held out: one row of 3 × 2²⁰, complex128": of("fft", 3 << 20, dtype="complex128"),
+    "Held out: 4 planes of 720 × 1,280": of("fft2", 4, 720, 1280),
+    "Held out: 600 rows of 6,000": of("fft", 600, 6000),
+    "Held out: 40 rows of 20,011": of("fft", 40, 20011),
+    "Held out: back to real, 200³": back_to_real(200, 200, 200),
 }

@@ -1,4 +1,4 @@
-"""Fourier transforms, beside CuPy's, which are cuFFT's, and SciPy's on all cores."""
+"""Fourier transforms, beside CuPy's and PyTorch's, which are cuFFT's, and SciPy's on all cores."""
 
 from pathlib import Path
 
@@ -9,10 +9,11 @@ from suite import Suite
 from table import Ratio, Table
 
 COMPARE = Path(__file__).parent / "compare.py"
+PEERS = ["cupy", "torch"]
 
 
 def on_cuda(results: Results) -> None:
-    if installed("cupy"):
+    if installed(*PEERS) == PEERS:
         results.run(python(COMPARE, "cuda"))
 
 
@@ -32,8 +33,8 @@ def own_target(title: str) -> float:
     )
 
 
-DEFAULT = {t: Ratio(t, ["cupy"], 1 if t in cases.FUSED else 1.05) for t in cases.ON_GPU}
-PORTABLE = {t: Ratio(t, ["cupy"], own_target(t), "portable") for t in cases.ON_GPU}
+DEFAULT = {t: Ratio(t, PEERS, 1 if t in cases.FUSED else 1.05) for t in cases.ON_GPU}
+PORTABLE = {t: Ratio(t, PEERS, own_target(t), "portable") for t in cases.ON_GPU}
 
 SUITE = Suite(
     {"cuda": on_cuda, "cpu": on_cpu},

@@ -42,7 +42,7 @@ Record numbers_of(const Pass& pass, DType index_type, std::int64_t first, std::i
   for (const double value : {pass.load.sign, pass.scale, pass.scale * pass.store.sign,
                              unit(pass.done * pass.length), unit(pass.real_length)})
     record.add({pass.form.type, convert(value, pass.form.type)});
-  if (pass.form.schedule != Schedule::lanes) return record;
+  if (pass.form.schedule < Schedule::lanes) return record;
   std::int64_t radices = 0;
   for (auto radix = pass.radices.rbegin(); radix != pass.radices.rend(); ++radix)
     radices = radices << 8 | *radix;
@@ -54,18 +54,19 @@ void emit_pass(const AnyLanes& lanes, const PassForm& form, std::span<const EndF
                std::span<const EndForm> target_form, const std::vector<AnyArray>& source_read,
                const std::vector<AnyArray>& target_read, const std::vector<AnyArray>& written,
                const AnyArray& roots, const AnyArray& weights, const AnyArray& filter,
-               const std::vector<Value>& numbers, const std::vector<Value>& source_sizes,
-               const std::vector<Value>& source_numbers, const std::vector<Value>& target_sizes,
-               const std::vector<Value>& target_numbers) {
+               const AnyArray& real_roots, const std::vector<Value>& numbers,
+               const std::vector<Value>& source_sizes, const std::vector<Value>& source_numbers,
+               const std::vector<Value>& target_sizes, const std::vector<Value>& target_numbers) {
   std::optional<tensor::EndEvaluator> source, target;
   if (!source_form.empty())
     source.emplace(source_form[0], source_read, written, source_sizes, source_numbers);
   if (!target_form.empty())
     target.emplace(target_form[0], target_read, written, target_sizes, target_numbers);
-  Lines lines(form, numbers, {source, source_read}, {target, written}, weights);
+  Lines lines(form, numbers, {source, source_read}, {target, written}, weights, real_roots);
   switch (form.schedule) {
     case Schedule::registers: return emit_in_registers(lanes, lines, roots, filter);
     case Schedule::lanes: return emit_in_lanes(lanes, lines, roots, filter);
+    case Schedule::columns: return emit_in_columns(lanes, lines, roots, filter);
     case Schedule::copy: {
       const Line line = lines.placed(lanes.position());
       const Value zero = line.before.like(0);
@@ -127,6 +128,9 @@ void launch_pass(const Pass& pass, const Tables& tables, const Port& source, con
   if (form.schedule == Schedule::registers) {
     group = form.in_registers.threads * form.in_registers.lines;
     counts = tensor::divide_up(count * pass.parts * pass.after, form.in_registers.lines);
+  } else if (form.schedule == Schedule::columns) {
+    group = {1, 1, form.in_lanes.lanes};
+    counts = {1, 1, count};
   } else {
     for (const int axis : {0, 1, 2}) {
       if (axis != form.lane_axis) counts.push_back(lines[axis]);
@@ -139,8 +143,9 @@ void launch_pass(const Pass& pass, const Tables& tables, const Port& source, con
                      counts, &emit_pass, fixed(form), fixed(from.form), fixed(to.form),
                      as_in(from.read), as_in(to.is_plain ? std::span<const ArrayRef>() : to.read),
                      as_inout(to.written), as_in(tables.roots), as_in(tables.weights),
-                     as_in(tables.filter), numbers.packed(), from.sizes.packed(),
-                     from.numbers.packed(), to.sizes.packed(), to.numbers.packed());
+                     as_in(tables.filter), as_in(tables.real_roots), numbers.packed(),
+                     from.sizes.packed(), from.numbers.packed(), to.sizes.packed(),
+                     to.numbers.packed());
 }
 
 }  // namespace lanewise::detail::fourier

@@ -22,7 +22,7 @@ struct Port {
 
 /// Those that a `Pass` names.
 struct Tables {
-  std::optional<ArrayRef> roots, weights, filter;
+  std::optional<ArrayRef> roots, weights, filter, real_roots;
 };
 
 /// For `count` indices before the axis, from `first` on. Only a processor's pass can take a part.

@@ -77,6 +77,14 @@ ArrayRef make_filter(DeviceState& device, DType type, const Table& table) {
 ArrayRef make(DeviceState& device, DType type, const Table& table) {
   if (table.kind == Table::Kind::filter) return make_filter(device, type, table);
   const std::int64_t length = table.length;
+  if (table.kind == Table::Kind::column_roots) {
+    const std::int64_t height = length / table.radices[0], lanes = table.padded;
+    HostTable host(type, height * (1 + lanes));
+    for (std::int64_t k = 0; k < height; ++k) host.set(k, root_of_unity(k, height));
+    for (std::int64_t k = 0; k < height * lanes; ++k)
+      host.set(height + k, root_of_unity(k / lanes * (k % lanes), length));
+    return host.upload(device);
+  }
   HostTable host(type, table.kind == Table::Kind::stage_roots ? 2 * length : length);
   if (table.kind == Table::Kind::stage_roots) {
     add_stage_roots(host, 0, table.radices);
@@ -116,7 +124,7 @@ std::optional<ArrayRef> find(DeviceState& device, DType type, const Table& table
 Tables tables_for(DeviceState& device, const Pass& pass) {
   const DType type = pass.form.type;
   return {find(device, type, pass.roots), find(device, type, pass.weights),
-          find(device, type, pass.filter)};
+          find(device, type, pass.filter), find(device, type, pass.real_roots)};
 }
 
 }  // namespace lanewise::detail::fourier

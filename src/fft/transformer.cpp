@@ -1,6 +1,8 @@
 #include "fft/transformer.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include "tensor/counts.hpp"
 
 #include "core/report.hpp"
 #include "fft/plan/route.hpp"
@@ -14,6 +16,15 @@ namespace {
 
 /// With fewer elements, time goes to launches, and a kernel for each length is not worth compiling.
 constexpr std::int64_t few_elements = 1 << 12;
+
+/// For each of a processor's threads: what its caches keep from one pass to the next.
+constexpr std::int64_t cached_bytes = 2 << 20;
+
+/// Steps up to `end` that all work on `count` independent parts, which they take `size` at a time.
+struct Batches {
+  std::size_t end;
+  std::int64_t count = 1, size = 1;
+};
 
 class Runner final : public tensor::Transformer {
  public:
@@ -35,21 +46,24 @@ class Runner final : public tensor::Transformer {
     const Port result = Port::of(transform_.results, arrays, numbers);
     const std::vector<bool> uses_result = steps_into(result, steps);
     Port source = Port::of(transform_.operands, arrays, numbers);
-    for (std::size_t k = 0; k < steps.size(); ++k) {
-      const Step& step = steps[k];
-      const bool stays = k > 0 && step.may_be_in_place && !uses_result[k - 1];
-      Port target =
-          k + 1 == steps.size() ? result
-          : uses_result[k]      ? Port::of(*result.array)
-          : stays               ? source
-                  : Port::of(allocate_array(device_, scalar_element(transform_.type), step.size));
-      if (step.pass) {
-        launch_pass(*step.pass, tables_for(device_, *step.pass), source, target, 0,
-                    step.pass->before);
-      } else {
-        call_library(plan, *source.array, *target.array);
+    for (std::size_t first = 0; first < steps.size();) {
+      const Batches batches = batches_from(steps, first);
+      std::vector<Port> ports{std::move(source)};
+      for (std::size_t k = first; k < batches.end; ++k) {
+        const bool stays = k > 0 && steps[k].may_be_in_place && !uses_result[k - 1];
+        ports.push_back(k + 1 == steps.size() ? result
+                        : uses_result[k]      ? Port::of(*result.array)
+                        : stays               ? ports.back()
+                                : Port::of(allocate_array(device_, scalar_element(transform_.type),
+                                                          steps[k].size)));
       }
-      source = std::move(target);
+      if (steps[first].library) {
+        call_library(plan, *ports[0].array, *ports[1].array);
+      } else {
+        launch_passes(std::span(steps).subspan(first, batches.end - first), ports, batches);
+      }
+      source = std::move(ports.back());
+      first = batches.end;
     }
   }
 
@@ -72,6 +86,37 @@ class Runner final : public tensor::Transformer {
     const auto call = std::ranges::find_if(
         route.steps, [](const Step& step) { return step.library.has_value(); });
     return device_.pool.with_room([&] { return library_->plan_fourier(*call->library); });
+  }
+
+  /// On a processor, passes that work in place follow the one before them closely, and so find its
+  /// results in the caches.
+  Batches batches_from(const std::vector<Step>& steps, std::size_t first) const {
+    Batches batches{first + 1};
+    const Target& target = device_.backend->target;
+    if (target.placement == Placement::hardware) return batches;
+    const std::int64_t room = cached_bytes * target.resident_groups;
+    const std::int64_t bytes = steps[first].size * size_of(transform_.type);
+    for (std::int64_t count = steps[first].pass->before;
+         batches.end < steps.size() && steps[batches.end].may_be_in_place; ++batches.end) {
+      count = std::gcd(count, steps[batches.end].pass->before);
+      if (bytes / count > room) break;
+      batches.count = count;
+      batches.size = tensor::power_within(static_cast<double>(room / (bytes / count)), 1 << 30);
+    }
+    return batches;
+  }
+
+  void launch_passes(std::span<const Step> steps, std::span<const Port> ports,
+                     const Batches& batches) const {
+    std::vector<Tables> tables;
+    for (const Step& step : steps) tables.push_back(tables_for(device_, *step.pass));
+    for (std::int64_t first = 0; first < batches.count; first += batches.size) {
+      for (std::size_t k = 0; k < steps.size(); ++k) {
+        const std::int64_t each = steps[k].pass->before / batches.count;
+        launch_pass(*steps[k].pass, tables[k], ports[k], ports[k + 1], first * each,
+                    std::min(batches.size, batches.count - first) * each);
+      }
+    }
   }
 
   /// The steps that write to the result's own memory, which saves a temporary array.

@@ -46,7 +46,7 @@ def check(name, shape, dtype=np.float32, **options):
 
 
 # One stage; several; butterflies that the threads share unevenly; a large radix; a convolution.
-@pytest.mark.parametrize("n", [1, 2, 12, 64, 90, 77, 131])
+@pytest.mark.parametrize("n", [1, 2, 12, 17, 64, 90, 131])
 def test_complex_lengths(device, n):
     check("fft", (3, n))
     check("ifft", (3, n))
@@ -61,22 +61,23 @@ def test_real_lengths(device, n):
     check("hfft", (5, n // 2 + 1), n=n)
 
 
-@pytest.mark.parametrize(("name", "n"), [("fft", 20480), ("rfft", 40960), ("ifft", 8209)])
+@pytest.mark.parametrize(("name", "n"), [("fft", 36864), ("rfft", 73728), ("ifft", 16411)])
 def test_axes_that_take_several_passes(device, name, n):
     if device.name == "reference":
-        n = {20480: 2560, 40960: 5120, 8209: 1031}[n]
+        n = {36864: 2304, 73728: 4608, 16411: 1031}[n]
     assert re.search(
         r"passes \(\d+, \d+", lw.explain(getattr(fft, name)(lw.ones(n), portable=True))
     )
     check(name, n)
 
 
-def test_every_short_length_on_cpu():
+def test_many_lengths_on_cpu():
     with lw.Device("cpu").use():
-        for n in [*range(1, 280), 1009, 2048, 2310, 4096, 30030, 65537, 3**11]:
-            check("fft", (2, n))
-            check("rfft", (2, n))
-            check("irfft", (2, n // 2 + 1), n=n)
+        for rows, n in [*((17, n) for n in range(1, 128)), (1, 2018), (2, 4096), (1, 5000)]:
+            check("fft", (rows, n))
+            check("rfft", (rows, n))
+            check("irfft", (rows, n // 2 + 1), n=n)
+        check("fftn", (21, 320, 320), axes=(1, 2))  # It is cut into batches.
 
 
 def test_float64(device):

@@ -10,6 +10,77 @@ namespace {
 constexpr int inline_gathers = 6;
 constexpr int inline_tests = 32;
 
+/// `element_for(lane)` counts through the lanes of both vectors.
+template <class ElementFor>
+Reg mix(Writer& out, const Reg& a, const Reg& b, const ElementFor& element_for) {
+  std::string choices;
+  for (int lane = 0; lane < out.lanes; ++lane)
+    choices += fmt::format("{}i32 {}", lane == 0 ? "" : ", ", element_for(lane));
+  return {a.type, true,
+          out.named("shufflevector {}, {}, {} <{}>", out.operand(a), out.operand(b),
+                    out.type(int32, true), choices)};
+}
+
+/// The two vectors of memory behind an alternating access.
+class Alternation {
+ public:
+  Alternation(Writer& out, const Access& access)
+      : out_(out), access_(access), mask_(out.both(access.running, access.enabled)) {
+    start_ = out.advance(access.base, access.offset.value, access.stride);
+    if (access.offset.step.is(-2))
+      start_ = out.advance(start_, -2 * access.stride * (out.lanes - 1));
+  }
+
+  /// The second vector starts one element early, so that it does not pass the last lane's.
+  Reg read(bool is_masked) {
+    const int lanes = out_.lanes;
+    const auto load = [&](int first) {
+      if (!is_masked) return out_.load(access_.type, true, address(first));
+      const std::string vector = out_.type(access_.type, true);
+      return Reg{access_.type, true,
+                 out_.call(vector, "masked.load." + suffix(),
+                           {"ptr " + address(first), alignment(), mask_from(first, false),
+                            vector + " zeroinitializer"})};
+    };
+    const Reg low = load(0), high = load(lanes - 1);
+    return mix(out_, low, high, [&](int lane) {
+      const int element = 2 * in_order(lane);
+      return element < lanes ? element : element + 1;
+    });
+  }
+
+  void write(const Reg& even, const Reg& odd, bool is_masked) {
+    for (const int first : {0, out_.lanes}) {
+      const Reg pairs = mix(out_, even, odd,
+                            [&](int k) { return in_order((first + k) / 2) + k % 2 * out_.lanes; });
+      if (!is_masked) {
+        out_.store(pairs, address(first));
+        continue;
+      }
+      out_.call(
+          "void", "masked.store." + suffix(),
+          {out_.operand(pairs), "ptr " + address(first), alignment(), mask_from(first, true)});
+    }
+  }
+
+ private:
+  /// From the order of lanes to that of memory, and back.
+  int in_order(int k) const { return access_.offset.step.is(2) ? k : out_.lanes - 1 - k; }
+  std::string address(int element) { return out_.advance(start_, element * access_.stride); }
+  std::string suffix() const { return out_.suffix(access_.type, true) + ".p0"; }
+  std::string alignment() const { return fmt::format("i32 {}", access_.stride); }
+  std::string mask_from(int first, bool has_odd) {
+    return out_.operand(mix(out_, out_.splat(mask_), out_.splat(constant(bool_, 0)), [&](int k) {
+      return has_odd || (first + k) % 2 == 0 ? in_order((first + k) / 2) : out_.lanes;
+    }));
+  }
+
+  Writer& out_;
+  const Access& access_;
+  const Reg mask_;
+  std::string start_;
+};
+
 /// Reads if `value` is null, and otherwise writes it. Nothing is returned for a write.
 class Accessor {
  public:
@@ -25,6 +96,15 @@ class Accessor {
   Reg run() {
     if (access_.offset.is_uniform()) return move_scalar();
     if (!packed_) return move_scattered();
+    if (value_ == nullptr && is_alternating(access_)) {
+      Alternation pairs(out_, access_);
+      return either(
+          out_.all(mask_), [&] { return pairs.read(false); },
+          [&] {
+            return machine_.masks_accesses(size_of(type_)) ? pairs.read(true) : call_shared_copy();
+          },
+          Odds::likely);
+    }
     const bool cheap_mask = value_ == nullptr || machine_.has_mask_registers();
     if (is_masked_vector() && mask_.vector && cheap_mask) return move_masked();
     if (!is_vector() && out_.count("test") > inline_tests) return call_shared_copy();
@@ -41,6 +121,22 @@ class Accessor {
     return either(
         plain, [&] { return move_vector(first); }, [&] { return move_scattered(); },
         offset.is_consecutive() ? Odds::likely : Odds::even);
+  }
+
+  Reg call_shared_copy() {
+    std::vector<Reg> args{spread(out_, access_.offset), out_.splat(mask_)};
+    if (value_ != nullptr) args.push_back(out_.splat(*value_));
+    const std::string name =
+        fmt::format("{}.{}.{}.{}", value_ == nullptr ? "gather" : "scatter",
+                    out_.suffix(type_, false), out_.suffix(args[0].type, false), access_.stride);
+    return out_.subroutine(
+        name, access_.base, args, value_ == nullptr ? &type_ : nullptr,
+        [&](Writer& inner, const std::string& base, const std::vector<Reg>& own) {
+          const Access access{type_, base, access_.stride, {own[0]}, own[1], every_lane(), false};
+          Accessor copy(inner, machine_, access, value_ == nullptr ? nullptr : &own[2]);
+          copy.is_shared_copy_ = true;
+          return copy.run();
+        });
   }
 
  private:
@@ -65,7 +161,8 @@ class Accessor {
       out_.store(value_->vector ? out_.extract(*value_, out_.first_lane(mask_)) : *value_, pointer);
       return Reg{};
     };
-    Reg result = either(any, move, [&] { return constant(type_, 0); }, Odds::likely);
+    Reg result = either(
+        any, move, [&] { return constant(type_, 0); }, Odds::likely);
     if (value_ != nullptr || !access_.enabled.vector) return result;
     return out_.select(access_.enabled, result, constant(type_, 0));
   }
@@ -174,22 +271,6 @@ class Accessor {
                           });
   }
 
-  Reg call_shared_copy() {
-    std::vector<Reg> args{spread(out_, access_.offset), out_.splat(mask_)};
-    if (value_ != nullptr) args.push_back(out_.splat(*value_));
-    const std::string name =
-        fmt::format("{}.{}.{}.{}", value_ == nullptr ? "gather" : "scatter",
-                    out_.suffix(type_, false), out_.suffix(args[0].type, false), access_.stride);
-    return out_.subroutine(
-        name, access_.base, args, value_ == nullptr ? &type_ : nullptr,
-        [&](Writer& inner, const std::string& base, const std::vector<Reg>& own) {
-          const Access access{type_, base, access_.stride, {own[0]}, own[1], every_lane(), false};
-          Accessor copy(inner, machine_, access, value_ == nullptr ? nullptr : &own[2]);
-          copy.is_shared_copy_ = true;
-          return copy.run();
-        });
-  }
-
   Writer& out_;
   const Machine& machine_;
   const Access& access_;
@@ -210,6 +291,24 @@ Reg read(Writer& out, const Machine& machine, const Access& access) {
 void write(Writer& out, const Machine& machine, const Access& access, const Reg& value) {
   const Reg stored = value.type == bool_ ? out.resize(value, uint8) : value;
   Accessor(out, machine, access, &stored).run();
+}
+
+bool is_alternating(const Access& access) {
+  return access.type != bool_ && access.stride == size_of(access.type) &&
+         (access.offset.step.is(2) || access.offset.step.is(-2));
+}
+
+void write_pairs(Writer& out, const Machine& machine, const Access& first, const Reg& first_value,
+                 const Access& second, const Reg& second_value) {
+  const Reg a = out.splat(first_value), b = out.splat(second_value);
+  Alternation pairs(out, first);
+  const auto write_all = [&] { pairs.write(a, b, false); };
+  const auto write_some = [&] {
+    if (machine.masks_accesses(size_of(first.type))) return pairs.write(a, b, true);
+    Accessor(out, machine, first, &a).call_shared_copy();
+    Accessor(out, machine, second, &b).call_shared_copy();
+  };
+  out.if_(out.all(out.both(first.running, first.enabled)), write_all, write_some, Odds::likely);
 }
 
 }  // namespace lanewise::detail::llvm_ir

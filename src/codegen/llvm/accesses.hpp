@@ -22,6 +22,11 @@ struct Access {
 /// Lanes that are not enabled give 0.
 Reg read(Writer& out, const Machine& machine, const Access& access);
 void write(Writer& out, const Machine& machine, const Access& access, const Reg& value);
+/// Whether the lanes take every other element, as they do for one part of complex numbers.
+bool is_alternating(const Access& access);
+/// Two such writes, of which the second is to the elements after the first's.
+void write_pairs(Writer& out, const Machine& machine, const Access& first, const Reg& first_value,
+                 const Access& second, const Reg& second_value);
 /// The result is meaningless unless `used`.
 Reg update(Writer& out, const Access& access, Atomic kind, const Reg& value, const Reg& expected,
            bool used);

@@ -138,7 +138,11 @@ std::optional<Lanes> compute_linear(Writer& out, Op op, DType type,
   const Lanes& b = args.back();
   const auto step = [type](const Lanes& x) { return x.has_step() ? x.step : integer(type, 0); };
   const auto pair = [&](const char* opcode, const Reg& a_step, const Reg& b_step) {
-    return Lanes{out.binary(opcode, a.value, b.value), out.binary(opcode, a_step, b_step)};
+    const Reg first = out.binary(opcode, a.value, b.value);
+    // These two steps are known to the accesses, which can then take whole vectors.
+    if (op == Op::sub && a_step.is(0) && b_step.is(1)) return Lanes{first, integer(type, -1)};
+    if (op == Op::mul && a_step.is(-1) && b_step.is(2)) return Lanes{first, integer(type, -2)};
+    return Lanes{first, out.binary(opcode, a_step, b_step)};
   };
   switch (op) {
     case Op::add:

@@ -2,9 +2,12 @@
 #include "codegen/llvm/body.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "codegen/llvm/calls.hpp"
 #include "core/report.hpp"
+#include "passes/alignment.hpp"
 
 namespace lanewise::detail::llvm_ir {
 namespace {
@@ -116,12 +119,16 @@ class BodyWriter : Module {
     const std::string end = out.label();
     const std::size_t kept_outside = kept_.size();
     const Reg entered = mask_;
-    for (const Value value : block) {
+    for (const Value& value : block) {
       const int jumps = jumps_so_far();
       out.split_if_long("%box");
       // Every lane reaches a barrier. No other mask is kept across one.
       if (lifetimes.holds_barrier(value)) mask_ = position_.mask;
-      write_instr(value, program[value]);
+      if (program[value].op == Op::write) {
+        write_memory(program[value], {&value + 1, block.data() + block.size()});
+      } else {
+        write_instr(value, program[value]);
+      }
       if (ir::is_jump(program[value].op)) break;
       if (jumps_so_far() == jumps || value == block.back()) continue;
       Loop& loop = loops_.back();
@@ -152,10 +159,33 @@ class BodyWriter : Module {
       case Op::break_:
       case Op::continue_: pass_on(value, instr); return write_jump(instr.op);
       case Op::barrier: return write_barrier(value);
-      case Op::write: return write(out, machine, locate(instr), reg_of(instr.args[2]));
       default: break;
     }
     if (!lifetimes.is_recomputed(value)) define(value, settle(value, evaluate(value, instr)));
+  }
+
+  /// Whether the next effect is a write of the element after this one's.
+  bool starts_a_pair(const Instr& first, std::span<const Value> later) const {
+    const auto next =
+        std::ranges::find_if(later, [&](Value value) { return !ir::is_pure(program[value].op); });
+    if (next == later.end() || program[*next].op != Op::write) return false;
+    const Instr& second = program[*next];
+    const passes::SplitOffset low = passes::split_offset(program, first.args[0]),
+                              high = passes::split_offset(program, second.args[0]);
+    return second.array == first.array && second.field == first.field &&
+           second.args[1] == first.args[1] && high.base == low.base &&
+           high.constant == low.constant + 1;
+  }
+
+  /// The parts of complex numbers are written together, as whole vectors.
+  void write_memory(const Instr& instr, std::span<const Value> later) {
+    const Access access = locate(instr);
+    const Reg value = reg_of(instr.args[2]);
+    if (const auto first = std::exchange(first_of_pair_, std::nullopt))
+      return write_pairs(out, machine, first->first, first->second, access, value);
+    if (!is_alternating(access) || !starts_a_pair(instr, later))
+      return write(out, machine, access, value);
+    first_of_pair_ = {access, value};
   }
 
   /// Makes a value scalar if the analysis has found it uniform.
@@ -404,6 +434,7 @@ class BodyWriter : Module {
   const Position& position_;
   const Phases* phases_;
   std::vector<Slot> slots_;
+  std::optional<std::pair<Access, Reg>> first_of_pair_;
   const Patterns patterns_ = find_patterns(program, out.lanes);
   std::vector<Kept> kept_;  // Those that are in scope.
   std::vector<Loop> loops_;

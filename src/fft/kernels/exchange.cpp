@@ -14,7 +14,7 @@ template <class ElementOf>
 int turns_of(const PassForm& form, const Exchange& exchange, bool is_across,
              const ElementOf& element_of) {
   const int banks = bytes_in_all_banks / (2 * size_of(form.type));
-  const auto& [radices, threads, lines] = form.in_registers;
+  const int threads = form.in_registers.threads, lines = form.in_registers.lines;
   const int count = std::min(threads * lines, 256);
   int turns = 0;
   for (int first = 0; first < count; first += banks) {

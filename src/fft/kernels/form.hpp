@@ -47,18 +47,23 @@ enum class Schedule : std::uint8_t {
   copy,       // The length is 1, so a lane only moves an element.
   registers,  // The threads of a GPU's group share some lines.
   lanes,      // Each lane of a processor's vector has a line.
+  columns,    // A processor's vector has one line, and each lane a column of that.
 };
 
 struct InRegisters {
   std::vector<int> radices = {};
   int threads = 1;  // For each line.
   int lines = 1;    // In a group.
+  /// Whether the results pass through shared memory, to be written in the order of their addresses.
+  bool writes_in_order = false;
 };
 
 struct InLanes {
   int lanes = 1;
-  int capacity = 0;  // The longest line.
+  int capacity = 0;  // The longest column of a lane.
   bool has_odd_radices = false;
+  /// For `Schedule::columns`: their number, and the longest line.
+  int columns = 1, longest = 0;
 };
 
 struct PassForm {
@@ -97,7 +102,7 @@ enum : std::uint8_t {
   imaginary_scale,
   twiddle_unit,  // These two are a quarter turn over the period.
   real_unit,
-  /// Only for `Schedule::lanes`: the radices, from the lowest byte of an int64 on.
+  /// Only on a processor: the radices, from the lowest byte of an int64 on.
   radices,
 };
 }  // namespace number

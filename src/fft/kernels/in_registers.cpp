@@ -39,7 +39,7 @@ class Emitter {
   void run() {
     const Seat loads = seat(form_.load.is_across), stores = seat(form_.store.is_across);
     const bool unpacks = form_.store.fold == Fold::unpacking;
-    if (stages_.size() == 1 && !unpacks) {
+    if (stages_.size() == 1 && !unpacks && !form_.in_registers.writes_in_order) {
       if_(exists(loads), [&] {
         read(loads);
         transform(stages_[0], loads);
@@ -61,7 +61,10 @@ class Emitter {
       }
       transform(stages_[k], stores);
     }
-    if (unpacks) return unpack(stages_.size() == 1 ? loads : stores, stores);
+    if (unpacks || form_.in_registers.writes_in_order) {
+      share(stages_.back(), stages_.size() == 1 ? loads : stores);
+      return form_.in_registers.writes_in_order ? write_in_order() : unpack(stores);
+    }
     if_(exists(stores), [&] { write(stores); });
   }
 
@@ -187,13 +190,37 @@ class Emitter {
     }
   }
 
-  /// A thread takes terms k and h - k together, which needs one more exchange.
-  void unpack(const Seat& holds, const Seat& seat) {
+  /// The few threads of a short line would write parts of sectors. Here the whole group goes
+  /// through all its lines.
+  void write_in_order() {
+    const Fold fold = form_.store.fold;
+    const int count = fold == Fold::unpacking   ? length_ + 1
+                      : fold == Fold::hermitian ? length_ / 2 + 1
+                                                : length_;
+    const int lines = form_.in_registers.lines;
+    const Value lane = cast(lanes_.local_index(), uint32);
+    for (int slot = 0; slot < slots_for(count); ++slot) {
+      const Value position = lane + lane.like(slot * threads_ * lines);
+      const Seat seat{position / lane.like(count), position % lane.like(count)};
+      if_((seat.line < lane.like(lines)) & exists(seat), [&] {
+        const Value k = cast(seat.thread, int32);
+        const Value first = cast(seat.line, int32) * stages_.back().exchange.pitch;
+        Complex term = read_complex(
+            *shared_, first + (count > length_ ? select(k == length_, k.like(0), k) : k));
+        if (fold == Fold::unpacking) {
+          const Complex high = read_complex(*shared_, first + select(k == 0, k, length_ - k));
+          set(term, Lines::unpack(term, high, lines_.real_root(k))[0]);
+        }
+        lines_.write(lines_.numbered(number_of(seat)), k, 0, {term});
+      });
+    }
+  }
+
+  /// A thread takes terms k and h - k together.
+  void unpack(const Seat& seat) {
     const Stage& last = stages_.back();
-    share(last, holds);
-    const Period period = lines_.real_period();
     // Only in a convolution is the packed spectrum shorter than the line.
-    const Value half = form_.convolves ? cast(period.length, int32) >> 1 : Value(int32, length_);
+    const Value half = form_.convolves ? lines_.packed_length() : Value(int32, length_);
     const int count = (form_.convolves ? (length_ + 1) / 2 : length_) / 2 + 1;
     const Value thread = cast(seat.thread, int32),
                 first = cast(seat.line, int32) * last.exchange.pitch;
@@ -202,8 +229,7 @@ class Emitter {
     };
     if_(exists(seat), [&] {
       const Line line = lines_.numbered(number_of(seat));
-      const Complexes roots =
-          period.roots(lines_.index(thread), period.length.like(threads_), slots_for(count));
+      const Complexes roots = lines_.real_roots(thread, thread.like(threads_), slots_for(count));
       for (int slot = 0; slot < slots_for(count); ++slot) {
         const Value k = thread + slot * threads_;
         const auto write_both = [&] {

@@ -71,38 +71,77 @@ Complexes Lines::fetch(const Line& line, const std::vector<Value>& along) {
   return values;
 }
 
+// A lone element takes a branch, whose positions a processor can follow, and so loads as a vector.
+// A GPU's thread with many needs them all in flight at once.
+Complexes Lines::fetch_either(const Line& line, const std::vector<Value>& along,
+                              const Choice& choice) {
+  if (along.size() == 1) {
+    const std::array<Value, 3> own = choice(along[0]);
+    Complex z = zero_of(form.type);
+    if_(own[0], [&] { set(z, fetch(line, {own[1]})[0]); }).else_([&] {
+      set(z, fetch(line, {own[2]})[0]);
+    });
+    return {z};
+  }
+  std::vector<Value> chosen;
+  for (const Value& k : along) {
+    const auto [condition, if_true, if_false] = choice(k);
+    chosen.push_back(select(condition, if_true, if_false));
+  }
+  return fetch(line, chosen);
+}
+
+Complexes Lines::real_roots(const Value& first, const Value& step, int count) const {
+  if (real_roots_ && count == 1) return {read_complex(real_roots_, first)};
+  return Period{numbers[number::real_length], numbers[number::real_unit]}.roots(index(first),
+                                                                                index(step), count);
+}
+
 Complexes Lines::unfold(const Line& line, const Run& run, const std::vector<Value>& along) {
   const Fold fold = form.load.fold;
   if (fold < Fold::hermitian) return fetch(line, along);
   const Value& whole = numbers[number::real_length];
-  const Value half = whole >> 1;
-  const Value zero = cast(0, form.type);
-  std::vector<Value> low, high;
-  for (const Value& k : along) {
-    low.push_back(fold == Fold::hermitian ? min(k, whole - k)
-                  : fold == Fold::packing ? k
-                                          : select(k == half, k.like(0), k));
-    high.push_back(fold == Fold::packing ? half - k : select(k == 0, k, half - k));
-  }
-  Complexes values = fetch(line, low);
+  const Value half = whole >> 1, start = whole.like(0), zero = cast(0, form.type);
   if (fold == Fold::hermitian) {
+    Complexes values = fetch_either(line, along, [&](const Value& k) {
+      return std::array<Value, 3>{k <= half, k, whole - k};
+    });
     for (int k = 0; k < run.count; ++k) {
-      const Value im = select(low[k] == along[k], values[k].im, -values[k].im);
+      const Value im = select(along[k] <= half, values[k].im, -values[k].im);
       values[k].im = select((along[k] == 0) | (along[k] * 2 == whole), zero, im);
     }
     return values;
   }
-  Complexes others = fetch(line, high);
-  const Complexes roots = real_period().roots(run.first, run.step, run.count);
+  Complexes low, high;
   if (fold == Fold::packing) {
-    for (Complex* z : {values.data(), others.data()}) z->im = select(along[0] == 0, zero, z->im);
+    std::vector<Value> mirrored = along;
+    for (Value& k : mirrored) k = half - k;
+    low = fetch(line, along);
+    high = fetch(line, mirrored);
+    for (Complex* z : {low.data(), high.data()}) z->im = select(along[0] == 0, zero, z->im);
+  } else {
+    low = fetch_either(line, along, [&](const Value& k) {
+      return std::array<Value, 3>{k < half, k, start};
+    });
+    high = fetch_either(line, along, [&](const Value& k) {
+      return std::array<Value, 3>{k > 0, half - k, start};
+    });
   }
+  const Complexes roots = real_roots(run.first, run.step, run.count);
+  Complexes values;
   for (int k = 0; k < run.count; ++k) {
-    const Complex other = conj(others[k]);
-    const Complex sum = values[k] + other;
-    const Complex difference = times(values[k] - other, roots[k]);
-    set(values[k], fold == Fold::packing ? plus_i(sum, difference) : minus_i(sum, difference));
+    const Complex other = conj(high[k]);
+    const Complex sum = low[k] + other;
+    const Complex difference = times(low[k] - other, roots[k]);
+    values.push_back(fold == Fold::packing ? plus_i(sum, difference) : minus_i(sum, difference));
   }
+  return values;
+}
+
+Complexes Lines::gather(const Line& line, const Run& run, const std::vector<Value>& along) {
+  Complexes values = unfold(line, run, along);
+  for (int k = 0; form.load.is_weighted && k < run.count; ++k)
+    set(values[k], times(values[k], read_complex(weights_, along[k])));
   return values;
 }
 
@@ -112,12 +151,19 @@ Complexes Lines::read(const Line& line, const Value& first, int step, int count)
   const Run run{line.part + element * parts, parts * step, count};
   const std::vector<Value> wanted = run.all();
   const Value& limit = numbers[number::load_limit];
-  std::vector<Value> along = wanted;
-  for (int k = 0; form.load.is_cut && k < count; ++k) along[k] = min(along[k], limit - 1);
-  Complexes values = unfold(line, run, along);
-  for (int k = 0; k < count; ++k) {
-    if (form.load.is_weighted) set(values[k], times(values[k], read_complex(weights_, along[k])));
-    if (form.load.is_cut) set(values[k], select(wanted[k] < limit, values[k], zero_of(form.type)));
+  Complexes values(count, zero_of(form.type));
+  if (!form.load.is_cut) {
+    values = gather(line, run, wanted);
+  } else if (count == 1) {
+    if_(wanted[0] < limit, [&] { set(values[0], gather(line, run, wanted)[0]); });
+  } else {
+    // Without branches, all of a thread's loads are in flight at once.
+    std::vector<Value> along = wanted;
+    for (Value& k : along) k = min(k, limit - 1);
+    for (int k = 0; const Complex& z : gather(line, run, along)) {
+      set(values[k], select(wanted[k] < limit, z, values[k]));
+      ++k;
+    }
   }
   if (form.order <= Order::first) return values;
   const Value& done = numbers[number::done];

@@ -22,8 +22,13 @@ struct Elements {
 class Lines {
  public:
   Lines(const PassForm& its_form, const std::vector<Value>& its_numbers, const Elements& source,
-        const Elements& target, const AnyArray& weights)
-      : form(its_form), numbers(its_numbers), source_(source), target_(target), weights_(weights) {}
+        const Elements& target, const AnyArray& weights, const AnyArray& real_roots)
+      : form(its_form),
+        numbers(its_numbers),
+        source_(source),
+        target_(target),
+        weights_(weights),
+        real_roots_(real_roots) {}
 
   /// From its row-major number, or from the indices of a launch that follows `lane_axis`.
   Line numbered(const Value& number) const;
@@ -36,10 +41,14 @@ class Lines {
 
   /// For a pass that unpacks: the packed term k, from what the transform gave.
   Complex packed_term(const Complex& value, const Value& k) const;
-  /// Terms k and h - k, doubled, from the packed ones. `root` is that of k in `real_period`.
+  /// Terms k and h - k, doubled, from the packed ones. `root` is `real_root(k)`.
   static std::array<Complex, 2> unpack(const Complex& low, const Complex& high,
                                        const Complex& root);
-  Period real_period() const { return {numbers[number::real_length], numbers[number::real_unit]}; }
+  /// Roots of unity for the real signal's length.
+  Complexes real_roots(const Value& first, const Value& step, int count) const;
+  Complex real_root(const Value& k) const { return real_roots(k, k, 1)[0]; }
+  /// The length of the packed spectrum, as an int32.
+  Value packed_length() const { return cast(numbers[number::real_length], int32) >> 1; }
 
   Value index(const Value& value) const { return cast(value, numbers[0].dtype()); }
 
@@ -55,13 +64,18 @@ class Lines {
     int count;
   };
 
+  /// For a position: a condition, and where to read if it holds and if it does not.
+  using Choice = std::function<std::array<Value, 3>(const Value&)>;
+
   Value position(const Line& line, const Value& along, int extent) const;
+  Complexes gather(const Line& line, const Run& run, const std::vector<Value>& along);
   Complexes fetch(const Line& line, const std::vector<Value>& along);
+  Complexes fetch_either(const Line& line, const std::vector<Value>& along, const Choice& choice);
   Complexes unfold(const Line& line, const Run& run, const std::vector<Value>& along);
   void put(const Line& line, std::span<const Value> along, std::span<const Complex> values);
 
   Elements source_, target_;
-  const AnyArray& weights_;
+  const AnyArray &weights_, &real_roots_;
 };
 
 }  // namespace lanewise::detail::fourier

@@ -11,5 +11,8 @@ void emit_in_registers(const AnyLanes& lanes, Lines& lines, const AnyArray& root
 /// `roots` are all those of the length.
 void emit_in_lanes(const AnyLanes& lanes, Lines& lines, const AnyArray& roots,
                    const AnyArray& filter);
+/// `roots` are those of a column, and then a vector of twiddles for each row.
+void emit_in_columns(const AnyLanes& lanes, Lines& lines, const AnyArray& roots,
+                     const AnyArray& filter);
 
 }  // namespace lanewise::detail::fourier

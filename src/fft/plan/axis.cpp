@@ -211,6 +211,8 @@ std::vector<Pass> plan_axis(const AxisJob& job, const Machine& machine) {
     last.form.store.fold = signal;
     last.store.sign = 1;
   }
+  tune_folds(first, machine);
+  tune_folds(last, machine);
   return passes;
 }
 

@@ -11,11 +11,13 @@ namespace lanewise::detail::fourier {
 struct Table {
   enum class Kind : std::uint8_t {
     none,
-    roots,        // exp(-2 pi i k / length)
-    stage_roots,  // For each stage, its twiddle r of butterfly k at r * done + k; then for the way
-                  // back.
-    chirp,        // exp(-pi i k^2 / length)
-    filter,       // The spectrum, of `padded` terms, that Bluestein's convolution multiplies by.
+    roots,         // exp(-2 pi i k / length)
+    stage_roots,   // For each stage, its twiddle r of butterfly k at r * done + k; then for the way
+                   // back.
+    column_roots,  // Those of a column, and then `padded` twiddles for each row. One radix is the
+                   // columns.
+    chirp,         // exp(-pi i k^2 / length)
+    filter,        // The spectrum, of `padded` terms, that Bluestein's convolution multiplies by.
   };
 
   auto operator<=>(const Table& other) const = default;
@@ -46,9 +48,11 @@ struct Pass {
   std::int64_t real_length = 0;
   Side load = {}, store = {};
   double scale = 1;
-  /// Those of `Schedule::lanes`, for which they are no part of the code.
+  /// Those of a processor's schedules, for which they are no part of the code.
   std::vector<int> radices = {};
   Table roots = {}, weights = {}, filter = {};
+  /// Without these, the roots that fold a real signal are computed.
+  Table real_roots = {};
   /// Its time for each element, where a plain copy takes 1.
   double cost = 1;
 };

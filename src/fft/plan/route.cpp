@@ -37,8 +37,12 @@ double library_cost(const AxisJob& job) {
   const std::int64_t bytes =
       job.length * size_of(job.type) * (job.domain == Domain::complex ? 2 : 1);
   const bool is_short = bytes <= (job.after == 1 ? 128 << 10 : 16 << 10);
-  if (!is_smooth(job.length, 127)) return bytes <= 32 << 10 ? 4.4 : 12;
-  return is_short ? 1 : (bytes <= 32 << 20 ? 2 : 3) + (job.domain == Domain::complex ? 0 : 1);
+  if (!is_smooth(job.length, 127)) return bytes <= 32 << 10 ? 4.4 : 14;
+  const bool is_real = job.domain != Domain::complex;
+  if (!is_smooth(job.length, 31)) return is_smooth(job.length, 61) ? 3 : 6;
+  if (is_real && job.length % 2 != 0) return 3.5;
+  if (!is_short) return (bytes <= 32 << 20 ? 2.25 : 3.4) + (is_real ? 1 : 0);
+  return job.after != 1 ? 1.1 : is_real && !is_smooth(job.length, 2) ? 1.5 : 1;
 }
 
 /// A copy of what a job gives.

@@ -15,9 +15,11 @@ using tensor::divide_up;
 using tensor::Machine;
 
 constexpr int registers_in_a_group = 1 << 16;
-/// A whole cache line, and the least that a GPU's memory moves.
-constexpr int line_bytes = 128, sector_bytes = 32;
+/// The least that a GPU's memory moves, and the run of bytes from which it reaches its full speed.
+constexpr int sector_bytes = 32, long_run = 256;
 constexpr int local_bytes_of_a_lane = 32 << 10;
+/// Of roots that a processor could also compute.
+constexpr std::int64_t longest_table = 1 << 21;
 
 bool is_prime(int n) {
   for (int factor = 2; factor * factor <= n; ++factor) {
@@ -107,6 +109,21 @@ int lines_to_fill(const InRegisters& shape, int most_lines, int group_lanes) {
   return best;
 }
 
+double cost_of_runs(int bytes) {
+  return bytes >= long_run ? 1.05 : bytes >= 128 ? 1.15 : bytes > sector_bytes ? 1.3 : 1.65;
+}
+
+/// Whether the threads of a line that lies along memory would write parts of sectors.
+bool writes_fragments(const Pass& pass) {
+  const PassForm& form = pass.form;
+  if (form.store.is_across || form.order != Order::only || form.convolves) return false;
+  const int bytes = (form.store.fold == Fold::real ? 1 : 2) * size_of(form.type);
+  const int run = form.in_registers.threads * bytes;
+  const bool is_half = form.store.fold == Fold::hermitian || form.store.fold == Fold::unpacking;
+  return run < 128 && pass.length * bytes > 16 &&
+         (is_half || run % sector_bytes != 0 || pass.length * bytes % sector_bytes != 0);
+}
+
 bool tune_for_gpu(Pass& pass, const Machine& machine) {
   PassForm& form = pass.form;
   const int bytes = 2 * size_of(form.type);
@@ -115,19 +132,15 @@ bool tune_for_gpu(Pass& pass, const Machine& machine) {
   const auto most_lines = static_cast<int>(std::min<std::int64_t>(machine.shared_bytes, 160 << 10) /
                                            bytes / room_for_line(length));
   bool is_found = false;
-  for (int lines = is_across ? line_bytes / bytes : 1;
+  for (int lines = is_across ? long_run / bytes : 1;
        lines >= (is_across ? sector_bytes / bytes : 1); lines /= 2) {
     if (lines > most_lines) continue;
     const RadixSearch search(pass, lines, machine.group_lanes);
     if (!search.best) continue;
     // A processor that holds one group cannot load while it computes.
     const int group_bytes = lines * length * bytes;
-    const double memory = (group_bytes > 96 << 10   ? 1.5
-                           : group_bytes > 48 << 10 ? 1.1
-                                                    : 1) *
-                          (!is_across || lines * bytes >= line_bytes ? 1
-                           : lines * bytes > sector_bytes            ? 1.05
-                                                                     : 1.35);
+    const double memory =
+        (group_bytes > 96 << 10 ? 1.25 : 1) * (is_across ? cost_of_runs(lines * bytes) : 1);
     const double arithmetic = search.instructions * (form.convolves ? 2 : 1) / 100;
     const double cost = std::max(memory, arithmetic) + arithmetic / 10;
     if (is_found && cost >= pass.cost) continue;
@@ -152,51 +165,111 @@ int lane_axis_of(const Pass& pass, int lanes) {
   return static_cast<int>(std::ranges::max_element(counts) - counts);
 }
 
-bool tune_for_processor(Pass& pass, const Machine& machine) {
-  PassForm& form = pass.form;
-  // The interpreter, which runs no passes, gains nothing from vectors, and pays for unused memory.
-  const bool is_interpreted = machine.target.passes == 0;
-  const int lanes = is_interpreted ? 1 : machine.target.known_subgroup_size();
-  const int capacity = local_bytes_of_a_lane / (4 * size_of(form.type));
-  if (pass.length > capacity) return false;
-  int rest = static_cast<int>(pass.length);
-  pass.radices.clear();
-  double work = 0;
-  const auto take = [&](int radix) {
-    pass.radices.push_back(radix);
+/// The stages of a processor's columns. Their times, like the others below, are for one element of
+/// a full vector.
+struct Stages {
+  Stages(std::int64_t length, int lanes, DType type) : rest(static_cast<int>(length)) {
+    for (const int radix : {4, 2}) {
+      while (rest % radix == 0) take(radix);
+    }
+    has_odd_radices = rest > 1;
+    for (int radix = 3; rest > 1; radix += 2) {
+      while (rest % radix == 0) take(radix);
+    }
+    const std::int64_t bytes = length * lanes * 4 * size_of(type);
+    time *= bytes > 256 << 10 ? 1.6 : bytes > 32 << 10 ? 1.2 : 1;
+  }
+
+  void take(int radix) {
+    radices.push_back(radix);
     rest /= radix;
-    work += radix > 5 && radix != 8 ? 1.5 + radix / 6.0 : 0.6 + radix / 8.0;
-  };
-  while (rest % 8 == 0 && (rest % 16 != 0 || rest % 32 == 0)) take(8);
-  for (int radix : {4, 2}) {
-    while (rest % radix == 0) take(radix);
+    time += radix > 7 ? 0.25 + radix / 30.0 : 0.05 + radix / 30.0;
   }
-  const bool has_odd_radices = rest > 1;
-  for (int radix = 3; rest > 1; radix += 2) {
-    while (rest % radix == 0) take(radix);
-  }
+
+  int rest;
+  std::vector<int> radices;
+  bool has_odd_radices = false;
+  double time = 0;
+};
+
+constexpr double time_of_a_turn = 0.3, time_of_twiddles = 0.5;
+
+double waste_of(std::int64_t count, int lanes) {
+  return static_cast<double>(divide_up(count, lanes) * lanes) / static_cast<double>(count);
+}
+
+bool tune_in_lanes(Pass& pass, int lanes, int capacity) {
+  PassForm& form = pass.form;
+  if (pass.length > capacity) return false;
+  const Stages stages(pass.length, lanes, form.type);
+  pass.radices = stages.radices;
+  pass.roots = {Table::Kind::roots, pass.length};
   form.schedule = Schedule::lanes;
-  form.in_lanes = {lanes,
-                   is_interpreted
-                       ? tensor::power_to_cover(std::max<std::int64_t>(pass.length, 64), capacity)
-                       : capacity,
-                   has_odd_radices};
+  form.in_lanes = {lanes, capacity, stages.has_odd_radices};
   form.lane_axis = lane_axis_of(pass, lanes);
-  const bool turns = lanes > 1 && 2 * pass.length >= lanes && form.lane_axis != 2;
+  const bool turns = lanes > 1 && pass.length >= lanes && form.lane_axis != 2;
   form.load.is_across = !turns || form.lane_axis == 1 || form.load.is_across;
   form.store.is_across = !turns || (form.lane_axis == 1 && pass.done > 1);
-  pass.roots = {Table::Kind::roots, pass.length};
-
-  const std::int64_t count = std::array{pass.before, pass.parts, pass.after}[form.lane_axis];
-  const double waste =
-      static_cast<double>(divide_up(count, lanes) * lanes) / static_cast<double>(count);
-  const std::int64_t bytes = pass.length * lanes * 4 * size_of(form.type);
-  const double cache = bytes > 256 << 10 ? 2 : bytes > 32 << 10 ? 1.3 : 1;
-  pass.cost = 1 + waste * (0.3 + 0.15 * cache * work * (form.convolves ? 2 : 1));
+  const double time =
+      stages.time * (form.convolves ? 2 : 1) + (pass.done > 1 ? time_of_twiddles : 0) +
+      (form.load.is_across ? 0 : time_of_a_turn) + (form.store.is_across ? 0 : time_of_a_turn);
+  pass.cost =
+      1 + time * waste_of(std::array{pass.before, pass.parts, pass.after}[form.lane_axis], lanes);
   return true;
 }
 
+bool tune_in_columns(Pass& pass, int columns, int lanes, int capacity, const Machine& machine) {
+  PassForm& form = pass.form;
+  const std::int64_t height = pass.length / columns;
+  const auto longest = static_cast<int>(machine.shared_bytes / 2 / size_of(form.type));
+  if (pass.length % columns != 0 || height > capacity || 2 * height < lanes ||
+      pass.length > longest)
+    return false;
+  const Stages stages(height, lanes, form.type);
+  pass.radices = stages.radices;
+  pass.roots = {Table::Kind::column_roots, pass.length, lanes, {columns}};
+  form.schedule = Schedule::columns;
+  form.in_lanes = {lanes, capacity, stages.has_odd_radices, columns, longest};
+  const double time =
+      (stages.time + (time_of_a_turn + 0.25) * waste_of(height, lanes)) * lanes / columns + 0.5 +
+      (height % lanes != 0 ? 400 / static_cast<double>(pass.length) : 0);
+  pass.cost = 1 + time * (form.convolves ? 2 : 1);
+  return true;
+}
+
+bool tune_for_processor(Pass& pass, const Machine& machine) {
+  const int capacity = local_bytes_of_a_lane / (4 * size_of(pass.form.type));
+  // The interpreter, which runs no passes, gains nothing from vectors, and pays for unused memory.
+  if (machine.target.passes == 0)
+    return tune_in_lanes(pass, 1,
+                         tensor::power_to_cover(std::max<std::int64_t>(pass.length, 64), capacity));
+  const int lanes = machine.target.known_subgroup_size();
+  const Pass given = pass;
+  bool is_found = tune_in_lanes(pass, lanes, capacity);
+  if (given.form.order != Order::only || given.after != 1 || given.form.load.is_across ||
+      given.length < 8 * lanes)
+    return is_found;
+  for (int columns = lanes; 3 * columns > lanes; --columns) {
+    Pass tried = given;
+    if (!tune_in_columns(tried, columns, lanes, capacity, machine) ||
+        (is_found && tried.cost >= pass.cost))
+      continue;
+    pass = std::move(tried);
+    is_found = true;
+  }
+  return is_found;
+}
+
 }  // namespace
+
+void tune_folds(Pass& pass, const Machine& machine) {
+  PassForm& form = pass.form;
+  if (form.schedule == Schedule::registers)
+    form.in_registers.writes_in_order = writes_fragments(pass);
+  const bool needs_roots = form.load.fold >= Fold::packing || form.store.fold == Fold::unpacking;
+  if (needs_roots && !machine.is_gpu() && pass.real_length <= longest_table)
+    pass.real_roots = {Table::Kind::roots, pass.real_length};
+}
 
 int greatest_radix(const Machine& machine) { return machine.is_gpu() ? 31 : 127; }
 
