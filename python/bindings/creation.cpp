@@ -87,6 +87,12 @@ Tensor make_spaced(HostNumber start, HostNumber stop, std::int64_t count, MaybeD
       re, part([](const HostNumber& end) { return to_double(end.imaginary.value_or(0)); }));
 }
 
+/// One that is past 64 bits is as far outside the matrix as any other.
+std::int64_t diagonal_of(const HostNumber& k) {
+  if (is_real(k)) throw TypeError("eye is given a k that is no integer.", "convert it with int().");
+  return static_cast<std::int64_t>(detail::convert(to_double(k.number), int64));
+}
+
 template <Tensor (*Make)(const Tensor&, const LikeOptions&)>
 Tensor made_like(Tensor x, MaybeDType type, std::optional<Device> device) {
   return Make(x, {type, device});
@@ -141,9 +147,9 @@ void bind_creation(nb::module_& module) {
          device, "endpoint"_a = true, "`num` evenly spaced numbers.");
   define(
       module, "eye",
-      +[](std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, MaybeDType type,
+      +[](std::int64_t rows, std::optional<std::int64_t> columns, HostNumber k, MaybeDType type,
           Device on) {
-        return eye(rows, columns.value_or(rows), {k, type.value_or(float32), on});
+        return eye(rows, columns.value_or(rows), {diagonal_of(k), type.value_or(float32), on});
       },
       "n_rows"_a, "n_cols"_a = nb::none(), nb::kw_only(), "k"_a = 0, dtype, device,
       "Ones on the diagonal `k`, and zeros elsewhere.");

@@ -135,7 +135,7 @@ Z expm1(Z z) {
   const Z far = exp(z);
   const Expr sine = call(Op::sin, z.im * z.im.like(0.5));
   const Expr near = call(Op::expm1, z.re) * call(Op::cos, z.im) - (sine + sine) * sine;
-  return {select(abs(z.re) < 1, near, far.re - 1), far.im};
+  return {select(abs(z.re) < 1, near + 0, far.re - 1), far.im};
 }
 
 Z hyperbolic(Z z, bool is_sine) {

@@ -63,7 +63,9 @@ class IndexReader {
     require_same_device(x_, chooser, action_);
     const Shape& shape = chooser.shape();
     if (axis_ + shape.rank() > x_.rank() ||
-        !std::equal(shape.begin(), shape.end(), x_.shape().begin() + axis_)) {
+        !std::equal(
+            shape.begin(), shape.end(), x_.shape().begin() + axis_,
+            [](std::int64_t own, std::int64_t covered) { return own == covered || own == 0; })) {
       throw ValueError(fmt::format("{}: a mask of shape {} is used from axis {} of the shape {}.",
                                    action_, to_string(shape), axis_, to_string(x_.shape())),
                        "give the mask the sizes of the axes that it covers.");
