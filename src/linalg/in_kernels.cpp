@@ -14,9 +14,9 @@ namespace {
 
 using namespace dense;
 
-class Recording {
+class Decomposer {
  public:
-  explicit Recording(DType type) : type_(promote(type, float32)) { team_->serves_batch = false; }
+  explicit Decomposer(DType type) : type_(promote(type, float32)) { team_->serves_batch = false; }
 
   Matrix matrix(int rows, int columns) const { return team_->matrix(rows, columns, type_); }
   Matrix matrix(const SmallMatrix& given, bool is_constant) const {
@@ -86,7 +86,7 @@ std::vector<SmallMatrix> record_decomposition(Decomposition kind,
   const std::size_t first_site = sites.size();
   const DType type = operands[0].entries[0].dtype();
   std::vector<SmallMatrix> results;
-  for (const Matrix& found : Recording(type).decompose(kind, operands)) {
+  for (const Matrix& found : Decomposer(type).decompose(kind, operands)) {
     SmallMatrix& result =
         results.emplace_back(SmallMatrix{found.rows.most(), found.columns.most(), {}});
     for (int k = 0; k < result.rows * result.columns; ++k)

@@ -108,7 +108,7 @@ std::optional<Tensor> Vendor::cholesky() const {
 std::optional<Lu> Vendor::lu() const {
   const Plan factor = plan(task(getrf));
   if (factor == nullptr) return {};
-  const Lu lu{turned_copy(a_), matrices_for(a_, 1, rows_of(a_), factor->pivot_type)};
+  Lu lu{turned_copy(a_), matrices_for(a_, 1, rows_of(a_), factor->pivot_type)};
   run("lu", factor, {lu.factors, lu.pivots});
   return lu;
 }
@@ -160,14 +160,15 @@ std::optional<Tensors> Vendor::eigh(bool has_vectors) const {
   const Tensor turned = copy_of(conjugated(scaled.matrices));
   const Tensor values = matrices_for(a_, 1, rows_of(a_), part_type(a_.dtype()));
   const Tensor codes = run("eigh", factor, {turned, values});
-  if (!tensor::is_on_gpu(a_)) {
-    require_zero("eigh", codes, Failure::not_converged, {turned, values});
-  } else if (!is_sound(scaled.matrices, values, has_vectors ? std::optional(turned) : std::nullopt,
-                       codes)) {
+  const bool is_trusted = !tensor::is_on_gpu(a_);
+  if (is_trusted) require_zero("eigh", codes, Failure::not_converged, {turned, values});
+  Tensors results{values / scaled.scale};
+  if (has_vectors) results.push_back(with_fixed_phases(matrix_transpose(turned)));
+  if (is_trusted) return results;
+  results = eval(results);  // So that nothing is left to queue after the wait.
+  if (!is_sound(scaled.matrices, values, has_vectors ? std::optional(turned) : std::nullopt, codes))
     return {};
-  }
-  if (!has_vectors) return Tensors{values / scaled.scale};
-  return Tensors{values / scaled.scale, with_fixed_phases(matrix_transpose(turned))};
+  return results;
 }
 
 std::optional<Tensors> Vendor::svd(Vectors vectors) const {

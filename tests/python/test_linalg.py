@@ -15,6 +15,7 @@ from linalg_support import (
     assert_eigh,
     assert_qr,
     assert_small,
+    assert_solves,
     assert_svd,
     awkward,
     awkward_hermitian,
@@ -69,6 +70,15 @@ def test_cusolver_takes_a_large_batch_in_parts(cuda):
     assert_eigh(a, *map(wide, linalg.eigh(lw.asarray(a))))
     a = np.tile(definite(np.complex64, 65), (830, 1, 1))
     assert_cholesky(a[-100:], wide(linalg.cholesky(lw.asarray(a))[-100:]))
+
+
+def test_cusolver_serves_more_streams_than_it_keeps_handles_for(cuda):
+    a, found = normal(np.float32, 6, 200, 200), []
+    streams = [lw.Stream(cuda) for _ in a]
+    for stream, matrix in zip(streams * 2, [*a, *a], strict=True):
+        with stream.use():
+            found.append(lw.eval(linalg.inv(lw.asarray(matrix))))
+    assert_solves(np.tile(a, (2, 1, 1)), np.array([wide(x) for x in found]), np.eye(200))
 
 
 def test_a_large_batch_gives_each_lane_a_larger_matrix(host_device):

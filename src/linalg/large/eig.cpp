@@ -19,7 +19,7 @@ Schur schur_in(const Work& work) {
           work.settings.has_vectors ? std::optional(work.out[2]) : std::nullopt};
 }
 
-Span columns_of_part(const Work& work) {
+Span vectors_of_part(const Work& work) {
   const Index first = work.part.value() * columns_per_group;
   return {first, least_of(first + columns_per_group, work.out[0].columns)};
 }
@@ -38,11 +38,11 @@ void split(Team& team, const Work& work) {
   split_blocks(team, schur_in(work), work.out[3], work.out[4], work.out[5]);
 }
 void substitute_back(Team& team, const Work& work) {
-  find_triangle_vectors(team, work.in[0], work.out[0], columns_of_part(work));
+  find_triangle_vectors(team, work.in[0], work.out[0], vectors_of_part(work));
 }
 void finish_vectors(Team& team, const Work& work) {
   const Schur schur = schur_in(work);
-  team.each(columns_of_part(work), [&](const Index& k) {
+  team.each(vectors_of_part(work), [&](const Index& k) {
     normalize_vector(team, schur, work.out[3], k,
                      (work.in[0](0, k).im == 0) & !is_complex(schur.h.type));
   });

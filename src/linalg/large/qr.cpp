@@ -11,10 +11,11 @@
 namespace lanewise::detail::dense {
 namespace {
 
-constexpr int panel_width = 32;
+constexpr int reflections_per_panel = 32;
 
-void factor_panel(Team& team, const Work& work) {
-  triangulate(team, work.out[0], work.out[1], team.matrix(1, panel_width, work.out[0].type));
+void triangulate_panel(Team& team, const Work& work) {
+  triangulate(team, work.out[0], work.out[1],
+              team.matrix(1, reflections_per_panel, work.out[0].type));
 }
 
 /// The product of a panel's reflections is I - `v` `weighted`.
@@ -26,7 +27,7 @@ struct Panel {
 Panel make_panel(const Tensor& a, std::int64_t begin, std::int64_t width, bool portable) {
   const Tensor columns = block(a, {begin}, {begin, begin + width});
   const Tensor taus = matrices_for(a, 1, width, part_type(a.dtype()));
-  run_in_groups({"qr", factor_panel, {}, {columns, taus}}, rows_of(a) > 1024 ? 1024 : 256);
+  run_in_groups({"qr", triangulate_panel, {}, {columns, taus}}, rows_of(a) > 1024 ? 1024 : 256);
   const Tensor v = eval(where(diagonal_mask(columns), 1, tril(columns)));
   // The inverse of T is 1 / tau on the diagonal, and V^H V above it.
   const Tensor weighted = eval(copy_of(matrix_transpose(taus) * adjoint(v)));
@@ -39,8 +40,8 @@ Tensors qr_by_panels(const Tensor& given, Vectors vectors, bool portable) {
   const Tensor a = copy_of(given);
   const std::int64_t m = rows_of(a), n = columns_of(a), count = std::min(m, n);
   std::vector<Panel> panels;
-  for (std::int64_t begin = 0; begin < count; begin += panel_width) {
-    const std::int64_t width = std::min<std::int64_t>(panel_width, count - begin);
+  for (std::int64_t begin = 0; begin < count; begin += reflections_per_panel) {
+    const std::int64_t width = std::min<std::int64_t>(reflections_per_panel, count - begin);
     const Panel panel = make_panel(a, begin, width, portable);
     const Tensor rest = block(a, {begin}, {begin + width});
     if (rest.size() != 0)

@@ -116,7 +116,7 @@ Tensor large_cholesky(const Tensor& a, bool portable) {
 }
 
 Lu large_lu(const Tensor& a, bool portable) {
-  const Lu lu{a, matrices_for(a, 1, rows_of(a), int32)};
+  Lu lu{a, matrices_for(a, 1, rows_of(a), int32)};
   eliminate_columns(lu, 0, rows_of(a), portable);
   return lu;
 }

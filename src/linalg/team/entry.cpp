@@ -50,7 +50,7 @@ Entry operator/(const Entry& a, const Entry& b) {
 Entry plus_product(const Entry& c, const Entry& a, const Entry& b) {
   if (!a.is_complex() && !b.is_complex()) return {fma(a.re, b.re, c.re), c.im};
   if (!a.is_complex()) return plus_product(c, b, a);
-  const Entry partly{fma(a.re, b.re, c.re), fma(a.im, b.re, imaginary(c))};
+  Entry partly{fma(a.re, b.re, c.re), fma(a.im, b.re, imaginary(c))};
   if (!b.is_complex()) return partly;
   return {fma(-a.im, b.im, partly.re), fma(a.re, b.im, partly.im)};
 }
