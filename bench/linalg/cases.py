@@ -37,7 +37,7 @@ class Case:
         a, *sides = (x[some] for x in operands)
         first, *rest = (x[some] if x.ndim else x for x in results)
         probe = np.random.default_rng(1).standard_normal((self.shape[-1], 4))
-        got, expected = None, a @ probe
+        got = expected = a @ probe
         match self.function:
             case "cholesky":
                 got = first @ (first.conj().mT @ probe)
@@ -53,6 +53,8 @@ class Case:
                 got, expected = a @ x / size + 1, b / size + 1
             case "slogdet":
                 got, expected = np.median(rest[0]), np.median(np.linalg.slogdet(a)[1])
+            case other:
+                raise ValueError(f"{other} has no check")
         limit = 30 * (max(self.shape[-2:]) + 10) * np.finfo(self.dtype).eps
         np.testing.assert_allclose(got, expected, rtol=0, atol=limit * abs(expected).max())
 

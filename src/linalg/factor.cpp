@@ -144,14 +144,13 @@ Tensors factor_svd(const Tensor& a, Vectors vectors, bool portable) {
   if (settings.is_full) entries += padded_area(m, m);
   const Choice choice(a, {m, k, entries, true, 129}, portable);
 
-  if (choice.tries_vendor || choice.worker == Worker::device) {
-    const Tensor tall = settings.is_wide ? adjoint(a) : a;
-    std::optional<Tensors> found;
-    if (choice.tries_vendor) found = Vendor(tall, choice.most_calls).svd(vectors);
-    if (!found && choice.worker == Worker::device) found = large_svd(tall, vectors, portable);
-    if (found && settings.is_wide && settings.has_vectors)
-      return {(*found)[0], copy_of(adjoint((*found)[2])), copy_of(adjoint((*found)[1]))};
-    if (found) return *found;
+  if (choice.tries_vendor) {
+    if (std::optional<Tensors> results = Vendor(a, choice.most_calls).svd(vectors)) return *results;
+  }
+  if (choice.worker == Worker::device) {
+    Tensors found = large_svd(settings.is_wide ? adjoint(a) : a, vectors, portable);
+    if (!settings.is_wide || !settings.has_vectors) return found;
+    return {found[0], copy_of(adjoint(found[2])), copy_of(adjoint(found[1]))};
   }
   Tensors results{matrices_for(a, 1, n, part_type(a.dtype()))};
   if (settings.has_vectors) {

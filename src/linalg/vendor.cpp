@@ -173,13 +173,15 @@ std::optional<Tensors> Vendor::eigh(bool has_vectors) const {
 
 std::optional<Tensors> Vendor::svd(Vectors vectors) const {
   const std::int64_t m = rows_of(a_), n = columns_of(a_);
-  const std::int64_t k = vectors == Vectors::full ? m : n;
-  const Plan factor = plan(task(gesvd, k, vectors != Vectors::none));
+  const std::int64_t k = std::min(m, n), count = vectors == Vectors::full ? std::max(m, n) : k;
+  const Plan factor = plan(task(gesvd, count, vectors != Vectors::none));
   if (factor == nullptr) return {};
   const Scaled scaled(a_, "svd");
-  Tensors arrays{turned_copy(scaled.matrices), matrices_for(a_, 1, n, part_type(a_.dtype()))};
-  if (vectors != Vectors::none)
-    arrays.insert(arrays.end(), {matrices_for(a_, k, m), matrices_for(a_, n, n)});
+  Tensors arrays{turned_copy(scaled.matrices), matrices_for(a_, 1, k, part_type(a_.dtype()))};
+  if (vectors != Vectors::none) {
+    arrays.push_back(matrices_for(a_, m < n ? k : count, m));
+    arrays.push_back(matrices_for(a_, n, m < n ? count : k));
+  }
   require_zero("svd", run("svd", factor, arrays), Failure::not_converged, arrays);
   const Tensor values = arrays[1] / scaled.scale;
   if (vectors == Vectors::none) return Tensors{values};

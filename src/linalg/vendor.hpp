@@ -20,7 +20,6 @@ class Vendor {
   /// Q gets so many columns.
   std::optional<Tensors> qr(std::int64_t columns) const;
   std::optional<Tensors> eigh(bool has_vectors) const;
-  /// For no more columns than rows.
   std::optional<Tensors> svd(Vectors vectors) const;
   std::optional<Tensors> eig(bool has_vectors) const;
 

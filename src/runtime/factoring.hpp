@@ -20,20 +20,20 @@ struct Factoring {
     geqrf,  // A, taus.
     orgqr,  // A, which holds `count` reflections; taus.
     syevd,  // A, of which the lower triangle counts; eigenvalues.
-    gesvd,  // A, with no more columns than rows; values; and if wanted U, with `count` columns, and
-            // Vh.
+    gesvd,  // A; values; and if wanted U and Vh, whose longer side has `count` vectors.
     geev,   // A; complex eigenvalues; and if wanted the vectors, which for a real A are packed.
   };
 
   /// Of each array but the last.
   std::array<std::size_t, 4> bytes_per_matrix(DType pivot_type) const {
     const std::size_t m = rows, n = columns, entry = size_of(type), part = size_of(part_type(type));
-    const std::size_t a = m * n * entry;
+    const std::size_t k = std::min(m, n), a = m * n * entry;
     switch (kind) {
-      case Kind::geqrf: return {a, std::min(m, n) * entry};
+      case Kind::geqrf: return {a, k * entry};
       case Kind::orgqr: return {a, count * entry};
       case Kind::syevd: return {a, n * part};
-      case Kind::gesvd: return {a, n * part, m * count * entry, n * n * entry};
+      case Kind::gesvd:
+        return {a, k * part, m * (m < n ? k : count) * entry, (m < n ? count : k) * n * entry};
       case Kind::geev: return {a, 2 * n * part, a};
       default: return {a, n * size_of(pivot_type), n * count * entry};
     }

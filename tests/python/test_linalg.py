@@ -86,6 +86,13 @@ def test_a_large_batch_gives_each_lane_a_larger_matrix(host_device):
     assert_qr(a, *map(wide, linalg.qr(lw.asarray(a))))
 
 
+def test_clusters_of_singular_values_end_no_sweep_early():
+    u, v = np.linalg.qr(normal(complex, 2, 2000, 8, 8))[0]
+    a = (u * (np.arange(8) // 2 + 1)) @ v
+    with lw.Device("cpu").use():
+        assert_svd(a, *map(wide, linalg.svd(lw.asarray(a), portable=True)))
+
+
 def test_a_very_tall_matrix_is_cut_into_pieces():
     a = awkward(np.float32, 2051, 5)[[0, 1, 7, 9, 10]]
     with lw.Device("cpu").use():

@@ -61,6 +61,12 @@ def test_first_and_second_derivatives(reference, name, is_complex):
     lw.check_gradient(lw.grad(loss), x)
 
 
+def test_lapacks_complex_vectors_have_the_phases_that_the_rules_assume():
+    with lw.Device("cpu").use():
+        loss = as_one_number(lambda x: linalg.svd(x, full_matrices=False), is_complex=True)
+        lw.check_gradient(loss, lw.asarray(normal(np.float64, 2, 5, 6)))
+
+
 def test_the_gradient_of_a_log_determinant_is_the_inverse(device):
     a = normal(np.float32, 2, 3, 3) + 3 * np.eye(3, dtype=np.float32)
     slope = lw.grad(lambda x: lw.sum(linalg.slogdet(x).logabsdet))(lw.asarray(a))

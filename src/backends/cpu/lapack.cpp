@@ -37,7 +37,7 @@ class Plan final : public FactoringPlan {
 
   /// Gives false if LAPACK's integers cannot count the workspace.
   bool measure() {
-    const double m = m_, n = n_;
+    const double m = std::max(m_, n_), n = std::min(m_, n_);
     double reals = 2 * n, integers = 8 * n + 8;
     if (task_.kind == syevd && task_.has_vectors) reals = 1 + 5 * n + 2 * n * n;
     if (task_.kind == gesvd)
@@ -119,11 +119,12 @@ class Plan final : public FactoringPlan {
         return fortran(job, "L", &n_, x[0], &m_, x[1], work, &size, reals, &real_count, integers,
                        &integer_count, status);
       case gesvd: {
-        const char* const form = !task_.has_vectors ? "N" : count_ == n_ ? "S" : "A";
+        const char* const form = !task_.has_vectors ? "N" : count_ == std::min(m_, n_) ? "S" : "A";
+        const int pitch = m_ < n_ ? count_ : n_;
         if (!has_parts)
-          return fortran(form, &m_, &n_, x[0], &m_, x[1], x[2], &m_, x[3], &n_, work, &size,
+          return fortran(form, &m_, &n_, x[0], &m_, x[1], x[2], &m_, x[3], &pitch, work, &size,
                          integers, status);
-        return fortran(form, &m_, &n_, x[0], &m_, x[1], x[2], &m_, x[3], &n_, work, &size, reals,
+        return fortran(form, &m_, &n_, x[0], &m_, x[1], x[2], &m_, x[3], &pitch, work, &size, reals,
                        integers, status);
       }
       case geev:

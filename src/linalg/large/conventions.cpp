@@ -81,8 +81,9 @@ Tensor with_fixed_phases(const Tensor& vectors) {
 
 Tensors svd_with_fixed_phases(const Tensor& values, const Tensor& u, const Tensor& v) {
   if (!is_complex(u.dtype())) return {values, copy_of(u), copy_of(adjoint(v))};
-  const Tensor turns = turns_for(v);
-  return {values, contiguous(u * widened(turns, columns_of(u))), copy_of(adjoint(v * turns))};
+  const Tensor turns = turns_for(rows_of(u) < rows_of(v) ? u : v);
+  return {values, contiguous(u * widened(turns, columns_of(u))),
+          copy_of(adjoint(v * widened(turns, columns_of(v))))};
 }
 
 }  // namespace lanewise::detail::dense

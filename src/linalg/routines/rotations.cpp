@@ -81,9 +81,14 @@ Turn turn_to_orthogonal(const Value& first, const Value& second, const Entry& ac
   const Value counts = min(first, second) > epsilon * epsilon * epsilon * epsilon;
   const Value lengths = sqrt(first) * sqrt(second), size = magnitude(across);
   const Value noise = (sqrt(cast(length.value(), first.dtype())) + 2) * epsilon;
-  Turn turn = turn_for(first, second, across, counts & (size > lengths * (epsilon / 2)));
-  turn.matters = counts & (size > lengths * noise) &
-                 (turn.matters | (size > lengths * small_angle(size.dtype())));
+  const double small = small_angle(size.dtype());
+  // What is within the noise calls for no more sweeps. So it may not be cleared by a large angle,
+  // which would bring back what other turns of this sweep have cleared.
+  const Value is_worthwhile =
+      (size > lengths * noise) |
+      ((size > lengths * (epsilon / 2)) & (size < abs(second - first) * (small / 2)));
+  Turn turn = turn_for(first, second, across, counts & is_worthwhile);
+  turn.matters = turn.matters | (counts & (size > lengths * max(noise, small)));
   return turn;
 }
 
