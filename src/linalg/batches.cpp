@@ -51,4 +51,18 @@ Tensor hermitian_from_lower(const Tensor& x) {
   return where(diagonal_mask(x), real(x), below + adjoint(below));
 }
 
+Tensor rows_of_largest(const Tensor& x) {
+  const Tensor rows = expand_dims(arange(0, rows_of(x), 1, int32, x.device()), 1);
+  const Tensor is_largest = x == max(x, {.axis = 1, .keepdims = true});
+  return min(where(is_largest, rows, rows_of(x) - 1), {.axis = 1, .keepdims = true});
+}
+
+Tensor ascending_order(const Tensor& x) {
+  const Tensor across = arange(0, columns_of(x), 1, int32, x.device()),
+               down = expand_dims(across, 1);
+  const Tensor own = matrix_transpose(x);
+  const Tensor places = eval(sum(x < own || (x == own && across < down), {2, true, int32}));
+  return eval(sum(where(places == across, down, 0), {1, true, int32}));
+}
+
 }  // namespace lanewise::detail::dense

@@ -39,4 +39,11 @@ Tensor diagonal_mask(const Tensor& x);
 /// The Hermitian matrices that have these lower triangles.
 Tensor hermitian_from_lower(const Tensor& x);
 
+// These give int32, unlike `argmax` and `argsort`, since a device may lack int64. There is no NaN.
+
+/// For each column, the first row with its largest entry.
+Tensor rows_of_largest(const Tensor& x);
+/// For a matrix of one row: the columns, in the order that makes it ascend.
+Tensor ascending_order(const Tensor& x);
+
 }  // namespace lanewise::detail::dense

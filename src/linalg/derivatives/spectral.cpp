@@ -35,7 +35,7 @@ Tensor divided(const Tensor& x, const Tensor& divisor, const Tensor& resolution)
 
 /// For each column: the imaginary multiple of it whose subtraction keeps its largest entry real.
 Tensor phase_drift(const Tensor& vectors, const Tensor& tangent) {
-  const Tensor rows = argmax(stop_gradient(real(vectors)), {.axis = 1, .keepdims = true});
+  const Tensor rows = rows_of_largest(stop_gradient(real(vectors)));
   return make_complex(
       0, take_along_axis(imag(tangent), rows, 1) / take_along_axis(real(vectors), rows, 1));
 }

@@ -20,7 +20,7 @@ Tensor widened(const Tensor& phases, std::int64_t width) {
 
 /// For each column, what makes its largest entry real and positive.
 Tensor turns_for(const Tensor& vectors) {
-  const Tensor rows = argmax(abs(vectors), {.axis = 1, .keepdims = true});
+  const Tensor rows = rows_of_largest(abs(vectors));
   return eval(conj(sign(take_along_axis(vectors, rows, 1))));
 }
 

@@ -1,7 +1,6 @@
 // eigh and svd by Jacobi's method across the device: a launch for each round, in which a group
 // rotates each pair of rows.
 #include "lanewise/tensor/indexing.hpp"
-#include "lanewise/tensor/sorting.hpp"
 #include "linalg/large/large.hpp"
 #include "linalg/large/progress.hpp"
 #include "linalg/routines/rotations.hpp"
@@ -119,7 +118,7 @@ Tensors svd_of_triangle(const Tensor& r, bool has_vectors, bool portable) {
                             has_vectors ? std::optional(start) : std::nullopt);
   const Tensor rows = block(x, {}, {0, n});
   const Tensor lengths = eval(matrix_transpose(vector_norm(rows, {.axis = 2, .keepdims = true})));
-  const Tensor order = argsort(lengths, {.descending = true});
+  const Tensor order = ascending_order(-lengths);
   const Tensor values = take_along_axis(lengths, order, 2);
   if (!has_vectors) return {values};
   return {values, as_columns(block(x, {}, {n}), order),
@@ -134,7 +133,7 @@ Tensors large_eigh(const Tensor& a, bool has_vectors) {
   const Tensor x = converge("eigh", scaled.matrices, true,
                             has_vectors ? std::optional(identities_for(a, n, n)) : std::nullopt);
   const Tensor diagonal = real(diagonal_row(x));
-  const Tensor order = argsort(diagonal);
+  const Tensor order = ascending_order(diagonal);
   const Tensor values = take_along_axis(diagonal, order, 2) / scaled.scale;
   if (!has_vectors) return {values};
   return {values, with_fixed_phases(as_columns(block(x, {}, {n}), order))};

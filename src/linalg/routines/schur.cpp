@@ -183,7 +183,7 @@ void iterate(Team& team, const Schur& schur, const Index& steps) {
   for ([[maybe_unused]] const Value step : range(steps.value())) {
     if_(high < 2, [] { break_(); });
     // An entry is dropped if it is small beside its neighbours, or in the end beside the matrix.
-    const Value least = cast(select(stalled > 15, 1.0, epsilon), part_type(h.type));
+    const Value least = select(stalled > 15, 1, constant(part_type(h.type), epsilon).re);
     const Value low = team.fold(Fold::most, Value(int32, 0), {1, high + 1}, [&](const Index& k) {
       const Value near = max(magnitude(h(k - 1, k - 1)) + magnitude(h(k, k)), least);
       return select(magnitude(h(k, k - 1)) <= near * epsilon, k.value(), 0);
