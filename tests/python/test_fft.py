@@ -65,6 +65,8 @@ def test_real_lengths(device, n):
 def test_axes_that_take_several_passes(device, name, n):
     if device.name == "reference":
         n = {36864: 2304, 73728: 4608, 16411: 1031}[n]
+    elif device.name.startswith("webgpu"):
+        n = {36864: 8192, 73728: 16384, 16411: 4001}[n]
     assert re.search(
         r"passes \(\d+, \d+", lw.explain(getattr(fft, name)(lw.ones(n), portable=True))
     )

@@ -404,3 +404,27 @@ def test_a_kernel_whose_function_refers_back_to_it_is_collected():
     alive = weakref.ref(Simulation())
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
+def test_pairs_of_neighbours_on_cpu(dtype):
+    """Its code moves them as whole vectors, forwards or backwards, and under masks."""
+    element = lw.asarray(np.zeros(1, dtype), device="cpu").dtype
+
+    @lw.kernel(bounds=lw.Bounds.unchecked)
+    def swap(x: lw.In[element], y: lw.InOut[element], z: lw.InOut[element], last: i32):
+        i = lw.index()
+        a, b = x[2 * i], x[2 * (last - i) + 1]
+        y[2 * i], y[2 * i + 1] = b, a
+        if a > 10:
+            z[2 * (last - i)], z[2 * (last - i) + 1] = a, b
+
+    with lw.Device("cpu").use():
+        for count in (1, 15, 32, 77):
+            x = np.arange(2 * count).astype(dtype)
+            y, z = (lw.full(2 * count + 3, 255, dtype=element) for _ in range(2))
+            swap.launch(count, lw.asarray(x), y, z, count - 1)
+            pairs = np.stack([x[::2], x[::-2]], axis=1)
+            assert_array_equal(y.numpy(), [*pairs[:, ::-1].flat, 255, 255, 255])
+            kept = np.where(pairs[:, :1] > 10, pairs, 255)
+            assert_array_equal(z.numpy(), [*kept[::-1].flat, 255, 255, 255])

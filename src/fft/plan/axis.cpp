@@ -46,10 +46,11 @@ class Splitter {
   }
 
   Split run() {
-    // No pass costs less than 1, so few counts need be tried.
+    // One pass more than the fewest may be quicker, but two are not.
     std::optional<Split> best;
-    for (int count = 1; count < 64 && (!best || count < best->cost); ++count) {
+    for (int count = 1, last = 63; count <= last; ++count) {
       std::optional<Split> found = rest_from(1, count);
+      if (found && !best) last = count + 1;
       if (found && (!best || found->cost < best->cost)) best = std::move(found);
     }
     if (!best) internal_error("a transform has no passes");

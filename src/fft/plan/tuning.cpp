@@ -194,6 +194,11 @@ struct Stages {
 
 constexpr double time_of_a_turn = 0.3, time_of_twiddles = 0.5;
 
+/// Its memory, and its share of a launch.
+double least_cost(const Pass& pass) {
+  return 1 + 4000 / static_cast<double>(pass.before * pass.parts * pass.length * pass.after);
+}
+
 double waste_of(std::int64_t count, int lanes) {
   return static_cast<double>(divide_up(count, lanes) * lanes) / static_cast<double>(count);
 }
@@ -214,7 +219,8 @@ bool tune_in_lanes(Pass& pass, int lanes, int capacity) {
       stages.time * (form.convolves ? 2 : 1) + (pass.done > 1 ? time_of_twiddles : 0) +
       (form.load.is_across ? 0 : time_of_a_turn) + (form.store.is_across ? 0 : time_of_a_turn);
   pass.cost =
-      1 + time * waste_of(std::array{pass.before, pass.parts, pass.after}[form.lane_axis], lanes);
+      least_cost(pass) +
+      time * waste_of(std::array{pass.before, pass.parts, pass.after}[form.lane_axis], lanes);
   return true;
 }
 
@@ -233,7 +239,7 @@ bool tune_in_columns(Pass& pass, int columns, int lanes, int capacity, const Mac
   const double time =
       (stages.time + (time_of_a_turn + 0.25) * waste_of(height, lanes)) * lanes / columns + 0.5 +
       (height % lanes != 0 ? 400 / static_cast<double>(pass.length) : 0);
-  pass.cost = 1 + time * (form.convolves ? 2 : 1);
+  pass.cost = least_cost(pass) + time * (form.convolves ? 2 : 1);
   return true;
 }
 
