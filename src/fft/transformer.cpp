@@ -17,6 +17,8 @@ namespace {
 /// With fewer elements, time goes to launches, and a kernel for each length is not worth compiling.
 constexpr std::int64_t few_elements = 1 << 12;
 
+/// Estimates are rough, so the library has the benefit of this much doubt.
+constexpr double margin = 1.08;
 /// For each of a processor's threads: what its caches keep from one pass to the next.
 constexpr std::int64_t cached_bytes = 2 << 20;
 
@@ -34,7 +36,7 @@ class Runner final : public tensor::Transformer {
     own_ = own_route(transform, machine);
     if (transform.operation.portable || library_ == nullptr) return;
     std::optional<Route> route = library_route(transform, machine);
-    if (route && (route->cost <= own_.cost || transform.shape.size() < few_elements) &&
+    if (route && (route->cost <= margin * own_.cost || transform.shape.size() < few_elements) &&
         plan_for(*route))
       by_library_ = std::move(route);
   }
@@ -97,7 +99,8 @@ class Runner final : public tensor::Transformer {
     const std::int64_t room = cached_bytes * target.resident_groups;
     const std::int64_t bytes = steps[first].size * size_of(transform_.type);
     for (std::int64_t count = steps[first].pass->before;
-         batches.end < steps.size() && steps[batches.end].may_be_in_place; ++batches.end) {
+         batches.end < steps.size() && (batches.end == 1 || steps[batches.end].may_be_in_place);
+         ++batches.end) {
       count = std::gcd(count, steps[batches.end].pass->before);
       if (bytes / count > room) break;
       batches.count = count;

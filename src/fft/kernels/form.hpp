@@ -22,9 +22,11 @@ enum class Fold : std::uint8_t {
   none,
   real,       // They have no imaginary parts.
   pairs,      // Two real neighbours are one complex number.
+  far_pairs,  // The same for neighbours in a line, which are `parts` apart.
   hermitian,  // Half of a real signal's spectrum stands for the whole.
   packing,    // Such a half is packed as it is read.
   unpacking,  // A packed spectrum gives such a half.
+  mirroring,  // A term of the other half is written as its conjugate in this one.
 };
 
 struct SideForm {

@@ -46,14 +46,19 @@ Value Lines::position(const Line& line, const Value& along, int extent) const {
 }
 
 Complexes Lines::fetch(const Line& line, const std::vector<Value>& along) {
-  const Fold fold = form.load.fold;
+  Fold fold = form.load.fold;
+  std::vector<Value> positions;
+  for (const Value& k : along) {
+    positions.push_back(fold == Fold::far_pairs ? k * 2 - line.part : k);
+    if (fold == Fold::far_pairs) positions.push_back(positions.back() + numbers[number::parts]);
+  }
   std::vector<Value> parts;
   if (source_.end) {
-    parts = source_.end->load({line.before, along, line.after, fold == Fold::pairs ? 2 : 1});
+    parts = source_.end->load({line.before, positions, line.after, fold == Fold::pairs ? 2 : 1});
   } else {
-    for (const Value& each : along) {
+    for (const Value& each : positions) {
       const Value place = position(line, each, number::load_extent);
-      if (fold == Fold::real) {
+      if (fold == Fold::real || fold == Fold::far_pairs) {
         parts.push_back(source_.arrays[0][place]);
         continue;
       }
@@ -61,6 +66,7 @@ Complexes Lines::fetch(const Line& line, const std::vector<Value>& along) {
       parts.insert(parts.end(), {z.re, z.im});
     }
   }
+  if (fold == Fold::far_pairs) fold = Fold::pairs;
   Complexes values;
   for (std::size_t k = 0; k < along.size(); ++k) {
     values.push_back(fold == Fold::real ? Complex{parts[k], parts[k].like(0)}
@@ -211,18 +217,41 @@ void Lines::put(const Line& line, std::span<const Value> along, std::span<const 
   }
 }
 
+// The first and the last line are their own mirror images.
+void Lines::put_mirrored(const Line& line, const Value& k, const Complex& z, bool takes_branch) {
+  const Value mirrored = numbers[number::real_length] - k, is_low = k <= mirrored;
+  const Value is_inner = (line.part != 0) & (line.part != numbers[number::parts] - 1);
+  const auto put_one = [&](const Value& along, const Complex& value) {
+    put(line, {&along, 1}, {&value, 1});
+  };
+  if (takes_branch) {
+    if_(is_low, [&] { put_one(k, z); }).else_([&] {
+      if_(is_inner, [&] { put_one(mirrored, conj(z)); });
+    });
+    return;
+  }
+  const Value along = min(k, mirrored), im = select(is_low, z.im, -z.im);
+  if_(is_low | is_inner, [&] { put_one(along, {z.re, im}); });
+}
+
 void Lines::write(const Line& line, const Value& first, int step, const Complexes& values) {
   const Value element = index(first);
   const Value& length = numbers[number::length];
   const Value done = form.order <= Order::first ? element.like(1) : numbers[number::done];
   Value start = line.part;
-  if (form.order == Order::first && form.schedule != Schedule::copy) start = line.part * length;
+  if (form.order == Order::first && form.schedule != Schedule::copy)
+    start = line.part * (length + (form.store.fold == Fold::unpacking ? 1 : 0));
   if (form.order == Order::middle) {
     const auto [quotient, remainder] = divide(line.part, done);
     start = quotient * done * length + remainder;
   }
   const std::vector<Value> along =
       Run{start + element * done, done * step, static_cast<int>(values.size())}.all();
+  if (form.store.fold == Fold::mirroring) {
+    for (std::size_t k = 0; k < along.size(); ++k)
+      put_mirrored(line, along[k], values[k], along.size() == 1);
+    return;
+  }
   if (!form.store.is_cut) return put(line, along, values);
   for (std::size_t k = 0; k < along.size(); ++k)
     if_(along[k] < numbers[number::store_limit], [&] {

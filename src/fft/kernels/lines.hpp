@@ -73,6 +73,7 @@ class Lines {
   Complexes fetch_either(const Line& line, const std::vector<Value>& along, const Choice& choice);
   Complexes unfold(const Line& line, const Run& run, const std::vector<Value>& along);
   void put(const Line& line, std::span<const Value> along, std::span<const Complex> values);
+  void put_mirrored(const Line& line, const Value& k, const Complex& z, bool takes_branch);
 
   Elements source_, target_;
   const AnyArray &weights_, &real_roots_;

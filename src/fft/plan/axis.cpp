@@ -162,6 +162,32 @@ std::vector<Pass> complex_passes(const AxisJob& job, std::int64_t length, const 
   return best->passes;
 }
 
+/// A long real signal in two passes, where packing it whole would need a third to unpack. The first
+/// gives half spectra, so the second has half as many lines, and writes the other half's terms too.
+std::optional<Split> halve_in_first_pass(const AxisJob& job, const Machine& machine) {
+  const std::int64_t n = job.length;
+  const Splitter packed(job, n / 2, machine);
+  std::optional<Split> best;
+  for (std::int64_t half = 2; half <= longest_pass && 2 * half < n; ++half) {
+    const std::int64_t rest = n / 2 / half;
+    if (n / 2 % half != 0 || rest > longest_pass || rest > 16 * half || half > 16 * rest) continue;
+    std::optional<Pass> first = packed.pass_of(1, half);
+    std::optional<Pass> second = Splitter(job, (half + 1) * rest, machine).pass_of(half + 1, rest);
+    if (!first || !second || (best && first->cost + second->cost >= best->cost)) continue;
+    first->form.load.fold = Fold::far_pairs;
+    first->form.store.fold = Fold::unpacking;
+    first->real_length = second->done = 2 * half;
+    first->load.extent = second->real_length = n;
+    first->store.extent = second->load.extent;
+    second->form.store.fold = Fold::mirroring;
+    second->store = {.extent = n / 2 + 1, .sign = job.is_inverse ? -1.0 : 1.0};
+    second->scale = job.scale / 2;
+    tune_folds(*first, machine);
+    best = {{*first, *second}, first->cost + second->cost};
+  }
+  return best;
+}
+
 }  // namespace
 
 bool is_smooth(std::int64_t length, int greatest) {
@@ -188,6 +214,13 @@ std::vector<Pass> plan_axis(const AxisJob& job, const Machine& machine) {
   const Fold signal = is_packed ? Fold::pairs : Fold::real;
   std::vector<Pass> passes = complex_passes(job, is_packed ? n / 2 : n, machine);
   const bool unpacks_apart = job.domain == Domain::from_real && is_packed && passes.size() > 1;
+  if (unpacks_apart && is_smooth(n, greatest_radix(machine))) {
+    double cost = 1;
+    for (const Pass& pass : passes) cost += pass.cost;
+    if (const std::optional<Split> halved = halve_in_first_pass(job, machine);
+        halved && halved->cost < cost)
+      return halved->passes;
+  }
   if (unpacks_apart) {
     AxisJob rest = job;
     rest.length = terms;

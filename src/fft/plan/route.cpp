@@ -41,7 +41,9 @@ double library_cost(const AxisJob& job) {
   const bool is_real = job.domain != Domain::complex;
   if (!is_smooth(job.length, 31)) return is_smooth(job.length, 61) ? 3 : 6;
   if (is_real && job.length % 2 != 0) return 3.5;
-  if (!is_short) return (bytes <= 32 << 20 ? 2.25 : 3.4) + (is_real ? 1 : 0);
+  if (!is_short && bytes <= 256 << 10 && is_smooth(job.length, 2)) return is_real ? 2.45 : 2;
+  if (!is_short)
+    return (bytes <= 32 << 20 && is_smooth(job.length, 2) ? 2.3 : 3.5) + (is_real ? 1 : 0);
   return job.after != 1 ? 1.1 : is_real && !is_smooth(job.length, 2) ? 1.5 : 1;
 }
 

@@ -116,7 +116,9 @@ double cost_of_runs(int bytes) {
 /// Whether the threads of a line that lies along memory would write parts of sectors.
 bool writes_fragments(const Pass& pass) {
   const PassForm& form = pass.form;
-  if (form.store.is_across || form.order != Order::only || form.convolves) return false;
+  if (form.store.is_across || form.convolves ||
+      (form.order != Order::only && form.store.fold != Fold::unpacking))
+    return false;
   const int bytes = (form.store.fold == Fold::real ? 1 : 2) * size_of(form.type);
   const int run = form.in_registers.threads * bytes;
   const bool is_half = form.store.fold == Fold::hermitian || form.store.fold == Fold::unpacking;
