@@ -91,7 +91,8 @@ class Runner final : public tensor::Transformer {
   }
 
   /// On a processor, passes that work in place follow the one before them closely, and so find its
-  /// results in the caches.
+  /// results in the caches. So may the second of all, since it cannot overwrite what the first
+  /// reads.
   Batches batches_from(const std::vector<Step>& steps, std::size_t first) const {
     Batches batches{first + 1};
     const Target& target = device_.backend->target;
@@ -104,7 +105,8 @@ class Runner final : public tensor::Transformer {
       count = std::gcd(count, steps[batches.end].pass->before);
       if (bytes / count > room) break;
       batches.count = count;
-      batches.size = tensor::power_within(static_cast<double>(room / (bytes / count)), 1 << 30);
+      const std::int64_t fitting = room / (bytes / count);
+      batches.size = tensor::power_within(static_cast<double>(fitting), 1 << 30);
     }
     return batches;
   }

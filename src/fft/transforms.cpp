@@ -63,7 +63,7 @@ Tensor fitted(const Tensor& x, const Shape& shape) {
     kept.emplace_back(Slice{0, std::min(shape[axis], x.shape()[axis])});
     widths.push_back({0, std::max<std::int64_t>(shape[axis] - x.shape()[axis], 0)});
   }
-  const Tensor cut = x.subscript(kept);
+  Tensor cut = x.subscript(kept);
   if (cut.shape() == shape) return cut;
   const auto padded = [&](const Tensor& part) { return pad(part, widths); };
   return is_complex(x.dtype()) ? tensor::by_parts(cut, padded) : padded(cut);

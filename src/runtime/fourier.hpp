@@ -1,7 +1,7 @@
 // A Fourier transform that a vendor's library may be able to do.
 #pragma once
 
-#include <compare>
+#include <tuple>
 
 #include "runtime/backend.hpp"
 
@@ -12,7 +12,10 @@ namespace lanewise::detail {
 struct Fourier {
   enum class Domain : std::uint8_t { complex, from_real, to_real };
 
-  auto operator<=>(const Fourier& other) const = default;
+  bool operator<(const Fourier& other) const {
+    return std::tie(type, domain, batch, lengths) <
+           std::tie(other.type, other.domain, other.batch, other.lengths);
+  }
 
   DType type;  // Of the parts.
   Domain domain;

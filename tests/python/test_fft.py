@@ -73,6 +73,16 @@ def test_axes_that_take_several_passes(device, name, n):
     check(name, n)
 
 
+def test_cufft_is_used_unless_it_is_avoided_or_slower(cuda):
+    x = lw.eval(lw.ones((4096, 256), dtype=lw.complex64))
+    assert "cuFFT" not in lw.explain(fft.fft(x, portable=True))
+    assert "cuFFT" not in lw.explain(fft.fft(x * x))
+    if "cuFFT" not in lw.explain(fft.fft(x)):
+        pytest.skip("cuFFT is not installed")
+    for n in range(2, 70):  # More plans than are kept.
+        assert_close(fft.fft(x[0], n=n), np.fft.fft(np.ones(n)), 12)
+
+
 def test_many_lengths_on_cpu():
     with lw.Device("cpu").use():
         for rows, n in [*((17, n) for n in range(1, 128)), (1, 2018), (2, 4096), (1, 5000)]:

@@ -1,7 +1,7 @@
 // One pass of a transform, with its sizes. kernels/form.hpp explains them.
 #pragma once
 
-#include <compare>
+#include <tuple>
 
 #include "fft/kernels/form.hpp"
 
@@ -20,7 +20,10 @@ struct Table {
     filter,        // The spectrum, of `padded` terms, that Bluestein's convolution multiplies by.
   };
 
-  auto operator<=>(const Table& other) const = default;
+  bool operator<(const Table& other) const {
+    return std::tie(kind, length, padded, radices) <
+           std::tie(other.kind, other.length, other.padded, other.radices);
+  }
 
   Kind kind = Kind::none;
   std::int64_t length = 0, padded = 0;
