@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "algorithms/data.hpp"
+#include "core/recent.hpp"
 
 namespace lanewise::tests {
 namespace {
@@ -36,6 +37,21 @@ TEST_P(Fft, FindsAPlaneWave) {
   const Tensor size = abs(fft::fft2(wave, {.norm = fft::Norm::forward, .portable = true}));
   EXPECT_NEAR(size(2, 3).item<float>(), 1, 1e-5);
   EXPECT_NEAR(sum(size).item<float>(), 1, 1e-3);
+}
+
+// Tables and cuFFT's plans are kept in one of these.
+TEST_P(Fft, ItsCachesForgetWhatWasUsedLongestAgo) {
+  detail::Recent<int, int> cache(3, 100);
+  for (const int key : {1, 2, 3}) cache.add(key, -key, 10);
+  EXPECT_EQ(*cache.find(1), -1);
+  cache.add(4, -4, 10);
+  EXPECT_EQ(cache.find(2), nullptr);
+  cache.add(5, -5, 90);
+  EXPECT_EQ(cache.find(1), nullptr);
+  EXPECT_NE(cache.find(4), nullptr);
+  cache.add(6, -6, 1000);
+  EXPECT_EQ(cache.find(5), nullptr);
+  EXPECT_EQ(*cache.find(6), -6);
 }
 
 }  // namespace
