@@ -82,8 +82,8 @@ def shear_layers(size: int, dtype: lw.DType = lw.float32) -> lw.Tensor:
     x, y = points(size, dtype)
     width = math.pi / 15
     upper, lower = (1 / lw.cosh((y - middle * math.pi) / width) ** 2 for middle in (1.5, 0.5))
-    jet: lw.Tensor = (upper - lower) / width
-    return jet + 0.05 * lw.cos(x)
+    vorticity: lw.Tensor = (upper - lower) / width + 0.05 * lw.cos(x)
+    return vorticity
 
 
 def main(quick: bool = False) -> float:
