@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include "backends/cpu/openblas.hpp"
 #include "core/float_mode.hpp"
@@ -24,10 +25,32 @@ std::string symbol_of(const Factoring& task) {
   return (is_double ? "z" : "c") + name + "_";
 }
 
+/// While it lives, OpenBLAS uses one thread. Releases such as 0.3.21 otherwise wake the others for
+/// each column of even a tiny matrix.
+class OneThread {
+ public:
+  explicit OneThread(const Library& library)
+      : set_(reinterpret_cast<void (*)(int)>(library.find("openblas_set_num_threads"))) {
+    if (void* const get = library.find("openblas_get_num_threads"))
+      earlier_ = reinterpret_cast<int (*)()>(get)();
+    if (earlier_ > 1) set_(1);
+  }
+  ~OneThread() {
+    if (earlier_ > 1) set_(earlier_);
+  }
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+
+ private:
+  void (*set_)(int);
+  int earlier_ = 1;
+};
+
 class Plan final : public FactoringPlan {
  public:
-  Plan(void* function, const Factoring& task)
-      : function_(function),
+  Plan(const Library& library, void* function, const Factoring& task)
+      : library_(library),
+        function_(function),
         task_(task),
         m_(static_cast<int>(task.rows)),
         n_(static_cast<int>(task.columns)),
@@ -67,6 +90,8 @@ class Plan final : public FactoringPlan {
 
   void run(Queue& /*queue*/, std::span<const Place> arrays, Place workspace) override {
     const DefaultFloatMode mode;
+    std::optional<OneThread> alone;
+    if (std::max({m_, n_, count_}) <= 128) alone.emplace(library_);
     const auto start = [](Place place) { return place.memory->host + place.offset; };
     std::byte* const reals = start(workspace) + entries_ * entry_;
     const Scratch scratch{start(workspace), reals,  reals + reals_ * part_,
@@ -137,6 +162,7 @@ class Plan final : public FactoringPlan {
     }
   }
 
+  const Library& library_;
   void* function_;
   Factoring task_;
   int m_, n_, count_;
@@ -152,7 +178,7 @@ std::shared_ptr<FactoringPlan> plan_lapack(const Factoring& factoring) {
   if (function == nullptr || std::max({factoring.rows, factoring.columns, factoring.count}) >
                                  std::numeric_limits<int>::max())
     return nullptr;
-  const auto plan = std::make_shared<Plan>(function, factoring);
+  const auto plan = std::make_shared<Plan>(*library, function, factoring);
   return plan->measure() ? plan : nullptr;
 }
 
