@@ -99,10 +99,12 @@ Tensor Vendor::run(const char* name, const Plan& plan, Tensors arrays) const {
 std::optional<Tensor> Vendor::cholesky() const {
   const Plan factor = plan(task(potrf));
   if (factor == nullptr) return {};
-  const Tensor turned = turned_copy(a_);
-  require_zero("cholesky", run("cholesky", factor, {turned}), Failure::not_definite, {turned});
-  require_diagonal("cholesky", turned, Failure::not_definite);  // It may have let NaN pass.
-  return contiguous(tril(matrix_transpose(turned)));
+  // By rows, the host's upper factor is our lower one, which saves both transpositions.
+  const bool is_turned = tensor::is_on_gpu(a_);
+  const Tensor own = is_turned ? turned_copy(a_) : copy_of(a_);
+  require_zero("cholesky", run("cholesky", factor, {own}), Failure::not_definite, {own});
+  require_diagonal("cholesky", own, Failure::not_definite);  // It may have let NaN pass.
+  return contiguous(tril(is_turned ? matrix_transpose(own) : own));
 }
 
 std::optional<Lu> Vendor::lu() const {

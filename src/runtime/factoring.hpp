@@ -13,7 +13,7 @@ namespace lanewise::detail {
 /// All are as LAPACK's function of that name has them.
 struct Factoring {
   enum class Kind : std::uint8_t {
-    potrf,  // A, of which the lower triangle counts.
+    potrf,  // A, of which the lower triangle counts; on the host, the upper.
     getrf,  // A, pivots.
     getrs,  // LU, pivots, and B with `count` columns. Only B is overwritten.
     getri,  // LU, pivots.

@@ -131,7 +131,7 @@ class Plan final : public FactoringPlan {
     const char* const job = task_.has_vectors ? "V" : "N";
     const int one = 1;
     switch (task_.kind) {
-      case potrf: return fortran("L", &n_, x[0], &m_, status);
+      case potrf: return fortran("U", &n_, x[0], &m_, status);
       case getrf: return fortran(&m_, &n_, x[0], &m_, x[1], status);
       case getrs: return fortran("N", &n_, &count_, x[0], &m_, x[1], x[2], &m_, status);
       case getri: return fortran(&n_, x[0], &m_, x[1], work, &size, status);
