@@ -78,7 +78,7 @@ Tensor make_spaced(HostNumber start, HostNumber stop, std::int64_t count, MaybeD
   const auto part = [&](const auto& of) {
     return linspace(of(start), of(stop), count, {detail::part_type(result), endpoint, device});
   };
-  const Tensor re = part([&](const HostNumber& end) {
+  Tensor re = part([&](const HostNumber& end) {
     detail::tensor::require_kept_parts(detail::tensor::type_of(end), result, "linspace");
     return to_double(stored_as(detail::TensorOperand(end.number, end.kind), float64, "linspace"));
   });
