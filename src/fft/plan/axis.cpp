@@ -166,6 +166,8 @@ std::vector<Pass> complex_passes(const AxisJob& job, std::int64_t length, const 
 /// gives half spectra, so the second has half as many lines, and writes the other half's terms too.
 std::optional<Split> halve_in_first_pass(const AxisJob& job, const Machine& machine) {
   const std::int64_t n = job.length;
+  // On a processor, three passes measure quicker once the signal is larger than a core's cache.
+  if (!machine.is_gpu() && n * size_of(job.type) > 512 << 10) return std::nullopt;
   const Splitter packed(job, n / 2, machine);
   std::optional<Split> best;
   for (std::int64_t half = 2; half <= longest_pass && 2 * half < n; ++half) {
