@@ -103,6 +103,7 @@ void bind_manipulation(nb::module_& module) {
   define(module, "matrix_transpose", matrix_transpose, "x"_a,
          "A view with the last two axes swapped.");
   define(module, "flip", flip, "x"_a, all_axes, "A view in reverse order along axes.");
+  define(module, "contiguous", contiguous, "x"_a, "`x` if it is in row-major order, or a copy.");
   define(module, "squeeze", squeeze, "x"_a, all_axes,
          "A view without these axes of size 1, or all such.");
   define(

@@ -21,7 +21,7 @@ def asarray(
 
     Host data is copied to `device`, or to the default one; `copy=False` shares it with `cpu`
     instead. What is on a GPU stays there and is shared. Python's floats give float32, and
-    its complex numbers complex64, unless one is too large for that. Host numbers
+    its complex numbers complex64, unless the largest is out of its range. Host numbers
     that an integer `dtype` cannot hold are refused.
     """
     wanted = None if dtype is None else _core.as_dtype(dtype, "asarray")

@@ -44,8 +44,8 @@ class _Methods:
         return _core.reshape(self, _one_or_many(shape), copy=copy)
 
     def ravel(self: Any) -> Any:
-        """With one axis. It is a view where the strides allow."""
-        return _core.reshape(self, -1)
+        """With one axis. It is a view of a contiguous tensor, and a copy of any other."""
+        return _core.reshape(_core.contiguous(self), -1)
 
     def flatten(self: Any) -> Any:
         """A copy with one axis."""
@@ -90,6 +90,9 @@ class _Methods:
         """Nested lists of Python's numbers. It waits."""
         wide = _core.astype(self, _core.float32) if self.dtype == _core.bfloat16 else self
         return wide.numpy().tolist()
+
+    def __round__(self: Any, decimals: int | None = None) -> Any:
+        return round(self.item()) if decimals is None else _core.round(self, decimals)
 
     def __divmod__(self: Any, other: Any) -> tuple[Any, Any]:
         return self // other, self % other

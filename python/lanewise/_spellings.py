@@ -35,11 +35,14 @@ _SPELLINGS = {
     "conjugate": "lw.conj",
     "copy": "x.copy()",
     "copyto": "target[...] = source",
+    "corrcoef": "z @ z.T / z.shape[1], where the rows of z are standardised",
+    "cov": "d @ d.T / (d.shape[1] - 1), where the rows of d are centred",
     "csingle": "lw.complex64",
     "cumprod": "lw.cumulative_prod, or x.cumprod()",
     "cumsum": "lw.cumulative_sum, or x.cumsum()",
     "deg2rad": "x * (lw.pi / 180)",
     "degrees": "x * (180 / lw.pi)",
+    "delete": "x[mask]",
     "diag": "lw.linalg.diagonal(matrix), or lw.where(lw.eye(n, dtype=lw.bool), vector, 0)",
     "diagonal": "lw.linalg.diagonal",
     "digitize": 'lw.searchsorted(bins, x, side="right")',
@@ -50,6 +53,7 @@ _SPELLINGS = {
     "ediff1d": "lw.diff",
     "extract": "x[mask]",
     "fabs": "lw.abs",
+    "fill_diagonal": 'lw.einsum("ii->i", x)[...] = value',
     "fix": "lw.trunc",
     "flatnonzero": "lw.nonzero(x.ravel())[0]",
     "fliplr": "lw.flip(x, axis=1)",
@@ -58,6 +62,7 @@ _SPELLINGS = {
     "half": "lw.float16",
     "hstack": "lw.concat(arrays, axis=1), or axis=0 for vectors",
     "identity": "lw.eye",
+    "indices": 'lw.meshgrid(*ranges, indexing="ij")',
     "inner": "lw.tensordot(a, b, axes=(-1, -1))",
     "int_": "lw.int64",
     "intp": "lw.int64",
@@ -66,11 +71,13 @@ _SPELLINGS = {
     "issubdtype": "lw.isdtype",
     "left_shift": "lw.bitwise_left_shift",
     "logspace": "10 ** lw.linspace(start, stop, num)",
+    "mgrid": 'lw.meshgrid(*ranges, indexing="ij")',
     "mod": "lw.remainder",
     "ndarray": "lw.Tensor",
     "ndim": "x.ndim",
     "outer": "lw.linalg.outer",
     "partition": "lw.top_k or lw.sort",
+    "polyfit": "lw.linalg.lstsq(x[:, None] ** powers, y)",
     "power": "lw.pow",
     "promote_types": "lw.result_type",
     "ptp": "lw.max(x) - lw.min(x)",
@@ -80,6 +87,7 @@ _SPELLINGS = {
     "ravel": "x.ravel()",
     "right_shift": "lw.bitwise_right_shift",
     "rint": "lw.round",
+    "rot90": "lw.flip(x, axis=1).T",
     "shape": "x.shape",
     "single": "lw.float32",
     "size": "x.size",
@@ -87,8 +95,10 @@ _SPELLINGS = {
     "swapaxes": "x.swapaxes(a, b)",
     "trace": "lw.linalg.trace",
     "transpose": "lw.permute_dims, or x.T",
+    "trapezoid": "lw.sum((y[1:] + y[:-1]) * lw.diff(x)) / 2",
     "true_divide": "lw.divide",
     "unique": "lw.unique_values, lw.unique_counts, lw.unique_inverse or lw.unique_all",
+    "unravel_index": "divmod(position, columns)",
     "vdot": "lw.vecdot(a.ravel(), b.ravel())",
     "vstack": "lw.concat(arrays), or lw.stack for vectors",
 }
@@ -111,6 +121,14 @@ def _refuse(module: str, spellings: dict[str, str], name: str) -> NoReturn:
 
 def missing_name(name: str) -> NoReturn:
     _refuse("lanewise", _SPELLINGS, name)
+
+
+def missing_in_linalg(name: str) -> NoReturn:
+    spellings = {
+        "LinAlgError": "lw.KernelFault, and call lw.synchronize() inside the try",
+        "multi_dot": "lw.einsum, which chooses the order",
+    }
+    _refuse("lanewise.linalg", spellings, name)
 
 
 def missing_draw(name: str) -> NoReturn:

@@ -8,9 +8,9 @@ In a kernel, `cholesky`, `eigh`, `eigvalsh`, `qr`, `solve`, `svd` and `svdvals` 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from lanewise import _decompositions
+from lanewise import _decompositions, _spellings
 from lanewise._compiler import builtins
 from lanewise._core import (
     DType,
@@ -122,8 +122,9 @@ def pinv(x: Tensor, /, *, rtol: float | Tensor | None = None, portable: bool = F
 def lstsq(
     a: Tensor, b: Tensor, /, rcond: float | Tensor | None = None, *, portable: bool = False
 ) -> LstsqResult:
-    """The shortest `x` among those that make `a @ x - b` shortest. `rcond` is `pinv`'s `rtol`.
+    """The shortest `x` among those that make `a @ x - b` shortest. It is computed in float64.
 
+    Singular values up to `rcond` times the largest count as 0.
     Unlike NumPy's, it takes batches, and gives the sums of the squared errors whatever the rank.
     """
     return LstsqResult(*Linalg.lstsq(a, b, rcond, portable))
@@ -171,6 +172,9 @@ def trace(x: Tensor, /, *, offset: int = 0, dtype: DType | None = None) -> Tenso
     """The sum of a diagonal, with the types of `sum`."""
     return Linalg.trace(x, offset, dtype)
 
+
+if not TYPE_CHECKING:
+    __getattr__ = _spellings.missing_in_linalg
 
 builtins.define(cholesky, _decompositions.cholesky)
 builtins.define(qr, _decompositions.qr)

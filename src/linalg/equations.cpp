@@ -3,6 +3,7 @@
 #include "core/report.hpp"
 #include "lanewise/gradient/core.hpp"
 #include "lanewise/linalg/linalg.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 #include "linalg/derivatives/functions.hpp"
 #include "linalg/derivatives/rule.hpp"
 #include "linalg/operand.hpp"
@@ -16,13 +17,14 @@ using namespace detail::dense;
 using detail::part_type;
 
 /// One for each matrix.
-Tensor tolerance_for(const char* name, const Operand& a, const RankOptions& options) {
+Tensor tolerance_for(const char* name, const Operand& a, const RankOptions& options, double usual) {
   const DType type = part_type(a.batch.dtype());
   if (options.rtol && options.rtol->imaginary)
     throw TypeError(fmt::format("{} is given a complex tolerance.", name), "give a real number.");
   if (!options.rtol || options.rtol->is_number) {
-    return full({1, 1, 1}, options.rtol ? options.rtol->number : default_tolerance(a.batch), type,
-                a.batch.device());
+    // A 16-bit float was rounded more coarsely than it is computed.
+    const double rounding = std::max(usual, detail::is_half(a.type) ? finfo(a.type).eps : 0);
+    return full({1, 1, 1}, options.rtol ? options.rtol->number : rounding, type, a.batch.device());
   }
   const Tensor& given = options.rtol->tensor;
   detail::tensor::require_same_device(a.batch, given, name);
@@ -91,7 +93,7 @@ Tensor matrix_power(const Tensor& x, std::int64_t n, const Options& options) {
 
 Tensor matrix_rank(const Tensor& x, const RankOptions& options) {
   const Operand a("matrix_rank", x);
-  const Tensor tolerance = tolerance_for("matrix_rank", a, options);
+  const Tensor tolerance = tolerance_for("matrix_rank", a, options, default_tolerance(a.batch));
   if (x.size() == 0) return a.filled({}, 0, int64);
   const Tensor values = svd_of(stop_gradient(a.batch), Vectors::none, options.portable)[0];
   return a.restored(count_nonzero(are_significant(values, tolerance), {.axis = 2}), {});
@@ -99,18 +101,26 @@ Tensor matrix_rank(const Tensor& x, const RankOptions& options) {
 
 Tensor pinv(const Tensor& x, const RankOptions& options) {
   const Operand a("pinv", x);
-  const Tensor tolerance = tolerance_for("pinv", a, options);
+  const Tensor tolerance = tolerance_for("pinv", a, options, default_tolerance(a.batch));
   if (x.size() == 0) return a.filled({a.columns, a.rows}, 0, a.type);
   return a.restored(pseudoinverse_of(a.batch, tolerance, options.portable));
 }
 
 LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options) {
-  const System system("lstsq", a, b, false);
+  System system("lstsq", a, b, false);
+  // In float32, a tolerance that grows with the rows would drop the intercept of an ordinary fit.
+  const bool is_precise = detail::tensor::has_type(a.device(), float64);
+  if (is_precise) {
+    for (Tensor* x : {&system.a.batch, &system.b.batch})
+      *x = detail::tensor::converted(*x, detail::promote(x->dtype(), float64));
+  }
   const Operand& given = system.a;
   const Tensor &matrices = given.batch, &sides = system.b.batch;
   const MatmulOptions products{.portable = options.portable};
-  const Tensor tolerance = tolerance_for("lstsq", given, options);
   const std::int64_t count = count_of(matrices), k = std::min(given.rows, given.columns);
+  const Tensor tolerance = tolerance_for(
+      "lstsq", given, options,
+      is_precise ? default_tolerance(matrices) : static_cast<double>(k + 4) * finfo(float32).eps);
   Tensor x = zeros({count, given.columns, system.b.columns}, matrices.dtype(), a.device());
   Tensor values = zeros({count, 1, k}, part_type(matrices.dtype()), a.device());
   Tensor is_kept = values != 0;

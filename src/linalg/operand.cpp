@@ -72,8 +72,11 @@ Operand::Operand(const char* name, const Tensor& x, bool must_be_square)
 }
 
 Tensor Operand::restored(const Tensor& result, const Shape& sides) const {
-  const bool narrows = is_half(type) && is_float(result.dtype());
-  return reshape(narrows ? astype(result, type) : result, joined(leading, sides));
+  const DType found = result.dtype();
+  const bool narrows = is_complex(found) ? part_type(found) != float32 && part_type(type) != float64
+                                         : is_float(found) && found != part_type(type);
+  const DType narrow = is_complex(found) ? complex64 : part_type(type);
+  return reshape(narrows ? astype(result, narrow) : result, joined(leading, sides));
 }
 
 Tensor Operand::identities(std::int64_t its_rows, std::int64_t its_columns) const {

@@ -25,7 +25,7 @@ struct Operand {
   Tensor filled(const Shape& sides, int value, DType its_type) const;
 
   Shape leading;
-  DType type;  // That of the results. `batch` has a wider one if it is a 16-bit float.
+  DType type;  // That of the results. `batch` may have a wider one.
   Tensor batch;
   std::int64_t rows, columns;
 };

@@ -17,6 +17,7 @@ struct Fault {
   KernelFault error;
   bool is_heard = false;    // By anyone.
   bool is_cleared = false;  // For everyone.
+  bool was_kept = false;    // Thrown under `KeepFaults`.
 };
 
 struct Inbox {
@@ -78,6 +79,14 @@ void tell_thread(const Fault& thrown, bool everywhere) {
     return true;
   });
   own_inbox->has_any = !own_inbox->faults.empty();
+}
+
+[[noreturn]] void throw_and_keep(Fault& thrown) {
+  if (own_inbox != nullptr) {
+    for (const std::shared_ptr<Fault>& fault : own_inbox->faults)
+      fault->was_kept = fault->was_kept || from_same_line(*fault, thrown);
+  }
+  throw KernelFault(thrown.error);
 }
 
 /// Whether there were any.
@@ -148,9 +157,12 @@ void inherit_claims(Claims& result, const Claims& source) {
 void throw_thread_fault(bool everywhere) {
   if (own_inbox == nullptr || !own_inbox->has_any.load(std::memory_order_acquire)) return;
   const std::lock_guard lock(ledger().mutex);
-  if (own_inbox->faults.empty()) return;
-  const std::shared_ptr<Fault> fault = own_inbox->faults.front();
-  if (keeping == 0) tell_thread(*fault, everywhere);
+  const auto found = std::ranges::find_if(
+      own_inbox->faults, [](const auto& fault) { return keeping == 0 || !fault->was_kept; });
+  if (found == own_inbox->faults.end()) return;
+  const std::shared_ptr<Fault> fault = *found;
+  if (keeping != 0) throw_and_keep(*fault);
+  tell_thread(*fault, everywhere);
   throw KernelFault(fault->error);
 }
 
@@ -160,7 +172,7 @@ void throw_read_fault(Claims& claims) {
     std::erase_if(claims, std::not_fn(is_open));
     if (!claims.empty()) {
       const std::shared_ptr<Fault> fault = claims.front()->fault;
-      if (keeping != 0) throw KernelFault(fault->error);
+      if (keeping != 0) throw_and_keep(*fault);
       for (const std::shared_ptr<Claim>& claim : std::exchange(claims, {})) {
         claim->is_met = true;
         if (from_same_line(*claim->fault, *fault)) mark_heard(claim->fault);

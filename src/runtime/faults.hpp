@@ -46,7 +46,7 @@ void throw_thread_fault(bool everywhere = false);
 void throw_read_fault(Claims& claims);
 
 /// While it lives, the faults that this thread throws stay as they are. It is for callers that may
-/// swallow the exception.
+/// swallow the exception. They hear a fault once, and again only from the arrays that it spoiled.
 class KeepFaults {
  public:
   KeepFaults();

@@ -38,6 +38,7 @@ def test_numpy_cannot_swallow_a_fault(device):
     assert not np.array_equal(y, [1, 1, 0])
     with pytest.raises(lw.KernelFault):
         np.asarray(y)
+    assert np.asarray(lw.ones(2)).tolist() == [1, 1]
     with pytest.raises(lw.KernelFault):
         y.numpy()
     assert np.array_equal(y, [1, 1, 0])

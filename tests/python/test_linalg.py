@@ -247,3 +247,27 @@ def test_a_graph_decomposes_what_it_finds_at_each_launch(device):
 def test_shapes_that_do_not_fit_are_named(reference, name, shapes, words):
     with pytest.raises(ValueError, match=f"{name}.*{words}.*\nFix: "):
         getattr(linalg, name)(*map(lw.ones, shapes))
+
+
+@pytest.mark.parametrize(("start", "stop", "count"), [(1990, 2020, 100), (0, 1000, 20_000)])
+def test_a_float32_fit_keeps_its_intercept(device, start, stop, count):
+    if device.name == "reference" and count > 100:
+        pytest.skip("the interpreter takes too long")
+    t = np.linspace(start, stop, count, dtype=np.float32)
+    a = np.stack([np.ones_like(t), t], axis=1)
+    found = linalg.lstsq(lw.asarray(a), lw.asarray(50 + 2 * t))
+    assert [x.dtype for x in found] == [lw.float32, lw.float32, lw.int64, lw.float32]
+    np.testing.assert_allclose(found.solution.numpy(), [50, 2], rtol=0.01)
+    twice = linalg.lstsq(lw.asarray(np.stack([t, t], axis=1)), lw.asarray(2 * t))
+    np.testing.assert_allclose(twice.solution.numpy(), [1, 1], rtol=1e-4)
+
+
+def test_narrow_types_keep_their_type_and_rank():
+    with lw.Device("cpu").use():
+        column = normal(np.float32, 8, 1)
+        assert linalg.matrix_rank(lw.asarray((column * column.T).astype(np.float16))).item() == 1
+        a, b = normal(np.complex64, 9, 3), normal(np.complex64, 9)
+        found = linalg.lstsq(lw.asarray(a), lw.asarray(b))
+        np.testing.assert_allclose(
+            found.solution.numpy(), np.linalg.lstsq(a, b)[0], atol=1e-6, strict=True
+        )

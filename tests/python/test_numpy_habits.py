@@ -222,3 +222,31 @@ def test_signatures_can_be_inspected(reference):
     for name in lw.__all__:
         if callable(function := getattr(lw, name)) and not inspect.isclass(function):
             inspect.signature(function)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "xp.einsum('ii->i', x)[...] += 1",
+        "xp.einsum('ij->ji', x)[0] = 7",
+        "y = xp.einsum('ij->i', x); y += 1",
+        "y = x.ravel(); y += 1",
+        "y = x[:, 0].ravel(); y += 1",
+        "y = x[0, ::-1].ravel(); y += 1",
+        "y = xp.meshgrid(x[0], x[1])[0]; x *= 10; x[...] = y",
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_views_and_copies_are_numpys(host_device, program, dtype):
+    expected = ARRAYS["m"].astype(dtype)
+    x = lw.asarray(expected)
+    exec(program, {"xp": lw, "x": x})
+    exec(program, {"xp": np, "x": expected})
+    np.testing.assert_array_equal(x.numpy(), expected)
+
+
+def test_tiny_floats_and_round(reference):
+    assert lw.asarray([0.0, -1e-50]).tolist() == [0.0, -1e-50]
+    assert lw.asarray([1.0, 1e-50]).dtype == lw.asarray([0.0]).dtype == lw.float32
+    x = lw.asarray(2.71828, dtype=lw.float64)
+    assert (round(x), round(x, 2).item()) == (3, 2.72)

@@ -89,6 +89,7 @@ struct LstsqResult {
   Tensor rank, singular_values;
 };
 /// The shortest `x` among those that make `a x - b` shortest. `b` is as for `solve`.
+/// It is computed in float64 where the device has that, and the default `rtol` is float64's.
 LstsqResult lstsq(const Tensor& a, const Tensor& b, const RankOptions& options = {});
 
 // Norms.

@@ -116,6 +116,9 @@ class Einsum {
     const Tensor result = terms_[0].arranged(output_);
     const bool is_new = std::ranges::none_of(
         operands_, [&](const Tensor& x) { return x.storage() == result.storage(); });
+    // As in NumPy, one operand that is only rearranged gives a view.
+    if (!is_new && operands_.size() == 1)
+      return result.viewed(result.layout(), operands_[0].is_writable());
     return is_new && result.layout().is_contiguous() ? result.viewed(result.layout(), true)
                                                      : astype(result, result.dtype());
   }
