@@ -125,7 +125,7 @@ def missing_name(name: str) -> NoReturn:
 
 def missing_in_linalg(name: str) -> NoReturn:
     spellings = {
-        "LinAlgError": "lw.KernelFault, and call lw.synchronize() inside the try",
+        "LinAlgError": "lw.KernelFault, and call x.device.synchronize() inside the try",
         "multi_dot": "lw.einsum, which chooses the order",
     }
     _refuse("lanewise.linalg", spellings, name)

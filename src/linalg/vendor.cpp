@@ -46,7 +46,7 @@ Tensor sources_of(const Tensor& pivots) {
 
 /// cuSOLVER's eigh can fail, or give vectors that are not orthogonal, for a matrix with a column of
 /// tiny entries, or of a low rank. So the host waits for a test: the values must have the matrix's
-/// norm, and the vectors must be orthonormal.
+/// norm, the vectors must be orthonormal, and the sum of their residuals must be small.
 bool is_sound(const Tensor& a, const Tensor& values, const std::optional<Tensor>& vectors,
               const Tensor& codes) {
   const double limit = static_cast<double>(rows_of(a) + 100) * epsilon_of(a.dtype());
@@ -55,7 +55,11 @@ bool is_sound(const Tensor& a, const Tensor& values, const std::optional<Tensor>
   Tensor holds = codes == 0 && abs(sum(values * values, whole) - squares) <= squares * limit;
   if (vectors) {
     const Tensor errors = matmul(*vectors, adjoint(*vectors)) - diagonal_mask(*vectors);
-    holds = holds && all(abs(errors) <= limit, {.axis = {1, 2}, .keepdims = true});
+    const SumOptions down{.axis = 1, .keepdims = true};
+    const Tensor residual = matrix_transpose(sum(*vectors * matrix_transpose(values), down)) -
+                            sum(a * sum(*vectors, down), {.axis = 2, .keepdims = true});
+    holds = holds && all(abs(errors) <= limit, {.axis = {1, 2}, .keepdims = true}) &&
+            all(abs(residual) <= limit * sqrt(squares), {.axis = 1, .keepdims = true});
   }
   return all(holds).item<bool>();
 }
