@@ -76,9 +76,7 @@ Tensor contracted(Given<Tensor> x1, Given<Tensor> x2, nb::handle axes) {
 void bind_products(nb::module_& module) {
   define(
       module, "matmul",
-      +[](Tensor a, Tensor b, bool tf32, bool portable) {
-        return matmul(a, b, {tf32, portable});
-      },
+      +[](Tensor a, Tensor b, bool tf32, bool portable) { return matmul(a, b, {tf32, portable}); },
       "x1"_a, "x2"_a, nb::kw_only(), "tf32"_a = false, "portable"_a = false,
       "`x1 @ x2`. `tf32` lets a GPU round float32 inputs, and `portable` avoids vendors' "
       "libraries.");
@@ -98,10 +96,8 @@ void bind_products(nb::module_& module) {
       nb::sig("def einsum(subscripts: str, *operands: Tensor, optimize: object = True) -> Tensor"),
       "NumPy's `einsum`. It always chooses the order of the products itself.");
   nb::class_<Tensor> tensor = tensor_class();
-  define(
-      tensor, "__matmul__", +[](Tensor a, Tensor b) { return matmul(a, b); });
-  define(
-      tensor, "__rmatmul__", +[](Tensor b, Tensor a) { return matmul(a, b); });
+  define(tensor, "__matmul__", +[](Tensor a, Tensor b) { return matmul(a, b); });
+  define(tensor, "__rmatmul__", +[](Tensor b, Tensor a) { return matmul(a, b); });
   tensor.def("__imatmul__", multiply_in_place,
              nb::sig("def __imatmul__(self, other: Tensor, /) -> Tensor"));
 }

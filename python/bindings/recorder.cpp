@@ -120,9 +120,7 @@ void bind_recording_types(nb::module_& module) {
       .def_prop_ro("is_from_integers",
                    [](const Value& self) { return self.loose && self.loose->from_integers; })
       .def("firm",
-           [](const Value& self) {
-             return Value{self.handle, self.type, {}, self.is_copy};
-           })
+           [](const Value& self) { return Value{self.handle, self.type, {}, self.is_copy}; })
       .def("detached", [](const Value& self) {
         return Value{{self.handle.variable, self.handle.recording}, self.type, {}, true};
       });
@@ -237,14 +235,9 @@ void bind_lanes(RecorderClass& recorder) {
                     const DType type = given.read(in_kernel);
                     return Value{launch_query(op, type, axis, rank, where), type};
                   })
-      .def_static("subgroup_query",
-                  [](Op op) {
-                    return Value{subgroup_query(op), int32};
-                  })
+      .def_static("subgroup_query", [](Op op) { return Value{subgroup_query(op), int32}; })
       .def_static("subgroup_index",
-                  [](const Where& where) {
-                    return Value{subgroup_position(where), int32};
-                  })
+                  [](const Where& where) { return Value{subgroup_position(where), int32}; })
       .def_static("subgroup_combine",
                   [](Op op, Op combine, const Value& value, const Where& where) {
                     return Value{subgroup_combine(op, combine, value.handle, where), value.type};

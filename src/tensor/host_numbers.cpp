@@ -66,8 +66,7 @@ void require_fit(const HostArray& host, DType type, const char* action) {
   if (always_fits(host.type, type) || host.layout.is_empty()) return;
   constexpr auto finders = []<int... K>(std::integer_sequence<int, K...>) {
     return std::array{extremes_of<HostType<static_cast<DType>(K)>>...};
-  }
-  (std::make_integer_sequence<int, scalar_count>());
+  }(std::make_integer_sequence<int, scalar_count>());
   std::vector<std::byte> spare;
   const auto [least, greatest] = finders[static_cast<int>(host.type)](
       packed_elements(host.origin, host.layout, size_of(host.type), spare),

@@ -245,9 +245,8 @@ Tensor vector_norm(const Tensor& x, const NormOptions& options) {
 }
 
 Tensor count_nonzero(const Tensor& x, const ReduceOptions& options) {
-  return as_one_operation([&] {
-    return sum(converted(x, bool_), {options.axis, options.keepdims});
-  });
+  return as_one_operation(
+      [&] { return sum(converted(x, bool_), {options.axis, options.keepdims}); });
 }
 
 Tensor softmax(const Tensor& x, int axis) {

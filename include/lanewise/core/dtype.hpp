@@ -89,11 +89,9 @@ concept Scalar = (std::is_integral_v<T> && sizeof(T) <= 8) || std::is_same_v<T, 
 
 /// `std::complex` of `float` or `double`, whose header is too heavy for every file.
 template <class T>
-concept HostComplex = std::is_floating_point_v<typename T::value_type> &&
-                          sizeof(typename T::value_type) <= 8 &&
-                      sizeof(T) == 2 * sizeof(typename T::value_type) && requires(T z) {
-  z.real() + z.imag();
-};
+concept HostComplex =
+    std::is_floating_point_v<typename T::value_type> && sizeof(typename T::value_type) <= 8 &&
+    sizeof(T) == 2 * sizeof(typename T::value_type) && requires(T z) { z.real() + z.imag(); };
 
 /// What a tensor can hold.
 template <class T>

@@ -132,8 +132,7 @@ struct StencilSignature {
       return [&](auto... values) {
         return results_of(function(values...));
       }(StencilParameter<Ps>::make(places[Position])...);
-    }
-    (std::make_integer_sequence<int, sizeof...(Ps)>());
+    }(std::make_integer_sequence<int, sizeof...(Ps)>());
   }
 };
 
@@ -144,9 +143,7 @@ struct StencilSignatureOf<std::function<Result(Ps...)>>
     : StencilSignature<Result, std::remove_cvref_t<Ps>...> {};
 
 template <class Function>
-concept StencilFunction = requires(Function function) {
-  std::function(function);
-};
+concept StencilFunction = requires(Function function) { std::function(function); };
 
 template <class T>
 StencilArgument stencil_argument(const T& value) {

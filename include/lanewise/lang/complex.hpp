@@ -57,15 +57,12 @@ template <class T>
 using PartOf = decltype(part_of_complex(std::declval<const T&>()));
 
 template <class T>
-concept AnyComplex = requires {
-  typename PartOf<T>;
-}
-&&!AnyOperand<T>;
+concept AnyComplex = requires { typename PartOf<T>; } && !AnyOperand<T>;
 template <class T>
 concept KernelComplex = AnyComplex<T> && !HostComplex<T>;
 /// Real or complex operands, of which one is complex, and one is a kernel's.
 template <class A, class B>
-concept ComplexOperands = (AnyComplex<A> || AnyComplex<B>)&&KernelOperands<PartOf<A>, PartOf<B>>;
+concept ComplexOperands = (AnyComplex<A> || AnyComplex<B>) && KernelOperands<PartOf<A>, PartOf<B>>;
 
 template <HostComplex T, class Source>
 inline constexpr bool has_members_of<T, Source> = AnyComplex<Source>;
@@ -113,7 +110,7 @@ auto apply_to_complex(Function function, const A& a, const B& b) {
   }
 #define LANEWISE_COMPLEX_BINARY(name, function)                        \
   template <class A, class B>                                          \
-  requires detail::ComplexOperands<A, B>                               \
+    requires detail::ComplexOperands<A, B>                             \
   auto name(const A& a, const B& b) {                                  \
     return detail::apply_to_complex(detail::Function::function, a, b); \
   }
@@ -138,11 +135,15 @@ LANEWISE_DETAIL_EACH(LANEWISE_COMPLEX_TEST, isnan, isinf, isfinite)
 #undef LANEWISE_COMPLEX_UNARY
 
 template <class A, class B>
-requires detail::ComplexOperands<A, B> Bool operator==(const A& a, const B& b) {
+  requires detail::ComplexOperands<A, B>
+Bool operator==(const A& a, const B& b) {
   return detail::apply_complex(detail::Function::equal, a, b).re;
 }
 template <class A, class B>
-requires detail::ComplexOperands<A, B> Bool operator!=(const A& a, const B& b) { return !(a == b); }
+  requires detail::ComplexOperands<A, B>
+Bool operator!=(const A& a, const B& b) {
+  return !(a == b);
+}
 
 template <class T>
 T real(const ComplexOf<T>& z) {

@@ -17,9 +17,7 @@ template <class T>
 struct Parts {};
 
 template <class T>
-concept Record = requires {
-  typename Parts<T>::Members;
-};
+concept Record = requires { typename Parts<T>::Members; };
 
 template <class T>
 const ElementType& element_of();
@@ -87,7 +85,7 @@ using DeclaredParts = decltype(lanewise_struct_parts(static_cast<const T*>(nullp
 
 // The test of `Host` leaves out structs that only derive from a declared one.
 template <class T>
-requires std::is_same_v<T, typename DeclaredParts<T>::Host>
+  requires std::is_same_v<T, typename DeclaredParts<T>::Host>
 struct Parts<T> : DeclaredParts<T> {
   static std::string name() {
     return lanewise_struct_parts(static_cast<const T*>(nullptr)).struct_name;
@@ -176,13 +174,11 @@ void takes_vec(const Vec<T, N>&);
 template <int R, int C, class T>
 void takes_mat(const Mat<T, R, C>&);
 template <class T, class Source, int N>
-inline constexpr bool has_members_of<Vec<T, N>, Source> = requires(Source source) {
-  takes_vec<N>(source);
-};
+inline constexpr bool has_members_of<Vec<T, N>, Source> =
+    requires(Source source) { takes_vec<N>(source); };
 template <class T, class Source, int R, int C>
-inline constexpr bool has_members_of<Mat<T, R, C>, Source> = requires(Source source) {
-  takes_mat<R, C>(source);
-};
+inline constexpr bool has_members_of<Mat<T, R, C>, Source> =
+    requires(Source source) { takes_mat<R, C>(source); };
 
 template <class Source>
 void refuse_other_members() {
@@ -218,19 +214,23 @@ class Var<T> : public detail::Parts<T>::Members {
   ~Var() = default;
   /// From a host value, or a kernel's value with the same members.
   template <class Source>
-  requires detail::has_members_of<T, Source> Var(const Source& source) { *this = source; }
+    requires detail::has_members_of<T, Source>
+  Var(const Source& source) {
+    *this = source;
+  }
   /// From one value for each member.
   template <class A, class B, class... Rest>
   Var(const A& a, const B& b, const Rest&... rest) : Members{a, b, rest...} {}
 
-  Var& operator=(const Var& source) & { return operator=<Var>(source); }
+  Var& operator=(const Var& source) & { return operator= <Var>(source); }
   template <class Source = Var>
-  requires detail::has_members_of<T, Source> Var& operator=(const Source& source) & {
+    requires detail::has_members_of<T, Source>
+  Var& operator=(const Source& source) & {
     detail::each_scalar<T>([](auto& to, const auto& from) { to = from; }, *this, source);
     return *this;
   }
   template <class Source = Var>
-  requires detail::has_members_of<T, Source>
+    requires detail::has_members_of<T, Source>
   void operator=(const Source& source) && {
     detail::each_scalar<T>([](auto& to, const auto& from) { std::move(to) = from; }, *this, source);
   }
@@ -243,9 +243,9 @@ class Var<T> : public detail::Parts<T>::Members {
     }
   }
   template <class Source>
-  requires(!detail::has_members_of<T, Source> &&
-           (detail::AnyScalar<Source> || detail::is_compound<Source>)) void
-  operator=(const Source& /*source*/) & {
+    requires(!detail::has_members_of<T, Source> &&
+             (detail::AnyScalar<Source> || detail::is_compound<Source>))
+  void operator=(const Source& /*source*/) & {
     detail::refuse_other_members<Source>();
   }
 
@@ -272,9 +272,9 @@ auto select(const detail::Condition& condition, const Mat<A, R, C>& if_true,
       [&](int r, int c) { return detail::choose_between(holds, if_true(r, c), if_false(r, c)); });
 }
 template <detail::Record T>
-requires(!detail::is_assignable_value<T>) Var<T> select(
-    const detail::Condition& condition, const Var<T>& if_true,
-    const std::type_identity_t<Var<T>>& if_false, detail::Moment last = {}) {
+  requires(!detail::is_assignable_value<T>)
+Var<T> select(const detail::Condition& condition, const Var<T>& if_true,
+              const std::type_identity_t<Var<T>>& if_false, detail::Moment last = {}) {
   const detail::Operand holds = condition.between_pure_arms(last);
   Var<T> result;
   detail::each_scalar<T>(
@@ -324,8 +324,7 @@ requires(!detail::is_assignable_value<T>) Var<T> select(
     };                                                                                    \
     [[maybe_unused]] const ::lanewise::detail::WholeStruct<                               \
         std::is_trivially_copyable_v<Type>,                                               \
-        decltype(has_more(static_cast<const Type*>(nullptr)))::value>                     \
-        checked{};                                                                        \
+        decltype(has_more(static_cast<const Type*>(nullptr)))::value> checked{};          \
     struct LanewiseMembers {                                                              \
       LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_VAR, __VA_ARGS__)                       \
     };                                                                                    \

@@ -14,7 +14,8 @@ namespace lanewise {
   }
 #define LANEWISE_DEFINE_BINARY(name, function)                                     \
   template <class A, class B>                                                      \
-  requires detail::TensorOperands<A, B> Tensor name(A&& a, B&& b) {                \
+    requires detail::TensorOperands<A, B>                                          \
+  Tensor name(A&& a, B&& b) {                                                      \
     return detail::apply_function(detail::Function::function, static_cast<A&&>(a), \
                                   static_cast<B&&>(b));                            \
   }
@@ -42,7 +43,7 @@ LANEWISE_DEFINE_BINARY(operator||, logical_or)
 #define LANEWISE_DEFINE_OPERATOR(symbol, in_place, function)                               \
   LANEWISE_DEFINE_BINARY(operator symbol, function)                                        \
   template <detail::IsTensor A, class B>                                                   \
-  requires detail::TensorOperands<A, B>                                                    \
+    requires detail::TensorOperands<A, B>                                                  \
   void operator in_place(A&& target, B&& source) {                                         \
     detail::update_in_place(target, detail::Function::function, static_cast<B&&>(source)); \
     if constexpr (!std::is_reference_v<A>) detail::require_lasting(target);                \

@@ -38,12 +38,12 @@ auto origin_of_host(R& array) -> decltype(array.data()) {
 
 /// A `HostView`, a contiguous container, or an Eigen or xtensor array.
 template <class R>
-concept AnyHostArray = HostRange<R> || EigenLike<R> || XtensorLike<R> || requires(R& view) {
-  view.origin() + view.layout().offset;
-};
+concept AnyHostArray = HostRange<R> || EigenLike<R> || XtensorLike<R> ||
+                       requires(R& view) { view.origin() + view.layout().offset; };
 
 template <class R>
-concept WritableHostArray = AnyHostArray<R> &&
+concept WritableHostArray =
+    AnyHostArray<R> &&
     !std::is_const_v<std::remove_pointer_t<decltype(origin_of_host(std::declval<R&>()))>>;
 
 template <AnyHostArray R>

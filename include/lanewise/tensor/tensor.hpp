@@ -220,8 +220,8 @@ concept IsTensor = std::is_same_v<std::remove_cvref_t<T>, Tensor>;
 
 /// Tensors and numbers, of which at least one is a tensor.
 template <class... Ts>
-concept TensorOperands = (IsTensor<Ts> || ...) &&
-                         ((IsTensor<Ts> || Numeric<std::remove_cvref_t<Ts>>)&&...);
+concept TensorOperands =
+    (IsTensor<Ts> || ...) && ((IsTensor<Ts> || Numeric<std::remove_cvref_t<Ts>>) && ...);
 
 }  // namespace detail
 

@@ -161,8 +161,7 @@ class Accessor {
       out_.store(value_->vector ? out_.extract(*value_, out_.first_lane(mask_)) : *value_, pointer);
       return Reg{};
     };
-    Reg result = either(
-        any, move, [&] { return constant(type_, 0); }, Odds::likely);
+    Reg result = either(any, move, [&] { return constant(type_, 0); }, Odds::likely);
     if (value_ != nullptr || !access_.enabled.vector) return result;
     return out_.select(access_.enabled, result, constant(type_, 0));
   }

@@ -109,9 +109,8 @@ Complexes Lines::unfold(const Line& line, const Run& run, const std::vector<Valu
   const Value& whole = numbers[number::real_length];
   const Value half = whole >> 1, start = whole.like(0), zero = cast(0, form.type);
   if (fold == Fold::hermitian) {
-    Complexes values = fetch_either(line, along, [&](const Value& k) {
-      return std::array<Value, 3>{k <= half, k, whole - k};
-    });
+    Complexes values = fetch_either(
+        line, along, [&](const Value& k) { return std::array<Value, 3>{k <= half, k, whole - k}; });
     for (int k = 0; k < run.count; ++k) {
       const Value im = select(along[k] <= half, values[k].im, -values[k].im);
       values[k].im = select((along[k] == 0) | (along[k] * 2 == whole), zero, im);
@@ -126,12 +125,10 @@ Complexes Lines::unfold(const Line& line, const Run& run, const std::vector<Valu
     high = fetch(line, mirrored);
     for (Complex* z : {low.data(), high.data()}) z->im = select(along[0] == 0, zero, z->im);
   } else {
-    low = fetch_either(line, along, [&](const Value& k) {
-      return std::array<Value, 3>{k < half, k, start};
-    });
-    high = fetch_either(line, along, [&](const Value& k) {
-      return std::array<Value, 3>{k > 0, half - k, start};
-    });
+    low = fetch_either(line, along,
+                       [&](const Value& k) { return std::array<Value, 3>{k < half, k, start}; });
+    high = fetch_either(
+        line, along, [&](const Value& k) { return std::array<Value, 3>{k > 0, half - k, start}; });
   }
   const Complexes roots = real_roots(run.first, run.step, run.count);
   Complexes values;
@@ -254,9 +251,8 @@ void Lines::write(const Line& line, const Value& first, int step, const Complexe
   }
   if (!form.store.is_cut) return put(line, along, values);
   for (std::size_t k = 0; k < along.size(); ++k)
-    if_(along[k] < numbers[number::store_limit], [&] {
-      put(line, {&along[k], 1}, {&values[k], 1});
-    });
+    if_(along[k] < numbers[number::store_limit],
+        [&] { put(line, {&along[k], 1}, {&values[k], 1}); });
 }
 
 }  // namespace lanewise::detail::fourier

@@ -126,9 +126,8 @@ Tensor multiply_complex(const Tensor& a, const Tensor& b, const MatmulOptions& o
     const Tensor re = part(0);
     return joined(re, part(1));
   }
-  const Tensor rows = rearranged(a, 2 * sizes.m, [](const ComplexParts& z) {
-    return stack({z.re, z.im}, 1);
-  });
+  const Tensor rows =
+      rearranged(a, 2 * sizes.m, [](const ComplexParts& z) { return stack({z.re, z.im}, 1); });
   // Products with a vector have a quicker way than those with two.
   const bool is_apart = sizes.m == 1 && sizes.has_vector();
   const Tensor right = in_rows(b), both = is_apart ? rows : multiply_batches(rows, right, options);
