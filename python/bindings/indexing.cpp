@@ -138,7 +138,7 @@ Tensor get_item(const Tensor& x, nb::handle given) {
 void set_item(nb::pointer_and_handle<Tensor> self, nb::handle given, nb::handle value) {
   // SciPy patches an element that has a name through a mask, since it cannot ask what is writable.
   const Tensor* mask = instance_of<Tensor>(given);
-  const bool patches = mask != nullptr && mask->dtype() == bool_ && mask->rank() == 0 &&
+  const bool patches = mask != nullptr && mask->dtype() == bool_ && self.p->size() == 1 &&
                        detail::tensor::is_element(*self.p) && Py_REFCNT(self.h.ptr()) > 1;
   const Tensor x = patches ? self.p->viewed(self.p->layout(), true) : *self.p;
   const Key key(x, given);

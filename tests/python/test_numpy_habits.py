@@ -202,7 +202,9 @@ def test_an_element_takes_a_masked_write_only_if_it_has_a_name(reference):
     first[mask] = 7
     with pytest.raises(IndexError, match="read-only"):
         x[0][mask] = 7
-    assert (first.item(), x.tolist()) == (7, [1, 2])
+    kept = x[1].reshape(1, 1)
+    kept[kept > 0] = 8
+    assert (first.item(), kept.item(), x.tolist()) == (7, 8, [1, 2])
 
 
 def test_floor_division_with_infinities_follows_the_standard(host_device):
