@@ -37,13 +37,14 @@ def _on_device(array: np.ndarray[Any, Any], device: DeviceLike) -> Tensor:
 
 def _save(path: Path, compression: int, listed: tuple[Tensor, ...], named: dict[str, Any]) -> None:
     tensors = {f"arr_{k}": x for k, x in enumerate(listed)} | named
-    if len(tensors) != len(listed) + len(named) or not all(
-        isinstance(x, Tensor) for x in tensors.values()
-    ):
-        raise wrong_type(
-            "savez is given something that is no tensor, or two with one name.",
-            "pass tensors, as in lw.savez(path, x=x, y=y).",
-        )
+    if len(tensors) != len(listed) + len(named):
+        raise wrong_type("savez is given two tensors with one name.", "name each of them.")
+    for name, x in tensors.items():
+        if not isinstance(x, Tensor):
+            raise wrong_type(
+                f"savez is given something that is no tensor, as {name!r}.",
+                "convert it with lw.asarray.",
+            )
     target = os.path.realpath(os.fsdecode(path))
     draft = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.tmp")
     try:
@@ -81,11 +82,16 @@ def load(path: Path, *, device: DeviceLike = None) -> Any:
     except FileError:
         if not os.path.isfile(path) or not zipfile.is_zipfile(os.fsdecode(path)):
             raise
+    tensors, place = {}, ""
     try:
         with np.load(os.fsdecode(path), allow_pickle=False) as archive:
-            return {name: _on_device(np.asarray(archive[name]), device) for name in archive.files}
+            for name in archive.files:
+                place = f" at {name!r}"
+                tensors[name] = _on_device(np.asarray(archive[name]), device)
     except (OSError, EOFError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        reason = str(error).splitlines()[0].rstrip(".")
         raise FileError(
-            f'"{os.fsdecode(path)}" cannot be read: {str(error).splitlines()[0].rstrip(".")}.\n'
+            f'"{os.fsdecode(path)}" cannot be read{place}: {reason}.\n'
             "Fix: give a whole archive that holds only arrays of numbers."
         ) from None
+    return tensors

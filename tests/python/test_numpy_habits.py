@@ -252,3 +252,12 @@ def test_tiny_floats_and_round(reference):
     assert lw.asarray([1.0, 1e-50]).dtype == lw.asarray([0.0]).dtype == lw.float32
     x = lw.asarray(2.71828, dtype=lw.float64)
     assert (round(x), round(x, 2).item()) == (3, 2.72)
+
+
+def test_an_archives_errors_name_the_entry(reference, tmp_path):
+    path = tmp_path / "state.npz"
+    with pytest.raises(TypeError, match="'step'"):
+        lw.savez(path, x=lw.ones(2), step=3)
+    np.savez(path, x=np.ones(2), title=np.array("text"))
+    with pytest.raises(lw.FileError, match="at 'title'"):
+        lw.load(path)
