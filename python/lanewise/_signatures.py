@@ -13,7 +13,7 @@ def _signature(function: Any) -> inspect.Signature:
     """From nanobind's text, in which a default is a backslash and its position in a list."""
     (text, _, defaults), *others = function.__nb_signature__
     if others:
-        raise AttributeError("a function with several forms has no one signature")
+        return inspect.signature(lambda *args, **kwargs: None)  # It has several forms.
     parameters = re.sub(r"\\=?(\d+)", r"defaults[\1]", text.rpartition(" -> ")[0] or text)
     scope = {"defaults": defaults}
     exec(f"from __future__ import annotations\ndef f({parameters.partition('(')[2]}: pass", scope)
