@@ -30,10 +30,10 @@ DType default_float(std::initializer_list<HostNumber> numbers, const char* funct
     if (given.imaginary) type = detail::promote(type, complex64);
   }
   if (detail::part_type(type) == float64) return type;
-  for (const HostNumber& given : numbers) {
-    detail::tensor::require_default_float(given.number, function);
-    detail::tensor::require_default_float(given.imaginary.value_or(0), function);
-  }
+  std::vector<detail::Number> parts;
+  for (const HostNumber& given : numbers)
+    parts.insert(parts.end(), {given.number, given.imaginary.value_or(0)});
+  detail::tensor::require_default_floats(parts, function);
   return type;
 }
 

@@ -130,7 +130,7 @@ nb::object export_tensor(const Tensor& x, nb::handle stream, nb::handle max_vers
   }
   const Tensor shared = without_gil([&] {
     if (wanted != own) return x.to(dlpack::device_at(wanted));
-    return copy == true ? astype(x, x.dtype()) : x;
+    return copy == true ? copy_of(x) : x;
   });
   greet_consumer(shared);
   const DLPackOptions options{consumer_stream(stream, shared.device())};

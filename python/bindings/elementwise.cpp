@@ -63,15 +63,14 @@ Tensor choose_between(Tensor condition, Operand a, Operand b) {
   const auto is_pythons = [](const Operand& each) {
     return each.is_number && each.kind != detail::NumberKind::typed;
   };
+  if (!is_pythons(a) || !is_pythons(b))
+    return where(std::move(condition), std::move(a), std::move(b));
+  detail::tensor::require_default_floats(
+      std::array{a.number, a.imaginary.value_or(0), b.number, b.imaginary.value_or(0)}, "where");
   for (Operand* each : {&a, &b}) {
-    if (!is_pythons(a) || !is_pythons(b) || each->kind != detail::NumberKind::weak ||
-        each->number.type != float64)
-      continue;
-    detail::tensor::require_default_float(each->number, "where");
+    if (each->kind != detail::NumberKind::weak || each->number.type != float64) continue;
     each->number = {float32, convert(each->number, float32)};
-    if (!each->imaginary) continue;
-    detail::tensor::require_default_float(*each->imaginary, "where");
-    each->imaginary = {float32, convert(*each->imaginary, float32)};
+    if (each->imaginary) each->imaginary = {float32, convert(*each->imaginary, float32)};
   }
   return where(std::move(condition), std::move(a), std::move(b));
 }

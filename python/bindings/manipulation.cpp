@@ -9,7 +9,7 @@ namespace lanewise::python {
 namespace {
 
 Tensor reshaped(Tensor x, Shape shape, std::optional<bool> copy) {
-  Tensor result = reshape(copy == true ? astype(x, x.dtype()) : x, shape);
+  Tensor result = reshape(copy == true ? copy_of(x) : x, shape);
   if (copy != false || result.storage() == x.storage()) return result;
   throw ValueError(
       fmt::format("reshape: a view with the strides {} needs a copy to get the shape {}.",

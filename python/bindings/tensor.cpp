@@ -202,7 +202,7 @@ void bind_tensor(nb::module_& module) {
       "device"_a, nb::kw_only(), "stream"_a = nb::none(), "The standard's name for `to`.");
   for (const char* name : {"__copy__", "__deepcopy__"}) {
     tensor.def(name, [](const Tensor& x, const nb::args& /*memo*/) {
-      return without_gil([&] { return astype(x, x.dtype()); });
+      return without_gil([&] { return copy_of(x); });
     });
   }
   bind_host_traffic(module);

@@ -33,7 +33,7 @@ Tensor frequencies(const char* name, std::int64_t n, bool is_half,
 
 Tensor shifted(const char* name, const Tensor& x, const Axes& given, int sign) {
   const std::vector<int> axes = resolve(given, x.rank(), name);
-  if (axes.empty()) return astype(x, x.dtype());
+  if (axes.empty()) return copy_of(x);
   Shape shifts;
   for (const int axis : axes) shifts.push_back(sign * (x.shape()[axis] / 2));
   return roll(x, shifts, axes);

@@ -48,7 +48,7 @@ double dot(const Numbers& a, const Numbers& b) {
 
 Tensors copies_of(const Tensors& tensors) {
   Tensors copies;
-  for (const Tensor& x : tensors) copies.push_back(astype(x, x.dtype()));
+  for (const Tensor& x : tensors) copies.push_back(copy_of(x));
   return copies;
 }
 

@@ -43,7 +43,7 @@ class Custom final : public Operation {
                               "make it depend on its arguments alone.");
     }
     results.insert(results.end(), residuals.begin(), residuals.end());
-    for (Tensor& result : results) result = astype(result, result.dtype());
+    for (Tensor& result : results) result = copy_of(result);
     return results;
   }
 

@@ -11,7 +11,7 @@ using tensor::Node;
 Input::Input(const Tensor& given) : own(given), given_(given) {
   if (!is_float(given.dtype()) || given.size() == 0) return;
   has_borrowed_ = borrow();
-  if (!has_borrowed_) own = astype(given, given.dtype());
+  if (!has_borrowed_) own = copy_of(given);
   own = Tensor(own.storage(), own.layout(), given.is_writable());
   const Unobserved unobserved;
   if (!witness_.emplace(given).stands_for(given)) witness_.reset();

@@ -46,7 +46,7 @@ Tensors call_on_loan(const TensorFunction& function, const Tensors& arguments) {
   try {
     results = function(views);
     for (Tensor& result : results) {
-      if (!is_alone(result) || !result.is_writable()) result = astype(result, result.dtype());
+      if (!is_alone(result) || !result.is_writable()) result = copy_of(result);
     }
     eval(results);
   } catch (...) {

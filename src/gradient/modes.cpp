@@ -214,7 +214,7 @@ Checkpoint::~Checkpoint() {
 
 Tensor stop_gradient(const Tensor& x) {
   const detail::Unobserved unobserved;
-  return astype(x, x.dtype());
+  return copy_of(x);
 }
 
 }  // namespace lanewise

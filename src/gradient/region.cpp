@@ -30,8 +30,7 @@ void Region::Memory::keep(const Tensor& view) {
 // Backwards, because a later part may have elements that the region had written by then.
 Tensor Region::Memory::restored() const {
   const Tensor last = parts.back().second.get();
-  Tensor all =
-      last.size() == size ? astype(last, last.dtype()) : empty(size, last.dtype(), last.device());
+  Tensor all = last.size() == size ? copy_of(last) : empty(size, last.dtype(), last.device());
   for (const auto& [place, values] : parts | std::views::reverse) {
     const Tensor target(all.storage(), place, true);
     if (target.size() != size) target.assign(values.get());

@@ -16,7 +16,7 @@ Tensor identities_for(const Tensor& x, std::int64_t rows, std::int64_t columns) 
   return broadcast_to(tensor::converted(one, x.dtype()), {count_of(x), rows, columns});
 }
 
-Tensor copy_of(const Tensor& x) { return contiguous(astype(x, x.dtype())); }
+Tensor row_major_copy(const Tensor& x) { return contiguous(copy_of(x)); }
 
 Tensor conjugated(const Tensor& x) { return is_complex(x.dtype()) ? conj(x) : x; }
 

@@ -25,7 +25,7 @@ Tensor matrices_for(const Tensor& x, std::int64_t rows, std::int64_t columns,
 /// One for each matrix of `x`, which all share their memory.
 Tensor identities_for(const Tensor& x, std::int64_t rows, std::int64_t columns);
 /// In row-major order, with memory of its own.
-Tensor copy_of(const Tensor& x);
+Tensor row_major_copy(const Tensor& x);
 
 /// Real matrices give a view.
 Tensor conjugated(const Tensor& x);

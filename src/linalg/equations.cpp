@@ -80,7 +80,7 @@ Tensor matrix_power(const Tensor& x, std::int64_t n, const Options& options) {
     return astype(broadcast_to(eye(side, side, {.dtype = bool_, .device = x.device()}), x.shape()),
                   x.dtype());
   }
-  Tensor square = n < 0 ? inv(x, options) : copy_of(x);
+  Tensor square = n < 0 ? inv(x, options) : row_major_copy(x);
   std::optional<Tensor> result;
   const auto bits = static_cast<std::uint64_t>(n);
   for (std::uint64_t rest = n < 0 ? 0 - bits : bits; rest != 0; rest >>= 1) {

@@ -96,7 +96,7 @@ Tensors factor_determinant(const Tensor& a, bool as_logarithm, bool portable) {
   if (as_logarithm) results.push_back(matrices_for(a, 1, 1, part_type(a.dtype())));
   const Choice choice(a, {n, n, padded_area(n, n), false, 97, 3}, portable);
   std::optional<Lu> lu = choice.tries_vendor ? Vendor(a, choice.most_calls).lu() : std::nullopt;
-  if (!lu && choice.worker == Worker::device) lu = large_lu(copy_of(a), portable);
+  if (!lu && choice.worker == Worker::device) lu = large_lu(row_major_copy(a), portable);
   lu ? set_determinant(*lu, results) : choice.run({"det", determinant_routine, {a}, results});
   return results;
 }
@@ -150,7 +150,7 @@ Tensors factor_svd(const Tensor& a, Vectors vectors, bool portable) {
   if (choice.worker == Worker::device) {
     Tensors found = large_svd(settings.is_wide ? adjoint(a) : a, vectors, portable);
     if (!settings.is_wide || !settings.has_vectors) return found;
-    return {found[0], copy_of(adjoint(found[2])), copy_of(adjoint(found[1]))};
+    return {found[0], row_major_copy(adjoint(found[2])), row_major_copy(adjoint(found[1]))};
   }
   Tensors results{matrices_for(a, 1, n, part_type(a.dtype()))};
   if (settings.has_vectors) {

@@ -80,7 +80,7 @@ Tensor Operand::restored(const Tensor& result, const Shape& sides) const {
 }
 
 Tensor Operand::identities(std::int64_t its_rows, std::int64_t its_columns) const {
-  return restored(copy_of(identities_for(batch, its_rows, its_columns)));
+  return restored(row_major_copy(identities_for(batch, its_rows, its_columns)));
 }
 
 Tensor Operand::filled(const Shape& sides, int value, DType its_type) const {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "linalg/team/launch.hpp"
 #include "runtime/submit.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 using enum Factoring::Kind;
 
-Tensor turned_copy(const Tensor& x) { return copy_of(matrix_transpose(x)); }
+Tensor turned_copy(const Tensor& x) { return row_major_copy(matrix_transpose(x)); }
 
 /// A real matrix's vectors for a conjugate pair come as their real and their imaginary part.
 Tensor unpacked(const Tensor& packed, const Tensor& values) {
@@ -49,7 +50,7 @@ Tensor sources_of(const Tensor& pivots) {
 /// norm, the vectors must be orthonormal, and the sum of their residuals must be small.
 bool is_sound(const Tensor& a, const Tensor& values, const std::optional<Tensor>& vectors,
               const Tensor& codes) {
-  const double limit = static_cast<double>(rows_of(a) + 100) * epsilon_of(a.dtype());
+  const double limit = static_cast<double>(rows_of(a) + 100) * finfo(a.dtype()).eps;
   const SumOptions whole{.axis = {1, 2}, .keepdims = true};
   const Tensor squares = sum(real(a * conjugated(a)), whole);
   Tensor holds = codes == 0 && abs(sum(values * values, whole) - squares) <= squares * limit;
@@ -105,7 +106,7 @@ std::optional<Tensor> Vendor::cholesky() const {
   if (factor == nullptr) return {};
   // By rows, the host's upper factor is our lower one, which saves both transpositions.
   const bool is_turned = tensor::is_on_gpu(a_);
-  const Tensor own = is_turned ? turned_copy(a_) : copy_of(a_);
+  const Tensor own = is_turned ? turned_copy(a_) : row_major_copy(a_);
   require_zero("cholesky", run("cholesky", factor, {own}), Failure::not_definite, {own});
   require_diagonal("cholesky", own, Failure::not_definite);  // It may have let NaN pass.
   return contiguous(tril(is_turned ? matrix_transpose(own) : own));
@@ -134,7 +135,8 @@ std::optional<Tensor> Vendor::solve(const char* name, const std::optional<Tensor
     return turned_copy(found->factors);
   }
   Tensor x = matrix_transpose(b ? *b : identities_for(a_, n, n));
-  x = copy_of(substitution.is_permuted ? take_along_axis(x, sources_of(found->pivots), 2) : x);
+  x = row_major_copy(substitution.is_permuted ? take_along_axis(x, sources_of(found->pivots), 2)
+                                              : x);
   run(name, finish, {found->factors, found->pivots, x});
   return turned_copy(x);
 }
@@ -153,7 +155,7 @@ std::optional<Tensors> Vendor::qr(std::int64_t columns) const {
   run("qr", factor, {turned, taus});
   const Tensor r = triu(block(matrix_transpose(turned), {0, columns}, {}));
   const Tensor q =
-      columns <= n ? copy_of(block(turned, {0, columns}, {}))
+      columns <= n ? row_major_copy(block(turned, {0, columns}, {}))
                    : concat({turned, zeros({count_of(a_), m - n, m}, a_.dtype(), a_.device())}, 1);
   run("qr", form, {q, taus});
   return with_positive_diagonal(matrix_transpose(q), scaled ? r / scaled->scale : r);
@@ -163,7 +165,7 @@ std::optional<Tensors> Vendor::eigh(bool has_vectors) const {
   const Plan factor = plan(task(syevd, 0, has_vectors));
   if (factor == nullptr) return {};
   const Scaled scaled(hermitian_from_lower(a_), "eigh");
-  const Tensor turned = copy_of(conjugated(scaled.matrices));
+  const Tensor turned = row_major_copy(conjugated(scaled.matrices));
   const Tensor values = matrices_for(a_, 1, rows_of(a_), part_type(a_.dtype()));
   const Tensor codes = run("eigh", factor, {turned, values});
   const bool is_trusted = !tensor::is_on_gpu(a_);

@@ -75,11 +75,19 @@ void require_fit(const HostArray& host, DType type, const char* action) {
   stored_as(greatest, type, action);
 }
 
-void require_default_float(Number number, const char* action) {
-  if (!becomes_infinite(number, float32)) return;
-  throw ValueError(fmt::format("{}: the number {} overflows float32, which is the default.", action,
-                               to_string(number)),
-                   "ask for float64.");
+void require_default_floats(std::span<const Number> numbers, const char* action) {
+  const auto refuse = [&](Number number, const char* problem) {
+    throw ValueError(fmt::format("{}: the number {} {} float32, which is the default.", action,
+                                 to_string(number), problem),
+                     "ask for float64.");
+  };
+  Number largest;
+  for (const Number number : numbers) {
+    if (becomes_infinite(number, float32)) refuse(number, "overflows");
+    if (!(std::abs(to_double(number)) <= std::abs(to_double(largest)))) largest = number;
+  }
+  if (to_double(largest) != 0 && static_cast<float>(to_double(largest)) == 0)
+    refuse(largest, "becomes 0 in");
 }
 
 }  // namespace lanewise::detail::tensor

@@ -17,7 +17,8 @@ bool always_fits(DType from, DType to);
 /// Throws unless it takes every element.
 void require_fit(const HostArray& host, DType type, const char* action);
 
-/// For a number that gets float32 only because no type was stated. Throws if that made it infinite.
-void require_default_float(Number number, const char* action);
+/// For numbers that get float32 only because no type was stated. Throws if that makes one of them
+/// infinite, or makes zeros of them all.
+void require_default_floats(std::span<const Number> numbers, const char* action);
 
 }  // namespace lanewise::detail::tensor

@@ -155,7 +155,7 @@ Tensor stack(const std::vector<Tensor>& parts, int axis) {
 
 Tensor tile(const Tensor& x, const Shape& repetitions) {
   return tensor::as_one_operation([&] {
-    Tensor result = astype(x, x.dtype());
+    Tensor result = copy_of(x);
     while (result.rank() < repetitions.rank()) result = expand_dims(result);
     for (int back = 1; back <= repetitions.rank(); ++back) {
       const std::int64_t count = repetitions[repetitions.rank() - back];
@@ -178,7 +178,7 @@ Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
         fmt::format("roll: the shifts {} are given for {} axes.", to_string(shifts), chosen.size()),
         "give one shift, or one for each axis.");
   }
-  if (x.size() == 0 || chosen.empty()) return astype(x, x.dtype());
+  if (x.size() == 0 || chosen.empty()) return copy_of(x);
   return tensor::as_one_operation([&] {
     Tensor result = x;
     for (int k = 0; k < std::ssize(chosen); ++k) {
@@ -206,7 +206,7 @@ Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const PadOptions
                      "leave out one of them.");
   }
   return tensor::as_one_operation([&] {
-    Tensor result = astype(x, x.dtype());
+    Tensor result = copy_of(x);
     for (int axis = 0; axis < x.rank(); ++axis)
       result =
           pad_axis(result, axis, widths[std::min<std::size_t>(axis, widths.size() - 1)], options);

@@ -34,7 +34,7 @@ Number download(const ArrayRef& array) {
 
 }  // namespace
 
-Tensor copy_element(const Tensor& view) { return as_element(astype(view, view.dtype())); }
+Tensor copy_element(const Tensor& view) { return as_element(copy_of(view)); }
 
 Tensor as_element(const Tensor& result) {
   result.storage()->is_element = true;

@@ -285,11 +285,11 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& arrays, Indexing indexin
     const int axis = indexing == Indexing::xy && arrays.size() > 1 && own < 2 ? 1 - own : own;
     Shape shape;
     for (int k = 0; k < std::ssize(arrays); ++k) shape.push_back(k == axis ? x.size() : 1);
-    lines.push_back(reshape(astype(x, x.dtype()), shape));  // A later write to `x` stays out.
+    lines.push_back(reshape(copy_of(x), shape));  // A later write to `x` stays out.
   }
   return broadcast_arrays(lines);
 }
 
-Tensor contiguous(const Tensor& x) { return x.layout().is_contiguous() ? x : astype(x, x.dtype()); }
+Tensor contiguous(const Tensor& x) { return x.layout().is_contiguous() ? x : copy_of(x); }
 
 }  // namespace lanewise

@@ -21,6 +21,20 @@ TEST_P(Linalg, ASecondDifferenceHasKnownEigenvaluesAndInverse) {
   }
 }
 
+TEST_P(Linalg, ATallFitKeepsItsIntercept) {
+  constexpr int n = 20000;
+  const Tensor t = astype(arange(n), float32);
+  const linalg::LstsqResult fit = linalg::lstsq(stack({ones({n}), t}, 1), 50 + 2 * t);
+  EXPECT_EQ(fit.rank.item<int>(), 2);
+  EXPECT_NEAR(fit.solution(0).item<float>(), 50, 0.05);
+  EXPECT_NEAR(fit.solution(1).item<float>(), 2, 1e-5);
+}
+
+TEST_P(Linalg, RoundingToFloat16AddsNoRank) {
+  const Tensor column = reshape(sqrt(astype(arange(2, 8), float32)), {6, 1});
+  EXPECT_EQ(linalg::matrix_rank(astype(column * column.T(), float16)).item<int>(), 1);
+}
+
 TEST_P(Linalg, AKernelDecomposesItsMatrices) {
   using Mat2 = Mat<float, 2, 2>;
   using Vec2 = Vec<float, 2>;

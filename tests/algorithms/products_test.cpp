@@ -37,6 +37,21 @@ Tensor relaid(const Tensor& x, int way) {
   return view;
 }
 
+TEST_P(Products, EinsumGivesAViewWhereNothingIsSummed) {
+  const Tensor a = zeros({2, 2}, int32), column = zeros({2, 1}, int32);
+  einsum("ii->i", {a}).assign(7);
+  einsum("ij->i", {column}).assign(7);
+  EXPECT_EQ(a.to_vector<int>(), (std::vector{7, 0, 0, 7}));
+  EXPECT_EQ(column.to_vector<int>(), (std::vector{0, 0}));
+}
+
+TEST_P(Products, AMeshgridKeepsTheValuesThatItWasGiven) {
+  const Tensor x = asarray(std::vector{1, 2});
+  const std::vector<Tensor> grids = meshgrid({x, x});
+  x.assign(0);
+  EXPECT_EQ((grids[0] * grids[1]).to_vector<int>(), (std::vector{1, 2, 2, 4}));
+}
+
 TEST_P(Products, EverySizeAndLayoutMatchesAHostLoop) {
   int way = 0;
   for (const Sizes sizes : {Sizes{1, 68, 24, 72},

@@ -250,6 +250,15 @@ def test_views_and_copies_are_numpys(host_device, program, dtype):
 def test_tiny_floats_and_round(reference):
     assert lw.asarray([0.0, -1e-50]).tolist() == [0.0, -1e-50]
     assert lw.asarray([1.0, 1e-50]).dtype == lw.asarray([0.0]).dtype == lw.float32
+    for make in (
+        lambda: lw.full(3, 1e-50),
+        lambda: lw.linspace(0, 1e-50j, 3),
+        lambda: lw.arange(0, 3e-50, 1e-50),
+        lambda: lw.where(lw.asarray([True]), 1e-50, 0),
+    ):
+        with pytest.raises(ValueError, match="becomes 0 in float32"):
+            make()
+    assert lw.full(1, 1e-50, dtype=lw.float64).tolist() == [1e-50]
     x = lw.asarray(2.71828, dtype=lw.float64)
     assert (round(x), round(x, 2).item()) == (3, 2.72)
 

@@ -77,5 +77,7 @@ Tensor round(const Tensor& x, int decimals);
 
 /// A copy with another type, converted as `cast` does in a kernel.
 Tensor astype(Tensor x, DType type);
+/// The same values in a tensor of their own. They are copied only if a later write needs it.
+inline Tensor copy_of(const Tensor& x) { return astype(x, x.dtype()); }
 
 }  // namespace lanewise

@@ -90,7 +90,7 @@ Tensor running_extreme(Reduction kind, const Tensor& x, int axis) {
 }  // namespace
 
 Tensor perform_scan(Reduction kind, const Tensor& x, int axis) {
-  if (x.size() == 0) return astype(x, x.dtype());
+  if (x.size() == 0) return copy_of(x);
   if (kind == Reduction::prod) return running_product(x, axis);
   if (kind != Reduction::sum) return running_extreme(kind, x, axis);
   return perform_linear(

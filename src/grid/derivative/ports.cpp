@@ -52,7 +52,7 @@ std::shared_ptr<Slab> SlotPorts::slab(int slot, const Tensor& whole) const {
   const ElementType& element = element_of(slot);
   const bool is_packed = whole.layout().is_contiguous() &&
                          whole.layout().offset * size_of(whole.dtype()) % element.size == 0;
-  return borrow(gradient::from_scalars(is_packed ? whole : astype(whole, whole.dtype()), element));
+  return borrow(gradient::from_scalars(is_packed ? whole : lanewise::copy_of(whole), element));
 }
 
 std::shared_ptr<Slab> SlotPorts::tangent(int slot, gradient::Forward& step) const {

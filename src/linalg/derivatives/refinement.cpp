@@ -5,6 +5,7 @@
 #include "ir/slope_marks.hpp"
 #include "lanewise/derive/in_kernels.hpp"
 #include "lanewise/lang/products.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 #include "lang/recorder.hpp"
 
 namespace lanewise::detail::dense {
@@ -58,7 +59,7 @@ class Model {
     Value largest = values(0, 0).like(0);
     for (int k = 0; k < count(); ++k) largest = max(largest, abs(values(0, k)));
     scale_ = unit_scale(largest);
-    resolution_ = largest * (4 * epsilon_of(largest.dtype()));
+    resolution_ = largest * (4 * finfo(largest.dtype()).eps);
     step_ = largest.like(0);
     for (int k = 0; k < a.rows() * a.columns(); ++k) {
       const Value& entry = a(k / a.columns(), k % a.columns());

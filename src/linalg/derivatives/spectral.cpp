@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "lanewise/gradient/core.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "linalg/derivatives/functions.hpp"
 #include "linalg/derivatives/rule.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 /// The least gap that counts, for a row of values.
 Tensor resolution_of(const Tensor& values) {
-  return max(abs(values), {.axis = 2, .keepdims = true}) * (4 * epsilon_of(values.dtype()));
+  return max(abs(values), {.axis = 2, .keepdims = true}) * (4 * finfo(values.dtype()).eps);
 }
 
 Tensor gaps_of(const Tensor& values) { return values - matrix_transpose(values); }
@@ -120,7 +121,7 @@ Tensors eig_of(const Tensor& a, bool has_vectors, bool portable) {
     // matrix is within rounding of one whose eigenvalue has an infinite slope.
     const Tensor inverse = inverse_of(stop_gradient(at.out[1]), portable, Failure::defective);
     const Tensor condition = matrix_transpose(vector_norm(inverse, {.axis = 2, .keepdims = true}));
-    const Tensor is_defective = !(condition < 0.01 / epsilon_of(inverse.dtype()));
+    const Tensor is_defective = !(condition < 0.01 / finfo(inverse.dtype()).eps);
     return Changes{is_defective, is_defective || are_repeated(at.out[0])};
   };
   return follow({.name = "eig", .results = 2, .run = run, .push = push, .undefined = undefined},
@@ -148,7 +149,7 @@ Tensors svd_of(const Tensor& a, Vectors vectors, bool portable) {
 }
 
 double default_tolerance(const Tensor& a) {
-  return static_cast<double>(std::max(rows_of(a), columns_of(a))) * epsilon_of(a.dtype());
+  return static_cast<double>(std::max(rows_of(a), columns_of(a))) * finfo(a.dtype()).eps;
 }
 
 Tensor are_significant(const Tensor& values, const Tensor& tolerance) {

@@ -1,5 +1,6 @@
 #include "linalg/large/conventions.hpp"
 
+#include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "linalg/routines/elimination.hpp"
 #include "linalg/routines/schur.hpp"
@@ -64,7 +65,7 @@ Tensor are_spoiled(const Scaled& a, const Tensor& values, const Tensor& vectors,
   const Tensor residual =
       matmul(a.matrices, vectors, {.portable = portable}) - vectors * (values * a.scale);
   const double limit =
-      static_cast<double>(most_errors_per_row * rows_of(vectors)) * epsilon_of(vectors.dtype());
+      static_cast<double>(most_errors_per_row * rows_of(vectors)) * finfo(vectors.dtype()).eps;
   return eval(any(part_sizes(residual) > limit, {.axis = {1, 2}, .keepdims = true}));
 }
 
@@ -76,14 +77,15 @@ Tensors with_positive_diagonal(const Tensor& q, const Tensor& r) {
 }
 
 Tensor with_fixed_phases(const Tensor& vectors) {
-  return is_complex(vectors.dtype()) ? contiguous(vectors * turns_for(vectors)) : copy_of(vectors);
+  return is_complex(vectors.dtype()) ? contiguous(vectors * turns_for(vectors))
+                                     : row_major_copy(vectors);
 }
 
 Tensors svd_with_fixed_phases(const Tensor& values, const Tensor& u, const Tensor& v) {
-  if (!is_complex(u.dtype())) return {values, copy_of(u), copy_of(adjoint(v))};
+  if (!is_complex(u.dtype())) return {values, row_major_copy(u), row_major_copy(adjoint(v))};
   const Tensor turns = turns_for(rows_of(u) < rows_of(v) ? u : v);
   return {values, contiguous(u * widened(turns, columns_of(u))),
-          copy_of(adjoint(v * widened(turns, columns_of(v))))};
+          row_major_copy(adjoint(v * widened(turns, columns_of(v))))};
 }
 
 }  // namespace lanewise::detail::dense

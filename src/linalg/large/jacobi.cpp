@@ -77,7 +77,7 @@ void rotate_columns(Team& team, const Work& work) {
 Tensor converge(const char* name, const Tensor& a, bool is_hermitian,
                 const std::optional<Tensor>& start) {
   const std::int64_t n = rows_of(a), pairs = n / 2;
-  Tensor x = start ? concat({a, *start}, 2) : copy_of(a);
+  Tensor x = start ? concat({a, *start}, 2) : row_major_copy(a);
   const Tensor marks = zeros({count_of(a), 1, pairs}, int32, a.device());
   const Tensors state{x, matrices_for(a, 4, pairs), marks};
   Tensor is_active = ones({count_of(a), 1, 1}, int32, a.device());

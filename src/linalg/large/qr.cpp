@@ -30,14 +30,14 @@ Panel make_panel(const Tensor& a, std::int64_t begin, std::int64_t width, bool p
   run_in_groups({"qr", triangulate_panel, {}, {columns, taus}}, rows_of(a) > 1024 ? 1024 : 256);
   const Tensor v = eval(where(diagonal_mask(columns), 1, tril(columns)));
   // The inverse of T is 1 / tau on the diagonal, and V^H V above it.
-  const Tensor weighted = eval(copy_of(matrix_transpose(taus) * adjoint(v)));
+  const Tensor weighted = eval(row_major_copy(matrix_transpose(taus) * adjoint(v)));
   solve_triangle(matmul(weighted, v, {.portable = portable}), weighted, true, true, portable);
   return {begin, v, weighted};
 }
 
 Tensors qr_by_panels(const Tensor& given, Vectors vectors, bool portable) {
   const MatmulOptions options{.portable = portable};
-  const Tensor a = copy_of(given);
+  const Tensor a = row_major_copy(given);
   const std::int64_t m = rows_of(a), n = columns_of(a), count = std::min(m, n);
   std::vector<Panel> panels;
   for (std::int64_t begin = 0; begin < count; begin += reflections_per_panel) {
@@ -51,7 +51,7 @@ Tensors qr_by_panels(const Tensor& given, Vectors vectors, bool portable) {
   const std::int64_t k = vectors == Vectors::full ? m : count;
   const Tensor r = triu(block(a, {0, k}, {}));
   if (vectors == Vectors::none) return {{}, r};
-  const Tensor q = copy_of(identities_for(a, m, k));
+  const Tensor q = row_major_copy(identities_for(a, m, k));
   for (; !panels.empty(); panels.pop_back()) {
     const Panel& panel = panels.back();
     const Tensor rest = block(q, {panel.begin}, {panel.begin});
@@ -72,7 +72,7 @@ Tensors qr_in_pieces(const Tensor& a, std::int64_t pieces, Vectors vectors, bool
   if (vectors == Vectors::none) return joint;
   const Tensor q =
       matmul(own[0], reshape(joint[0], {count * pieces, n, n}), {.portable = portable});
-  return {copy_of(block(reshape(q, {count, pieces * height, n}), {0, m}, {})), joint[1]};
+  return {row_major_copy(block(reshape(q, {count, pieces * height, n}), {0, m}, {})), joint[1]};
 }
 
 }  // namespace

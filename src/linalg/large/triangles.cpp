@@ -110,7 +110,7 @@ void solve_triangle(const Tensor& t, const Tensor& x, bool is_upper, bool is_uni
 }
 
 Tensor large_cholesky(const Tensor& a, bool portable) {
-  const Tensor lower = copy_of(a);
+  const Tensor lower = row_major_copy(a);
   factor_in_place(lower, portable);
   return tril(lower);
 }
@@ -125,7 +125,7 @@ Tensor large_solve(const char* name, const Tensor& a, const std::optional<Tensor
                    Failure failure, bool portable) {
   const std::int64_t n = rows_of(a);
   const Tensor both = large_lu(concat({a, b ? *b : identities_for(a, n, n)}, 2), portable).factors;
-  const Tensor factors = block(both, {}, {0, n}), x = copy_of(block(both, {}, {n}));
+  const Tensor factors = block(both, {}, {0, n}), x = row_major_copy(block(both, {}, {n}));
   require_diagonal(name, factors, failure);
   solve_triangle(factors, x, false, true, portable);
   solve_triangle(factors, x, true, false, portable);

@@ -1,5 +1,6 @@
 #include "linalg/routines/eigenvectors.hpp"
 
+#include "lanewise/tensor/dtypes.hpp"
 #include "linalg/routines/routines.hpp"
 
 namespace lanewise::detail::dense {
@@ -67,7 +68,7 @@ Value is_spoiled(Team& team, const Matrix& a, const Schur& schur, const Matrix& 
       return magnitude(sum);
     });
     result = !(residual <=
-               cast(a.rows.value(), zero.dtype()) * (most_errors_per_row * epsilon_of(a.type)));
+               cast(a.rows.value(), zero.dtype()) * (most_errors_per_row * finfo(a.type).eps));
   });
   return result;
 }
@@ -104,7 +105,7 @@ void split_blocks(Team& team, const Schur& schur, const Matrix& t, const Matrix&
 }
 
 void find_triangle_vectors(Team& team, const Matrix& t, const Matrix& x, const Span& columns) {
-  const double epsilon = epsilon_of(t.type);
+  const double epsilon = finfo(t.type).eps;
   team.each(x.rows, columns,
             [&](const Index& i, const Index& k) { x.set(i, k, delta(i, k, x.type)); });
   team.loop({1, columns.end}, [&](const Index& step) {

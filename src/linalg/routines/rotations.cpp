@@ -1,11 +1,12 @@
 #include "linalg/routines/rotations.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 
 #include <cmath>
 
 namespace lanewise::detail::dense {
 namespace {
 
-double small_angle(DType type) { return std::sqrt(epsilon_of(type)) / 4; }
+double small_angle(DType type) { return std::sqrt(finfo(type).eps) / 4; }
 
 Turn turn_for(const Value& first, const Value& second, const Entry& across,
               const Value& is_wanted) {
@@ -66,7 +67,7 @@ void Turn::rotate_columns(const Matrix& a, const Pair& columns, const Index& row
 }
 
 Turn turn_to_diagonal(const Matrix& a, const Pair& pair) {
-  const double epsilon = epsilon_of(a.type);
+  const double epsilon = finfo(a.type).eps;
   const Value first = a(pair.p, pair.p).re;
   const Value second = a(pair.q, pair.q).re;
   const Entry across = a(pair.p, pair.q);
@@ -76,7 +77,7 @@ Turn turn_to_diagonal(const Matrix& a, const Pair& pair) {
 
 Turn turn_to_orthogonal(const Value& first, const Value& second, const Entry& across,
                         const Index& length) {
-  const double epsilon = epsilon_of(first.dtype());
+  const double epsilon = finfo(first.dtype()).eps;
   // A row far below the rounding error of the matrix is left alone. It might shrink for ever.
   const Value counts = min(first, second) > epsilon * epsilon * epsilon * epsilon;
   const Value lengths = sqrt(first) * sqrt(second), size = magnitude(across);

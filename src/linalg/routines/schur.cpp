@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "lanewise/tensor/dtypes.hpp"
 #include "linalg/routines/reflections.hpp"
 
 namespace lanewise::detail::dense {
@@ -177,7 +178,7 @@ void reduce_to_hessenberg(Team& team, const Schur& schur, const Span& columns,
 void iterate(Team& team, const Schur& schur, const Index& steps) {
   const Matrix& h = schur.h;
   if (h.rows.known() && h.rows.most() < 3) return;
-  const double epsilon = epsilon_of(h.type);
+  const double epsilon = finfo(h.type).eps;
   Value high = schur.note(Schur::last_row);
   Value stalled = schur.note(Schur::stalled);
   for ([[maybe_unused]] const Value step : range(steps.value())) {

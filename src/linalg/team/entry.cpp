@@ -85,8 +85,6 @@ Entry phase_of(const Entry& a) {
   return pick(size == 0, {one}, near_one / size);
 }
 
-double epsilon_of(DType type) { return type == float64 || type == complex128 ? 0x1p-52 : 0x1p-23; }
-
 Value exponent_of(const Value& x) {
   const DType type = x.dtype();
   const Value bits = bit_cast(stop_gradient(x), unsigned_of_size(size_of(type)));

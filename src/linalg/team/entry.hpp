@@ -38,8 +38,6 @@ Value modulus_squared(const Entry& a);
 /// `a / |a|`, and 1 for 0.
 Entry phase_of(const Entry& a);
 
-/// The gap between 1 and the next number of a real or complex type.
-double epsilon_of(DType type);
 /// The exponent of a float, as an int32, kept to where it and its negative are normal.
 Value exponent_of(const Value& x);
 Value power_of_two(const Value& exponent, DType type);

@@ -171,7 +171,7 @@ void complex_assign(const Tensor& target, TensorOperand source, const char* acti
     const Tensor pairs = view_as_real(target);
     return pairs.assign(view_as_real(std::exchange(value, {})));
   }
-  const Tensor copy = eval(astype(value, value.dtype())), re = real(target), im = imag(target);
+  const Tensor copy = eval(copy_of(value)), re = real(target), im = imag(target);
   re.assign(real(copy));
   im.assign(imag(copy));
 }

@@ -91,7 +91,7 @@ Tensor imag(const Tensor& z) {
 }
 
 Tensor conj(const Tensor& z) {
-  if (!is_complex(z.dtype())) return astype(z, z.dtype());
+  if (!is_complex(z.dtype())) return copy_of(z);
   return as_one_operation([&] {
     const ComplexParts parts = parts_of(z);
     return joined(parts.re, -parts.im);
@@ -150,7 +150,7 @@ Tensor view_as_complex(const Tensor& x) {
     lies_in_pairs &=
         x.storage()->node->allocation->block->memory->address % (2 * size_of(x.dtype())) == 0;
   if (lies_in_pairs || x.size() == 0) return {x.storage(), layout, x.is_writable(), true};
-  return view_as_complex(astype(x, x.dtype()));
+  return view_as_complex(copy_of(x));
 }
 
 }  // namespace lanewise

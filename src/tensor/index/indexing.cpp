@@ -18,7 +18,7 @@ using namespace detail::tensor;
 
 /// A copy if it shares memory with `target`, which is about to change.
 Tensor apart_from(const Tensor& target, const Tensor& x) {
-  return share_bytes(x.evaluated(), target.evaluated()) ? eval(astype(x, x.dtype())) : x;
+  return share_bytes(x.evaluated(), target.evaluated()) ? eval(copy_of(x)) : x;
 }
 
 /// `values` with the type of `x`, converted as `assign` or `+=` would.

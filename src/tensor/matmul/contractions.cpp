@@ -120,7 +120,7 @@ class Einsum {
     if (!is_new && operands_.size() == 1)
       return result.viewed(result.layout(), operands_[0].is_writable());
     return is_new && result.layout().is_contiguous() ? result.viewed(result.layout(), true)
-                                                     : astype(result, result.dtype());
+                                                     : copy_of(result);
   }
 
  private:

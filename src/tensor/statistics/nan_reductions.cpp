@@ -104,7 +104,7 @@ Tensor nanstd(const Tensor& x, const VarianceOptions& options) { return spread(x
 Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options) {
   if (is_complex(x.dtype()))
     return by_parts(x, [&](const Tensor& part) { return nan_to_num(part, options); });
-  if (!is_float(x.dtype())) return astype(x, x.dtype());
+  if (!is_float(x.dtype())) return copy_of(x);
   const FloatInfo limits = finfo(x.dtype());
   return as_one_operation([&] {
     return where(
