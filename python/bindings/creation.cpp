@@ -1,5 +1,4 @@
 // Making tensors.
-#include <cfloat>
 
 #include "lanewise/tensor/creation.hpp"
 
@@ -173,9 +172,7 @@ void bind_creation(nb::module_& module) {
   module.def("upload", upload, "array"_a, "device"_a.none());
   module.def("require_fit", require_fit, "array"_a, "dtype"_a);
   module.def("fits_default_float", [](Given<double> value) {
-    const double largest = value.read("asarray");
-    if (detail::becomes_infinite(largest, float32)) return false;
-    return largest >= FLT_MIN || static_cast<float>(largest) == largest;
+    return detail::tensor::fits_default_float(value.read("asarray"));
   });
   module.def("stored_float", [](Given<double> value) { return value.read("asarray"); });
   module.def("stored_integer", [](Given<HostNumber> value, Given<DType> type) {

@@ -75,19 +75,22 @@ void require_fit(const HostArray& host, DType type, const char* action) {
   stored_as(greatest, type, action);
 }
 
+bool fits_default_float(double largest) {
+  if (becomes_infinite(largest, float32)) return false;
+  return largest >= std::numeric_limits<float>::min() || static_cast<float>(largest) == largest;
+}
+
 void require_default_floats(std::span<const Number> numbers, const char* action) {
-  const auto refuse = [&](Number number, const char* problem) {
-    throw ValueError(fmt::format("{}: the number {} {} float32, which is the default.", action,
-                                 to_string(number), problem),
-                     "ask for float64.");
-  };
-  Number largest;
+  double largest = 0;
   for (const Number number : numbers) {
-    if (becomes_infinite(number, float32)) refuse(number, "overflows");
-    if (!(std::abs(to_double(number)) <= std::abs(to_double(largest)))) largest = number;
+    const double value = to_double(number);
+    if (std::isfinite(value) && std::abs(value) > std::abs(largest)) largest = value;
   }
-  if (to_double(largest) != 0 && static_cast<float>(to_double(largest)) == 0)
-    refuse(largest, "becomes 0 in");
+  if (fits_default_float(std::abs(largest))) return;
+  throw ValueError(
+      fmt::format("{}: the number {} {}flows float32, which is the default.", action,
+                  to_string(Number(largest)), std::abs(largest) > 1 ? "over" : "under"),
+      "ask for float64.");
 }
 
 }  // namespace lanewise::detail::tensor

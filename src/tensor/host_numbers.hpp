@@ -17,8 +17,9 @@ bool always_fits(DType from, DType to);
 /// Throws unless it takes every element.
 void require_fit(const HostArray& host, DType type, const char* action);
 
-/// For numbers that get float32 only because no type was stated. Throws if that makes one of them
-/// infinite, or makes zeros of them all.
+/// Whether float32 holds numbers, to its precision, of which this is the largest magnitude.
+bool fits_default_float(double largest);
+/// For numbers that get float32 only because no type was stated. Throws unless it holds them.
 void require_default_floats(std::span<const Number> numbers, const char* action);
 
 }  // namespace lanewise::detail::tensor

@@ -256,7 +256,7 @@ def test_tiny_floats_and_round(reference):
         lambda: lw.arange(0, 3e-50, 1e-50),
         lambda: lw.where(lw.asarray([True]), 1e-50, 0),
     ):
-        with pytest.raises(ValueError, match="becomes 0 in float32"):
+        with pytest.raises(ValueError, match="underflows float32"):
             make()
     assert lw.full(1, 1e-50, dtype=lw.float64).tolist() == [1e-50]
     x = lw.asarray(2.71828, dtype=lw.float64)
