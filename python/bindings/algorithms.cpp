@@ -121,6 +121,14 @@ void bind_algorithms(nb::module_& module) {
   add_sort("sort", sorted<sort>, "A sorted copy, with NaN last. It is always stable.");
   add_sort("argsort", sorted<argsort>,
            "The positions in the order that sorts. It is always stable.");
+  define(
+      module, "sort_keys",
+      +[](Tensor keys, int bits) {
+        const SortedKeys found = sort_keys(keys, bits);
+        return std::pair(found.keys, found.order);
+      },
+      "keys"_a, nb::kw_only(), "bits"_a = 32,
+      "Sorts uint32 keys below `2**bits` stably. Gives them, and where each came from as int32.");
   define(module, "searchsorted", search, "x1"_a, "x2"_a, nb::kw_only(), "side"_a = "left",
          "sorter"_a = nb::none(), "Where each of `x2` belongs in `x1`, which ascends.");
   define(

@@ -45,7 +45,9 @@ void make_groups(Groups* self, const nb::args& counts) {
 class Call {
  public:
   Call(const KernelObject& self, const nb::args& given, bool for_run)
-      : objects_(PySequence_Fast_ITEMS(given.ptr()), given.size()),
+      : flat_(self.has_bundles ? nb::tuple(self.definition.attr("unbundled")(given, for_run))
+                               : nb::borrow<nb::tuple>(given)),
+        objects_(PySequence_Fast_ITEMS(flat_.ptr()), flat_.size()),
         kernel(self.fixed ? *self.fixed : take_constants(self, for_run)),
         arguments(kernel.state().program(), self.definition) {
     arguments.take(objects_, for_run);
@@ -71,6 +73,7 @@ class Call {
     return self.specialized(constants);
   }
 
+  nb::tuple flat_;
   std::vector<PyObject*> rest_;
   std::span<PyObject* const> objects_;
 
@@ -221,11 +224,11 @@ void bind_kernel(nb::module_& module) {
   module.def(
       "make_kernel",
       [](nb::object definition, std::optional<Kernel> fixed, std::vector<std::optional<Role>> roles,
-         std::optional<std::vector<int>> bindings) {
+         std::optional<std::vector<int>> bindings, bool has_bundles) {
         return KernelObject{std::move(definition), std::move(fixed), std::move(roles),
-                            std::move(bindings)};
+                            std::move(bindings), has_bundles};
       },
-      "definition"_a, "fixed"_a.none(), "roles"_a, "bindings"_a.none());
+      "definition"_a, "fixed"_a.none(), "roles"_a, "bindings"_a.none(), "has_bundles"_a);
 }
 
 }  // namespace lanewise::python

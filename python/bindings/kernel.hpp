@@ -18,6 +18,8 @@ struct KernelObject {
   std::vector<std::optional<detail::Role>> roles;
   /// For a pyshader function, that of each parameter.
   std::optional<std::vector<int>> bindings;
+  /// Whether its arguments must be taken apart first. `roles` is then of the parts.
+  bool has_bundles = false;
   nb::dict variants = {};
 };
 

@@ -27,6 +27,7 @@
   X(recorder_algebra)        \
   X(linalg)                  \
   X(random)                  \
+  X(spatial)                 \
   X(kernel)                  \
   X(communicator)            \
   X(grid)                    \

@@ -41,7 +41,7 @@ from lanewise._core import Grid, NotDifferentiable, Sampler, Texture, all_reduce
 from lanewise._core import (
     FileError, argsort, bincount, colormap, cumulative_max, cumulative_min, cumulative_prod,
     cumulative_sum, histogram, matmul, nonzero, read_png, save, scatter_add, searchsorted,
-    sort, take, take_along_axis, unique_values, vecdot, write_png,
+    sort, sort_keys, take, take_along_axis, unique_values, vecdot, write_png,
 )
 from lanewise._core import (
     broadcast_arrays, can_cast, count_nonzero, diff, empty_like, explain, full_like, isdtype,
@@ -76,13 +76,15 @@ from lanewise._language import (
     subgroup_inclusive_prod, subgroup_inclusive_sum, subgroup_index, subgroup_lane, subgroup_max,
     subgroup_min, subgroup_prod, subgroup_shuffle, subgroup_size, subgroup_sum,
 )
+from lanewise._spatial import Bvh, Mesh, PointGrid
 from lanewise._statistics import (
     allclose, array_equal, nanpercentile, nanquantile, percentile, quantile, sum_by_key, top_k,
     unique_all, unique_counts, unique_inverse,
 )
 from lanewise._stencil import Stencil, stencil
+from lanewise._structs import struct
 from lanewise._tiles import mma
-from lanewise._types import Const, In, InOut, Local, Mat, Near, Out, Shared, Tile, Vec, struct
+from lanewise._types import Const, In, InOut, Local, Mat, Near, Out, Shared, Tile, Vec
 
 bool = _core.bool_
 newaxis = None
@@ -115,7 +117,7 @@ __all__ = [
     # Algorithms
     "argsort", "bincount", "cumulative_max", "cumulative_min", "cumulative_prod", "cumulative_sum",
     "histogram", "matmul", "nonzero", "random", "scatter_add", "searchsorted", "sort", "take",
-    "take_along_axis", "unique_values", "vecdot",
+    "sort_keys", "take_along_axis", "unique_values", "vecdot",
     "fft", "linalg",
     "convolve", "correlate", "interp", "isin", "sum_by_key", "top_k", "unique_all", "unique_counts",
     "unique_inverse",
@@ -130,6 +132,8 @@ __all__ = [
     "stop_gradient", "value_and_grad", "vjp",
     # Grids
     "Grid", "Near", "Stencil", "all_reduce", "stencil",
+    # Neighbours and meshes
+    "Bvh", "Mesh", "PointGrid",
     # Types and constants
     "DType", "bfloat16", "bool", "can_cast", "e", "finfo", "float16", "float32", "float64", "iinfo",
     "inf", "int16", "int32", "int64", "int8", "isdtype", "nan", "newaxis", "pi", "result_type",

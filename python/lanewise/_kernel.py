@@ -7,13 +7,21 @@ import inspect
 import math
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FunctionType
 from typing import Any, overload
 
 import numpy as np
 
 from lanewise import _core
+from lanewise._bundles import (
+    add_arguments,
+    assembled,
+    is_bundle,
+    is_left_out,
+    leaves,
+    parameter_type,
+)
 from lanewise._compiler import arrays
 from lanewise._compiler.calls import Compiler
 from lanewise._compiler.constants import state_of
@@ -27,14 +35,21 @@ from lanewise._types import (
     GridType,
     NearType,
     core_element,
-    element_type,
     evaluate_annotation,
     fields_of,
     host_numbers,
     host_value,
 )
 
-Parameters = dict[str, ArrayType | ConstType]
+Parameters = dict[str, Any]  # What `parameter_type` gives.
+
+
+def _passed(kinds: Iterable[tuple[str, Any]]) -> list[tuple[str, ArrayType]]:
+    """Those that are not `Const`. A plain `float` has 64 bits if another parameter's floats do."""
+    listed = [(name, kind) for name, kind in kinds if not isinstance(kind, ConstType)]
+    held = {t for _, kind in listed if kind is not float for t, _ in fields_of(kind.element)}
+    plain = ArrayType(Role.single, _core.float64 if _core.float64 in held else _core.float32, 0)
+    return [(name, plain if kind is float else kind) for name, kind in listed]
 
 
 class Definition:
@@ -44,20 +59,25 @@ class Definition:
         self, function: FunctionType, parameters: Parameters, name: str, group: Any, bounds: Bounds
     ) -> None:
         self.function, self.name, self.group, self.bounds = function, name, group, bounds
-        self.parameters = parameters
-        self.constants = {k: p.kind for k, p in parameters.items() if isinstance(p, ConstType)}
-        self.passed = [(k, p) for k, p in parameters.items() if isinstance(p, ArrayType)]
+        self.passed = _passed(leaves(parameters))
+        self.leaves = dict(leaves(parameters)) | dict(self.passed)
+        self.parameters = {key: self.leaves.get(key, kind) for key, kind in parameters.items()}
+        self.constants = {k: p.kind for k, p in self.leaves.items() if isinstance(p, ConstType)}
+        self._declared = parameters
         self.sources = Sources()
         if self.constants:
-            self.sources.freeze(function, *(kind.element for _, kind in self.passed))
+            bundles = filter(is_bundle, parameters.values())
+            self.sources.freeze(function, *bundles, *(kind.element for _, kind in self.passed))
             self.sources.of(function)  # Missing source is refused now.
 
     def __str__(self) -> str:
         return _subject(self.name, self.function)
 
     def to_kernel(self, bindings: list[int] | None = None) -> Kernel:
-        roles = [getattr(kind, "role", None) for kind in self.parameters.values()]
-        made = _core.make_kernel(self, None if self.constants else self.record([]), roles, bindings)
+        roles = [getattr(kind, "role", None) for kind in self.leaves.values()]
+        fixed = None if self.constants else self.record([])
+        has_bundles = any(map(is_bundle, self.parameters.values()))
+        made = _core.make_kernel(self, fixed, roles, bindings, has_bundles)
         functools.update_wrapper(made, self.function)
         return made
 
@@ -68,12 +88,13 @@ class Definition:
             name: self._constant(name, value)
             for name, value in zip(self.constants, constants, strict=True)
         }
-        rows = [(k, p.role, core_element(p.element), p.rank or 0) for k, p in self.passed]
+        passed = _passed(leaves(self._declared, values))
+        rows = [(k, p.role, core_element(p.element), p.rank or 0) for k, p in passed]
         code = self.function.__code__
         where = _core.Where(code.co_filename, code.co_firstlineno)
 
         def body() -> None:
-            for position, (name, kind) in enumerate(self.passed):
+            for position, (name, kind) in enumerate(passed):
                 values[name] = arrays.parameter(position, name, kind)
             self.trace(values)
 
@@ -84,9 +105,26 @@ class Definition:
         Compiler(self.sources.copy()).trace(
             f'kernel "{self.name}"',
             self.function,
-            [values[name] for name in self.parameters],
+            [assembled(kind, name, values) for name, kind in self.parameters.items()],
             is_kernel=True,
         )
+
+    def unbundled(self, arguments: Sequence[Any], for_run: bool) -> tuple[Any, ...]:
+        """The arguments for the leaves of the parameters."""
+        wanted = [row for row in self.parameters.items() if not is_left_out(row[1], for_run)]
+        if len(wanted) != len(arguments):
+            raise wrong_type(
+                f"{self} takes {len(wanted)} arguments, but {len(arguments)} were given.",
+                "pass the launch's size, and then one argument for each parameter; run takes none "
+                "for an Out.",
+            )
+        flat: list[Any] = []
+        for (name, kind), given in zip(wanted, arguments, strict=True):
+            if is_bundle(kind):
+                add_arguments(self, kind, name, given, for_run, flat)
+            else:
+                flat.append(given)
+        return tuple(flat)
 
     def _constant(self, name: str, given: Any) -> Any:
         kind, value = self.constants[name], frozen(given)
@@ -102,6 +140,9 @@ class Definition:
 
     def constants_from(self, named: Any) -> list[Any]:
         named = {} if named is None else named
+        if isinstance(named, dict):
+            usual = {name: self.leaves[name].usual for name in self.constants}
+            named = {name: value for name, value in usual.items() if value is not None} | named
         if not isinstance(named, dict) or named.keys() != self.constants.keys():
             raise wrong_value(
                 f"{self} has the Const parameters {list(self.constants)}, but is given {named!r}.",
@@ -153,7 +194,6 @@ def read_parameters(function: FunctionType, scope: Mapping[str, Any], name: str)
     is_from_here = scope.get("__name__") == function.__module__
     scope = {**outer_values(function), **(scope if is_from_here else {})}
     parameters: Parameters = {}
-    plain_floats = []
     for key, given in inspect.signature(function, follow_wrapped=False).parameters.items():
         subject = f'{_subject(name, function)}: "{key}"'
         if given.kind > given.POSITIONAL_OR_KEYWORD or given.default is not given.empty:
@@ -161,21 +201,7 @@ def read_parameters(function: FunctionType, scope: Mapping[str, Any], name: str)
         if given.annotation is given.empty:
             raise refusal(f"{subject} has no type.", "annotate it, as in x: lw.In[lw.float32].")
         kind = evaluate_annotation(given.annotation, scope, subject)
-        if kind is float:
-            plain_floats.append(key)
-        if isinstance(kind, ConstType | NearType):
-            parameters[key] = kind
-        elif not isinstance(kind, ArrayType):
-            parameters[key] = ArrayType(Role.single, element_type(kind, subject), 0)
-        elif kind.role in (Role.shared, Role.local):
-            raise refusal(f"{subject} is Shared or Local.", "make that inside the kernel.")
-        else:
-            parameters[key] = ArrayType(
-                kind.role, kind.element, 1 if kind.rank is None else kind.rank
-            )
-    passed = [kind for kind in parameters.values() if isinstance(kind, ArrayType)]
-    if any(dtype is _core.float64 for kind in passed for dtype, _ in fields_of(kind.element)):
-        parameters |= dict.fromkeys(plain_floats, ArrayType(Role.single, _core.float64, 0))
+        parameters[key] = parameter_type(kind, subject)
     return parameters
 
 

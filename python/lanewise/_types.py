@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -121,6 +120,11 @@ def element_type(annotation: Any, subject: str) -> ElementType:
         return _core.int32 if annotation is int else _core.Recorder.default_float()
     if annotation is complex:
         return _core.result_type(_core.Recorder.default_float(), 1j)
+    if hasattr(annotation, "_members"):
+        raise wrong_type(
+            f"{subject} has the type {annotation.__name__}, which holds arrays.",
+            "make that a parameter of the kernel, or a field of a struct that is one.",
+        )
     if isinstance(annotation, type | np.dtype):
         return _core.as_dtype(annotation, subject)
     raise wrong_type(
@@ -206,23 +210,6 @@ def evaluate_annotation(annotation: Any, scope: Mapping[str, Any], subject: str)
         raise wrong_type(
             f"the annotation of {subject} cannot be read: {error}.", "define its names first."
         ) from None
-
-
-def struct(cls: type) -> Any:
-    """Makes a class with annotated fields an element type, with C's layout on every device.
-
-    The result's `dtype` is NumPy's structured dtype. Calling it makes one value. Its methods and
-    properties work in kernels.
-    """
-    if not isinstance(cls, type) or cls.__bases__ != (object,):
-        raise wrong_type(f"@lw.struct is given {cls!r}.", "put it on a class without bases.")
-    caller = sys._getframe(1)
-    scope = {**caller.f_globals, **caller.f_locals}
-    fields = {
-        name: evaluate_annotation(annotation, scope, f"{cls.__name__}.{name}")
-        for name, annotation in cls.__annotations__.items()
-    }
-    return StructType(cls.__name__, fields, vars(cls))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -318,6 +305,7 @@ class Near:
 @dataclasses.dataclass(frozen=True)
 class ConstType:
     kind: Any
+    usual: Any = None  # What `source` takes for one that the user never sees.
 
 
 class Const:

@@ -47,9 +47,29 @@ detail::Argument LaunchArgument::argument() const {
 }
 
 Kernel Kernel::record(const KernelOptions& options, const std::vector<Parameter>& parameters,
+                      void (*call)(void*), void* function, detail::Location where) {
+  detail::ParameterList list;
+  for (const Parameter& parameter : parameters) {
+    list.add(parameter, {});
+    ++list.owner;
+  }
+  return record(options, list, call, function, where);
+}
+
+Kernel Kernel::record(const KernelOptions& options, const detail::ParameterList& list,
                       void (*call)(void*), void* function, detail::Location where) try {
-  return Kernel(std::make_shared<detail::KernelState>(detail::record_kernel(
-      detail::declare_kernel(options, parameters, where), [&] { call(function); })));
+  // The options name the function's parameters, and not a bundle's members.
+  const bool is_named = std::ssize(options.parameters) == list.owner;
+  KernelOptions flat = options;
+  if (is_named) flat.parameters.clear();
+  detail::ir::Interface kernel = detail::declare_kernel(flat, list.parameters, where);
+  for (std::size_t k = 0; k < list.origins.size() && flat.parameters.empty(); ++k) {
+    const auto& [owner, path] = list.origins[k];
+    kernel.arrays[k].name = is_named ? '"' + options.parameters[owner] + path + '"'
+                                     : fmt::format("argument {}{}", owner + 1, path);
+  }
+  return Kernel(std::make_shared<detail::KernelState>(
+      detail::record_kernel(std::move(kernel), [&] { call(function); })));
 } catch (const std::bad_alloc&) {
   detail::refuse_host_memory(0);
 }

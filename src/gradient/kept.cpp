@@ -54,20 +54,6 @@ bool Kept::stands_for(const Tensor& x) const {
   return original && identity_of(*original) == identity_of(x);
 }
 
-Tensor as_scalars(const ArrayRef& array, DType type) {
-  ArrayRef scalars = array;
-  scalars.element = &scalar_element(type);
-  if (!array.element->is_scalar()) {
-    const int count = array.element->size / size_of(type);
-    Layout& layout = scalars.layout;
-    for (int axis = 0; axis < layout.shape.rank(); ++axis) layout.strides[axis] *= count;
-    layout.offset *= count;
-    layout.shape.push_back(count);
-    layout.strides.push_back(1);
-  }
-  return Storage::wrap(scalars);
-}
-
 DType float_type_in(const ElementType& element) {
   if (const std::optional<DType> type = derive::float_type_of(element)) return *type;
   const bool has_floats =

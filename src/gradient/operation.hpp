@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lanewise/tensor/tensor.hpp"
+#include "tensor/scalars.hpp"
 
 namespace lanewise::detail::gradient {
 
@@ -142,10 +143,9 @@ class Kept {
   Shape shape_;
 };
 
-/// An array of any elements as a tensor of `type`, with a last axis over each element's bytes
-/// unless that is a scalar. `from_scalars` is the way back, for a tensor whose elements are packed
-/// along that axis, and whose other strides are whole elements.
-Tensor as_scalars(const ArrayRef& array, DType type);
+using tensor::as_scalars;
+/// The way back, for a tensor whose elements are packed along the last axis, and whose other
+/// strides are whole elements.
 ArrayRef from_scalars(const Tensor& scalars, const ElementType& element);
 /// The type of all the floats in an element. Throws `NotDifferentiable` unless there is just one.
 DType float_type_in(const ElementType& element);

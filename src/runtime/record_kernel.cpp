@@ -18,7 +18,7 @@ ir::Interface declare_kernel(const KernelOptions& options, const std::vector<Par
   if (kernel.parameter_count > ir::max_parameters) {
     throw CompileError(fmt::format("{} has {} parameters, and the limit is {}.", kernel.describe(),
                                    parameters.size(), ir::max_parameters),
-                       "gather values into a struct.");
+                       "gather values into a struct without arrays, which counts as one.");
   }
   if (!options.parameters.empty() && options.parameters.size() != parameters.size()) {
     throw ValueError(fmt::format("{} has {} parameters, but {} names for them.", kernel.describe(),

@@ -15,6 +15,7 @@
 #include "tensor/defer.hpp"
 #include "tensor/host_numbers.hpp"
 #include "tensor/operands.hpp"
+#include "tensor/scalars.hpp"
 
 namespace lanewise {
 namespace {
@@ -70,13 +71,31 @@ Tensor detail::tensor_from_host(const HostArray& host, const Device& device) {
   return result;
 }
 
+Tensor detail::tensor::as_scalars(const ArrayRef& array, DType type) {
+  ArrayRef scalars = array;
+  scalars.element = &scalar_element(type);
+  if (!array.element->is_scalar()) {
+    const int count = array.element->size / size_of(type);
+    Layout& layout = scalars.layout;
+    for (int axis = 0; axis < layout.shape.rank(); ++axis) layout.strides[axis] *= count;
+    layout.offset *= count;
+    layout.shape.push_back(count);
+    layout.strides.push_back(1);
+  }
+  return Storage::wrap(scalars);
+}
+
 Tensor detail::tensor_from_buffer(const ArrayRef& buffer, const Shape& shape) {
-  if (!buffer.element->is_number()) {
+  const ElementType& element = *buffer.element;
+  if (element.is_number()) return Storage::wrap(reshape_buffer(buffer, shape));
+  const DType type = element.fields[0].type;
+  if (std::ssize(element.fields) * size_of(type) != element.size ||
+      std::ranges::any_of(element.fields, [&](const Field& field) { return field.type != type; })) {
     throw TypeError(
-        fmt::format("a tensor holds numbers, but the buffer holds {}.", buffer.element->name),
+        fmt::format("a tensor holds numbers of one type, but the buffer holds {}.", element.name),
         "pass the buffer to kernels as it is.");
   }
-  return Storage::wrap(reshape_buffer(buffer, shape));
+  return tensor::as_scalars(reshape_buffer(buffer, shape), type);
 }
 
 Tensor empty(const Shape& shape, DType type, const Device& device) {

@@ -26,6 +26,40 @@ struct Mixed {
 };
 LANEWISE_STRUCT(Mixed, flag, small, particle, last);
 
+struct Motion {
+  In<Vec3> velocity;
+  F32 step;
+};
+LANEWISE_ARRAYS(Motion, velocity, step);
+
+struct Cloud {
+  InOut<Vec3> position;
+  Motion motion;
+  Out<float> height;
+};
+LANEWISE_ARRAYS(Cloud, position, motion, height);
+
+TEST_P(Records, AStructOfArraysIsOneParameter) {
+  const Kernel kernel({.name = "move", .parameters = {"shift", "cloud", "scale"}},
+                      [](I32 shift, const Cloud& cloud, F32 scale) {
+                        const auto i = lw::index();
+                        cloud.position[i] += cloud.motion.velocity[i + shift] * cloud.motion.step;
+                        cloud.height[i] = cloud.position[i].z * scale;
+                      });
+  const std::vector<Vec3> positions{{1, 2, 3}}, velocities{{2, 4, 6}};
+  const Buffer<Vec3> x(device, positions), v(device, velocities);
+  const Buffer<float> heights(device, 1);
+  kernel.launch(1, 0, std::tuple(x, std::tuple(v, 0.5f), heights), 10.0f);
+  EXPECT_EQ(asarray(x).to_vector<float>(), (std::vector<float>{2, 4, 6}));
+  EXPECT_EQ(heights.read()[0], 60);
+  const auto run = [&](int shift) {
+    return kernel.run<Vec3, float>(1, shift, std::tuple(positions, std::tuple(velocities, 1.0f)),
+                                   1.0f);
+  };
+  EXPECT_EQ(std::get<1>(run(0))[0], 9);
+  LANEWISE_EXPECT_ERROR(KernelFault, run(1), "\"cloud.motion.velocity\"");
+}
+
 TEST_P(Records, TwentyRecordsOfTwentyBytesKeepTheHostsLayout) {
   static_assert(sizeof(Particle) == 20);
   const Kernel kernel = [](Var<Vec3> step, InOut<Particle> p) {

@@ -75,10 +75,16 @@ class Kernel {
   }
 
   /// Adds a launch to this thread's stream on the arguments' device, and returns without waiting.
+  /// A `std::tuple` gives the members of a struct of arrays.
   template <class... Args>
   void launch(const LaunchSize& size, const Args&... args) const {
-    launch_with(size, std::initializer_list<detail::Argument>{
-                          detail::argument_of(detail::evaluated(args))...});
+    if constexpr ((detail::is_bundle_argument<Args> || ...)) {
+      std::apply([&](const auto&... all) { launch(size, all...); },
+                 detail::unbundled(std::tie(args...)));
+    } else {
+      launch_with(size, std::initializer_list<detail::Argument>{
+                            detail::argument_of(detail::evaluated(args))...});
+    }
   }
   /// The same, with one item of the list for each parameter.
   void launch(const LaunchSize& size, const std::vector<LaunchArgument>& arguments) const;
@@ -90,6 +96,12 @@ class Kernel {
     return run<Results...>(RunOptions{size}, args...);
   }
   // A template, so that `{rows, columns}` is not taken for the options.
+  template <class... Results, class Options = RunOptions, class... Args>
+    requires std::is_same_v<Options, RunOptions> && (detail::is_bundle_argument<Args> || ...)
+  auto run(const Options& options, const Args&... args) const {
+    return std::apply([&](const auto&... all) { return run<Results...>(options, all...); },
+                      detail::unbundled(std::tie(args...)));
+  }
   template <class... Results, class Options = RunOptions, class... Args>
     requires std::is_same_v<Options, RunOptions>
   auto run(const Options& options, const Args&... args) const {
@@ -123,6 +135,8 @@ class Kernel {
   explicit Kernel(std::shared_ptr<detail::KernelState> state) : state_(std::move(state)) {}
   detail::KernelState& state() const { return *state_; }
   static Kernel record(const KernelOptions& options, const std::vector<Parameter>& parameters,
+                       void (*call)(void*), void* function, detail::Location where);
+  static Kernel record(const KernelOptions& options, const detail::ParameterList& list,
                        void (*call)(void*), void* function, detail::Location where);
   void run_with(const RunOptions& options, std::span<const detail::Argument> arguments,
                 std::span<const detail::ResultSink> results) const;

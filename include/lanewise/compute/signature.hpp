@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lanewise/compute/buffer.hpp"
+#include "lanewise/compute/bundle.hpp"
 #include "lanewise/lang/array.hpp"
 #include "lanewise/runtime/kernel_options.hpp"
 
@@ -12,7 +13,8 @@ struct ParameterOf {
   static_assert(
       never<P>,
       "lanewise: this is not a kernel's parameter type. Fix: use lw::F32, lw::I32 or another "
-      "lw::Var for a value, and lw::In, lw::Out or lw::InOut for an array.");
+      "lw::Var for a value, lw::In, lw::Out or lw::InOut for an array, and LANEWISE_ARRAYS for a "
+      "struct of those.");
   // Declared, so that the compiler reports nothing after the reason.
   static Parameter describe();
   static P make(int position);
@@ -43,20 +45,24 @@ struct ParameterOf<InOut<T, Rank>> : ArrayParameter<InOut<T, Rank>, T, Rank, Rol
 
 template <class Result, class... Ps>
 struct Signature {
-  static std::vector<Parameter> describe() {
+  static ParameterList describe() {
     static_assert(
         std::is_void_v<Result>,
         "lanewise: a kernel returns nothing. Fix: store results in an lw::Out parameter.");
-    return {ParameterOf<Ps>::describe()...};
+    ParameterList list;
+    ((describe_parameter<Ps>(list, {}), ++list.owner), ...);
+    return list;
   }
 
   template <class Function>
   static void call(void* function) {
+    [[maybe_unused]] int next = 0;
+    [[maybe_unused]] const int firsts[] = {take_positions<Ps>(next)..., 0};
     [&]<int... Position>(std::integer_sequence<int, Position...>) {
       // Named, so that the function may take them by reference.
       [&](auto... values) {
         (*static_cast<Function*>(function))(values...);
-      }(ParameterOf<Ps>::make(Position)...);
+      }(make_parameter<Ps>(firsts[Position])...);
     }(std::make_integer_sequence<int, sizeof...(Ps)>());
   }
 };

@@ -25,7 +25,8 @@ Tensor asarray(R&& host, const Shape& shape, const Device& device = default_devi
   return detail::tensor_from_host(detail::host_array(host).as(shape), device);
 }
 
-/// The memory of a `Buffer` or `PinnedBuffer`, without a copy.
+/// The memory of a `Buffer` or `PinnedBuffer`, without a copy. The components of vectors or
+/// matrices become a last axis.
 inline Tensor asarray(const detail::BufferBase& buffer) {
   return detail::tensor_from_buffer(buffer.array(), buffer.shape());
 }

@@ -16,6 +16,13 @@ Tensor sort(const Tensor& x, const SortOptions& options = {});
 /// The positions, as int64, in the order that sorts.
 Tensor argsort(const Tensor& x, const SortOptions& options = {});
 
+struct SortedKeys {
+  Tensor keys, order;
+};
+/// Sorts up to 2^30 keys of uint32 stably by their lowest `bits` bits, with a pass for each 8. The
+/// bits above those must be 0. `order` is where each key came from, as int32.
+SortedKeys sort_keys(const Tensor& keys, int bits = 32);
+
 /// Before the elements that are equal to a value, or after them.
 enum class Side : std::uint8_t { left, right };
 

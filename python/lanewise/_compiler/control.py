@@ -1,6 +1,6 @@
 """Compiles blocks, branches, loops and jumps.
 
-A loop over a `range` or an array, and a `while`, is a loop in the kernel. Any other is unrolled.
+A `while`, and a loop over a `range`, an array or a query, runs in the kernel. Others are unrolled.
 """
 
 from __future__ import annotations
@@ -31,6 +31,7 @@ from lanewise._compiler.merging import (
     joined,
 )
 from lanewise._compiler.position import here
+from lanewise._compiler.queries import Query
 from lanewise._compiler.scalars import FLOATS, KernelValue, Var, as_var, negation, term, truth
 from lanewise._compiler.source import bound_names, root_of, walk_scope
 from lanewise._core import Op, Recorder
@@ -77,6 +78,7 @@ class Loop:
     ends_by_itself: bool
     breaks: int = 0
     returns: int = 0
+    close: Step = Recorder.end_block
 
 
 @dataclasses.dataclass
@@ -161,6 +163,8 @@ class Control(Assignments):
     def execute_For(self, node: ast.For) -> None:
         items = self.evaluate(node.iter)
         self.reach(node)
+        if isinstance(items, Query):
+            return self._search(node, items)
         if isinstance(items, range):
             counts = Range(items.start, items.stop, items.step)
         elif isinstance(items, Range | Array):
@@ -176,6 +180,15 @@ class Control(Assignments):
 
         surely_runs = isinstance(items, range) and bool(items)
         return self._loop(node, iterate, ends_by_itself=True, surely_runs=surely_runs)
+
+    def _search(self, node: ast.For, query: Query) -> None:
+        def iterate() -> None:
+            item, self.frame.loops[-1].close = query.begin()
+            self._start_iteration()
+            self.assign(node.target, item)
+            self.execute(node.body)
+
+        self._loop(node, iterate, ends_by_itself=True, surely_runs=False)
 
     def _assigned_in(self, node: ast.For | ast.While) -> list[str]:
         if node.orelse:
@@ -226,7 +239,7 @@ class Control(Assignments):
         with contextlib.suppress(Jumped):
             iterate()
             loop.variables.save(self.frame.names, loop.assigned, loop.ends_by_itself)
-        Recorder.end_block()
+        loop.close()
 
     def _unroll(self, node: ast.For, items: tuple[Any, ...]) -> None:
         def iterate(value: Any) -> None:

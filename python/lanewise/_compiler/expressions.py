@@ -18,7 +18,7 @@ from lanewise._compiler.arrays import Array
 from lanewise._compiler.frame import Closure, Frame
 from lanewise._compiler.merging import Unusable, choose_or_refuse, escaped, pick, scalars_of
 from lanewise._compiler.printing import Text, formatted
-from lanewise._compiler.records import Grid, Struct, as_grid
+from lanewise._compiler.records import Fields, Grid, Struct, as_grid
 from lanewise._compiler.scalars import (
     KernelValue,
     Var,
@@ -147,11 +147,17 @@ class Expressions:
     def attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, tuple) and not hasattr(owner, name) and hasattr(list, name):
             raise refusal("a list cannot change in a kernel.", "use a comprehension or lw.Local.")
-        if not isinstance(owner, Struct):
+        if isinstance(owner, Struct):
+            title, members = owner.kind.name, {**owner.kind.namespace, **owner.fields()}
+        elif isinstance(owner, Fields):
+            title, members = owner.name, owner.members
+        else:
             return frozen(getattr(owner, name))
-        member = {**owner.kind.namespace, **owner.fields()}.get(name)
-        if member is None:
-            raise AttributeError(f"struct {owner.kind.name} has no field {name}")
+        if name not in members:
+            raise AttributeError(f"struct {title} has no field {name}")
+        member = members[name]
+        if isinstance(owner, Fields) and name in owner.parts:
+            return member
         if isinstance(member, property):
             return self.call(member.fget, (owner,), {})
         return member.__get__(owner) if hasattr(member, "__get__") else frozen(member)

@@ -12,6 +12,7 @@ import numpy as np
 from lanewise._compiler.scalars import (
     Arithmetic,
     Complex,
+    KernelValue,
     Record,
     Var,
     as_complex,
@@ -139,6 +140,16 @@ class Struct(Record):
 
     def __eq__(self, other: object) -> Any:
         raise refusal("two structs are compared.", "compare their fields.")
+
+
+class Fields(KernelValue):
+    """A struct of arrays."""
+
+    def __init__(self, name: str, namespace: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
+        self.name, self.parts, self.members = name, parts, {**namespace, **parts}
+
+    def description(self) -> str:
+        return f"the struct {self.name}"
 
 
 def parts_of(value: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:

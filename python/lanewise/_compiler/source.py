@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from lanewise._bundles import is_bundle
 from lanewise._compiler.text import FunctionNode, find_node
 from lanewise._types import StructType
 
@@ -140,6 +141,8 @@ class Sources:
                 self.freeze(
                     *value.namespace.values(), *(kind for kind, _ in value.members.values())
                 )
+            elif is_bundle(value):
+                self.freeze(*vars(value).values())
             elif isinstance(value, functools.partial | MethodType | property):
                 self.freeze(*(getattr(value, part, None) for part in ("func", "__func__", "fget")))
             elif is_users(value) and value not in self._known:

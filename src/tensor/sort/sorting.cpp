@@ -46,10 +46,15 @@ void sort_short_rows(Order order, const Tensor& patterns, const Tensor& result, 
              as_inout(result), fixed(positions));
 }
 
+void move_by_digit(const RadixPass& pass) {
+  const Device device = pass.patterns.device();
+  const bool in_groups = is_on_gpu(pass.patterns) && usual_group(device) >= RadixPass::digits &&
+                         device.info().limits.shared_bytes >= least_shared_for_radix;
+  in_groups ? move_in_groups(pass) : void(move_serially(pass));
+}
+
 void sort_by_digits(Order order, const Tensor& patterns, const Tensor& result, bool positions) {
   const Device device = patterns.device();
-  const bool in_groups = is_on_gpu(patterns) && usual_group(device) >= RadixPass::digits &&
-                         device.info().limits.shared_bytes >= least_shared_for_radix;
   RadixPass pass{order, 0, patterns, {}, {}, {}};
   for (; pass.shift < bits_of(order.type); pass.shift += RadixPass::digit_bits) {
     const int left = (bits_of(order.type) - pass.shift) / RadixPass::digit_bits;
@@ -63,7 +68,7 @@ void sort_by_digits(Order order, const Tensor& patterns, const Tensor& result, b
       pass.moved_patterns = spare(patterns.dtype());
       pass.moved_positions = spare(position_type(patterns.shape()[1]));
     }
-    in_groups ? move_in_groups(pass) : void(move_serially(pass));
+    move_by_digit(pass);
     pass.patterns = std::exchange(pass.moved_patterns, {}).value_or(Tensor());
     pass.positions = std::exchange(pass.moved_positions, {});
   }
@@ -136,6 +141,30 @@ Tensor sort(const Tensor& x, const SortOptions& options) {
 
 Tensor argsort(const Tensor& x, const SortOptions& options) {
   return arrange(x, options, true, "argsort");
+}
+
+SortedKeys sort_keys(const Tensor& keys, int bits) {
+  if (keys.dtype() != uint32 || keys.rank() != 1) {
+    throw TypeError(fmt::format("sort_keys is given {} of the shape {}.", to_string(keys.dtype()),
+                                to_string(keys.shape())),
+                    "give it uint32 with one axis, or use argsort.");
+  }
+  if (bits < 1 || bits > 32 || position_type(keys.size()) != int32) {
+    throw ValueError(fmt::format("sort_keys is given {} keys of {} bits.", keys.size(), bits),
+                     "give it at most 2^30 keys of 1 to 32 bits, or use argsort.");
+  }
+  const auto spare = [&](DType type) { return empty({1, keys.size()}, type, keys.device()); };
+  if (keys.size() == 0) return {spare(uint32)(0), spare(int32)(0)};
+  const Unobserved unobserved;
+  RadixPass pass{{uint32}, 0, contiguous(keys)(newaxis), {}, {}, {}};
+  for (; pass.shift < bits; pass.shift += RadixPass::digit_bits) {
+    pass.moved_patterns = spare(uint32);
+    pass.moved_positions = spare(int32);
+    move_by_digit(pass);
+    pass.patterns = *pass.moved_patterns;
+    pass.positions = pass.moved_positions;
+  }
+  return {pass.patterns(0), pass.positions.value()(0)};
 }
 
 TopK top_k(const Tensor& x, Extent k, const TopKOptions& options) {
