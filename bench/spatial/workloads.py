@@ -200,7 +200,7 @@ def main(name: str) -> None:
         parts_of_a_search(2**22)
         report(cases.BOTH, "tenfold", build_and_sum(random_points(10 * 2**22)[0]) / 10)
         meshes()
-    if "H200" in device.description:
+    if "H200" in str(device.info):
         for title, time in cases.WARP_ON_H200.items():
             report(title, "Warp", time)
     return None

@@ -86,7 +86,11 @@ Value record_function(std::string_view name, const Terms& terms, DType default_f
     operands.push_back(recorder.read(
         type == bool_ ? convert_to(Op::cast, bool_, term.operand) : term.towards(type), type));
   }
-  const ir::Expr result = emit_function(function, operands);
+  const std::optional<Function> shorter = function == Function::pow && b.operand.is_literal()
+                                              ? short_power(to_double(b.operand.number), type)
+                                              : std::nullopt;
+  if (shorter) operands.pop_back();
+  const ir::Expr result = emit_function(shorter.value_or(function), operands);
   return {recorder.hold(result), result.type()};
 }
 

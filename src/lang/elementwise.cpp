@@ -141,7 +141,35 @@ Value apply_to_values(Function function, TypedOperands values) {
   return {recorder.hold(result), result.type()};
 }
 
+/// For the exponents 0.5, 3 and 4. The last two add back what the square's rounding lost.
+Expr emit_short_power(Function function, Expr given) {
+  const Expr x = given.cast(promote(given.type(), float32));
+  const Expr infinity = x.like(std::numeric_limits<double>::infinity());
+  if (function == Function::half_power) {
+    const Expr root = call(Op::sqrt, x);
+    return ir::with_slope_of(select(x == -infinity, infinity, call(Op::abs, root)), root)
+        .cast(given.type());
+  }
+  const auto fma = [&](Expr a, Expr b, Expr c) { return x.builder->apply(Op::fma, {a, b, c}); };
+  const Expr square = x * x, lost = fma(x, x, -square);
+  const bool is_cube = function == Function::third_power;
+  const Expr factor = is_cube ? x : square, plain = square * factor;
+  const Expr mended = fma(square, factor, lost * (is_cube ? x : square * 2));
+  return ir::with_slope_of(select(call(Op::abs, plain) < infinity, mended, plain), plain)
+      .cast(given.type());
+}
+
 }  // namespace
+
+std::optional<Function> short_power(double exponent, DType type) {
+  constexpr std::pair<double, Function> all[] = {
+      {2, Function::square},       {1, Function::positive},    {-1, Function::reciprocal},
+      {0.5, Function::half_power}, {3, Function::third_power}, {4, Function::fourth_power}};
+  for (const auto& [own, function] : std::span(all).first(is_float(type) ? std::size(all) : 2)) {
+    if (exponent == own) return function;
+  }
+  return std::nullopt;
+}
 
 std::optional<Op> direct_op(Function function) {
   switch (function) {
@@ -197,6 +225,7 @@ Value apply_elementwise(Function function, const Value& a, const Value& b) {
 Expr emit_function(Function function, std::span<const Expr> operands) {
   const Expr a = operands.front();
   const Expr b = operands.back();
+  if (function > Function::convert) return emit_short_power(function, a);
   const TypeRule rule = function_info(function).rule;
   if (a.type() == bool_ && rule != TypeRule::bits && rule != TypeRule::logical) {
     const Expr numbers[] = {a.cast(int32), b.cast(int32)};

@@ -72,18 +72,6 @@ Expr finish_division(Op op, Expr quotient, Expr remainder, Expr divisor) {
                         : remainder + divisor.builder->select(too_high, divisor, zero);
 }
 
-Program define_extrema(const Program& program, const Context& context) {
-  return expand_each(program, [&](ir::Builder& out, const Instr& instr) -> Value {
-    if ((instr.op != Op::min && instr.op != Op::max) || !is_float(instr.type)) return ir::no_value;
-    if (instr.bits == 1 && instr.type == float32 && context.target.has_ampere_units())
-      return ir::no_value;
-    const Expr a = out.at(instr.args[0]);
-    const Expr b = out.at(instr.args[1]);
-    const Expr nan = is_nan(a);
-    return out.select((instr.op == Op::min ? a < b : b < a) | nan, a, b);
-  });
-}
-
 Program define_arithmetic(const Program& program, const Context& context) {
   return expand_each(program, [&](ir::Builder& out, const Instr& instr) -> Value {
     if (!ir::is_arithmetic(instr.op)) return ir::no_value;

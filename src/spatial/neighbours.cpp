@@ -4,7 +4,8 @@
 //
 //   loop { while (there is room) push(test of 32 points); while (there is a bit) body(pop()); }
 //
-// The bits wait in variables and not in a `Local` array, so a derivative needs no log of them.
+// Positions are unsigned, which spares them the checks for overflow. The bits wait in variables and
+// not in a `Local` array, so a derivative needs no log of them.
 #include "lanewise/spatial/point_grid.hpp"
 #include "lanewise/tensor/dtypes.hpp"
 #include "spatial/cells.hpp"
@@ -33,7 +34,7 @@ class Runs {
   /// Gives the start and the length of up to a batch of points.
   std::pair<Value, Value> take() {
     if_(next_ >= end_, [&] { open_run(); });
-    const Value start = next_, length = min(end_ - next_, batch_size);
+    const Value start = next_, length = min(end_ - next_, unsigned{batch_size});
     next_ += length;
     return {start, length};
   }
@@ -70,7 +71,7 @@ class Runs {
   AnyArray starts_;
   std::vector<Cells::Span> spans_;
   Point done_, first_cell_;
-  Value width_, has_cells_{bool_, true}, next_{int32, 0}, end_{int32, 0};
+  Value width_, has_cells_{bool_, true}, next_{uint32, 0}, end_{uint32, 0};
 };
 
 class Neighbours : public Search {
@@ -90,7 +91,7 @@ class Neighbours : public Search {
     // One of each for every row around a cell.
     const int room = cells_.axes == 2 ? 3 : 9;
     Point bits = make_point(room, [](int) { return cast(0, uint32); });
-    Point starts = make_point(room, [](int) { return cast(0, int32); });
+    Point starts = bits;
     const auto push = [&](Point& stack, const Value& top) {
       for (int k = room - 1; k > 0; --k) stack[k] = stack[k - 1];
       stack[0] = top;
@@ -133,7 +134,7 @@ class Neighbours : public Search {
  private:
   /// Clears the lowest bit, and gives its place among the sorted points.
   Value take_lowest(Value& bits, const Value& start) const {
-    const Value slot = known_below(start + cast(countr_zero(bits), int32), points_.shape() - 1);
+    const Value slot = known_below(start + cast(countr_zero(bits), uint32), points_.shape() - 1);
     bits &= bits - 1U;
     return slot;
   }
@@ -144,14 +145,14 @@ class Neighbours : public Search {
     const auto test_all = [&](bool is_periodic) {
       constexpr int at_once = 4;
       const Value first = known_below(start, points_.shape() - batch_size);
-      for (const Value& group : range(
-               known_below((length + (at_once - 1)) / at_once, first.like(batch_size / at_once)))) {
+      for (const Value& group : range(known_below((length + (at_once - 1U)) / unsigned{at_once},
+                                                  first.like(batch_size / at_once)))) {
         Value few = bits.like(0);
         for (int k = 0; k < at_once; ++k)
           few |= select(is_near(first + group * at_once + k, is_periodic), 1U << k, 0U);
         bits |= few << (group * at_once);
       }
-      bits &= select(length < batch_size, (bits.like(1) << (length & 31)) - 1U, ~0U);
+      bits &= select(length < unsigned{batch_size}, (bits.like(1) << (length & 31U)) - 1U, ~0U);
     };
     if_(cells_.is_periodic, [&] {
       test_all(true);

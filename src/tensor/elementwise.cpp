@@ -7,6 +7,7 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "lang/elementwise.hpp"
 #include "lang/promotion.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/broadcast.hpp"
@@ -99,19 +100,10 @@ const Tensor& align(Operands& operands, const char* action) {
   return first;
 }
 
-/// As in NumPy, a few exponents take far less work than `pow`, and round no worse.
 tensor::Operation map_for(Function function, DType type, Operands& operands) {
   if (function == Function::pow && operands[1].is_number) {
-    const double exponent = to_double(operands[1].number);
-    constexpr std::pair<double, Function> short_powers[] = {
-        {2, Function::square},       {1, Function::positive},    {-1, Function::reciprocal},
-        {0.5, Function::half_power}, {3, Function::third_power}, {4, Function::fourth_power}};
-    for (const auto& [own, shorter] :
-         std::span(short_powers).first(is_float(type) ? std::size(short_powers) : 2)) {
-      if (exponent != own) continue;
-      function = shorter;
-      operands.pop_back();
-    }
+    function = short_power(to_double(operands[1].number), type).value_or(function);
+    if (function != Function::pow) operands.pop_back();
   }
   return {tensor::Kind::map, function, type};
 }

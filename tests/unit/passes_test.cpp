@@ -86,6 +86,24 @@ TEST(Pass, FusesAProductIntoItsSumButNotIntoADifferenceOfProducts) {
   store a1 %i %difference)");
 }
 
+TEST(Pass, SpellsOutAnExtremeOnlyWhereTheSignOfItsZeroShows) {
+  const auto with_last = [](const std::string& statement) {
+    Target target = cuda_target();
+    target.matrix_units = MatrixUnits::hopper;
+    const Facts facts{};
+    return ir::print(define_extrema(ir::parse(floats + R"(
+  %x: float32 = load a0 %i
+  %least: float32 = min %x 0:float32
+  %twice: float32 = mul %least 2:float32
+  %is_less: bool = lt %twice %x
+  %flag: float32 = cast %is_less
+  )" + statement),
+                                    {facts, target}));
+  };
+  EXPECT_EQ(with_last("store a1 %i %flag").find("select"), std::string::npos);
+  EXPECT_NE(with_last("store a1 %i %twice").find("select"), std::string::npos);
+}
+
 TEST(Pass, SharesALoadUntilItsArrayIsWritten) {
   const Program before = ir::parse(floats + R"(
   %a: float32 = load a1 %i

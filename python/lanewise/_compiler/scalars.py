@@ -281,8 +281,6 @@ def _power(base: Any, exponent: Any) -> Any:
             allowed = function("greater_equal", exponent, 0)
             problem = "an integer is raised to a negative power"
             exponent = Var(Recorder.require(exponent.value, allowed.value, problem, here()))
-    elif exponent == 2:
-        return function("square", as_var(base, dtype_of(base, exponent)))
     elif is_whole and exponent < 0:
         base = base / 1
     elif is_whole and exponent <= LONGEST_PRODUCT:

@@ -1,27 +1,11 @@
 #include "tensor/emit/functions.hpp"
 
-#include <limits>
-
 #include "lang/complex_math.hpp"
+#include "lang/elementwise.hpp"
 #include "lang/recorder.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
-
-/// With the special cases of `pow`, and at least its accuracy.
-Value short_power(Function function, const Value& x) {
-  if (function == Function::half_power) {
-    const Value infinity = x.like(std::numeric_limits<double>::infinity());
-    return select(x == -infinity, infinity, abs(sqrt(x)));
-  }
-  const Value square = x * x;
-  const Value lost = fma(x, x, -square);
-  const bool is_cube = function == Function::third_power;
-  const Value factor = is_cube ? x : square;
-  const Value plain = square * factor;
-  return select(isfinite(plain), fma(square, factor, is_cube ? lost * x : lost * (square + square)),
-                plain);
-}
 
 /// Of 8- and 16-bit integers, in float32, which vectors can divide. Half a step towards the
 /// divisor's side keeps the quotient away from whole numbers by far more than its error.
@@ -52,8 +36,11 @@ Value apply(const Step& step, std::span<const Value* const> operands) {
   if (is_complex(step.operand_type)) return part_of_complex(step, operands);
   const auto operand = [&](int k) { return cast(*operands[k], step.operand_type); };
   if (step.function == Function::convert) return operand(0);
-  if (step.function > Function::convert)
-    return short_power(step.function, cast(operand(0), promote(step.operand_type, float32)));
+  if (step.function > Function::convert) {
+    Recorder& recorder = Recorder::current();
+    const ir::Expr base[] = {recorder.read(operand(0).handle())};
+    return {recorder.hold(emit_function(step.function, base)), step.operand_type};
+  }
   if (step.function == Function::where)
     return select(cast(*operands[0], bool_), operand(1), operand(2));
   if (operands.size() == 1) return apply_elementwise(step.function, operand(0));
