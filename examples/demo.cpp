@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdio>
 
-#include "finite_volume/progress_bar.hpp"
 #include "finite_volume/simulation.hpp"
+#include "progress_bar.hpp"
 
 int main(int argc, char** argv) try {
   using namespace finite_volume;
@@ -17,7 +17,7 @@ int main(int argc, char** argv) try {
   const double end = 7;  // Seconds: the wave has come back from the walls.
   Simulation water(problem_named("circular-dam"), scheme_names(false)[0], {side, side});
   const double mass = water.mass();
-  ProgressBar bar;
+  examples::ProgressBar bar;
   water.run_until(end, [&] { bar.show(water.time() / end); });
 
   const lw::Tensor depth = water.fields()[0].interior();

@@ -71,7 +71,7 @@ void run(const Options& options, const lw::Communicator& comm) {
   if (const std::string path = options.text("--output", ""); !path.empty())
     file.emplace(path, simulation, comm).append();
   const double mass = simulation.mass();
-  ProgressBar bar;
+  examples::ProgressBar bar;
   for (int snapshot = 1; snapshot <= snapshots; ++snapshot) {
     simulation.run_until(end * (1.0 * snapshot / snapshots), [&] {
       if (comm.rank() == 0) bar.show(simulation.time() / end);

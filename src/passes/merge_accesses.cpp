@@ -28,6 +28,7 @@ class Merger : public Rewriter {
   /// It is read where its first member was, or written where its last one was.
   struct Vector {
     Block members;
+    Bits width;
     Value result = ir::no_value;
     int seen = 0;
   };
@@ -84,12 +85,17 @@ class Merger : public Rewriter {
         Block members;
         for (int at = 0; at < bytes && place % bytes == 0; at += size) {
           const auto found = family.find(place + at);
-          if (found != family.end() && type_of(found->second) == type_of(first))
-            members.push_back(found->second);
+          if (found == family.end() || type_of(found->second) != type_of(first)) break;
+          members.push_back(found->second);
         }
-        if (std::ssize(members) * size < bytes) continue;
+        // One read may also take a fourth field of the same element, which nothing uses.
+        const ElementType& element = in.arrays[array].element;
+        const bool may_skip =
+            in[first].op == Op::read && bytes == 4 * size && element.size % bytes == 0 &&
+            element.fields.size() * size == static_cast<std::size_t>(element.size);
+        if (std::ssize(members) < bytes / size - (may_skip ? 1 : 0)) continue;
         for (const Value member : members) vector_of_[member] = static_cast<int>(vectors_.size());
-        vectors_.push_back({members});
+        vectors_.push_back({members, static_cast<Bits>(bytes / size)});
       }
     }
   }
@@ -97,7 +103,6 @@ class Merger : public Rewriter {
   Value rewrite(Value value, const Instr& instr) override {
     if (vector_of_[value] < 0) return copy(value, instr);
     Vector& vector = vectors_[vector_of_[value]];
-    const Bits width = vector.members.size();
     const Instr& first = in[vector.members.front()];
     const auto start = [&] {
       const SplitOffset offset = split_offset(in, first.args[0]);
@@ -112,7 +117,7 @@ class Merger : public Rewriter {
                                   .args = {start()},
                                   .array = instr.array,
                                   .field = first.field,
-                                  .bits = width});
+                                  .bits = vector.width});
       }
       const Bits position = std::ranges::find(vector.members, value) - vector.members.begin();
       return out.emit(

@@ -109,7 +109,7 @@ void Cells::choose(const AnyArray& frame, const AnyArray& hash, const Box& bound
                         cells.scales_,
                         cells.counts_,
                         cells.reaches_,
-                        each([&](int) { return radius * radius; })};
+                        each([&](int) { return radius * radius * (1 + finfo(type).eps); })};
   for (int row = 0; row < frame_rows; ++row) store_fields(frame, first.like(row), 0, rows[row]);
 }
 
@@ -120,7 +120,7 @@ Cells::Cells(const AnyArray& frame, const AnyArray& hash) : axes(frame.field_cou
   scales_ = row(scale_row);
   counts_ = row(count_row);
   reaches_ = row(reach_row);
-  radius_squared = row(radius_row)[0];
+  past_radius_squared = row(radius_row)[0];
   is_periodic = largest_magnitude(periods) > 0;
   steps_ = fields_of(hash, cast(0, int32), 0, 4);
   shift_ = steps_[2];

@@ -14,7 +14,7 @@ inline constexpr std::int64_t least_buckets = 8192;
 /// A query tests this many points at a time, and may read that far past the last.
 inline constexpr int batch_size = 32;
 
-/// A sorted point's fourth field is its position. It is a positive float, and 0 in the padding.
+/// A sorted point's fourth field is its position. It is a normal float, which no driver flushes.
 Value tag_of(const Value& position, DType type);
 Value position_of(const Value& tag);
 
@@ -44,7 +44,8 @@ class Cells {
   const int axes;
   Box bounds;
   Point periods;
-  Value radius_squared, is_periodic, is_hashed, last_bucket;
+  Value past_radius_squared;  // By an ULP or two, so that a point at the radius lies below it.
+  Value is_periodic, is_hashed, last_bucket;
 
  private:
   Cells(int axes, Box bounds, Point periods);

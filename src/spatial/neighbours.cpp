@@ -91,7 +91,7 @@ class Neighbours : public Search {
     // One of each for every row around a cell.
     const int room = cells_.axes == 2 ? 3 : 9;
     Point bits = make_point(room, [](int) { return cast(0, uint32); });
-    Point starts = bits;
+    Point lasts = bits;
     const auto push = [&](Point& stack, const Value& top) {
       for (int k = room - 1; k > 0; --k) stack[k] = stack[k - 1];
       stack[0] = top;
@@ -100,10 +100,10 @@ class Neighbours : public Search {
            [&] {
              const auto [start, length] = runs_.take();
              const Value found = test(start, length);
-             const Value& first = start;
+             const Value last = start + length - 1U;
              if_(found != 0U, [&] {
                push(bits, found);
-               push(starts, first);
+               push(lasts, last);
              });
            },
            where_);
@@ -114,11 +114,11 @@ class Neighbours : public Search {
       is_through_ = true;
       break_();
     });
-    const Value slot = take_lowest(bits[0], starts[0]);
+    const Value slot = take_lowest(bits[0], lasts[0]);
     if_(bits[0] == 0U, [&] {
       for (int k = 1; k < room; ++k) {
         bits[k - 1] = bits[k];
-        starts[k - 1] = starts[k];
+        lasts[k - 1] = lasts[k];
       }
       bits.back() = 0U;
     });
@@ -133,43 +133,45 @@ class Neighbours : public Search {
 
  private:
   /// Clears the lowest bit, and gives its place among the sorted points.
-  Value take_lowest(Value& bits, const Value& start) const {
-    const Value slot = known_below(start + cast(countr_zero(bits), uint32), points_.shape() - 1);
+  Value take_lowest(Value& bits, const Value& last) const {
+    const Value slot = known_below(last - cast(countr_zero(bits), uint32), points_.shape() - 1);
     bits &= bits - 1U;
     return slot;
   }
 
-  /// A bit for each of these points that is a neighbour.
+  /// A bit for each of these points that is a neighbour. The last point has the lowest.
   Value test(const Value& start, const Value& length) const {
+    constexpr unsigned at_once = 4;
+    const Value first = known_below(start, points_.shape() - batch_size);
+    const Value groups =
+        known_below((length + (at_once - 1)) / at_once, first.like(batch_size / at_once));
     Value bits = cast(0, uint32);
     const auto test_all = [&](bool is_periodic) {
-      constexpr int at_once = 4;
-      const Value first = known_below(start, points_.shape() - batch_size);
-      for (const Value& group : range(known_below((length + (at_once - 1U)) / unsigned{at_once},
-                                                  first.like(batch_size / at_once)))) {
-        Value few = bits.like(0);
-        for (int k = 0; k < at_once; ++k)
-          few |= select(is_near(first + group * at_once + k, is_periodic), 1U << k, 0U);
-        bits |= few << (group * at_once);
+      for (const Value& group : range(groups)) {
+        for (int k = 0; k < int{at_once}; ++k)
+          bits = bits << 1 | is_near(first + group * int{at_once} + k, is_periodic);
       }
-      bits &= select(length < unsigned{batch_size}, (bits.like(1) << (length & 31U)) - 1U, ~0U);
+      bits >>= -length & (at_once - 1);
     };
     if_(cells_.is_periodic, [&] {
       test_all(true);
-      if_(cells_.is_hashed, [&] { drop_strangers(bits, start); });
+      if_(cells_.is_hashed, [&] { drop_strangers(bits, start + length - 1U); });
     }).else_([&] { test_all(false); });
     return bits;
   }
 
+  /// 1 or 0. A GPU moves a sign into the bits with one instruction, and a comparison with three.
   Value is_near(const Value& slot, bool is_periodic) const {
-    const Point record = without_slope(fields_of(points_, slot, 0, 4));
-    const Point gaps = make_point(cells_.axes, [&](int k) {
-      const Value gap = record[k] - stop_gradient(position_[k]);
-      if (!is_periodic) return gap;
-      return min(abs(gap), period_or_most(k) - abs(gap));
-    });
-    // With the tag, a GPU reads the whole record in one instruction and not in two.
-    return (inner(gaps, gaps) <= cells_.radius_squared) & (record[3] > 0);
+    const Point point = without_slope(fields_of(points_, slot, 0, cells_.axes));
+    Value excess = -cells_.past_radius_squared;
+    for (int k = 0; k < cells_.axes; ++k) {
+      Value gap = point[k] - stop_gradient(position_[k]);
+      if (is_periodic)
+        gap = select(abs(gap) > period_or_most(k) / 2, period_or_most(k) - abs(gap), gap);
+      excess = fma(gap, gap, excess);
+    }
+    const DType word = unsigned_of_size(size_of(excess.dtype()));
+    return cast(bit_cast(excess, word) >> (bits_of(word) - 1), uint32);
   }
 
   Value period_or_most(int axis) const {
@@ -179,12 +181,12 @@ class Neighbours : public Search {
 
   /// The hash keeps neighbouring rows apart, but not those at opposite walls. So a run may hold
   /// neighbours that another run also gives.
-  void drop_strangers(Value& bits, const Value& start) const {
+  void drop_strangers(Value& bits, const Value& last) const {
     Value left = bits;
     while_([&] { return left != 0U; },
            [&] {
              const Value bit = left & -left;
-             const Point point = fields_of(points_, take_lowest(left, start), 0, cells_.axes);
+             const Point point = fields_of(points_, take_lowest(left, last), 0, cells_.axes);
              bits ^= select(runs_.holds(cells_.cell_of(point)), 0U, bit);
            });
   }

@@ -13,6 +13,14 @@ LANEWISE_STRUCT(Point, x);
 LANEWISE_STRUCT(Point, x, y);
 #endif
 
+struct Pair {
+  lw::In<float> values;
+  lw::F32 scale;
+};
+#if CASE == 78  // leaves out a member
+LANEWISE_ARRAYS(Pair, values);
+#endif
+
 struct Undeclared {
   float x;
 };

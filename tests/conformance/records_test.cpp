@@ -47,8 +47,8 @@ TEST_P(Records, AStructOfArraysIsOneParameter) {
                         cloud.height[i] = cloud.position[i].z * scale;
                       });
   const std::vector<Vec3> positions{{1, 2, 3}}, velocities{{2, 4, 6}};
-  const Buffer<Vec3> x(device, positions), v(device, velocities);
-  const Buffer<float> heights(device, 1);
+  const Buffer<Vec3> x(device(), positions), v(device(), velocities);
+  const Buffer<float> heights(device(), 1);
   kernel.launch(1, 0, std::tuple(x, std::tuple(v, 0.5f), heights), 10.0f);
   EXPECT_EQ(asarray(x).to_vector<float>(), (std::vector<float>{2, 4, 6}));
   EXPECT_EQ(heights.read()[0], 60);

@@ -16,6 +16,7 @@ START = """#undef NDEBUG
 #include <filesystem>
 #include "support/devices.hpp"
 """
+STRUCT = re.compile("LANEWISE_(STRUCT|ARRAYS)")
 BACKENDS = {"Shader::wgsl(": "webgpu", "Shader::cuda(": "cuda"}
 # It opens the device that the page's examples speak to, in a folder for their files.
 OPEN = """TEST(Docs, {name}) {{
@@ -38,8 +39,8 @@ def test_of(page):
         for block in re.finditer(r"```cpp\n(.*?)```", text, re.DOTALL)
         if "int main" not in block[1] and "MPI_" not in block[1]
     ]
-    structs = "".join(block for block in found if "LANEWISE_STRUCT" in block)
-    blocks = ["{\n" + block for block in found if "LANEWISE_STRUCT" not in block]
+    structs = "".join(filter(STRUCT.search, found))
+    blocks = ["{\n" + block for block in found if not STRUCT.search(block)]
     if not blocks:
         return ""
     needed = [name for call, name in BACKENDS.items() if call in "".join(blocks)]

@@ -1,6 +1,8 @@
 """`PointGrid` against all pairs in NumPy."""
 
 import functools
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -275,3 +277,18 @@ def test_bad_arguments(reference):
     ]:
         with pytest.raises(lw.Error, match=f"(?s){words}.*Fix: "):
             action()
+
+
+def test_the_dam_break_follows_the_experiment(tmp_path, monkeypatch):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "sph_dam_break.py"))
+    monkeypatch.chdir(tmp_path)
+    with lw.Device("cpu").use():
+        history = example["main"](quick=True)
+        assert lw.read_png("sph_dam_break.png").shape[2] == 3
+    front, energy, density = np.transpose(list(history.values()))
+    # Martin and Moyce (1952) give the front against the time in units of sqrt(width / 2 g).
+    for time, measured in [(1.19, 1.44), (1.98, 2.33), (2.51, 3.0)]:
+        assert np.interp(time / 2**0.5, list(history), front) == pytest.approx(measured, rel=0.1)
+    assert energy[0] == pytest.approx(1, abs=1e-3)
+    assert np.all(energy <= np.minimum.accumulate(energy) + 0.01)
+    assert density.max() < 1.05

@@ -103,7 +103,7 @@ class Kernel {
                       detail::unbundled(std::tie(args...)));
   }
   template <class... Results, class Options = RunOptions, class... Args>
-    requires std::is_same_v<Options, RunOptions>
+    requires std::is_same_v<Options, RunOptions> && (!(detail::is_bundle_argument<Args> || ...))
   auto run(const Options& options, const Args&... args) const {
     std::tuple<std::vector<detail::Staged<Results>>...> results;
     return std::apply(

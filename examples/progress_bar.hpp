@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <string>
 
-namespace finite_volume {
+namespace examples {
 
 /// On a terminal it redraws one line. Elsewhere, as under mpirun, it prints a line for each tenth.
 class ProgressBar {
@@ -33,4 +33,4 @@ class ProgressBar {
   int shown_ = 0;
 };
 
-}  // namespace finite_volume
+}  // namespace examples
