@@ -42,11 +42,9 @@ def by_offsets(grid: lw.PointGrid, x: Points, density: Floats) -> None:
 @lw.kernel
 def by_positions(grid: lw.PointGrid, x: Points, density: Floats, in_order: lw.Const[bool]) -> None:
     i = grid.order[lw.index()] if in_order else lw.index()
-    total = 0.0
     for j in grid.near(x[i]):
         offset = x[j] - x[i]
-        total += (1 - lw.dot(offset, offset)) ** 3
-    density[i] = total
+        density[i] += (1 - lw.dot(offset, offset)) ** 3
 
 
 def check_density(density: lw.Tensor, points: Any, side: float | None = None) -> None:

@@ -205,12 +205,49 @@ bool Slices::is_sum(Value loop, Value join) const {
          });
 }
 
+/// The arrays that a loop uses only as in `y[i] += x`. Their cotangents stay as they are.
+std::set<int> Slices::totals_in(Value loop) const {
+  std::map<Value, int> uses;
+  std::map<Value, Block> accesses;  // By cell.
+  program_.walk(program_[loop].body, [&](Value value, const Instr& instr) {
+    for (const Value operand : instr.args) ++uses[operand];
+    if (ir::is_access(instr.op)) accesses[activity.cell_of(instr)].push_back(value);
+  });
+  const auto adds_to = [&](Value first, Value second) {
+    const Instr &load = program_[first], &store = program_[second];
+    if (load.op != Op::load || store.op != Op::store || parents_[first] != parents_[second] ||
+        !std::equal(load.args.begin(), load.args.end(), store.args.begin()))
+      return false;
+    const Value total = store.args[program_.arrays[store.array].rank];
+    const Instr& sum = program_[total];
+    const bool has_slope_one = (sum.op == Op::add && std::ranges::count(sum.args, first) == 1) ||
+                               (sum.op == Op::sub && sum.args[0] == first) ||
+                               (sum.op == Op::fma && sum.args[2] == first);
+    return has_slope_one && uses[first] == 1 && uses[total] == 1;
+  };
+  std::set<int> totals, others;
+  for (const auto& [cell, list] : accesses) {
+    bool is_total = list.size() % 2 == 0;
+    for (std::size_t k = 0; is_total && k < list.size(); k += 2)
+      is_total = adds_to(list[k], list[k + 1]);
+    for (const Value access : list) {
+      const int array = program_[access].array;
+      const bool is_plain =
+          program_.arrays[array].is_global() && !activity.subject.is_aliased(array);
+      (is_total && is_plain && !program_.tiled ? totals : others).insert(array);
+    }
+  }
+  for (const int array : others) totals.erase(array);
+  return totals;
+}
+
 bool Slices::is_order_free(Value loop) const {
   const Instr& instr = program_[loop];
   for (int k = 0; k < instr.result_count(); ++k) {
     const Value join = joins_.first_of(loop) + k;
     if (activity.is_active(join) && !is_sum(loop, join)) return false;
   }
+  const std::set<int> totals = totals_in(loop);
   std::set<int> declared;
   bool is_free = true;
   program_.walk(instr.body, [&](Value value, const Instr& inner) {
@@ -218,7 +255,7 @@ bool Slices::is_order_free(Value loop) const {
     if (!ir::is_memory_write(inner.op) || !matters_[value] || declared.contains(inner.array))
       return;
     const Usage& usage = usages[inner.array];
-    is_free = is_free && (passages[inner.array] == Passage::given ||
+    is_free = is_free && (passages[inner.array] == Passage::given || totals.contains(inner.array) ||
                           (usage.stores == Overlap::once && usage.reads_first));
   });
   return is_free;

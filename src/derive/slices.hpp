@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_set>
 
 #include "derive/activity.hpp"
@@ -70,6 +71,7 @@ class Slices {
   Block close(const Block& block, Value owner, Block pending, bool follows_state, Slice& slice);
   void add_inputs(Value node, Block& pending) const;
   bool is_sum(Value loop, Value join) const;
+  std::set<int> totals_in(Value loop) const;
   bool is_order_free(Value loop) const;
   void plan_first_run();
   void refuse_atomic(Value value) const;

@@ -5,7 +5,9 @@
 //     y[i] += a[i] * x[k]       becomes     t = a[i]; for k in range(n): s += t * x[k]
 //                                           y[i] = s
 //
-// A moved access happens only if the loop runs. Its check stays where it was.
+// A moved access happens only if the loop runs. Its check stays where it was. If only some
+// iterations update the element, as in a loop over neighbours, the first of them reads it, and the
+// write is put off until after the loop.
 #include <algorithm>
 #include <map>
 
@@ -48,6 +50,8 @@ class Hoister : public Rewriter {
       out.set(found->second, arg(instr, 2));
       return ir::no_value;
     }
+    if (const auto found = put_off_.find(value); found != put_off_.end())
+      return use_put_off(found->second, instr);
     if (!ir::is_loop(instr.op) || instr.is_rare()) return copy(value, instr);
     const Expr runs = instr.op == Op::for_ ? arg(instr, 0) < arg(instr, 1) : out.boolean(true);
     move_out(value, runs);
@@ -55,10 +59,41 @@ class Hoister : public Rewriter {
     copy(value, instr);
     replace_results(value, out.results(new_value[value]));
     for (Instr store : stores) {
-      store.args[2] = out.get(store.args[2]);
+      for (Value& operand : store.args) {
+        if (out.program()[operand].op == Op::variable) operand = out.get(operand);
+      }
       out.emit(std::move(store));
     }
     return ir::no_value;
+  }
+
+  /// `write` has variables for its offset, for whether it is due, and for its value.
+  Value use_put_off(const Instr& write, const Instr& access) {
+    if (access.op == Op::write) {
+      for (const int k : {0, 1, 2}) out.set(write.args[k], arg(access, k));
+      return ir::no_value;
+    }
+    const Expr is_held = out.get(write.args[1]);
+    Instr first = translated(access);
+    first.args[1] = arg(access, 1) & ~is_held;
+    return out.select(is_held, out.get(write.args[2]), out.emit(std::move(first)));
+  }
+
+  /// Whether an access has one offset and one condition, whenever a run of `loop` reaches it.
+  bool stays_put(Value access, Value loop) const {
+    for (Value around = access; around != loop;) {
+      around = dependence_.loop_around(around);
+      for (const int k : {0, 1}) {
+        if (dependence_.changes_in(in[access].args[k], around)) return false;
+      }
+    }
+    return true;
+  }
+
+  /// Then the inner loop holds the element, at less cost, and a later round may move it further.
+  bool is_sure_within(const Block& accesses) const {
+    const Value last = accesses.back();
+    return std::ranges::binary_search(sure_part(in[dependence_.loop_around(last)].body), last);
   }
 
   void move_out(Value loop, Expr runs) {
@@ -111,11 +146,25 @@ class Hoister : public Rewriter {
         return in[value].op == Op::write && std::ranges::binary_search(sure, value);
       };
       if (is_fenced || !in.arrays[first.array].restricted ||
-          !std::ranges::all_of(members, is_alike) || !is_ready(first.args[0], loop) ||
-          !is_ready(first.args[1], loop) || held_.contains(members.front()) ||
-          std::ranges::none_of(members, is_sure_write))
+          !std::ranges::all_of(members, is_alike) || held_.contains(members.front()) ||
+          put_off_.contains(members.front()))
         continue;
       const DType type = in.arrays[first.array].element.fields[first.field].type;
+      if (std::ranges::none_of(members, is_sure_write)) {
+        const bool updates = first.op == Op::read && in[members.back()].op == Op::write;
+        if (!updates || !stays_put(members.front(), loop) || is_sure_within(members)) continue;
+        const auto variable = [&](DType its_type) {
+          return out.variable(out.constant(its_type, 0));
+        };
+        stores.push_back({Op::write,
+                          type,
+                          {variable(in[first.args[0]].type), variable(bool_), variable(type)},
+                          first.array,
+                          first.field});
+        for (const Value member : members) put_off_[member] = stores.back();
+        continue;
+      }
+      if (!is_ready(first.args[0], loop) || !is_ready(first.args[1], loop)) continue;
       Instr access{Op::read, type, {arg(first, 0), arg(first, 1) & runs}, first.array, first.field};
       const Value variable = out.variable(out.emit(access));
       for (const Value member : members) held_[member] = variable;
@@ -129,7 +178,8 @@ class Hoister : public Rewriter {
 
   Dependence dependence_;
   std::vector<bool> is_moved_;
-  std::map<Value, Value> held_;  // The variable that an access stands for.
+  std::map<Value, Value> held_;     // The variable that an access stands for.
+  std::map<Value, Instr> put_off_;  // The same, as `use_put_off` takes it.
 };
 
 }  // namespace

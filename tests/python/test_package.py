@@ -72,6 +72,7 @@ def test_each_public_name_is_listed_and_described():
         "array-api.md",
         "linalg.md",
         "fft.md",
+        "spatial.md",
     ],
 )
 def test_the_docs_snippets_print_what_they_say(run_script, page):

@@ -206,6 +206,26 @@ TEST(Pass, KeepsInARegisterWhatALoopKeepsChanging) {
   write a1 %i %runs %last)");
 }
 
+TEST(Pass, PutsOffAWriteThatOnlySomeIterationsMake) {
+  const auto writes_in_loop = [&](const std::string& place) {
+    const Program before = ir::parse(with_count + R"(
+  %k: int32 = for_ 0 %n 1
+    %x: float32 = read a0 %k true
+    %is_less: bool = lt %x 0:float32
+    if_ %is_less
+      %old: float32 = read a1 )" + place +
+                                     R"( true
+      %new: float32 = add %old %x
+      write a1 )" + place + " true %new");
+    const Facts facts{.parameters = std::vector<ParameterFacts>(2),
+                      .proved = std::vector<std::uint8_t>(before.sites.size())};
+    const Program program = hoist_invariants(tidy(before), {facts, cuda_target()});
+    return program[program.body.back()].op != Op::write;
+  };
+  EXPECT_FALSE(writes_in_loop("%i"));
+  EXPECT_TRUE(writes_in_loop("%k"));
+}
+
 TEST(Pass, LeavesInALoopTheReadsOfAnArrayThatMayBeWritten) {
   expect_unchanged(hoist_invariants, R"(kernel rank=1
   parameter a0 in float32 rank=1
