@@ -5,7 +5,7 @@
 
 #include "bindings/define.hpp"
 #include "bindings/recorder.hpp"
-#include "lanewise/lang/random.hpp"
+#include "lanewise/lang/random_sequence.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -62,6 +62,15 @@ Value record_draw(Distribution distribution, Given<DType> dtype,
   return {random_number(distribution, type, place, where), type};
 }
 
+Value record_next(const SequenceState& state, Distribution distribution, Given<DType> dtype,
+                  const std::vector<Given<Term>>& given, const Where& where) {
+  const DType type = dtype.read("a random number");
+  Operand bounds[2];
+  for (std::size_t k = 0; k < given.size() && k < std::size(bounds); ++k)
+    bounds[k] = given[k].read("a random number").operand;
+  return {next_random(state, distribution, type, bounds, where), type};
+}
+
 std::vector<Value> record_philox(const std::vector<Given<Term>>& given) {
   Handle words[6];
   if (given.size() != std::size(words))
@@ -93,6 +102,14 @@ void bind_random(nb::module_& module) {
       .value("uniform", Distribution::uniform)
       .value("normal", Distribution::normal)
       .value("integers", Distribution::integers);
+  nb::class_<SequenceState>(module, "SequenceState")
+      .def("__init__",
+           [](SequenceState* self, Given<Term> seed, Given<Term> position, const Where& where) {
+             const Operand key = seed.read("Sequence").operand;
+             new (self)
+                 SequenceState(start_sequence(key, position.read("Sequence").operand, where));
+           })
+      .def("next", record_next);
   nb::borrow<RecorderClass>(nb::type<RecordingCalls>())
       .def_static("draw", record_draw)
       .def_static("philox", record_philox);

@@ -2,12 +2,28 @@
 #include "lanewise/lang/random.hpp"
 
 #include "core/report.hpp"
+#include "lanewise/lang/random_sequence.hpp"
 #include "lang/philox.hpp"
 #include "lang/recorder.hpp"
 
 namespace lanewise::detail {
+namespace {
 
-Handle random_number(Distribution distribution, DType type, const Operand* place, Location where) {
+WordPair words_in(const Operand& given, Location where) {
+  Recorder& recorder = Recorder::current();
+  const auto word = [&](Bits bits) { return recorder.builder.constant(uint32, bits); };
+  const Number value =
+      given.is_literal() ? given.number : Number(recorder.read(given.handle).type(), 0);
+  if (!is_integer(value.type)) {
+    recorder.fail(recorder.site(where), "a seed, a position and a draw must be integers.",
+                  "convert the value to an integer type.");
+  }
+  if (given.is_literal()) return {word(value.bits), word(value.bits >> 32)};
+  return words_of(recorder.read(given.handle));
+}
+
+Handle number_from(const RandomBlock& block, Distribution distribution, DType type,
+                   const Operand* bounds, Location where) {
   Recorder& recorder = Recorder::current();
   const bool whole = distribution == Distribution::integers;
   if (whole ? !is_integer(type) : !is_float(type)) {
@@ -15,20 +31,6 @@ Handle random_number(Distribution distribution, DType type, const Operand* place
                   fmt::format("these random numbers cannot have the type {}.", to_string(type)),
                   "use a float type for uniform and normal, and an integer type for integers.");
   }
-  const auto words = [&](const Operand& given) -> WordPair {
-    const auto word = [&](Bits bits) { return recorder.builder.constant(uint32, bits); };
-    const Number value =
-        given.is_literal() ? given.number : Number(recorder.read(given.handle).type(), 0);
-    if (!is_integer(value.type)) {
-      recorder.fail(recorder.site(where), "a seed, a position and a draw must be integers.",
-                    "convert the value to an integer type.");
-    }
-    if (given.is_literal()) return {word(value.bits), word(value.bits >> 32)};
-    return words_of(recorder.read(given.handle));
-  };
-  const WordPair seed = words(place[0]);
-  const WordPair position = words(place[1]);
-  const RandomBlock block = random_block(seed, position, words(place[2]));
   if (!whole) {
     return recorder.hold(distribution == Distribution::uniform ? uniform_from(block, type)
                                                                : normal_from(block, type));
@@ -56,14 +58,48 @@ Handle random_number(Distribution distribution, DType type, const Operand* place
         valid & (end <= own) & (converted.cast(own.type()) == end) & ((converted < 0) == (end < 0));
     return converted;
   };
-  const ir::Expr low = bound(place[3], 0);
-  const ir::Expr last = bound(place[4], 1);
+  const ir::Expr low = bound(bounds[0], 0);
+  const ir::Expr last = bound(bounds[1], 1);
   valid = valid & (low <= last);
   return recorder.hold(recorder.builder.require(
       integer_from(block, low, last), valid,
       {.file = where.file,
        .line = where.line,
        .text = "random::integers needs low < high, and a type that holds the numbers between"}));
+}
+
+}  // namespace
+
+Handle random_number(Distribution distribution, DType type, const Operand* place, Location where) {
+  const WordPair seed = words_in(place[0], where);
+  const WordPair position = words_in(place[1], where);
+  return number_from(random_block(seed, position, words_in(place[2], where)), distribution, type,
+                     place + 3, where);
+}
+
+SequenceState start_sequence(const Operand& seed, const Operand& position, Location where) {
+  const auto hold = [&](const Operand& given, Handle* variables) {
+    for (const ir::Expr word : words_in(given, where))
+      *variables++ = Recorder::current().hold(word);
+  };
+  SequenceState state;
+  hold(seed, state.seed);
+  hold(position, state.position);
+  hold(Number(0), state.draw);
+  return state;
+}
+
+Handle next_random(const SequenceState& state, Distribution distribution, DType type,
+                   const Operand* bounds, Location where) {
+  Recorder& recorder = Recorder::current();
+  const auto read = [&](const Handle* words) {
+    return WordPair{recorder.read(words[0]), recorder.read(words[1])};
+  };
+  const WordPair seed = read(state.seed), position = read(state.position), draw = read(state.draw);
+  const ir::Expr low = draw[0] + 1;
+  recorder.builder.set(recorder.variable(state.draw[0]), low);
+  recorder.builder.set(recorder.variable(state.draw[1]), draw[1] + (low == 0).cast(uint32));
+  return number_from(random_block(seed, position, draw), distribution, type, bounds, where);
 }
 
 void philox_block(const Handle* words, Handle* result) {
