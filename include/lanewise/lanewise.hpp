@@ -27,6 +27,7 @@
 #include "lanewise/grid/stencil.hpp"
 #include "lanewise/io/files.hpp"
 #include "lanewise/lang/language.hpp"
+#include "lanewise/lang/quat.hpp"
 #include "lanewise/lang/random_sequence.hpp"
 #include "lanewise/linalg/in_kernels.hpp"
 #include "lanewise/linalg/linalg.hpp"

@@ -7,7 +7,7 @@
 #include "bindings/communicator.hpp"
 #include "bindings/define.hpp"
 #include "bindings/recorder.hpp"
-#include "grid/grid_state.hpp"
+#include "grid/cells.hpp"
 #include "grid/interrupted.hpp"
 #include "grid/planner.hpp"
 
@@ -16,35 +16,92 @@ namespace {
 
 namespace grids = detail::grid;
 
-void make_grid(lanewise::Grid* self, Given<Shape> shape, Given<Shape> halo, Given<DType> dtype,
-               Given<std::optional<Boundaries>> boundary, Given<Device> given,
+struct Grid : lanewise::Grid {
+  /// The vector, matrix or struct type of the cells, or None for numbers.
+  nb::object record;
+};
+
+void make_grid(Grid* self, Given<Shape> shape, Given<Shape> halo, nb::handle dtype,
+               Given<std::optional<CellBoundaries>> boundary, Given<Device> given,
                Given<Communicator> comm) {
   // The communicator comes first, so that the other ranks hear of it if the rest is refused.
   const Communicator ranks = comm.read("Grid");
-  const GridOptions options{shape.read("Grid"), halo.read("a grid's halo"), dtype.read("Grid"),
-                            boundary.read("Grid").value_or(Boundaries()), ranks};
+  GridOptions options{shape.read("Grid"), halo.read("a grid's halo")};
+  const bool is_record = nb::hasattr(dtype, "cell_type");
+  const auto cell = is_record ? nb::cast<grids::CellType>(dtype.attr("cell_type")())
+                              : grids::CellType::of_number(Reader<DType>::read(dtype, "Grid"));
+  options.boundary = boundary.read("Grid").value_or(CellBoundaries());
+  options.comm = ranks;
   const Device device = given.read("Grid");
-  without_gil([&] { new (self) lanewise::Grid(device, options); });
+  new (self) Grid{without_gil([&] { return lanewise::Grid(device, options, cell); }),
+                  is_record ? nb::borrow(dtype) : nb::none()};
 }
 
-void scatter_from(const lanewise::Grid& self, nb::handle array, Given<int> given) {
+nb::object type_of(const Grid& self) {
+  return self.record.is_none() ? to_python(self.dtype()) : self.record;
+}
+
+Grid member_of(const Grid& self, Given<std::string> given) {
+  const std::string name = given.read("member");
+  const grids::Cells& cells = self.cells();
+  std::string names;
+  for (std::size_t k = 0; k < cells.members.size(); ++k) {
+    const nb::object members = self.record.attr("members");
+    const auto own = nb::cast<std::string>(nb::list(members)[k]);
+    names += (k == 0 ? "" : ", ") + own;
+    if (own != name) continue;
+    const nb::object type = members[own.c_str()][0];
+    return {lanewise::Grid(cells.members[k]), nb::hasattr(type, "cell_type") ? type : nb::none()};
+  }
+  throw ValueError(
+      fmt::format("a grid of {} has no member {}.", cells.type.element.name, name),
+      names.empty() ? "index the last axes of its interior()." : "use one of " + names + ".");
+}
+
+void scatter_from(const Grid& self, nb::handle array, Given<int> given) {
   const int root = given.read("scatter");
   std::optional<HostData> host;
-  detail::HostArray cells{nullptr, self.dtype(), {}};
-  if (self.state().comm.rank() == root) cells = host.emplace(array, "scatter").scalars("scatter");
+  grids::HostCells cells{};
+  if (self.cells().geometry().comm.rank() == root) {
+    host.emplace(array, "scatter");
+    cells = {host->origin, host->element, host->layout};
+  }
   without_gil([&] { self.scatter_host(cells, root); });
 }
 
-nb::object gather_on(const lanewise::Grid& self, Given<int> given) {
+nb::object gather_on(const Grid& self, Given<int> given) {
   const int root = given.read("gather");
-  const bool is_root = self.state().comm.rank() == root;
-  const nb::object array =
-      numpy_empty(is_root ? self.shape() : Shape(0), numpy_dtype(self.dtype())).array;
+  const bool is_root = self.cells().geometry().comm.rank() == root;
+  const nb::object dtype =
+      self.record.is_none() ? numpy_dtype(self.dtype()) : self.record.attr("dtype");
+  const nb::object array = numpy_empty(is_root ? self.shape() : Shape(0), dtype).array;
   const HostData host = HostData::target(array, "gather");
-  without_gil([&] {
-    self.gather_host({host.origin, self.dtype(), detail::Layout::contiguous(self.shape())}, root);
-  });
+  without_gil([&] { self.gather_host({host.origin, host.element, host.layout}, root); });
   return is_root ? array : nb::none();
+}
+
+grids::CellType cell_named(Element element, const std::string& name) {
+  grids::CellType cell{*element.type};
+  cell.element.name = name;
+  return cell;
+}
+
+void bind_cell_type(nb::module_& module) {
+  nb::class_<grids::CellType>(module, "CellType")
+      .def_static(
+          "of_numbers",
+          [](Element element, const std::string& name, Given<DType> type, Given<Shape> shape) {
+            grids::CellType cell = cell_named(element, name);
+            cell.dtype = type.read("Grid");
+            cell.shape = shape.read("Grid");
+            return cell;
+          })
+      .def_static("of_struct", [](Element element, const std::string& name,
+                                  std::vector<grids::CellType> members) {
+        grids::CellType cell = cell_named(element, name);
+        cell.members = std::move(members);
+        return cell;
+      });
 }
 
 struct RecordedStencil {
@@ -76,17 +133,17 @@ void with_arguments(const RecordedStencil& self, nb::handle definition, const nb
                     const Run& run) {
   const grids::Recipe& recipe = self.state->recipe;
   const nb::int_ stand_in(0);
-  std::vector<grids::StencilArgument> arguments(given.size());
+  std::vector<grids::GivenArgument> arguments(given.size());
   std::vector<PyObject*> objects;
   std::vector<std::size_t> places;
   for (int k = 0; k < std::ssize(arguments); ++k) {
-    const auto* grid = instance_of<lanewise::Grid>(given[k]);
-    if (grid != nullptr) arguments[k].grid = &grid->state();
-    const bool is_known = k < std::ssize(recipe.complex_parameters);
+    const auto* grid = instance_of<Grid>(given[k]);
+    if (grid != nullptr) arguments[k].grid = &grid->cells();
+    const bool is_known = k < std::ssize(recipe.written_parameters);
     const bool is_value =
         grid == nullptr && is_known && !recipe.is_field(static_cast<int>(objects.size()));
     places.push_back(objects.size());
-    objects.resize(objects.size() + (is_known && recipe.complex_parameters[k] ? 2 : 1),
+    objects.resize(objects.size() + (is_known ? recipe.written_parameters[k].fields.size() : 1),
                    is_value ? given[k].ptr() : stand_in.ptr());
   }
   Arguments values(recipe.values, definition);
@@ -102,7 +159,7 @@ void apply_to(const RecordedStencil& self, nb::handle definition, nb::handle out
   std::vector<lanewise::Grid> targets;
   const nb::object listed = is_sequence(out) ? nb::borrow(out) : nb::make_tuple(out);
   for (const nb::handle target : listed) {
-    const auto* grid = instance_of<lanewise::Grid>(target);
+    const auto* grid = instance_of<Grid>(target);
     if (grid == nullptr) refuse("apply's out", "grids", target, "give a grid for each result.");
     targets.push_back(*grid);
   }
@@ -134,20 +191,24 @@ void advance_by(const RecordedStencil& self, nb::handle definition, Given<std::i
 }  // namespace
 
 void bind_grid(nb::module_& module) {
-  using lanewise::Grid;
+  bind_cell_type(module);
   using Released = nb::call_guard<WithoutGil>;
   nb::class_<Grid>(module, "Grid", nb::is_final(),
                    "Cells on one to three axes, inside a halo. They start as zeros.")
-      .def("__init__", make_grid, "shape"_a, nb::kw_only(), "halo"_a = 0, "dtype"_a = "float32",
-           "boundary"_a = nb::none(), "device"_a = nb::none(), "comm"_a = nb::none(),
+      .def("__init__", make_grid, "shape"_a, nb::kw_only(), "halo"_a = 0,
+           "dtype"_a.none() = "float32", "boundary"_a = nb::none(), "device"_a = nb::none(),
+           "comm"_a = nb::none(),
            "With an mpi4py communicator, the shape is global and the views are local.")
       .def_prop_ro("shape", &Grid::shape, "Of the interior, over all ranks.")
       .def_prop_ro("halo", &Grid::halo)
-      .def_prop_ro("dtype", &Grid::dtype)
+      .def_prop_ro("dtype", type_of, nb::sig("def dtype(self) -> typing.Any"),
+                   "The type of a cell.")
       .def_prop_ro("device", &Grid::device)
       .def("origin", &Grid::origin, "The global position of this rank's first interior cell.")
       .def("interior", &Grid::interior, Released(), "A view of this rank's cells.")
       .def("padded", &Grid::padded, Released(), "A view of this rank's cells and their halo.")
+      .def("member", member_of, "name"_a,
+           "One field of a struct, as a grid that shares these cells.")
       .def("exchange", &Grid::exchange, Released(),
            "Fills the halo from the boundaries and the neighbouring ranks.")
       .def("scatter", scatter_from, "array"_a.none(), "root"_a = 0,
@@ -156,7 +217,7 @@ void bind_grid(nb::module_& module) {
            nb::sig("def gather(self, root: int = 0) -> typing.Any"),
            "The whole interior as a NumPy array on the root, and None elsewhere.")
       .def("__repr__", [](const Grid& self) {
-        return fmt::format("<Grid of {}, shape {}, halo {}, on {}>", to_string(self.dtype()),
+        return fmt::format("<Grid of {}, shape {}, halo {}, on {}>", self.cells().type.element.name,
                            to_string(self.shape()), to_string(self.halo()), self.device().name());
       });
   nb::class_<RecordedStencil>(module, "RecordedStencil")
@@ -166,7 +227,7 @@ void bind_grid(nb::module_& module) {
                      const Where& where) {
                     return Value{
                         grids::read_near(field, part, offsets.read("a stencil's offsets"), where),
-                        detail::part_type(type.read("Near"))};
+                        type.read("Near")};
                   })
       .def("apply", apply_to, "definition"_a, "out"_a.none(), "arguments"_a)
       .def("advance", advance_by, "definition"_a, "steps"_a.none(), "arguments"_a);

@@ -109,6 +109,7 @@ void bind_linalg(nb::module_& module) {
       .value("eigh", detail::Decomposition::eigh)
       .value("svd", detail::Decomposition::svd)
       .value("reduced_svd", detail::Decomposition::reduced_svd)
+      .value("polar", detail::Decomposition::polar)
       .value("solve", detail::Decomposition::solve);
   nb::class_<Linalg> all(module, "Linalg");
   all.def_static("largest_in_kernels", [] { return detail::largest_decomposition; });
@@ -122,6 +123,7 @@ void bind_linalg(nb::module_& module) {
   add(all, "eig", paired<Eig, linalg::eig>);
   add(all, "eigvals", plain<linalg::eigvals>);
   add(all, "svd", svd);
+  add(all, "polar", paired<PolarResult<Tensor>, polar>);
   add(all, "svdvals", plain<linalg::svdvals>);
   add(
       all, "solve",

@@ -28,6 +28,7 @@
   X(linalg)                  \
   X(random)                  \
   X(spatial)                 \
+  X(quat)                    \
   X(kernel)                  \
   X(communicator)            \
   X(grid)                    \

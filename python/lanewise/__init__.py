@@ -56,6 +56,7 @@ from lanewise._core import (
     convolve, correlate, interp, isclose, isin, median, nan_to_num, nanargmax, nanargmin, nanmax,
     nanmean, nanmedian, nanmin, nanprod, nanstd, nansum, nanvar,
 )
+from lanewise._decompositions import polar
 from lanewise._gradients import (
     check_gradient, checkpoint, custom_vjp, grad, jvp, stop_gradient, value_and_grad, vjp,
 )
@@ -77,6 +78,7 @@ from lanewise._language import (
     subgroup_min, subgroup_prod, subgroup_shuffle, subgroup_size, subgroup_sum,
 )
 from lanewise._spatial import Bvh, Mesh, PointGrid
+from lanewise._quaternions import Quat
 from lanewise._statistics import (
     allclose, array_equal, nanpercentile, nanquantile, percentile, quantile, sum_by_key, top_k,
     unique_all, unique_counts, unique_inverse,
@@ -114,6 +116,7 @@ __all__ = [
     "group_exclusive_sum", "group_inclusive_max", "group_inclusive_min", "group_inclusive_prod",
     "group_inclusive_sum", "group_max", "group_min", "group_prod", "group_sum",
     "Tile", "mma",
+    "Quat", "polar",
     # Algorithms
     "argsort", "bincount", "cumulative_max", "cumulative_min", "cumulative_prod", "cumulative_sum",
     "histogram", "matmul", "nonzero", "random", "scatter_add", "searchsorted", "sort", "take",

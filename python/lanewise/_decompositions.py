@@ -1,9 +1,10 @@
-"""The results of `lanewise.linalg`, and what its decompositions mean for a `Mat` in a kernel."""
+"""The results of the decompositions, `polar`, and what they mean for a `Mat` in a kernel."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from lanewise._compiler import builtins
 from lanewise._compiler.position import here
 from lanewise._compiler.records import Grid, as_grid
 from lanewise._compiler.scalars import Var
@@ -27,6 +28,11 @@ class SVDResult(NamedTuple):
     Vh: Tensor
 
 
+class PolarResult(NamedTuple):
+    rotation: Tensor
+    stretch: Tensor
+
+
 class SlogdetResult(NamedTuple):
     sign: Tensor
     logabsdet: Tensor
@@ -48,7 +54,7 @@ def is_complete(mode: str) -> bool:
 def _decompose(kind: Decomposition, *operands: Any) -> list[Any]:
     grids = [as_grid(operand) for operand in operands]
     first, largest = grids[0], Linalg.largest_in_kernels()
-    is_square = kind in (Decomposition.cholesky, Decomposition.eigh, Decomposition.solve)
+    is_square = kind.name in ("cholesky", "eigh", "polar", "solve")
     if (
         len(first.shape) != 2
         or (is_square and first.shape[0] != first.shape[1])
@@ -92,3 +98,14 @@ def svd(x: Any, /, *, full_matrices: bool = True) -> Any:
 def solve(x1: Any, x2: Any, /) -> Any:
     (x,) = _decompose(Decomposition.solve, x1, x2)
     return x if len(as_grid(x2).shape) == 2 else x.T.parts[0]
+
+
+def polar(x: Tensor, /, *, portable: bool = False) -> PolarResult:
+    """`x` = rotation @ stretch: the nearest rotation, with determinant 1, and a symmetric factor.
+
+    It takes real square matrices: a batch of them, or in a kernel a `Mat`.
+    """
+    return PolarResult(*Linalg.polar(x, portable))
+
+
+builtins.define(polar, lambda x, /: PolarResult(*_decompose(Decomposition.polar, x)))

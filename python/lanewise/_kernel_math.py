@@ -13,6 +13,7 @@ from lanewise._compiler.records import Grid, as_grid, from_fields
 from lanewise._compiler.scalars import FLOATS, Var, componentwise, operation, term
 from lanewise._core import Algebra, DType, Linear, Op, Recorder, Tensor
 from lanewise._errors import refusal
+from lanewise._quaternions import Quaternion
 from lanewise._types import GridType, StructType
 
 LARGEST_INVERSE = Algebra.largest_inverse()
@@ -127,7 +128,9 @@ def _vector(value: Any) -> Any:
 
 @in_kernels
 def dot(a: Any, b: Any) -> Any:
-    """The dot product of two vectors in a kernel, or NumPy's `dot` of tensors."""
+    """The dot product of two vectors in a kernel or quaternions, or NumPy's `dot` of tensors."""
+    if isinstance(a, Quaternion) and isinstance(b, Quaternion):
+        return a.components() @ b.components()
     if isinstance(a, Tensor) or isinstance(b, Tensor):
         return _methods.dot(a, b)
     return _vector(a) @ _vector(b)
@@ -151,12 +154,16 @@ def _linear(function: Linear, grid: Grid) -> list[Var]:
 @in_kernels
 def length(a: Any) -> Any:
     """A vector's Euclidean length. It neither overflows nor underflows unless the result does."""
+    if isinstance(a, Quaternion):
+        return a.length()
     return _linear(Linear.length, _vector(a))[0]
 
 
 @in_kernels
 def normalize(a: Any) -> Any:
     """`a / length(a)`, for a vector of any size. It is NaN for the zero vector."""
+    if isinstance(a, Quaternion):
+        return a.normalize()
     return Grid(_linear(Linear.normalize, _vector(a)))
 
 
@@ -178,7 +185,9 @@ def determinant(m: Any) -> Any:
 
 @in_kernels
 def inverse(m: Any) -> Any:
-    """By cofactors, without pivoting. A singular matrix gives infinities or NaN."""
+    """Of a quaternion, or of a matrix by cofactors. A singular one gives infinities or NaN."""
+    if isinstance(m, Quaternion):
+        return m.inverse()
     grid = _square(m)
     if grid.dtype not in FLOATS:
         raise refusal(f"inverse is given {grid.description()}.", "convert it to floats.")

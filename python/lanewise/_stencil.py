@@ -13,10 +13,10 @@ from lanewise._compiler import arrays
 from lanewise._compiler.calls import Compiler
 from lanewise._compiler.merging import scalars_of
 from lanewise._compiler.position import here
-from lanewise._compiler.records import converted
+from lanewise._compiler.records import converted, from_fields
 from lanewise._compiler.scalars import (
-    Complex,
     KernelValue,
+    Record,
     Var,
     as_complex,
     as_var,
@@ -27,7 +27,7 @@ from lanewise._compiler.scalars import (
 from lanewise._core import Bounds, Grid, RecordedStencil, Recorder, Role
 from lanewise._errors import refusal, wrong_type
 from lanewise._kernel import Definition, caller_scope, read_parameters
-from lanewise._types import PART_TYPES, NearType, core_element
+from lanewise._types import NearType, core_element, fields_of
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Field(KernelValue):
     def description(self) -> str:
         return f"the field {self.name}"
 
-    def __getitem__(self, key: Any) -> Var | Complex:
+    def __getitem__(self, key: Any) -> Any:
         offsets = key if isinstance(key, tuple) else (key,)
         if not all(isinstance(offset, int) for offset in offsets):
             raise refusal(
@@ -49,17 +49,17 @@ class Field(KernelValue):
                 "loop over a tuple, as in for i in (-1, 0, 1), so that the loop is unrolled.",
             )
         parts = [
-            Var(RecordedStencil.read_near(self.handle, self.dtype, part, offsets, here()))
-            for part in range(2 if self.dtype in PART_TYPES else 1)
+            Var(RecordedStencil.read_near(self.handle, dtype, part, offsets, here()))
+            for part, (dtype, _) in enumerate(fields_of(self.dtype))
         ]
-        return parts[0] if len(parts) == 1 else Complex(parts)
+        return from_fields(self.dtype, iter(parts))
 
     def __iter__(self) -> NoReturn:
         raise refusal(f"{self.description()} is unpacked.", "read it at offsets, as in u[0, 1].")
 
 
 def _width_of(kind: Any) -> int:
-    return 2 if isinstance(kind, NearType) and kind.element in PART_TYPES else 1
+    return len(list(fields_of(kind.element))) if isinstance(kind, NearType) else 1
 
 
 class StencilDefinition(Definition):
@@ -75,7 +75,7 @@ class StencilDefinition(Definition):
                 )
         code = self.function.__code__
         rows = [(kind.role, core_element(kind.element)) for _, kind in self.passed]
-        # From here on, positions are the recording's, in which a complex field is two.
+        # From here on, positions are the recording's, in which each number in a cell is a field.
         self.passed = [row for row in self.passed for _ in range(_width_of(row[1]))]
         where = _core.Where(code.co_filename, code.co_firstlineno)
         return RecordedStencil.record(self.name, rows, where, self._results)
@@ -90,13 +90,19 @@ class StencilDefinition(Definition):
         ]
         result = Compiler(self.sources).trace(f'stencil "{self.name}"', self.function, arguments)
         results = result if isinstance(result, tuple) else (result,)
-        for each in results:
-            if not is_number(each):
-                raise refusal(
-                    f"{self} returns {describe(each)}.", "return a number, or a tuple of them."
-                )
-        typed = [converted(x, as_complex(x).kind) if is_complex(x) else as_var(x) for x in results]
-        return [[part.value for part in scalars_of(each)] for each in typed]
+        return [[as_var(x).value for x in scalars_of(self._cell(each))] for each in results]
+
+    def _cell(self, result: Any) -> Any:
+        if is_complex(result):
+            return converted(result, as_complex(result).kind)
+        if isinstance(result, Record):
+            return converted(result, result.kind)
+        if not is_number(result):
+            raise refusal(
+                f"{self} returns {describe(result)}.",
+                "return a number, a vector, a matrix or a struct, or a tuple of them.",
+            )
+        return result
 
 
 class Stencil:

@@ -32,6 +32,10 @@ class RecordType:
         """NumPy's dtype with the same layout."""
         raise NotImplementedError
 
+    def cell_type(self) -> _core.CellType:
+        """As a grid takes it."""
+        raise NotImplementedError
+
     def __repr__(self) -> str:
         return self.name
 
@@ -57,6 +61,13 @@ class GridType(RecordType):
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype((self.component.dtype, self.shape))
+
+    def cell_type(self) -> _core.CellType:
+        return _core.CellType.of_numbers(core_element(self), self.name, self.component, self.shape)
+
+    def value_of(self, components: Any) -> Any:
+        """A kernel's value of this type, from its components as a vector or a matrix."""
+        return components
 
     def __call__(self, *parts: Any) -> Any:
         """On the host, a NumPy array. Without arguments it is zeros."""
@@ -90,6 +101,15 @@ class StructType(RecordType):
     def dtype(self) -> np.dtype[Any]:
         fields = [(name, kind.dtype) for name, (kind, _) in self.members.items()]
         return np.dtype(fields, align=True)
+
+    def cell_type(self) -> _core.CellType:
+        members = [
+            _core.CellType.of_numbers(core_element(kind), kind.name, kind, ())
+            if isinstance(kind, DType)
+            else kind.cell_type()
+            for kind, _ in self.members.values()
+        ]
+        return _core.CellType.of_struct(core_element(self), self.name, members)
 
     def given_fields(self, values: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
         """The fields that a call sets, or that have a default."""
@@ -293,13 +313,10 @@ class NearType(ArrayType):
 
 
 class Near:
-    """`Near[dtype]`: a stencil's parameter that takes a grid, and is read as in `u[-1, 0]`."""
+    """`Near[element]`: a stencil's parameter that takes a grid, and is read as in `u[-1, 0]`."""
 
-    def __class_getitem__(cls, dtype: Any) -> Any:
-        kind = element_type(dtype, "lw.Near")
-        if not isinstance(kind, DType):
-            raise wrong_type(f"lw.Near is given {kind!r}.", "use a grid for each number in it.")
-        return NearType(Role.in_, kind, None)
+    def __class_getitem__(cls, element: Any) -> Any:
+        return NearType(Role.in_, element_type(element, "lw.Near"), None)
 
 
 @dataclasses.dataclass(frozen=True)

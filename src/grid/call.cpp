@@ -10,10 +10,10 @@ namespace {
 
 std::string describe(const Triple& triple, int rank) { return to_string(to_shape(triple, rank)); }
 
-/// Counted from 1 as the user gave them, with a complex grid as one.
-int number_of(const std::vector<bool>& are_complex, int position) {
+/// Counted from 1 as the user gave them, with all the planes of a grid as one.
+int number_of(const std::vector<ElementType>& written, int position) {
   int number = 0;
-  while (position >= 0) position -= are_complex[number++] ? 2 : 1;
+  while (position >= 0) position -= static_cast<int>(written[number++].fields.size());
   return number;
 }
 
@@ -55,7 +55,7 @@ Call::Call(const Recipe& its_recipe, std::span<const StencilArgument> its_argume
 
   for (const int k : recipe.fields) {
     const GridState& grid = *arguments[k].grid;
-    const int number = number_of(recipe.complex_parameters, k);
+    const int number = number_of(recipe.written_parameters, k);
     require_match(recipe, grid, first, "argument", number);
     if (std::ranges::any_of(axes,
                             [&](int axis) { return recipe.radius[k][axis] > grid.halo[axis]; })) {
@@ -66,7 +66,7 @@ Call::Call(const Recipe& its_recipe, std::span<const StencilArgument> its_argume
     }
   }
   for (int k = 0; k < std::ssize(targets); ++k) {
-    const int number = number_of(recipe.complex_results, k);
+    const int number = number_of(recipe.written_results, k);
     require_match(recipe, *targets[k], first, "target", number);
     if (std::ranges::count(targets, targets[k]) > 1) {
       throw ValueError(

@@ -8,7 +8,7 @@ namespace lanewise::detail::grid {
 
 /// The arguments of one `apply` or `advance`.
 struct Call {
-  /// They come from a `CallInParts`. Throws unless they suit each other.
+  /// They come from a `PlaneCall`. Throws unless they suit each other.
   Call(const Recipe& its_recipe, std::span<const StencilArgument> its_arguments,
        std::vector<GridState*> its_targets);
 

@@ -52,13 +52,11 @@ Boundary checked(const Boundary& boundary, DType type) {
   return Boundary::constant({type, convert(rule_of(boundary).value, type)});
 }
 
-Edges edges_of(const GridOptions& options) {
+Edges edges_of(const Boundaries& boundaries, int rank, DType type) {
   Edges edges;
-  const int rank = options.shape.rank();
   for (int axis = 0; axis < rank; ++axis) {
-    const Boundaries::Sides& sides = BoundaryList::sides(options.boundary, axis, rank);
-    edges[inner_axis(axis, rank)] = {checked(sides.before, part_type(options.dtype)),
-                                     checked(sides.after, part_type(options.dtype))};
+    const Boundaries::Sides& sides = BoundaryList::sides(boundaries, axis, rank);
+    edges[inner_axis(axis, rank)] = {checked(sides.before, type), checked(sides.after, type)};
   }
   return edges;
 }
@@ -90,13 +88,14 @@ int row_alignment(const GridLayout& grid) {
 
 }  // namespace
 
-GridLayout::GridLayout(DeviceState& its_device, const GridOptions& options)
+GridLayout::GridLayout(DeviceState& its_device, const GridOptions& options, DType its_type,
+                       const Boundaries& boundaries)
     : device(its_device),
-      type(part_type(options.dtype)),
+      type(its_type),
       rank(checked_rank(options)),
       whole(to_triple(options.shape, 1)),
       halo(halo_of(options)),
-      edges(edges_of(options)),
+      edges(edges_of(boundaries, rank, type)),
       comm(options.comm),
       partition(options.shape, comm.size()),
       origin(partition.box_of(comm.rank()).begin),

@@ -10,7 +10,9 @@ namespace lanewise::detail::grid {
 /// Cells are arrays of three axes: the interior, inside a margin. The margin holds the halo, aligns
 /// the rows, and has room for the deeper halo that several steps in one pass need.
 struct GridLayout {
-  GridLayout(DeviceState& its_device, const GridOptions& options);
+  /// The type and the boundaries are those of one plane, in place of the options' own.
+  GridLayout(DeviceState& its_device, const GridOptions& options, DType its_type,
+             const Boundaries& boundaries);
   /// Other cells at the same places as those of `like`.
   GridLayout(GridLayout like, DType its_type, const Triple& its_halo, const Edges& its_edges);
 

@@ -6,8 +6,9 @@
 
 namespace lanewise::detail::grid {
 
-GridState::GridState(DeviceState& its_device, const GridOptions& options)
-    : GridLayout(its_device, options), cells_(zeros()) {}
+GridState::GridState(DeviceState& its_device, const GridOptions& options, DType its_type,
+                     const Boundaries& boundaries)
+    : GridLayout(its_device, options, its_type, boundaries), cells_(zeros()) {}
 
 ArrayRef GridState::zeros() const {
   const ArrayRef array = allocate();

@@ -1,4 +1,4 @@
-// The memory behind a grid.
+// The memory behind a grid of real scalars: one plane of `Cells`.
 #pragma once
 
 #include <mutex>
@@ -7,14 +7,11 @@
 
 namespace lanewise::detail::grid {
 
-class ComplexCells;
-
 class GridState : public GridLayout {
  public:
-  GridState(DeviceState& its_device, const GridOptions& options);
+  GridState(DeviceState& its_device, const GridOptions& options, DType its_type,
+            const Boundaries& boundaries);
 
-  /// Of the grid that the user sees. `type` is that of these cells.
-  DType dtype() const { return complex != nullptr ? promote(type, complex64) : type; }
   Box padded() const { return {Triple{} - halo, size + halo}; }
 
   ArrayRef cells() const;
@@ -25,9 +22,6 @@ class GridState : public GridLayout {
 
   /// A box of the cells, with the grid's own axes.
   Tensor view(const Box& box) const;
-
-  /// Set if these are the real parts of a complex grid.
-  std::shared_ptr<ComplexCells> complex;
 
  private:
   ArrayRef zeros() const;

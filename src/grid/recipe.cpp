@@ -1,5 +1,7 @@
 #include "grid/recipe.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -32,6 +34,21 @@ void require_independent_cells(const Recipe& recipe) {
                          "write a kernel over grid.padded() instead.");
     }
   });
+}
+
+/// Only its name and its fields' types mean anything.
+ElementType type_holding(const std::vector<Handle>& parts) {
+  ElementType element;
+  std::vector<std::string> names;
+  for (const Handle part : parts) {
+    element.fields.push_back({Recorder::current().read(part).type(), 0});
+    names.push_back(to_string(element.fields.back().type));
+  }
+  const bool is_uniform = std::ranges::count(names, names[0]) == std::ssize(names);
+  element.name = names.size() == 1 ? names[0]
+                 : is_uniform      ? fmt::format("{} numbers of {}", names.size(), names[0])
+                                   : fmt::format("the numbers {}", fmt::join(names, ", "));
+  return element;
 }
 
 }  // namespace
@@ -69,11 +86,11 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
   for (const Parameter& parameter : parameters) {
     const bool is_field = parameter.role == Role::in;
     const ElementType& given = *parameter.element;
-    complex_parameters.push_back(is_field && given.is_complex);
-    for (int part = 0; part <= (complex_parameters.back() ? 1 : 0); ++part) {
-      const int position = add_parameter(
-          out, parameter.role, is_field ? scalar_element(given.fields[0].type) : given, 0);
-      out.program().arrays[position].name = fmt::format("argument {}", complex_parameters.size());
+    written_parameters.push_back(is_field ? given : scalar_element(int32));
+    for (const Field& plane : written_parameters.back().fields) {
+      const int position =
+          add_parameter(out, parameter.role, is_field ? scalar_element(plane.type) : given, 0);
+      out.program().arrays[position].name = fmt::format("argument {}", written_parameters.size());
       if (is_field) fields.push_back(position);
     }
   }
@@ -81,7 +98,7 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
     Recorder recorder(out);
     std::vector<Handle> handles;
     for (const std::vector<Handle>& parts : body()) {
-      complex_results.push_back(parts.size() == 2);
+      written_results.push_back(type_holding(parts));
       handles.insert(handles.end(), parts.begin(), parts.end());
     }
     first_result = static_cast<int>(out.program().arrays.size());
@@ -101,7 +118,8 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
     throw CompileError(
         fmt::format("{} has {} axes, {} parameters and {} results.", describe(), rank,
                     program.parameter_count, results.size()),
-        fmt::format("use up to 3 axes, at least one result, and up to {} parameters and results.",
+        fmt::format("use up to 3 axes, at least one result, and up to {} parameters and results, "
+                    "where a grid counts once for each number in its cells.",
                     most));
   }
   require_independent_cells(*this);

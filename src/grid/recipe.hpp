@@ -9,6 +9,14 @@
 
 namespace lanewise::detail::grid {
 
+class GridState;
+
+/// A plane, or else a value.
+struct StencilArgument {
+  GridState* grid = nullptr;
+  Argument value = {};
+};
+
 /// In its program a field is an array that is loaded at constant offsets, and result `k` is a store
 /// to the array `first_result + k`. Its products are fused already, and no schedule fuses more, so
 /// all give the same bits.
@@ -39,9 +47,9 @@ struct Recipe {
   int rank = 0;  // Or 0 if it suits any.
   int first_result = 0;
   std::vector<DType> results;
-  /// For each parameter and result as the user wrote it, whether it is two here: a complex field's
-  /// or value's parts.
-  std::vector<bool> complex_parameters, complex_results;
+  /// The parameters and results as the user wrote them. Each field of these types is one here, so a
+  /// value, which stays whole, has that of an int32.
+  std::vector<ElementType> written_parameters, written_results;
   std::vector<int> fields;     // Their positions among the parameters.
   std::vector<Triple> radius;  // For each parameter, its farthest read on each axis.
   Triple widest{};             // The greatest of those.

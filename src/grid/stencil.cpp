@@ -3,9 +3,9 @@
 
 #include "core/report.hpp"
 #include "grid/call.hpp"
-#include "grid/complex_cells.hpp"
 #include "grid/derivative/follow.hpp"
 #include "grid/interrupted.hpp"
+#include "grid/plane_call.hpp"
 #include "grid/stepping.hpp"
 #include "runtime/interruption.hpp"
 
@@ -106,7 +106,7 @@ void take_steps(StencilState& stencil, const Call& call, std::int64_t steps) {
   }
 }
 
-void run_in_parts(StencilState& stencil, const CallInParts& parts, std::int64_t steps) {
+void run_on_planes(StencilState& stencil, const PlaneCall& parts, std::int64_t steps) {
   try {
     take_steps(stencil, Call(stencil.recipe, parts.arguments, parts.targets), steps);
   } catch (const Interrupted&) {
@@ -126,19 +126,19 @@ std::shared_ptr<StencilState> record_stencil(const std::string& name,
 }
 
 void apply_stencil(StencilState& stencil, std::span<const lanewise::Grid> targets,
-                   std::span<const StencilArgument> arguments) {
-  std::vector<GridState*> grids;
-  for (const lanewise::Grid& target : targets) grids.push_back(&target.state());
-  run_in_parts(stencil, CallInParts(stencil.recipe, arguments, &grids), 1);
+                   std::span<const GivenArgument> arguments) {
+  std::vector<Cells*> grids;
+  for (const lanewise::Grid& target : targets) grids.push_back(&target.cells());
+  run_on_planes(stencil, PlaneCall(stencil.recipe, arguments, &grids), 1);
 }
 
 void advance_stencil(StencilState& stencil, std::int64_t steps,
-                     std::span<const StencilArgument> arguments) {
+                     std::span<const GivenArgument> arguments) {
   if (steps < 0) {
     throw ValueError(fmt::format("{} is asked for {} steps.", stencil.recipe.describe(), steps),
                      "ask for none or more.");
   }
-  run_in_parts(stencil, CallInParts(stencil.recipe, arguments, nullptr), steps);
+  run_on_planes(stencil, PlaneCall(stencil.recipe, arguments, nullptr), steps);
 }
 
 }  // namespace lanewise::detail::grid

@@ -15,6 +15,7 @@ enum class Failure : std::uint8_t {
   defective,
   vector_slope,
   truncated_slope,
+  rotation_slope,
 };
 
 /// `problem` follows a subject such as "the matrix".
@@ -53,6 +54,11 @@ constexpr Wording wording_of(Failure failure) {
           "loses singular values above rounding error to the tolerance, and the derivative of "
           "that is not supported.",
           "use the default tolerance, or truncate the result of svd yourself."};
+    case Failure::rotation_slope:
+      return {
+          "has no single nearest rotation, and there polar has no derivative: its two least "
+          "singular values are 0, or it reflects and they are equal.",
+          "add a small multiple of the identity to it, or use stop_gradient."};
   }
   return {};
 }

@@ -52,6 +52,30 @@ class Decomposer {
     return {u.block(u.rows, s.columns), s, vh.block(s.columns, vh.columns)};
   }
 
+  std::vector<Matrix> polar(const SmallMatrix& given) const {
+    const int n = given.rows;
+    const Matrix s = matrix(1, n), u = matrix(n, n), vh = matrix(n, n), a = matrix(given, false);
+    run(svd_routine, {{matrix(given, true)}, {s, u, vh}, {.has_vectors = true}});
+    // A reflection is undone along the least singular value, where that costs least.
+    const Value reflects =
+        run(determinant_routine, {{product(u, vh)}, {matrix(1, 1)}})[0](0, 0).re < 0;
+    for (const Matrix& x : {s, u}) {
+      for (int i = 0; i < x.rows.most(); ++i)
+        x.set(i, n - 1, pick(reflects, -x(i, n - 1), x(i, n - 1)));
+    }
+    const Matrix rotation = product(u, vh);
+    give_polar_slopes(a, u, s, vh.adjoint(), rotation);
+    const Matrix inner = product(rotation.adjoint(), a), stretch = matrix(n, n);
+    for (int i = 0; i < n; ++i) {
+      for (int j = 0; j <= i; ++j) {
+        const Entry mean{inner(i, j).re * 0.5 + inner(j, i).re * 0.5};
+        stretch.set(i, j, mean);
+        stretch.set(j, i, mean);
+      }
+    }
+    return {rotation, stretch};
+  }
+
   std::vector<Matrix> decompose(Decomposition kind,
                                 const std::vector<SmallMatrix>& operands) const {
     const SmallMatrix& a = operands[0];
@@ -66,6 +90,7 @@ class Decomposer {
       case Decomposition::eigh: return eigh(a);
       case Decomposition::svd: return svd(a, true);
       case Decomposition::reduced_svd: return svd(a, false);
+      case Decomposition::polar: return polar(a);
       case Decomposition::solve: break;
     }
     return run(solve_routine, {{matrix(a, false), matrix(operands[1], false)},
@@ -73,6 +98,17 @@ class Decomposer {
   }
 
  private:
+  /// Of square matrices.
+  Matrix product(const Matrix& a, const Matrix& b) const {
+    const int n = a.rows.most();
+    const Matrix result = matrix(n, n);
+    const auto left = [&](int i, int j) { return a(i, j).re; };
+    const auto right = [&](int i, int j) { return b(i, j).re; };
+    for (int k = 0; k < n * n; ++k)
+      result.set(k / n, k % n, {product_entry(k / n, k % n, n, left, right)});
+    return result;
+  }
+
   std::unique_ptr<Team> team_ = lane_team();
   DType type_;
 };

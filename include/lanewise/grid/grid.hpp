@@ -4,13 +4,41 @@
 #include <memory>
 #include <vector>
 
+#include "lanewise/grid/cells.hpp"
 #include "lanewise/grid/communicator.hpp"
-#include "lanewise/lang/boundary.hpp"
 
 namespace lanewise {
 namespace detail::grid {
 
-class GridState;
+class Cells;
+
+/// A host array of a grid's whole cells, or of the numbers in them.
+struct HostCells {
+  template <class T>
+  static HostCells at(T* origin, const Layout& layout, bool flat) {
+    using Plain = std::remove_const_t<T>;
+    return {const_cast<Plain*>(origin), &element_of<Plain>(), layout, flat};
+  }
+  static HostCells of(const HostArray& numbers) {
+    return {numbers.origin, &scalar_element(numbers.type), numbers.layout, numbers.flat};
+  }
+
+  void* origin;
+  const ElementType* element;
+  Layout layout;
+  bool flat = false;  // As for a `HostArray`.
+};
+
+template <AnyHostArray R>
+HostCells host_cells(R& array) {
+  if constexpr (HostRange<R>) {
+    return HostCells::at(array.data(), Layout::contiguous(array.size()), true);
+  } else if constexpr (EigenLike<R> || XtensorLike<R>) {
+    return HostCells::of(host_array(array));
+  } else {
+    return HostCells::at(array.origin(), array.layout(), false);
+  }
+}
 
 }  // namespace detail::grid
 
@@ -19,8 +47,9 @@ struct GridOptions {
   Shape shape;
   /// The cells beyond each end of each axis. One number serves all axes; without any, none.
   Shape halo = {};
+  /// A `GridOf` has a type of its own.
   DType dtype = float32;
-  Boundaries boundary = {};
+  CellBoundaries boundary = {};
   /// The ranks to split the grid over.
   Communicator comm = {};
 };
@@ -34,12 +63,14 @@ class Grid {
   /// Of the interior, over all ranks.
   Shape shape() const;
   Shape halo() const;
+  /// Of the numbers in a cell. It throws for a struct.
   DType dtype() const;
   Device device() const;
   /// The global position of this rank's first interior cell.
   Shape origin() const;
 
-  /// Views of this rank's cells, without and with the halo. Stencils keep them current.
+  /// Views of this rank's cells, without and with the halo. Stencils keep them current. Vectors
+  /// and matrices add their axes at the end. A struct has views only of its members.
   Tensor interior() const;
   Tensor padded() const;
 
@@ -49,13 +80,15 @@ class Grid {
   /// Replaces the whole interior by the host array of `root`. Other ranks' arrays are not read.
   template <detail::AnyHostArray R>
   void scatter(R&& host, int root = 0) const {
-    scatter_host(detail::host_array(host), root);
+    scatter_host(detail::grid::host_cells(host), root);
   }
   /// The whole interior in row-major order on `root`, and nothing on other ranks. It waits.
-  template <detail::Numeric T = float>
+  /// `T` is the type of the cells, or of the numbers in them.
+  template <class T = float>
   std::vector<T> gather(int root = 0) const {
-    auto cells = detail::host_vector<detail::Staged<T>>(gathered_size(root));
-    gather_host({cells.data(), dtype_of<T>, detail::Layout::contiguous(shape())}, root);
+    const detail::ElementType& element = detail::element_of<T>();
+    auto cells = detail::host_vector<detail::Staged<T>>(gathered_size(element, root));
+    gather_host({cells.data(), &element, detail::Layout::contiguous(cells.size()), true}, root);
     return detail::unstage<T>(std::move(cells));
   }
 
@@ -65,14 +98,47 @@ class Grid {
   ~Grid() = default;
 
   // Internal.
-  detail::grid::GridState& state() const { return *state_; }
-  void scatter_host(const detail::HostArray& host, int root) const;
-  void gather_host(const detail::HostArray& whole, int root) const;
+  Grid(const Device& device, const GridOptions& options, const detail::grid::CellType& cell);
+  explicit Grid(std::shared_ptr<detail::grid::Cells> cells) : cells_(std::move(cells)) {}
+  detail::grid::Cells& cells() const { return *cells_; }
+  /// The member of a struct that lies within these bytes of it.
+  std::shared_ptr<detail::grid::Cells> member_at(std::size_t offset, std::size_t size) const;
+  void scatter_host(const detail::grid::HostCells& host, int root) const;
+  void gather_host(const detail::grid::HostCells& host, int root) const;
 
  private:
-  std::size_t gathered_size(int root) const;
+  std::size_t gathered_size(const detail::ElementType& element, int root) const;
 
-  std::shared_ptr<detail::grid::GridState> state_;
+  std::shared_ptr<detail::grid::Cells> cells_;
+};
+
+/// A grid whose cells have any element type: a `Vec`, a `Mat` or a struct, as well as a number.
+template <class T>
+class GridOf : public Grid {
+ public:
+  GridOf(const Device& device, const GridOptions& options)
+      : Grid(device, options, detail::grid::cell_type_of<T>()) {}
+  explicit GridOf(const GridOptions& options) : GridOf(default_device(), options) {}
+
+  template <class Item = T>
+  std::vector<Item> gather(int root = 0) const {
+    return Grid::gather<Item>(root);
+  }
+
+  /// One member of a struct, as a grid that shares these cells: `grid.member(&State::density)`.
+  template <class Member, std::same_as<T> Struct>
+  GridOf<Member> member(Member Struct::* which) const {
+    static_assert(
+        requires { typename detail::Parts<T>::Host; },
+        "lanewise: only a struct's members are grids. Fix: index the last axis of interior().");
+    const T sample{};
+    const auto offset =
+        reinterpret_cast<const char*>(&(sample.*which)) - reinterpret_cast<const char*>(&sample);
+    return GridOf<Member>(member_at(offset, sizeof(Member)));
+  }
+
+  // Internal.
+  explicit GridOf(std::shared_ptr<detail::grid::Cells> cells) : Grid(std::move(cells)) {}
 };
 
 }  // namespace lanewise

@@ -7,18 +7,18 @@
 
 #include "lanewise/compute/signature.hpp"
 #include "lanewise/grid/grid.hpp"
-#include "lanewise/lang/complex.hpp"
+#include "lanewise/lang/function.hpp"
 
 namespace lanewise {
 namespace detail::grid {
 
 class StencilState;
 
-/// Records a read of a field at a distance from the cell. A complex field is two parameters, and
-/// `part` 1 is the second.
+/// Records a read of a field at a distance from the cell. It is a parameter for each number
+/// in its cells, and `part` counts those.
 Handle read_near(ArrayHandle field, int part, const Shape& offsets, Location where);
 
-/// For each result its value, or its real and imaginary parts.
+/// For each result, its numbers.
 using StencilResults = std::vector<std::vector<Handle>>;
 
 /// Calls `body`, which gives the results. Fields are the parameters with `Role::in`.
@@ -28,15 +28,15 @@ std::shared_ptr<StencilState> record_stencil(const std::string& name,
                                              Location where);
 
 /// A grid, or else a value.
-struct StencilArgument {
-  GridState* grid = nullptr;
+struct GivenArgument {
+  Cells* grid = nullptr;
   Argument value = {};
 };
 
 void apply_stencil(StencilState& stencil, std::span<const lanewise::Grid> targets,
-                   std::span<const StencilArgument> arguments);
+                   std::span<const GivenArgument> arguments);
 void advance_stencil(StencilState& stencil, std::int64_t steps,
-                     std::span<const StencilArgument> arguments);
+                     std::span<const GivenArgument> arguments);
 
 /// A host integer, and the line that it stands on.
 struct Offset {
@@ -55,7 +55,7 @@ struct Offset {
 }  // namespace detail::grid
 
 /// A stencil's parameter: the cells of one grid around the cell that is being computed.
-template <detail::Numeric T>
+template <class T>
 class Near {
   using Offset = detail::grid::Offset;
 
@@ -72,10 +72,10 @@ class Near {
 
  private:
   Var<T> read(const Shape& offsets, const Offset& first) const {
-    detail::Handle parts[detail::HostComplex<T> ? 2 : 1];
+    std::vector<detail::Handle> parts(detail::element_of<T>().fields.size());
     for (int part = 0; part < std::ssize(parts); ++part)
       parts[part] = detail::grid::read_near(field_, part, offsets, first.where);
-    return detail::from_fields<T>(parts);
+    return detail::from_fields<T>(parts.data());
   }
 
   detail::ArrayHandle field_;
@@ -96,22 +96,26 @@ struct StencilParameter<Near<T>> : ArrayParameter<Near<T>, T, 0, Role::in> {};
 
 /// The parameters that it is in the recording.
 template <class P>
-inline constexpr int width_of = 1;
-template <HostComplex T>
-inline constexpr int width_of<Near<T>> = 2;
+int width_of() {
+  const Parameter parameter = StencilParameter<P>::describe();
+  return parameter.role == Role::in ? static_cast<int>(parameter.element->fields.size()) : 1;
+}
 
 template <class Result>
 StencilResults results_of(const Result& result) {
   if constexpr (requires { std::tuple_size<Result>::value; }) {
     return std::apply([](const auto&... each) { return StencilResults{results_of(each)[0]...}; },
                       result);
-  } else if constexpr (KernelScalars<Result>) {
+  } else if constexpr (KernelScalars<Result> || is_scoped_enum_var<Result>) {
     return {{result.handle()}};
-  } else if constexpr (KernelComplex<Result>) {
-    return {{result.re.handle(), result.im.handle()}};
+  } else if constexpr (KernelComplex<Result> ||
+                       (is_compound<Result> && !std::is_trivially_copyable_v<Result>)) {
+    const Moment before;
+    const Result copy = result;  // NOLINT(performance-unnecessary-copy-initialization)
+    return {handles_of(copy, before, {})};
   } else {
     static_assert(never<Result>,
-                  "lanewise: a stencil returns a kernel's scalar, or a std::tuple or std::array of "
+                  "lanewise: a stencil returns a kernel's value, or a std::tuple or std::array of "
                   "them. Fix: wrap a host number, as in lw::F32(0).");
   }
 }
@@ -126,7 +130,7 @@ struct StencilSignature {
 
   template <class Function>
   static StencilResults call(Function& function) {
-    int places[] = {0, width_of<Ps>...};
+    int places[] = {0, width_of<Ps>()...};
     for (std::size_t k = 1; k < std::size(places); ++k) places[k] += places[k - 1];
     return [&]<int... Position>(std::integer_sequence<int, Position...>) {
       return [&](auto... values) {
@@ -146,9 +150,9 @@ template <class Function>
 concept StencilFunction = requires(Function function) { std::function(function); };
 
 template <class T>
-StencilArgument stencil_argument(const T& value) {
-  if constexpr (std::is_same_v<T, lanewise::Grid>) {
-    return {.grid = &value.state()};
+GivenArgument stencil_argument(const T& value) {
+  if constexpr (std::is_base_of_v<lanewise::Grid, T>) {
+    return {.grid = &value.cells()};
   } else {
     return {.value = argument_of(value)};
   }
@@ -175,8 +179,8 @@ class Stencil {
                                 List{detail::grid::stencil_argument(detail::evaluated(args))...});
   }
   template <class... Args>
-  void apply(const std::same_as<Grid> auto& target, const Args&... args) const {
-    apply(std::vector{target}, args...);
+  void apply(const std::derived_from<Grid> auto& target, const Args&... args) const {
+    apply(std::vector<Grid>{target}, args...);
   }
 
   /// Takes `steps` steps, in each of which the results replace the first grids among the arguments.
@@ -194,7 +198,7 @@ class Stencil {
   detail::grid::StencilState& state() const { return *state_; }
 
  private:
-  using List = std::initializer_list<detail::grid::StencilArgument>;
+  using List = std::initializer_list<detail::grid::GivenArgument>;
 
   std::shared_ptr<detail::grid::StencilState> state_;
 };

@@ -18,6 +18,7 @@ enum class Decomposition : std::uint8_t {
   eigh,
   svd,
   reduced_svd,
+  polar,
   solve
 };
 
@@ -110,4 +111,14 @@ Vec<T, N> solve(const Mat<T, N, N>& a, const Vec<T, N>& b,
 }
 
 }  // namespace linalg
+
+template <class T, int R, int C>
+PolarResult<Mat<T, R, C>> polar(const Mat<T, R, C>& m,
+                                detail::Location where = detail::Location::here()) {
+  static_assert(R == C, "lanewise: polar takes a square Mat. Fix: use lw::linalg::svd for others.");
+  const auto found =
+      detail::record_decomposition(detail::Decomposition::polar, {detail::small_matrix(m)}, where);
+  return {detail::mat_from<T, R, C>(found[0]), detail::mat_from<T, R, C>(found[1])};
+}
+
 }  // namespace lanewise

@@ -137,3 +137,11 @@ struct TraceOptions {
 Tensor trace(const Tensor& x, const TraceOptions& options = {});
 
 }  // namespace lanewise::linalg
+
+namespace lanewise {
+
+/// Of real square matrices: the nearest rotation, whose determinant is 1, and a symmetric factor.
+/// If `x` reflects, the least eigenvalue of that factor is negative.
+PolarResult<Tensor> polar(const Tensor& x, const linalg::Options& options = {});
+
+}  // namespace lanewise

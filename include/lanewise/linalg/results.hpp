@@ -1,7 +1,16 @@
 // What the decompositions give, of tensors or of a kernel's matrices.
 #pragma once
 
-namespace lanewise::linalg {
+namespace lanewise {
+
+/// The matrix is `rotation` times `stretch`, which is symmetric.
+template <class Matrix>
+struct PolarResult {
+  Matrix rotation;
+  Matrix stretch;
+};
+
+namespace linalg {
 
 template <class Orthogonal, class Triangle = Orthogonal>
 struct QrResult {
@@ -24,4 +33,5 @@ struct SvdResult {
   Right Vh;
 };
 
-}  // namespace lanewise::linalg
+}  // namespace linalg
+}  // namespace lanewise

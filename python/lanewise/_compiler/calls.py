@@ -100,7 +100,8 @@ class Compiler(Control):
         if (native := builtins.native(function)) is not None:
             _require_signature(function, native, arguments, named)
             return native(*arguments, **named)
-        if is_own(function) and isinstance(getattr(function, "__self__", None), KernelValue):
+        owner = getattr(function, "__self__", None)
+        if is_own(function) and isinstance(owner, KernelValue | RecordType):
             return function(*arguments, **named)
         raise refusal(
             f"a kernel cannot call {getattr(function, '__name__', type(function).__name__)}.",

@@ -10,7 +10,7 @@ from typing import Any
 
 from lanewise import _core
 from lanewise._compiler.position import here
-from lanewise._compiler.records import Grid, converted
+from lanewise._compiler.records import Grid, converted, form_of
 from lanewise._compiler.scalars import (
     FLOATS,
     Complex,
@@ -62,7 +62,7 @@ def _form(value: Any) -> Any:
     if isinstance(value, Complex):
         return complex
     if isinstance(value, Record):
-        return value.shape if isinstance(value, Grid) else value.kind
+        return form_of(value.kind)
     return len(value) if isinstance(value, tuple) else None
 
 

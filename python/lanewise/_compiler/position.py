@@ -22,6 +22,10 @@ class Position:
 _thread = threading.local()
 
 
+def is_compiling() -> bool:
+    return getattr(_thread, "position", None) is not None
+
+
 def current() -> Position:
     position: Position | None = getattr(_thread, "position", None)
     if position is None:

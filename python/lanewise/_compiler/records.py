@@ -161,7 +161,7 @@ def parts_of(value: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
         return tuple(items)
     raise refusal(
         f"{describe(value)} is used where a vector or matrix of shape {shape} is needed.",
-        "give both sides the same shape; @ is the matrix product.",
+        fix_for(value, "shape", "give both sides the same shape; @ is the matrix product."),
     )
 
 
@@ -180,6 +180,11 @@ def as_grid(value: Any) -> Grid:
     return grid
 
 
+def form_of(kind: ElementType) -> Any:
+    """What two types share if they differ at most in that of their components."""
+    return (type(kind), kind.shape) if isinstance(kind, GridType) else kind
+
+
 def converted(value: Any, kind: ElementType) -> Any:
     """`value` as an element of this type, without a cast. Parts that have the type are kept."""
     if isinstance(kind, DType):
@@ -188,7 +193,9 @@ def converted(value: Any, kind: ElementType) -> Any:
             return Complex(as_declared(part, PART_TYPES[kind]) for part in as_complex(number).parts)
         return as_declared(number, kind)
     if isinstance(kind, GridType):
-        return Grid(converted(part, kind.members[0][0]) for part in parts_of(value, kind.shape))
+        is_alike = isinstance(value, Record) and form_of(value.kind) == form_of(kind)
+        parts = value.parts if is_alike else parts_of(value, kind.shape)
+        return kind.value_of(Grid(converted(part, kind.members[0][0]) for part in parts))
     assert isinstance(kind, StructType)
     if isinstance(value, Struct) and value.kind is kind:
         return value
@@ -209,7 +216,10 @@ def from_fields(kind: ElementType, fields: Iterator[Any]) -> Any:
         is_ready = isinstance(field, Var) and field.dtype is kind
         return as_declared(field, kind) if is_ready else cast(field, kind)
     parts = [from_fields(member, fields) for member, _ in kind.members.values()]
-    return Struct(kind, parts) if isinstance(kind, StructType) else Grid(parts)
+    if isinstance(kind, GridType):
+        return kind.value_of(Grid(parts))
+    assert isinstance(kind, StructType)
+    return Struct(kind, parts)
 
 
 def zero(kind: ElementType) -> Any:
@@ -218,7 +228,9 @@ def zero(kind: ElementType) -> Any:
 
 def _flattened(values: Iterable[Any]) -> Iterator[Any]:
     for value in values.tolist() if isinstance(values, np.ndarray) else values:
-        if isinstance(value, Grid | tuple | list | np.ndarray):
+        if isinstance(value, Record) and isinstance(value.kind, GridType):
+            yield from _flattened(value.parts)
+        elif isinstance(value, tuple | list | np.ndarray):
             yield from _flattened(value)
         else:
             yield value

@@ -52,10 +52,10 @@ class Table {
 /// Each is in no simple ratio to the others, so that a sum with these weights does not cancel.
 double weight_of(int position) { return std::sqrt(2.1 + position); }
 
-/// What both models know of the constant results.
+/// What the models know of the constant results.
 class Model {
  public:
-  Model(const Table& a, const Table& values) : values_(values) {
+  Model(const Table& a, const Table& values, bool minds_ties = true) : values_(values) {
     Value largest = values(0, 0).like(0);
     for (int k = 0; k < count(); ++k) largest = max(largest, abs(values(0, k)));
     scale_ = unit_scale(largest);
@@ -66,7 +66,7 @@ class Model {
       step_ += (entry - stop_gradient(entry)) * weight_of(k);
     }
     Value has_ties(bool_, false);
-    for (int k = 0; k < count(); ++k) has_ties = has_ties | is_repeated(k);
+    for (int k = 0; k < count() && minds_ties; ++k) has_ties = has_ties | is_repeated(k);
     // The terms that ties leave out slow the other vectors' convergence.
     order_ = select(has_ties, largest.like(2), largest.like(3));
   }
@@ -77,6 +77,9 @@ class Model {
   }
 
   Value are_tied(int i, int j) const { return abs(values_(0, i) - values_(0, j)) <= resolution_; }
+  Value are_opposite(int i, int j) const {
+    return values_(0, i) + values_(0, j) <= resolution_ * 2;
+  }
   Value is_zero(int k) const { return abs(values_(0, k)) <= resolution_; }
   Value is_repeated(int k) const {
     Value found(bool_, false);
@@ -185,6 +188,29 @@ void give_svd_slopes(const Matrix& a, const Matrix& u_matrix, const Matrix& valu
   const Table cornered(1, n,
                        [&](int /*row*/, int k) { return select(values(0, k).re > 0, w(0, k), 0); });
   model.give_values(values, cornered, is_rough);
+}
+
+// In the bases of `u` and `v` the rotation is a Q near the identity, with Q^T Q = I and a symmetric
+// Q^T B. Each step solves those as they are linearised at the result, and gains one order.
+void give_polar_slopes(const Matrix& a, const Matrix& u_matrix, const Matrix& values,
+                       const Matrix& v_matrix, const Matrix& rotation) {
+  const int n = a.rows.most();
+  if (n == 1) return;
+  const Table u(u_matrix), v(v_matrix);
+  const Model model(Table(a), Table(values), false);
+  const Table w = model.scaled(Table(values)), b = u.transposed() * (model.scaled(Table(a)) * v);
+  Table q(n, n, [&](int i, int j) { return w(0, 0).like(i == j ? 1 : 0); });
+  for (int step = 0; step < 3; ++step) {
+    const Table r = q.defect(), t = q.transposed() * b;
+    q = Table(n, n, [&](int i, int j) -> Value {
+      if (i == j) return q(i, i) + r(i, i) * 0.5;
+      return q(i, j) + quotient(model.are_opposite(i, j), r(i, j) * 0.5,
+                                t(i, j) - t(j, i) + w(0, j) * r(i, j), w(0, i) + w(0, j));
+    });
+  }
+  const Table refined = u * (q * v.transposed());
+  const Value is_undefined = model.are_opposite(n - 2, n - 1);
+  for (int k = 0; k < n; ++k) model.give_column(rotation, k, refined, is_undefined);
 }
 
 }  // namespace lanewise::detail::dense

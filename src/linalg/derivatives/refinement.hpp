@@ -1,4 +1,4 @@
-// The slopes of eigh and svd inside a kernel.
+// The slopes of eigh, svd and polar inside a kernel.
 //
 // The derivative of Jacobi's sweeps is not that of their limit: a diagonal matrix takes none at
 // all. So they run on constants, and their results take the slopes of a *model*: two steps of
@@ -15,5 +15,9 @@ namespace lanewise::detail::dense {
 void give_eigh_slopes(const Matrix& a, const Matrix& values, const Matrix& vectors);
 /// `a` has no more columns than rows, and `u` and `v` are square.
 void give_svd_slopes(const Matrix& a, const Matrix& u, const Matrix& values, const Matrix& v);
+/// `rotation` is `u v^T`, and the last of the values has the sign of the determinant. Only the
+/// rotation changes. Its model divides by sums of values, so it is smooth where they repeat.
+void give_polar_slopes(const Matrix& a, const Matrix& u, const Matrix& values, const Matrix& v,
+                       const Matrix& rotation);
 
 }  // namespace lanewise::detail::dense
