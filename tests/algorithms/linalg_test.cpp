@@ -56,5 +56,23 @@ TEST_P(Linalg, AKernelDecomposesItsMatrices) {
   for (int k = 0; k < 12; ++k) EXPECT_NEAR(found[k / 2][k % 2], expected[k / 2][k % 2], 1e-5) << k;
 }
 
+TEST_P(Linalg, PolarLeavesAReflectionInTheStretch) {
+  using Mat2 = Mat<float, 2, 2>;
+  // A quarter turn, after a stretch by 3 and -1.
+  const std::vector<float> entries{0, 1, 3, 0}, expected{0, -1, 1, 0, 3, 0, 0, -1};
+  const auto [rotation, stretch] = polar(reshape(asarray(entries), {2, 2}));
+  const std::vector<float> of_tensors = stack({rotation, stretch}).to_vector<float>();
+  const Kernel decompose = [](Var<Mat2> m, Out<Mat2> out) {
+    const auto found = polar(m);
+    out[0] = found.rotation;
+    out[1] = found.stretch;
+  };
+  const auto of_lanes = decompose.run<Mat2>({.lanes = 1, .out = {{2}}}, Mat2{{{0, 1}, {3, 0}}});
+  for (int k = 0; k < 8; ++k) {
+    EXPECT_NEAR(of_tensors[k], expected[k], 1e-6) << k;
+    EXPECT_NEAR(of_lanes[k / 4](k / 2 % 2, k % 2), expected[k], 1e-6) << k;
+  }
+}
+
 }  // namespace
 }  // namespace lanewise::tests

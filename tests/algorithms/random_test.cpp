@@ -95,5 +95,27 @@ TEST_P(Random, AnEmptyRangeOrAWrongTypeIsRefused) {
                         "same numbers");
 }
 
+TEST_P(Random, CopiesOfASequenceAndItsFunctionsShareOneCount) {
+  const auto by_value = lw::function([](random::Sequence own) { return own.uniform(); });
+  const auto by_reference = lw::function([&](random::Sequence& own) {
+    own.normal();
+    return by_value(own);
+  });
+  using Four = Vec<float, 4>;
+  const Kernel kernel = [&](Out<Four> counted, Out<Four> by_hand) {
+    auto i = lw::index();
+    random::Sequence first(7, i), second(8, i);
+    const random::Sequence copy = first;
+    for ([[maybe_unused]] auto k : range(i)) copy.integers(0, 9);
+    if_(i > 1 && by_value(first) < 2, [&] { second.uniform(); });
+    counted[i] = Vec{by_value(first), by_reference(first), by_reference(second), copy.uniform()};
+    const I32 extra = cast<int>(i > 1), used = i + extra;
+    by_hand[i] = Vec{random::uniform(7, i, used), random::uniform(7, i, used + 2),
+                     random::uniform(8, i, extra + 1), random::uniform(7, i, used + 3)};
+  };
+  const auto [counted, by_hand] = kernel.run<Four, Four>(5);
+  for (int i = 0; i < 5; ++i) EXPECT_TRUE(counted[i] == by_hand[i]) << i;
+}
+
 }  // namespace
 }  // namespace lanewise::tests

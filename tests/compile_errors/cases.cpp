@@ -205,5 +205,15 @@ void body(lw::In<float> x, lw::InOut<int> y, lw::In<Point> points, lw::InOut<flo
 #elif CASE == 77  // cannot change a number of the host's
   int count = 0;
   lw::function([](int& n) { ++n; })(count);
+#elif CASE == 90  // a Quat holds floats
+  const lw::Quat<int> q{};
+#elif CASE == 91  // q.rotate(v)
+  const auto turned = lw::Quat<lw::F32>::identity() * lw::Vec{1.0f, 2.0f, 3.0f};
+#elif CASE == 92  // made from a kernel's values
+  lw::Quat<float>::from_axis_angle(lw::Vec{1.0f, 2.0f, 3.0f}, lw::F32(1.0f));
+#elif CASE == 93  // polar takes a square Mat
+  lw::polar(lw::Var<lw::Mat<float, 2, 3> >());
+#elif CASE == 94  // a stencil returns a kernel's value
+  const lw::Stencil stencil = [](lw::Near<float>) { return lw::Vec{1.0f, 2.0f}; };
 #endif
 }

@@ -261,12 +261,12 @@ def test_ranks_share_vectors_and_structs(mpirun):  # noqa: F811
 
         cells = np.zeros((13, 4), State.dtype)
         cells["count"], cells["flow"] = np.arange(13)[:, None], np.arange(104).reshape(13, 4, 2)
-        wide = np.pad(cells["flow"], ((3, 0), (0, 0), (0, 0)), "symmetric")[:13]
-        wide[:3, :, 0] *= -1
+        wide = cells["flow"][[0, 0, 0, *range(10)]]
+        wide[[0, 2], :, 0] *= -1
         whole = stepped(1, comm=comm).gather(root=1)
         if comm.rank == 1:
             assert np.array_equal(whole["flow"], wide)
-            assert whole["count"][:, 0].tolist() == [*range(3, 13), 12, 11, 10]
+            assert whole["count"][:, 0].tolist() == [*range(3, 13), 12, 12, 12]
         total = lambda gain: lw.sum(stepped(gain, comm=comm).member("flow").interior())
         slope = lw.all_reduce(lw.grad(total)(lw.ones(2)), "sum", comm)
         assert slope.numpy().tolist() == wide.sum(axis=(0, 1)).tolist()

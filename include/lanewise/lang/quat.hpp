@@ -52,12 +52,12 @@ using RealBeside = std::conditional_t<Scalar<Other>, T, RealAmong<T, Other>>;
 template <class Real, class... Ts>
 auto apply_quat(QuatFunction function, Location where, const Ts&... numbers) {
   if constexpr (Scalar<Real>) {
-    static_assert((Scalar<Ts> && ...),
+    constexpr bool are_hosts = (Scalar<Ts> && ...);
+    static_assert(are_hosts,
                   "lanewise: a host's Quat is made from a kernel's values. Fix: name "
                   "lw::Quat<lw::F32>.");
     std::vector<double> results;
-    if constexpr ((Scalar<Ts> && ...))
-      results = compute_quat(function, {static_cast<double>(numbers)...});
+    if constexpr (are_hosts) results = compute_quat(function, {static_cast<double>(numbers)...});
     return [results](int k) { return static_cast<Real>(results[k]); };
   } else {
     return [results = record_quat(function, typing_of<Real>.type, {operand(numbers)...}, where)](
