@@ -54,8 +54,8 @@ class Decomposer {
 
   std::vector<Matrix> polar(const SmallMatrix& given) const {
     const int n = given.rows;
-    const Matrix s = matrix(1, n), u = matrix(n, n), vh = matrix(n, n), a = matrix(given, false);
-    run(svd_routine, {{matrix(given, true)}, {s, u, vh}, {.has_vectors = true}});
+    const Matrix s = matrix(1, n), u = matrix(n, n), vh = matrix(n, n), a = matrix(given, true);
+    run(svd_routine, {{a}, {s, u, vh}, {.has_vectors = true}});
     // A reflection is undone along the least singular value, where that costs least.
     const Value reflects =
         run(determinant_routine, {{product(u, vh)}, {matrix(1, 1)}})[0](0, 0).re < 0;
@@ -64,7 +64,6 @@ class Decomposer {
         x.set(i, n - 1, pick(reflects, -x(i, n - 1), x(i, n - 1)));
     }
     const Matrix rotation = product(u, vh);
-    give_polar_slopes(a, u, s, vh.adjoint(), rotation);
     const Matrix inner = product(rotation.adjoint(), a), stretch = matrix(n, n);
     for (int i = 0; i < n; ++i) {
       for (int j = 0; j <= i; ++j) {
@@ -73,6 +72,7 @@ class Decomposer {
         stretch.set(j, i, mean);
       }
     }
+    give_polar_slopes(matrix(given, false), u, s, vh.adjoint(), rotation, stretch);
     return {rotation, stretch};
   }
 

@@ -90,7 +90,9 @@ def test_the_slope_at_a_multiple_of_the_identity_is_the_skew_part(device, scale)
 @pytest.mark.parametrize("values", [[0.0, 0, 0], [1.0, 0, 0], [2.0, 1, -1]])
 def test_a_rotation_that_is_not_unique_has_no_slope(reference, values):
     x = lw.asarray(np.diag(values)[None])
-    assert not np.isfinite(slope_of(polar_in_kernel(3))(x).numpy()).all()
+    launch = polar_in_kernel(3)
+    for factor in (lambda x: launch(x)[:1], lambda x: launch(x)[1:]):
+        assert not np.isfinite(slope_of(factor)(x).numpy()).all()
     with pytest.raises(lw.KernelFault, match="no single nearest rotation"):
         slope_of(lw.polar)(x)
         reference.synchronize()
@@ -138,3 +140,23 @@ def test_other_matrices_are_refused(reference):
         lw.polar(lw.zeros((2, 2), dtype=lw.complex64))
     with pytest.raises(lw.CompileError, match=r"polar is given .*\nFix: give a square Mat"):
         in_kernel(lw.polar, (2, 3), [(2,)])
+
+
+@pytest.mark.parametrize(
+    ("function", "sides", "degrees"),
+    [
+        (linalg.svd, [(2, 2), (2,), (2, 2)], [0, 1, 0]),
+        (linalg.eigh, [(2,), (2, 2)], [1, 0]),
+        (linalg.qr, [(2, 2), (2, 2)], [0, 1]),
+        (linalg.cholesky, [(2, 2)], [0.5]),
+        (lw.polar, [(2, 2), (2, 2)], [0, 1]),
+    ],
+)
+def test_slopes_in_kernels_scale_with_tiny_and_huge_matrices(reference, function, sides, degrees):
+    launch = in_kernel(function, (2, 2), sides, lw.float32)
+    scales = np.array([1, 1e30, 1e-30])[:, None, None]
+    x = lw.asarray((scales * [[3, 1], [0.5, 2]]).astype(np.float32))
+    for k, degree in enumerate(degrees):
+        weights = lw.asarray(normal(np.float32, *sides[k]))
+        slopes = lw.grad(lambda x, k=k, w=weights: lw.sum(launch(x)[k] * w))(x).numpy()
+        np.testing.assert_allclose(slopes * scales ** (1 - degree), [slopes[0]] * 3, atol=1e-5)

@@ -193,9 +193,8 @@ void give_svd_slopes(const Matrix& a, const Matrix& u_matrix, const Matrix& valu
 // In the bases of `u` and `v` the rotation is a Q near the identity, with Q^T Q = I and a symmetric
 // Q^T B. Each step solves those as they are linearised at the result, and gains one order.
 void give_polar_slopes(const Matrix& a, const Matrix& u_matrix, const Matrix& values,
-                       const Matrix& v_matrix, const Matrix& rotation) {
+                       const Matrix& v_matrix, const Matrix& rotation, const Matrix& stretch) {
   const int n = a.rows.most();
-  if (n == 1) return;
   const Table u(u_matrix), v(v_matrix);
   const Model model(Table(a), Table(values), false);
   const Table w = model.scaled(Table(values)), b = u.transposed() * (model.scaled(Table(a)) * v);
@@ -209,8 +208,13 @@ void give_polar_slopes(const Matrix& a, const Matrix& u_matrix, const Matrix& va
     });
   }
   const Table refined = u * (q * v.transposed());
-  const Value is_undefined = model.are_opposite(n - 2, n - 1);
-  for (int k = 0; k < n; ++k) model.give_column(rotation, k, refined, is_undefined);
+  const Table inner = refined.transposed() * Table(a);
+  const Table mean(n, n, [&](int i, int j) { return inner(i, j) * 0.5 + inner(j, i) * 0.5; });
+  const Value is_undefined = n > 1 ? model.are_opposite(n - 2, n - 1) : Value(bool_, false);
+  for (int k = 0; k < n; ++k) {
+    model.give_column(rotation, k, refined, is_undefined);
+    model.give_column(stretch, k, mean, is_undefined);
+  }
 }
 
 }  // namespace lanewise::detail::dense

@@ -16,8 +16,8 @@ void give_eigh_slopes(const Matrix& a, const Matrix& values, const Matrix& vecto
 /// `a` has no more columns than rows, and `u` and `v` are square.
 void give_svd_slopes(const Matrix& a, const Matrix& u, const Matrix& values, const Matrix& v);
 /// `rotation` is `u v^T`, and the last of the values has the sign of the determinant. Only the
-/// rotation changes. Its model divides by sums of values, so it is smooth where they repeat.
+/// last two change. Their model divides by sums of values, so it is smooth where they repeat.
 void give_polar_slopes(const Matrix& a, const Matrix& u, const Matrix& values, const Matrix& v,
-                       const Matrix& rotation);
+                       const Matrix& rotation, const Matrix& stretch);
 
 }  // namespace lanewise::detail::dense
