@@ -11,7 +11,7 @@ import numpy as np
 from lanewise._compiler import position
 from lanewise._compiler.records import Grid, converted, parts_of
 from lanewise._compiler.scalars import FLOATS, Record, Var, describe, is_scalar, negation, term
-from lanewise._core import DType, Quaternions, QuatFunction
+from lanewise._core import DType, Quaternions, QuatFunction, float64
 from lanewise._errors import wrong_type
 from lanewise._types import GridType, element_type, host_numbers
 
@@ -31,7 +31,7 @@ def _numbers(value: Any, shape: tuple[int, ...]) -> list[Any]:
             f"a quaternion's function is given the shape {np.shape(value)}.",
             f"give it the shape {shape}; work on many in a kernel.",
         )
-    return list(np.ravel(host_numbers(value, element_type(np.float64, "a quaternion"))))
+    return list(np.ravel(host_numbers(value, float64)))
 
 
 def _apply(function: QuatFunction, numbers: Iterable[Any]) -> list[Any]:
@@ -85,9 +85,10 @@ class Quaternion(Record):
         "shape": "to turn a vector, write q.rotate(v); lw.Vec[T, 4](q) has the components.",
     }
 
+    x, y, z, w = (property(operator.itemgetter(k)) for k in range(4))
+
     def __init__(self, dtype: DType, parts: Iterable[Any]) -> None:
         self.parts = tuple(parts)
-        self.x, self.y, self.z, self.w = self.parts
         self.dtype: DType = self.x.dtype if isinstance(self.x, Var) else dtype
 
     @property

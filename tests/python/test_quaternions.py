@@ -201,3 +201,5 @@ def test_misuse_on_the_host_is_refused():
     ):
         with pytest.raises(TypeError, match="Fix: "):
             misuse()
+    with pytest.raises(AttributeError):
+        TILT.w = 1
