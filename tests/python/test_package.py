@@ -71,6 +71,7 @@ def test_each_public_name_is_listed_and_described():
         "complex.md",
         "array-api.md",
         "linalg.md",
+        "algorithms.md",
         "fft.md",
         "spatial.md",
     ],
