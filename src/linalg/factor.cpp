@@ -118,9 +118,11 @@ Tensors factor_qr(const Tensor& a, Vectors vectors, bool portable) {
 
 Tensors factor_eigh(const Tensor& a, bool has_vectors, bool portable) {
   const std::int64_t n = rows_of(a);
-  const Choice choice(
-      a, {n, n, padded_area(n, n) * (has_vectors ? 2 : 1), true, count_of(a) < 32 ? 65 : 33, 16},
-      portable);
+  const std::int64_t padding = n <= widest_for_rows ? 32 * padded_side(n) : 0;
+  const Choice choice(a,
+                      {n, n, padded_area(n, n) * (has_vectors ? 2 : 1) + padding, true,
+                       count_of(a) < 32 ? 65 : 33, 16},
+                      portable);
   if (choice.tries_vendor) {
     if (std::optional<Tensors> results = Vendor(a, choice.most_calls).eigh(has_vectors))
       return *results;

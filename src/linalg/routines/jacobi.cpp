@@ -51,13 +51,31 @@ void sweep(Team& team, const Index& rows, const Round& round) {
   team.require(is_done, Failure::not_converged);
 }
 
-/// Applies a round's turns to the rows or the columns, which needs a square matrix.
-void rotate(Team& team, const Matrix& x, const Matrix& table, const Index& round,
-            decltype(&Turn::rotate_rows) apply) {
+/// Applies a round's turns to the rows.
+void rotate_rows(Team& team, const Matrix& x, const Matrix& table, const Index& round) {
   team.by_rows(table.columns, [&](const Index& k, const Team::Across& across) {
     const Turn turn = Turn::load(table, k);
     const Pair pair = pair_in(round, k, x.rows);
-    across(x.columns, [&](const Index& j) { (turn.*apply)(x, pair, j); });
+    across(x.columns, [&](const Index& j) { turn.rotate_rows(x, pair, j); });
+  });
+}
+
+/// The same, and to the columns of the square that `x` starts with. Shared memory limits its speed,
+/// so each entry is read and written once.
+void rotate_both(Team& team, const Matrix& x, const Matrix& table, const Index& round) {
+  const Index n = x.rows, pairs = table.columns;
+  team.by_rows(pairs, [&](const Index& k, const Team::Across& across) {
+    const Turn turn = Turn::load(table, k);
+    const Pair pair = pair_in(round, k, n);
+    across(pairs, [&](const Index& l) {
+      turn.rotate_block(x, pair, Turn::load(table, l), pair_in(round, l, n));
+    });
+    across({n, x.columns}, [&](const Index& j) { turn.rotate_rows(x, pair, j); });
+    // Of an odd number of rows, the one with the round's number has no pair.
+    across({pairs + pairs, n}, [&](const Index& /*only*/) {
+      turn.rotate_rows(x, pair, round);
+      turn.rotate_columns(x, pair, round);
+    });
   });
 }
 
@@ -126,7 +144,7 @@ void svd_of_tall(Team& team, const Matrix& a, const std::vector<Matrix>& out,
           turn.store(table, k);
           mark(k, turn);
         });
-    rotate(team, x, table, round, &Turn::rotate_rows);
+    rotate_rows(team, x, table, round);
   });
 
   const Matrix values = team.matrix(1, n, real);
@@ -160,7 +178,7 @@ void svd_of_tall(Team& team, const Matrix& a, const std::vector<Matrix>& out,
 void eigh_routine(Team& team, const Work& work) {
   const Matrix& given = work.in[0];
   const Index n = given.rows;
-  const Matrix x = team.matrix(n, work.settings.has_vectors ? n + n : n, given.type);
+  const Matrix x = team.matrix_for_rows(n, work.settings.has_vectors ? n + n : n, given.type);
   const Matrix a = x.block(n, n);
   const Matrix table = team.matrix(4, half_of(n), given.type);
   const Value scale = load_scaled(team, x, n, [&](const Index& i, const Index& j) {
@@ -174,8 +192,7 @@ void eigh_routine(Team& team, const Work& work) {
       turn.store(table, k);
       mark(k, turn);
     });
-    rotate(team, x, table, round, &Turn::rotate_rows);
-    rotate(team, a, table, round, &Turn::rotate_columns);
+    rotate_both(team, x, table, round);
   });
 
   const Matrix values = team.matrix(1, n, part_type(given.type));

@@ -66,6 +66,19 @@ void Turn::rotate_columns(const Matrix& a, const Pair& columns, const Index& row
   a.set(row, columns.q, pick(is_first | is_second, {select(is_second, second, 0)}, conjugate(q)));
 }
 
+void Turn::rotate_block(const Matrix& a, const Pair& rows, const Turn& other,
+                        const Pair& columns) const {
+  const auto left = rotated(*this, a(rows.p, columns.p), a(rows.q, columns.p));
+  const auto right = rotated(*this, a(rows.p, columns.q), a(rows.q, columns.q));
+  const auto upper = rotated(other, conjugate(left.first), conjugate(right.first));
+  const auto lower = rotated(other, conjugate(left.second), conjugate(right.second));
+  const Value is_own = rows.p.value() == columns.p.value(), zero = first.like(0);
+  a.set(rows.p, columns.p, pick(is_own, {first}, conjugate(upper.first)));
+  a.set(rows.p, columns.q, pick(is_own, {zero}, conjugate(upper.second)));
+  a.set(rows.q, columns.p, pick(is_own, {zero}, conjugate(lower.first)));
+  a.set(rows.q, columns.q, pick(is_own, {second}, conjugate(lower.second)));
+}
+
 Turn turn_to_diagonal(const Matrix& a, const Pair& pair) {
   const double epsilon = finfo(a.type).eps;
   const Value first = a(pair.p, pair.p).re;

@@ -27,6 +27,9 @@ struct Turn {
   void rotate_rows(const Matrix& x, const Pair& rows, const Index& column) const;
   /// In one row, after `rotate_rows`. The pair's own entries become what they are known to be.
   void rotate_columns(const Matrix& a, const Pair& columns, const Index& row) const;
+  /// Both at once, for the four entries where its rows meet the columns of another turn.
+  void rotate_block(const Matrix& a, const Pair& rows, const Turn& other,
+                    const Pair& columns) const;
 
   Entry sine;
   Value versine;        // 1 - c, which loses nothing for a small angle.

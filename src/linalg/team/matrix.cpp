@@ -103,9 +103,8 @@ Matrix matrix_of_variables(int rows, int columns, DType type) {
   return {rows, columns, type, load, store};
 }
 
-Matrix shared_matrix(const Index& rows, const Index& columns, DType type) {
-  // An odd pitch spreads a column over the banks.
-  const Shape shape{std::max(rows.most(), 1), columns.most() | 1};
+Matrix shared_matrix(const Index& rows, const Index& columns, int pitch, DType type) {
+  const Shape shape{std::max(rows.most(), 1), pitch};
   const DType part = part_type(type);
   const AnyArray re = shared_array(part, shape, uninitialized);
   const AnyArray im = is_complex(type) ? shared_array(part, shape, uninitialized) : AnyArray();

@@ -65,7 +65,7 @@ struct Matrix {
 /// Zeros. A position that only the lane knows chooses among the variables.
 Matrix matrix_of_variables(int rows, int columns, DType type);
 /// Uninitialised, with room for the most that the sizes can be.
-Matrix shared_matrix(const Index& rows, const Index& columns, DType type);
+Matrix shared_matrix(const Index& rows, const Index& columns, int pitch, DType type);
 /// One of the matrices of an array of rank 3.
 Matrix matrix_in(const AnyArray& array, const Value& item, const Index& rows, const Index& columns);
 

@@ -58,7 +58,14 @@ class Group final : public Team {
                                uninitialized)) {}
 
   Matrix matrix(const Index& rows, const Index& columns, DType type) override {
-    return shared_matrix(rows, columns, type);
+    // An odd pitch spreads a column over the banks.
+    return shared_matrix(rows, columns, columns.most() | 1, type);
+  }
+
+  /// The rows that a subgroup takes together lie side by side in the 32 banks.
+  Matrix matrix_for_rows(const Index& rows, const Index& columns, DType type) override {
+    if (rows.most() > widest_for_rows) return matrix(rows, columns, type);
+    return shared_matrix(rows, columns, columns.most() + ((width_ - columns.most()) & 31), type);
   }
 
   void each(const Span& items, const Step& step) override {

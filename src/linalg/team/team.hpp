@@ -16,6 +16,9 @@ namespace lanewise::detail::dense {
 
 using Entries = std::vector<Entry>;
 
+/// Past this many rows, `matrix_for_rows` is `matrix`, since shared memory is scarce.
+inline constexpr int widest_for_rows = 32;
+
 enum class Fold : std::uint8_t { sum, least, most };
 
 class Team {
@@ -35,6 +38,11 @@ class Team {
 
   /// Its entries are not set. It must be made outside the kernel's branches and loops.
   virtual Matrix matrix(const Index& rows, const Index& columns, DType type) = 0;
+  /// The same, for one that `by_rows` uses far more than anything else. In shared memory each row
+  /// may take up to 31 more entries.
+  virtual Matrix matrix_for_rows(const Index& rows, const Index& columns, DType type) {
+    return matrix(rows, columns, type);
+  }
 
   /// The calls of one step may not depend on each other.
   virtual void each(const Span& items, const Step& step) = 0;
