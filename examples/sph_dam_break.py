@@ -10,7 +10,7 @@ import numpy as np
 
 import lanewise as lw
 
-vec2 = lw.Vec[lw.float32, 2]
+vec2: Any = lw.Vec[lw.float32, 2]
 # The column is 1 wide and 2 high. Gravity and the water's density are 1.
 TANK, SOUND, VISCOSITY = (5.0, 3.0), 20.0, 0.03
 REACH = 2.6  # The radius, in spacings.

@@ -60,7 +60,7 @@ class Definition:
     ) -> None:
         self.function, self.name, self.group, self.bounds = function, name, group, bounds
         self.passed = _passed(leaves(parameters))
-        self.leaves = dict(leaves(parameters)) | dict(self.passed)
+        self.leaves: Parameters = dict(leaves(parameters)) | dict(self.passed)
         self.parameters = {key: self.leaves.get(key, kind) for key, kind in parameters.items()}
         self.constants = {k: p.kind for k, p in self.leaves.items() if isinstance(p, ConstType)}
         self._declared = parameters

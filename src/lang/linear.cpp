@@ -270,4 +270,26 @@ void apply_linear(Linear function, DType type, const Operand* components, int co
     *results++ = recorder.hold(result.cast(type));
 }
 
+namespace {
+
+std::vector<Value> measured(Linear function, const std::vector<Value>& vector, std::size_t count) {
+  const DType type = vector[0].dtype();
+  std::vector<Operand> operands;
+  for (const Value& component : vector) operands.push_back(component.operand());
+  std::vector<Handle> handles(count);
+  apply_linear(function, type, operands.data(), static_cast<int>(vector.size()), handles.data());
+  std::vector<Value> results;
+  results.reserve(count);
+  for (const Handle handle : handles) results.emplace_back(handle, type);
+  return results;
+}
+
+}  // namespace
+
+Value length_of(const std::vector<Value>& vector) { return measured(Linear::length, vector, 1)[0]; }
+
+std::vector<Value> unit(const std::vector<Value>& vector) {
+  return measured(Linear::normalize, vector, vector.size());
+}
+
 }  // namespace lanewise::detail

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "lanewise/lang/handle.hpp"
+#include "lanewise/lang/value.hpp"
 
 namespace lanewise::detail {
 
@@ -14,5 +14,9 @@ std::vector<Handle> matrix_product(DType type, std::span<const Operand> a,
                                    std::span<const Operand> b, int inner);
 std::vector<Handle> cross_product(DType type, std::span<const Operand> a,
                                   std::span<const Operand> b);
+
+/// Of components that have one type. They neither overflow nor underflow on the way.
+Value length_of(const std::vector<Value>& vector);
+std::vector<Value> unit(const std::vector<Value>& vector);
 
 }  // namespace lanewise::detail

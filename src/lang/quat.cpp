@@ -8,6 +8,7 @@
 
 #include "lanewise/core/error.hpp"
 #include "lanewise/lang/value_functions.hpp"
+#include "lang/linear.hpp"
 #include "lang/recorder.hpp"
 
 namespace lanewise::detail {
@@ -46,24 +47,13 @@ struct InKernel {
   static Value choose(const Value& test, const Value& a, const Value& b) {
     return choose_value(test.operand(), a, b);
   }
-  static Value length(const Reals& v) { return linear(Linear::length, v)[0]; }
-  static Reals unit(const Reals& v) { return linear(Linear::normalize, v); }
+  static Value length(const Reals& v) { return length_of(v); }
+  static Reals unit(const Reals& v) { return detail::unit(v); }
   Value required(const Value& x, const Value& is_wrong) const {
     Recorder& recorder = Recorder::current();
     const ir::Expr value = recorder.read(x.handle()), holds = recorder.read((!is_wrong).handle());
     const ir::Site site{.file = where.file, .line = where.line, .text = not_a_rotation};
     return {recorder.hold(recorder.builder.require(value, holds, site)), x.dtype()};
-  }
-
-  static Reals linear(Linear function, const Reals& v) {
-    std::vector<Operand> operands;
-    for (const Value& x : v) operands.push_back(x.operand());
-    std::vector<Handle> handles(function == Linear::length ? 1 : v.size());
-    apply_linear(function, v[0].dtype(), operands.data(), static_cast<int>(v.size()),
-                 handles.data());
-    Reals results;
-    for (const Handle handle : handles) results.emplace_back(handle, v[0].dtype());
-    return results;
   }
 
   Location where;

@@ -1,17 +1,6 @@
 #include "spatial/points.hpp"
 
 namespace lanewise::detail::spatial {
-namespace {
-
-std::vector<Handle> record(Linear function, const Point& a) {
-  std::vector<Operand> operands;
-  for (const Value& component : a) operands.push_back(component.operand());
-  std::vector<Handle> results(a.size());
-  apply_linear(function, a[0].dtype(), operands.data(), static_cast<int>(a.size()), results.data());
-  return results;
-}
-
-}  // namespace
 
 Point plus(const Point& a, const Point& b) {
   return make_point(a.size(), [&](int k) { return a[k] + b[k]; });
@@ -33,13 +22,6 @@ Value inner(const Point& a, const Point& b) {
 
 Point crossed(const Point& a, const Point& b) {
   return make_point(3, [&](int k) { return cross_component(k, a, b); });
-}
-
-Value length_of(const Point& a) { return {record(Linear::length, a)[0], a[0].dtype()}; }
-
-Point unit(const Point& a) {
-  const std::vector<Handle> results = record(Linear::normalize, a);
-  return make_point(a.size(), [&](int k) { return Value(results[k], a[0].dtype()); });
 }
 
 Point without_slope(const Point& a) {

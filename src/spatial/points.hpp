@@ -5,6 +5,7 @@
 
 #include "lanewise/derive/in_kernels.hpp"
 #include "lanewise/lang/language.hpp"
+#include "lang/linear.hpp"
 
 namespace lanewise::detail::spatial {
 
@@ -24,8 +25,6 @@ Point times(const Point& a, const Value& factor);
 /// It is fused in one way wherever it stands, so equal operands give equal bits.
 Value inner(const Point& a, const Point& b);
 Point crossed(const Point& a, const Point& b);
-Value length_of(const Point& a);
-Point unit(const Point& a);
 Point without_slope(const Point& a);
 Value largest_magnitude(const Point& a);
 Value is_finite(const Point& a);
