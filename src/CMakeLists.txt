@@ -1,6 +1,6 @@
 # In order: a layer includes only those before it. tools/check_layers.py reads this list.
 foreach(layer core ir lang math passes derive codegen runtime backends platform compute tensor
-        gradient fft linalg spatial grid io)
+        gradient fft linalg sparse spatial grid io)
   lanewise_layer(${layer})
 endforeach()
 

@@ -8,6 +8,7 @@
 #include "bindings/subjects.hpp"
 #include "core/host_memory.hpp"
 #include "lanewise/io/files.hpp"
+#include "lanewise/sparse/solvers.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -85,6 +86,11 @@ nb::handle add_error(nb::module_& module, const char* name, const char* doc, nb:
             raised.attr("index") = tuple_of(details.index);
             raised.attr("shape") = tuple_of(details.shape);
           }
+          if constexpr (std::is_same_v<Thrown, NotConverged>) {
+            raised.attr("iterate") = Tensor(error.details().iterate);
+            raised.attr("residual") = Tensor(error.details().residual);
+            raised.attr("steps") = error.details().steps;
+          }
           PyErr_SetObject(python_type.ptr(), raised.ptr());
         }
       },
@@ -144,6 +150,11 @@ void bind_errors(nb::module_& module) {
                          also(PyExc_RuntimeError));
   add_error<FileError>(module, "FileError", "A file that cannot be read or written, or is damaged.",
                        also(PyExc_OSError));
+  add_error<NotConverged>(
+      module, "NotConverged",
+      "A solver has stopped short of its tolerance.\n\n"
+      "`iterate` is its last x, `residual` is b - a x, and `steps` counts them.",
+      also(PyExc_ArithmeticError));
   add_error<KernelFault>(
       module, "KernelFault",
       "A failure in a running kernel. The launching thread's next launch or wait raises it, and so "

@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/buffer.hpp"
+#include "bindings/callback.hpp"
 #include "bindings/define.hpp"
 #include "gradient/loan.hpp"
 #include "lanewise/gradient/core.hpp"
@@ -21,12 +22,7 @@ struct Caller {
 /// A Python function, which can be called, copied and dropped without the GIL.
 template <class Result>
 auto from_python(nb::callable function) {
-  const std::shared_ptr<nb::callable> held(new nb::callable(std::move(function)),
-                                           [](const nb::callable* ended) {
-                                             const nb::gil_scoped_acquire gil;
-                                             delete ended;
-                                           });
-  return [held](const auto&... lists) {
+  return [held = hold(std::move(function))](const auto&... lists) {
     const nb::gil_scoped_acquire gil;
     return nb::cast<Result>((*held)(Tensors(lists)...));
   };

@@ -26,6 +26,8 @@
   X(recorder)                \
   X(recorder_algebra)        \
   X(linalg)                  \
+  X(sparse)                  \
+  X(repeat_while)            \
   X(random)                  \
   X(spatial)                 \
   X(quat)                    \

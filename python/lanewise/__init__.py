@@ -19,6 +19,7 @@ import typing as _typing
 from math import e, inf, nan, pi
 
 from lanewise import _array_api, _core, fast, fft, linalg, random
+from lanewise import sparse
 from lanewise import _methods, _signatures, _spellings  # noqa: F401
 from lanewise._archives import load, savez, savez_compressed
 from lanewise._array_api import finfo, iinfo
@@ -47,6 +48,7 @@ from lanewise._core import (
     broadcast_arrays, can_cast, count_nonzero, diff, empty_like, explain, full_like, isdtype,
     meshgrid, moveaxis, ones_like, pad, result_type, tril, triu, unstack, zeros_like,
 )
+from lanewise._core import NotConverged, repeat_while
 from lanewise._creation import asarray, from_dlpack
 from lanewise._core import (
     angle, broadcast_shapes, complex64, complex128, conj, einsum, imag, make_complex, real,
@@ -124,6 +126,8 @@ __all__ = [
     "fft", "linalg",
     "convolve", "correlate", "interp", "isin", "sum_by_key", "top_k", "unique_all", "unique_counts",
     "unique_inverse",
+    # Sparse matrices and solvers
+    "NotConverged", "repeat_while", "sparse",
     # Statistics
     "allclose", "array_equal", "isclose", "median", "nan_to_num", "nanargmax", "nanargmin",
     "nanmax", "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd",

@@ -3,6 +3,7 @@
 It is the array API standard's extension, with NumPy's `norm`, `cond` and `lstsq`. A matrix that
 cannot be solved or factored is a `KernelFault`. `portable=True` avoids cuSOLVER and LAPACK.
 In a kernel, `cholesky`, `eigh`, `eigvalsh`, `qr`, `solve`, `svd` and `svdvals` take a `Mat`.
+`cg` and `bicgstab` solve by iteration, also with sparse matrices and functions.
 """
 
 from __future__ import annotations
@@ -16,6 +17,8 @@ from lanewise._core import (
     DType,
     Linalg,
     Tensor,
+    bicgstab,
+    cg,
     matmul,
     matrix_transpose,
     tensordot,
@@ -26,10 +29,10 @@ from lanewise._decompositions import EigResult, LstsqResult, QRResult, SlogdetRe
 
 # fmt: off
 __all__ = [
-    "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv",
-    "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "norm",
-    "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals", "tensordot", "trace", "vecdot",
-    "vector_norm",
+    "bicgstab", "cg", "cholesky", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals",
+    "eigvalsh", "inv", "lstsq", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
+    "matrix_transpose", "norm", "outer", "pinv", "qr", "slogdet", "solve", "svd", "svdvals",
+    "tensordot", "trace", "vecdot", "vector_norm",
 ]
 # fmt: on
 

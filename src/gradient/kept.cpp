@@ -9,6 +9,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/graph/storage.hpp"
+#include "tensor/run/run.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {
@@ -19,6 +20,8 @@ std::optional<Tensor> original_of(const Tensor& copy) {
   auto storage = std::make_shared<Storage>(own.graph, own.type);
   const auto lock = own.graph.lock();
   if (own.node->is_stored() || !own.node->is_spare) return std::nullopt;
+  // A graph runs later, when the original may have changed.
+  if (own.node->recording != tensor::recording_number(own.device)) return std::nullopt;
   const tensor::Edge& edge = own.node->operands[0];
   storage->node = edge.source;
   ++edge.source->handles;

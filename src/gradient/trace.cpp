@@ -34,28 +34,19 @@ bool Port::is_cleared(std::span<const Port> all) const {
          });
 }
 
-/// Takes a trace, and those inside it, off the thread's list.
-class Trace::Hiding {
- public:
-  explicit Hiding(Trace& trace) : innermost_(thread_trace), outer_(trace.outer_) {
-    set(State::hidden);
-    thread_trace = outer_;
-  }
-  ~Hiding() {
-    set(State::open);
-    thread_trace = innermost_;
-  }
-  Hiding(const Hiding&) = delete;
-  Hiding& operator=(const Hiding&) = delete;
+Trace::Hiding::Hiding(Trace& trace) : innermost_(thread_trace), outer_(trace.outer_) {
+  set(State::hidden);
+  thread_trace = outer_;
+}
 
-  void set(State state) const {
-    for (Trace* each = innermost_; each != outer_; each = each->outer_) each->level_->state = state;
-  }
+Trace::Hiding::~Hiding() {
+  set(State::open);
+  thread_trace = innermost_;
+}
 
- private:
-  Trace* innermost_;
-  Trace* outer_;
-};
+void Trace::Hiding::set(State state) const {
+  for (Trace* each = innermost_; each != outer_; each = each->outer_) each->level_->state = state;
+}
 
 Trace::Trace(Mode mode) : mode_(mode), outer_(thread_trace), recording_(present_recording()) {
   count_traces(1);

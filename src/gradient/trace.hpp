@@ -44,6 +44,22 @@ class Trace {
   std::vector<Tensor> perform(const std::shared_ptr<const Operation>& operation,
                               std::span<const Operand> operands);
 
+  /// Takes a trace, and those inside it, off the thread's list. Their values are constants
+  /// meanwhile, but unlike under `Unobserved`, new derivatives can be taken.
+  class Hiding {
+   public:
+    explicit Hiding(Trace& trace);
+    ~Hiding();
+    Hiding(const Hiding&) = delete;
+    Hiding& operator=(const Hiding&) = delete;
+
+    void set(Level::State state) const;
+
+   private:
+    Trace* innermost_;
+    Trace* outer_;
+  };
+
  protected:
   /// One operation on its way through.
   class Passage {
@@ -77,8 +93,6 @@ class Trace {
   virtual std::vector<Tensor> pass(Passage& passage) = 0;
 
  private:
-  class Hiding;
-
   const Mode mode_;
   const std::shared_ptr<Level> level_ = std::make_shared<Level>();
   Trace* const outer_;

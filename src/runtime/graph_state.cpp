@@ -1,26 +1,61 @@
 #include "runtime/graph_state.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/report.hpp"
+#include "runtime/loop_step.hpp"
 
 namespace lanewise::detail {
 namespace {
 
-void refuse_nesting(const DeviceState& device) {
-  if (active_recording(device) == nullptr) return;
+/// This thread's recordings in progress, from the innermost outwards.
+struct Nesting {
+  explicit Nesting(const Recording& its_recording)
+      : recording(its_recording), outer(std::exchange(innermost, this)) {}
+  ~Nesting() { innermost = outer; }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+
+  static inline thread_local const Nesting* innermost = nullptr;
+  const Recording& recording;
+  const Nesting* outer;
+};
+
+DeviceState& refuse_nesting(DeviceState& device) {
+  if (active_recording(device) == nullptr) return device;
   throw ValueError("a graph is recorded or launched while another is being recorded.",
                    "call the function that the inner graph would record instead.");
 }
 
+void require_older_arrays_kept(const Recording& recording) {
+  for (const Recording::Held& held : recording.held) {
+    if (!held.reads || held.allocation->birth.graph == recording.number) continue;
+    before_write(*held.allocation);  // They hold it too.
+    long holders = 1;
+    for (const Nesting* each = Nesting::innermost; each != nullptr; each = each->outer)
+      holders +=
+          std::ranges::count(each->recording.held, held.allocation, &Recording::Held::allocation);
+    if (held.allocation.use_count() > holders) continue;
+    throw ValueError(
+        "a graph reads an older array that loses its last handle in the recording, as in "
+        "x = x + 1. Every launch would start from that array again.",
+        "update it in place, as in x += 1. If it is only an input, keep a handle to it.");
+  }
+}
+
 }  // namespace
 
-GraphState::GraphState(DeviceState& device, const std::function<void()>& work)
-    : recording_(std::make_shared<Recording>(device)) {
+std::shared_ptr<Recording> record_work(DeviceState& device, const std::function<void()>& work) {
   device.require_usable();
-  refuse_nesting(device);
+  auto recording = std::make_shared<Recording>(device);
+  if (const Recording* const outer = active_recording(device)) {
+    queue_results(device);
+    recording->mailbox = outer->mailbox;
+  }
   {
-    const RecordingScope scope(recording_.get());
+    const Nesting nesting(*recording);
+    const RecordingScope scope(recording.get());
     try {
       work();
     } catch (...) {
@@ -29,11 +64,19 @@ GraphState::GraphState(DeviceState& device, const std::function<void()>& work)
     }
     queue_results(device);
   }
-  recording_->seal();
-  require_older_arrays_kept();
+  recording->seal();
+  require_older_arrays_kept(*recording);
+  return recording;
+}
 
-  // Capturing only now keeps compilation and allocation out of the driver's capture.
-  if (recording_->steps.empty()) return;
+GraphState::GraphState(DeviceState& device, const std::function<void()>& work)
+    : GraphState(record_work(refuse_nesting(device), work)) {}
+
+// Capturing only now keeps compilation and allocation out of the driver's capture.
+GraphState::GraphState(std::shared_ptr<Recording> recording)
+    : recording_(std::move(recording)), needs_host_(LoopStep::needs_host(*recording_)) {
+  if (recording_->steps.empty() || needs_host_) return;
+  DeviceState& device = recording_->device;
   const std::unique_ptr<Queue> queue = device.create_queue();
   capture_ = device.pool.with_room([&] {
     const std::lock_guard lock(device.mutex);
@@ -46,27 +89,22 @@ GraphState::~GraphState() {
   [[maybe_unused]] const Capture* const left_alone = capture_.release();
 }
 
-void GraphState::require_older_arrays_kept() const {
-  for (const Recording::Held& held : recording_->held) {
-    if (!held.reads || held.allocation->birth.graph == recording_->number) continue;
-    before_write(*held.allocation);  // They hold it too.
-    if (held.allocation.use_count() > 1) continue;
-    throw ValueError(
-        "a graph reads an older array that loses its last handle in the recording, as in "
-        "x = x + 1. Every launch would start from that array again.",
-        "update it in place, as in x += 1. If it is only an input, keep a handle to it.");
-  }
-}
-
 void GraphState::launch() {
   DeviceState& device = recording_->device;
   refuse_nesting(device);
   throw_arrived_fault(device);
   const std::span<const Touch> touches = recording_->touches;
   if (!has_peers(touches)) return submit();
-  if (const std::optional<void*> stream = capturing_stream(device, peer_streams(device, touches)))
-    return join_capture(*stream, recording_);
+  if (const std::optional<void*> stream = capturing_stream(device, peer_streams(device, touches))) {
+    if (!needs_host_) return join_capture(*stream, recording_);
+    throw Unsupported(
+        fmt::format(
+            "a repeat_while on {} needs the host, so it cannot join another library's graph.",
+            device.info.name),
+        "launch it outside that library's capture.");
+  }
   note_writes(touches);
+  if (needs_host_) return submit();  // The flag cannot be read on another library's stream.
   launch_among_peers(device, touches, [&] { submit(); });
 }
 

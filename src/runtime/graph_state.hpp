@@ -7,9 +7,14 @@
 
 namespace lanewise::detail {
 
+/// What `work` asks of a device, sealed. Inside another recording, as for the body of a loop, it
+/// comes after all that was asked before, and starts with that recording's mailbox.
+std::shared_ptr<Recording> record_work(DeviceState& device, const std::function<void()>& work);
+
 class GraphState {
  public:
   GraphState(DeviceState& device, const std::function<void()>& work);
+  explicit GraphState(std::shared_ptr<Recording> recording);
   ~GraphState();
   GraphState(const GraphState&) = delete;
   GraphState& operator=(const GraphState&) = delete;
@@ -17,10 +22,10 @@ class GraphState {
   void launch();
 
  private:
-  void require_older_arrays_kept() const;
   void submit();
 
   std::shared_ptr<Recording> recording_;  // Another library's graph may share it.
+  bool needs_host_;                       // For the test of a loop.
   std::unique_ptr<Capture> capture_;
 };
 

@@ -7,6 +7,7 @@
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cufft.hpp"
+#include "backends/cuda/loops.hpp"
 #include "headers/same_abi.hpp"
 
 namespace lanewise::detail::cuda {
@@ -23,6 +24,15 @@ CHECK_DRIVER(object_create, cuUserObjectCreate, ())
 CHECK_DRIVER(graph_retain_object, cuGraphRetainUserObject, ())
 CHECK_DRIVER(device_synchronize, cuCtxSynchronize, ())
 CHECK_DRIVER(encode_tile_map, cuTensorMapEncodeTiled, ())
+// The same goes for `graph_add_node` and `capture_follow`.
+CHECK_DRIVER(condition_create, cuGraphConditionalHandleCreate, ())
+CHECK_DRIVER(capture_into, cuStreamBeginCaptureToGraph, ())
+static_assert(sizeof(LoopNode) == sizeof(CUgraphNodeParams));
+static_assert(offsetof(LoopNode, condition) == offsetof(CUgraphNodeParams, conditional.handle));
+static_assert(offsetof(LoopNode, bodies) == offsetof(CUgraphNodeParams, conditional.phGraph_out));
+static_assert(offsetof(LoopNode, context) == offsetof(CUgraphNodeParams, conditional.ctx));
+static_assert(LoopNode().type == CU_GRAPH_NODE_TYPE_CONDITIONAL);
+static_assert(LoopNode().kind == CU_GRAPH_COND_TYPE_WHILE);
 static_assert(capture_status_none == CU_STREAM_CAPTURE_STATUS_NONE);
 static_assert(object_no_destructor_sync == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
 static_assert(graph_object_move == CU_GRAPH_USER_OBJECT_MOVE);

@@ -74,6 +74,8 @@ def test_each_public_name_is_listed_and_described():
         "algorithms.md",
         "fft.md",
         "spatial.md",
+        "sparse.md",
+        "runtime.md",
     ],
 )
 def test_the_docs_snippets_print_what_they_say(run_script, page):

@@ -95,12 +95,22 @@ enum Attribute : std::uint8_t {
   X(graph_retain_object, cuGraphRetainUserObject, hipGraphRetainUserObject,                        \
     (Handle, Handle, unsigned, unsigned))                                                          \
   X(device_synchronize, cuCtxSynchronize, hipDeviceSynchronize, ())
+
+// What it takes to put a loop in a graph. Drivers before CUDA 12.3 lack some.
+#define LANEWISE_LOOP_FUNCTIONS(X)                                                                 \
+  X(condition_create, cuGraphConditionalHandleCreate,                                              \
+    (std::uint64_t*, Handle, Handle, unsigned, unsigned))                                          \
+  X(graph_add_node, cuGraphAddNode, (Handle*, Handle, const Handle*, std::size_t, void*))          \
+  X(capture_follow, cuStreamUpdateCaptureDependencies, (Handle, Handle*, std::size_t, unsigned))   \
+  X(capture_into, cuStreamBeginCaptureToGraph,                                                     \
+    (Handle, Handle, const Handle*, const void*, std::size_t, int))
 // clang-format on
 
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration.
 #define LANEWISE_DRIVER_MEMBER(member, symbol, parameters) Status(*member) parameters = nullptr;
   LANEWISE_DRIVER_FUNCTIONS(LANEWISE_DRIVER_MEMBER)
+  LANEWISE_LOOP_FUNCTIONS(LANEWISE_DRIVER_MEMBER)
 #define LANEWISE_CAPTURE_MEMBER(member, cuda, hip, parameters) \
   LANEWISE_DRIVER_MEMBER(member, cuda, parameters)
   LANEWISE_CAPTURE_FUNCTIONS(LANEWISE_CAPTURE_MEMBER)

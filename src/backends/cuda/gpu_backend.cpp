@@ -6,6 +6,7 @@
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cufft.hpp"
 #include "backends/cuda/cusolver.hpp"
+#include "backends/cuda/loops.hpp"
 #include "backends/cuda/queue.hpp"
 #include "codegen/c_family/generate.hpp"
 #include "core/report.hpp"
@@ -23,7 +24,7 @@ Context retain_context(const GpuDescription& gpu) {
   return context;
 }
 
-class GpuBackend : public Backend, public FourierLibrary {
+class GpuBackend : public Backend, public FourierLibrary, public LoopCapture {
  public:
   explicit GpuBackend(const GpuDescription& gpu)
       : gpu_(gpu),
@@ -66,6 +67,12 @@ class GpuBackend : public Backend, public FourierLibrary {
   }
   void finish_all() override {
     context_.driver.check(Unhindered(context_)->device_synchronize(), "run earlier work");
+  }
+
+  bool prepare_loops() override { return loops_.prepare(gpu_.compiler, gpu_.options); }
+  void capture_loop(Queue& queue, const LoopTest& test,
+                    const std::function<void(Queue&)>& body) override {
+    loops_.capture(queue, test, body);
   }
 
   std::string generate(const ir::Program& program) override {
@@ -158,6 +165,7 @@ class GpuBackend : public Backend, public FourierLibrary {
   Context context_;
   Cufft cufft_{context_, gpu_.newest_cublas};
   StagingRing ring_;
+  Loops loops_{context_, ring_};
   Cublas cublas_;
   Cusolver cusolver_;
 };
