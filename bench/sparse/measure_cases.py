@@ -16,6 +16,8 @@ from sparse.cases import GROWTH, ON_CPU, ON_CUDA, STEPS, Case
 
 import lanewise as lw
 
+del sys.modules["sparse"]  # SciPy would take this folder for the array library of that name.
+
 
 def seven_point(side: int, dtype: str) -> lw.sparse.Matrix:
     cells = lw.arange(side**3, dtype=lw.int32)[:, None]
@@ -23,8 +25,8 @@ def seven_point(side: int, dtype: str) -> lw.sparse.Matrix:
     moved = cells // lw.maximum(abs(steps), 1) % side + lw.sign(steps)
     inside = (moved >= 0) & (moved < side)
     values = lw.astype(lw.where(steps == 0, 6, -1), dtype)
-    triplets = lw.broadcast_arrays(cells, cells + steps, values)
-    return lw.sparse.from_triplets(*(x[inside] for x in triplets), shape=(side**3, side**3))
+    rows, columns, values = (x[inside] for x in lw.broadcast_arrays(cells, cells + steps, values))
+    return lw.sparse.from_triplets(rows, columns, values, (side**3, side**3))
 
 
 def seven_point_product(x: Any) -> Any:

@@ -1,5 +1,6 @@
 #include "sparse/product_kernels.hpp"
 
+#include "lanewise/compute/generic.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/kernels.hpp"
@@ -11,7 +12,7 @@ using tensor::Position;
 using tensor::run_kernel;
 
 Value times(const Value& first, const Value& second, Absorbing zeros) {
-  Value product = first * second;
+  Value product = cast(first * second, first.dtype());  // The cast keeps it from being fused.
   if (zeros.first) product = select(first == 0, 0, product);
   if (zeros.second) product = select(second == 0, 0, product);
   return product;
@@ -91,6 +92,12 @@ void dot_rows(const AnyLanes& lanes, const AnyArray& rows, const AnyArray& colum
   dots[entry] = sum;
 }
 
+/// Launched as a user's kernel, a loop of gathers gets the compiler's schedules: on `cpu`, scalar
+/// code, which is several times faster than vectors whose lanes wait for the longest row.
+GenericOptions gathering(std::string_view name) {
+  return {.name = name, .bounds = Bounds::unchecked, .as_written = tune("LW_AW", 0) != 0};
+}
+
 /// Rows are read in any order, so each should be in one place.
 Tensor with_packed_rows(const Tensor& x) {
   return x.rank() == 2 && x.strides()[1] > 1 ? contiguous(x) : x;
@@ -122,10 +129,10 @@ Tensor multiply_rows(const Pattern& pattern, const Tensor& values, const Tensor&
                  as_in(source), fixed(zeros), as_in(round.targets), as_inout(partials), as_inout(y),
                  fixed(window_terms));
     } else {
-      run_kernel({is_first ? "sparse product" : "long rows"}, with_rows(round.piece_count()),
-                 sum_pieces, as_in(round.starts), in_first(values), in_first(pattern.columns),
-                 as_in(source), fixed(zeros), as_in(round.targets), as_inout(partials),
-                 as_inout(y));
+      launch_generic(gathering(is_first ? "sparse product" : "long rows"),
+                     with_rows(round.piece_count()), sum_pieces, as_in(round.starts),
+                     in_first(values), in_first(pattern.columns), as_in(source), fixed(zeros),
+                     as_in(round.targets), as_inout(partials), as_inout(y));
     }
     if (partials) source = *partials;
   }
@@ -135,9 +142,9 @@ Tensor multiply_rows(const Pattern& pattern, const Tensor& values, const Tensor&
 Tensor multiply_at_entries(const Pattern& pattern, const Tensor& left, const Tensor& right,
                            Absorbing zeros) {
   const Tensor dots = empty(pattern.columns.shape(), left.dtype(), left.device());
-  run_kernel({"products at entries"}, dots.shape(), dot_rows, as_in(pattern.entry_rows()),
-             as_in(pattern.columns), as_in(with_packed_rows(left)), as_in(with_packed_rows(right)),
-             fixed(zeros), as_inout(dots));
+  launch_generic(gathering("products at entries"), dots.shape(), dot_rows,
+                 as_in(pattern.entry_rows()), as_in(pattern.columns), as_in(with_packed_rows(left)),
+                 as_in(with_packed_rows(right)), fixed(zeros), as_inout(dots));
   return dots;
 }
 
