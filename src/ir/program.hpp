@@ -88,6 +88,8 @@ struct Array {
   Shape shape = {};  // Of a shared or local array.
   /// An access outside it is a fault, whatever the kernel's bounds.
   bool is_always_checked = false;
+  /// A hint: its elements are used once, so a cache should drop them first.
+  bool is_streamed = false;
   bool zeroed = false;  // Whether `declare` clears it.
   /// For an array in device memory, its position among a launch's bindings; else -1. A `value`
   /// parameter has one only in a variant that reads it from the device.

@@ -41,6 +41,7 @@ void each_option(auto& array, const auto& visit)
   requires requires { array.role; }
 {
   visit("rank", array.rank);
+  visit("streamed", array.is_streamed);
   visit("zeroed", array.zeroed);
   visit("binding", array.binding);
   visit("allocation", array.allocation);

@@ -96,6 +96,7 @@ Value AnyArray::shape(int axis) const {
 Value AnyArray::shape64(int axis) const { return AnyArray(handle_, int64).shape(axis); }
 
 void AnyArray::rename(const std::string& name) const { array_behind(handle_).name = name; }
+void AnyArray::mark_streamed() const { array_behind(handle_).is_streamed = true; }
 
 AnyArray shared_array(DType type, const Shape& shape, Location where) {
   return declare(Role::shared, type, shape, true, where);

@@ -52,6 +52,12 @@ void sum_windows(const AnyLanes& lanes, const AnyArray& windows, const AnyArray&
                  const AnyArray& values, const AnyArray& columns, const AnyArray& x,
                  Absorbing zeros, const AnyArray& targets, const AnyArray& partials,
                  const AnyArray& y, int /*tuning*/) {
+  // The cache is better spent on `x`, whose elements are gathered many times.
+  int bit = 0;
+  for (const AnyArray& array : {values, columns, starts, targets, y, partials}) {
+    if (array && (tune("LW_S", 63) >> bit & 1)) array.mark_streamed();
+    ++bit;
+  }
   // Without the gaps, the pieces of a long row would all start in one bank.
   const auto spread = [](const auto& k) { return k + (k >> 5); };
   const AnyArray terms = shared_array(y.dtype(), {spread(window_terms)}, uninitialized);
@@ -127,7 +133,7 @@ Tensor multiply_rows(const Pattern& pattern, const Tensor& values, const Tensor&
       run_kernel({"sparse product", {window_lanes}}, windows->shape()[0] - 1, sum_windows,
                  as_in(*windows), as_in(round.starts), as_in(values), as_in(pattern.columns),
                  as_in(source), fixed(zeros), as_in(round.targets), as_inout(partials), as_inout(y),
-                 fixed(window_terms));
+                 fixed(window_terms * 64 + tune("LW_S", 63)));
     } else {
       launch_generic(gathering(is_first ? "sparse product" : "long rows"),
                      with_rows(round.piece_count()), sum_pieces, as_in(round.starts),

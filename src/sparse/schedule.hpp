@@ -34,7 +34,7 @@ struct Round {
 /// On a GPU, a group takes a *window* of the first round: a run of pieces whose terms fit its
 /// shared memory. Pieces count towards its size as terms do, so empty rows are shared out too.
 #define window_lanes tune("LW_G", 128)
-#define window_terms (tune("LW_I", 8) * window_lanes)
+#define window_terms (tune("LW_I", 6) * window_lanes)
 
 struct Schedule {
   /// It waits, once or twice for each round.

@@ -75,6 +75,9 @@ class AnyArray {
 
   /// Changes what faults and errors call the array.
   void rename(const std::string& name) const;
+  /// Says that the launch uses each element about once. On `cuda` the caches then drop them first,
+  /// and so keep more of the other arrays. It changes no result.
+  void mark_streamed() const;
 
   // Internal.
   AnyArray(detail::ArrayHandle array, DType index_type) : handle_(array), index_type_(index_type) {}

@@ -61,6 +61,7 @@ void Loops::capture(Queue& queue, const LoopTest& test, const std::function<void
   const Current driver(context_);
   const auto check = [&](Status status) { driver->check(status, "add a loop to a graph"); };
   const Handle stream = queue.native_handle();
+  static_cast<GpuQueue&>(queue).note_loop();
   LoopNode loop{.context = context_.handle};
   check(driver->condition_create(&loop.condition, Frontier(driver, stream).graph, context_.handle,
                                  0, 0));

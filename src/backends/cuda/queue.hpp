@@ -27,12 +27,15 @@ class GpuQueue : public Queue {
   std::unique_ptr<Capture> capture(const std::function<void()>& work) override;
   void replay(Capture& capture) override;
   void* native_handle() override { return stream_; }
+  /// Its capture has a loop.
+  void note_loop() { has_loop_ = true; }
 
  private:
   const Context& context_;
   StagingRing& ring_;
   Handle stream_ = nullptr;
   bool owned_;
+  bool has_loop_ = false;
   std::optional<SmallUploads> small_uploads_;
   std::vector<Address> addresses_;  // These two are kept so that a launch allocates nothing.
   std::vector<EncodedTileMap> tile_maps_;

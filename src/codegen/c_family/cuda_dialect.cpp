@@ -30,6 +30,7 @@ LW_INLINE unsigned lw_shuffle(unsigned v, int lane, int active) { return __shfl_
 LW_INLINE unsigned long long lw_ballot(bool v, int active) { return __ballot_sync(lw_mask(active), v); }
 )",
     .static_shared_bytes = 48 << 10,
+    .streams = true,
 };
 
 }  // namespace lanewise::detail::c_family

@@ -190,6 +190,13 @@ class Generator {
                : fmt::format("{}.f{}", text, instr.field);
   }
 
+  bool is_streamed(const Instr& instr) const {
+    const ir::Array& array = program_.arrays[instr.array];
+    return dialect_.streams && array.is_streamed && array.is_global() && array.restricted &&
+           array.element.is_scalar() && array.element.size >= 4 &&
+           (instr.op == Op::write || !array.is_writable());
+  }
+
   std::string vector_name(const Instr& instr, std::size_t width) const {
     return fmt::format("lw_vector<{}, {}>",
                        storage_name(program_.arrays[instr.array].element.fields[instr.field].type),
@@ -245,8 +252,9 @@ class Generator {
       case Op::group_product:
       case Op::await_products: return line(matrix_statement(program_, value, args));
       case Op::write:
-        return line(fmt::format("{}{} = {};", args[1] == "true" ? "" : "if (" + args[1] + ") ",
-                                element(instr), args[2]));
+        return line((args[1] == "true" ? "" : "if (" + args[1] + ") ") +
+                    (is_streamed(instr) ? fmt::format("__stcs(&{}, {});", element(instr), args[2])
+                                        : fmt::format("{} = {};", element(instr), args[2])));
       case Op::read_vector:
         if (args.size() == 2 && args[1] != "true") return read_vector_if(value, instr, args[1]);
         return line(fmt::format("const {0} v{1} = *(const {0}*)&{2};",
@@ -291,7 +299,8 @@ class Generator {
         const bool is_returned = program_[instr.args[0]].op == Op::call;
         return fmt::format("{}s{}", is_returned ? args[0] + "." : "", joins_.read_by(value));
       }
-      case Op::read: return if_enabled(element(instr));
+      case Op::read:
+        return if_enabled(is_streamed(instr) ? "__ldcs(&" + element(instr) + ")" : element(instr));
       case Op::update:
         return if_enabled(atomic_expression(static_cast<Atomic>(instr.bits), instr.type,
                                             element(instr), args[2], args[3]));

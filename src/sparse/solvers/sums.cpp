@@ -1,7 +1,6 @@
 #include "sparse/solvers/sums.hpp"
 
 #include "lanewise/tensor/creation.hpp"
-#include "sparse/schedule.hpp"
 
 namespace lanewise::detail::solvers {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 constexpr int unrolled = 4;
 constexpr int chunk = unrolled * Sums::lanes;
 /// Enough to fill a GPU, and few enough for one group to add up.
-#define most_groups sparse::tune("LW_GROUPS", 4096)
+constexpr int most_groups = 2048;
 
 std::int64_t groups_for(std::int64_t size) {
   const std::int64_t chunks = tensor::divide_up(size, chunk);
