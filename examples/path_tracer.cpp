@@ -109,8 +109,8 @@ int main(int count, char** words) try {
   const Camera camera{{0, -9, 9}, {0, 9, -8}, {8, 0, 0}, {0, -5.3f, -6}};
   const Vec3 white{1, 1, 1};
   const lw::Tensor light = render(std::tuple(mesh, white * 0.7f, Vec3{0.9f, 0.35f, 0.1f}, 30.0f),
-                                  camera, quick ? 48 : 480, quick ? 4 : 256);
-  const lw::Tensor bright = pow(minimum(light / 2.2f, 1.0f), 1 / 2.2f);
+                                  camera, quick ? 48 : 480, quick ? 4 : 1024);
+  const lw::Tensor bright = pow(minimum(light / 5, 1.0f), 1 / 2.2f);
   lw::write_png("path_tracer.png", astype(bright * 255, lw::uint8));
 
   const auto kept =

@@ -39,7 +39,7 @@ class Water:
 
 @lw.kernel
 def weigh(grid: lw.PointGrid, water: Water) -> None:
-    i = grid.order[lw.index()]
+    i = lw.index()
     total = 0.0
     for _, offset in grid.offsets(water.x[i]):
         total += water.weight(offset)[0]

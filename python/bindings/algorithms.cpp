@@ -127,8 +127,8 @@ void bind_algorithms(nb::module_& module) {
         const SortedKeys found = sort_keys(keys, bits);
         return std::pair(found.keys, found.order);
       },
-      "keys"_a, nb::kw_only(), "bits"_a = 32,
-      "Sorts uint32 keys below `2**bits` stably. Gives them, and where each came from as int32.");
+      "keys"_a, "bits"_a = 32,
+      "Sorts 32-bit keys below `2**bits` stably. Gives them, and where each came from as int32.");
   define(module, "searchsorted", search, "x1"_a, "x2"_a, nb::kw_only(), "side"_a = "left",
          "sorter"_a = nb::none(), "Where each of `x2` belongs in `x1`, which ascends.");
   define(

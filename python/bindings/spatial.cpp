@@ -9,6 +9,7 @@
 #include "lanewise/spatial/bvh.hpp"
 #include "lanewise/spatial/mesh.hpp"
 #include "lanewise/spatial/point_grid.hpp"
+#include "runtime/submit.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -94,6 +95,7 @@ void bind_queries(nb::module_& module) {
              return rows_of(
                  find_closest(self, point(self, position), coordinate(self, limit), where));
            })
+      .def("radius", [](Self self) { return held({radius_of(self)})[0]; })
       .def("inside", [](Self self, const Coordinates& position, const Where& where) {
         return held({is_enclosed(self, point(self, position), where)})[0];
       });
@@ -143,6 +145,7 @@ void bind_spatial(nb::module_& module) {
       .def(
           "update", [](const Mesh& self, const Tensor& vertices) { self.update(vertices); },
           Released());
+  module.def("is_recording", detail::is_recording);
   bind_queries(module);
 }
 

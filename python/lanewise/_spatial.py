@@ -96,9 +96,14 @@ class _Structure(Bundle):
         )
 
 
-def _on(device: Device, given: Any) -> Tensor:
-    is_hosts = isinstance(given, np.ndarray | list | tuple)
-    return asarray(given, device=device if is_hosts else None)
+def _on(device: Device | None, given: Any) -> Tensor:
+    """Host data is copied to the device."""
+    if isinstance(given, np.ndarray) and _core.is_recording():
+        raise wrong_type(
+            "a NumPy array is built from while a graph is recorded, which would freeze its values.",
+            "make a tensor of it before the recording, and change that in place.",
+        )
+    return asarray(given, device=device if isinstance(given, np.ndarray | list | tuple) else None)
 
 
 def _corners(box: Any, axes: int) -> tuple[list[float], list[float]]:
@@ -125,7 +130,7 @@ class PointGrid(_Structure):
     _kind, _searched = SpatialKind.point_grid, queries.PointGrid
 
     def __init__(self, points: Any, radius: float, box: Any = None) -> None:
-        rows = asarray(points)
+        rows = _on(None, points)
         corners = None if box is None else _corners(box, rows.shape[-1] if rows.ndim == 2 else 0)
         self._built = _core.BuiltPointGrid(rows, radius, corners)
 
@@ -158,7 +163,7 @@ class Bvh(_Structure):
     _kind, _searched = SpatialKind.bvh, queries.Bvh
 
     def __init__(self, lows: Any, highs: Any) -> None:
-        first = asarray(lows)
+        first = _on(None, lows)
         self._built = _core.BuiltBvh(first, _on(first.device, highs))
 
     def update(self, lows: Any, highs: Any) -> None:
@@ -183,7 +188,7 @@ class Mesh(_Structure):
     _kind, _searched = SpatialKind.mesh, queries.Mesh
 
     def __init__(self, vertices: Any, triangles: Any) -> None:
-        first = asarray(vertices)
+        first = _on(None, vertices)
         self._built = _core.BuiltMesh(first, _on(first.device, triangles))
 
     def update(self, vertices: Any) -> None:

@@ -7,13 +7,24 @@ import sys
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import numpy as np
+
 from lanewise._bundles import Bundle, is_parameter_only, parameter_type
 from lanewise._compiler.records import Fields
+from lanewise._compiler.scalars import FLOATS
+from lanewise._core import Role
 from lanewise._errors import wrong_type
-from lanewise._types import NearType, StructType, evaluate_annotation
+from lanewise._types import (
+    ArrayType,
+    NearType,
+    StructType,
+    evaluate_annotation,
+    fields_of,
+    host_value,
+)
 
 
-class _ArrayStruct(Bundle):
+class ArrayStruct(Bundle):
     _kinds: ClassVar[dict[str, Any]]
 
     @classmethod
@@ -32,6 +43,27 @@ class _ArrayStruct(Bundle):
                 f"give each of {', '.join(self._kinds)} at most once.",
             )
         vars(self).update({name: vars(kind).get(name) for name in self._kinds} | given | named)
+
+    def _float_fields(self) -> dict[str, Any]:
+        """What can have a derivative. The host's numbers get their field's type."""
+        found = {}
+        for name, kind in self._kinds.items():
+            value = getattr(self, name)
+            if kind is float:
+                found[name] = float(value) if isinstance(value, int) else value
+            elif isinstance(value, ArrayStruct):
+                found[name] = value
+            elif isinstance(kind, ArrayType) and any(
+                t in FLOATS for t, _ in fields_of(kind.element)
+            ):
+                is_hosts = kind.role is Role.single and isinstance(
+                    value, int | float | tuple | list | np.void
+                )
+                if not is_hosts:
+                    found[name] = value
+                elif not isinstance(kind.element, StructType):
+                    found[name] = host_value(kind.element, value)
+        return found
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name not in self._kinds and not hasattr(type(self), name):
@@ -52,8 +84,8 @@ def _array_struct(cls: type, fields: Mapping[str, Any]) -> type:
             )
         kinds[name] = parameter_type(annotation, subject)
     own = {k: v for k, v in vars(cls).items() if k not in ("__dict__", "__weakref__")}
-    made = type(cls.__name__, (_ArrayStruct,), own | {"_kinds": kinds})
-    # As a dataclass it is a tree for `grad`. The defaults may be arrays, which that would refuse.
+    made = type(cls.__name__, (ArrayStruct,), own | {"_kinds": kinds})
+    # The defaults may be arrays, which `dataclass` would refuse.
     defaults = {name: own[name] for name in kinds if name in own}
     for name in defaults:
         delattr(made, name)

@@ -15,6 +15,7 @@ from lanewise import _core
 from lanewise._core import Buffer, Tensor
 from lanewise._creation import asarray
 from lanewise._errors import wrong_type, wrong_value
+from lanewise._structs import ArrayStruct
 
 _SLOT = object()
 _ARRAYS = (Tensor, Buffer)
@@ -24,11 +25,13 @@ _PLAIN_LEAVES = frozenset((Tensor, object, float, int))
 
 
 def _fields(tree: Any) -> dict[Any, Any] | None:
-    """Those of a dict, a dataclass or a SimpleNamespace."""
+    """Those of a dict, a dataclass or a SimpleNamespace; of a struct of arrays, those of floats."""
     if type(tree) in _PLAIN_LEAVES or type(tree) in _SEQUENCES:
         return None
     if isinstance(tree, dict):
         return tree
+    if isinstance(tree, ArrayStruct):
+        return tree._float_fields()
     if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
         return {field.name: getattr(tree, field.name) for field in dataclasses.fields(tree)}
     return vars(tree) if isinstance(tree, SimpleNamespace) else None

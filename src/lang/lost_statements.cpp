@@ -152,6 +152,15 @@ void LostStatements::note_copy(const ir::Program& program, Value variable, Handl
   last_variable_ = variable;
 }
 
+void LostStatements::forget_since(std::size_t first) {
+  std::erase_if(branches_, [&](Value branch) { return branch >= first; });
+  std::erase_if(copy_of_, [&](const auto& entry) { return entry.first >= first; });
+  int kept = 0;
+  for (const auto& [variable, copy] : copy_of_) kept = std::max(kept, copy + 1);
+  copies_.resize(kept);
+  last_variable_ = ir::no_value;
+}
+
 void LostStatements::refuse(const ir::Program& program) const {
   for (const Value branch : branches_) {
     const Instr& instr = program[branch];

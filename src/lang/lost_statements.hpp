@@ -23,6 +23,8 @@ class LostStatements {
   void note_branch(ir::Value branch) { branches_.push_back(branch); }
   void note_parameter(ir::Value variable, int position) { parameters_[variable] = position; }
   void note_copy(const ir::Program& program, ir::Value variable, Handle source);
+  /// For instructions that are taken back, from this one on.
+  void forget_since(std::size_t first);
 
   /// Throws `CompileError` for an `if_` without statements, and for a copy that is changed and then
   /// never used.

@@ -248,6 +248,7 @@ void Recorder::rewind(const Mark& mark) {
                             [&](ir::Value each) { return each >= mark.instrs; }),
              after_functions);
   functions.forget_since(mark.instrs);
+  lost.forget_since(mark.instrs);
   builder.program().instrs.resize(mark.instrs);
   builder.program().arrays.resize(mark.arrays);
   builder.program().sites.resize(mark.sites);

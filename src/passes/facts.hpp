@@ -70,6 +70,8 @@ struct Facts {
   /// above 1, a bit for each axis that is long enough to give them.
   int spare_lanes = 1;
   unsigned long_axes = 0;
+  /// A parameter with a position for each lane, by which they are dealt out; or -1.
+  int lane_order = -1;
   std::vector<Known> known = {};
 
   bool operator==(const Facts& other) const = default;

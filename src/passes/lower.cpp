@@ -57,6 +57,7 @@ constexpr Pass lowering_passes[] = {
     OPTIONAL(roll_calls),
     OPTIONAL(inline_for_target),
     OPTIONAL(lower_accesses),
+    OPTIONAL(reorder_lanes),
     OPTIONAL(specialize),
     OPTIONAL(zero_arrays),
     OPTIONAL(count_loops),

@@ -11,8 +11,10 @@ namespace record = ir::fault_record;
 /// A failed check only sets registers. A branch and an atomic at each access would cost half again.
 class FaultLowering : public Rewriter {
  public:
-  FaultLowering(const Program& source, DType position_type)
-      : Rewriter(source), position_type_(position_type) {}
+  FaultLowering(const Program& source, const Context& context)
+      : Rewriter(source),
+        position_type_(context.index_type()),
+        is_reordered_(context.facts.lane_order >= 0) {}
 
  private:
   // A fault's code is its site above these bits, and its parameter's position plus 1 in them.
@@ -58,7 +60,7 @@ class FaultLowering : public Rewriter {
     const auto put = [&](int start, int axis, Expr value) { put_words(start + 2 * axis, value); };
     put(record::site, 0, code >> parameter_bits);
     for (int axis = 0; axis < in.rank; ++axis) {
-      const bool kept = in.widening.lanes[axis] > 1;
+      const bool kept = in.widening.lanes[axis] > 1 || is_reordered_;
       put(record::lane, axis,
           kept ? out.get(details_[axis])
                : out.query(in.tiled ? Op::group_index : Op::index, position_type_, axis));
@@ -75,6 +77,7 @@ class FaultLowering : public Rewriter {
   }
 
   DType position_type_;
+  bool is_reordered_;
   Value code_ = ir::no_value;
   std::vector<Expr> details_;  // The lane's index, then the access's.
   std::set<int> parameters_;
@@ -83,7 +86,7 @@ class FaultLowering : public Rewriter {
 }  // namespace
 
 Program lower_faults(const Program& program, const Context& context) {
-  return program.contains(Op::fault) ? FaultLowering(program, context.index_type()).run() : program;
+  return program.contains(Op::fault) ? FaultLowering(program, context).run() : program;
 }
 
 }  // namespace lanewise::detail::passes

@@ -59,6 +59,8 @@ Program expand_groups(const Program& program, const Context& context);
 Program expand_math(const Program& program, const Context& context);
 /// Turns accesses into offsets and the checks that are not proved, and failures into `fault`.
 Program lower_accesses(const Program& program, const Context& context);
+/// Gives neighbouring lanes neighbouring points.
+Program reorder_lanes(const Program& program, const Context& context);
 /// Makes constants of what a hot variant knows.
 Program specialize(const Program& program, const Context& context);
 /// Where every call will be inlined, makes a loop of several calls of one long function.

@@ -83,6 +83,15 @@ void CheckedArguments::check(DeviceState& device, std::span<const Argument> argu
   find_overlaps(device.backend->target);
 }
 
+int CheckedArguments::sorted_by(int parameter) const {
+  const Allocation* const sorted =
+      arrays_[parameter] != nullptr ? arrays_[parameter]->allocation->sorts.load() : nullptr;
+  for (int k = 0; sorted != nullptr && k < kernel_.parameter_count; ++k) {
+    if (arrays_[k] != nullptr && arrays_[k]->allocation.get() == sorted) return k;
+  }
+  return -1;
+}
+
 void CheckedArguments::take_value(int parameter, const Argument& argument) {
   const ElementType& wanted = kernel_.arrays[parameter].element;
   if (argument.kind == Argument::Kind::host_array) {

@@ -41,6 +41,8 @@ class CheckedArguments {
   /// The fields of a value from the host, converted to the parameter's type.
   const Bits* fields(int parameter) const { return &fields_[first_field_[parameter]]; }
   const std::vector<ParameterFacts>& facts() const { return facts_; }
+  /// If this argument is a permutation that sorts another, that one's position. Otherwise -1.
+  int sorted_by(int parameter) const;
 
  private:
   void take_value(int parameter, const Argument& argument);

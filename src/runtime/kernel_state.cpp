@@ -8,6 +8,7 @@
 #include "passes/convergence.hpp"
 #include "passes/drop_slope_marks.hpp"
 #include "passes/lower.hpp"
+#include "passes/reorder_lanes.hpp"
 #include "passes/termination.hpp"
 #include "passes/tiles/sides.hpp"
 #include "runtime/clear_view.hpp"
@@ -53,7 +54,7 @@ Rows classify_rows(const Shape& lanes) {
 bool same_but_for_proofs(const Facts& a, const Facts& b) {
   return a.parameters == b.parameters && a.counts == b.counts && a.wide_index == b.wide_index &&
          a.folded == b.folded && a.rows == b.rows && a.spare_lanes == b.spare_lanes &&
-         a.long_axes == b.long_axes;
+         a.long_axes == b.long_axes && a.lane_order == b.lane_order;
 }
 
 }  // namespace
@@ -207,8 +208,8 @@ std::span<const std::int64_t> KernelState::sign(const DeviceState& device, Count
     const ParameterFacts& facts = arguments_.facts()[k];
     const bool starts_aligned =
         program_.tiled && facts.on_device && is_aligned(*arguments_.array(k));
-    add(16 * facts.allocation + (starts_aligned ? 8 : 0) + (facts.on_device ? 4 : 0) +
-        (facts.aligned ? 2 : 0) + (facts.restricted ? 1 : 0));
+    add(16 * (facts.allocation + 256 * arguments_.sorted_by(k)) + (starts_aligned ? 8 : 0) +
+        (facts.on_device ? 4 : 0) + (facts.aligned ? 2 : 0) + (facts.restricted ? 1 : 0));
     if (facts.on_device) {
       const Layout& layout = arguments_.array(k)->layout;
       for (int axis = 0; axis < program_.arrays[k].rank; ++axis) {
@@ -270,6 +271,13 @@ bool KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
   }
   facts_.spare_lanes = 1;
   facts_.long_axes = 0;
+  facts_.lane_order = -1;
+  for (int k = 0; k < program_.parameter_count && proves && lanes != nullptr; ++k) {
+    const int points = arguments_.sorted_by(k);
+    if (points >= 0 && arguments_.array(k)->layout.shape == *lanes &&
+        passes::gains_from_order(program_, points))
+      facts_.lane_order = k;
+  }
   const bool schedules = proves && !program_.is_tuned;
   if (schedules) {
     plan.operations = working_lanes(target, lanes) * prover_.estimate(ir::trait::none);

@@ -87,6 +87,9 @@ class Allocation {
   std::atomic<bool> awaits_graph = false;
   /// Even unordered work keeps order on it: it stands for memory that the user cannot order.
   bool is_always_ordered = false;
+  /// If set, this holds a permutation in int32, which sorted the rows of that one when it was
+  /// written. That may be gone, so it is only compared.
+  std::atomic<const Allocation*> sorts = nullptr;
 };
 
 /// An allocation that a piece of work uses.

@@ -16,23 +16,23 @@ Value is_ordered(const Box& box) {
   return holds;
 }
 
-void check_kernel(const AnyLanes& lanes, const AnyArray& lows, const AnyArray& highs, int axes) {
-  check(is_ordered({row_of(lows, lanes.index(), axes), row_of(highs, lanes.index(), axes)}),
-        "the box at this lane's position has a NaN, or a low above its high");
+void check_kernel(const AnyLanes& lanes, const AnyArray& lows, const AnyArray& highs,
+                  const AnyArray& flaw, int axes) {
+  check_data(is_ordered({row_of(lows, lanes.index(), axes), row_of(highs, lanes.index(), axes)}),
+             flaw, "the box at this lane's position has a NaN, or a low above its high");
 }
 
 class BoxSearch : public Search {
  public:
   BoxSearch(const Parameters& tree, BoxTest test, Location where)
-      : walk_(tree), test_(std::move(test)), where_(where) {}
+      : walk_(tree, where), test_(std::move(test)) {}
 
-  std::vector<Value> begin() override { return {walk_.begin(test_, where_)}; }
+  std::vector<Value> begin() override { return {walk_.begin(test_)}; }
   void end() override { end_block(); }
 
  private:
   Walk walk_;
   BoxTest test_;
-  Location where_;
 };
 
 }  // namespace
@@ -73,10 +73,13 @@ void Bvh::update(const Rows& lows, const Rows& highs) const {
         fmt::format("Bvh is given {} lows and {} highs.", count, highs.tensor.shape()[0]),
         "give one of each for every box.");
   }
-  const std::vector<detail::ArrayRef> parts = resized(count, {nodes_for(count), nodes_for(count)});
-  const Tensor low = constant(lows.tensor), high = constant(highs.tensor);
-  launch_generic({.name = "Bvh"}, count, check_kernel, as_in(low), as_in(high), fixed(axes()));
-  build_tree(low, high, parts[0], parts[1]);
+  const auto build = [&](const std::vector<detail::ArrayRef>& parts) {
+    const Tensor low = constant(lows.tensor), high = constant(highs.tensor);
+    launch_generic({.name = "Bvh"}, count, check_kernel, as_in(low), as_in(high),
+                   as_inout(parts.back()), fixed(axes()));
+    build_tree(low, high, parts[0], parts[1]);
+  };
+  rebuild(count, {nodes_for(count), nodes_for(count)}, build);
 }
 
 }  // namespace lanewise

@@ -20,7 +20,6 @@ enum FrameRow : std::uint8_t {
 /// A cell is this much wider than a query reaches, so that a query seldom meets a fourth. It is no
 /// round number, so that points on a wide lattice do not fall in the same buckets.
 constexpr double cell_margin = 1.00137;
-constexpr int most_periodic_cells = 1 << 20;
 
 /// A step along the second or third axis moves a row this far around the buckets, out of 2^32.
 constexpr std::uint32_t hash_steps[] = {0xd1e7'caf1, 0xa52b'ceef};
@@ -78,9 +77,8 @@ void Cells::choose(const AnyArray& frame, const AnyArray& hash, const Box& bound
     return (radius + select(periods[k] > 0, size * rounding, 0)) * (1 + rounding);
   });
   const Point widths = times(cells.reaches_, radius.like(cell_margin));
-  cells.counts_ = each([&](int k) {
-    return select(periods[k] > 0, clamp(floor(periods[k] / widths[k]), 1, most_periodic_cells), 0);
-  });
+  cells.counts_ =
+      each([&](int k) { return select(periods[k] > 0, max(floor(periods[k] / widths[k]), 1), 0); });
   cells.scales_ = each(
       [&](int k) { return select(periods[k] > 0, cells.counts_[k] / periods[k], 1 / widths[k]); });
 
@@ -103,13 +101,14 @@ void Cells::choose(const AnyArray& frame, const AnyArray& hash, const Box& bound
     hash.field(k)[first] = select(fits, step, step.like(hash_steps[k]));
   }
   store_fields(hash, first, 2, {shift, cast(!fits, uint32)});
-  const Point rows[] = {bounds.low,
-                        bounds.high,
-                        periods,
-                        cells.scales_,
-                        cells.counts_,
-                        cells.reaches_,
-                        each([&](int) { return radius * radius * (1 + finfo(type).eps); })};
+  const Point rows[] = {
+      bounds.low,
+      bounds.high,
+      periods,
+      cells.scales_,
+      cells.counts_,
+      cells.reaches_,
+      each([&](int k) { return k == 0 ? radius * radius * (1 + finfo(type).eps) : radius; })};
   for (int row = 0; row < frame_rows; ++row) store_fields(frame, first.like(row), 0, rows[row]);
 }
 
@@ -121,6 +120,7 @@ Cells::Cells(const AnyArray& frame, const AnyArray& hash) : axes(frame.field_cou
   counts_ = row(count_row);
   reaches_ = row(reach_row);
   past_radius_squared = row(radius_row)[0];
+  radius = row(radius_row)[1];
   is_periodic = largest_magnitude(periods) > 0;
   steps_ = fields_of(hash, cast(0, int32), 0, 4);
   shift_ = steps_[2];

@@ -45,7 +45,7 @@ class Cells {
   Box bounds;
   Point periods;
   Value past_radius_squared;  // By an ULP or two, so that a point at the radius lies below it.
-  Value is_periodic, is_hashed, last_bucket;
+  Value radius, is_periodic, is_hashed, last_bucket;
 
  private:
   Cells(int axes, Box bounds, Point periods);

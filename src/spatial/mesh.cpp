@@ -32,18 +32,21 @@ Tensor checked_triangles(const Tensor& triangles, const Device& device) {
   return eval(copy_of(triangles));
 }
 
-void check_kernel(const AnyLanes& lanes, const AnyArray& vertices) {
-  check(is_finite(row_of(vertices, lanes.index(), 3)),
-        "the vertex at this lane's position has a NaN or an infinity");
+void check_kernel(const AnyLanes& lanes, const AnyArray& vertices, const AnyArray& flaw) {
+  check_data(is_finite(row_of(vertices, lanes.index(), 3)), flaw,
+             "the vertex at this lane's position has a NaN or an infinity");
 }
 
 /// A box is widened by the rounding in the triangle's tests, so that it hides no hit.
 void triangle_kernel(const AnyLanes& lanes, const AnyArray& vertices, const AnyArray& triangles,
-                     const AnyArray& corners, const AnyArray& lows, const AnyArray& highs) {
+                     const AnyArray& corners, const AnyArray& lows, const AnyArray& highs,
+                     const AnyArray& flaw) {
   const Value face = lanes.index();
   std::vector<Point> own(3);
   for (int k = 0; k < 3; ++k) {
     const Point corner = row_of(vertices, triangles(face, k), 3);
+    const DType word = size_of(triangles.dtype()) == 8 ? uint64 : uint32;
+    if_(cast(triangles(face, k), word) >= cast(vertices.shape(), word), [&] { flaw[0] = 1; });
     store_fields(corners, face, 3 * k, corner);
     own[k] = without_slope(corner);
     corners.field(9 + k)[face] = 0;
@@ -71,17 +74,18 @@ Mesh::Mesh(const Rows& vertices, const Rows& triangles)
 void Mesh::update(const Rows& vertices) const {
   require_like(vertices.tensor);
   const std::int64_t count = triangles_.shape()[0];
-  const std::vector<detail::ArrayRef> parts =
-      resized(count, {nodes_for(count), nodes_for(count), count});
-  launch_generic({.name = "Mesh"}, vertices.tensor.shape()[0], check_kernel,
-                 as_in(constant(vertices.tensor)));
-  const Tensor lows = empty({count, 3}, dtype(), device()), highs = empty_like(lows);
-  launch_generic(
-      {.name = "Mesh",
-       .fix = "give the triangle at the lane's position indices of the vertices, from 0."},
-      count, triangle_kernel, as_in(vertices.tensor, "the vertices"), as_in(triangles_),
-      as_out(parts[2]), as_out(lows), as_out(highs));
-  build_tree(constant(lows), constant(highs), parts[0], parts[1]);
+  const auto build = [&](const std::vector<detail::ArrayRef>& parts) {
+    launch_generic({.name = "Mesh"}, vertices.tensor.shape()[0], check_kernel,
+                   as_in(constant(vertices.tensor)), as_inout(parts.back()));
+    const Tensor lows = empty({count, 3}, dtype(), device()), highs = empty_like(lows);
+    launch_generic(
+        {.name = "Mesh",
+         .fix = "give the triangle at the lane's position indices of the vertices, from 0."},
+        count, triangle_kernel, as_in(vertices.tensor, "the vertices"), as_in(triangles_),
+        as_out(parts[2]), as_out(lows), as_out(highs), as_inout(parts.back()));
+    build_tree(constant(lows), constant(highs), parts[0], parts[1]);
+  };
+  rebuild(count, {nodes_for(count), nodes_for(count), count}, build);
 }
 
 }  // namespace lanewise

@@ -63,9 +63,9 @@ AnyHit cast_ray(const Parameters& mesh, const std::vector<Value>& origin,
   const Ray ray(origin, direction, limit, "a Mesh", where);
   const Projection plain(without_slope(ray.origin), without_slope(ray.direction));
   Nearest nearest(limit);
-  Walk walk(mesh);
+  Walk walk(mesh, where);
   const Value face =
-      walk.begin([&](const Box& box) { return ray.meets(box, nearest.distance, false); }, where);
+      walk.begin([&](const Box& box) { return ray.meets(box, nearest.distance, false); });
   nearest.consider(plain.meet(triangle_at(mesh, face, false)), face);
   end_block();
   return hit_on(mesh, nearest.face, [&](const Triangle& triangle) {
@@ -94,8 +94,8 @@ AnyHit find_closest(const Parameters& mesh, const std::vector<Value>& point, con
     const Value square = inner(gaps, gaps);
     return Verdict{is_sound & (square <= bound), square};
   };
-  Walk walk(mesh);
-  const Value face = walk.begin(is_near, where);
+  Walk walk(mesh, where);
+  const Value face = walk.begin(is_near);
   nearest.consider(closest_point(triangle_at(mesh, face, false), plain), face);
   tighten();
   end_block();
@@ -112,8 +112,8 @@ Value is_enclosed(const Parameters& mesh, const std::vector<Value>& point, Locat
     return Verdict{passes};
   };
   Value is_odd = cast(false, bool_);
-  Walk walk(mesh);
-  const Value face = walk.begin(is_over, where);
+  Walk walk(mesh, where);
+  const Value face = walk.begin(is_over);
   is_odd = is_odd != is_above(triangle_at(mesh, face, false), plain);
   end_block();
   return is_odd;

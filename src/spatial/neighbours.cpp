@@ -83,6 +83,7 @@ class Neighbours : public Search {
         runs_(cells_, grid.part(2), without_slope(position_)),
         with_offsets_(with_offsets),
         where_(where) {
+    grid.require_sound(where);
     check(is_finite(position), "a PointGrid is asked about a NaN or an infinity", where);
   }
 
@@ -216,6 +217,8 @@ class Neighbours : public Search {
 };
 
 }  // namespace
+
+Value radius_of(const Parameters& grid) { return Cells(grid.part(0), grid.part(1)).radius; }
 
 std::unique_ptr<Search> search_near(const Parameters& grid, const std::vector<Value>& point,
                                     bool with_offsets, Location where) {

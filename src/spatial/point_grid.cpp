@@ -11,6 +11,7 @@
 #include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/sorting.hpp"
+#include "runtime/memory_pool.hpp"
 #include "spatial/bounds.hpp"
 #include "spatial/cells.hpp"
 
@@ -29,7 +30,8 @@ double checked_radius(double radius, DType type) {
 }
 
 /// An axis that does not repeat goes from 0 to 0. There are always three.
-PeriodicBox checked_box(const std::optional<PeriodicBox>& given, DType type, int axes) {
+PeriodicBox checked_box(const std::optional<PeriodicBox>& given, DType type, int axes,
+                        double radius) {
   PeriodicBox box{{0, 0, 0}, {0, 0, 0}};
   if (!given) return box;
   if (std::ssize(given->low) != axes || std::ssize(given->high) != axes) {
@@ -48,6 +50,16 @@ PeriodicBox checked_box(const std::optional<PeriodicBox>& given, DType type, int
           fmt::format("give a low below its high in {}; or -inf and inf, for an axis "
                       "that does not repeat.",
                       to_string(type)));
+    }
+    // Images are rounded as the corners are, and a cell's number has 32 bits.
+    const double least = (std::abs(low) + std::abs(high)) * (type == float32 ? 1e-6 : 1e-8);
+    if (radius < least) {
+      throw ValueError(
+          fmt::format(
+              "a PointGrid of {} has the radius {}, but its box from {} to {} needs {} or more.",
+              to_string(type), radius, low, high, least),
+          fmt::format("{}give -inf and inf for an axis that need not repeat.",
+                      type == float32 ? "use float64, or " : ""));
     }
     box.low[k] = low;
     box.high[k] = high;
@@ -77,10 +89,10 @@ void choose_cells(const detail::ArrayRef& frame, const detail::ArrayRef& hash,
 }
 
 void bucket_kernel(const AnyLanes& lanes, const AnyArray& frame, const AnyArray& hash,
-                   const AnyArray& points, const AnyArray& buckets) {
+                   const AnyArray& points, const AnyArray& buckets, const AnyArray& flaw) {
   const Cells cells(frame, hash);
   const Point point = row_of(points, lanes.index(), cells.axes);
-  check(is_finite(point), "the point at this lane's position has a NaN or an infinity");
+  check_data(is_finite(point), flaw, "the point at this lane's position has a NaN or an infinity");
   buckets[lanes.index()] = cells.bucket_of(cells.cell_of(cells.wrapped(point)));
 }
 
@@ -114,7 +126,7 @@ Tensor as_tensor(const detail::ArrayRef& array) {
 PointGrid::PointGrid(const Rows& points, double radius, std::optional<PeriodicBox> box)
     : Structure(Kind::point_grid, points.tensor),
       radius_(checked_radius(radius, dtype())),
-      box_(checked_box(box, dtype(), axes())) {
+      box_(checked_box(box, dtype(), axes(), radius)) {
   update(points);
 }
 
@@ -123,25 +135,27 @@ void PointGrid::update(const Rows& points) const {
   const std::int64_t count = points.tensor.shape()[0];
   const int bits = std::bit_width(static_cast<std::uint64_t>(std::max(count, least_buckets) - 1));
   const std::int64_t bucket_count = std::int64_t{1} << bits;
-  const std::vector<detail::ArrayRef> parts =
-      resized(count, {Cells::frame_rows, 1, bucket_count + 1, count + batch_size, count});
-  const auto& [frame, hash, starts, sorted, positions] =
-      std::tie(parts[0], parts[1], parts[2], parts[3], parts[order_part]);
+  const auto build = [&](const std::vector<detail::ArrayRef>& parts) {
+    const auto& [frame, hash, starts, sorted, positions] =
+        std::tie(parts[0], parts[1], parts[2], parts[3], parts[order_part]);
 
-  const Tensor fixed_points = constant(points.tensor);
-  (dtype() == float32 ? choose_cells<float> : choose_cells<double>)(frame, hash,
-                                                                    bounding(fixed_points), box_,
-                                                                    radius_, bits);
-  const Tensor buckets = empty(count, uint32, device());
-  launch_generic({.name = "PointGrid"}, count, bucket_kernel, as_in(frame), as_in(hash),
-                 as_in(fixed_points), as_out(buckets));
-  const SortedKeys by_bucket = sort_keys(buckets, bits);
-  const Tensor marks = empty(bucket_count + 1, int32, device());
-  launch_generic({.name = "PointGrid starts"}, count, mark_kernel, as_in(by_bucket.keys),
-                 as_out(marks), as_in(by_bucket.order), as_out(positions));
-  as_tensor(starts).assign(cumulative_max(marks));
-  launch_generic({.name = "PointGrid points"}, count + batch_size, gather_kernel, as_in(frame),
-                 as_in(hash), as_in(points.tensor), as_in(by_bucket.order), as_out(sorted));
+    const Tensor fixed_points = constant(points.tensor);
+    (dtype() == float32 ? choose_cells<float> : choose_cells<double>)(frame, hash,
+                                                                      bounding(fixed_points), box_,
+                                                                      radius_, bits);
+    const Tensor buckets = empty(count, uint32, device());
+    launch_generic({.name = "PointGrid"}, count, bucket_kernel, as_in(frame), as_in(hash),
+                   as_in(fixed_points), as_out(buckets), as_inout(parts.back()));
+    const SortedKeys by_bucket = sort_keys(buckets, bits);
+    const Tensor marks = empty(bucket_count + 1, int32, device());
+    launch_generic({.name = "PointGrid starts"}, count, mark_kernel, as_in(by_bucket.keys),
+                   as_out(marks), as_in(by_bucket.order), as_out(positions));
+    as_tensor(starts).assign(cumulative_max(marks));
+    launch_generic({.name = "PointGrid points"}, count + batch_size, gather_kernel, as_in(frame),
+                   as_in(hash), as_in(points.tensor), as_in(by_bucket.order), as_out(sorted));
+    positions.allocation->sorts = points.tensor.evaluated().allocation.get();
+  };
+  rebuild(count, {Cells::frame_rows, 1, bucket_count + 1, count + batch_size, count}, build);
 }
 
 Tensor PointGrid::order() const { return copy_of(as_tensor(arrays()[order_part])); }

@@ -48,6 +48,12 @@ void store_fields(const AnyArray& array, const Value& position, int first, const
   for (int k = 0; k < std::ssize(values); ++k) array.field(first + k)[position] = values[k];
 }
 
+void check_data(const Value& is_sound, const AnyArray& flaw, const std::string& problem,
+                Location where) {
+  check(is_sound, problem, where);
+  if_(!is_sound, [&] { flaw[0] = 1; });
+}
+
 Value known_below(const Value& position, const Value& last) {
   return cast(min(cast(position, uint32), cast(last, uint32)), int32);
 }

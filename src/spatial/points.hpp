@@ -35,6 +35,10 @@ Point row_of(const AnyArray& array, const Value& row, int axes);
 Point fields_of(const AnyArray& array, const Value& position, int first, int count);
 void store_fields(const AnyArray& array, const Value& position, int first, const Point& values);
 
+/// In a build: unless the data is sound, this is a fault, and so is every query until the next.
+void check_data(const Value& is_sound, const AnyArray& flaw, const std::string& problem,
+                Location where = Location::here());
+
 /// For a position that a structure's own data gives, and that is at most `last`. The prover can
 /// see that the result is, and so leaves out the bounds check.
 Value known_below(const Value& position, const Value& last);

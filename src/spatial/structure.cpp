@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/report.hpp"
+#include "lanewise/lang/language.hpp"
 
 namespace lanewise::detail::spatial {
 namespace {
@@ -33,10 +34,12 @@ template <class T, int Axes>
 std::vector<Storage> storage_of(Kind kind) {
   if (kind == Kind::point_grid) {
     return {storage<Vec<T, Axes>>("frame"), storage<Vec<std::uint32_t, 4>>("hash"),
-            storage<int>("starts"), storage<Vec<T, 4>>("points"), storage<int>("order")};
+            storage<int>("starts"),         storage<Vec<T, 4>>("points"),
+            storage<int>("order"),          storage<int>("flaw")};
   }
   std::vector<Storage> tree{storage<Vec<T, 4 * Axes>>("boxes"), storage<Vec<int, 4>>("links")};
   if (kind == Kind::mesh) tree.push_back(storage<Vec<T, 12>>("corners"));
+  tree.push_back(storage<int>("flaw"));
   return tree;
 }
 
@@ -69,6 +72,14 @@ std::vector<Part> parts_of(const Form& form) {
   return parts;
 }
 
+void Parameters::require_sound(Location where) const {
+  check(part(static_cast<int>(parts_of(form).size()) - 1)[0] == 0,
+        fmt::format("this {} was last built from bad data; or its size has changed since this "
+                    "graph was recorded",
+                    name_of(form.kind)),
+        where);
+}
+
 struct Structure::State {
   explicit State(Device its_device) : device(std::move(its_device)) {}
 
@@ -76,6 +87,7 @@ struct Structure::State {
   std::mutex mutex;
   std::int64_t size = -1;
   std::vector<ArrayRef> arrays;
+  bool is_whole = false;
 };
 
 Structure::Structure(Kind kind, const Tensor& coordinates)
@@ -90,7 +102,10 @@ std::int64_t Structure::size() const {
 
 std::vector<ArrayRef> Structure::arrays() const {
   const std::scoped_lock lock(state_->mutex);
-  return state_->arrays;
+  if (state_->is_whole) return state_->arrays;
+  throw ValueError(fmt::format("a {} is used, but its latest update has failed or has not ended.",
+                               name_of(form_.kind)),
+                   "update it again, before any thread uses it.");
 }
 
 void Structure::require_like(const Tensor& coordinates) const {
@@ -104,20 +119,32 @@ void Structure::require_like(const Tensor& coordinates) const {
       "convert the coordinates, or make a new one.");
 }
 
-std::vector<ArrayRef> Structure::resized(std::int64_t size,
-                                         std::initializer_list<std::int64_t> lengths) const {
+void Structure::rebuild(std::int64_t size, std::initializer_list<std::int64_t> lengths,
+                        const std::function<void(const std::vector<ArrayRef>&)>& build) const {
   if (size > most_items) {
     throw ValueError(fmt::format("{} is given {} items, and the limit is {}.", name_of(form_.kind),
                                  size, most_items),
                      "split them over several.");
   }
-  if (size == this->size()) return arrays();
-  std::vector<ArrayRef> made;
-  for (const Storage& each : storage_of(form_))
-    made.push_back(each.allocate(device(), lengths.begin()[made.size()]));
-  const std::scoped_lock lock(state_->mutex);
-  state_->size = size;
-  return state_->arrays = std::move(made);
+  std::unique_lock lock(state_->mutex);
+  std::vector<ArrayRef> parts = state_->arrays;
+  const bool moves = size != state_->size;
+  lock.unlock();
+  const std::vector<ArrayRef> old = moves ? std::exchange(parts, {}) : std::vector<ArrayRef>();
+  const std::vector<Storage> all = storage_of(form_);
+  for (std::size_t k = parts.size(); k < all.size(); ++k)
+    parts.push_back(all[k].allocate(device(), k < lengths.size() ? lengths.begin()[k] : 1));
+  const auto note = [&](bool is_whole) {
+    const std::scoped_lock again(state_->mutex);
+    state_->size = size;
+    state_->arrays = parts;
+    state_->is_whole = is_whole;
+  };
+  note(false);
+  if (!old.empty()) tensor_from_buffer(old.back(), 1).assign(1);  // A graph may still use them.
+  tensor_from_buffer(parts.back(), 1).assign(0);
+  build(parts);
+  note(true);
 }
 
 }  // namespace lanewise::detail::spatial

@@ -91,20 +91,27 @@ Contact closest_point(const Triangle& triangle, const Point& point) {
     u = select(wins, new_u, u);
     v = select(wins, new_v, v);
     least = select(wins, square, least);
+    return wins;
   };
   const Value always = cast(true, bool_), across = share_along(minus(c, b), minus(p, b));
   consider(always, zero, share_along(c, p), 1);
   consider(always, 1 - across, across, 1);
-  const Point normal = crossed(b, c);
-  const Value area = inner(normal, normal);
-  const Value inner_u = inner(crossed(p, c), normal) / area,
-              inner_v = inner(crossed(b, p), normal) / area;
+  // Taking the first edge out of both keeps a sliver's digits, which cross products would cancel.
+  const Value first = inner(b, b), lean = inner(b, c) / first, reach = inner(b, p) / first;
+  const Point height = minus(c, times(b, lean));
+  const Value second = inner(height, height),
+              inner_v = inner(height, minus(p, times(b, reach))) / second;
+  const Value inner_u = reach - inner_v * lean;
   const FloatInfo info = finfo(scale.dtype());
   // From afar, an edge's distance rounds to that of the better point beside it.
-  consider(
-      (area > info.smallest_normal) & (inner_u >= 0) & (inner_v >= 0) & (inner_u + inner_v <= 1),
-      inner_u, inner_v, 1 + 8 * info.eps);
-  return {always, length_of(gap_at(u, v)) / scale, {1 - u - v, u, v}};
+  const Value is_inner = consider((min(first, second) > info.smallest_normal) & (inner_u >= 0) &
+                                      (inner_v >= 0) & (inner_u + inner_v <= 1),
+                                  inner_u, inner_v, 1 + 8 * info.eps);
+  // Close to the face the gap is mostly rounding, so the slope is that of the plane's distance.
+  const Value length = length_of(gap_at(u, v)), to_plane = abs(inner(p, normal_of(triangle)));
+  const Value distance =
+      select(is_inner, stop_gradient(length) + (to_plane - stop_gradient(to_plane)), length);
+  return {always, distance / scale, {1 - u - v, u, v}};
 }
 
 Value is_above(const Triangle& triangle, const Point& point) {

@@ -7,11 +7,14 @@
 
 namespace lanewise::detail::spatial {
 
-Walk::Walk(const Parameters& tree)
+Walk::Walk(const Parameters& tree, Location where)
     : boxes_(tree.part(0)),
       links_(tree.part(1)),
       axes_(tree.form.axes),
-      trail_(make_point(3, [](int) { return cast(0, uint32); })) {}
+      where_(where),
+      trail_(make_point(3, [](int) { return cast(0, uint32); })) {
+  tree.require_sound(where);
+}
 
 Value Walk::link(const Value& node, int which) const {
   return links_.field(which)[known_below(node, links_.shape() - 1)];
@@ -19,10 +22,10 @@ Value Walk::link(const Value& node, int which) const {
 
 Value Walk::has_waiting_child() const { return (trail_[0] | trail_[1] | trail_[2]) != 0U; }
 
-Value Walk::begin(const BoxTest& test, Location where) {
-  begin_loop(where);
+Value Walk::begin(const BoxTest& test) {
+  begin_loop(where_);
   // Lanes meet again after this loop, so that they test their leaves together.
-  begin_loop(where);
+  begin_loop(where_);
   if_(is_done_here_, [&] {
     if_(!has_waiting_child(), [] { break_(); });
     go_to_waiting_child();

@@ -22,10 +22,10 @@ using BoxTest = std::function<Verdict(const Box&)>;
 
 class Walk {
  public:
-  explicit Walk(const Parameters& tree);
+  Walk(const Parameters& tree, Location where);
 
   /// Opens a loop, which `end_block` closes, and gives the position of each box.
-  Value begin(const BoxTest& test, Location where);
+  Value begin(const BoxTest& test);
 
  private:
   void go_down(const BoxTest& test);
@@ -35,6 +35,7 @@ class Walk {
 
   AnyArray boxes_, links_;
   int axes_;
+  Location where_;
   Value at_{int32, 0}, parent_{int32, 0}, is_done_here_{bool_, false};
   /// The lowest bit is the parent's. Codes and positions have 90 bits, so no tree is deeper.
   Point trail_;

@@ -27,6 +27,8 @@ TEST_P(Spatial, SortKeysIsStable) {
   EXPECT_EQ(sorted.order.to_vector<int>(), order);
   EXPECT_EQ(sorted.keys.to_vector<std::uint32_t>(),
             tabulate<std::uint32_t>(10007, [&](int k) { return keys[order[k]]; }));
+  LANEWISE_EXPECT_ERROR(
+      KernelFault, sort_keys(asarray(std::vector{2, 256}), 8).order.to_vector<int>(), "lane (1)");
   LANEWISE_EXPECT_ERROR(TypeError, sort_keys(ones(3)), "float32");
 }
 

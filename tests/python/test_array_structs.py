@@ -78,6 +78,26 @@ def test_a_struct_of_arrays_is_a_tree_for_grad(device):
     assert (slopes.velocity.tolist(), slopes.step.item()) == ([[0, 5], [0, 5]], 120)
 
 
+def test_grad_passes_on_the_fields_that_are_no_floats(reference):
+    @lw.struct
+    class Scene:
+        x: lw.In[vec2]
+        grid: lw.PointGrid
+        pull: vec2 = (0, -10)
+        scale: lw.float32 = 2
+        count: int = 3
+
+    x = lw.ones((1, 2))
+    given = Scene(x, lw.PointGrid(x, 1))
+    slopes = lw.grad(lambda s: lw.sum(s.x * s.pull) * s.scale * s.count)(given)
+    assert (slopes.x.tolist(), slopes.pull.tolist(), slopes.scale.item()) == (
+        [[0, -60]],
+        [6, 6],
+        -30,
+    )
+    assert (slopes.grid, slopes.count) == (given.grid, 3)
+
+
 def test_errors_name_the_field(reference):
     x, heights = lw.zeros((2, 2)), lw.zeros(2)
     for error, words, action in [

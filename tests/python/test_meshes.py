@@ -279,6 +279,25 @@ def test_grad_in_a_kernel_gives_the_way_out(device):
     )
 
 
+def test_the_slope_of_a_distance_is_the_normal_even_on_the_surface(device):
+    @lw.kernel
+    def slopes(mesh: lw.Mesh, at: lw.In[vec3], out: lw.Out[vec3]):
+        out[lw.index()] = lw.grad(lambda p: mesh.closest(p).distance)(at[lw.index()])
+
+    corners = uniform(3, 3)
+    at = (np.random.default_rng(0).dirichlet([3] * 3, 50) @ corners).astype("f")
+    found = slopes.run(50, lw.Mesh(corners, [[0, 1, 2]]), at)
+    np.testing.assert_allclose(found @ (corners - corners[0]).T, 0, atol=1e-5)
+    assert np.median(np.linalg.norm(found, axis=1)) == pytest.approx(1)
+
+
+def test_the_closest_point_of_a_sliver(device):
+    turn = np.linalg.qr(uniform(3, 3))[0]
+    corners = (np.array([[0, 0, 0], [1, 0, 0], [0.6, 3e-4, 0]]) @ turn).astype("f")
+    at = (np.random.default_rng(0).dirichlet([3] * 3, 50) @ corners).astype("f")
+    assert probe(lw.Mesh(corners, [[0, 1, 2]]), at, at)[1, 1].max() < 1e-6
+
+
 def test_bad_data_is_a_fault_with_its_position(device):
     vertices, triangles = cube(1)
     vertices = vertices.astype("f")
@@ -315,6 +334,10 @@ def test_bad_arguments(reference):
         ("triangles of float32", lambda: lw.Mesh(x, x)),
         (r"triangles of the shape \(3\)", lambda: lw.Mesh(x, [0, 1, 2])),
         (r"shape \(4, 2\)", lambda: lw.Mesh(x[:, :2], [[0, 1, 2]])),
+        (
+            "whole result",
+            lambda: lw.kernel("def f(m: lw.Mesh):\n assert m.closest((0, 0, 0))").source(),
+        ),
         ("4 lows and 2 highs", lambda: lw.Bvh(x, x[:2])),
         ("3 axes of float64", lambda: lw.Bvh(x, np.zeros((4, 3)))),
     ]:

@@ -94,6 +94,7 @@ def test_a_point_at_the_radius_counts(device):
         ((-1, 1), 30.0, 1),
         (((0, -np.inf, 2), (1, np.inf, 2.5)), 0.2, 1),
         ((0, 3000), 0.4, 1),
+        ((-1e5, 1e5), 0.4, 1),
         (((0, 0), (1, 2)), 0.1, 2),
     ],
 )
@@ -233,6 +234,65 @@ def test_gradients(device, kernel, box):
     )
 
 
+def test_lanes_keep_their_positions_when_the_grid_deals_them_out(device):
+    @lw.kernel
+    def total(grid: lw.PointGrid, x: lw.In[vec3], table: lw.In[int], out: lw.Out[int]):
+        i = lw.index()
+        for j in grid.near(x[i]):
+            out[i] += j * table[i]
+
+    points = cloud(301).astype(np.float32)
+    x, out = lw.asarray(points), lw.empty(301, dtype=lw.int32)
+    grid, table = lw.PointGrid(x, 0.4), lw.arange(301, dtype=lw.int32)
+    expected = adjacency(points, 0.4) @ np.arange(301) * np.arange(301)
+    for lanes in (301, 200):
+        total.launch(lanes, grid, x, table, out)
+        np.testing.assert_array_equal(out.numpy(), expected * (np.arange(301) < lanes))
+    with pytest.raises(lw.KernelFault) as caught:
+        finished(lambda: total.launch(301, grid, x, table[:300], out))
+    assert caught.value.lane == (300,)
+
+
+def finished(action):
+    try:
+        action()
+    finally:
+        lw.default_device().synchronize()
+
+
+def test_a_grid_is_refused_after_a_bad_update(device):
+    points = cloud(30).astype(np.float32)
+    grid = lw.PointGrid(points, 0.5)
+    with pytest.raises(lw.KernelFault):
+        finished(lambda: grid.update(points * np.nan))
+    with pytest.raises(lw.Error, match=r"update has failed|built from bad data"):
+        count_near.run(30, grid, points)
+    grid.update(points)
+    np.testing.assert_array_equal(
+        count_near.run(30, grid, points), adjacency(points, 0.5).sum(axis=1)
+    )
+
+
+def test_a_graph_does_not_go_on_with_a_grid_that_has_grown(device):
+    x, counts = lw.zeros((4, 3)), lw.empty(4, dtype=lw.int32)
+    grid = lw.PointGrid(x, 1)
+    graph = lw.Graph.record(device, lambda: count_near.launch(4, grid, x, counts))
+    grid.update(lw.zeros((5, 3)))
+    with pytest.raises(lw.KernelFault, match="size has changed"):
+        finished(graph.launch)
+
+
+def test_a_sum_may_widen_within_a_query(reference):
+    @lw.kernel
+    def total(grid: lw.PointGrid, out: lw.Out[lw.float64]):
+        gaps = 0
+        for _, offset in grid.offsets((0, 0)):
+            gaps += offset.x / grid.radius
+        out[0] = gaps
+
+    assert total.run(1, lw.PointGrid(np.array([[0.5, 0], [1.0, 1], [3, 0]]), 2)) == [0.75]
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_point_that_is_not_finite_is_a_fault_with_its_position(device, bad):
     points = cloud(30).astype(np.float32)
@@ -247,10 +307,7 @@ def test_a_point_that_is_not_finite_is_a_fault_with_its_position(device, bad):
 
     for action in (build, ask):
         with pytest.raises(lw.KernelFault, match="NaN or an infinity") as caught:
-            try:
-                action()
-            finally:
-                device.synchronize()
+            finished(action)
         assert caught.value.lane == (17,)
 
 
@@ -260,6 +317,11 @@ def test_bad_arguments(reference):
     for words, action in [
         ("coordinates of int64", lambda: lw.PointGrid([[1, 2]], 1)),
         (r"shape \(4, 4\)", lambda: lw.PointGrid(lw.zeros((4, 4)), 1)),
+        ("needs 20 or more", lambda: lw.PointGrid(x, 1, (-1e7, 1e7))),
+        (
+            "would freeze",
+            lambda: lw.Graph.record(reference, lambda: grid.update(np.ones((4, 3), "f"))),
+        ),
         ("radius 0", lambda: lw.PointGrid(x, 0)),
         ("radius nan", lambda: lw.PointGrid(x, np.nan)),
         ("radius", lambda: lw.PointGrid(x, None)),
@@ -271,7 +333,7 @@ def test_bad_arguments(reference):
         ("is a PointGrid, but is given Tensor", lambda: count_near.run(4, x, x)),
         (r"shape \(2,\)", lambda: count_near.run(4, lw.PointGrid(x[:, :2], 1), x)),
         (
-            "is unrolled",
+            "no fixed length",
             lambda: lw.kernel("def f(g: lw.PointGrid):\n a = sum(g.near((0, 0, 0)))").source(),
         ),
     ]:

@@ -31,7 +31,7 @@ class Bvh : public detail::spatial::Structure {
   void update(const detail::spatial::Rows& lows, const detail::spatial::Rows& highs) const;
 
   // Internal.
-  auto bundle() const { return first_arrays<2>(); }
+  auto bundle() const { return first_arrays<3>(); }
 };
 
 /// The type of a kernel's parameter that takes a tree. Its loops give each box once, in a fixed

@@ -36,7 +36,7 @@ class Mesh : public detail::spatial::Structure {
   void update(const detail::spatial::Rows& vertices) const;
 
   // Internal.
-  auto bundle() const { return first_arrays<3>(); }
+  auto bundle() const { return first_arrays<4>(); }
 
  private:
   Tensor triangles_;

@@ -12,6 +12,7 @@ namespace detail::spatial {
 
 std::unique_ptr<Search> search_near(const Parameters& grid, const std::vector<Value>& point,
                                     bool with_offsets, Location where);
+Value radius_of(const Parameters& grid);
 /// The position of `order` among a grid's arrays.
 inline constexpr int order_part = 4;
 
@@ -39,7 +40,7 @@ class PointGrid : public detail::spatial::Structure {
   double radius() const { return radius_; }
 
   // Internal.
-  auto bundle() const { return first_arrays<5>(); }
+  auto bundle() const { return first_arrays<6>(); }
 
  private:
   double radius_;
@@ -70,6 +71,8 @@ class PointGrid::In
     };
     return search(position, true, +neighbour, where);
   }
+
+  Var<T> radius() const { return radius_of(this->parameters_); }
 
   lanewise::In<int> order{this->parameters_.part(detail::spatial::order_part).handle()};
 

@@ -1,6 +1,7 @@
 // What `PointGrid`, `Bvh` and `Mesh` share: arrays on a device that are one argument of a launch.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "lanewise/compute/bundle.hpp"
@@ -18,7 +19,8 @@ struct Form {
   int axes;
 };
 
-/// One of a structure's arrays. Each has one axis.
+/// One of a structure's arrays. Each has one axis. The last is one integer, which is 1 if the
+/// others cannot be trusted.
 struct Part {
   const char* name;
   const ElementType* element;
@@ -51,10 +53,11 @@ class Structure {
 
   /// Throws unless they have the type, axes and device of those that it was made from.
   void require_like(const Tensor& coordinates) const;
-  /// Gives the arrays, with these lengths. They keep their memory while the size stays the same, so
-  /// a graph may both update and query them.
-  std::vector<ArrayRef> resized(std::int64_t size,
-                                std::initializer_list<std::int64_t> lengths) const;
+  /// Has `build` fill the arrays, of which all but the last have these lengths. They keep their
+  /// memory while the size stays the same, so a graph may both update and query them. If `build`
+  /// throws, launches refuse them until another succeeds.
+  void rebuild(std::int64_t size, std::initializer_list<std::int64_t> lengths,
+               const std::function<void(const std::vector<ArrayRef>&)>& build) const;
 
   template <std::size_t Count>
   auto first_arrays() const {
@@ -73,6 +76,9 @@ class Structure {
 /// A structure among the parameters of the kernel that is being recorded.
 struct Parameters {
   AnyArray part(int k) const { return {parameter_array(first + k), int32}; }
+
+  /// Makes it a fault to query one that was built from bad data, or that has moved.
+  void require_sound(Location where) const;
 
   Form form;
   int first;

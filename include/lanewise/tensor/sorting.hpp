@@ -19,8 +19,8 @@ Tensor argsort(const Tensor& x, const SortOptions& options = {});
 struct SortedKeys {
   Tensor keys, order;
 };
-/// Sorts up to 2^30 keys of uint32 stably by their lowest `bits` bits, with a pass for each 8. The
-/// bits above those must be 0. `order` is where each key came from, as int32.
+/// Sorts up to 2^30 keys of int32 or uint32 stably, with a pass for each 8 of their `bits`. A key
+/// that is negative or has more is a fault. `order` is where each key came from, as int32.
 SortedKeys sort_keys(const Tensor& keys, int bits = 32);
 
 /// Before the elements that are equal to a value, or after them.

@@ -102,6 +102,7 @@ class Compiler(Control):
             return native(*arguments, **named)
         owner = getattr(function, "__self__", None)
         if is_own(function) and isinstance(owner, KernelValue | RecordType):
+            _require_signature(function, function, arguments, named)
             return function(*arguments, **named)
         raise refusal(
             f"a kernel cannot call {getattr(function, '__name__', type(function).__name__)}.",

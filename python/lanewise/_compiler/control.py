@@ -184,6 +184,10 @@ class Control(Assignments):
     def _search(self, node: ast.For, query: Query) -> None:
         def iterate() -> None:
             item, self.frame.loops[-1].close = query.begin()
+            if isinstance(item, Var) and not isinstance(node.target, ast.Name):
+                raise refusal(
+                    "this query gives only a position.", "use one name, or a grid's offsets."
+                )
             self._start_iteration()
             self.assign(node.target, item)
             self.execute(node.body)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 from lanewise import _core
 from lanewise._compiler.position import here
 from lanewise._compiler.records import Grid, parts_of
-from lanewise._compiler.scalars import KernelValue, Var, term
+from lanewise._compiler.scalars import KernelValue, Var, is_scalar, term
 from lanewise._errors import refusal
 
 
@@ -21,6 +21,9 @@ class Hit(NamedTuple):
     point: Any
     normal: Any
     weights: Any
+
+    def __bool__(self) -> NoReturn:
+        raise refusal("a query's whole result is tested.", "test its found.")
 
 
 @dataclasses.dataclass(eq=False)
@@ -33,7 +36,9 @@ class Query(KernelValue):
         return "what a query finds"
 
     def __iter__(self) -> NoReturn:
-        raise refusal(f"{self.description()} is unrolled.", "use it directly in a for statement.")
+        raise refusal(
+            f"{self.description()} has no fixed length.", "go through it in a for statement."
+        )
 
     def begin(self) -> tuple[Any, Callable[[], None]]:
         """Opens the loop. Gives its item, and what closes it."""
@@ -58,6 +63,10 @@ class Searched(KernelValue):
         raise AttributeError(f"{self.description()} has no attribute {name} in a kernel")
 
     def _point(self, vector: Any) -> list[Any]:
+        if is_scalar(vector):
+            raise refusal(
+                f"a {self.name} is asked about one number.", "give it a vector, as in x[i]."
+            )
         return [term(part) for part in parts_of(vector, (self.axes,))]
 
 
@@ -67,6 +76,10 @@ class PointGrid(Searched):
     @property
     def order(self) -> Any:
         return self._parts["order"]
+
+    @property
+    def radius(self) -> Var:
+        return Var(self._calls.radius())
 
     def _search(self, position: Any, with_offsets: bool) -> Query:
         point, where = self._point(position), here()

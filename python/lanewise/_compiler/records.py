@@ -252,7 +252,9 @@ def construct(kind: RecordType, values: tuple[Any, ...], named: Mapping[str, Any
     count = kind.itemsize // kind.component.itemsize
     if not values or (len(components) == 1 == len(kind.shape)):
         components = (components or [0]) * count
-    if len(components) != count or named:
+    if named:
+        raise refusal(f"{kind.name} is given names.", "give its components in order.")
+    if len(components) != count:
         raise refusal(
             f"{kind.name} is given {len(components)} components.", f"give it {count}, in order."
         )

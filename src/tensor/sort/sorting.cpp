@@ -144,19 +144,19 @@ Tensor argsort(const Tensor& x, const SortOptions& options) {
 }
 
 SortedKeys sort_keys(const Tensor& keys, int bits) {
-  if (keys.dtype() != uint32 || keys.rank() != 1) {
+  if ((keys.dtype() != uint32 && keys.dtype() != int32) || keys.rank() != 1) {
     throw TypeError(fmt::format("sort_keys is given {} of the shape {}.", to_string(keys.dtype()),
                                 to_string(keys.shape())),
-                    "give it uint32 with one axis, or use argsort.");
+                    "give it int32 or uint32 with one axis, or use argsort.");
   }
   if (bits < 1 || bits > 32 || position_type(keys.size()) != int32) {
     throw ValueError(fmt::format("sort_keys is given {} keys of {} bits.", keys.size(), bits),
                      "give it at most 2^30 keys of 1 to 32 bits, or use argsort.");
   }
   const auto spare = [&](DType type) { return empty({1, keys.size()}, type, keys.device()); };
-  if (keys.size() == 0) return {spare(uint32)(0), spare(int32)(0)};
+  if (keys.size() == 0) return {spare(keys.dtype())(0), spare(int32)(0)};
   const Unobserved unobserved;
-  RadixPass pass{{uint32}, 0, contiguous(keys)(newaxis), {}, {}, {}};
+  RadixPass pass{{uint32}, 0, reinterpreted(contiguous(keys), uint32)(newaxis), {}, {}, {}};
   for (; pass.shift < bits; pass.shift += RadixPass::digit_bits) {
     pass.moved_patterns = spare(uint32);
     pass.moved_positions = spare(int32);
@@ -164,7 +164,19 @@ SortedKeys sort_keys(const Tensor& keys, int bits) {
     pass.patterns = *pass.moved_patterns;
     pass.positions = pass.moved_positions;
   }
-  return {pass.patterns(0), pass.positions.value()(0)};
+  const SortedKeys sorted{reinterpreted(pass.patterns, keys.dtype())(0), pass.positions.value()(0)};
+  // It is last, and names the results, so that a fault belongs to them.
+  const auto require_range = [](const AnyLanes& launch, const AnyArray& given, const Value& most,
+                                const AnyArray&, const AnyArray&) {
+    check(cast(given[launch.index()], uint32) <= most,
+          "the key at this lane's position is negative, or has more bits than sort_keys was told");
+  };
+  const unsigned most = ~0U >> std::max(32 - bits, keys.dtype() == int32 ? 1 : 0);
+  if (most != ~0U) {
+    run_kernel({"sort_keys"}, keys.shape(), require_range, as_in(keys), most, as_inout(sorted.keys),
+               as_inout(sorted.order));
+  }
+  return sorted;
 }
 
 TopK top_k(const Tensor& x, Extent k, const TopKOptions& options) {
