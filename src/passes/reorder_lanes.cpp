@@ -34,7 +34,7 @@ class Reorderer : public Rewriter {
 }  // namespace
 
 bool gains_from_order(const Program& program, int points) {
-  if (!program.is_users || program.rank != 1 || program.group.rank() != 0 || program.tiled ||
+  if (program.is_tuned || program.rank != 1 || program.group.rank() != 0 || program.tiled ||
       !program.contains(Op::loop) || program.arrays[points].rank == 0)
     return false;
   // A function that stays a call cannot see the new position.

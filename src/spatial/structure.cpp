@@ -74,8 +74,8 @@ std::vector<Part> parts_of(const Form& form) {
 
 void Parameters::require_sound(Location where) const {
   check(part(static_cast<int>(parts_of(form).size()) - 1)[0] == 0,
-        fmt::format("this {} was last built from bad data; or its size has changed since this "
-                    "graph was recorded",
+        fmt::format("this {} was last built from bad data; or its size has changed, or an update "
+                    "has failed, since this graph was recorded",
                     name_of(form.kind)),
         where);
 }
@@ -128,7 +128,8 @@ void Structure::rebuild(std::int64_t size, std::initializer_list<std::int64_t> l
   }
   std::unique_lock lock(state_->mutex);
   std::vector<ArrayRef> parts = state_->arrays;
-  const bool moves = size != state_->size;
+  // After a fault, the arrays would throw it again through whatever reads them.
+  const bool moves = size != state_->size || !state_->is_whole;
   lock.unlock();
   const std::vector<ArrayRef> old = moves ? std::exchange(parts, {}) : std::vector<ArrayRef>();
   const std::vector<Storage> all = storage_of(form_);

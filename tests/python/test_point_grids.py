@@ -245,9 +245,14 @@ def test_lanes_keep_their_positions_when_the_grid_deals_them_out(device):
     x, out = lw.asarray(points), lw.empty(301, dtype=lw.int32)
     grid, table = lw.PointGrid(x, 0.4), lw.arange(301, dtype=lw.int32)
     expected = adjacency(points, 0.4) @ np.arange(301) * np.arange(301)
+    sources = set()
     for lanes in (301, 200):
         total.launch(lanes, grid, x, table, out)
         np.testing.assert_array_equal(out.numpy(), expected * (np.arange(301) < lanes))
+    for given in (x, lw.asarray(points)):
+        total.launch(301, grid, given, table, out)
+        sources.add(total.source())
+    assert len(sources) == (1 if device.name == "reference" else 2)
     with pytest.raises(lw.KernelFault) as caught:
         finished(lambda: total.launch(301, grid, x, table[:300], out))
     assert caught.value.lane == (300,)
@@ -353,4 +358,4 @@ def test_the_dam_break_follows_the_experiment(tmp_path, monkeypatch):
         assert np.interp(time / 2**0.5, list(history), front) == pytest.approx(measured, rel=0.1)
     assert energy[0] == pytest.approx(1, abs=1e-3)
     assert np.all(energy <= np.minimum.accumulate(energy) + 0.01)
-    assert density.max() < 1.05
+    assert density.max() < 1.15  # An impact at a tenth of the speed of sound.
