@@ -51,12 +51,10 @@ void sum_pieces(const AnyLanes& lanes, const AnyArray& starts, const AnyArray& v
 void sum_windows(const AnyLanes& lanes, const AnyArray& windows, const AnyArray& starts,
                  const AnyArray& values, const AnyArray& columns, const AnyArray& x,
                  Absorbing zeros, const AnyArray& targets, const AnyArray& partials,
-                 const AnyArray& y, int /*tuning*/) {
+                 const AnyArray& y) {
   // The cache is better spent on `x`, whose elements are gathered many times.
-  int bit = 0;
-  for (const AnyArray& array : {values, columns, starts, targets, y, partials}) {
-    if (array && (tune("LW_S", 63) >> bit & 1)) array.mark_streamed();
-    ++bit;
+  for (const AnyArray& array : {values, columns, starts, targets}) {
+    if (array) array.mark_streamed();
   }
   // Without the gaps, the pieces of a long row would all start in one bank.
   const auto spread = [](const auto& k) { return k + (k >> 5); };
@@ -101,7 +99,7 @@ void dot_rows(const AnyLanes& lanes, const AnyArray& rows, const AnyArray& colum
 /// Launched as a user's kernel, a loop of gathers gets the compiler's schedules: on `cpu`, scalar
 /// code, which is several times faster than vectors whose lanes wait for the longest row.
 GenericOptions gathering(std::string_view name) {
-  return {.name = name, .bounds = Bounds::unchecked, .as_written = tune("LW_AW", 0) != 0};
+  return {.name = name, .bounds = Bounds::unchecked};
 }
 
 /// Rows are read in any order, so each should be in one place.
@@ -132,8 +130,8 @@ Tensor multiply_rows(const Pattern& pattern, const Tensor& values, const Tensor&
     if (is_first && windows && x.rank() == 1) {
       run_kernel({"sparse product", {window_lanes}}, windows->shape()[0] - 1, sum_windows,
                  as_in(*windows), as_in(round.starts), as_in(values), as_in(pattern.columns),
-                 as_in(source), fixed(zeros), as_in(round.targets), as_inout(partials), as_inout(y),
-                 fixed(window_terms * 64 + tune("LW_S", 63)));
+                 as_in(source), fixed(zeros), as_in(round.targets), as_inout(partials),
+                 as_inout(y));
     } else {
       launch_generic(gathering(is_first ? "sparse product" : "long rows"),
                      with_rows(round.piece_count()), sum_pieces, as_in(round.starts),

@@ -54,7 +54,7 @@ Tensor find_windows(const Round& round) {
 }  // namespace
 
 Schedule::Schedule(const Tensor& row_offsets) : rounds(cut_into_rounds(row_offsets)) {
-  if (tune("LW_WINDOWS", tensor::is_on_gpu(row_offsets))) windows = find_windows(rounds[0]);
+  if (tensor::is_on_gpu(row_offsets)) windows = find_windows(rounds[0]);
 }
 
 Tensor owners_in(const Tensor& offsets, std::int64_t total) {

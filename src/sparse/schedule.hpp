@@ -16,11 +16,7 @@
 
 namespace lanewise::detail::sparse {
 
-inline int tune(const char* name, int usual) {
-  const char* given = std::getenv(name);
-  return given ? std::atoi(given) : usual;
-}
-#define piece_length tune("LW_L", 32)
+inline constexpr int piece_length = 32;
 
 struct Round {
   std::int64_t piece_count() const { return starts.size() - 1; }
@@ -33,8 +29,8 @@ struct Round {
 
 /// On a GPU, a group takes a *window* of the first round: a run of pieces whose terms fit its
 /// shared memory. Pieces count towards its size as terms do, so empty rows are shared out too.
-#define window_lanes tune("LW_G", 128)
-#define window_terms (tune("LW_I", 6) * window_lanes)
+inline constexpr int window_lanes = 128;
+inline constexpr int window_terms = 5 * window_lanes;
 
 struct Schedule {
   /// It waits, once or twice for each round.

@@ -173,13 +173,14 @@ def test_the_host_does_not_wait_on_cuda(cuda):
 
     def body():
         x[...] += 1
-        flag[...] = x[0] < 2000
+        flag[...] = x[0] < 1000
 
     for _ in range(2):  # The first time compiles.
-        x[...], flag[...] = 0, True
         start = time.perf_counter()
-        lw.repeat_while(flag, body)
+        for _ in range(3):
+            x[...], flag[...] = 0, True
+            lw.repeat_while(flag, body)
         queued = time.perf_counter() - start
         cuda.synchronize()
     assert queued < (time.perf_counter() - start) / 4
-    np.testing.assert_array_equal(x[-3:].numpy(), 2000)
+    np.testing.assert_array_equal(x[-3:].numpy(), 1000)

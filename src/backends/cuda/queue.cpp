@@ -1,42 +1,8 @@
 #include "backends/cuda/queue.hpp"
 
-#include <mutex>
+#include "backends/cuda/executable.hpp"
 
 namespace lanewise::detail::cuda {
-namespace {
-
-struct Executable : Resource {
-  explicit Executable(const Context& owner) : context(owner) {}
-  ~Executable() override {
-    if (handle != nullptr) Current(context)->graph_exec_destroy(handle);
-  }
-  bool is_running() const {
-    return end != nullptr && Unhindered(context)->event_query(end->handle) == not_ready;
-  }
-
-  const Context& context;
-  Handle handle = nullptr;
-  std::unique_ptr<GpuEvent> end;  // Of its latest launch, if it has a loop.
-};
-
-/// To destroy a graph with a loop, the driver waits for its launches. So one that is still running
-/// is kept until another graph is dropped.
-void retire(std::unique_ptr<Executable> graph) {
-  static auto& mutex = *new std::mutex;
-  static auto& running = *new std::vector<std::unique_ptr<Executable>>;
-  const std::lock_guard lock(mutex);
-  running.push_back(std::move(graph));
-  std::erase_if(running, [](const auto& each) { return !each->is_running(); });
-}
-
-struct GpuGraph : Capture {
-  explicit GpuGraph(const Context& context) : executable(std::make_unique<Executable>(context)) {}
-  ~GpuGraph() override { retire(std::move(executable)); }
-
-  std::unique_ptr<Executable> executable;
-};
-
-}  // namespace
 
 GpuQueue::GpuQueue(const Context& context, StagingRing& ring, std::optional<Handle> native,
                    unsigned flags)
@@ -129,11 +95,11 @@ void GpuQueue::wait(Fence& fence) {
 
 void GpuQueue::finish() {
   context_.driver.check(Unhindered(context_)->stream_synchronize(stream_), "run earlier work");
+  Executable::collect(context_, stream_);
 }
 
 std::unique_ptr<Capture> GpuQueue::capture(const std::function<void()>& work) {
   const Current driver(context_);
-  auto result = std::make_unique<GpuGraph>(context_);
   driver->check(driver->capture_begin(stream_, capture_mode_relaxed), "begin a graph");
   std::exception_ptr failure;
   try {
@@ -141,21 +107,15 @@ std::unique_ptr<Capture> GpuQueue::capture(const std::function<void()>& work) {
   } catch (...) {
     failure = std::current_exception();
   }
-  Handle graph = nullptr;
+  Handle graph = nullptr, executable = nullptr;
   Status status = driver->capture_end(stream_, &graph);
-  if (status == success && !failure)
-    status = driver->graph_instantiate(&result->executable->handle, graph, 0);
+  if (status == success && !failure) status = driver->graph_instantiate(&executable, graph, 0);
   if (graph != nullptr) driver->graph_destroy(graph);
   if (failure) std::rethrow_exception(failure);
   driver->check(status, "build a graph");
-  if (has_loop_) result->executable->end = std::make_unique<GpuEvent>(context_, false);
-  return result;
+  return std::make_unique<Executable>(context_, executable, has_loop_);
 }
 
-void GpuQueue::replay(Capture& capture) {
-  const Executable& graph = *static_cast<GpuGraph&>(capture).executable;
-  context_.driver.check(Current(context_)->graph_launch(graph.handle, stream_), "launch a graph");
-  if (graph.end != nullptr) graph.end->record(stream_);
-}
+void GpuQueue::replay(Capture& capture) { static_cast<Executable&>(capture).launch(stream_); }
 
 }  // namespace lanewise::detail::cuda

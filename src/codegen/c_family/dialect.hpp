@@ -21,7 +21,7 @@ struct Dialect {
   const char* ending = "";
   /// Shared arrays that together are larger are given to the kernel at each launch.
   std::int64_t static_shared_bytes;
-  /// Whether it has `__ldcs` and `__stcs`, for the accesses that caches should forget first.
+  /// Whether it has `__ldcs`, for the loads that caches should forget first.
   bool streams = false;
 };
 

@@ -192,9 +192,8 @@ class Generator {
 
   bool is_streamed(const Instr& instr) const {
     const ir::Array& array = program_.arrays[instr.array];
-    return dialect_.streams && array.is_streamed && array.is_global() && array.restricted &&
-           array.element.is_scalar() && array.element.size >= 4 &&
-           (instr.op == Op::write || !array.is_writable());
+    return dialect_.streams && array.is_streamed && array.role == Role::in && array.restricted &&
+           array.element.is_scalar() && array.element.size >= 4;
   }
 
   std::string vector_name(const Instr& instr, std::size_t width) const {
@@ -252,9 +251,8 @@ class Generator {
       case Op::group_product:
       case Op::await_products: return line(matrix_statement(program_, value, args));
       case Op::write:
-        return line((args[1] == "true" ? "" : "if (" + args[1] + ") ") +
-                    (is_streamed(instr) ? fmt::format("__stcs(&{}, {});", element(instr), args[2])
-                                        : fmt::format("{} = {};", element(instr), args[2])));
+        return line(fmt::format("{}{} = {};", args[1] == "true" ? "" : "if (" + args[1] + ") ",
+                                element(instr), args[2]));
       case Op::read_vector:
         if (args.size() == 2 && args[1] != "true") return read_vector_if(value, instr, args[1]);
         return line(fmt::format("const {0} v{1} = *(const {0}*)&{2};",
