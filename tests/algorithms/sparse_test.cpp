@@ -52,6 +52,17 @@ TEST_P(Sparse, TooFewStepsLeaveTheirIterateInTheError) {
   }
 }
 
+TEST_P(Sparse, AStreamedArrayChangesOnlyTheLoadsOfCuda) {
+  const Kernel pick = [](In<int> places, In<int> x, Out<int> y) {
+    AnyArray(places).mark_streamed();
+    y[0] = x[places[0]];
+  };
+  EXPECT_EQ(pick.run<int>(1, std::vector{2}, std::vector{5, 6, 7})[0], 7);
+  const std::string source = pick.source(default_device());
+  EXPECT_EQ(source.find("__ldcs(") != std::string::npos,
+            GetParam() == "cuda" || GetParam() == "lowered");
+}
+
 TEST_P(Sparse, ALoopRepeatsWhileABufferIsSet) {
   const Kernel triple = [](InOut<int> x, InOut<int> flag) {
     x[0] *= 3;
