@@ -119,15 +119,17 @@ Tensors factor_qr(const Tensor& a, Vectors vectors, bool portable) {
 Tensors factor_eigh(const Tensor& a, bool has_vectors, bool portable) {
   const std::int64_t n = rows_of(a);
   const std::int64_t padding = n <= widest_for_rows ? 32 * padded_side(n) : 0;
-  const Choice choice(a,
-                      {n, n, padded_area(n, n) * (has_vectors ? 2 : 1) + padding, true,
-                       count_of(a) < 32 ? 65 : 33, 16},
-                      portable);
+  Choice choice(a,
+                {n, n, padded_area(n, n) * (has_vectors ? 2 : 1) + padding, true,
+                 count_of(a) < 32 ? 65 : 33, 16},
+                portable);
   if (choice.tries_vendor) {
     if (std::optional<Tensors> results = Vendor(a, choice.most_calls).eigh(has_vectors))
       return *results;
   }
   if (choice.worker == Worker::device) return large_eigh(a, has_vectors);
+  // Once the batch fills a GPU, more lanes would only wait while a few work out the turns.
+  if (a.dtype() == float32 && n <= widest_for_rows && count_of(a) >= 2048) choice.most_lanes = 32;
   Tensors results{matrices_for(a, 1, n, part_type(a.dtype()))};
   if (has_vectors) results.push_back(matrices_for(a, n, n));
   choice.run({"eigh", eigh_routine, {a}, results, {.has_vectors = has_vectors}});
