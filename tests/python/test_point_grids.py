@@ -353,8 +353,9 @@ def test_the_dam_break_follows_the_experiment(tmp_path, monkeypatch):
         history = example["main"](quick=True)
         assert lw.read_png("sph_dam_break.png").shape[2] == 3
     front, energy, density = np.transpose(list(history.values()))
-    # Martin and Moyce (1952) give the front against the time in units of sqrt(width / 2 g).
-    for time, measured in [(1.19, 1.44), (1.98, 2.33), (2.51, 3.0)]:
+    # The front in figure 3 of Martin and Moyce (1952), as PySPH has digitised it. The unit of time
+    # is sqrt(width / 2 g).
+    for time, measured in [(1.219, 1.474), (1.997, 2.292), (2.547, 2.995)]:
         assert np.interp(time / 2**0.5, list(history), front) == pytest.approx(measured, rel=0.1)
     assert energy[0] == pytest.approx(1, abs=1e-3)
     assert np.all(energy <= np.minimum.accumulate(energy) + 0.01)
