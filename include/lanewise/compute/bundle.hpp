@@ -3,6 +3,7 @@
 
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "lanewise/lang/record.hpp"
@@ -24,9 +25,13 @@ struct ParameterList {
     parameters.push_back(parameter);
     origins.emplace_back(owner, path);
   }
+  void add(const ParameterList& members, const std::string& path) {
+    for (std::size_t k = 0; k < members.parameters.size(); ++k)
+      add(members.parameters[k], path + members.origins[k].second);
+  }
 };
 
-/// A function that is found by its argument gives a bundle's `describe(list, path)`, and its
+/// A function that is found by its argument gives a bundle's `describe()`, and its
 /// `make(first)`, which takes the position of its first parameter.
 template <class P>
 concept Bundle =
@@ -40,29 +45,24 @@ struct BundleParts {
 template <class Describe, class Make>
 BundleParts(Describe, Make) -> BundleParts<Describe, Make>;
 
-template <class P>
-void describe_parameter(ParameterList& list, const std::string& path) {
-  if constexpr (Bundle<P>) {
-    lanewise_bundle_parts(static_cast<const P*>(nullptr)).describe(list, path);
-  } else {
-    list.add(ParameterOf<P>::describe(), path);
+template <Bundle P>
+struct ParameterOf<P> {
+  static ParameterList describe() {
+    return lanewise_bundle_parts(static_cast<const P*>(nullptr)).describe();
   }
-}
+  static P make(int first) {
+    return lanewise_bundle_parts(static_cast<const P*>(nullptr)).make(first);
+  }
+};
 
 /// Gives `next`, and moves it past the parameters of a `P`.
 template <class P>
 int take_positions(int& next) {
-  ParameterList own;
-  describe_parameter<P>(own, {});
-  return std::exchange(next, next + static_cast<int>(own.parameters.size()));
-}
-
-template <class P>
-P make_parameter(int position) {
   if constexpr (Bundle<P>) {
-    return lanewise_bundle_parts(static_cast<const P*>(nullptr)).make(position);
+    return std::exchange(next,
+                         next + static_cast<int>(ParameterOf<P>::describe().parameters.size()));
   } else {
-    return ParameterOf<P>::make(position);
+    return next++;
   }
 }
 
@@ -100,32 +100,34 @@ struct AnyParameter {
 
 }  // namespace lanewise::detail
 
-#define LANEWISE_DETAIL_MEMBER_DESCRIBE(member)                           \
-  ::lanewise::detail::describe_parameter<decltype(LanewiseHost::member)>( \
-      lanewise_list, lanewise_path + "." #member);
-#define LANEWISE_DETAIL_MEMBER_MAKE(member)                                     \
-  .member = ::lanewise::detail::make_parameter<decltype(LanewiseHost::member)>( \
+#define LANEWISE_DETAIL_MEMBER_DESCRIBE(member)                                                  \
+  lanewise_list.add(::lanewise::detail::ParameterOf<decltype(LanewiseHost::member)>::describe(), \
+                    "." #member);
+#define LANEWISE_DETAIL_MEMBER_MAKE(member)                                        \
+  .member = ::lanewise::detail::ParameterOf<decltype(LanewiseHost::member)>::make( \
       ::lanewise::detail::take_positions<decltype(LanewiseHost::member)>(lanewise_next)),
 #define LANEWISE_DETAIL_MEMBER_ANY(member) std::declval<decltype(Host::member)>(),
 
 /// Makes a plain struct of a kernel's parameter types one parameter. Write it after the struct, in
 /// the same namespace, and list every member in order. A launch takes a `std::tuple` for it.
-#define LANEWISE_ARRAYS(Type, ...)                                                               \
-  [[maybe_unused]] inline auto lanewise_bundle_parts(const Type*) {                              \
-    using LanewiseHost = Type;                                                                   \
-    const auto has_more = []<class Host>(const Host*) {                                          \
-      using Extra = ::lanewise::detail::AnyParameter;                                            \
-      return std::bool_constant<requires {                                                       \
-        Host{LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_ANY, __VA_ARGS__) Extra()};             \
-      }>();                                                                                      \
-    };                                                                                           \
-    [[maybe_unused]] const ::lanewise::detail::WholeBundle<decltype(has_more(                    \
-        static_cast<const Type*>(nullptr)))::value> checked{};                                   \
-    return ::lanewise::detail::BundleParts{                                                      \
-        [](::lanewise::detail::ParameterList& lanewise_list, const std::string& lanewise_path) { \
-          LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_DESCRIBE, __VA_ARGS__)                     \
-        },                                                                                       \
-        [](int lanewise_next) {                                                                  \
-          return Type{LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_MAKE, __VA_ARGS__)};           \
-        }};                                                                                      \
+#define LANEWISE_ARRAYS(Type, ...)                                                     \
+  [[maybe_unused]] inline auto lanewise_bundle_parts(const Type*) {                    \
+    using LanewiseHost = Type;                                                         \
+    const auto has_more = []<class Host>(const Host*) {                                \
+      using Extra = ::lanewise::detail::AnyParameter;                                  \
+      return std::bool_constant<requires {                                             \
+        Host{LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_ANY, __VA_ARGS__) Extra()};   \
+      }>();                                                                            \
+    };                                                                                 \
+    [[maybe_unused]] const ::lanewise::detail::WholeBundle<decltype(has_more(          \
+        static_cast<const Type*>(nullptr)))::value> checked{};                         \
+    return ::lanewise::detail::BundleParts{                                            \
+        [] {                                                                           \
+          ::lanewise::detail::ParameterList lanewise_list;                             \
+          LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_DESCRIBE, __VA_ARGS__)           \
+          return lanewise_list;                                                        \
+        },                                                                             \
+        [](int lanewise_next) {                                                        \
+          return Type{LANEWISE_DETAIL_EACH(LANEWISE_DETAIL_MEMBER_MAKE, __VA_ARGS__)}; \
+        }};                                                                            \
   }

@@ -50,7 +50,7 @@ struct Signature {
         std::is_void_v<Result>,
         "lanewise: a kernel returns nothing. Fix: store results in an lw::Out parameter.");
     ParameterList list;
-    ((describe_parameter<Ps>(list, {}), ++list.owner), ...);
+    ((list.add(ParameterOf<Ps>::describe(), {}), ++list.owner), ...);
     return list;
   }
 
@@ -62,7 +62,7 @@ struct Signature {
       // Named, so that the function may take them by reference.
       [&](auto... values) {
         (*static_cast<Function*>(function))(values...);
-      }(make_parameter<Ps>(firsts[Position])...);
+      }(ParameterOf<Ps>::make(firsts[Position])...);
     }(std::make_integer_sequence<int, sizeof...(Ps)>());
   }
 };

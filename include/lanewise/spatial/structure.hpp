@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "lanewise/compute/bundle.hpp"
+#include "lanewise/compute/signature.hpp"
 #include "lanewise/lang/any_array.hpp"
 #include "lanewise/tensor/creation.hpp"
 
@@ -96,11 +96,13 @@ class Searched {
   explicit Searched(int first) : parameters_{form, first} {}
 
   friend auto lanewise_bundle_parts(const Self* /*tag*/) {
-    return BundleParts{[](ParameterList& list, const std::string& path) {
-                         for (const Part& part : parts_of(form))
-                           list.add({Role::in, part.element, 1}, path + "." + part.name);
-                       },
-                       [](auto first) { return Self(first); }};
+    const auto describe = [] {
+      ParameterList list;
+      for (const Part& part : parts_of(form))
+        list.add(Parameter{Role::in, part.element, 1}, std::string(".") + part.name);
+      return list;
+    };
+    return BundleParts{describe, [](auto first) { return Self(first); }};
   }
 
  protected:

@@ -106,6 +106,7 @@ class Einsum {
   }
 
   Tensor run() {
+    const bool only_rearranges = terms_.size() == 1 && terms_[0].labels.size() == output_.size();
     for (std::size_t k = 0; k < terms_.size(); ++k)
       terms_[k] = terms_[k].reduced_to(needed_without(k, k));
     while (terms_.size() > 1) {
@@ -117,7 +118,7 @@ class Einsum {
     const bool is_new = std::ranges::none_of(
         operands_, [&](const Tensor& x) { return x.storage() == result.storage(); });
     // As in NumPy, one operand that is only rearranged gives a view.
-    if (!is_new && operands_.size() == 1)
+    if (!is_new && only_rearranges)
       return result.viewed(result.layout(), operands_[0].is_writable());
     return is_new && result.layout().is_contiguous() ? result.viewed(result.layout(), true)
                                                      : copy_of(result);
