@@ -71,8 +71,12 @@ void bind_matrix(nb::module_& module) {
       .def_prop_ro("row_offsets", &Matrix::row_offsets,
                    "Where each row's entries start, and then their end. It is read-only.")
       .def_prop_ro("columns", &Matrix::columns, "Each entry's column. It is read-only.")
-      .def_prop_ro(
+      .def_prop_rw(
           "values", [](const Matrix& a) { return a.values(); },
+          [](const Matrix& a, Given<detail::TensorOperand> given) {
+            const detail::TensorOperand values = given.read("values");
+            without_gil([&] { a.values().assign(values); });
+          },
           "Each entry's value. A write to it changes the matrix.")
       .def_prop_ro("T", &Matrix::T, Released(), "The transpose, with a copy of the values.")
       .def("diagonal", &Matrix::diagonal, Released(), "A copy, with 0 where there is no entry.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from lanewise import _core, _creation
 from lanewise._core import SparseMatrix as Matrix
@@ -49,4 +49,12 @@ def _to_scipy(self: Matrix) -> Any:
     return import_module("scipy.sparse").csr_array(arrays, shape=self.shape)
 
 
+def _refuse_dense(self: Matrix, *_: Any, **__: Any) -> NoReturn:
+    raise wrong_type(
+        "a sparse matrix is used as a dense array.",
+        "multiply with a @ x, solve with lw.linalg.cg, or convert it with a.to_scipy().toarray().",
+    )
+
+
+Matrix.__array__ = _refuse_dense  # type: ignore[attr-defined]
 Matrix.to_scipy = _to_scipy  # type: ignore[method-assign]

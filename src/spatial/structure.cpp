@@ -81,7 +81,7 @@ void Parameters::require_sound(Location where) const {
 }
 
 struct Structure::State {
-  explicit State(Device its_device) : device(std::move(its_device)) {}
+  explicit State(const Device& its_device) : device(its_device) {}
 
   const Device device;
   std::mutex mutex;

@@ -40,7 +40,8 @@ Tensor relaid(const Tensor& x, int way) {
 TEST_P(Products, EinsumGivesAViewWhereNothingIsSummed) {
   const Tensor a = zeros({2, 2}, int32), column = zeros({2, 1}, int32);
   einsum("ii->i", {a}).assign(7);
-  einsum("ij->i", {column}).assign(7);
+  const Tensor sums = einsum("ij->i", {column});
+  sums.assign(7);
   EXPECT_EQ(a.to_vector<int>(), (std::vector{7, 0, 0, 7}));
   EXPECT_EQ(column.to_vector<int>(), (std::vector{0, 0}));
 }

@@ -1,5 +1,7 @@
 """`cg` and `bicgstab`, against NumPy's direct solutions and SciPy's iterations."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from gradient_support import uniform
@@ -228,3 +230,24 @@ def test_mistakes_are_refused_with_advice(reference):
             call()
     with pytest.raises(ValueError, match="read-only"):
         cg(lambda v: v.__imul__(2), b)
+
+
+@pytest.mark.parametrize("extra", [lambda x: x**3 / 9, lambda x: lw.maximum(x, 0), lambda x: 1e-6])
+def test_a_function_that_is_not_linear_gives_no_gradient(reference, extra):
+    def total(k):
+        return lw.sum(lw.linalg.cg(lambda x: k * x + extra(x), lw.ones(2), rtol=1e-4, maxiter=500))
+
+    with pytest.raises(lw.KernelFault, match="not linear"):
+        lw.grad(total)(lw.full(2, 4.0)).numpy()
+    with contextlib.suppress(lw.KernelFault):
+        reference.synchronize()
+
+
+def test_equations_without_a_solution_fail_early(host_device):
+    def laplacian(u):
+        return sum(u - lw.roll(u, step, axis=axis) for step in (-1, 1) for axis in (0, 1))
+
+    b = lw.asarray(np.random.default_rng(0).random((24, 24)))
+    with pytest.raises(lw.NotConverged, match="diverged") as caught:
+        lw.linalg.cg(laplacian, b)
+    assert caught.value.steps < 300

@@ -198,3 +198,11 @@ def test_an_unused_row_has_no_slope_even_if_it_is_nan(reference):
     a = lw.sparse.from_triplets([0, 1], [0, 1], [2.0, np.nan], (2, 2))
     slopes = lw.grad(lambda v, x: (a.with_values(v) @ x)[0], (0, 1))
     assert [s.tolist() for s in slopes(a.values, lw.asarray([3, np.inf]))] == [[3, 0], [2, 0]]
+
+
+def test_values_are_changed_in_place(reference):
+    a = lw.sparse.from_triplets([0, 1], [1, 0], [1.0, 2.0], (2, 2))
+    a.values *= 2
+    assert (a @ lw.ones(2)).tolist() == [2, 4]
+    with pytest.raises(TypeError, match="to_scipy"):
+        lw.asarray(a)

@@ -4,6 +4,7 @@
 
 #include "lanewise/compute/repeat_while.hpp"
 #include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 
 namespace lanewise::detail::solvers {
@@ -28,7 +29,10 @@ void conclude(const Iteration& state, std::string_view name, Body body, const Ar
 }
 
 void keep_rho(const AnyLanes& lanes, Array scalars, Array partials) {
-  with_totals(lanes, partials, 1, [&](const Values& sums) { scalars[Scalar::rho] = sums[0]; });
+  with_totals(lanes, partials, 1, [&](const Values& sums) {
+    scalars[Scalar::rho] = sums[0];
+    scalars[Scalar::ceiling] = abs(sums[0]) / finfo(scalars.dtype()).eps;
+  });
 }
 
 void find_alpha(const AnyLanes& lanes, Array scalars, Array partials) {
@@ -37,9 +41,10 @@ void find_alpha(const AnyLanes& lanes, Array scalars, Array partials) {
   });
 }
 
-/// Counts the step, and decides whether another follows. `damping` divides the new `beta`.
-void end_step(const Value& rho, const Value& square, const Value& damping, Array scalars,
-              Array counts, Array goes_on) {
+/// Counts the step, and decides whether another follows. `damping` divides the new `beta`, and
+/// `growth` is held to the ceiling.
+void end_step(const Value& rho, const Value& square, const Value& damping, const Value& growth,
+              Array scalars, Array counts, Array goes_on) {
   const Value has_moved = scalars[Scalar::alpha] != 0;
   const Value beta = rho / scalars[Scalar::rho] / damping;
   const Value steps = counts[Count::steps] + cast(has_moved, int32);
@@ -49,7 +54,8 @@ void end_step(const Value& rho, const Value& square, const Value& damping, Array
   scalars[Scalar::rho] = rho;
   counts[Count::steps] = steps;
   counts[Count::has_broken_down] = cast(!is_sound && !is_done, int32);
-  goes_on[0] = is_sound && !is_done && (steps < counts[Count::most_steps]);
+  goes_on[0] = is_sound && !is_done && (growth <= scalars[Scalar::ceiling]) &&
+               (steps < counts[Count::most_steps]);
 }
 
 // Conjugate gradients. `p` is the direction, `q` is `a p`, and `z` is the preconditioned residual.
@@ -67,7 +73,8 @@ void lower_residual(const AnyLanes& lanes, Array scalars, Array q, Array r, Arra
 void end_cg_step(const AnyLanes& lanes, int count, Array counts, Array goes_on, Array scalars,
                  Array partials) {
   with_totals(lanes, partials, count, [&](const Values& sums) {
-    end_step(sums.front(), sums.back(), sums[0].like(1), scalars, counts, goes_on);
+    end_step(sums.front(), sums.back(), sums[0].like(1), abs(sums.front()), scalars, counts,
+             goes_on);
   });
 }
 
@@ -110,7 +117,8 @@ void end_bicgstab_step(const AnyLanes& lanes, Array counts, Array goes_on, Array
                        Array partials) {
   with_totals(lanes, partials, 2, [&](const Values& sums) {
     const Value damping = scalars[Scalar::omega] / scalars[Scalar::alpha];
-    end_step(sums[0], sums[1], damping, scalars, counts, goes_on);
+    end_step(sums[0], sums[1], damping, sums[1] * finfo(scalars.dtype()).eps, scalars, counts,
+             goes_on);
   });
 }
 

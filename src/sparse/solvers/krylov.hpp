@@ -9,9 +9,10 @@ namespace lanewise::detail::solvers {
 using Apply = std::function<Tensor(const Tensor&)>;
 
 /// The elements of `Iteration::scalars`. The loop ends once `r · r` is down to the goal. A
-/// breakdown makes `alpha` or `omega` 0, so that the correction stays as it is.
+/// breakdown makes `alpha` or `omega` 0, so that the correction stays as it is. The loop also
+/// ends above the ceiling, where the residual has grown as no regular matrix would let it.
 struct Scalar {
-  static constexpr int goal = 0, rho = 1, alpha = 2, beta = 3, omega = 4, count = 5;
+  static constexpr int goal = 0, rho = 1, alpha = 2, beta = 3, omega = 4, ceiling = 5, count = 6;
 };
 
 /// The elements of `Iteration::counts`.

@@ -161,6 +161,11 @@ class Rounds {
     } else if (verdict == Verdict::out_of_steps) {
       what = "reached maxiter";
       fix = std::string("raise maxiter or rtol, or add a preconditioner; ") + suitable;
+    } else if (verdict == Verdict::stalled && sizes_(Size::relative).item<double>() > 1) {
+      what = "diverged";
+      fix = std::string(
+                "if a is singular, as with free boundaries all round, b must lie in its range; ") +
+            suitable;
     } else if (verdict == Verdict::stalled) {
       what = "stopped gaining";
       fix = fmt::format("raise rtol, which rounding in {} may put out of reach{}.",
@@ -168,8 +173,11 @@ class Rounds {
     }
     throw NotConverged(
         fmt::format("{} {} after {} steps. The residual is {:.3g} of b, and rtol is {:g}.",
-                    system_.name(), what, steps, sizes_(Size::relative).item<double>(),
-                    system_.rtol),
+                    std::string(system_.name()) +
+                        (system_.is_for_derivative
+                             ? ", in solving for a derivative with a or its transpose,"
+                             : ""),
+                    what, steps, sizes_(Size::relative).item<double>(), system_.rtol),
         fix, {reshape(x_, shape), reshape(residual(), shape), steps});
   }
 

@@ -8,10 +8,13 @@
 #include "core/report.hpp"
 #include "gradient/trace.hpp"
 #include "lanewise/tensor/creation.hpp"
+#include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "lanewise/tensor/reductions.hpp"
 #include "sparse/solvers/restarts.hpp"
 #include "tensor/operands.hpp"
+#include "tensor/requirement.hpp"
 
 namespace lanewise {
 namespace detail::solvers {
@@ -82,6 +85,22 @@ class Correction final : public gradient::Operation {
   System reverse_;
 };
 
+/// Restarts can solve equations that are not linear, but the derivative would be wrong. Halving
+/// and negating are exact, so only the order of a function's atomics needs a tolerance.
+Tensor requiring_linear(const System& system, const Tensor& x, const Tensor& b) {
+  if (!std::holds_alternative<std::function<Tensor(const Tensor&)>>(system.a)) return x;
+  // Each result is copied, since a function may give the same memory every time.
+  const auto a = [&](const Tensor& v) { return copy_of(apply_map(system.a, v)); };
+  const double tolerance = 2 * std::max(system.rtol, 32 * finfo(system.type).eps);
+  const Tensor keeps_zero = all(a(zeros_like(x)) == 0), forth = a(x);
+  const Tensor gap = vector_norm(a(x * -0.5) + forth * 0.5);
+  return tensor::requiring(
+      keeps_zero && gap <= vector_norm(b) * tolerance, x,
+      fmt::format(
+          "the function that {} was given is not linear, so its solution has no derivative here",
+          system.name()));
+}
+
 Tensor solve(Method method, const linalg::LinearMap& a, const Tensor& b,
              const linalg::SolverOptions& options) {
   const System system(method, a, b, options);
@@ -104,9 +123,14 @@ Tensor solve(Method method, const linalg::LinearMap& a, const Tensor& b,
   Tensor x = hidden([&] { return solve_in_rounds(system, right, guess, b.shape()); });
   std::optional<System> reverse;
   for (int order = open_derivatives(); order > 0; --order) {
-    const Tensor residual = right - apply_map(system.a, x);
+    Tensor residual = right - apply_map(system.a, x);
     if (!gradient::is_followed(residual)) break;
-    if (!reverse) reverse = transposed(system);
+    if (!reverse) {
+      // The derivative reads `x` through the residual, and so shares its fault.
+      x = hidden([&] { return requiring_linear(system, x, right); });
+      residual = right - apply_map(system.a, x);
+      reverse = transposed(system);
+    }
     x = Correction::add(x, *reverse, residual);
   }
   return reshape(x, b.shape());

@@ -67,6 +67,10 @@ LinearMap fitted(const System& system, const LinearMap& map, const Tensor& b, co
   const Shape& shape = matrix != nullptr ? matrix->shape() : values->shape();
   tensor::require_same_device(*values, b, system.name());
   require_real(system.name(), values->dtype());
+  if (shape.rank() == 1) {
+    throw ValueError(fmt::format("the {} of {} is a vector.", role, system.name()),
+                     "for a diagonal matrix, give a function that multiplies by the vector.");
+  }
   if (b.rank() != 1 || shape != Shape{b.size(), b.size()}) {
     throw ValueError(fmt::format("the {} of {} has the shape {}, and b has {}.", role,
                                  system.name(), to_string(shape), to_string(b.shape())),
@@ -126,6 +130,7 @@ System::System(Method its_method, const LinearMap& given, const Tensor& b,
 
 System System::transposed() const {
   System other = *this;
+  other.is_for_derivative = true;
   other.a = transpose_of(a, *this);
   if (preconditioner) other.preconditioner = transpose_of(*preconditioner, *this);
   return other;

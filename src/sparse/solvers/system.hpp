@@ -26,6 +26,7 @@ struct System {
   std::optional<linalg::LinearMap> preconditioner;
   double rtol;
   int most_steps;
+  bool is_for_derivative = false;
 };
 
 Tensor apply_map(const linalg::LinearMap& map, const Tensor& x);
