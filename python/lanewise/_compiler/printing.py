@@ -8,6 +8,7 @@ from typing import Any
 
 from lanewise._compiler.position import here
 from lanewise._compiler.scalars import Complex, KernelValue, Record, Var, describe, fix_for
+from lanewise._compiler.tiles import Tile
 from lanewise._core import Recorder
 from lanewise._errors import refusal
 
@@ -45,7 +46,7 @@ def formatted(value: Any, spec: Any = "", conversion: int = -1) -> str | Text:
     if isinstance(value, Complex):
         signed = spec if "+" in spec else f"+{spec}"
         return Text.joined(["(", formatted(value.real, spec), formatted(value.imag, signed), "j)"])
-    if isinstance(value, Record | tuple):
+    if isinstance(value, Record | tuple) and not isinstance(value, Tile):
         parts = value if isinstance(value, tuple) else value.parts
         return Text.joined(["(", Text.joined((formatted(p, spec) for p in parts), ", "), ")"])
     if isinstance(value, Text):
