@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "lanewise/core/error.hpp"
+#include "lanewise/lang/products.hpp"
 #include "lanewise/lang/value_functions.hpp"
 #include "lang/linear.hpp"
 #include "lang/recorder.hpp"
@@ -109,9 +110,7 @@ class Formulas : Place {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
   }
   static Reals cross3(const Reals& a, const Reals& b) {
-    return make(3, [&](int k) {
-      return a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3];
-    });
+    return make(3, [&](int k) { return cross_component(k, a, b); });
   }
   static Real series(const Real& x, const std::array<double, 4>& terms) {
     return ((x * terms[3] + terms[2]) * x + terms[1]) * x + terms[0];

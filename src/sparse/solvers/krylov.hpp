@@ -2,11 +2,9 @@
 #pragma once
 
 #include "sparse/solvers/sums.hpp"
+#include "sparse/solvers/system.hpp"
 
 namespace lanewise::detail::solvers {
-
-/// A linear function of vectors.
-using Apply = std::function<Tensor(const Tensor&)>;
 
 /// The elements of `Iteration::scalars`. The loop ends once `r · r` is down to the goal. A
 /// breakdown makes `alpha` or `omega` 0, so that the correction stays as it is. The loop also

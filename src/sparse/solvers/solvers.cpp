@@ -88,7 +88,6 @@ class Correction final : public gradient::Operation {
 /// Restarts can solve equations that are not linear, but the derivative would be wrong. Halving
 /// and negating are exact, so only the order of a function's atomics needs a tolerance.
 Tensor requiring_linear(const System& system, const Tensor& x, const Tensor& b) {
-  if (!std::holds_alternative<std::function<Tensor(const Tensor&)>>(system.a)) return x;
   // Each result is copied, since a function may give the same memory every time.
   const auto a = [&](const Tensor& v) { return copy_of(apply_map(system.a, v)); };
   const double tolerance = 2 * std::max(system.rtol, 32 * finfo(system.type).eps);
@@ -125,12 +124,12 @@ Tensor solve(Method method, const linalg::LinearMap& a, const Tensor& b,
   for (int order = open_derivatives(); order > 0; --order) {
     Tensor residual = right - apply_map(system.a, x);
     if (!gradient::is_followed(residual)) break;
-    if (!reverse) {
+    if (!reverse && std::holds_alternative<Apply>(system.a)) {
       // The derivative reads `x` through the residual, and so shares its fault.
       x = hidden([&] { return requiring_linear(system, x, right); });
       residual = right - apply_map(system.a, x);
-      reverse = transposed(system);
     }
+    if (!reverse) reverse = transposed(system);
     x = Correction::add(x, *reverse, residual);
   }
   return reshape(x, b.shape());

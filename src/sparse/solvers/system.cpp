@@ -17,7 +17,6 @@ namespace {
 using lanewise::sparse::Matrix;
 using linalg::LinearMap;
 using tensor::converted;
-using Callback = std::function<Tensor(const Tensor&)>;
 
 /// Those of a matrix; null for a function.
 const Tensor* values_of(const LinearMap& map) {
@@ -41,8 +40,8 @@ DType solution_type(const char* name, const LinearMap& a, const Tensor& b) {
 }
 
 /// From a function of tensors like `b` to one of vectors.
-Callback on_vectors(const System& system, const Callback& function, const Shape& shape,
-                    const char* role) {
+Apply on_vectors(const System& system, const Apply& function, const Shape& shape,
+                 const char* role) {
   if (!function) {
     throw ValueError(fmt::format("the {} of {} is an empty function.", role, system.name()),
                      "give one that can be called.");
@@ -62,7 +61,7 @@ Callback on_vectors(const System& system, const Callback& function, const Shape&
 
 LinearMap fitted(const System& system, const LinearMap& map, const Tensor& b, const char* role) {
   const Tensor* const values = values_of(map);
-  if (values == nullptr) return on_vectors(system, std::get<Callback>(map), b.shape(), role);
+  if (values == nullptr) return on_vectors(system, std::get<Apply>(map), b.shape(), role);
   const auto* const matrix = std::get_if<Matrix>(&map);
   const Shape& shape = matrix != nullptr ? matrix->shape() : values->shape();
   tensor::require_same_device(*values, b, system.name());
@@ -89,7 +88,7 @@ LinearMap jacobi_of(const System& system) {
   const auto* const matrix = std::get_if<Matrix>(&system.a);
   const Tensor diagonal =
       stop_gradient(matrix != nullptr ? matrix->diagonal() : linalg::diagonal(*values));
-  return Callback(
+  return Apply(
       [inverse = 1 / where(diagonal == 0, 1, diagonal)](const Tensor& r) { return r * inverse; });
 }
 
@@ -102,7 +101,7 @@ LinearMap transpose_of(const LinearMap& map, const System& system) {
       [&](const gradient::Tensors& x) { return gradient::Tensors{apply_map(map, x[0])}; },
       {zeros(system.size, system.type, system.device)});
   run.outputs.clear();
-  return Callback([run](const Tensor& x) { return run.pull({x})[0]; });
+  return Apply([run](const Tensor& x) { return run.pull({x})[0]; });
 }
 
 }  // namespace
@@ -139,7 +138,7 @@ System System::transposed() const {
 Tensor apply_map(const LinearMap& map, const Tensor& x) {
   if (const auto* const matrix = std::get_if<Matrix>(&map)) return matmul(*matrix, x);
   if (const auto* const dense = std::get_if<Tensor>(&map)) return matmul(*dense, x);
-  return std::get<Callback>(map)(x);
+  return std::get<Apply>(map)(x);
 }
 
 }  // namespace lanewise::detail::solvers

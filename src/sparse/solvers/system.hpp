@@ -5,6 +5,9 @@
 
 namespace lanewise::detail::solvers {
 
+/// A `LinearMap` that is a function.
+using Apply = std::function<Tensor(const Tensor&)>;
+
 enum class Method : std::uint8_t { cg, bicgstab };
 
 /// It works on vectors of one floating type. A user's function still sees the shape of `b`.
