@@ -5,6 +5,7 @@ others' MLS-MPM). The snow is Stomakhin and others': elastic within narrow limit
 it is packed. It writes four moments to mpm_snow.png. `--quick` is smaller.
 """
 
+import hashlib
 import sys
 
 import lanewise as lw
@@ -120,6 +121,7 @@ def main(quick: bool = False) -> Snow:
         print(f"\r[{'#' * done:<40}] {done}/{rounds}, energy {energy:.3f}", end="", flush=True)
     lw.write_png("mpm_snow.png", lw.colormap(lw.concat(pictures, axis=1), range=(0, 0.8)))
     print("\nSee mpm_snow.png.")
+    print(f"The state's hash is {hashlib.sha256(snow.p.x.numpy()).hexdigest()[:16]}.")
     return snow
 
 

@@ -4,6 +4,7 @@ Two shear layers roll up into vortices. It writes their vorticity to navier_stok
 checked the solver against the decay of a Taylor-Green vortex. `--quick` is smaller.
 """
 
+import hashlib
 import math
 import sys
 
@@ -99,6 +100,7 @@ def main(quick: bool = False) -> float:
         print(f"\r[{bar:<40}] {done}/{rounds}, energy {flow.energy():.5f}", end="", flush=True)
     lw.write_png("navier_stokes.png", lw.colormap(flow.vorticity(), range=(-5, 5)))
     print("\nSee navier_stokes.png.")
+    print(f"The state's hash is {hashlib.sha256(flow.vorticity().numpy()).hexdigest()[:16]}.")
     return error
 
 

@@ -3,6 +3,7 @@
 It writes sph_dam_break.png, with the water's speed at three times. `--quick` has fewer particles.
 """
 
+import hashlib
 import sys
 from typing import Any
 
@@ -112,6 +113,7 @@ def main(quick: bool = False) -> dict[float, tuple[float, float, float]]:
     colours = lw.where(speeds[..., None] < 0, 255, lw.colormap(speeds, range=(0, 2.5)))
     lw.write_png("sph_dam_break.png", colours)
     print(f"\n{wet} particles kept {history[5][1]:.0%} of their energy. See sph_dam_break.png.")
+    print(f"The state's hash is {hashlib.sha256(water.x.numpy()).hexdigest()[:16]}.")
     return history
 
 

@@ -3,6 +3,7 @@
 It writes wave_inversion.png, with the true field beside the recovered one. `--quick` is smaller.
 """
 
+import hashlib
 import sys
 from typing import Any
 
@@ -70,6 +71,7 @@ def main(quick: bool = False) -> tuple[float, float]:
     lw.write_png("wave_inversion.png", picture)
     first, last = (lw.sqrt(lw.mean((field - truth) ** 2)).item() for field in (guess, speed))
     print(f"\nThe speed's error fell from {first:.4f} to {last:.4f}. See wave_inversion.png.")
+    print(f"The state's hash is {hashlib.sha256(speed.numpy()).hexdigest()[:16]}.")
     return first, last
 
 

@@ -46,6 +46,12 @@ foreach(program algorithms tensor)
            --gtest_filter=*/lowered:*/cpu:*/cuda)
   set_tests_properties(${program}.unchecked PROPERTIES ENVIRONMENT LANEWISE_CHECK_LIBRARY=0)
 endforeach()
+add_test(NAME algorithms.reproducible COMMAND algorithms_tests --gtest_brief=1
+         --gtest_filter=Cumulative.*/cpu:Fft.*/cpu:Products.*/cpu:Cumulative.*/cuda:Products.*/cuda)
+add_test(NAME tensor.reproducible COMMAND tensor_tests --gtest_brief=1
+         --gtest_filter=Reductions.*/cpu:Reductions.*/cuda)
+set_tests_properties(algorithms.reproducible tensor.reproducible PROPERTIES
+                     ENVIRONMENT LANEWISE_REPRODUCIBLE=1)
 add_test(NAME fuzz.passes COMMAND fuzz_tests --gtest_filter=Passes.*)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 add_test(NAME allocations COMMAND allocations_tests --gtest_filter=*/cpu:*/cuda)

@@ -79,10 +79,12 @@ void run(const Options& options, const lw::Communicator& comm) {
     if (file) file->append();
   }
   const double change = simulation.mass() / mass - 1;
+  const std::size_t hash = simulation.hash();
   if (comm.rank() != 0) return;
   std::printf("%s on %s, %d rank(s): %ld steps of %d x %d cells in %.2f s; mass changed by %.1e\n",
               scheme.c_str(), lw::default_device().name().c_str(), comm.size(), simulation.steps(),
               rows, columns, bar.seconds(), change);
+  std::printf("The state's hash is %016zx.\n", hash);
 }
 
 int run_and_report(const std::vector<std::string>& words, const lw::Communicator& comm) try {

@@ -122,11 +122,15 @@ std::vector<std::string> Simulation::field_names() const {
   return {"h", "hu", "hv"};
 }
 
-double Simulation::mass() const {
-  const std::vector<float> rows = lw::sum(fields_[0].interior(), {.axis = 1}).to_vector<float>();
-  const auto own = static_cast<float>(std::accumulate(rows.begin(), rows.end(), 0.0));
-  return lw::all_reduce(lw::full({}, own), lw::Reduce::sum, comm_).item<double>() * spacing_ *
-         spacing_;
+double Simulation::mass() const { return fields_[0].sum().item<double>() * spacing_ * spacing_; }
+
+std::size_t Simulation::hash() const {
+  std::string bytes;
+  for (const lw::Grid& field : fields_) {
+    const std::vector<float> cells = field.gather();
+    bytes.append(reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(float));
+  }
+  return std::hash<std::string>()(bytes);
 }
 
 lw::Tensor Simulation::stable_step() const {

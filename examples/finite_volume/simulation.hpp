@@ -31,6 +31,8 @@ class Simulation {
   long steps() const { return steps_; }
   /// The integral of the first field, over all ranks.
   double mass() const;
+  /// Of all the cells, on the first rank.
+  std::size_t hash() const;
 
  private:
   /// The longest stable step, on the device.

@@ -113,7 +113,7 @@ void bind_descriptions(nb::module_& module) {
 }
 
 void bind_device(nb::module_& module) {
-  nb::class_<Choice>(module, "Scope", "A choice of device or stream, for a `with` block.")
+  nb::class_<Choice>(module, "Scope", "A choice, such as of a device, for a `with` block.")
       .def("__enter__", &Choice::enter)
       .def("__exit__", [](Choice& self, const nb::args& /*exception*/) { self.leave(); });
   nb::class_<Device>(module, "Device", nb::is_final(), "A handle to a device.")
@@ -140,6 +140,16 @@ void bind_device(nb::module_& module) {
            })
       .def("__str__", &Device::name)
       .def("__repr__", [](const Device& self) { return fmt::format("Device('{}')", self.name()); });
+  module.def(
+      "reproducible",
+      [](Given<bool> given) {
+        return Choice([on = given.read("reproducible")] { return reproducible(on); });
+      },
+      "on"_a = true,
+      "Inside a `with` block, this thread's work gives the same bits in every run, on every device "
+      "with exact floats, and with any number of threads or ranks. What cannot is refused.");
+  module.def("is_reproducible", is_reproducible,
+             "What this thread's innermost `reproducible` says, or else `LANEWISE_REPRODUCIBLE`.");
   module.def("devices", devices, Released(),
              "Every device, and for each backend without one, the reason and the fix.");
   module.def("default_device", default_device, Released(),

@@ -8,15 +8,18 @@
 #include "gradient/loan.hpp"
 #include "lanewise/gradient/core.hpp"
 #include "runtime/faults.hpp"
+#include "runtime/scopes.hpp"
 
 namespace lanewise::python {
 namespace {
 
 using namespace detail::gradient;
 
-/// The thread that makes it, which hears of the faults of what another thread runs for it.
+/// The thread that makes it, which hears of the faults of what another thread runs for it,
+/// and whose reproducible scope holds there.
 struct Caller {
   std::shared_ptr<detail::Inbox> inbox = detail::inbox_of_thread();
+  detail::Reproducible reproducible{is_reproducible()};
 };
 
 /// A Python function, which can be called, copied and dropped without the GIL.
@@ -94,6 +97,7 @@ void bind_gradients(nb::module_& module) {
       .def(nb::init<>())
       .def("run", [](const Caller& caller, const nb::callable& work) {
         const detail::ActingFor acting(caller.inbox);
+        const detail::ThreadChoice choice(caller.reproducible);
         return work();
       });
   module.def("call_on_loan", [](nb::callable function, const Tensors& arguments) {

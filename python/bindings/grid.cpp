@@ -104,6 +104,13 @@ void bind_cell_type(nb::module_& module) {
       });
 }
 
+auto reducing_by(Tensor (Grid::*reduce)(const std::optional<Tensor>&) const) {
+  return [reduce](const Grid& self, Given<std::optional<Tensor>> given) {
+    const std::optional<Tensor> values = given.read("a grid's reduction");
+    return without_gil([&] { return (self.*reduce)(values); });
+  };
+}
+
 struct RecordedStencil {
   std::shared_ptr<grids::StencilState> state;
 };
@@ -207,6 +214,13 @@ void bind_grid(nb::module_& module) {
       .def("origin", &Grid::origin, "The global position of this rank's first interior cell.")
       .def("interior", &Grid::interior, Released(), "A view of this rank's cells.")
       .def("padded", &Grid::padded, Released(), "A view of this rank's cells and their halo.")
+      .def("sum", reducing_by(&Grid::sum), "values"_a = nb::none(),
+           "Of the interior of all ranks, or of `values` in its place, with bits that do not "
+           "depend on the split.")
+      .def("mean", reducing_by(&Grid::mean), "values"_a = nb::none(),
+           "As `sum`, divided by the number of cells.")
+      .def("min", reducing_by(&Grid::min), "values"_a = nb::none(), "As `sum`, for the least.")
+      .def("max", reducing_by(&Grid::max), "values"_a = nb::none(), "As `sum`, for the greatest.")
       .def("member", member_of, "name"_a,
            "One field of a struct, as a grid that shares these cells.")
       .def("exchange", &Grid::exchange, Released(),

@@ -29,6 +29,7 @@ from lanewise._core import (
     acosh, add, all, any, arange, argmax, argmin, asin, asinh, astype, atan, atan2, atanh, bfloat16,
     bitwise_and, bitwise_invert, bitwise_left_shift, bitwise_or, bitwise_right_shift, bitwise_xor,
     broadcast_to, ceil, clip, compute_with_buffers, concat, copysign, cos, cosh, default_device,
+    is_reproducible, reproducible,
     devices, divide, empty, equal, erf, eval, exp, expand_dims, expm1, eye, flip, float16, float32,
     float64, floor, floor_divide, full, greater, greater_equal, hypot, int16, int32, int64, int8,
     isfinite, isinf, isnan, less, less_equal, linspace, log, log10, log1p, log2, logaddexp,
@@ -102,7 +103,7 @@ __all__ = [
     # Devices, shaders and errors
     "Buffer", "CompileError", "Device", "DeviceError", "Error", "Event", "Graph", "KernelFault",
     "OutOfMemory", "Sampler", "Shader", "Stream", "Texture", "Unsupported", "compute_with_buffers",
-    "default_device", "devices",
+    "default_device", "devices", "is_reproducible", "reproducible",
     # Kernels
     "Boundary", "Bounds", "Const", "Groups", "In", "InOut", "Indirect", "Kernel", "Local", "Mat",
     "Out", "Shared", "Vec", "atomic_add", "atomic_and", "atomic_compare_exchange",

@@ -208,6 +208,7 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
     arguments.emplace_back(key,
                            BoundData{any_bits ? view_as(array, scalar_element(uint8)) : array});
   }
+  state.refuse_if_reproducible();
   state.launch(stage.device, n, arguments);
   return read_outputs(stage, outputs, results);
 }
@@ -244,6 +245,7 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
     }
     arguments[k] = {.kind = Argument::Kind::array, .array = &arrays[k]};
   }
+  kernel.state().require_reproducible();
   kernel.state().launch(stage.device, counts, arguments);
   return read_outputs(stage, outputs, results);
 }
@@ -267,6 +269,7 @@ std::map<int, ComputedArray> detail::compute_leniently(const Inputs& inputs, con
                         program.arrays[k].element);
     arguments[k] = {.kind = Argument::Kind::array, .array = &arrays[k]};
   }
+  kernel.state().require_reproducible();
   kernel.state().launch(stage.device, counts, arguments);
   return read_outputs(stage, outputs, results);
 }

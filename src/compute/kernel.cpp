@@ -83,6 +83,7 @@ void Kernel::launch(const LaunchSize& size, const std::vector<LaunchArgument>& a
 
 void Kernel::launch_with(const LaunchSize& size,
                          std::span<const detail::Argument> arguments) const {
+  state_->require_reproducible();
   const detail::LaunchCounts counts = size.counts();
   if (detail::Observer* const following = detail::observer()) {
     const auto is_followed = [&](const detail::Argument& argument) {

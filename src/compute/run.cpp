@@ -123,6 +123,7 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
     all[k] = {.kind = Argument::Kind::array, .array = &array};
   }
 
+  state_->require_reproducible();
   state_->launch(device, counts, all);
   if (on_host || results.empty()) finish_and_collect(ThreadChoice::route(device).stream);
   if (results.empty()) throw_thread_fault();

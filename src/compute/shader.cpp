@@ -116,6 +116,7 @@ void Shader::launch(const Xyz& groups, const std::vector<ShaderArgument>& argume
 
 void Shader::launch(const Xyz& groups,
                     std::initializer_list<detail::PlainArgument> arguments) const {
+  state_->refuse_if_reproducible();
   if (state_->launch_plainly(groups, arguments)) return;
   std::vector<ShaderArgument> full;
   full.reserve(arguments.size());
@@ -128,6 +129,7 @@ void Shader::launch(const Xyz& groups,
 }
 
 void Shader::launch_with(const Xyz& groups, std::span<const ShaderArgument> arguments) const {
+  state_->refuse_if_reproducible();
   state_->launch(state_->choose_device(arguments), groups, arguments);
 }
 

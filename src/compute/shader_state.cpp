@@ -129,6 +129,13 @@ void ShaderState::check_counts(const DeviceState& device, const ArrayRef& counts
                    "give three counts, on the device of the buffers.");
 }
 
+void ShaderState::refuse_if_reproducible() const {
+  if (!is_reproducible()) return;
+  throw Unsupported(
+      describe() + " cannot be reproducible: Lanewise does not choose its arithmetic.",
+      "write it as an lw::Kernel, or run it under reproducible(false).");
+}
+
 void ShaderState::refuse_device(const DeviceState& device) const {
   throw Unsupported(fmt::format("{} cannot run on {}.", describe(), device.info.name),
                     fmt::format("put its buffers on a {} device, or write it as an lw::Kernel.",

@@ -32,6 +32,9 @@ class ShaderState : public Resource {
     return false;
   }
 
+  /// Throws if this thread is in a reproducible scope.
+  void refuse_if_reproducible() const;
+
   /// The device of the first buffer, or else one among its backends.
   DeviceState& choose_device(ShaderArguments arguments) const;
 

@@ -8,6 +8,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
+#include "runtime/scopes.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/operands.hpp"
 
@@ -37,6 +38,7 @@ Tensor add_node(const Request& request, const Tensor& x) {
                               .portable = request.portable,
                               .transform = request.transform};
   operation.transform.prepare = prepare;
+  operation.transform.is_reproducible = needs_same_bits(x.storage()->device);
   const Shape shape = operation.transform.result_shape(x.shape(), operation.axes);
   std::vector<TensorOperand> operands{x};
   if (is_complex(x.dtype())) {
@@ -58,7 +60,7 @@ Tensor add_in_memory_order(Request request, const Tensor& x) {
   std::vector<int> sorted = moved;
   std::ranges::stable_sort(sorted, std::greater(),
                            [&](int axis) { return std::abs(x.strides()[axis]); });
-  if (sorted == moved) return add_node(request, x);
+  if (sorted == moved || needs_same_bits(x.storage()->device)) return add_node(request, x);
   std::vector<int> order(x.rank()), back(x.rank());
   std::iota(order.begin(), order.end(), 0);
   for (std::size_t k = 0; k < moved.size(); ++k) order[moved[k]] = sorted[k];

@@ -62,13 +62,15 @@ ArrayRef make_filter(DeviceState& device, DType type, const Table& table) {
     signal.set(k, std::conj(z));
     if (k != 0) signal.set(table.padded - k, std::conj(z));
   });
-  std::vector<Pass> passes = plan_axis({type, 1, table.padded, 1}, tensor::machine_of(device));
+  std::vector<Pass> passes =
+      plan_axis({type, 1, table.padded, 1}, machine_for(device, table.is_reproducible));
   passes.back().scale = 1 / static_cast<double>(table.padded);
   passes.back().store.sign = -1;
   ArrayRef array = signal.upload(device);
   for (const Pass& pass : passes) {
     ArrayRef next = allocate_array(device, scalar_element(type), pass.result_size());
-    launch_pass(pass, tables_for(device, pass), Port::of(array), Port::of(next), 0, 1);
+    launch_pass(pass, tables_for(device, pass, table.is_reproducible), Port::of(array),
+                Port::of(next), 0, 1);
     array = std::move(next);
   }
   return array;
@@ -121,10 +123,17 @@ std::optional<ArrayRef> find(DeviceState& device, DType type, const Table& table
 
 }  // namespace
 
-Tables tables_for(DeviceState& device, const Pass& pass) {
-  const DType type = pass.form.type;
-  return {find(device, type, pass.roots), find(device, type, pass.weights),
-          find(device, type, pass.filter), find(device, type, pass.real_roots)};
+tensor::Machine machine_for(const DeviceState& device, bool is_reproducible) {
+  return is_reproducible ? tensor::Machine{{.placement = Placement::hardware}}
+                         : tensor::machine_of(device);
+}
+
+Tables tables_for(DeviceState& device, const Pass& pass, bool is_reproducible) {
+  const auto table = [&](Table wanted) {
+    wanted.is_reproducible = is_reproducible && wanted.kind == Table::Kind::filter;
+    return find(device, pass.form.type, wanted);
+  };
+  return {table(pass.roots), table(pass.weights), table(pass.filter), table(pass.real_roots)};
 }
 
 }  // namespace lanewise::detail::fourier

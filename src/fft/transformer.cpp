@@ -32,9 +32,9 @@ class Runner final : public tensor::Transformer {
  public:
   Runner(DeviceState& device, const tensor::PlannedTransform& transform)
       : device_(device), transform_(transform) {
-    const tensor::Machine machine = tensor::machine_of(device);
+    const tensor::Machine machine = machine_for(device, is_reproducible());
     own_ = own_route(transform, machine);
-    if (transform.operation.portable || library_ == nullptr) return;
+    if (transform.operation.portable || is_reproducible() || library_ == nullptr) return;
     std::optional<Route> route = library_route(transform, machine);
     if (route && (route->cost <= margin * own_.cost || transform.shape.size() < few_elements) &&
         plan_for(*route))
@@ -84,6 +84,8 @@ class Runner final : public tensor::Transformer {
   }
 
  private:
+  bool is_reproducible() const { return transform_.operation.transform.is_reproducible; }
+
   std::shared_ptr<FourierPlan> plan_for(const Route& route) const {
     const auto call = std::ranges::find_if(
         route.steps, [](const Step& step) { return step.library.has_value(); });
@@ -96,7 +98,7 @@ class Runner final : public tensor::Transformer {
   Batches batches_from(const std::vector<Step>& steps, std::size_t first) const {
     Batches batches{first + 1};
     const Target& target = device_.backend->target;
-    if (target.placement == Placement::hardware) return batches;
+    if (target.placement == Placement::hardware || is_reproducible()) return batches;
     const std::int64_t room = cached_bytes * target.resident_groups;
     const std::int64_t bytes = steps[first].size * size_of(transform_.type);
     for (std::int64_t count = steps[first].pass->before;
@@ -114,7 +116,8 @@ class Runner final : public tensor::Transformer {
   void launch_passes(std::span<const Step> steps, std::span<const Port> ports,
                      const Batches& batches) const {
     std::vector<Tables> tables;
-    for (const Step& step : steps) tables.push_back(tables_for(device_, *step.pass));
+    for (const Step& step : steps)
+      tables.push_back(tables_for(device_, *step.pass, is_reproducible()));
     for (std::int64_t first = 0; first < batches.count; first += batches.size) {
       for (std::size_t k = 0; k < steps.size(); ++k) {
         const std::int64_t each = steps[k].pass->before / batches.count;

@@ -117,7 +117,8 @@ void LaunchCall::take_survey(const std::vector<bool>& overlaps) {
         {each.port >= 0 ? &each.shape : nullptr, each.port >= 0 ? nullptr : each.fields.data()});
   const bool has_lanes = lanes && lanes->size() != 0;
   survey = derive::survey(derivatives->subject(), {has_lanes ? &*lanes : nullptr, values});
-  survey.findings.avoids_crowds = device.state().backend->target.placement == Placement::hardware;
+  survey.findings.avoids_crowds =
+      device.state().backend->target.placement == Placement::hardware || is_reproducible();
   for (int k = 0; k < std::ssize(parameters); ++k) {
     derive::Usage& usage = survey.findings.arrays[k];
     if (!overlaps[k]) continue;

@@ -26,7 +26,9 @@ void require_few_parameters(const ir::Program& program, std::int64_t count) {
 
 std::shared_ptr<KernelState> state_of(ir::Program program) {
   require_few_parameters(program, program.parameter_count);
-  return std::make_shared<KernelState>(std::move(program), false);
+  auto kernel = std::make_shared<KernelState>(std::move(program), false);
+  kernel->is_derivative = true;
+  return kernel;
 }
 
 /// Gives a flag for each parameter.

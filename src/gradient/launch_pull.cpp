@@ -190,7 +190,9 @@ class Pull {
     std::int64_t terms = 1;
     for (const int axis : contraction.summed) terms *= given[axis];
     const std::int64_t wanted =
-        std::int64_t{512} * call_.device.state().backend->target.resident_groups;
+        is_reproducible()
+            ? 1 << 20
+            : std::int64_t{512} * call_.device.state().backend->target.resident_groups;
     const std::int64_t parts =
         std::clamp<std::int64_t>(wanted / lanes.size(), 1, divide_up(terms, shortest_sum));
     const std::int64_t length = given[contraction.summed[0]];

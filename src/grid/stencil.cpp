@@ -7,6 +7,7 @@
 #include "grid/interrupted.hpp"
 #include "grid/plane_call.hpp"
 #include "grid/stepping.hpp"
+#include "passes/reproducible/reproducible.hpp"
 #include "runtime/interruption.hpp"
 
 namespace lanewise::detail::grid {
@@ -95,6 +96,7 @@ class Runner {
 
 void take_steps(StencilState& stencil, const Call& call, std::int64_t steps) {
   throw_arrived_fault(call.geometry().device);
+  if (is_reproducible()) passes::require_reproducible(stencil.recipe.program);
   if (is_followed(call)) return perform_call(stencil, call, steps);
   // An argument that aliases an updated grid must see each step.
   const bool aliased = std::ranges::any_of(

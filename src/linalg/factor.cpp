@@ -6,6 +6,7 @@
 #include "linalg/large/large.hpp"
 #include "linalg/routines/routines.hpp"
 #include "linalg/vendor.hpp"
+#include "runtime/scopes.hpp"
 #include "tensor/operands.hpp"
 
 namespace lanewise::detail::dense {
@@ -38,7 +39,7 @@ struct Choice {
     const bool fits = shorter <= most && side <= 8 * most && side * shorter <= most * most &&
                       fits_shared_memory(a, needs.entries);
     worker = fits ? Worker::group : Worker::device;
-    if (portable) return;
+    if (portable || needs_same_bits(a.device().state())) return;
     const bool is_on_gpu = tensor::is_on_gpu(a);
     tries_vendor = !is_on_gpu || !fits || shorter >= needs.vendor_side;
     // Once one matrix fills the device, a batch gains us nothing.

@@ -25,4 +25,11 @@ void Device::release_cached_memory() const {
   state_->pool.free_cached();
 }
 
+Scope reproducible(bool on) {
+  return Scope(detail::ThreadChoice::lasting(
+      std::make_shared<detail::ThreadChoice>(detail::Reproducible{on})));
+}
+
+bool is_reproducible() { return detail::ThreadChoice::is_reproducible(); }
+
 }  // namespace lanewise

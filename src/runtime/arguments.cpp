@@ -176,7 +176,8 @@ void CheckedArguments::find_overlaps(const Target& target) {
         facts_[later].allocation = earlier;
       const ir::Array& a = kernel_.arrays[earlier];
       const ir::Array& b = kernel_.arrays[later];
-      if ((!a.is_writable() && !b.is_writable()) ||
+      // The library may vouch for an array: see `Accumulators`.
+      if ((!a.is_writable() && !b.is_writable()) || a.restricted || b.restricted ||
           !share_bytes(*arrays_[earlier], *arrays_[later]))
         continue;
       if (a.role == Role::out || b.role == Role::out) {

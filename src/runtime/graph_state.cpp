@@ -49,6 +49,7 @@ void require_older_arrays_kept(const Recording& recording) {
 std::shared_ptr<Recording> record_work(DeviceState& device, const std::function<void()>& work) {
   device.require_usable();
   auto recording = std::make_shared<Recording>(device);
+  recording->is_reproducible = ThreadChoice::is_reproducible();
   if (const Recording* const outer = active_recording(device)) {
     queue_results(device);
     recording->mailbox = outer->mailbox;
@@ -92,6 +93,10 @@ GraphState::~GraphState() {
 void GraphState::launch() {
   DeviceState& device = recording_->device;
   refuse_nesting(device);
+  if (!recording_->is_reproducible && ThreadChoice::is_reproducible()) {
+    throw Unsupported("a graph is launched in a reproducible scope, but was recorded outside one.",
+                      "record it inside the scope, or launch it under reproducible(false).");
+  }
   throw_arrived_fault(device);
   const std::span<const Touch> touches = recording_->touches;
   if (!has_peers(touches)) return submit();

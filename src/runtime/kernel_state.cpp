@@ -9,12 +9,14 @@
 #include "passes/drop_slope_marks.hpp"
 #include "passes/lower.hpp"
 #include "passes/reorder_lanes.hpp"
+#include "passes/reproducible/reproducible.hpp"
 #include "passes/termination.hpp"
 #include "passes/tiles/sides.hpp"
 #include "runtime/clear_view.hpp"
 #include "runtime/geometry.hpp"
 #include "runtime/launch_size.hpp"
 #include "runtime/occupancy.hpp"
+#include "runtime/reproducible_kernel.hpp"
 #include "runtime/tile_facts.hpp"
 #include "runtime/transfers.hpp"
 
@@ -51,6 +53,11 @@ Rows classify_rows(const Shape& lanes) {
   return length >= 32 ? Rows::medium : Rows::brief;
 }
 
+/// A hot variant arrives at no fixed launch, and with loose floats it may round differently.
+bool may_get_hot(const DeviceState& device) {
+  return !device.backend->target.flushes_subnormals || !ThreadChoice::is_reproducible();
+}
+
 bool same_but_for_proofs(const Facts& a, const Facts& b) {
   return a.parameters == b.parameters && a.counts == b.counts && a.wide_index == b.wide_index &&
          a.folded == b.folded && a.rows == b.rows && a.spare_lanes == b.spare_lanes &&
@@ -70,6 +77,9 @@ KernelState::KernelState(ir::Program canonical, bool any_rank)
       names_(std::make_shared<KernelNames>(program_)),
       label_(program_.name.empty() ? program_.describe() : program_.name),
       uses_subgroups_(needs_subgroups(program_)),
+      reproducible_(passes::needs_settling(program_)
+                        ? std::make_shared<ReproducibleKernel>(program_, any_rank_)
+                        : nullptr),
       prover_(prepare_and_verify(program_)),
       hot_(prover_.program()),
       arguments_(program_),
@@ -94,6 +104,19 @@ Shape KernelState::lanes_as_given(const LaunchCounts& counts) const {
 
 void KernelState::launch(DeviceState& device, const LaunchCounts& counts,
                          std::span<const Argument> arguments) {
+  if (reproducible_ != nullptr && ThreadChoice::is_reproducible())
+    return reproducible_->launch(device, counts, arguments);
+  launch_unchanged(device, counts, arguments);
+}
+
+void KernelState::require_reproducible() const {
+  if (is_derivative || can_be_reproduced_ || !ThreadChoice::is_reproducible()) return;
+  passes::require_reproducible(program_);
+  can_be_reproduced_ = true;
+}
+
+void KernelState::launch_unchanged(DeviceState& device, const LaunchCounts& counts,
+                                   std::span<const Argument> arguments) {
   device.require_usable();
   // Before the lock, because the backlog launches kernels too.
   for (int k = 0; k < program_.parameter_count && k < std::ssize(arguments); ++k) {
@@ -202,7 +225,7 @@ std::span<const std::int64_t> KernelState::sign(const DeviceState& device, Count
   std::int64_t* end = signature_.data();
   const auto add = [&](std::int64_t value) { *end++ = value; };
   add(reinterpret_cast<std::intptr_t>(&device));
-  add(static_cast<int>(counts));
+  add(2 * static_cast<int>(counts) + (may_get_hot(device) ? 1 : 0));
   std::ranges::for_each(lanes, add);
   for (int k = 0; k < program_.parameter_count; ++k) {
     const ParameterFacts& facts = arguments_.facts()[k];
@@ -290,7 +313,8 @@ bool KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
   const std::shared_ptr<const Variant> variant = find_variant(device);
   if (variant == nullptr) return false;
   plan.command.plan(variant, lanes, arguments_);
-  plan.hot = schedules ? hot_.find(variant, arguments_, geometry.lanes) : nullptr;
+  plan.hot =
+      schedules && may_get_hot(device) ? hot_.find(variant, arguments_, geometry.lanes) : nullptr;
   return true;
 }
 

@@ -12,6 +12,8 @@
 
 namespace lanewise::detail {
 
+class ReproducibleKernel;
+
 class KernelState {
  public:
   /// Takes a program as it was recorded. Throws `CompileError` if it is not valid.
@@ -20,6 +22,11 @@ class KernelState {
   KernelState(ir::Program canonical, bool any_rank);
 
   void launch(DeviceState& device, const LaunchCounts& counts, std::span<const Argument> arguments);
+  /// The same, even in a reproducible scope.
+  void launch_unchanged(DeviceState& device, const LaunchCounts& counts,
+                        std::span<const Argument> arguments);
+  /// For a user's kernel: throws if this thread is in such a scope, and the kernel cannot obey it.
+  void require_reproducible() const;
 
   /// Compiles what such a launch needs, and runs nothing. It has lanes, which the host counts.
   void compile(DeviceState& device, const LaunchCounts& counts,
@@ -37,6 +44,8 @@ class KernelState {
 
   /// The derivatives that have been made of it. The `gradient` layer owns and guards them.
   std::shared_ptr<void> derivatives;
+  /// Whether it is one of those, and so as reproducible as its origin.
+  bool is_derivative = false;
 
  private:
   /// All that follows from a launch's sizes, which a launch with the same signature reuses.
@@ -69,6 +78,9 @@ class KernelState {
   std::string label_;
   bool uses_subgroups_;
   std::vector<ir::Instr> narrow_queries_;  // Sizes and positions that the kernel holds as int32.
+
+  std::shared_ptr<ReproducibleKernel> reproducible_;     // Null if that would be this kernel.
+  mutable std::atomic<bool> can_be_reproduced_ = false;  // Once it is known to.
 
   std::mutex mutex_;  // Guards the rest, which launches reuse so that they allocate nothing.
   passes::Prover prover_;

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/process.hpp"
 #include "runtime/device_state.hpp"
 
 namespace lanewise::detail {
@@ -59,6 +60,9 @@ ThreadChoice::ThreadChoice(std::shared_ptr<StreamState> stream, bool ordered)
       ordered_(ordered),
       outer_(std::exchange(innermost_choice, this)) {}
 
+ThreadChoice::ThreadChoice(Reproducible reproducible)
+    : reproducible_(reproducible), outer_(std::exchange(innermost_choice, this)) {}
+
 ThreadChoice::~ThreadChoice() { unlink(); }
 
 void ThreadChoice::unlink() {
@@ -88,9 +92,22 @@ std::shared_ptr<StreamState> ThreadChoice::hold_stream(DeviceState& device) {
 
 DeviceState* ThreadChoice::default_device() {
   const ThreadChoice* choice = innermost_choice;
-  while (choice != nullptr && (choice->stream_ != nullptr || choice->ended_))
+  while (choice != nullptr &&
+         (choice->device_ == nullptr || choice->stream_ != nullptr || choice->ended_))
     choice = choice->outer_;
   return choice != nullptr ? choice->device_ : nullptr;
+}
+
+bool ThreadChoice::is_reproducible() {
+  static const bool by_default = environment_integer("LANEWISE_REPRODUCIBLE", 0) != 0;
+  const ThreadChoice* choice = innermost_choice;
+  while (choice != nullptr && (choice->device_ != nullptr || choice->ended_))
+    choice = choice->outer_;
+  return choice != nullptr ? choice->reproducible_ == Reproducible::yes : by_default;
+}
+
+bool needs_same_bits(const DeviceState& device) {
+  return ThreadChoice::is_reproducible() && !device.backend->target.flushes_subnormals;
 }
 
 }  // namespace lanewise::detail

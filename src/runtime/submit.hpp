@@ -68,6 +68,9 @@ struct Recording {
   std::vector<Held> held;
   std::vector<Touch> touches;  // One for each allocation.
   std::shared_ptr<Mailbox> mailbox;
+  bool is_reproducible = false;  // Whether it was begun in such a scope.
+  /// Its steps run in order, so their exact sums take turns with one array.
+  ArrayRef scratch;
 };
 
 /// The recording that this thread is making on a device, or null.

@@ -96,17 +96,19 @@ State combine_across(const Combine& combine, State state, int team, int subgroup
   if_(lane % within == 0, [&] { slots.put(slot, state); });
   barrier();
   if (parts <= within) return butterfly(combine, slots.get(first + lane % parts), parts);
-  for (int distance = parts / 2; distance > 0; distance /= 2) {
-    if_((member < distance) & (lane % within == 0),
+  for (int distance = 1; distance < parts; distance *= 2) {
+    if_(lane % (2 * distance * within) == 0,
         [&] { slots.put(slot, combine(slots.get(slot), slots.get(slot + distance))); });
     barrier();
   }
   return slots.get(first);
 }
 
-Slots::Slots(const State& like, std::int64_t count) {
-  for (const Value& part : like)
-    arrays_.push_back(shared_array(part.dtype(), count, uninitialized));
+Slots::Slots(const State& like, std::int64_t count, Role role) {
+  for (const Value& part : like) {
+    arrays_.push_back(role == Role::shared ? shared_array(part.dtype(), count, uninitialized)
+                                           : local_array(part.dtype(), count, uninitialized));
+  }
 }
 
 void Slots::put(const Value& slot, const State& state) {

@@ -31,13 +31,13 @@ int known_subgroup_size(const DeviceState& device);
 State butterfly(const Combine& combine, State state, int count);
 
 /// Gives every lane the result of its team: `team` neighbouring lanes, a power of two. All lanes of
-/// the group must reach it.
+/// the group must reach it. Neighbours are combined in pairs, whatever the subgroups are.
 State combine_across(const Combine& combine, State state, int team, int subgroup_size);
 
-/// A state for each of some slots, in shared memory.
+/// A state for each of some slots, in shared memory or in a lane's own.
 class Slots {
  public:
-  Slots(const State& like, std::int64_t count);
+  Slots(const State& like, std::int64_t count, Role role = Role::shared);
   void put(const Value& slot, const State& state);
   State get(const Value& slot) const;
 

@@ -7,6 +7,7 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "runtime/scopes.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/methods/mean.hpp"
@@ -58,6 +59,8 @@ Tensor reduce_by(Statistic statistic, const tensor::MethodPlan& method, const Te
                               .operand_type = accumulator_for(x.dtype()),
                               .method = method.traits};
   for (const int axis : extents.axes) operation.axes.push_back(axis);
+  operation.method.is_reproducible =
+      method.traits.depends_on_order() && needs_same_bits(x.storage()->device);
   std::vector<TensorOperand> operands{x};
   for (const Number setting : method.settings) operands.emplace_back(setting);
   DeviceState& device = x.storage()->device;

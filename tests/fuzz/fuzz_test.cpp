@@ -226,6 +226,13 @@ TEST_P(RandomKernels, MatchTheReference) {
   expect_reference_results(device(), features, 60);
 }
 
+TEST_P(RandomKernels, AddFloatsReproducibly) {
+  if (!has_exact_floats()) GTEST_SKIP() << "its terms may differ from those of reference";
+  const Scope scope = reproducible();
+  const std::vector<DType> types{bool_, int32, uint32, float16, float32, float32, float64};
+  expect_reference_results(device(), {.types = types, .small = true, .adds_floats = true}, 15);
+}
+
 class RandomFloatKernels : public DeviceTest {
  protected:
   void expect_results(Floats floats, bool small = true) const {

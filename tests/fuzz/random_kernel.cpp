@@ -266,6 +266,11 @@ class Generator {
     const Handle value = expression(shared_.type, 2);
     store(element(shared_, {cell}), value);
     statement(Op::barrier, here());
+    if (features_.adds_floats && (shared_.type == float32 || shared_.type == float64)) {
+      const Handle place = apply(Op::shr, int32, cell, Number(random_.below(5)));
+      atomic(Atomic::add, element(shared_, {place}), value, Number(0));
+      statement(Op::barrier, here());
+    }
     define(element(shared_, {index_into(shared_, 0, cell, 1)}), shared_.type);
     statement(Op::barrier, here());
     if (shared_.type == bool_) return;
@@ -300,8 +305,9 @@ class Generator {
                               : apply(Op::add, int32, apply(Op::bit_and, int32, first, Number(1)),
                                       Number(2 * kind));
     for (int k = 0; k < run; ++k) {
-      Handle value = expression(is_float(cells_.type) ? int32 : cells_.type, 2);
-      if (is_float(cells_.type))
+      const bool is_whole = is_float(cells_.type) && !features_.adds_floats;
+      Handle value = expression(is_whole ? int32 : cells_.type, 2);
+      if (is_whole)
         value = convert_to(Op::cast, cells_.type, apply(Op::rem, int32, value, Number(4)));
       const Handle index = apply(Op::add, int32, first, Number(k));
       atomic(static_cast<Atomic>(static_cast<int>(Atomic::add) + kind), element(cells_, {index}),
@@ -432,7 +438,9 @@ class Generator {
   bool loops_allowed_ = random_.chance(65);
   bool has_local_ = random_.chance(30);  // Kernels with local arrays are not widened.
   bool has_functions_ = random_.chance(25);
-  int atomic_kind_ = random_.chance(70) ? random_.below(is_float(cell_type()) ? 3 : 6) : -1;
+  int atomic_kind_ = features_.adds_floats ? 0
+                     : random_.chance(70)  ? random_.below(is_float(cell_type()) ? 3 : 6)
+                                           : -1;
   std::vector<Handle> counters_;
   std::vector<Helper> helpers_;
   std::size_t first_values_ = 0;  // How many values every statement can see.
@@ -488,7 +496,10 @@ ir::Program random_kernel(Random& random, const KernelFeatures& features,
     add(role, random.pick(features.types), role == Role::value ? 0 : kernel.rank);
   }
   const bool has_floats = std::ranges::count(features.types, float32) != 0;
-  add(Role::inout, random.pick<DType>({int32, uint32, has_floats ? float32 : int32}), 1);
+  add(Role::inout,
+      features.adds_floats ? random.pick<DType>({float32, float64})
+                           : random.pick<DType>({int32, uint32, has_floats ? float32 : int32}),
+      1);
   kernel.parameter_count = static_cast<int>(kernel.arrays.size());
   ir::Builder builder(kernel);
   Recorder recorder(builder);

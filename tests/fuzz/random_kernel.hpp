@@ -25,6 +25,8 @@ struct KernelFeatures {
   /// A few statements and shallower expressions, which compile several times faster.
   bool small = false;
   Floats floats = Floats::exact;
+  /// Atomics add any floats, in shared memory too, so only a reproducible scope decides the sums.
+  bool adds_floats = false;
 };
 
 class Random {

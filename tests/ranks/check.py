@@ -4,6 +4,7 @@ On a GPU the ranks share it. It exits with 77 if the device is not available.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -60,6 +61,7 @@ def check_netcdf(path):
 
 def check_application(folder):
     command = [APPLICATION, "--columns", 64, "--rows", 45, "--time", 1, "--snapshots", 2]
+    hashes = set()
     for ranks in (1, 3, 4):
         status, output = run(ranks, *command, "--output", folder / f"{ranks}.nc")
         if "built without netCDF" in output:
@@ -67,6 +69,8 @@ def check_application(folder):
             return
         assert status == 0 and "100%" in output and f"{ranks} rank(s)" in output, output
         assert (folder / f"{ranks}.nc").read_bytes() == (folder / "1.nc").read_bytes()
+        hashes.add(re.search(r"hash is (\w+)", output)[1])
+    assert len(hashes) == 1, hashes
     check_netcdf(folder / "1.nc")
     expect_failure(2, [*command, "--output", folder / "no" / "1.nc"], "cannot write")
     expect_failure(1, [APPLICATION, "--scheme", "magic"], "magic", "hll2")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "lanewise/grid/cells.hpp"
@@ -76,6 +77,14 @@ class Grid {
 
   /// Fills the halo from the boundaries and the neighbouring ranks. Stencils do not need it.
   void exchange() const;
+
+  /// Over the interior of all ranks, each of which gets a result whose bits do not depend on the
+  /// split or the device. `values` stand for the cells: their first axes are those of `interior()`,
+  /// and any others stay. With several ranks these wait.
+  Tensor sum(const std::optional<Tensor>& values = {}) const;
+  Tensor mean(const std::optional<Tensor>& values = {}) const;
+  Tensor min(const std::optional<Tensor>& values = {}) const;
+  Tensor max(const std::optional<Tensor>& values = {}) const;
 
   /// Replaces the whole interior by the host array of `root`. Other ranks' arrays are not read.
   template <detail::AnyHostArray R>

@@ -11,7 +11,7 @@
 
 namespace lanewise {
 
-/// Keeps a choice made with `use()` in force on this thread, until it is destroyed there.
+/// Keeps a choice, such as `use()` makes, in force on this thread until it is destroyed there.
 class [[nodiscard]] Scope {
  public:
   Scope(const Scope&) = delete;
@@ -21,6 +21,7 @@ class [[nodiscard]] Scope {
  private:
   friend class Device;
   friend class Stream;
+  friend Scope reproducible(bool on);
   explicit Scope(std::shared_ptr<void> choice) : choice_(std::move(choice)) {}
 
   std::shared_ptr<void> choice_;
@@ -62,5 +63,11 @@ std::vector<DeviceInfo> devices();
 /// The device of this thread's innermost `use()`; else the one that `LANEWISE_DEVICE` names; else
 /// a real GPU; else `cpu`; else `reference`.
 Device default_device();
+
+/// While the scope lives, this thread's work gives the same bits in every run, on every device with
+/// exact floats, and with any number of threads or ranks. What cannot is refused.
+Scope reproducible(bool on = true);
+/// What this thread's innermost such scope says, or else `LANEWISE_REPRODUCIBLE`.
+bool is_reproducible();
 
 }  // namespace lanewise

@@ -21,13 +21,14 @@ struct Table {
   };
 
   bool operator<(const Table& other) const {
-    return std::tie(kind, length, padded, radices) <
-           std::tie(other.kind, other.length, other.padded, other.radices);
+    return std::tie(kind, length, padded, radices, is_reproducible) <
+           std::tie(other.kind, other.length, other.padded, other.radices, other.is_reproducible);
   }
 
   Kind kind = Kind::none;
   std::int64_t length = 0, padded = 0;
   std::vector<int> radices = {};
+  bool is_reproducible = false;  // Of a filter, which a transform computes.
 };
 
 struct Side {

@@ -27,7 +27,7 @@ std::vector<AxisJob> jobs_of(const PlannedTransform& planned) {
       shape = transform.result_shape(shape, axes);
     }
   }
-  jobs.front().lies_across = planned.operands.lies_across;
+  jobs.front().lies_across = planned.operands.lies_across && !transform.is_reproducible;
   jobs.back().scale = transform.scale;
   return jobs;
 }

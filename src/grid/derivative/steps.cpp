@@ -7,6 +7,8 @@
 #include "gradient/operation.hpp"
 #include "grid/derivative/ports.hpp"
 #include "grid/derivative/reversal.hpp"
+#include "grid/ranks.hpp"
+#include "grid/whole.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "runtime/transfers.hpp"
@@ -82,7 +84,7 @@ class Steps final : public gradient::Operation {
     if (mode == gradient::Mode::forward || !activity.has_results()) return flow;
     const std::shared_ptr<const Adjoint> adjoint = adjoint_for(active);
     for (const int slot : stage_.inputs) {
-      if (ports_[slot] >= 0) flow.keeps[ports_[slot]] = adjoint->reads(slot);
+      if (ports_[slot] >= 0) flow.keeps[ports_[slot]] = adjoint->reads(slot) || is_pooled(slot);
     }
     return flow;
   }
@@ -112,6 +114,7 @@ class Steps final : public gradient::Operation {
     const Contents sums = pull_back(step, *adjoint);
     for (const Adjoint::Sum& sum : adjoint->sums) {
       const int port = ports_[sum.parameter];
+      if (is_pooled(sum.parameter)) require_one_value(step, sum.parameter);
       if (step.is_wanted(port)) add_sum(step.in_place(port), sum, *sums[sum.slot]);
     }
   }
@@ -119,6 +122,27 @@ class Steps final : public gradient::Operation {
  private:
   const GridLayout& geometry() const { return geometry_of(slots_); }
   CellFunction cell() const { return {recipe_, geometry().rank, steps_ > 1}; }
+
+  /// Whether it is a value whose gradient must not depend on the split. The first rank then gets
+  /// all of that, so the ranks' gradients add up exactly.
+  bool is_pooled(int slot) const { return is_reproducible_ && !recipe_.is_field(slot); }
+
+  void require_one_value(gradient::Backward& step, int slot) const {
+    const Communicator& comm = geometry().comm;
+    if (comm.size() == 1) return;
+    std::string bytes;
+    if (step.is_wanted(ports_[slot])) {
+      const Unobserved unobserved;
+      const Tensor value = step.kept(ports_[slot]);
+      bytes.resize(value.size() * size_of(value.dtype()));
+      value.read_host({bytes.data(), value.dtype(), Layout::contiguous(value.shape())});
+    }
+    if (comm.ranks()->agree_on(bytes)) return;
+    throw Unsupported(
+        fmt::format("{} cannot have a reproducible gradient by {}, which differs between ranks.",
+                    recipe_.describe(), recipe_.program.arrays[slot].name),
+        "give all ranks the same value, or make it a grid.");
+  }
 
   std::string key_for(char purpose, const std::vector<bool>& active) const {
     std::string key;
@@ -245,7 +269,10 @@ class Steps final : public gradient::Operation {
     const Field& field = element.fields[sum.field];
     const Tensor target =
         element.is_scalar() ? cotangent : cotangent(ellipsis, field.offset / size_of(field.type));
-    target += astype(lanewise::sum(terms), field.type);
+    const Communicator& comm = geometry().comm;
+    const Tensor total =
+        is_pooled(sum.parameter) ? sum_over_ranks(terms, terms.rank(), comm) : lanewise::sum(terms);
+    if (!is_pooled(sum.parameter) || comm.rank() == 0) target += astype(total, field.type);
   }
 
   Stage stage_;
@@ -253,6 +280,7 @@ class Steps final : public gradient::Operation {
   std::vector<Slot> slots_;
   SlotPorts ports_;
   std::int64_t steps_;
+  bool is_reproducible_ = is_reproducible();
   /// Set in a tape's own copy, which stores checkpoints as it runs.
   std::shared_ptr<const Adjoint> adjoint_;
   mutable std::mutex mutex_;

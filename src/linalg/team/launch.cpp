@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/scopes.hpp"
 #include "tensor/kernels.hpp"
 
 namespace lanewise::detail::dense {
@@ -61,10 +62,15 @@ void record_groups(const AnyLanes& lanes, Routine routine, const Settings& setti
 
 const Tensor& first_of(const Job& job) { return job.in.empty() ? job.out[0] : job.in[0]; }
 
+/// The sizes of teams show in their sums, so reproducible ones assume what every device has.
+std::int64_t shared_bytes(const Tensor& x) {
+  return needs_same_bits(x.device().state()) ? 48 << 10 : x.device().info().limits.shared_bytes;
+}
+
 /// Each lane takes a few words of shared memory for sums.
 int most_lanes(const Tensor& x) {
   const DeviceLimits& limits = x.device().info().limits;
-  const bool has_room = tensor::is_on_gpu(x) && limits.shared_bytes >= 96 << 10;
+  const bool has_room = tensor::is_on_gpu(x) && shared_bytes(x) >= 96 << 10;
   return static_cast<int>(std::bit_floor(0U + std::min(limits.group_lanes, has_room ? 1024 : 256)));
 }
 
@@ -119,8 +125,7 @@ std::int64_t padded_side(std::int64_t side) {
 
 bool fits_shared_memory(const Tensor& x, std::int64_t entries) {
   const int for_sums_and_vectors = 3 * lanes_for(x) + 768;
-  return (entries + entries / 16 + for_sums_and_vectors) * size_of(x.dtype()) <=
-         x.device().info().limits.shared_bytes;
+  return (entries + entries / 16 + for_sums_and_vectors) * size_of(x.dtype()) <= shared_bytes(x);
 }
 
 }  // namespace lanewise::detail::dense

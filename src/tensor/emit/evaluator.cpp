@@ -77,7 +77,7 @@ void Evaluator::compute(int number, Points points) {
   if (step.kind == StepKind::choose)
     return step.item != 0 ? choose_rarely(number, missing) : choose(number, missing);
   if (step.kind == StepKind::reduce && step.axis != Step::listed) {
-    const std::vector<State> states = Sweep(*this, step.axis, missing).run({number}, {});
+    const std::vector<State> states = Sweep::alone(*this, number, missing);
     for (std::size_t k = 0; k < missing.size(); ++k) define_state(number, missing[k], states[k]);
     return;
   }

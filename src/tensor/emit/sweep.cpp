@@ -2,11 +2,42 @@
 
 namespace lanewise::detail::tensor {
 
-Sweep::Sweep(Evaluator& evaluator, int axis, std::vector<Point> points)
-    : Sweep(evaluator, axis, std::move(points),
-            {cast(0, evaluator.indices.type), evaluator.indices.tiles(axis),
-             cast(0, evaluator.indices.type), 1},
-            {}) {}
+namespace {
+
+std::vector<State> states_in(const std::vector<Running>& totals) {
+  std::vector<State> states;
+  states.reserve(totals.size());
+  for (const Running& total : totals) states.push_back(total.get());
+  return states;
+}
+
+}  // namespace
+
+std::vector<State> Sweep::alone(Evaluator& evaluator, int reduction,
+                                const std::vector<Point>& points) {
+  const int axis = evaluator.form.steps[reduction].axis;
+  const int team = evaluator.form.axes[axis].walk.members;
+  const Value zero = cast(0, evaluator.indices.type), end = evaluator.indices.tiles(axis);
+  const auto share_of = [&](const Value& member) {
+    return Sweep(evaluator, axis, points, {zero, end, member, team}, {}).run({reduction}, {});
+  };
+  if (team == 1) return share_of(zero);
+
+  const Method& method = evaluator.method(reduction);
+  std::vector<Slots> slots;
+  while (slots.size() < points.size()) slots.emplace_back(method.identity(), team, Role::local);
+  for (const Value& member : range(zero.like(team))) {
+    const Indices::Block block(evaluator.indices);
+    for (std::size_t k = 0; const State& state : share_of(member)) slots[k++].put(member, state);
+  }
+  std::vector<State> merged;
+  for (const Slots& own : slots) {
+    std::vector<State> states;
+    while (std::ssize(states) < team) states.push_back(own.get(zero.like(states.size())));
+    merged.push_back(method.merge(std::move(states), {}));
+  }
+  return merged;
+}
 
 Sweep::Sweep(Evaluator& evaluator, int axis, std::vector<Point> points, const Share& share,
              std::vector<Value> owns)
@@ -16,8 +47,13 @@ Sweep::Sweep(Evaluator& evaluator, int axis, std::vector<Point> points, const Sh
       share_(share),
       owns_(std::move(owns)) {
   const Walk& walk = form_.walk;
-  if (walk.is_resident)
-    resident_.emplace(round_at(share_.begin, walk.unroll - (walk.is_exact ? 0 : 1)));
+  for (int round = 0; walk.is_resident && round < walk.rounds; ++round) {
+    // A lone round is no longer than it must be, so only its last tile can be missing.
+    const int certain = walk.is_exact || round + 1 < walk.rounds ? walk.unroll
+                        : walk.rounds == 1                       ? walk.unroll - 1
+                                                                 : 0;
+    resident_.push_back(round_at(share_.begin + round * share_.team * walk.unroll, certain));
+  }
 }
 
 // A GPU's lane without a tile takes the last one and ignores it: branches would keep the loads from
@@ -102,6 +138,13 @@ std::vector<State> Sweep::take(const Round& round) {
   return states;
 }
 
+std::vector<Running> Sweep::identities() const {
+  std::vector<Running> totals;
+  for (std::size_t k = 0; k < reductions_.size() * points_.size(); ++k)
+    totals.emplace_back(method_for(k).identity());
+  return totals;
+}
+
 void Sweep::add(std::vector<Running>& totals, const std::vector<State>& states) const {
   for (std::size_t k = 0; k < totals.size(); ++k)
     totals[k].set(method_for(k).combine(totals[k].get(), states[k]));
@@ -110,9 +153,7 @@ void Sweep::add(std::vector<Running>& totals, const std::vector<State>& states) 
 // Over the rounds from `first` to `end`. The top level also takes the part that is left.
 std::vector<State> Sweep::loop(int level, const Value& first, const Value& end) {
   const int round_size = share_.team * form_.walk.unroll;
-  std::vector<Running> totals;
-  for (std::size_t k = 0; k < reductions_.size() * points_.size(); ++k)
-    totals.emplace_back(method_for(k).identity());
+  std::vector<Running> totals = identities();
   std::int64_t span = 1;
   for (int k = 1; k < level; ++k) span *= rounds_in_a_level;
   const Value length = first.like(span);
@@ -130,10 +171,7 @@ std::vector<State> Sweep::loop(int level, const Value& first, const Value& end) 
       add(totals, take(round_at(rest, 0)));
     });
   }
-  std::vector<State> states;
-  states.reserve(totals.size());
-  for (const Running& total : totals) states.push_back(total.get());
-  return states;
+  return states_in(totals);
 }
 
 std::vector<State> Sweep::run(const std::vector<int>& reductions,
@@ -146,12 +184,15 @@ std::vector<State> Sweep::run(const std::vector<int>& reductions,
     const Step& step = evaluator_.form.steps[number];
     needed_.insert(needed_.end(), step.operands.begin(),
                    step.operands.begin() + step.element_width());
-    const bool rounds =
-        is_float(step.method.type) && step.method.plain.value_or(Reduction::sum) == Reduction::sum;
-    if (rounds) levels_ = form_.walk.levels;
+    if (step.method.rounds()) levels_ = form_.walk.levels;
   }
   for (const Store& store : stores) needed_.push_back(store.value);
-  if (resident_) return take(*resident_);
+  if (resident_.size() == 1) return take(resident_[0]);
+  if (!resident_.empty()) {
+    std::vector<Running> totals = identities();
+    for (const Round& round : resident_) add(totals, take(round));
+    return states_in(totals);
+  }
   AxisSet varying = only(axis_);
   for (const int digit : form_.digits) varying |= only(digit);
   evaluator_.hoist(needed_, points_, varying);

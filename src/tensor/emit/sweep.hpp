@@ -13,8 +13,10 @@ class Sweep {
     int team;
   };
 
-  /// Alone, along the whole axis.
-  Sweep(Evaluator& evaluator, int axis, std::vector<Point> points);
+  /// One lane's state at each point, for a reduction along a whole inner axis.
+  static std::vector<State> alone(Evaluator& evaluator, int reduction,
+                                  const std::vector<Point>& points);
+
   /// `owns` says whether the lane stores: for equal runs of the points. If empty, it does.
   Sweep(Evaluator& evaluator, int axis, std::vector<Point> points, const Share& share,
         std::vector<Value> owns);
@@ -36,6 +38,7 @@ class Sweep {
   Round round_at(const Value& first, int certain_tiles);
   std::vector<State> take(const Round& round);
   std::vector<State> loop(int level, const Value& first, const Value& end);
+  std::vector<Running> identities() const;
   void add(std::vector<Running>& totals, const std::vector<State>& states) const;
   const Method& method_for(std::size_t state) const;
 
@@ -46,7 +49,7 @@ class Sweep {
   std::vector<Point> points_;
   Share share_;
   std::vector<Value> owns_;
-  std::optional<Round> resident_;
+  std::vector<Round> resident_;
   std::vector<int> reductions_;
   std::vector<Store> stores_;
   int levels_ = 1;

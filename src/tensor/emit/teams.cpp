@@ -88,45 +88,38 @@ class TeamKernel {
     return merged;
   }
 
-  /// The members of a team are in different subgroups, so they meet in shared memory. A few states
-  /// become one at each step, and one copy of that code serves every step and every point.
+  /// The members of a team are not neighbours, so their states are dealt out again through shared
+  /// memory, to lanes that are. One copy of the merge serves every point.
   std::vector<State> merge_column(const std::vector<int>& reductions,
                                   const std::vector<State>& states, const Value& member) {
     const int points = static_cast<int>(points_.size());
-    const Value team = lanes_.local_index(1), own = cast(member, int32);
-    const auto slot = [&](const Value& row) { return row * teams_.count + team; };
+    const Value team = lanes_.local_index(1), lane = flat_local_index();
+    // An odd pitch spreads the teams over the banks.
+    const auto first_slot = [&](const Value& point, const Value& of_team) {
+      return (point * teams_.count + of_team) * (teams_.size + 1);
+    };
     std::vector<Slots> slots;
     for (std::size_t k = 0; k < states.size(); ++k) {
       if (k % points == 0)
-        slots.emplace_back(states[k], std::int64_t{points} * teams_.size * teams_.count);
-      slots.back().put(slot(own * points + static_cast<int>(k % points)), states[k]);
+        slots.emplace_back(states[k], std::int64_t{points} * (teams_.size + 1) * teams_.count);
+      slots.back().put(first_slot(team.like(k % points), team) + cast(member, int32), states[k]);
     }
     barrier();
-    const int ways = std::countr_zero(0U + teams_.size) % 2 == 0 ? 4 : teams_.size == 8 ? 8 : 2;
-    const int bits = std::countr_zero(0U + ways);
-    for (const Value& step : range(own.like(std::countr_zero(0U + teams_.size) / bits))) {
-      const Value rows = own.like(points * teams_.size) >> ((step + 1) * bits);
-      for (const Value& row : range(own, rows, teams_.size)) {
-        for (std::size_t k = 0; k < slots.size(); ++k) {
-          std::vector<State> several;
-          several.reserve(ways);
-          for (int way = 0; way < ways; ++way)
-            several.push_back(slots[k].get(slot(row + rows * way)));
-          // Members' positions interleave, and only `combine` takes states in any order.
-          const Method& method = evaluator_.method(reductions[k]);
-          const Combine combine = [&](const State& a, const State& b) {
-            return method.combine(a, b);
-          };
-          slots[k].put(slot(row), method.traits.plain ? combine_all(combine, std::move(several))
-                                                      : method.merge(std::move(several), {}));
-        }
+    const Pool pool(teams_.size, teams_.subgroup_size);
+    const Value new_team = lane >> std::countr_zero(0U + teams_.size);
+    const Value new_member = lane & (teams_.size - 1);
+    for (const Value& point : range(lane.like(points))) {
+      const Value slot = first_slot(point, new_team) + new_member;
+      for (std::size_t k = 0; k < slots.size(); ++k) {
+        const State merged = evaluator_.method(reductions[k]).merge({slots[k].get(slot)}, pool);
+        if_(new_member == 0, [&] { slots[k].put(slot, merged); });
       }
       barrier();
     }
     std::vector<State> merged;
     merged.reserve(states.size());
     for (std::size_t k = 0; k < states.size(); ++k)
-      merged.push_back(slots[k / points].get(slot(own.like(k % points))));
+      merged.push_back(slots[k / points].get(first_slot(team.like(k % points), team)));
     return merged;
   }
 

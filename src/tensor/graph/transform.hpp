@@ -36,6 +36,8 @@ struct Transform {
   bool is_inverse = false;
   std::int64_t real_length = 0;
   double scale = 1;
+  /// Whether it must have the same bits on every device.
+  bool is_reproducible = false;
   std::unique_ptr<Transformer> (*prepare)(DeviceState&, const PlannedTransform&) = nullptr;
 };
 

@@ -86,7 +86,8 @@ void tensor::scatter_selected(const Selection& selection, const Tensor& values, 
   const bool can_go_in_order = !is_on_gpu(values) && selection.chosen_count != 0;
   if (adds) {
     // A processor's atomics are slow. A view with gaps needs them, as it may overlap itself.
-    if (can_go_in_order && selection.array.layout().is_contiguous() &&
+    const bool is_exact = is_float(values.dtype()) && is_reproducible();
+    if (can_go_in_order && !is_exact && selection.array.layout().is_contiguous() &&
         is_parallel_in_order(selection))
       return write_in_order(selection, values, true);
     return write_selected(selection, values, Write::add, {}, "scatter_add");

@@ -4,6 +4,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "runtime/scopes.hpp"
 #include "tensor/broadcast.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
@@ -67,17 +68,43 @@ bool suits_host_library(const Tensor& matrix) {
          matrix.size() >= 1 << 15 && is_dense(matrix) && !matrix.storage()->is_pending();
 }
 
+Tensor defer_product(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
+  const TensorOperand operands[] = {a, b};
+  return defer(a.storage()->device,
+               {.kind = Kind::product, .tf32 = options.tf32, .portable = options.portable},
+               a.dtype(), {a.shape()[0], a.shape()[1], b.shape()[2]}, operands);
+}
+
+/// In a way that follows from the sizes alone. Where the results are too few to fill a GPU, the
+/// shared axis is cut into parts, which make a batch.
+Tensor multiply_reproducibly(const Tensor& a, const Tensor& b) {
+  const ProductShape shape = shape_of(a, b);
+  if (shape.suits_reduction()) return by_reduction(a, b);
+  const std::int64_t parts = shape.parts_of_depth();
+  if (parts == 1) return defer_product(a, b, {.portable = true});
+  const std::int64_t length = shape.k / parts / 16 * 16, count = shape.k / length;
+  const DType wide = accumulator_of_product(a.dtype());
+  const Tensor left = converted(a, wide), right = converted(b, wide);
+  const Slice whole{0, count * length}, rest{count * length};
+  const Tensor products =
+      defer_product(moveaxis(reshape(left(ellipsis, whole), {shape.m, count, length}), 1, 0),
+                    reshape(right(all, whole), {count, length, shape.n}), {.portable = true});
+  Tensor total = sum(products, {.axis = 0, .keepdims = true});
+  if (shape.k > count * length)
+    total = total + defer_product(left(ellipsis, rest), right(all, rest), {.portable = true});
+  return converted(total, a.dtype());
+}
+
 Tensor multiply_batches(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const Shape shape{a.shape()[0], a.shape()[1], b.shape()[2]};
   if (a.shape()[2] == 0 || shape.size() == 0) return zeros(shape, a.dtype(), a.device());
   if (!options.portable && has_few_terms(a, shape)) return term_by_term(a, b);
+  if (is_float(a.dtype()) && needs_same_bits(a.storage()->device))
+    return multiply_reproducibly(a, b);
   if (shape_of(a, b).has_vector() &&
       (options.portable || !suits_host_library(shape[2] == 1 ? a : b)))
     return by_reduction(a, b);
-  const TensorOperand operands[] = {a, b};
-  return defer(a.storage()->device,
-               {.kind = Kind::product, .tf32 = options.tf32, .portable = options.portable},
-               a.dtype(), shape, operands);
+  return defer_product(a, b, options);
 }
 
 /// As real numbers, with rows twice as long.
@@ -108,8 +135,9 @@ Tensor multiply_complex(const Tensor& a, const Tensor& b, const MatmulOptions& o
   if (!is_complex(a.dtype())) return finish(multiply_batches(a, in_rows(b), options));
   const bool keeps_a = is_complex(b.dtype()) && sizes.m >= sizes.n;
   if (const Tensor& kept = keeps_a ? a : b;
-      is_complex(kept.dtype()) && std::min(sizes.m, sizes.n) * 8 < std::max(sizes.m, sizes.n) &&
-      kept.strides()[1] == 1 && kept.strides()[2] > 1) {
+      !needs_same_bits(a.storage()->device) && is_complex(kept.dtype()) &&
+      std::min(sizes.m, sizes.n) * 8 < std::max(sizes.m, sizes.n) && kept.strides()[1] == 1 &&
+      kept.strides()[2] > 1) {
     return contiguous(
         matrix_transpose(multiply_complex(matrix_transpose(b), matrix_transpose(a), options)));
   }

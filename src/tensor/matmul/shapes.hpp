@@ -19,6 +19,12 @@ struct ProductShape {
   /// Only a reduction splits k, which is where the work is if there are few results.
   bool suits_reduction() const { return has_vector() || (results() <= 4096 && k >= 8192); }
   bool suits_tiles() const { return !is_small() && !suits_reduction(); }
+  /// For a reproducible product: so many parts of k, each of at least 256, give a GPU enough tiles.
+  std::int64_t parts_of_depth() const {
+    return batch > 1 || m * n > 1 << 20
+               ? 1
+               : std::max<std::int64_t>(std::min((1 << 21) / (m * n), k / 256), 1);
+  }
   /// A processor copies each tile, which pays only if it is then used often.
   bool repays_copies() const { return std::min({m, n, k}) >= 32 && m * n >= (1 << 22) / k; }
 

@@ -70,6 +70,10 @@ State Plain::merge(std::vector<State> states, const Pool& pool) const {
   return pool.reduce(combiner_of(kind_), {combine_all(kind_, std::move(states))});
 }
 
+Value Plain::finish(const State& state) const {
+  return traits.is_reproducible && !traits.rounds() ? state[0] + state[0].like(0) : state.back();
+}
+
 State Plain::combine(const State& a, const State& b) const { return tensor::combine(kind_, a, b); }
 
 }  // namespace lanewise::detail::tensor

@@ -106,7 +106,7 @@ class Plain : public Method {
   State take(std::span<const Element> elements) const override;
   State merge(std::vector<State> states, const Pool& pool) const override;
   State combine(const State& a, const State& b) const override;
-  Value finish(const State& state) const override { return state.back(); }
+  Value finish(const State& state) const override;
 
  private:
   Reduction kind_ = traits.plain.value_or(Reduction::sum);

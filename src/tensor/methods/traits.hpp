@@ -22,6 +22,11 @@ struct MethodTraits {
   DType word() const { return unsigned_of_size(size_of(type)); }
   bool has_positions() const { return plain && finds_position(*plain); }
 
+  bool depends_on_order() const { return is_float(type) && !has_positions(); }
+  /// Otherwise it chooses an element, and a reproducible one gives +0 for either zero.
+  bool rounds() const { return is_float(type) && plain.value_or(Reduction::sum) == Reduction::sum; }
+  bool has_fixed_order() const { return is_reproducible && rounds(); }
+
   std::unique_ptr<Method> (*make)(const MethodSetup& setup) = nullptr;
   /// Of the arithmetic. No part of a state is larger, except a position.
   DType type = bool_;
@@ -31,6 +36,8 @@ struct MethodTraits {
   int variant = 0;
   /// Set if it is one operation on the elements as they are.
   std::optional<Reduction> plain = {};
+  /// Whether its result must have the same bits under every plan.
+  bool is_reproducible = false;
 };
 
 /// A method as the host chooses it.

@@ -6,6 +6,7 @@
 
 #include "core/host_threads.hpp"
 #include "core/text.hpp"
+#include "runtime/scopes.hpp"
 #include "tensor/graph/storage.hpp"
 #include "tensor/matmul/product.hpp"
 #include "tensor/run/run.hpp"
@@ -171,6 +172,7 @@ void Program::compile_together(DeviceState& device, const Snapshot& snapshot) {
 }
 
 void Program::run(LiveGraph& graph, Snapshot& snapshot, bool is_recorded) {
+  const ThreadChoice as_planned(Reproducible::no);  // Each node has noted the scope that made it.
   if (kernels_.size() > 1 && !has_run_.exchange(true)) compile_together(graph.device, snapshot);
   std::vector<ArrayRef>& arrays = snapshot.arrays;
   arrays.resize(plan_.arrays.size());

@@ -7,6 +7,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
+#include "runtime/scopes.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/defer.hpp"
 #include "tensor/observer.hpp"
@@ -58,13 +59,10 @@ std::optional<Tensor> carries_for(const Scan& scan, std::int64_t chunk) {
 
 void run_scan(const Scan& scan) {
   const Shape shape = scan.shape();
-  const bool is_gpu = is_on_gpu(scan.source);
+  // A reproducible scan is a GPU's, wherever it runs.
+  const bool is_gpu = is_on_gpu(scan.source) || scan.method.traits.is_reproducible;
   const bool takes_groups = is_gpu && !scan.has_states();
-  if (takes_groups && shape[2] == 1 && shape[1] > 32) {
-    const RowTiles tiles = RowTiles::of(scan);
-    return scan_by_groups(scan, tiles,
-                          can_chain(scan, tiles) ? std::nullopt : carries_for(scan, tiles.size()));
-  }
+  if (takes_groups && shape[2] == 1 && shape[1] > 32) return scan_by_groups(scan);
   if (takes_groups && shape[1] > column_chunks && shape[1] <= 64 * column_chunks &&
       shape.size() <= 1 << 22)
     return scan_by_columns(scan);
@@ -127,10 +125,12 @@ Tensor accumulate(Reduction kind, const Tensor& x, const CumulativeOptions& opti
   // The kernels convert as they read. That is enough, unless `type` rounds or wraps on the way.
   const DType accumulator = size_of(type) >= 4 ? type : is_half(type) ? float32 : int32;
   const Tensor source = accumulator == type ? x : converted(x, type);
-  const MethodPlan method =
+  MethodPlan method =
       kind == Reduction::prod && is_float(type)
           ? FloatProduct::plan(floats_for(type, x.device().state()), x.shape()[axis])
           : Plain::plan(kind, accumulator, -0.0);
+  method.traits.is_reproducible =
+      method.traits.depends_on_order() && needs_same_bits(x.device().state());
   run_scan({method, around_axis(source, axis), target(all, Slice{extra})});
   return result;
 }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "lanewise/tensor/creation.hpp"
 #include "tensor/scan/chain.hpp"
 #include "tensor/scan/tile.hpp"
+#include "tensor/scan/tree.hpp"
 #include "tensor/scan/walk.hpp"
 
 namespace lanewise::detail::tensor {
@@ -20,6 +22,19 @@ Carry carry_into(const Scanner& scan, const AnyArray& carries, const Value& row,
   const Value none = cast(std::numeric_limits<double>::infinity(), scan.accumulator());
   return {before.get(), select(chunk < carries.shape(1), carries(row, chunk, column), none)};
 }
+
+struct RowTiles {
+  static RowTiles of(const Scan& scan);
+  int size() const { return lanes * vectors * width; }
+
+  /// The row and the tile that a group takes.
+  std::pair<Value, Value> place_of(const Value& turn, const Value& length) const {
+    const Value number = as_unsigned(turn), per_row = as_unsigned(length - 1) / size() + 1;
+    return {cast(number / per_row, turn.dtype()), cast(number % per_row, turn.dtype())};
+  }
+
+  int lanes, vectors, width;
+};
 
 /// Each thread has `vectors` runs of `width` adjacent elements, so that its accesses are wide and
 /// its neighbours' follow on.
@@ -99,17 +114,25 @@ void columns_kernel(const AnyLanes& launch, const ScanForm& form, const AnyArray
   walk(scan, source, result, own, {carry.get()});
 }
 
+void totals_kernel(const AnyLanes& launch, const ScanForm& form, const RowTiles& tiles,
+                   const AnyArray& source, const AnyArray& totals) {
+  const Scanner scan(launch, form);
+  const auto [row, tile] = tiles.place_of(launch.group_index(0), source.shape(1));
+  TileAccess access(tiles, source.shape(1), row, tile);
+  const State total =
+      scan_tile(scan, access.load(source, scan.method().identity()[0]), tiles.width).total;
+  const Position place{row, tile, tile.like(0)};
+  if_(flat_local_index() == 0, [&] { store_state(scan, totals, place, total); });
+}
+
 /// The groups form a chain if there is a `counter`.
 void groups_kernel(const AnyLanes& launch, const ScanForm& form, const RowTiles& tiles, int levels,
                    const AnyArray& source, const AnyArray& result, const AnyArray& carries,
                    const AnyArray& counter, const AnyArray& entries) {
   const Scanner scan(launch, form);
   const Chain chain(scan, levels, counter, entries);
-  const Value turn =
-      as_unsigned(counter ? chain.take_turn(launch.index_type()) : launch.group_index(0));
-  const Value per_row = as_unsigned(source.shape(1) - 1) / tiles.size() + 1;
-  const Value row = cast(turn / per_row, launch.index_type());
-  const Value tile = cast(turn % per_row, launch.index_type());
+  const auto [row, tile] = tiles.place_of(
+      counter ? chain.take_turn(launch.index_type()) : launch.group_index(0), source.shape(1));
   // First, so that it arrives together with the tile.
   const std::optional<Carry> known =
       counter ? std::nullopt : std::optional(carry_into(scan, carries, row, tile, tile.like(0)));
@@ -117,6 +140,23 @@ void groups_kernel(const AnyLanes& launch, const ScanForm& form, const RowTiles&
   const ScannedTile scanned =
       scan_tile(scan, access.load(source, scan.method().identity()[0]), tiles.width);
   access.put(result, scanned.finish(known ? *known : chain.exchange(row, tile, scanned.total)));
+}
+
+RowTiles RowTiles::of(const Scan& scan) {
+  const int width = size_of(scan.method.traits.type) == 8 ? 2 : 4;
+  const std::int64_t runs = divide_up(scan.source.shape()[1], width);
+  int lanes = std::max(power_to_cover(divide_up(runs, 2), usual_group(scan.source.device())), 32);
+  // The product of more significands could leave the range of float32.
+  if (!scan.method.traits.plain) lanes = std::min(lanes, 128);
+  return {lanes, power_to_cover(divide_up(runs, lanes), 8), width};
+}
+
+/// Whether groups can pass their totals on themselves.
+bool can_chain(const Scan& scan, const RowTiles& tiles) {
+  const Target& target = target_of(scan.source);
+  const std::int64_t count = divide_up(scan.source.shape()[1], tiles.size());
+  return target.groups_progress && target.known_subgroup_size() >= Chain::radix &&
+         Chain::levels_for(count) * target.known_subgroup_size() <= tiles.lanes;
 }
 
 }  // namespace
@@ -138,31 +178,27 @@ void scan_by_columns(const Scan& scan) {
              as_in(scan.source), as_inout(scan.result));
 }
 
-RowTiles RowTiles::of(const Scan& scan) {
-  const int width = size_of(scan.method.traits.type) == 8 ? 2 : 4;
-  const std::int64_t runs = divide_up(scan.source.shape()[1], width);
-  int lanes = std::max(power_to_cover(divide_up(runs, 2), usual_group(scan.source.device())), 32);
-  // The product of more significands could leave the range of float32.
-  if (!scan.method.traits.plain) lanes = std::min(lanes, 128);
-  return {lanes, power_to_cover(divide_up(runs, lanes), 8), width};
-}
-
-bool can_chain(const Scan& scan, const RowTiles& tiles) {
-  const Target& target = target_of(scan.source);
-  const std::int64_t count = divide_up(scan.source.shape()[1], tiles.size());
-  return target.groups_progress && target.known_subgroup_size() >= Chain::radix &&
-         Chain::levels_for(count) * target.known_subgroup_size() <= tiles.lanes;
-}
-
-void scan_by_groups(const Scan& scan, const RowTiles& tiles, const std::optional<Tensor>& carries) {
+void scan_by_groups(const Scan& scan) {
+  const RowTiles tiles = RowTiles::of(scan);
   const std::int64_t rows = scan.source.shape()[0];
   const std::int64_t count = divide_up(scan.source.shape()[1], tiles.size());
-  const Chain::Memory chain =
-      count > 1 && !carries ? Chain::allocate(scan, count) : Chain::Memory();
+  const Tensor source = scan.source(ellipsis, 0);
+  Chain::Memory chain;
+  std::optional<Tensor> carries;
+  if (count > 1 && can_chain(scan, tiles)) {
+    chain = Chain::allocate(scan, count);
+  } else if (count > 1) {
+    const MethodTraits& method = scan.method.traits;
+    const Tensor totals =
+        method.plain ? empty({rows, count, 1}, method.type, source.device())
+                     : empty({method.parts, rows, count, 1}, method.word(), source.device());
+    run_kernel({"scan's totals", tiles.lanes}, rows * count, totals_kernel, fixed(scan.form()),
+               fixed(tiles), as_in(source), as_inout(totals));
+    carries = carries_by_tree(scan.form(), totals);
+  }
   run_kernel({"scan by groups", tiles.lanes}, rows * count, groups_kernel, fixed(scan.form()),
-             fixed(tiles), fixed(chain.levels), as_in(scan.source(ellipsis, 0)),
-             as_inout(scan.result(ellipsis, 0)), as_in(carries), as_inout(chain.counter),
-             as_inout(chain.entries));
+             fixed(tiles), fixed(chain.levels), as_in(source), as_inout(scan.result(ellipsis, 0)),
+             as_in(carries), as_inout(chain.counter), as_inout(chain.entries));
 }
 
 }  // namespace lanewise::detail::tensor

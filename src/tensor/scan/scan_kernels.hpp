@@ -69,14 +69,6 @@ inline constexpr int column_chunks = 32;
 void scan_by_columns(const Scan& scan);
 
 /// A group takes each chunk of a row: the last axis has size 1.
-struct RowTiles {
-  static RowTiles of(const Scan& scan);
-  int size() const { return lanes * vectors * width; }
-
-  int lanes, vectors, width;
-};
-/// Whether groups can pass their totals on themselves, so that no `carries` are needed.
-bool can_chain(const Scan& scan, const RowTiles& tiles);
-void scan_by_groups(const Scan& scan, const RowTiles& tiles, const std::optional<Tensor>& carries);
+void scan_by_groups(const Scan& scan);
 
 }  // namespace lanewise::detail::tensor

@@ -73,8 +73,7 @@ void walk_states(const Scanner& scan, const AnyArray& source, const AnyArray& re
   for (const Value& k : range(chunk.begin, chunk.end)) {
     const State next = scan.method().combine(total.get(), load_state(scan, source, chunk.at(k)));
     total.set(next);
-    for (int part = 0; part < std::ssize(next); ++part)
-      result[of_part(part, chunk.at(k))] = as_unsigned(next[part]);
+    store_state(scan, result, chunk.at(k), next);
   }
 }
 
@@ -86,6 +85,16 @@ State load_state(const Scanner& scan, const AnyArray& totals, const Position& po
   for (int part = 0; part < scan.traits.parts; ++part)
     words.push_back(totals[of_part(part, position)]);
   return scan.method().restore(words);
+}
+
+void store_state(const Scanner& scan, const AnyArray& totals, const Position& position,
+                 const State& state) {
+  if (scan.traits.plain) {
+    totals[position] = state[0];
+    return;
+  }
+  for (int part = 0; part < std::ssize(state); ++part)
+    totals[of_part(part, position)] = word_of(state[part], scan.traits.word());
 }
 
 State total_of(const Scanner& scan, const AnyArray& source, const Chunk& chunk) {

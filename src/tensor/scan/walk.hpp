@@ -15,6 +15,8 @@ struct Chunk {
 /// The state at a position of an array of totals. Unless the method is plain, the array has the
 /// parts on its first axis.
 State load_state(const Scanner& scan, const AnyArray& totals, const Position& position);
+void store_state(const Scanner& scan, const AnyArray& totals, const Position& position,
+                 const State& state);
 
 /// Returns the total of the chunk's elements.
 State total_of(const Scanner& scan, const AnyArray& source, const Chunk& chunk);

@@ -118,6 +118,7 @@ int levels_for(std::int64_t rounds) {
 void tile_inner_axes(Body& body, const std::vector<ArrayInfo>& arrays, const Machine& machine) {
   for (const int number : body.axes_in(Axis::Role::inner)) {
     Axis& axis = body.axes[number];
+    if (axis.has_fixed_order) continue;
     const int tile = machine.is_gpu() ? std::min(widest_tile(body, number, machine), 4) : 4;
     if (axis.size % tile == 0 && (!machine.is_gpu() || is_aligned(body, arrays, number, tile)))
       axis.tile = tile;

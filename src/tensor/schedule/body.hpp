@@ -1,6 +1,7 @@
 // What one kernel computes, with the sizes that it has in one plan.
 #pragma once
 
+#include "tensor/schedule/fixed_order.hpp"
 #include "tensor/schedule/machine.hpp"
 #include "tensor/schedule/step.hpp"
 
@@ -18,6 +19,8 @@ struct Axis {
   /// If it runs over several axes as one, those, whose indices come from its own by division.
   std::vector<int> digits = {};
   Walk walk = {};
+  /// Of an inner axis, whose tile and walk are then set from the start.
+  bool has_fixed_order = false;
 };
 
 /// A position in an array, or a number that depends on the indices.
@@ -75,6 +78,8 @@ struct Body {
   std::vector<Store> stores;
   /// The axis that counts the chunks into which the reduced one is cut, or -1.
   int chunk_axis = -1;
+  /// Set if a reduction across it is reproducible.
+  std::optional<FixedOrder> order;
 };
 
 /// How far `place` is from `anchor` on each axis, if it is only a few indices. Axes with stride 1

@@ -1,4 +1,5 @@
 #include "tensor/schedule/cones.hpp"
+#include "tensor/schedule/fixed_order.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -275,6 +276,8 @@ double input_bytes(const Graph& graph, const Cone& cone, bool only_unheld) {
 bool is_listed(const Graph& graph, int reduction, const Cone& cone) {
   const std::int64_t count = count_of(graph, reduction);
   const bool is_small = count * graph[reduction].size() < small_kernel;
+  if (graph[reduction].operation.method.has_fixed_order() && count > FixedOrder::round_size)
+    return false;
   return count <= (cone.is_vast ? 32 : is_small ? 4 : 16);
 }
 

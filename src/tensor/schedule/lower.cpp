@@ -74,6 +74,7 @@ class RootLowering : Lowering {
     const AxisSet own = follow(root, numbering(space, axes, true), everywhere_, whole_).axes();
     if (reduced_ != 0 && own != reduced_) throw Obstacle{};
     reduced_ = own;
+    if (!body_.order) body_.order = fixed_order_of(graph_, root);
     for (int axis = 0; axis < std::ssize(domain_); ++axis) {
       if ((own & only(axis)) != 0) body_.axes[axis].role = Role::reduced;
     }

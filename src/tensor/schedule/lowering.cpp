@@ -40,6 +40,18 @@ Layout numbering(const Shape& shape, const Shape& reduced, bool takes_reduced) {
   return layout;
 }
 
+std::optional<FixedOrder> fixed_order_of(const Graph& graph, int reduction) {
+  const Operation& operation = graph[reduction].operation;
+  if (!operation.method.has_fixed_order()) return std::nullopt;
+  const Shape& shape = graph.inputs_of(reduction)[0].view.shape;
+  std::int64_t trailing = 1;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] > 1)
+      trailing = std::ranges::count(operation.axes, axis) != 0 ? 1 : trailing * shape[axis];
+  }
+  return FixedOrder(count_of(graph, reduction), graph[reduction].size(), trailing);
+}
+
 Lowered lower_with(std::vector<std::int64_t> domain, bool may_split,
                    const std::function<Body(const std::vector<std::int64_t>&)>& attempt) {
   while (true) {
@@ -296,6 +308,14 @@ int Lowering::reduce_within(int v, const Affine& position, Box box) {
     const auto [entry, is_new] = inner_axes_.try_emplace(v, body_.axes.size());
     if (is_new && entry->second >= most_own_axes) throw Obstacle{v};
     if (is_new) body_.axes.push_back({count, Role::inner});
+    if (const std::optional<FixedOrder> order = fixed_order_of(graph_, v)) {
+      if (order->chunk_tiles != 0) throw Obstacle{v};
+      Axis& own = body_.axes[entry->second];
+      own.has_fixed_order = true;
+      own.tile = order->tile;
+      own.walk = order->walk();
+      own.walk.members = order->team;
+    }
     axis = entry->second;
     box.high[axis] = count - 1;
   }

@@ -23,6 +23,9 @@ std::vector<std::int64_t> domain_of(const Shape& shape);
 /// reduced, or among the others.
 Layout numbering(const Shape& shape, const Shape& reduced, bool takes_reduced);
 
+/// That of a reduction, if it has one.
+std::optional<FixedOrder> fixed_order_of(const Graph& graph, int reduction);
+
 /// Splits axes, if it may, until an attempt succeeds or that cannot help.
 Lowered lower_with(std::vector<std::int64_t> domain, bool may_split,
                    const std::function<Body(const std::vector<std::int64_t>&)>& attempt);

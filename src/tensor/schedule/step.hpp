@@ -74,13 +74,17 @@ struct Walk {
   /// Loops inside each other, each with totals of its own. All but the outermost have at most
   /// `rounds_in_a_level` rounds, so that rounding errors grow with the logarithm of the size.
   int levels = 1;
-  /// One round is all, so that values stay in registers from phase to phase.
+  /// Its rounds are written out, so that values stay in registers from phase to phase.
   bool is_resident = false;
   /// The last round has no places left over.
   bool is_exact = false;
   /// Otherwise, whether that round has a copy of the code to itself, so that the others need no
   /// tests.
   bool peels = true;
+  /// Of a resident walk that keeps the arithmetic of a loop.
+  int rounds = 1;
+  /// If a lane does the work of a whole team, one member after another: the size of that team.
+  int members = 1;
 };
 inline constexpr int rounds_in_a_level = 32;
 

@@ -74,7 +74,9 @@ class ReductionTiler {
     teams_.subgroup_size = machine.target.known_subgroup_size();
     choose_reduced_axis();
     pattern_ = pattern_of(body_);
-    teams_.along_rows = pattern_ == Pattern::rows;
+    teams_.along_rows =
+        pattern_ == Pattern::rows || (pattern_ == Pattern::pairs && body_.order &&
+                                      body_.order->is_along_rows && body_.order->team > 1);
     kept_ = arrange(body_, Role::kept, pattern_ == Pattern::pairs ? Affine() : guide_of(body_));
     for (int axis = 0; axis < std::ssize(body_.axes); ++axis) {
       if (body_.axes[axis].role != Role::kept) unfinished_ &= ~only(axis);
@@ -87,7 +89,9 @@ class ReductionTiler {
 
   /// Returns the second pass, if there is one.
   std::optional<Body> run(std::vector<Tiled>& kernels) {
-    if (!machine_.is_gpu()) {
+    if (body_.order) {
+      follow(*body_.order);
+    } else if (!machine_.is_gpu()) {
       pattern_ == Pattern::rows ? plan_vectors() : plan_lanes();
     } else {
       pattern_ == Pattern::rows ? plan_rows() : plan_columns();
@@ -134,8 +138,9 @@ class ReductionTiler {
   /// Several reduced axes run as one, by division; or all but one are left to a second pass.
   void choose_reduced_axis() {
     // Positions must ascend.
-    const bool is_ordered =
-        any_reduction(body_, [](const MethodTraits& method) { return method.has_positions(); });
+    const bool is_ordered = body_.order || any_reduction(body_, [](const MethodTraits& method) {
+                              return method.has_positions();
+                            });
     std::vector<int> axes = arrange(body_, Role::reduced, is_ordered ? Affine() : guide_of(body_));
     // Each short row would pay for merging its lanes, which takes long unless the method is plain.
     const bool is_apart =
@@ -163,6 +168,10 @@ class ReductionTiler {
     int tile = std::min(widest_tile(body_, number, machine_), most);
     while (tile > 1 && (axis.size % tile != 0 || !is_aligned(body_, arrays_, number, tile)))
       tile /= 2;
+    set_tile(axis, tile);
+  }
+
+  void set_tile(Axis& axis, int tile) {
     axis.tile = tile;
     if (!axis.digits.empty() && body_.axes[axis.digits.back()].size % tile == 0)
       body_.axes[axis.digits.back()].tile = tile;
@@ -179,6 +188,14 @@ class ReductionTiler {
   int usual_unroll(int elements) const {
     return power_within(most_work / work_ / elements,
                         (elements == 1 ? 8 : 4) / (work_ > 40 ? 2 : 1));
+  }
+
+  /// A lane with little to read does so, or the bus would wait for groups to start.
+  void take_several_rows() {
+    Axis& row = body_.axes[kept_.back()];
+    if (row.size * teams_.size < 1 << 20) return;
+    const auto each = static_cast<double>(divide_up(reduced().size, teams_.size));
+    row.tile = power_within(std::min(8.0, most_work / 2 / work_) / each, 4);
   }
 
   void plan_rows() {
@@ -210,11 +227,7 @@ class ReductionTiler {
       teams_.size *= 2;
     teams_.count = std::max(usual_group() / teams_.size, 1);
     axis.walk.unroll = unroll;
-    // A lane with little to read takes several rows, or the bus would wait for groups to start.
-    if (Axis& row = body_.axes[kept_.back()]; row.size * teams_.size >= 1 << 20) {
-      const auto each = static_cast<double>(divide_up(axis.size, teams_.size));
-      row.tile = power_within(std::min(8.0, most_work / 2 / work_) / each, 4);
-    }
+    take_several_rows();
     // Once a team cannot grow, more registers cost less than reading the row again.
     const int room = has_phases_ && teams_.size == largest_group() ? most * 3 / 2 : most;
     if (divide_up(axis.tiles(), teams_.size) * axis.tile <= std::max(room, axis.tile))
@@ -225,7 +238,7 @@ class ReductionTiler {
   }
 
   /// Tiles on the kept axes let a lane use each load for several results.
-  int tile_for_sharing() {
+  int tile_for_sharing(int unrolled = 1) {
     int elements = 1;
     for (int round = 0; round < 2; ++round) {
       int best = -1;
@@ -246,7 +259,7 @@ class ReductionTiler {
       const double by_registers =
           72.0 / static_cast<double>(std::max<std::ptrdiff_t>(kept_in_registers, 1));
       elements *= body_.axes[best].tile =
-          power_within(std::min(by_registers, 2 * most_work / work_) / elements, 4);
+          power_within(std::min(by_registers, 2 * most_work / work_ / unrolled) / elements, 4);
     }
     return elements;
   }
@@ -302,6 +315,42 @@ class ReductionTiler {
       chunk_for_groups(is_pairwise ? 32 : std::max(32 * parts / (unroll * teams_.size), 4));
   }
 
+  /// It leaves only the kept axes, and the shape of a group, to choose.
+  void follow(const FixedOrder& order) {
+    Axis& axis = reduced();
+    set_tile(axis, order.tile);
+    axis.walk = order.walk();
+    teams_.size = order.team;
+    tiled_.chunk_tiles = order.chunk_tiles;
+    int each = order.tile * order.unroll;
+    const double held = static_cast<double>(order.rounds()) * each;
+    if (has_phases_ && machine_.is_gpu() &&
+        held <= std::min(most_resident_work / work_, most_resident * 1.5)) {
+      axis.walk.is_resident = true;
+      axis.walk.rounds = static_cast<int>(order.rounds());
+      each *= axis.walk.rounds;
+    }
+    int lanes = usual_group();
+    if (machine_.is_gpu() && !body_.is_small()) {
+      if (pattern_ == Pattern::pairs) {
+        tile_for_sharing(each);
+      } else if (teams_.along_rows) {
+        take_several_rows();
+      } else {
+        const double by_registers = (is_plain() && !has_phases_ ? 64.0 : 32.0) / each;
+        tile_for_memory(kept_.back(),
+                        power_within(std::min(by_registers, 2 * most_work / work_ / each), 8));
+      }
+    }
+    if (!teams_.along_rows && teams_.size > 16) lanes = std::min(largest_group(), 512);
+    if (!machine_.is_gpu())
+      lanes = teams_.subgroup_size * (teams_.along_rows ? 1 : std::min(teams_.size, 32));
+    teams_.count = teams_.size == 1 ? usual_group() : std::max(lanes / teams_.size, 1);
+    if (!teams_.along_rows && teams_.size > 1)
+      teams_.count = power_to_cover(tiles_on(kept_), teams_.count);
+    fit_shared_memory();
+  }
+
   void fit_shared_memory() {
     std::int64_t bytes = 0;
     for (const Step& step : body_.steps) {
@@ -309,10 +358,12 @@ class ReductionTiler {
         bytes += step.method.parts * std::max({size_of(step.method.type), size_of(step.type)});
     }
     const auto needed = [&] {
-      const int within = teams_.along_rows ? std::min(teams_.size, teams_.subgroup_size) : 1;
-      std::int64_t slots = teams_.size == within ? 0 : teams_.size * teams_.count / within;
-      for (const int axis : kept_) slots *= body_.axes[axis].tile;
-      return slots * bytes;
+      const int within = std::min(teams_.size, teams_.subgroup_size);
+      const std::int64_t merging = teams_.size == within ? 0 : teams_.size * teams_.count / within;
+      std::int64_t points = 1;
+      for (const int axis : kept_) points *= body_.axes[axis].tile;
+      if (teams_.along_rows || teams_.size == 1) return merging * points * bytes;
+      return (merging + (teams_.size + 1) * teams_.count * points) * bytes;
     };
     while (needed() > machine_.shared_bytes - 1024) {
       const auto tiled =
@@ -321,6 +372,8 @@ class ReductionTiler {
         body_.axes[*tiled].tile /= 2;
       } else if (teams_.count > 1) {
         teams_.count /= 2;
+      } else if (body_.order) {
+        if (std::exchange(teams_.along_rows, true)) return;
       } else {
         teams_.size /= 2;
         reduced().walk = {usual_unroll(reduced().tile)};
@@ -384,8 +437,10 @@ class ReductionTiler {
     Walk& walk = reduced().walk;
     walk.levels = levels_for(divide_up(length, round));
     walk.is_exact = tiles % round == 0 && !body_.is_small();
-    // Beside wide loads a GPU has time for the tests, and a second copy takes long to compile.
+    // Beside wide loads a GPU has time for the tests, and a second copy takes long to compile. With
+    // levels, the copy also rounds differently.
     walk.peels = !machine_.is_gpu() || pattern_ == Pattern::pairs ||
+                 (body_.order && walk.levels > 1) ||
                  (reduced().tile == 1 && work_ < 16 && !body_.is_small());
     if (length < tiles) {
       body_.chunk_axis = body_.add(Axis{divide_up(tiles, length)});
@@ -397,7 +452,9 @@ class ReductionTiler {
         order, [&](int axis) { return ((unfinished_ & only(axis)) == 0) == teams_.along_rows; });
     if (body_.chunk_axis >= 0)
       order.insert(teams_.along_rows ? order.end() : order.begin(), body_.chunk_axis);
-    return split_passes(body_, std::move(order), unfinished_, arrays_);
+    Body second = split_passes(body_, std::move(order), unfinished_, arrays_);
+    if (body_.order) second.order = body_.order->of_chunks(body_.axes[body_.chunk_axis].size);
+    return second;
   }
 
   Tiled tiled_;
@@ -423,7 +480,9 @@ void tile_reduction(Body body, std::vector<ArrayInfo>& arrays, const Machine& ma
 }
 
 bool can_keep_rows(const Body& body, const Machine& machine) {
-  if (!body.has_phases() || body.is_small()) return true;
+  if (!body.has_phases()) return true;
+  if (body.order && body.order->chunk_tiles != 0) return false;
+  if (body.is_small()) return true;
   if (!machine.is_gpu()) {
     Body arranged = body;
     const std::vector<int> axes = arrange(arranged, Role::reduced, guide_of(body));

@@ -1,0 +1,179 @@
+// A launch that adds floats to its parameters becomes three. The survey rehearses it, to raise the
+// tags and count the terms. The main kernel does all its work, but adds to the words. The last adds
+// those to the array.
+#include <algorithm>
+
+#include "ir/tiles.hpp"
+#include "passes/passes.hpp"
+#include "passes/reproducible/sums.hpp"
+
+namespace lanewise::detail::passes {
+namespace {
+
+/// `count` new parameters, after the others.
+Program with_room_for(Program program, int count) {
+  const int first = std::exchange(program.parameter_count, program.parameter_count + count);
+  program.arrays.insert(program.arrays.begin() + first, count, {});
+  for (Instr& instr : program.instrs) {
+    if (ir::has(instr.op, ir::trait::named) && instr.array >= first) instr.array += count;
+  }
+  for (ir::Site& site : program.sites) site.array += site.array >= first ? count : 0;
+  return program;
+}
+
+ir::Array parameter(const std::string& name, Role role, ElementType element, int rank) {
+  return {.name = name, .role = role, .element = std::move(element), .rank = rank};
+}
+
+Expr load(ir::Builder& out, int array, const Block& indices, int field) {
+  const DType type = out.program().arrays[array].element.fields[field].type;
+  return out.emit({.op = Op::load, .type = type, .args = indices, .array = array, .field = field});
+}
+
+Expr drop_from(ir::Builder& out, int count) {
+  return FixedPoint::drop_for(load(out, count, {}, 0).cast(uint64));
+}
+
+class GlobalSums : public Rewriter {
+ public:
+  /// With a rehearsal, it writes the survey.
+  GlobalSums(const Program& source, const std::map<int, Accumulators>& sums, int count,
+             const Rehearsal* rehearsal)
+      : Rewriter(source), sums_(sums), count_(count), rehearsal_(rehearsal) {}
+
+ private:
+  void rewrite_body() override {
+    if (rehearsal_ == nullptr) {
+      drop_ = drop_from(out, count_);
+      return rewrite_block(in.body);
+    }
+    const DType type = in.arrays[count_].element.fields[0].type;
+    terms_ = out.variable(out.constant(type, 0));
+    rewrite_block(in.body);
+    const Expr terms = out.get(terms_);
+    out.emit({.op = Op::atomic,
+              .type = type,
+              .args = {terms, terms},
+              .array = count_,
+              .bits = static_cast<Bits>(Atomic::add)});
+  }
+
+  Value rewrite(Value value, const Instr& instr) override {
+    const bool is_sum = is_float_sum(in, instr) && sums_.contains(instr.array);
+    if (rehearsal_ == nullptr) {
+      if (!is_sum) return copy(value, instr);
+      sums_.at(instr.array).add(out, translated(instr), drop_);
+      return out.constant(instr.type, 0);
+    }
+    if (is_sum || rehearsal_->is_private(value))
+      sums_.at(instr.array).raise_tag(out, translated(instr), is_sum);
+    if (is_sum) out.set(terms_, out.get(terms_) + 1);
+    return rehearsal_->keeps(value) ? copy(value, instr) : out.constant(instr.type, 0).value;
+  }
+
+  const std::map<int, Accumulators>& sums_;
+  int count_;
+  const Rehearsal* rehearsal_;
+  Expr drop_, terms_;
+};
+
+void require_settled(const Program& program, const Rehearsal& rehearsal,
+                     const SettleOptions& options) {
+  const bool has_barrier = program.contains(Op::barrier);
+  program.walk(program.body, [&](Value value, const Instr& instr) {
+    if (rehearsal.is_private(value) && has_barrier) {
+      refuse_sum(program, value,
+                 "it has barriers, and uses " + program.arrays[instr.array].name +
+                     " here after it has added floats to it",
+                 "add in one launch, and use the sums in the next");
+    }
+    if (is_float_sum(program, instr) && ir::is_tile_access(instr) && options.has_short_atomics) {
+      refuse_sum(program, value, "adding tiles of floats needs atomics of 64 bits",
+                 "store each group's tile, and sum those");
+    }
+  });
+}
+
+/// The main kernel reports what is out of range.
+void simplify_interface(Settled& settled, int count) {
+  Program& survey = settled.survey;
+  if (survey.bounds == Bounds::report) survey.bounds = Bounds::quiet;
+  std::vector<bool> is_read(survey.arrays.size()), is_written(is_read);
+  survey.walk(survey.body, [&](Value, const Instr& instr) {
+    if (ir::is_access(instr.op)) is_read[instr.array] = true;
+    if (ir::is_memory_write(instr.op)) is_written[instr.array] = true;
+  });
+  for (int k = 0; k < std::ssize(survey.arrays); ++k) {
+    ir::Array& array = survey.arrays[k];
+    if (std::exchange(array.is_always_checked, false)) survey.bounds = Bounds::quiet;
+    if (k >= count || !array.is_writable()) continue;
+    if (is_written[k] && array.role == Role::inout) settled.written.push_back(k);
+    if (is_read[k]) continue;
+    array.role = Role::in;
+    array.restricted = true;
+    settled.unread.push_back(k);
+  }
+}
+
+}  // namespace
+
+Settled settle_global_sums(const Program& program, const SettleOptions& options) {
+  std::map<int, Accumulators> sums = accumulators_for(program, false, options);
+  if (sums.empty()) return {program};
+  const int count = program.parameter_count;
+  Program source = with_room_for(program, 1 + 2 * static_cast<int>(sums.size()));
+  if (source.parameter_count > ir::max_parameters)
+    refuse_sum(program, program.body[0], "it has too many parameters", "split the kernel");
+  // A short count wraps only in a launch that no driver would let finish.
+  Settled settled{.count_element = scalar_element(options.has_short_atomics ? uint32 : uint64)};
+  source.arrays[count] = parameter("a count", Role::inout, settled.count_element, 0);
+  int next = count + 1;
+  for (auto& [array, own] : sums) {
+    const ir::Array& origin = program.arrays[array];
+    settled.sums.push_back({array, own.fields, own.tags_element(), own.words_type});
+    source.arrays[own.tags = next++] =
+        parameter(origin.name, Role::in, own.tags_element(), origin.rank);
+    source.arrays[own.words = next++] =
+        parameter(origin.name, Role::inout, own.words_type, origin.rank);
+    source.arrays[own.tags].restricted = true;
+  }
+
+  const Rehearsal rehearsal(source, source.body, false, options.restricted);
+  require_settled(source, rehearsal, options);
+  settled.survey = remove_dead_code_and_loads(GlobalSums(source, sums, count, &rehearsal).run());
+  simplify_interface(settled, count);
+  source.arrays[count].role = Role::in;
+  settled.main = GlobalSums(source, sums, count, nullptr).run();
+  return settled;
+}
+
+Program finishing_kernel(const Settled& settled, const Settled::Sum& sum, int rank) {
+  const ir::Array& origin = settled.main.arrays[sum.parameter];
+  ir::Interface kernel;
+  kernel.name = "exact sums";
+  kernel.sites = {settled.main.sites[0]};
+  kernel.arrays = {parameter(origin.name, Role::inout, origin.element, rank),
+                   parameter("a count", Role::in, settled.count_element, 0),
+                   parameter(origin.name, Role::in, sum.words, rank)};
+  kernel.parameter_count = 3;
+  kernel.rank = std::max(rank, 1);
+  kernel.bounds = Bounds::unchecked;
+  kernel.is_users = false;
+  ir::Builder out(std::move(kernel));
+
+  Accumulators own(origin.element, sum.fields, sum.words.fields[0].type == uint32);
+  own.words = 2;
+  Block position;
+  for (int axis = 0; axis < rank; ++axis) position.push_back(out.query(Op::index, int64, axis));
+  own.finish(
+      out, 0, drop_from(out, 1),
+      [&](int array, int field) { return load(out, array, position, field); },
+      [&](int array, int field, Expr total) {
+        Instr store{.op = Op::store, .args = position, .array = array, .field = field};
+        store.args.push_back(total);
+        out.emit(std::move(store));
+      });
+  return out.finish();
+}
+
+}  // namespace lanewise::detail::passes

@@ -1,0 +1,51 @@
+// To find the tags of its sums, code first runs with as few effects as it can. This finds what such
+// a rehearsal must still do.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/program.hpp"
+
+namespace lanewise::detail::passes {
+
+/// Whether it is an atomic sum of floats, in an array that other lanes see.
+bool is_float_sum(const ir::Program& program, const ir::Instr& instr);
+
+class Rehearsal {
+ public:
+  /// Of some statements without calls, for their sums in shared memory or else in the parameters.
+  /// `restricted` is that of `SettleOptions`.
+  Rehearsal(const ir::Program& program, std::span<const ir::Value> statements, bool is_shared,
+            const std::vector<bool>& restricted);
+
+  const std::vector<ir::Value>& sums() const { return sums_; }
+  /// Whether it is another access that may come after a sum in its array. Unless lanes race, or a
+  /// barrier lies between, only one lane touches that element. It keeps plain atomics, in order.
+  bool is_private(ir::Value access) const { return is_private_[access]; }
+  /// The writes that the terms or their positions may depend on.
+  const std::vector<ir::Value>& writes() const { return writes_; }
+  /// False for the other writes, and for prints and checks.
+  bool keeps(ir::Value value) const;
+
+ private:
+  /// Positions count instructions. `reach` is the end of the outermost loop around it.
+  struct Access {
+    ir::Value value;
+    int position, reach;
+  };
+
+  void list(std::span<const ir::Value> block, bool is_in_loop);
+  bool may_follow(const Access& later, const Access& earlier) const;
+  void find_writes();
+
+  const ir::Program& program_;
+  const std::vector<bool>& restricted_;
+  int position_ = 0;
+  std::vector<Access> accesses_;
+  std::vector<ir::Value> needed_;  // At first, what steers branches and loops.
+  std::vector<ir::Value> sums_, writes_;
+  std::vector<bool> is_private_, is_kept_;
+};
+
+}  // namespace lanewise::detail::passes

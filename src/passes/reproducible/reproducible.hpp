@@ -1,0 +1,50 @@
+// What a canonical program needs to give the same bits in every run and on every device.
+#pragma once
+
+#include <vector>
+
+#include "ir/program.hpp"
+
+namespace lanewise::detail::passes {
+
+/// Throws `Unsupported` at the first thing in a user's program whose result depends on the device,
+/// or on the order of the lanes.
+void require_reproducible(const ir::Program& program);
+
+/// Whether `settle` would change it.
+bool needs_settling(const ir::Program& program);
+
+struct SettleOptions {
+  /// For each parameter: see `ir::Array::restricted`.
+  std::vector<bool> restricted;
+  /// Whether atomics have only 32 bits.
+  bool has_short_atomics = false;
+};
+
+/// A launch, as kernels whose results do not depend on the order of their lanes.
+struct Settled {
+  /// A parameter whose floats are added to. It gets two arrays of its shape: see `Accumulators`.
+  struct Sum {
+    int parameter;
+    std::vector<int> fields;
+    ElementType tags, words;
+  };
+
+  /// If there are `sums`, both kernels take more parameters: `count_element` for the number of
+  /// terms, and then each sum's tags and words. All start as zeros.
+  ir::Program main = {};
+  std::vector<Sum> sums = {};
+  /// It runs before `main`, and finds the tags and the count.
+  ir::Program survey = {};
+  ElementType count_element = {};
+  /// The parameters that the survey needs to write, and those of which it needs at most the shape.
+  std::vector<int> written = {}, unread = {};
+};
+
+Settled settle(const ir::Program& program, const SettleOptions& options);
+
+/// It runs after `main`, with a lane for each element, and takes the array, the count and the
+/// words.
+ir::Program finishing_kernel(const Settled& settled, const Settled::Sum& sum, int rank);
+
+}  // namespace lanewise::detail::passes

@@ -1,0 +1,78 @@
+#include <set>
+
+#include "core/report.hpp"
+#include "passes/passes.hpp"
+#include "passes/reproducible/sums.hpp"
+
+namespace lanewise::detail::passes {
+namespace {
+
+bool is_float_extreme(const Instr& instr) {
+  const auto kind = static_cast<Atomic>(instr.bits);
+  return instr.op == Op::atomic && is_float(instr.type) &&
+         (kind == Atomic::min || kind == Atomic::max);
+}
+
+bool suits_matrix_units(const Program& program, const Instr& instr) {
+  return instr.op == Op::tile_product && (instr.bits != 0 || is_half(program[instr.args[0]].type));
+}
+
+/// Products leave the matrix units, and an atomic's choice between the two zeros is made for it.
+Program settle_operations(const Program& program) {
+  return expand_each(program, [](ir::Builder& out, Instr instr) -> Value {
+    if (is_float_extreme(instr)) {
+      const int rank = out.program().arrays[instr.array].rank;
+      instr.args[rank] = instr.args[rank + 1] = out.at(instr.args[rank]) + 0;
+    } else if (suits_matrix_units(out.program(), instr)) {
+      for (const int side : {0, 1}) instr.args[side] = out.at(instr.args[side]).cast(float32);
+      instr.bits = 0;
+    } else {
+      return ir::no_value;
+    }
+    return out.emit(std::move(instr));
+  });
+}
+
+}  // namespace
+
+std::map<int, Accumulators> accumulators_for(const Program& program, bool is_shared,
+                                             const SettleOptions& options) {
+  std::map<int, std::set<int>> fields;
+  program.walk(program.body, [&](Value, const Instr& instr) {
+    if (is_float_sum(program, instr) && program.arrays[instr.array].is_global() != is_shared)
+      fields[instr.array].insert(instr.field);
+  });
+  std::map<int, Accumulators> all;
+  for (const auto& [array, own] : fields) {
+    all.try_emplace(array, program.arrays[array].element, std::vector(own.begin(), own.end()),
+                    options.has_short_atomics);
+  }
+  return all;
+}
+
+void refuse_sum(const Program& program, Value at, std::string_view problem,
+                std::string_view remedy) {
+  throw Unsupported(
+      fmt::format("{} cannot be reproducible: {}.", program.describe(program[at].site), problem),
+      fmt::format("{}, or run it under reproducible(false).", remedy));
+}
+
+bool needs_settling(const Program& program) {
+  return program.any_of(program.body, [&](const Instr& instr) {
+    return is_float_sum(program, instr) || is_float_extreme(instr) ||
+           suits_matrix_units(program, instr);
+  });
+}
+
+Settled settle(const Program& program, const SettleOptions& options) {
+  Program settled = settle_operations(program);
+  if (!settled.any_of(settled.body,
+                      [&](const Instr& instr) { return is_float_sum(settled, instr); }))
+    return {std::move(settled)};
+  settled = inline_every_function(settled);
+  // Whatever its author has arranged, it was for other atomics than these.
+  settled.is_tuned = settled.tiled;
+  return settle_global_sums(settle_shared_sums(settled, options), options);
+}
+
+}  // namespace lanewise::detail::passes

@@ -1,0 +1,23 @@
+// The two places in which lanes add floats together.
+#pragma once
+
+#include <map>
+
+#include "passes/reproducible/accumulators.hpp"
+#include "passes/reproducible/rehearsal.hpp"
+#include "passes/reproducible/reproducible.hpp"
+
+namespace lanewise::detail::passes {
+
+/// These take a program without calls.
+ir::Program settle_shared_sums(const ir::Program& program, const SettleOptions& options);
+Settled settle_global_sums(const ir::Program& program, const SettleOptions& options);
+
+/// By array, for all the sums in shared memory or else in the parameters. They have no arrays yet.
+std::map<int, Accumulators> accumulators_for(const ir::Program& program, bool is_shared,
+                                             const SettleOptions& options);
+
+[[noreturn]] void refuse_sum(const ir::Program& program, ir::Value at, std::string_view problem,
+                             std::string_view remedy);
+
+}  // namespace lanewise::detail::passes

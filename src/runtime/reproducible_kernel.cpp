@@ -1,0 +1,239 @@
+#include "runtime/reproducible_kernel.hpp"
+
+#include <algorithm>
+
+#include "core/float_mode.hpp"
+#include "lanewise/lang/language.hpp"
+#include "passes/reproducible/reproducible.hpp"
+#include "runtime/kernel_state.hpp"
+#include "runtime/library_kernels.hpp"
+#include "runtime/transfers.hpp"
+
+namespace lanewise::detail {
+
+struct ReproducibleKernel::Kernels {
+  Kernels(passes::Settled its_settled, bool any_rank)
+      : settled(std::move(its_settled)), main(settled.main, any_rank) {
+    if (!settled.sums.empty()) survey = std::make_unique<KernelState>(settled.survey, any_rank);
+  }
+
+  KernelState& finisher(const passes::Settled::Sum& sum, int rank) {
+    const std::lock_guard lock(mutex);
+    std::unique_ptr<KernelState>& kernel = finishers[{sum.parameter, rank}];
+    if (kernel == nullptr)
+      kernel = std::make_unique<KernelState>(passes::finishing_kernel(settled, sum, rank), false);
+    return *kernel;
+  }
+
+  const passes::Settled settled;
+  KernelState main;
+  std::unique_ptr<KernelState> survey;
+  std::mutex mutex;
+  std::map<std::pair<int, int>, std::unique_ptr<KernelState>> finishers;
+};
+
+namespace {
+
+thread_local const PooledSums::Pool* thread_pool = nullptr;
+
+Argument as_argument(const ArrayRef& array) {
+  return {.kind = Argument::Kind::array, .array = &array};
+}
+
+bool may_overlap_itself(const Layout& layout) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+    if (layout.shape[axis] > 1)
+      axes.emplace_back(std::abs(layout.strides[axis]), layout.shape[axis]);
+  }
+  std::ranges::sort(axes);
+  std::int64_t span = 0;
+  for (const auto& [stride, size] : axes) {
+    if (stride <= span) return !layout.is_empty();
+    span += stride * (size - 1);
+  }
+  return false;
+}
+
+void copy_view(const ArrayRef& target, const ArrayRef& source) {
+  if (target.layout.is_contiguous() && source.layout.is_contiguous())
+    return copy_array(target, source);
+  const auto body = [](const AnyLanes& lanes, const AnyArray& to, const AnyArray& from) {
+    const std::vector<Value> position = lanes.position();
+    for (int field = 0; field < to.field_count(); ++field)
+      to.field(field)[position] = Value(from.field(field)[position]);
+  };
+  launch_library({"copy"}, target.layout.shape, body, as_inout(target), as_in(source));
+}
+
+ArrayRef copy_of(const ArrayRef& array) {
+  ArrayRef copy = allocate_array(array.allocation->device, *array.element, array.layout.shape);
+  copy_view(copy, array);
+  return copy;
+}
+
+/// One launch of a kernel that adds floats to its parameters.
+class SummingLaunch {
+ public:
+  SummingLaunch(ReproducibleKernel::Kernels& kernels, DeviceState& device,
+                const LaunchCounts& counts, std::span<const Argument> arguments)
+      : kernels_(kernels), device_(device), counts_(counts), given_(arguments) {
+    std::int64_t bytes = header_bytes;
+    for (const passes::Settled::Sum& sum : settled_.sums) bytes = place(sum, bytes);
+    scratch_ = take_scratch(bytes / 8);
+    for (Place& each : places_)
+      each.words.allocation = each.flat_words.allocation = scratch_.allocation;
+    count_ = {scratch_.allocation, &scalar_element(settled_.count_element.fields[0].type), {}};
+    clear_array(scratch_);
+  }
+
+  void run() {
+    survey();
+    const ArrayRef words{scratch_.allocation, scratch_.element,
+                         Layout::contiguous(scratch_.layout.shape[0] - 1, 1)};
+    if (thread_pool != nullptr) {
+      (*thread_pool)(count_, PooledSums::By::sum);
+      (*thread_pool)(words, PooledSums::By::max);
+    }
+    const ArrayRef tags = thread_pool != nullptr || finds_races() ? copy_of(scratch_) : scratch_;
+    try {
+      launch(kernels_.main, {given_.begin(), given_.end()}, tags);
+    } catch (const KernelFault&) {
+      finish();  // The other lanes' work stands, as it does outside the scope.
+      throw;
+    }
+    if (thread_pool != nullptr) {
+      add_times(tags, -1);
+      (*thread_pool)(words, PooledSums::By::sum);
+      add_times(tags, 1);
+    }
+    finish();
+  }
+
+ private:
+  static constexpr std::int64_t header_bytes = 16;  // For the count.
+
+  /// The last two are the views that are finished.
+  struct Place {
+    ArrayRef words, flat_array, flat_words;
+  };
+
+  /// The interpreter would take the tags' view of the words for a race.
+  bool finds_races() const { return device_.backend->target.passes == 0; }
+
+  /// Gives the end of its bytes. Where an array overlaps itself, its words do so too.
+  std::int64_t place(const passes::Settled::Sum& sum, std::int64_t start) {
+    const ArrayRef& array = *given_[sum.parameter].array;
+    const std::int64_t first = (start - 1) / sum.words.size + 1;
+    const ArrayRef words{nullptr, &sum.words, Layout::contiguous(array.layout.shape, first)};
+    Place& place = places_.emplace_back(Place{words, array, words});
+    if (const Layout& view = array.layout; may_overlap_itself(view)) {
+      const std::int64_t span = view.last() - view.first() + 1;
+      place.words.layout = {view.shape, view.strides, first + view.offset - view.first()};
+      place.flat_array.layout = Layout::contiguous(span, view.first());
+      place.flat_words.layout = Layout::contiguous(span, first);
+    }
+    return (first + place.flat_words.layout.shape.size()) * sum.words.size;
+  }
+
+  ArrayRef take_scratch(std::int64_t size) const {
+    Recording* const recording = active_recording(device_);
+    if (recording == nullptr) return allocate_array(device_, scalar_element(uint64), size);
+    ArrayRef& kept = recording->scratch;
+    if (kept.allocation == nullptr || kept.layout.shape[0] < size)
+      kept = allocate_array(device_, scalar_element(uint64), size);
+    return {kept.allocation, kept.element, Layout::contiguous(size)};
+  }
+
+  void launch(KernelState& kernel, std::vector<Argument> arguments, const ArrayRef& tags) const {
+    std::vector<ArrayRef> views;
+    views.reserve(places_.size());
+    arguments.push_back(as_argument(count_));
+    for (const Place& each : places_) {
+      const ElementType& element = settled_.sums[views.size()].tags;
+      views.push_back({tags.allocation, &element, each.words.layout});
+      arguments.push_back(as_argument(views.back()));
+      arguments.push_back(as_argument(each.words));
+    }
+    kernel.launch_unchanged(device_, counts_, arguments);
+  }
+
+  void survey() const {
+    std::vector<Argument> arguments(given_.begin(), given_.end());
+    // What these hold, a fault perhaps, must not count as read.
+    std::vector<ArrayRef> stand_ins;
+    stand_ins.reserve(settled_.unread.size());
+    for (const int k : settled_.unread) {
+      Layout nowhere = Layout::contiguous(given_[k].array->layout.shape);
+      for (int axis = 0; axis < nowhere.shape.rank(); ++axis) nowhere.strides[axis] = 0;
+      stand_ins.push_back({scratch_.allocation, given_[k].array->element, nowhere});
+      arguments[k] = as_argument(stand_ins.back());
+    }
+    std::vector<ArrayRef> saved;
+    for (const int k : settled_.written) saved.push_back(copy_of(*given_[k].array));
+    launch(*kernels_.survey, std::move(arguments), finds_races() ? copy_of(scratch_) : scratch_);
+    for (std::size_t k = 0; k < saved.size(); ++k)
+      copy_view(*given_[settled_.written[k]].array, saved[k]);
+  }
+
+  /// To the words, but not to the count.
+  void add_times(const ArrayRef& tags, int factor) const {
+    const auto body = [](const AnyLanes& lanes, const AnyArray& words, const AnyArray& others,
+                         const Value& times) {
+      const Value k = lanes.index() + 1;
+      words[k] = words[k] + others[k] * cast(cast(times, int64), uint64);
+    };
+    launch_library({"exact sums"}, scratch_.layout.shape[0] - 1, body, as_inout(scratch_),
+                   as_in(tags), factor);
+  }
+
+  void finish() const {
+    for (std::size_t k = 0; k < places_.size(); ++k) {
+      const Place& place = places_[k];
+      const Shape& shape = place.flat_array.layout.shape;
+      const Argument arguments[] = {as_argument(place.flat_array), as_argument(count_),
+                                    as_argument(place.flat_words)};
+      kernels_.finisher(settled_.sums[k], shape.rank())
+          .launch_unchanged(device_, {shape.rank() != 0 ? shape : Shape{1}}, arguments);
+    }
+  }
+
+  ReproducibleKernel::Kernels& kernels_;
+  const passes::Settled& settled_ = kernels_.settled;
+  DeviceState& device_;
+  const LaunchCounts& counts_;
+  std::span<const Argument> given_;
+  std::vector<Place> places_;
+  ArrayRef scratch_, count_;
+};
+
+}  // namespace
+
+PooledSums::PooledSums(Pool pool) : pool_(std::move(pool)) { thread_pool = &pool_; }
+PooledSums::~PooledSums() { thread_pool = nullptr; }
+
+std::shared_ptr<ReproducibleKernel::Kernels> ReproducibleKernel::kernels_for(
+    DeviceState& device, std::span<const Argument> arguments) {
+  const std::lock_guard lock(mutex_);
+  if (arguments_ == nullptr) arguments_ = std::make_unique<CheckedArguments>(program_);
+  arguments_->check(device, arguments);
+  passes::SettleOptions options{{}, device.backend->target.binds_allocations};
+  for (const ParameterFacts& facts : arguments_->facts())
+    options.restricted.push_back(facts.restricted);
+  std::shared_ptr<Kernels>& kernels = kernels_[{options.restricted, options.has_short_atomics}];
+  if (kernels == nullptr) {
+    const DefaultFloatMode mode;
+    kernels = std::make_shared<Kernels>(passes::settle(program_, options), any_rank_);
+  }
+  return kernels;
+}
+
+void ReproducibleKernel::launch(DeviceState& device, const LaunchCounts& counts,
+                                std::span<const Argument> arguments) {
+  device.require_usable();
+  const std::shared_ptr<Kernels> kernels = kernels_for(device, arguments);
+  if (kernels->survey == nullptr) return kernels->main.launch_unchanged(device, counts, arguments);
+  SummingLaunch(*kernels, device, counts, arguments).run();
+}
+
+}  // namespace lanewise::detail

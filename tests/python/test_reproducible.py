@@ -1,0 +1,206 @@
+"""The reproducible scope: what it refuses, where it holds, and whole programs in it."""
+
+import re
+import runpy
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+# ruff: noqa: F401, F811
+from test_grids import mpirun
+
+import lanewise as lw
+
+F32, I32 = lw.float32, lw.int32
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@lw.kernel
+def hurries(x: lw.InOut[F32], n: lw.InOut[I32]):
+    x[lw.index()] = lw.fast.sin(x[lw.index()])
+
+
+@lw.kernel
+def sums_a_subgroup(x: lw.InOut[F32], n: lw.InOut[I32]):
+    x[lw.index()] = lw.subgroup_sum(x[lw.index()])
+
+
+@lw.kernel
+def asks_for_its_group(x: lw.InOut[F32], n: lw.InOut[I32]):
+    n[lw.index()] = lw.local_index()
+
+
+@lw.kernel
+def takes_a_turn(x: lw.InOut[F32], n: lw.InOut[I32]):
+    x[lw.atomic_add(n[0], 1)] = lw.index()
+
+
+@lw.kernel
+def exchanges(x: lw.InOut[F32], n: lw.InOut[I32]):
+    lw.atomic_exchange(n[0], lw.index())
+
+
+@lw.kernel
+def mixes_kinds(x: lw.InOut[F32], n: lw.InOut[I32]):
+    lw.atomic_add(n[lw.index() % 2], 1)
+    lw.atomic_max(n[1], 2)
+
+
+@lw.kernel(group=4)
+def reads_its_groups_sum(x: lw.InOut[F32], n: lw.InOut[I32]):
+    lw.atomic_add(x[0], 0.1)
+    lw.barrier()
+    n[lw.index()] = int(x[0])
+
+
+@lw.kernel(group=4)
+def adds_what_it_changes(x: lw.InOut[F32], n: lw.InOut[I32]):
+    total = lw.Shared[F32](1)
+    for _ in range(lw.index()):
+        x[lw.index()] *= 3
+        lw.atomic_add(total[0], x[lw.index()])
+    lw.barrier()
+    n[lw.index()] = int(total[0])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "reason"),
+    [
+        (hurries, "fast functions"),
+        (sums_a_subgroup, "subgroups differ"),
+        (asks_for_its_group, "size the device chooses"),
+        (takes_a_turn, "old value"),
+        (exchanges, "exchange"),
+        (mixes_kinds, "two kinds"),
+        (reads_its_groups_sum, "after it has added"),
+        (adds_what_it_changes, "Shared array"),
+    ],
+)
+def test_what_cannot_be_reproduced_is_refused(reference, kernel, reason):
+    x, n = lw.ones(4), lw.zeros(4, dtype=I32)
+    with lw.reproducible():
+        pattern = rf"test_reproducible.py:\d+\) cannot be reproducible: .*{reason}.*\nFix: "
+        with pytest.raises(lw.Unsupported, match=pattern):
+            kernel.launch(4, x, n)
+        assert (x.numpy().tolist(), n.numpy().tolist()) == ([1] * 4, [0] * 4)
+        with lw.reproducible(False):
+            kernel.launch(4, x, n)
+
+
+def test_stencils_graphs_and_gradients_are_refused_too(reference):
+    @lw.stencil
+    def rough(u: lw.Near[F32]):
+        return lw.fast.exp2(u[0])
+
+    def through_a_kernel(x):
+        x = x + 0
+        hurries.launch(4, x, lw.zeros(4, dtype=I32))
+        return x
+
+    x = lw.eval(lw.ones(4))
+    graph = lw.Graph.record(reference, lambda: x.__iadd__(1))
+    with lw.reproducible():
+        for attempt in (
+            lambda: rough.advance(1, lw.Grid((4,))),
+            lambda: lw.jvp(through_a_kernel, (x,), (x,)),
+            graph.launch,
+        ):
+            with pytest.raises(lw.Unsupported, match="reproducible"):
+                attempt()
+
+
+def test_a_shader_is_refused(webgpu):
+    shader = lw.Shader.wgsl("@compute @workgroup_size(1) fn main() {}")
+    with lw.reproducible(), pytest.raises(lw.Unsupported, match="cannot be reproducible"):
+        shader.launch(1, {})
+
+
+def test_the_scope_is_a_threads_and_the_variable_a_processes(run_script):
+    seen = []
+    with lw.reproducible():
+        thread = threading.Thread(target=lambda: seen.append(lw.is_reproducible()))
+        thread.start()
+        thread.join()
+        seen.append(lw.is_reproducible())
+    assert seen == [False, True]
+    script = "import lanewise as lw; print(lw.is_reproducible())"
+    assert run_script(script, LANEWISE_REPRODUCIBLE="1") == "True\n"
+
+
+def test_a_result_keeps_the_scope_that_made_it(device):
+    x = lw.eval(lw.asarray(np.random.default_rng(0).normal(size=(9, 3001)).astype("f4")))
+    with lw.reproducible():
+        inside, later = lw.sum(x @ x.T @ x).item(), lw.sum(x @ x.T @ x)
+    assert later.item() == inside
+
+
+def test_reductions_over_a_grid(device):
+    cells = np.random.default_rng(0).normal(size=(5, 7, 2)).astype("f4")
+    u = lw.Grid((5, 7), halo=1, dtype=lw.Vec[F32, 2])
+    u.padded()[...] = 1e9
+    u.interior()[...] = lw.asarray(cells)
+    np.testing.assert_array_equal(u.sum().numpy(), cells.sum((0, 1), "f8").astype("f4"))
+    np.testing.assert_allclose(u.mean().numpy(), cells.mean((0, 1), "f8"), rtol=3e-7)
+    np.testing.assert_array_equal(u.min().numpy(), cells.min((0, 1)))
+    assert u.max(u.interior()[..., 1] ** 2) == (cells[..., 1] ** 2).max()
+    assert u.sum(lw.astype(u.interior()[..., 0] > 0, I32)) == (cells[..., 0] > 0).sum()
+    slope = lw.grad(lambda x: u.mean(x * x))(lw.asarray(cells[..., 0]))
+    np.testing.assert_allclose(slope.numpy(), 2 * cells[..., 0] / 35, rtol=1e-6)
+    with pytest.raises(ValueError, match=r"values of shape \(7, 9, 2\)"):
+        u.sum(u.padded())
+
+
+def test_the_split_over_ranks_changes_nothing(mpirun):
+    script = """
+        import hashlib
+        import numpy as np
+
+        @lw.stencil
+        def react(u: lw.Near[lw.float32], k: lw.float32):
+            around = u[-1, 0] + u[1, 0] + u[0, -1] + u[0, 1] - 4 * u[0, 0]
+            return u[0, 0] + k * around + 0.01 * lw.sin(u[0, 0])
+
+        def results(comm):
+            whole = np.random.default_rng(0).normal(size=(13, 18)).astype("f4") ** 5
+            u = lw.Grid(whole.shape, halo=1, boundary=lw.Boundary.periodic(), comm=comm)
+            u.scatter(whole)
+
+            def loss(cells, k):
+                v = lw.Grid(whole.shape, halo=1, boundary=lw.Boundary.periodic(), comm=comm)
+                v.interior()[...] = cells
+                react.advance(5, v, k)
+                react.advance(1, v, k)
+                return v.sum(v.interior() ** 2) * (comm.rank == 0)
+
+            by_cells, by_k = lw.grad(loss, (0, 1))(u.interior(), lw.full((), 0.2))
+            found = [u.sum(), u.mean(), u.min(), u.max(), u.sum(by_cells * u.interior())]
+            return [x.item() for x in (*found, lw.all_reduce(by_k, "sum", comm))]
+
+        with lw.Device("cpu").use(), lw.reproducible():
+            alone, split = results(MPI.COMM_SELF), results(comm)
+        assert alone == split and all(alone), (alone, split)
+        """
+    for ranks in (3, 4):
+        done = mpirun(ranks, script)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", ["sph_dam_break", "mpm_snow", "navier_stokes", "wave_inversion"])
+@pytest.mark.parametrize("device", ["cpu", "cuda", "hip"], indirect=True)
+def test_an_example_has_one_hash(device, name, run_script, tmp_path, monkeypatch, capsys):
+    def hash_in(text):
+        return re.search(r"hash is (\w{16})", text)[1]
+
+    monkeypatch.chdir(tmp_path)
+    path = str(EXAMPLES / f"{name}.py")
+    with lw.reproducible():
+        runpy.run_path(path)["main"](quick=True)
+    others = run_script(
+        f"import runpy; runpy.run_path({path!r})['main'](quick=True)",
+        LANEWISE_REPRODUCIBLE="1",
+        LANEWISE_DEVICE="cpu",
+        LANEWISE_THREADS="1",
+    )
+    assert hash_in(capsys.readouterr().out) == hash_in(others)
