@@ -44,7 +44,7 @@ class Maker {
 
 std::string bytes_of(const Tensor& x) {
   if (detail::is_complex(x.dtype())) return bytes_of(view_as_real(x));
-  std::vector<double> values = astype(x, promote(x.dtype(), float64)).to_vector<double>();
+  std::vector<double> values = astype(x, float64).to_vector<double>();
   for (double& value : values) value = std::isnan(value) ? std::nan("") : value;
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)};
 }

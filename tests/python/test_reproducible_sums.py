@@ -210,11 +210,9 @@ def test_a_fault_is_reported_once_and_the_other_terms_count(device):
 
 def test_a_graph_has_one_scratch_array(device):
     places, x, y = lw.eval(lw.zeros(4, dtype=lw.int32), lw.ones(4), lw.zeros(1 << 12))
-    before = device.memory_stats().bytes_in_use
+    before = device.memory_stats().in_use
     graph = lw.Graph.record(device, lambda: [add_at.launch(4, places, x, y) for _ in range(20)])
-    assert (
-        device.memory_stats().bytes_in_use - before <= 5 * y.size * 4 or "reference" in device.name
-    )
+    assert device.memory_stats().in_use - before <= 5 * y.size * 4 or "reference" in device.name
     graph.launch()
     graph.launch()
     assert y[0] == 160
