@@ -16,12 +16,12 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from machine import BUILD, ROOT
-from measure import end_turn, report, time_call
+from measure import Call, end_turn, report, time_call
 from reproducible.cases import EXAMPLES, OTHERS, PRODUCTS, REDUCTIONS
 
 sys.path.append(str(BUILD / "python"))
 from plain import workloads
-from plain.problem import Data
+from plain.problem import Data, upload
 
 import lanewise as lw
 
@@ -29,6 +29,11 @@ DEVICE = lw.Device(sys.argv[1])
 SIDE = 8192 if DEVICE.info.is_gpu else 2048
 RANDOM = lw.random.Generator(1)
 SUBJECTS = {"outside": False, "lanewise": True}
+
+
+def require_close(title: str, outside: lw.Tensor, inside: lw.Tensor) -> None:
+    if not lw.max(abs(inside - outside)) <= 1e-4 * lw.max(abs(outside)):
+        raise SystemExit(f"wrong result in {title}")
 
 
 def time_expression(text: str) -> None:
@@ -49,22 +54,35 @@ def time_expression(text: str) -> None:
             results.append(lw.eval(eval(code, names)))
             taken = time_call(lambda: lw.eval(eval(code, names)), lambda _: DEVICE.synchronize())
         report(text, subject, taken)
-    if lw.max(abs(results[0] - results[1])) > 1e-4 * lw.max(abs(results[0])):
-        raise SystemExit(f"wrong result in {text}")
+    require_close(text, *results)
 
 
-def time_atomics() -> None:
+def time_atomics(title: str, work: Call, totals: lw.Tensor) -> None:
+    results = []
     for subject, is_on in SUBJECTS.items():
         with lw.reproducible(is_on):
-            particles = workloads.WORKLOADS["particles"]
-            times = workloads.compare(particles, DEVICE, Data(workloads.usual_scale(DEVICE)), 0.2)
-            report("particles", subject, times.pop("lanewise"))
-            report("particles", "plain", min(times.values()))
-            count, size = SIDE * SIDE // 4, SIDE * SIDE // 64
-            places = lw.asarray(np.random.default_rng(1).integers(0, size, count, np.int32))
-            terms, totals = lw.eval(RANDOM.uniform(count), lw.zeros(size))
-            work = partial(lw.scatter_add, totals, places, terms)
-            report("scatter_add", subject, time_call(work, lambda _: DEVICE.synchronize()))
+            totals[...] = 0
+            work()
+            results.append(lw.eval(totals + 0))
+            report(title, subject, workloads.warm_and_measure(work, DEVICE, 0.5))
+    require_close(title, *results)
+
+
+def time_particles() -> None:
+    workload, data = workloads.WORKLOADS["particles"], Data(workloads.usual_scale(DEVICE))
+    times = workloads.compare(workload, DEVICE, data, 0.2)
+    report("particles", "plain", min(times[peer] for peer in times if peer != "lanewise"))
+    problem = workload.problem(data)
+    arguments = upload(problem, DEVICE)
+    work = partial(workload.kernel.launch, problem.lanes, *arguments.values())
+    time_atomics("particles", work, arguments["grid"])
+
+
+def time_scatter() -> None:
+    count, size = SIDE * SIDE // 4, SIDE * SIDE // 64
+    places = lw.asarray(np.random.default_rng(1).integers(0, size, count, np.int32))
+    terms, totals = lw.eval(RANDOM.uniform(count), lw.zeros(size))
+    time_atomics("scatter_add", partial(lw.scatter_add, totals, places, terms), totals)
 
 
 def run_example(name: str, is_on: bool) -> tuple[float, str]:
@@ -96,7 +114,8 @@ def main() -> None:
     with DEVICE.use(), tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for text in REDUCTIONS + PRODUCTS + OTHERS:
             time_expression(text)
-        time_atomics()
+        time_particles()
+        time_scatter()
         for name in EXAMPLES:
             time_example(name)
     end_turn()

@@ -133,7 +133,7 @@ void ShaderState::refuse_if_reproducible() const {
   if (!is_reproducible()) return;
   throw Unsupported(
       describe() + " cannot be reproducible: Lanewise does not choose its arithmetic.",
-      "write it as an lw::Kernel, or run it under reproducible(false).");
+      "write it as an lw::Kernel, or run it outside the scope.");
 }
 
 void ShaderState::refuse_device(const DeviceState& device) const {

@@ -95,7 +95,7 @@ void GraphState::launch() {
   refuse_nesting(device);
   if (!recording_->is_reproducible && ThreadChoice::is_reproducible()) {
     throw Unsupported("a graph is launched in a reproducible scope, but was recorded outside one.",
-                      "record it inside the scope, or launch it under reproducible(false).");
+                      "record it inside the scope, or launch it outside.");
   }
   throw_arrived_fault(device);
   const std::span<const Touch> touches = recording_->touches;

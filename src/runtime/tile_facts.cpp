@@ -21,7 +21,7 @@ TileFacts facts_of(const ArrayRef& array, ir::Sides sides, const Target& target)
     if (axis >= 0 && layout.strides[axis] == 1 && (facts.fast < 0 || layout.shape[axis] > 1))
       facts.fast = k;
   }
-  if (facts.fast < 0 || target.vector_bytes == 0) return facts;
+  if (facts.fast < 0 || target.vector_bytes == 0 || !array.element->is_scalar()) return facts;
   const int fast = rank - 2 + facts.fast;
   bool is_aligned_throughout = is_aligned(array);
   bool fits_map = target.matrix_units == MatrixUnits::hopper && rank <= most_mapped_axes;

@@ -8,6 +8,7 @@
 #include "tensor/graph/walks.hpp"
 #include "tensor/observer.hpp"
 #include "tensor/run/run.hpp"
+#include "tensor/stages.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -116,6 +117,8 @@ Tensor defer(DeviceState& device, const Operation& operation, DType type, const 
       is_array ? device.info.limits.buffer_bytes : std::uint64_t{1} << 60;
   if (shape.size() == 0 || std::cmp_greater(shape.size(), most_bytes / size_of(type)))
     return Storage::wrap(allocate_array(device, scalar_element(type), shape));
+  if (std::optional<Tensor> result = defer_in_stages(device, operation, type, shape, operands))
+    return *std::move(result);
   LiveGraph& graph = live_graph(device);
   const std::uint64_t recording = recording_number(device);
   store_older(operands, recording);

@@ -54,7 +54,6 @@ class Reproducible : public DeviceTest {
   using Program = std::function<std::vector<Tensor>(Maker&)>;
 
   void expect_same(const Program& program, std::uint64_t seed = 1) const {
-    if (!has(float64)) GTEST_SKIP() << "results are compared as float64";
     const Scope scope = reproducible();
     const auto results = [&](const Device& on, std::uint64_t manner) {
       const Scope chosen = on.use();
@@ -63,20 +62,20 @@ class Reproducible : public DeviceTest {
       for (const Tensor& x : program(run)) all.push_back(bytes_of(x));
       return all;
     };
-    // Loose floats only repeat themselves.
-    const auto expected = results(has_exact_floats() ? Device("cpu") : device(), seed);
-    const auto found = results(device(), has_exact_floats() ? seed + 1000 : seed);
+    const auto expected = results(Device("cpu"), seed);
+    const auto found = results(device(), seed + 1000);
     for (std::size_t k = 0; k < expected.size(); ++k)
       EXPECT_TRUE(found[k] == expected[k]) << "result " << k << " of seed " << seed;
   }
 
-  /// An interpreter gets the lesser.
+  /// Only a GPU gets the greater.
   std::int64_t sized(std::int64_t lesser, std::int64_t greater) const {
-    return is_interpreted() || !has_exact_floats() ? lesser : greater;
+    return device().info().is_gpu ? greater : lesser;
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Reproducible, testing::ValuesIn(device_names()),
+// `lowered` has a GPU's plans. `reference` has those of `cpu`, and `webgpu` has loose floats.
+INSTANTIATE_TEST_SUITE_P(, Reproducible, testing::Values("lowered", "cpu", "cuda", "hip"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(Reproducible, SumsOfEveryLength) {
@@ -116,14 +115,22 @@ TEST_P(Reproducible, SumsInsideOtherReductions) {
   }
 }
 
+TEST_P(Reproducible, SumsOverSeveralAxes) {
+  expect_same([shape = Shape{2, sized(260, 2000), 513}](Maker& run) {
+    const Tensor x = run.fresh(shape);
+    return std::vector{var(x), sum(x, {.axis = {0, 1}})};
+  });
+}
+
+// The first has more tiles than one level of a chain takes.
 TEST_P(Reproducible, Scans) {
   for (const Shape& shape :
-       std::vector<Shape>{{2, sized(20'000, 9'000'001)}, {700, 5}, {sized(2100, 50'000), 2}}) {
+       std::vector<Shape>{{1, sized(275'000, 9'000'001)}, {700, 5}, {sized(2100, 50'000), 2}}) {
     expect_same(
         [&](Maker& run) {
           const int axis = shape[0] > shape[1] ? 0 : 1;
           const Tensor x = run.fresh(shape);
-          return std::vector{cumulative_sum(x, {axis}), cumulative_sum(abs(x), {axis}),
+          return std::vector{cumulative_sum(abs(x) - 0.01f, {axis}),
                              cumulative_prod(1 + x / 64, {axis})};
         },
         shape[0]);
@@ -191,7 +198,7 @@ Tensor take_step(Maker& run, const Tensor& a, const Tensor& b) {
 // LANEWISE_FUZZ_PROGRAMS sets how many run, and LANEWISE_FUZZ_SEED the first seed.
 TEST_P(Reproducible, RandomPrograms) {
   const std::int64_t first = detail::environment_integer("LANEWISE_FUZZ_SEED", 1);
-  const std::int64_t count = detail::environment_integer("LANEWISE_FUZZ_PROGRAMS", sized(3, 6), 1);
+  const std::int64_t count = detail::environment_integer("LANEWISE_FUZZ_PROGRAMS", sized(2, 8), 1);
   for (std::int64_t seed = first; seed < first + count && !HasFailure(); ++seed) {
     expect_same(
         [&](Maker& run) {

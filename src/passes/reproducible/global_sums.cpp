@@ -82,14 +82,14 @@ void require_settled(const Program& program, const Rehearsal& rehearsal,
   const bool has_barrier = program.contains(Op::barrier);
   program.walk(program.body, [&](Value value, const Instr& instr) {
     if (rehearsal.is_private(value) && has_barrier) {
-      refuse_sum(program, value,
-                 "it has barriers, and uses " + program.arrays[instr.array].name +
-                     " here after it has added floats to it",
-                 "add in one launch, and use the sums in the next");
+      refuse_irreproducible(program, instr.site,
+                            "it has barriers, and uses " + program.arrays[instr.array].name +
+                                " here after it has added floats to it",
+                            "add in one launch, and use the sums in the next");
     }
     if (is_float_sum(program, instr) && ir::is_tile_access(instr) && options.has_short_atomics) {
-      refuse_sum(program, value, "adding tiles of floats needs atomics of 64 bits",
-                 "store each group's tile, and sum those");
+      refuse_irreproducible(program, instr.site, "adding tiles of floats needs atomics of 64 bits",
+                            "store each group's tile, and sum those");
     }
   });
 }
@@ -123,7 +123,7 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
   const int count = program.parameter_count;
   Program source = with_room_for(program, 1 + 2 * static_cast<int>(sums.size()));
   if (source.parameter_count > ir::max_parameters)
-    refuse_sum(program, program.body[0], "it has too many parameters", "split the kernel");
+    refuse_irreproducible(program, 0, "it has too many parameters", "split the kernel");
   // A short count wraps only in a launch that no driver would let finish.
   Settled settled{.count_element = scalar_element(options.has_short_atomics ? uint32 : uint64)};
   source.arrays[count] = parameter("a count", Role::inout, settled.count_element, 0);

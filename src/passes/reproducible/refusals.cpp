@@ -17,14 +17,18 @@ bool are_apart(const ir::Program& program, const ir::Instr& a, const ir::Instr& 
 
 }  // namespace
 
+void refuse_irreproducible(const ir::Program& program, int site, std::string_view problem,
+                           std::string_view remedy) {
+  throw Unsupported(fmt::format("{} cannot be reproducible: {}.", program.describe(site), problem),
+                    fmt::format("{}, or run it outside the scope.", remedy));
+}
+
 void require_reproducible(const ir::Program& program) {
   const std::vector<int> uses = program.count_uses();
   std::vector<std::vector<const ir::Instr*>> atomics(program.arrays.size());
   program.walk(program.body, [&](ir::Value value, const ir::Instr& instr) {
     const auto refuse = [&](std::string_view problem, std::string_view remedy) {
-      throw Unsupported(
-          fmt::format("{} cannot be reproducible: {}.", program.describe(instr.site), problem),
-          fmt::format("{}, or run it under reproducible(false).", remedy));
+      refuse_irreproducible(program, instr.site, problem, remedy);
     };
     if (ir::is_fast_math(instr.op))
       refuse("the fast functions differ between devices", "use the ordinary function");

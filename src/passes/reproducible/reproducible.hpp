@@ -1,6 +1,7 @@
 // What a canonical program needs to give the same bits in every run and on every device.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "ir/program.hpp"
@@ -10,6 +11,10 @@ namespace lanewise::detail::passes {
 /// Throws `Unsupported` at the first thing in a user's program whose result depends on the device,
 /// or on the order of the lanes.
 void require_reproducible(const ir::Program& program);
+
+/// The same for a problem at this site. Neither text has a full stop.
+[[noreturn]] void refuse_irreproducible(const ir::Program& program, int site,
+                                        std::string_view problem, std::string_view remedy);
 
 /// Whether `settle` would change it.
 bool needs_settling(const ir::Program& program);

@@ -1,6 +1,5 @@
 #include <set>
 
-#include "core/report.hpp"
 #include "passes/passes.hpp"
 #include "passes/reproducible/sums.hpp"
 
@@ -48,13 +47,6 @@ std::map<int, Accumulators> accumulators_for(const Program& program, bool is_sha
                     options.has_short_atomics);
   }
   return all;
-}
-
-void refuse_sum(const Program& program, Value at, std::string_view problem,
-                std::string_view remedy) {
-  throw Unsupported(
-      fmt::format("{} cannot be reproducible: {}.", program.describe(program[at].site), problem),
-      fmt::format("{}, or run it under reproducible(false).", remedy));
 }
 
 bool needs_settling(const Program& program) {

@@ -78,13 +78,15 @@ class SharedSums : public Rewriter {
         ends, [&](std::size_t last) { return lasting_write(up_to(last)) == ir::no_value; });
     if (too_long != ends.begin()) return up_to(*(too_long - 1));
     if (ends.empty()) {
-      refuse_sum(in, rest[0], "a branch both adds floats to a Shared array and leaves a loop",
-                 "give each a branch of its own");
+      refuse_irreproducible(in, in[rest[0]].site,
+                            "a branch both adds floats to a Shared array and leaves a loop",
+                            "give each a branch of its own");
     }
-    refuse_sum(in, lasting_write(up_to(0)),
-               "floats are added to a Shared array that depend on what is written here, in the "
-               "same loop or branch",
-               "compute them first, and add them in a loop of their own");
+    refuse_irreproducible(
+        in, in[lasting_write(up_to(0))].site,
+        "floats are added to a Shared array that depend on what is written here, in the "
+        "same loop or branch",
+        "compute them first, and add them in a loop of their own");
   }
 
   void rewrite_block(const Block& block) override {

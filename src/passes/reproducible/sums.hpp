@@ -17,7 +17,4 @@ Settled settle_global_sums(const ir::Program& program, const SettleOptions& opti
 std::map<int, Accumulators> accumulators_for(const ir::Program& program, bool is_shared,
                                              const SettleOptions& options);
 
-[[noreturn]] void refuse_sum(const ir::Program& program, ir::Value at, std::string_view problem,
-                             std::string_view remedy);
-
 }  // namespace lanewise::detail::passes

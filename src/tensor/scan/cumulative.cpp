@@ -12,6 +12,7 @@
 #include "tensor/defer.hpp"
 #include "tensor/observer.hpp"
 #include "tensor/scan/scan_kernels.hpp"
+#include "tensor/stages.hpp"
 
 namespace lanewise {
 namespace {
@@ -27,19 +28,14 @@ Tensor reduce_to_states(const MethodTraits& method, const Tensor& source, bool h
   const std::vector<Tensor> parts = has_states ? unstack(source) : std::vector{source};
   const std::vector<TensorOperand> operands(parts.begin(), parts.end());
   const Shape shape = parts[0](ellipsis, 0, all).shape();
-  Operation operation{.kind = Kind::reduce,
-                      .operand_type = method.type,
-                      .axes = shape.rank() - 1,
-                      .method = method,
-                      .takes_states = has_states};
+  const Operation operation{.kind = Kind::reduce,
+                            .operand_type = method.type,
+                            .axes = shape.rank() - 1,
+                            .method = method,
+                            .takes_states = has_states};
   DeviceState& device = source.device().state();
   if (method.plain) return defer(device, operation, method.type, shape, operands);
-  return as_one_operation([&] {
-    std::vector<Tensor> words;
-    for (operation.part = 0; operation.part < method.parts; ++operation.part)
-      words.push_back(defer(device, operation, method.word(), shape, operands));
-    return stack(words);
-  });
+  return as_one_operation([&] { return stack(defer_states(device, operation, shape, operands)); });
 }
 
 /// The running totals of all chunks but the last, if there are several.

@@ -30,8 +30,14 @@ void level_kernel(const AnyLanes& launch, const ScanForm& form, const AnyArray& 
                   const AnyArray& above) {
   const Scanner scan(launch, form);
   const Value row = launch.index(0), entry = launch.index(1);
+  const Value first = entry * Chain::radix, last = first + (Chain::radix - 1);
+  const auto block = [&](const Value& from, int count, const Value& end) {
+    return block_of(scan, below, row, from, count, min(end, below.shape(-2)));
+  };
   store_state(scan, above, {row, entry, row.like(0)},
-              block_of(scan, below, row, entry * Chain::radix, Chain::radix, below.shape(-2)));
+              scan.is_capped() ? block(first, Chain::radix, last + 1)
+                               : scan.method().combine(block(first, Chain::radix, last),
+                                                       block(last, 1, last + 1)));
 }
 
 // What comes up to a tile's end is what comes before the next one.

@@ -342,7 +342,9 @@ class ReductionTiler {
                         power_within(std::min(by_registers, 2 * most_work / work_ / each), 8));
       }
     }
-    if (!teams_.along_rows && teams_.size > 16) lanes = std::min(largest_group(), 512);
+    if (!teams_.along_rows && teams_.size > 16)
+      lanes =
+          std::min(largest_group(), teams_.size >= 256 && is_plain() && !has_phases_ ? 1024 : 512);
     if (!machine_.is_gpu())
       lanes = teams_.subgroup_size * (teams_.along_rows ? 1 : std::min(teams_.size, 32));
     teams_.count = teams_.size == 1 ? usual_group() : std::max(lanes / teams_.size, 1);
