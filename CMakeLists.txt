@@ -25,7 +25,9 @@ endif()
 
 include(cmake/layers.cmake)
 add_subdirectory(src)
+include(cmake/release_name.cmake)
 include(cmake/install.cmake)
+include(cmake/lanewiseEmbed.cmake)
 
 if(LANEWISE_BUILD_CLI)
   add_subdirectory(cli)

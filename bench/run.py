@@ -24,7 +24,7 @@ from table import TITLES
 # In the order of their rows, where they share a table.
 SUITES = ["cuda", "webgpu", "cpu", "tensor", "algorithms", "grid", "python", "sweep", "compile"]
 SUITES += ["plain", "programs", "operations", "gradients", "tiles", "fft", "linalg", "habits"]
-SUITES += ["sparse", "spatial", "reproducible"]
+SUITES += ["sparse", "spatial", "reproducible", "exported"]
 DEVICES = ["cuda", "webgpu", "cpu"]
 PACKAGES = ["torch", "cupy", "jax", "wgpu-py", "numpy", "numba"]
 

@@ -24,6 +24,7 @@ void list_devices(bool as_json);
 void run_shader(const RunRequest& request);
 /// All devices, if none is named.
 void measure_devices(const std::vector<std::string>& names);
+void inspect_file(const std::string& path);
 void describe_cache();
 void clear_cache();
 

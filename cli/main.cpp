@@ -71,6 +71,13 @@ int run_command(int argc, char** argv) {
   RunRequest request;
   add_run(app, request);
 
+  std::string path;
+  CLI::App* inspect =
+      app.add_subcommand("inspect", "Verify an exported file, and list its kernels");
+  inspect->add_option("file", path, "A file that export has written")->required();
+  inspect->footer("Example:\n  lanewise inspect physics.lwk");
+  inspect->callback([&] { inspect_file(path); });
+
   std::vector<std::string> names;
   CLI::App* bench =
       app.add_subcommand("bench", "Measure bandwidth, launches and matmul for a few seconds");

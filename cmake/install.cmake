@@ -11,7 +11,8 @@ if(TARGET lanewise_mpi)
   install(EXPORT lanewise_mpi NAMESPACE lanewise:: FILE lanewiseMpiTargets.cmake
           DESTINATION ${package_dir})
 endif()
-install(FILES ${PROJECT_SOURCE_DIR}/cmake/lanewiseConfig.cmake DESTINATION ${package_dir})
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/lanewiseConfig.cmake
+        ${PROJECT_SOURCE_DIR}/cmake/lanewiseEmbed.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/lanewiseConfigVersion.cmake
                                  COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/lanewiseConfigVersion.cmake DESTINATION ${package_dir})

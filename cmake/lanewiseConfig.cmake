@@ -1,5 +1,6 @@
 # The installed package: lanewise::lanewise, and with the component `mpi` also lanewise::mpi.
 include(${CMAKE_CURRENT_LIST_DIR}/lanewiseTargets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/lanewiseEmbed.cmake)
 
 if(mpi IN_LIST lanewise_FIND_COMPONENTS AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/lanewiseMpiTargets.cmake)
   if(NOT DEFINED MPI_CXX_SKIP_MPICXX)

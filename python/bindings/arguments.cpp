@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bindings/buffer.hpp"
+#include "bindings/pointers.hpp"
 #include "runtime/submit.hpp"
 
 namespace lanewise::python {
@@ -80,6 +81,8 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
     return;
   } else if (const bool shares = has_dlpack(object); shares && !is_on_host(object)) {
     slot.tensor = borrow_tensor(object);
+  } else if (!shares && has_cuda_interface(object)) {
+    take_one(slot, borrow_cuda_array(object), for_run);
   } else if (is_value && !parameter.element.is_scalar()) {
     take_record(slot, object);
   } else if (is_value && shares && nb::cast<int>(object.attr("ndim")) == 0) {

@@ -7,6 +7,7 @@
 #include "bindings/communicator.hpp"
 #include "bindings/define.hpp"
 #include "bindings/recorder.hpp"
+#include "bindings/stencil.hpp"
 #include "grid/cells.hpp"
 #include "grid/interrupted.hpp"
 #include "grid/planner.hpp"
@@ -110,10 +111,6 @@ auto reducing_by(Tensor (Grid::*reduce)(const std::optional<Tensor>&) const) {
     return without_gil([&] { return (self.*reduce)(values); });
   };
 }
-
-struct RecordedStencil {
-  std::shared_ptr<grids::StencilState> state;
-};
 
 RecordedStencil record_with(const std::string& name,
                             const std::vector<std::pair<detail::Role, Element>>& rows,

@@ -30,20 +30,6 @@ void add_fields(ElementType& element, nb::handle dtype, int offset, const char* 
   }
 }
 
-const ElementType& element_of_dtype(nb::handle dtype, const char* function) {
-  static const nb::handle known = nb::dict().release();
-  if (PyObject* const found = PyDict_GetItem(known.ptr(), dtype.ptr()))
-    return *static_cast<const ElementType*>(PyLong_AsVoidPtr(found));
-  ElementType element{nb::str(dtype).c_str(), nb::cast<int>(dtype.attr("itemsize")), {}};
-  add_fields(element, dtype, 0, function);
-  element.is_complex = nb::str(dtype.attr("kind")).equal(nb::str("c"));
-  if (element.fields.empty())
-    throw TypeError(fmt::format("{} is given records without fields.", function), "add a field.");
-  const ElementType& lasting = intern(std::move(element));
-  known[dtype] = reinterpret_cast<std::uintptr_t>(&lasting);
-  return lasting;
-}
-
 /// An array in this machine's byte order, whose strides are whole elements.
 nb::object plain_array(nb::handle object) {
   if (nb::hasattr(object, "mask") && is_numpy_array(object))
@@ -68,6 +54,20 @@ bool is_numpys(nb::handle object, const char* name, PyTypeObject*& type) {
 }
 
 }  // namespace
+
+const ElementType& element_of_dtype(nb::handle dtype, const char* function) {
+  static const nb::handle known = nb::dict().release();
+  if (PyObject* const found = PyDict_GetItem(known.ptr(), dtype.ptr()))
+    return *static_cast<const ElementType*>(PyLong_AsVoidPtr(found));
+  ElementType element{nb::str(dtype).c_str(), nb::cast<int>(dtype.attr("itemsize")), {}};
+  add_fields(element, dtype, 0, function);
+  element.is_complex = nb::str(dtype.attr("kind")).equal(nb::str("c"));
+  if (element.fields.empty())
+    throw TypeError(fmt::format("{} is given records without fields.", function), "add a field.");
+  const ElementType& lasting = intern(std::move(element));
+  known[dtype] = reinterpret_cast<std::uintptr_t>(&lasting);
+  return lasting;
+}
 
 nb::handle numpy() {
   // Not an initialiser, whose guard would deadlock: an import lets other threads take the GIL.

@@ -14,6 +14,8 @@ nb::object numpy_dtype(DType type);
 
 /// An element type that is never destroyed, so that arrays can point to it.
 const detail::ElementType& intern(detail::ElementType element);
+/// That of a NumPy dtype, which may be structured.
+const detail::ElementType& element_of_dtype(nb::handle dtype, const char* function);
 
 /// A result that stubs show as a NumPy array.
 struct NumpyArray {

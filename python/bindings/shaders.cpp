@@ -8,6 +8,7 @@
 #include "bindings/buffer.hpp"
 #include "bindings/define.hpp"
 #include "bindings/dlpack.hpp"
+#include "bindings/pointers.hpp"
 #include "compute/shader_state.hpp"
 #include "lanewise/tensor/texture.hpp"
 
@@ -66,6 +67,8 @@ detail::BoundData data_from(const detail::BindingKey& key, nb::handle object, Ho
       return {.number = number, .type = number->type};
   }
   if (has_dlpack(object) && !is_on_host(object)) return {memory_of(borrow_tensor(object))};
+  if (!has_dlpack(object) && has_cuda_interface(object))
+    return data_from(key, borrow_cuda_array(object), host);
   if (PyObject_CheckBuffer(object.ptr()) == 0) {
     refuse(describe(key), "a tensor, a number or host data", object,
            "pass a vector or a struct as a NumPy array, a ctypes object or bytes.");

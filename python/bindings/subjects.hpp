@@ -21,6 +21,7 @@
   X(files)                   \
   X(dlpack)                  \
   X(buffer)                  \
+  X(pointers)                \
   X(gradients)               \
   X(boundary)                \
   X(recorder)                \
@@ -34,6 +35,7 @@
   X(kernel)                  \
   X(communicator)            \
   X(grid)                    \
+  X(library)                 \
   X(textures)                \
   X(shaders)                 \
   X(compute_with_buffers)

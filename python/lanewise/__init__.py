@@ -50,6 +50,7 @@ from lanewise._core import (
     meshgrid, moveaxis, ones_like, pad, result_type, tril, triu, unstack, zeros_like,
 )
 from lanewise._core import NotConverged, repeat_while
+from lanewise._core import from_pointer, pointer_of
 from lanewise._creation import asarray, from_dlpack
 from lanewise._core import (
     angle, broadcast_shapes, complex64, complex128, conj, einsum, imag, make_complex, real,
@@ -80,6 +81,7 @@ from lanewise._language import (
     subgroup_inclusive_prod, subgroup_inclusive_sum, subgroup_index, subgroup_lane, subgroup_max,
     subgroup_min, subgroup_prod, subgroup_shuffle, subgroup_size, subgroup_sum,
 )
+from lanewise._library import Library, export
 from lanewise._spatial import Bvh, Mesh, PointGrid
 from lanewise._quaternions import Quat
 from lanewise._statistics import (
@@ -135,6 +137,7 @@ __all__ = [
     "nansum", "nanvar", "percentile", "quantile",
     # Files
     "FileError", "colormap", "load", "read_png", "save", "savez", "savez_compressed", "write_png",
+    "Library", "export",
     # Gradients
     "NotDifferentiable", "check_gradient", "checkpoint", "custom_vjp", "grad", "jvp",
     "stop_gradient", "value_and_grad", "vjp",
@@ -153,7 +156,7 @@ __all__ = [
     "matrix_transpose", "max", "mean", "meshgrid", "min", "moveaxis", "ones", "ones_like",
     "permute_dims", "prod", "repeat", "reshape", "roll", "softmax", "squeeze", "stack", "std",
     "sum", "tile", "tril", "triu", "unstack", "var", "vector_norm", "where", "zeros", "zeros_like",
-    "explain", "pad", "broadcast_shapes", "einsum", "tensordot",
+    "explain", "pad", "broadcast_shapes", "einsum", "tensordot", "from_pointer", "pointer_of",
     # Complex numbers
     "angle", "complex128", "complex64", "conj", "imag", "make_complex", "real", "view_as_complex",
     "view_as_real",

@@ -17,7 +17,7 @@ DeviceLike = Device | str | None
 def asarray(
     obj: Any, /, dtype: Any = None, *, device: DeviceLike = None, copy: bool | None = None
 ) -> Tensor:
-    """A tensor from a tensor, a DLPack array, a buffer, a number or nested lists.
+    """A tensor from a tensor, a DLPack or CUDA array, a buffer, a number or nested lists.
 
     Host data is copied to `device`, or to the default one; `copy=False` shares it with `cpu`
     instead. What is on a GPU stays there and is shared. Python's floats give float32, and
@@ -27,6 +27,12 @@ def asarray(
     wanted = None if dtype is None else _core.as_dtype(dtype, "asarray")
     if type(obj) is np.ndarray and copy is not False:
         return _upload(obj, wanted, device)
+    if not hasattr(obj, "__dlpack_device__") and hasattr(obj, "__cuda_array_interface__"):
+        obj = _core.borrow_cuda_array(obj)
+        if not isinstance(obj, Tensor):
+            raise wrong_type(
+                "asarray is given an array of structs.", "pass it to a kernel as it is."
+            )
     if isinstance(obj, Tensor) or (
         hasattr(obj, "__dlpack_device__") and (copy is False or not _core.is_on_host(obj))
     ):

@@ -109,7 +109,7 @@ class Stencil:
     """The new value of a cell, from the cells around it. `@lw.stencil` makes one."""
 
     def __init__(self, definition: StencilDefinition) -> None:
-        self._definition = definition
+        self._definition: Definition = definition
         self._recorded = definition.record_stencil()
         functools.update_wrapper(self, definition.function)
 

@@ -5,6 +5,7 @@
 
 #include "core/report.hpp"
 #include "lang/refusal.hpp"
+#include "runtime/adopted_queue.hpp"
 #include "runtime/kernel_state.hpp"
 #include "runtime/record_kernel.hpp"
 
@@ -98,7 +99,8 @@ void Kernel::launch_with(const LaunchSize& size,
   const auto has_peer = [](const detail::Argument& argument) {
     return argument.array != nullptr && argument.array->allocation->peer != nullptr;
   };
-  if (std::ranges::none_of(arguments, has_peer)) return state_->launch(device, counts, arguments);
+  if (std::ranges::none_of(arguments, has_peer) && !detail::captured_handle(device))
+    return state_->launch(device, counts, arguments);
   std::vector<detail::Touch> touches;
   touches.reserve(arguments.size());
   for (int k = 0; k < state_->program().parameter_count && k < std::ssize(arguments); ++k) {

@@ -1,6 +1,7 @@
 #include "lanewise/compute/stream.hpp"
 
 #include "core/report.hpp"
+#include "runtime/adopted_queue.hpp"
 #include "runtime/event_state.hpp"
 #include "runtime/graph_state.hpp"
 
@@ -48,7 +49,7 @@ Stream Stream::from_native(const Device& device, void* handle) {
     throw Unsupported(fmt::format("{} has no native streams.", device.name()),
                       "make one with lw::Stream(device).");
   }
-  return Stream(device.state().add_stream(std::move(queue)));
+  return Stream(device.state().add_stream(detail::adopt_queue(device.state(), std::move(queue))));
 }
 
 Device Stream::device() const { return Device(state_->device); }

@@ -1,5 +1,6 @@
 #include "core/process.hpp"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -48,6 +49,17 @@ std::uint64_t host_memory_bytes() {
   static const std::uint64_t bytes =
       static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);
   return std::min(bytes, Cgroups::own().memory_bytes());
+}
+
+bool may_read_at(std::uint64_t address) {
+  // The system copies from the address, and reports a failure in place of a signal.
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return true;
+  const bool is_bad =
+      write(ends[1], reinterpret_cast<const void*>(address), 1) < 0 && errno == EFAULT;
+  close(ends[0]);
+  close(ends[1]);
+  return !is_bad;
 }
 
 int fork_generation() {

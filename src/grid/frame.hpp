@@ -1,6 +1,7 @@
 // The parameters that the kernels of every schedule share, and how a launch supplies them.
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "grid/grid_layout.hpp"
@@ -98,6 +99,8 @@ class Schedule {
   int steps = 1;
   /// Whether the same kernel also serves shallower passes.
   bool takes_fewer = false;
+  /// The length of the rows for which its device, which has no compiler, found no code in a file.
+  std::atomic<int> row_without_code = -1;
 };
 
 }  // namespace lanewise::detail::grid

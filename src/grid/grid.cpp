@@ -8,6 +8,8 @@
 #include "grid/exchange.hpp"
 #include "grid/ranks.hpp"
 #include "lanewise/core/host_vector.hpp"
+#include "runtime/stored_code.hpp"
+#include "runtime/transfers.hpp"
 
 namespace lanewise {
 namespace detail::grid {
@@ -47,9 +49,27 @@ void copy(const HostArray& to, const HostArray& from) {
   copy_elements(to.origin, to.layout, from.origin, from.layout, size_of(to.type));
 }
 
+/// Moves the interior by plain copies of the whole plane, for a device that cannot compile the
+/// kernel which would pick it out.
+void move_through_host(const GridState& grid, const HostArray& host, bool is_upload) {
+  const ArrayRef cells = grid.cells();
+  std::vector<std::byte> bytes = host_vector<std::byte>(bytes_in(cells));
+  download_array(bytes.data(), cells);
+  const Layout inside = grid.part(cells, grid.interior()).layout;
+  const HostArray interior{
+      bytes.data() + inside.offset * size_of(grid.type),
+      grid.type,
+      {to_shape(inside.shape, grid.rank), to_shape(inside.strides, grid.rank)}};
+  if (!is_upload) return copy(host, interior);
+  copy(interior, host);
+  upload_array(cells, bytes.data());
+}
+
 void scatter_plane(const GridState& grid, const HostArray& whole, int root) {
   const Tensor interior = grid.view(grid.interior());
-  if (grid.comm.size() == 1) return interior.write_host(whole);
+  if (grid.comm.size() == 1)
+    return lacks_compiler(grid.device) ? move_through_host(grid, whole, true)
+                                       : interior.write_host(whole);
   Ranks& ranks = *grid.comm.ranks();
   ranks.together([&] {
     if (ranks.rank() != root) {
@@ -71,7 +91,9 @@ void scatter_plane(const GridState& grid, const HostArray& whole, int root) {
 
 void gather_plane(const GridState& grid, const HostArray& whole, int root) {
   const Tensor interior = grid.view(grid.interior());
-  if (grid.comm.size() == 1) return interior.read_host(whole);
+  if (grid.comm.size() == 1)
+    return lacks_compiler(grid.device) ? move_through_host(grid, whole, false)
+                                       : interior.read_host(whole);
   require_exportable(*interior.evaluated().allocation);
   Ranks& ranks = *grid.comm.ranks();
   ranks.together([&] {

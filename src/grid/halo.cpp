@@ -8,6 +8,7 @@
 #include "lang/boundary_rules.hpp"
 #include "lang/recorder.hpp"
 #include "runtime/library_kernels.hpp"
+#include "runtime/stored_code.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
@@ -103,11 +104,43 @@ Shape lanes_over(const ArrayRef& padded, int axis, int width) {
   return lanes;
 }
 
+/// Fills the start of the last axis. A constant comes as its bits, so one kernel serves all.
+void fill_start(const AnyLanes& lanes, const AnyArray& field, const BoundaryRule& rule,
+                const Value& constant) {
+  if (rule.kind != Kind::constant)
+    return fill_sides(lanes, {field}, {{rule, rule_of(Boundary::stored())}}, x, false);
+  Recorder& recorder = Recorder::current();
+  const DType type = field.dtype();
+  const ir::Expr bits = recorder.read(constant.handle()).cast(unsigned_of_size(size_of(type)));
+  field[lanes.position()] =
+      Value(recorder.hold(type == bool_ ? bits.cast(type) : bits.bit_cast(type)), type);
+}
+
+/// Turns and flips the view, so that the kernel depends only on the type and the kind of boundary.
+void fill_generally(ArrayRef field, BoundaryRule rule, int axis, int side, int width) {
+  if (rule.kind == Kind::stored) return;
+  Layout& layout = field.layout;
+  std::swap(layout.shape[axis], layout.shape[x]);
+  std::swap(layout.strides[axis], layout.strides[x]);
+  if (side == 1) {
+    layout.offset += (layout.shape[x] - 1) * layout.strides[x];
+    layout.strides[x] = -layout.strides[x];
+  }
+  const Bits constant = rule.value.bits;
+  if (rule.kind == Kind::constant) rule.value = 0;
+  launch_library({"fill halo"}, lanes_over(field, x, width), fill_start, as_inout(field),
+                 fixed(rule), constant);
+}
+
 void fill(std::span<const ArrayRef> fields, const std::vector<SideRules>& rules, int axis,
-          int width) {
+          int width) try {
   const bool shallow = 3 * std::int64_t{width} <= fields[0].layout.shape[axis];
   launch_library({"fill halo"}, lanes_over(fields[0], axis, width), fill_sides, as_inout(fields),
                  fixed(rules), fixed(axis), fixed(shallow));
+} catch (const MissingCode&) {
+  for (std::size_t k = 0; k < fields.size(); ++k) {
+    for (const int side : {0, 1}) fill_generally(fields[k], rules[k][side], axis, side, width);
+  }
 }
 
 ArrayRef with_halo(const GridLayout& grid, const ArrayRef& cells, const Triple& width) {
@@ -154,6 +187,12 @@ void fill_halos(std::span<const Halo> halos) {
     }
     flush();
   }
+}
+
+void launch_general_fills(const ArrayRef& cells) {
+  for (const Boundary& boundary : {Boundary::periodic(), Boundary::clamp(), Boundary::constant(0),
+                                   Boundary::mirror(1), Boundary::mirror(-1)})
+    fill_generally(cells, rule_of(boundary), x, 0, 1);
 }
 
 void fold_halo(const Halo& halo) {

@@ -21,6 +21,9 @@ struct Halo {
 /// Fills the sides that are not received, corners included. All grids have one shape.
 void fill_halos(std::span<const Halo> halos);
 
+/// Launches the kernels that fill any halo of such cells, on a device that lacks better ones.
+void launch_general_fills(const ArrayRef& cells);
+
 /// The transpose: adds those sides to the cells that they copy, and leaves zeros in them.
 void fold_halo(const Halo& halo);
 

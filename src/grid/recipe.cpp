@@ -113,6 +113,41 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
   }
   program = out.finish();
   rank = program.rank;
+  require_within_limits();
+  require_independent_cells(*this);
+  program = passes::inline_every_function(passes::promote_variables(program));
+  program = passes::prepare(passes::canonicalize(std::move(program)));
+  passes::require_termination(program);
+  survey();
+}
+
+Recipe::Recipe(ir::Program prepared) : program(std::move(prepared)), rank(program.rank) {
+  find_arrays();
+  survey();
+}
+
+Recipe::Recipe(ir::Program prepared, std::vector<ElementType> parameters,
+               std::vector<ElementType> its_results)
+    : program(std::move(prepared)),
+      rank(program.rank),
+      written_parameters(std::move(parameters)),
+      written_results(std::move(its_results)) {
+  find_arrays();
+  require_within_limits();
+  require_independent_cells(*this);
+  passes::require_termination(program);
+  survey();
+}
+
+void Recipe::find_arrays() {
+  for (int array = 0; array < std::ssize(program.arrays); ++array) {
+    if (is_field(array)) fields.push_back(array);
+    if (program.arrays[array].role == Role::inout) results.push_back(type_of(array));
+  }
+  first_result = static_cast<int>(program.arrays.size() - results.size());
+}
+
+void Recipe::require_within_limits() const {
   const std::size_t most = ir::max_parameters - frame_parameters;
   if (rank > 3 || results.empty() || program.parameter_count + results.size() > most) {
     throw CompileError(
@@ -122,20 +157,6 @@ Recipe::Recipe(const std::string& name, const std::vector<Parameter>& parameters
                     "where a grid counts once for each number in its cells.",
                     most));
   }
-  require_independent_cells(*this);
-  program = passes::inline_every_function(passes::promote_variables(program));
-  program = passes::prepare(passes::canonicalize(std::move(program)));
-  passes::require_termination(program);
-  survey();
-}
-
-Recipe::Recipe(ir::Program prepared) : program(std::move(prepared)), rank(program.rank) {
-  for (int array = 0; array < std::ssize(program.arrays); ++array) {
-    if (is_field(array)) fields.push_back(array);
-    if (program.arrays[array].role == Role::inout) results.push_back(type_of(array));
-  }
-  first_result = static_cast<int>(program.arrays.size() - results.size());
-  survey();
 }
 
 void Recipe::survey() {

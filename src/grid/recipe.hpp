@@ -25,6 +25,9 @@ struct Recipe {
          const std::function<StencilResults()>& body, Location where);
   /// Of a program that is in that form already.
   explicit Recipe(ir::Program prepared);
+  /// Of one from a file. Throws `CompileError` as recording would.
+  Recipe(ir::Program prepared, std::vector<ElementType> parameters,
+         std::vector<ElementType> its_results);
 
   /// The start of a message, such as `stencil (heat.cpp:14)`.
   std::string describe() const;
@@ -69,6 +72,8 @@ struct Recipe {
   std::optional<Triple> inset;
 
  private:
+  void find_arrays();
+  void require_within_limits() const;
   void survey();
 
   std::shared_ptr<const Recipe> marked_;

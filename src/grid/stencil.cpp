@@ -7,6 +7,7 @@
 #include "grid/interrupted.hpp"
 #include "grid/plane_call.hpp"
 #include "grid/stepping.hpp"
+#include "grid/stored_steps.hpp"
 #include "passes/reproducible/reproducible.hpp"
 #include "runtime/interruption.hpp"
 
@@ -53,7 +54,7 @@ class Runner {
             stepping_.schedule(static_cast<int>(std::min<std::int64_t>(deepest, steps - done)));
       if (done == 0) stencil_.set_latest(schedule);
       if (done > 0) swap_arrays();
-      run_pass(*schedule, is_new);
+      if (!try_pass(*schedule, is_new)) schedule = run_other_pass(schedule->steps);
     }
     arrays_.clear();
     for (std::size_t k = 0; k < in_spare_.size(); ++k) {
@@ -68,6 +69,34 @@ class Runner {
       std::swap(arrays_[recipe_.fields[k]], arrays_[call_.arguments.size() + k]);
       in_spare_[k] = !in_spare_[k];
     }
+  }
+
+  /// False if the device has neither a compiler nor the code.
+  bool try_pass(Schedule& schedule, bool first) const try {
+    if (schedule.row_without_code == call_.geometry().size[x]) return false;
+    run_pass(schedule, first);
+    return true;
+  } catch (const MissingCode&) {
+    if (call_.geometry().comm.size() > 1) throw;  // Other ranks might go on with deeper passes.
+    // A value on the device needs other code than one from the host, which may still be there.
+    const auto is_on_device = [](const StencilArgument& each) {
+      return each.value.array != nullptr;
+    };
+    if (std::ranges::none_of(call_.arguments, is_on_device))
+      schedule.row_without_code = call_.geometry().size[x];
+    return false;
+  }
+
+  /// Takes up to `most` steps with the best schedule that a file has code for, and gives it.
+  std::shared_ptr<Schedule> run_other_pass(int most) const {
+    for (const int steps : {short_pass, 1}) {
+      if (steps >= most) continue;
+      if (std::shared_ptr<Schedule> other = stepping_.schedule(steps); try_pass(*other, true))
+        return other;
+    }
+    std::shared_ptr<Schedule> general = stepping_.general_schedule();
+    run_pass(*general, true);
+    return general;
   }
 
   void run_pass(Schedule& schedule, bool first) const {

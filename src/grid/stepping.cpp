@@ -4,6 +4,7 @@
 
 #include "grid/exchange.hpp"
 #include "grid/ranks.hpp"
+#include "grid/stored_steps.hpp"
 
 namespace lanewise::detail::grid {
 namespace {
@@ -98,6 +99,12 @@ std::shared_ptr<Schedule> Stepping::schedule(int most) const {
     if (least == greatest) return found;
     found = stencil_.schedule_for(geometry().device, setting_, least);
   }
+}
+
+std::shared_ptr<Schedule> Stepping::general_schedule() const {
+  return stencil_.derived<Schedule>("general " + setting_.key(), [&] {
+    return std::shared_ptr<Schedule>(make_general(recipe_, setting_));
+  });
 }
 
 Halo Stepping::halo(int field, const ArrayRef& cells, const Schedule& schedule, int steps) const {

@@ -15,6 +15,8 @@ class Stepping {
   int deepest_pass() const;
   /// For at most `most` steps, and the same number on every rank.
   std::shared_ptr<Schedule> schedule(int most) const;
+  /// One step, for a device that can neither compile that nor find it in a file.
+  std::shared_ptr<Schedule> general_schedule() const;
   /// What a pass of `steps` needs around the cells of a field.
   Halo halo(int field, const ArrayRef& cells, const Schedule& schedule, int steps) const;
   /// Fills the halos, and computes. `arguments` are as `Pass` takes them.

@@ -56,7 +56,7 @@ class IndexChecker : public Rewriter {
         tested_(source.instrs.size()),
         flagged_(joins_.size()),
         flags_(joins_.size(), ir::no_value) {
-    if (source.bounds == Bounds::unchecked) return;
+    if (source.bounds == Bounds::unchecked || !source.is_users) return;
     std::vector<Value> positions;
     std::vector<Value> indices;
     in.walk(in.body, [&](Value value, const Instr& instr) {
@@ -168,7 +168,7 @@ class IndexChecker : public Rewriter {
 }  // namespace
 
 Program check_indices(const Program& program) {
-  if (!program.is_users) return program;
+  if (!program.is_users && !program.contains(Op::require)) return program;
   Program checked = IndexChecker(program).run();
   checked.is_users = false;
   return checked;

@@ -17,6 +17,7 @@
 #include "lanewise/platform/device.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/scopes.hpp"
+#include "runtime/stored_code.hpp"
 
 namespace lanewise {
 namespace {
@@ -31,9 +32,17 @@ class BackendEntry {
       : name(its_name), discover_(discover) {}
 
   const std::vector<Candidate>& candidates() {
-    if (!generation_) {
+    // A file that has been loaded since may let a device do without its compiler.
+    const std::vector<std::string> offered = detail::offered_targets(name + ":");
+    const bool may_gain = offered != offered_ && !offered.empty() &&
+                          (generation_ == detail::fork_generation() || name == "cpu") &&
+                          std::ranges::any_of(candidates_, [](const Candidate& each) {
+                            return !each.info.available;
+                          });
+    if (!generation_ || may_gain) {
       const detail::DefaultFloatMode mode;
       candidates_ = discover_();
+      offered_ = offered;
       opened_.resize(candidates_.size());
       generation_ = detail::fork_generation();
     }
@@ -64,6 +73,7 @@ class BackendEntry {
   std::vector<Candidate> (*discover_)();
   std::vector<Candidate> candidates_;
   std::vector<DeviceState*> opened_;
+  std::vector<std::string> offered_;
   std::optional<int> generation_;
 };
 

@@ -1,5 +1,8 @@
 #include "platform/dlpack_devices.hpp"
 
+#include <charconv>
+
+#include "backends/cuda/addresses.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "runtime/device_state.hpp"
@@ -19,11 +22,17 @@ Device host_device() {
 Place place_of(const Device& device) {
   if (device.state().backend->runs_on_host) return {Place::cpu, 0};
   const std::string& name = device.name();
-  const std::size_t colon = name.find(':');
+  int ordinal = 0;
+  std::from_chars(name.data() + (name.find(':') + 1), name.data() + name.size(), ordinal);
   return {name.starts_with("cuda")  ? Place::cuda
           : name.starts_with("hip") ? Place::rocm
                                     : Place::webgpu,
-          colon == std::string::npos ? 0 : std::stoi(name.substr(colon + 1))};
+          ordinal};
+}
+
+Device cuda_device_holding(std::uint64_t address) {
+  const std::optional<int> ordinal = cuda::gpu_holding(cuda::cuda_driver(), address);
+  return Device(ordinal ? fmt::format("cuda:{}", *ordinal) : "cuda");
 }
 
 Device device_at(Place place) {

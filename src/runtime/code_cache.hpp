@@ -26,13 +26,14 @@ class CodeCache {
   std::shared_ptr<Code> get(const ForeignShader& shader);
   /// The code for a user's CUDA C++. If it `has_variables`, it is shared with no other caller.
   std::shared_ptr<Code> get(const CudaEntry& entry, bool has_variables);
+  /// Any other code, which `make` loads unless it is in memory.
+  std::shared_ptr<Code> find_or_make(const Hash& key,
+                                     const std::function<std::unique_ptr<Code>()>& make);
 
   /// How often the compiler has run.
   int compilations() const { return compilations_; }
 
  private:
-  std::shared_ptr<Code> find_or_make(const Hash& key,
-                                     const std::function<std::unique_ptr<Code>()>& make);
   std::unique_ptr<Code> build(const ir::Program& program, const std::string& source,
                               const Hash& key);
   void drop_unused();

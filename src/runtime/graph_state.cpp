@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/report.hpp"
+#include "runtime/adopted_queue.hpp"
 #include "runtime/loop_step.hpp"
 
 namespace lanewise::detail {
@@ -99,7 +100,7 @@ void GraphState::launch() {
   }
   throw_arrived_fault(device);
   const std::span<const Touch> touches = recording_->touches;
-  if (!has_peers(touches)) return submit();
+  if (!has_peers(touches) && !captured_handle(device)) return submit();
   if (const std::optional<void*> stream = capturing_stream(device, peer_streams(device, touches))) {
     if (!needs_host_) return join_capture(*stream, recording_);
     throw Unsupported(

@@ -25,6 +25,8 @@ void HotVariant::restart(const std::shared_ptr<const Variant>& general,
   known_ = known;
   operations_ = 0;
   launches_ = 0;
+  variant = nullptr;
+  is_settled_ = false;
 }
 
 void HotVariant::compile(const ir::Program& canonical) noexcept {
@@ -112,15 +114,26 @@ std::shared_ptr<HotVariant> HotVariants::find(const std::shared_ptr<const Varian
   return warming_.back();
 }
 
+std::shared_ptr<HotVariant> HotVariants::successor_of(
+    const std::shared_ptr<const Variant>& stand_in) {
+  for (const std::shared_ptr<HotVariant>& hot : successors_) {
+    if (hot->general_ == stand_in) return hot;
+  }
+  return successors_.emplace_back(std::make_shared<HotVariant>(stand_in, std::vector<Known>()));
+}
+
 void HotVariants::note_launch(const std::shared_ptr<HotVariant>& hot, const ir::Program& canonical,
                               double operations, bool is_in_graph) {
   if (hot->has_started_ && is_in_graph) wait_for_background();
-  if (hot->has_started_ || started_.size() == most_started) return;
   const Target& target = hot->general_->device.backend->target;
+  // An example for export stands for many launches, and takes no place from a real device.
+  if (target.hot_operations == 0) return hot->compile(canonical);
+  const bool is_successor = hot->is_successor();
+  if (hot->has_started_ || (started_.size() == most_started && !is_successor)) return;
   hot->operations_ += is_in_graph ? replays_of_a_graph * operations : operations;
   const bool waits = is_in_graph || target.is_eager;
-  if (!target.is_eager &&
-      (hot->operations_ < target.hot_operations || (++hot->launches_ < 2 && !waits)))
+  if (!target.is_eager && ((hot->operations_ < target.hot_operations && !is_successor) ||
+                           (++hot->launches_ < 2 && !waits)))
     return;
   if (waits) {
     hot->compile(canonical);
@@ -129,6 +142,7 @@ void HotVariants::note_launch(const std::shared_ptr<HotVariant>& hot, const ir::
     return;
   }
   hot->has_started_ = true;
+  if (is_successor) return;
   std::erase(warming_, hot);
   started_.push_back(hot);
 }

@@ -20,6 +20,8 @@ class HotVariant {
   bool matches(const Variant& general, const std::vector<Known>& known) const {
     return general_.get() == &general && known_ == known;
   }
+  /// Whether it has no constants, and takes the place of a stand-in.
+  bool is_successor() const { return known_.empty(); }
   /// Whether it has been compiled, or has failed to be. Only then may `variant` be read.
   bool is_settled() const { return is_settled_.load(std::memory_order_acquire); }
 
@@ -48,6 +50,8 @@ class HotVariants {
   /// The one that suits a launch, or null if it has nothing to gain or there are enough already.
   std::shared_ptr<HotVariant> find(const std::shared_ptr<const Variant>& general,
                                    const CheckedArguments& arguments, const Shape& lanes);
+  /// The one that replaces a stand-in. It is compiled at the second launch.
+  std::shared_ptr<HotVariant> successor_of(const std::shared_ptr<const Variant>& stand_in);
   /// Counts a launch of so many operations, and starts compiling once there have been enough. A
   /// launch in a graph stands for many, and cannot be changed later, so there it compiles at once.
   void note_launch(const std::shared_ptr<HotVariant>& hot, const ir::Program& canonical,
@@ -62,7 +66,7 @@ class HotVariants {
   bool has_functions_;
   std::vector<Candidate> candidates_;
   std::bitset<ir::max_parameters> parameters_;  // Those whose values are candidates.
-  std::vector<std::shared_ptr<HotVariant>> warming_, started_;
+  std::vector<std::shared_ptr<HotVariant>> warming_, started_, successors_;
   std::vector<Known> known_;  // Reused.
 };
 

@@ -140,7 +140,7 @@ void KernelState::add_variant(DeviceState& device, std::unique_lock<std::mutex>&
   lock.unlock();
   std::shared_ptr<const Variant> variant = reporting_host_shortage([&] {
     const DefaultFloatMode mode;
-    return std::make_shared<Variant>(device, program_, std::move(facts), names_);
+    return std::make_shared<Variant>(device, program_, std::move(facts), names_, true);
   });
   lock.lock();
   variants_.push_back(std::move(variant));
@@ -315,6 +315,7 @@ bool KernelState::make_plan(Plan& plan, DeviceState& device, Counts counts, cons
   plan.command.plan(variant, lanes, arguments_);
   plan.hot =
       schedules && may_get_hot(device) ? hot_.find(variant, arguments_, geometry.lanes) : nullptr;
+  if (variant->is_stand_in) plan.hot = hot_.successor_of(variant);
   return true;
 }
 
@@ -322,8 +323,14 @@ void KernelState::warm(Plan& plan, DeviceState& device, const Shape* lanes) {
   if (!plan.hot->is_settled())
     hot_.note_launch(plan.hot, program_, plan.operations, active_recording(device) != nullptr);
   if (!plan.hot->is_settled()) return;
-  if (plan.hot->variant != nullptr) plan.command.plan(plan.hot->variant, lanes, arguments_);
-  plan.hot = nullptr;
+  const std::shared_ptr<HotVariant> hot = std::exchange(plan.hot, nullptr);
+  if (hot->variant == nullptr) return;
+  plan.command.plan(hot->variant, lanes, arguments_);
+  if (!hot->is_successor()) return;
+  // The next launch plans again, finds it before the stand-in, and may go on to a hot variant.
+  if (std::ranges::count(variants_, hot->variant) == 0)
+    variants_.insert(variants_.begin(), hot->variant);
+  plan.signature.clear();
 }
 
 void KernelState::require_32_bit_sizes(const Shape* lanes) const {

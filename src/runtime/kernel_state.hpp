@@ -38,6 +38,8 @@ class KernelState {
   const ir::Program& program() const { return program_; }
   /// The same with its slope marks.
   const ir::Program& marked_program() const { return marked_ ? *marked_ : program_; }
+  /// Whether it never asks where a lane is, and so takes a launch of any rank.
+  bool takes_any_rank() const { return any_rank_; }
   const std::shared_ptr<const KernelNames>& names() const { return names_; }
   /// The lanes of a launch whose counts the host gives, with the axes as they were given.
   Shape lanes_as_given(const LaunchCounts& counts) const;

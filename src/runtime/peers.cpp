@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/report.hpp"
+#include "runtime/adopted_queue.hpp"
 #include "runtime/submit.hpp"
 
 namespace lanewise::detail {
@@ -98,6 +99,7 @@ bool has_peers(std::span<const Touch> touches) { return std::ranges::any_of(touc
 Peer::Streams peer_streams(DeviceState& device, std::span<const Touch> touches) {
   Peer::Streams streams;
   if (device.backend->runs_on_host) return streams;
+  if (const std::optional<void*> own = captured_handle(device)) streams.add(*own);
   const Peer* last = nullptr;
   for (const Touch& touch : touches) {
     Peer* const peer = peer_of(touch);

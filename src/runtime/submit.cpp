@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/report.hpp"
+#include "runtime/adopted_queue.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -24,7 +25,14 @@ DeviceState& ready_for(DeviceState& device, std::span<const Touch> touches) {
 Peer::Streams streams_beside(StreamState& stream, std::span<const Touch> touches) {
   DeviceState& device = stream.device;
   Peer::Streams others;
-  if (device.backend->runs_on_host || !has_peers(touches)) return others;
+  if (device.backend->runs_on_host) return others;
+  if (captured_handle(stream)) {
+    throw ValueError(
+        "work other than a launch is added to a stream while a graph is captured from it.",
+        "do that outside the capture, or record it with Graph::record and launch that "
+        "graph within.");
+  }
+  if (!has_peers(touches)) return others;
   const Peer::Streams streams = peer_streams(device, touches);
   for (void* const theirs : streams.all()) {
     if (theirs != stream.queue->native_handle() &&
@@ -87,6 +95,7 @@ bool Submission::finish(FaultTracker::Slot slot) {
       if (result.writes) inherit_claims((*result.allocation)->claims, allocation.claims);
     }
   }
+  note_work_on(stream);
   const bool has_faulted = stream.device.faults.note(stream, touches_, slot);
   for (void* const theirs : others_.all())
     stream.device.backend->wrap_queue(theirs)->wait(*stream.queue->signal(false));

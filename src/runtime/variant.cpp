@@ -11,6 +11,7 @@
 #include "ir/report_format.hpp"
 #include "passes/lower.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/dry_run.hpp"
 #include "runtime/geometry.hpp"
 
 namespace lanewise::detail {
@@ -71,21 +72,32 @@ ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const F
 }
 
 Variant::Variant(DeviceState& its_device, const ir::Program& canonical, Facts its_facts,
-                 std::shared_ptr<const KernelNames> its_names)
+                 std::shared_ptr<const KernelNames> its_names, bool takes_stand_in)
     : device(its_device),
       facts(std::move(its_facts)),
       names(std::move(its_names)),
       uses_subgroups(needs_subgroups(canonical)) {
-  const ir::Program lowered = lower_for(device, canonical, facts);
-  kernel = lowered;
-  code = device.code.get(lowered, device.backend->generate(lowered));
+  bool has_loop = false;
+  if (FoundCode stored = find_stored_code(device, canonical, facts, takes_stand_in); stored.code) {
+    kernel = std::move(stored.kernel);
+    code = std::move(stored.code);
+    is_folded = stored.is_folded;
+    is_stand_in = stored.is_stand_in;
+  } else {
+    const ir::Program lowered = lower_for(device, canonical, facts);
+    kernel = lowered;
+    code = DryRun::of(device) != nullptr
+               ? DryRun::placeholder(canonical, facts)
+               : device.code.get(lowered, device.backend->generate(lowered));
+    is_folded = facts.folded;
+    has_loop = lowered.contains(Op::loop) || lowered.contains(Op::for_);
+  }
   const auto binds = [&](ir::Hidden hidden) {
     return std::ranges::count(kernel.arrays, kernel.binding_of(hidden), &ir::Array::binding) != 0;
   };
   prints = binds(ir::Hidden::print_log);
   // Checks that were not lowered, and counts that the host reads, fill the record directly.
-  const bool may_be_cut = device.backend->target.cuts_loops &&
-                          (lowered.contains(Op::loop) || lowered.contains(Op::for_));
+  const bool may_be_cut = device.backend->target.cuts_loops && has_loop;
   reports = prints || may_be_cut || binds(ir::Hidden::fault_record) ||
             facts.counts != Counts::host ||
             device.backend->target.passes < passes::optional_pass_count();
@@ -104,7 +116,7 @@ void LaunchCommand::plan(std::shared_ptr<const Variant> variant, const Shape* la
   }
   if (lanes != nullptr) {
     set_lanes(*lanes);
-    place_on_grid(geometry_, kernel, variant_->device.backend->target, variant_->facts.folded);
+    place_on_grid(geometry_, kernel, variant_->device.backend->target, variant_->is_folded);
     return;
   }
   // Only the shape of a group matters here, and it suits long rows.
@@ -167,6 +179,7 @@ bool LaunchCommand::read_counts_on_host() {
   constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
   const ir::Interface& kernel = variant_->kernel;
   const Place place = bindings_[kernel.binding_of(ir::Hidden::launch_counts)].place;
+  if (place.memory->host == nullptr) return true;  // In a dry run.
   const auto* counts = reinterpret_cast<const std::int32_t*>(place.memory->host + place.offset);
   Shape lanes;
   bool valid = true;

@@ -20,9 +20,9 @@ std::int64_t value_of(const Known& query, const CheckedArguments& arguments, con
 ir::Program lower_for(DeviceState& device, const ir::Program& canonical, const Facts& facts);
 
 struct Variant {
-  /// Compiles, or finds the code in a cache.
+  /// Compiles, or finds the code in a cache or among that which files have brought.
   Variant(DeviceState& its_device, const ir::Program& canonical, Facts its_facts,
-          std::shared_ptr<const KernelNames> its_names);
+          std::shared_ptr<const KernelNames> its_names, bool takes_stand_in = false);
 
   DeviceState& device;
   Facts facts;
@@ -32,6 +32,9 @@ struct Variant {
   bool uses_subgroups = false;
   bool reports = false;  // Whether it needs a mailbox.
   bool prints = false;
+  bool is_folded = false;  // As `Facts::folded`, of the code itself.
+  /// Its code is from a file, and serves until the compiler has made some for just these facts.
+  bool is_stand_in = false;
 };
 
 /// Everything that a queue needs for one launch. A graph keeps a copy.

@@ -5,6 +5,7 @@
 
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
+#include "runtime/borrowed_arrays.hpp"
 #include "runtime/submit.hpp"
 #include "tensor/dlpack_abi.hpp"
 #include "tensor/dlpack_import.hpp"
@@ -45,25 +46,12 @@ ArrayRef hand_over(const Tensor& x, const DLPackOptions& options) {
   DeviceState& device = x.device().state();
   require_may_wait(device);
   ArrayRef array = x.evaluated();
-  require_exportable(*array.allocation);
-  Memory& memory = *array.allocation->block->memory;
-  if (memory.address == 0) {
-    throw Unsupported(fmt::format("a tensor on {} has no address to share.", device.info.name),
-                      "move it to another device first, as in x.to(lw::Device(\"cpu\")).");
-  }
-  array.allocation->is_shared = true;
-  // As a write, because the consumer may make one.
-  const std::array touches{Touch{&array.allocation, true, true}};
-  std::optional<Submission> submission(std::in_place, device, touches);
-  StreamState& stream = submission->stream;
-  memory.assume_written();
-  if (device.backend->runs_on_host) {
-    submission.reset();
-    finish_and_collect(stream);
-    throw_read_fault(*array.allocation);
-  } else if (options.stream && *options.stream != stream.queue->native_handle()) {
-    device.backend->wrap_queue(*options.stream)->wait(*stream.queue->signal(false));
-  }
+  share_array(array);
+  if (device.backend->runs_on_host || !options.stream) return array;
+  const std::lock_guard lock(device.mutex);
+  Queue& queue = *ThreadChoice::route(device).stream.queue;
+  if (*options.stream != queue.native_handle())
+    device.backend->wrap_queue(*options.stream)->wait(*queue.signal(false));
   return array;
 }
 
@@ -105,8 +93,7 @@ Managed* make_managed(const Tensor& x, const DLPackOptions& options) {
   return &owner->managed;
 }
 
-/// With the offset that puts its lowest element at position 0.
-Layout layout_of(const dlpack::View& view) {
+Shape shape_of(const dlpack::View& view) {
   if (view.rank < 0 || view.rank > max_rank) {
     throw ValueError(
         fmt::format("a DLPack tensor has {} axes, and the limit is {}.", view.rank, max_rank),
@@ -114,21 +101,7 @@ Layout layout_of(const dlpack::View& view) {
   }
   Shape shape;
   for (int axis = 0; axis < view.rank; ++axis) shape.push_back(view.shape[axis]);
-  Layout layout = Layout::contiguous(shape);
-  if (shape.size() == 0 || view.strides == nullptr) return layout;
-  for (int axis = 0; axis < view.rank; ++axis) {
-    if (shape[axis] > 1) layout.strides[axis] = view.strides[axis];
-  }
-  layout.offset = -layout.first();
-  return layout;
-}
-
-/// Whether it certainly repeats elements, as a broadcast or a sliding window does.
-bool repeats_elements(const Layout& layout) {
-  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
-    if (layout.shape[axis] > 1 && layout.strides[axis] == 0) return true;
-  }
-  return layout.shape.size() > layout.last() + 1;
+  return shape;
 }
 
 Tensor borrow_view(const dlpack::View& view, std::shared_ptr<void> lender, bool writable,
@@ -139,11 +112,7 @@ Tensor borrow_view(const dlpack::View& view, std::shared_ptr<void> lender, bool 
   const ArrayRef array = dlpack::array_over(view, device, std::move(lender), writable);
   if (array.layout.is_empty()) return Storage::wrap(array);
   array.allocation->peer = peer;
-  // The producer's work precedes this thread's stream, which other streams must then follow.
-  const std::array touches{Touch{&array.allocation, true}};
-  if (!capturing_stream(device, peer_streams(device, touches))) {
-    const Submission arrival(device, touches);
-  }
+  note_arrival(array);
   return Storage::wrap(array);
 }
 
@@ -162,7 +131,7 @@ std::shared_ptr<Managed> own(Managed* managed, const std::shared_ptr<Peer>& peer
 ArrayRef dlpack::array_over(const View& view, DeviceState& device, std::shared_ptr<void> lender,
                             bool writable) {
   const DType type = own_type(view.type);
-  const Layout layout = layout_of(view);
+  const Layout layout = borrowed_layout(shape_of(view), view.strides, size_of(type));
   if (layout.is_empty()) return allocate_array(device, scalar_element(type), layout.shape);
   const std::uint64_t origin = reinterpret_cast<std::uintptr_t>(view.data) + view.byte_offset;
   if (view.data == nullptr || origin % size_of(type) != 0) {
@@ -170,13 +139,7 @@ ArrayRef dlpack::array_over(const View& view, DeviceState& device, std::shared_p
         fmt::format("a DLPack tensor of {} starts at the address {:#x}.", to_string(type), origin),
         "copy it into memory that is aligned to the size of an element.");
   }
-  const auto bytes = static_cast<std::size_t>(layout.last() + 1) * size_of(type);
-  auto block = std::make_unique<Block>(
-      Block{device.backend->borrow(origin - layout.offset * size_of(type), bytes),
-            MemoryKind::device, bytes});
-  block->lender = std::move(lender);
-  return {std::make_shared<Allocation>(device, std::move(block)), &scalar_element(type), layout,
-          writable && !repeats_elements(layout)};
+  return borrow_array(device, scalar_element(type), origin, layout, std::move(lender), writable);
 }
 
 Tensor dlpack::borrow(Versioned* managed, const std::shared_ptr<Peer>& peer) {

@@ -195,6 +195,7 @@ class Stencil {
   ~Stencil() = default;
 
   // Internal.
+  explicit Stencil(std::shared_ptr<detail::grid::StencilState> state) : state_(std::move(state)) {}
   detail::grid::StencilState& state() const { return *state_; }
 
  private:

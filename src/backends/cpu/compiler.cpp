@@ -72,6 +72,10 @@ void* make_jit_builder(const LlvmApi& api) {
 
 }  // namespace
 
+std::string why_no_llvm() {
+  return "libLLVM 15 or later could not be loaded: " + LlvmApi::get().library.error();
+}
+
 llvm_ir::Machine host_machine() {
   const LlvmApi& api = LlvmApi::get();
   llvm_ir::Machine host{api.take_message(api.GetDefaultTargetTriple()),

@@ -9,6 +9,11 @@
 
 namespace lanewise::detail::cpu {
 
+/// For when `LlvmApi::get()` has not found the library.
+std::string why_no_llvm();
+inline constexpr const char* advice_for_llvm =
+    "install it (on Debian: apt install libllvm19), or set LANEWISE_LLVM to its path.";
+
 // All of these need `LlvmApi::get()` to have found the library.
 
 /// This processor, limited to the instruction set that `LANEWISE_CPU_ISA` names.

@@ -7,6 +7,8 @@
 
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/lapack.hpp"
+#include "backends/cpu/levels.hpp"
+#include "backends/cpu/linked_object.hpp"
 #include "backends/cpu/llvm_api.hpp"
 #include "backends/cpu/openblas.hpp"
 #include "backends/cpu/thread_pool.hpp"
@@ -32,10 +34,15 @@ constexpr std::chrono::microseconds brief_time{4};
 constexpr std::size_t piece_bytes = std::size_t{512} << 10;
 
 struct CpuCode : Code {
-  explicit CpuCode(const std::string& binary) : object(binary) {}
+  /// Of a `LoadedObject` or a `LinkedObject`.
+  template <class Object>
+  explicit CpuCode(const std::shared_ptr<Object>& object)
+      : owner(object), function(object->function), schedule(object->schedule) {}
 
-  LoadedObject object;
-  std::int64_t piece_lanes = piece_operations / (object.schedule.size + 1) + 1;
+  std::shared_ptr<void> owner;
+  llvm_ir::KernelFunction* function;
+  llvm_ir::Schedule schedule;
+  std::int64_t piece_lanes = piece_operations / (schedule.size + 1) + 1;
   bool was_brief = false;  // Whether the last launch was, for a kernel with loops.
 };
 
@@ -45,7 +52,7 @@ class Executor {
   explicit Executor(int threads) : pool_(threads) {}
 
   void launch(CpuCode& code, const Dispatch& dispatch) {
-    const llvm_ir::Schedule& schedule = code.object.schedule;
+    const llvm_ir::Schedule& schedule = code.schedule;
     std::array<std::byte*, ir::max_parameters + ir::hidden_count> bindings;
     std::ranges::transform(dispatch.bindings, bindings.begin(), [](const Binding& binding) {
       return binding.place.memory == nullptr ? nullptr
@@ -54,7 +61,7 @@ class Executor {
     const std::size_t scratch_bytes = reserve_scratch(schedule.scratch_bytes);
     const auto run = [&](const llvm_ir::Box& box, int thread) {
       std::byte* scratch = scratch_bytes == 0 ? nullptr : scratch_->host + thread * scratch_bytes;
-      code.object.function(bindings.data(), dispatch.uniforms.data(), &box, scratch);
+      code.function(bindings.data(), dispatch.uniforms.data(), &box, scratch);
     };
 
     const llvm_ir::Box whole = whole_box(schedule, dispatch.geometry);
@@ -150,14 +157,19 @@ int thread_count() {
       "unset it to use one thread for each core.");
 }
 
-class CpuBackend : public Backend {
+class CpuBackend : public Backend, public CodeLoader {
  public:
   explicit CpuBackend(llvm_ir::Machine machine)
       : machine_(std::move(machine)), executor_(thread_count()) {
     target = machine_.target();
     target.resident_groups = thread_count();
     runs_on_host = true;
-    compiler_id = cpu::compiler_id(machine_);
+    if (LlvmApi::get().library.ok()) {
+      compiler_id = cpu::compiler_id(machine_);
+    } else {
+      no_compiler = why_no_llvm();
+      compiler_fix = advice_for_llvm;
+    }
   }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind /*kind*/) override {
@@ -170,7 +182,14 @@ class CpuBackend : public Backend {
   }
   std::string compile(const std::string& source) override { return cpu::compile(source, machine_); }
   std::unique_ptr<Code> load(const std::string& binary, const ir::Program& /*program*/) override {
-    return std::make_unique<CpuCode>(binary);
+    return std::make_unique<CpuCode>(std::make_shared<LoadedObject>(binary));
+  }
+  Fit fit_of(const std::string& name) const override {
+    return usable_level(name) ? Fit::runs : Fit::none;
+  }
+  std::unique_ptr<Code> load_stored(const std::string& binary,
+                                    const ir::Program& /*program*/) override {
+    return std::make_unique<CpuCode>(std::make_shared<LinkedObject>(binary));
   }
   std::shared_ptr<GemmPlan> plan_gemm(const Gemm& gemm) override { return plan_openblas(gemm); }
   std::shared_ptr<FactoringPlan> plan_factoring(const Factoring& factoring) override {
@@ -182,20 +201,33 @@ class CpuBackend : public Backend {
   Executor executor_;
 };
 
+/// The highest level that a loaded file has code for, and that this processor runs.
+std::optional<llvm_ir::Machine> offered_machine() {
+  std::vector<std::string> targets = offered_targets("cpu:");
+  std::ranges::sort(targets, std::greater());
+  for (const std::string& target : targets) {
+    if (std::optional<llvm_ir::Machine> machine = usable_level(target)) return machine;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 }  // namespace cpu
 
 std::vector<Candidate> discover_cpu() {
   const cpu::LlvmApi& api = cpu::LlvmApi::get();
   DeviceInfo info{.name = "cpu", .description = "The host's processor"};
-  if (!api.library.ok()) {
-    info.reason = "libLLVM 15 or later could not be loaded: " + api.library.error();
-    info.fix = "install it (on Debian: apt install libllvm19), or set LANEWISE_LLVM to its path.";
+  const std::optional<llvm_ir::Machine> found =
+      api.library.ok() ? cpu::host_machine() : cpu::offered_machine();
+  if (!found) {
+    info.reason = cpu::why_no_llvm();
+    info.fix = cpu::advice_for_llvm;
     return {{info}};
   }
-  const llvm_ir::Machine machine = cpu::host_machine();
-  info.description = fmt::format("{}, {}-bit vectors, LLVM {}", machine.cpu,
-                                 8 * machine.register_bytes(), api.version);
+  const llvm_ir::Machine& machine = *found;
+  info.description =
+      fmt::format("{}, {}-bit vectors, {}", machine.cpu, 8 * machine.register_bytes(),
+                  api.library.ok() ? fmt::format("LLVM {}", api.version) : "no compiler");
   info.available = true;
   info.limits = host_limits(machine.lanes());
   return {{info, [machine] { return std::make_unique<cpu::CpuBackend>(machine); }}};

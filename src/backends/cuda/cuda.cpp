@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/architectures.hpp"
 #include "backends/cuda/foreign_compilers.hpp"
 #include "backends/cuda/gpu_backend.hpp"
 #include "backends/device_files.hpp"
@@ -63,27 +64,31 @@ Candidate describe_nvidia_gpu(const cuda::Driver& driver, int driver_version, in
     const cuda::Compiler newer = cuda::load_nvrtc(toolkit + 1);
     if (newer.error.empty()) compiler = newer;
   }
-  info.reason = mismatch(compiler, driver_version, capability);
-  info.available = info.reason.empty();
-  if (!info.available) {
-    info.fix = advice_for_nvrtc(toolkit);
-    return {info};
+  if (const std::string reason = mismatch(compiler, driver_version, capability); !reason.empty()) {
+    info.available = std::ranges::any_of(offered_targets("cuda:"), [&](const std::string& target) {
+      return cuda::fit_on(capability, target) != CodeLoader::Fit::none;
+    });
+    if (!info.available) {
+      info.reason = reason;
+      info.fix = advice_for_nvrtc(toolkit);
+      return {info};
+    }
+    compiler = {};
+    compiler.error = reason;
   }
   cuda::GpuDescription gpu{&driver,
                            identity.device,
                            compiler,
                            cuda::nvrtc_options(compiler, capability),
                            &c_family::cuda_dialect,
-                           cuda_target(),
+                           cuda::target_for(compiler, capability),
                            [=] { return cuda::foreign_compilers(compiler, capability); },
                            info.limits.shared_bytes};
   gpu.newest_cublas = toolkit;
-  if (compiler.architecture_for(capability) < 90 || compiler.major * 100 + compiler.minor < 1201)
-    gpu.target.float_atomics = FloatAtomics::all;
-  if (!cuda::builds_for_hopper(compiler, capability) || driver.encode_tile_map == nullptr) {
-    gpu.target.matrix_units =
-        compiler.architecture_for(capability) >= 80 ? MatrixUnits::ampere : MatrixUnits::none;
-  }
+  gpu.capability = capability;
+  gpu.compiler_fix = advice_for_nvrtc(toolkit);
+  if (gpu.target.matrix_units == MatrixUnits::hopper && driver.encode_tile_map == nullptr)
+    gpu.target.matrix_units = MatrixUnits::ampere;
   gpu.target.resident_groups = 16 * identity.ask(cuda::multiprocessors);
   return cuda::offer_gpu(info, gpu);
 }

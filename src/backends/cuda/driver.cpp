@@ -55,6 +55,8 @@ const Driver& cuda_driver() {
 #undef LANEWISE_DRIVER_LOAD
     driver->encode_tile_map =
         reinterpret_cast<decltype(driver->encode_tile_map)>(library.find("cuTensorMapEncodeTiled"));
+    driver->pointer_attribute = reinterpret_cast<decltype(driver->pointer_attribute)>(
+        library.find("cuPointerGetAttribute"));
 #define LANEWISE_LOOP_FIND(member, symbol, parameters) \
   driver->member = reinterpret_cast<decltype(driver->member)>(library.find(#symbol));
     LANEWISE_LOOP_FUNCTIONS(LANEWISE_LOOP_FIND)

@@ -122,6 +122,9 @@ struct Driver {
                             const std::uint64_t*, const unsigned*, const unsigned*, int, int, int,
                             int) = nullptr;
 
+  /// `cuPointerGetAttribute`, or null.
+  Status (*pointer_attribute)(void*, int, Address) = nullptr;
+
   /// Why it could not be loaded, or "".
   std::string error;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "backends/cuda/addresses.hpp"
+#include "backends/cuda/architectures.hpp"
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cufft.hpp"
 #include "backends/cuda/cusolver.hpp"
@@ -10,11 +12,10 @@
 #include "backends/cuda/queue.hpp"
 #include "codegen/c_family/generate.hpp"
 #include "core/report.hpp"
+#include "runtime/borrowed_arrays.hpp"
 
 namespace lanewise::detail::cuda {
 namespace {
-
-constexpr std::size_t most_parameter_bytes = 4096;
 
 std::atomic<const GpuDescription*> first_listed = nullptr;
 
@@ -24,7 +25,11 @@ Context retain_context(const GpuDescription& gpu) {
   return context;
 }
 
-class GpuBackend : public Backend, public FourierLibrary, public LoopCapture {
+class GpuBackend : public Backend,
+                   public FourierLibrary,
+                   public LoopCapture,
+                   public CodeLoader,
+                   public AddressCheck {
  public:
   explicit GpuBackend(const GpuDescription& gpu)
       : gpu_(gpu),
@@ -33,12 +38,16 @@ class GpuBackend : public Backend, public FourierLibrary, public LoopCapture {
         cublas_(context_, gpu.newest_cublas),
         cusolver_(context_, gpu.newest_cublas) {
     target = gpu.target;
-    compiler_id = fmt::format("{}.{}", gpu.compiler.major, gpu.compiler.minor);
-    for (const std::string& option : gpu.options) compiler_id += " " + option;
+    compiler_id = cuda::compiler_id(gpu.compiler, gpu.options);
+    no_compiler = gpu.compiler.error;
+    compiler_fix = gpu.compiler_fix;
   }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) override {
     return GpuMemory::allocate(context_, bytes, kind);
+  }
+  std::uint64_t reach(std::uint64_t address, std::uint64_t bytes) override {
+    return reach_from(context_, gpu_.device, address, bytes);
   }
   std::unique_ptr<Queue> create_queue() override {
     return std::make_unique<GpuQueue>(context_, ring_, std::nullopt);
@@ -76,21 +85,7 @@ class GpuBackend : public Backend, public FourierLibrary, public LoopCapture {
   }
 
   std::string generate(const ir::Program& program) override {
-    std::size_t bytes = 8 * std::ranges::count_if(program.arrays, [](const ir::Array& array) {
-                          return array.binding >= 0;
-                        });
-    for (const ir::Uniform& uniform : program.uniforms) {
-      const std::size_t size = size_of(uniform.type);
-      bytes = (bytes + size - 1) / size * size + size;
-    }
-    if (!program.tile_maps.empty())
-      bytes += (program.tile_maps.size() + 1) * sizeof(EncodedTileMap);
-    if (bytes > most_parameter_bytes) {
-      throw Unsupported(fmt::format("{} needs {} bytes of arguments, and the GPU allows {}.",
-                                    program.describe(), bytes, most_parameter_bytes),
-                        "pass large values in a buffer.");
-    }
-    return c_family::generate(program, *gpu_.dialect);
+    return source_for(program, *gpu_.dialect);
   }
 
   std::shared_ptr<FourierPlan> plan_fourier(const Fourier& fourier) override {
@@ -113,7 +108,16 @@ class GpuBackend : public Backend, public FourierLibrary, public LoopCapture {
     return module;
   }
 
-  std::vector<CudaCompiler> cuda_compilers() override { return gpu_.foreign_compilers(); }
+  Fit fit_of(const std::string& name) const override { return fit_on(gpu_.capability, name); }
+  std::unique_ptr<Code> load_stored(const std::string& binary,
+                                    const ir::Program& program) override {
+    return load(binary, program);
+  }
+
+  std::vector<CudaCompiler> cuda_compilers() override {
+    if (no_compiler.empty()) return gpu_.foreign_compilers();
+    throw DeviceError("CUDA C++ cannot be compiled: " + no_compiler, compiler_fix);
+  }
 
   std::unique_ptr<Code> load_cuda(const CudaEntry& entry) override {
     auto module = std::make_unique<GpuModule>(context_, entry.image, entry.symbol.c_str());
@@ -205,7 +209,8 @@ Candidate offer_gpu(const DeviceInfo& info, const GpuDescription& gpu) {
 
 std::vector<CudaCompiler> compilers_of_listed_gpu() {
   const GpuDescription* const gpu = first_listed;
-  return gpu != nullptr ? gpu->foreign_compilers() : std::vector<CudaCompiler>();
+  return gpu != nullptr && gpu->compiler.error.empty() ? gpu->foreign_compilers()
+                                                       : std::vector<CudaCompiler>();
 }
 
 }  // namespace lanewise::detail::cuda

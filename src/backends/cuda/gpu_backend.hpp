@@ -18,6 +18,9 @@ struct GpuDescription {
   std::function<std::vector<CudaCompiler>()> foreign_compilers;
   std::int64_t shared_bytes;  // The most that a block can have.
   int newest_cublas = 0;      // The last major version of cuBLASLt that can serve it, if any can.
+  int capability = 0;         // Of NVIDIA's, such as 90.
+  /// For a GPU that runs only code from files, since `compiler` has an error.
+  std::string compiler_fix = {};
 };
 
 /// A GPU that can be used. The two attributes are the vendor's numbers for its limits.

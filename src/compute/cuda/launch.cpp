@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/adopted_queue.hpp"
 #include "runtime/submit.hpp"
 
 namespace lanewise::detail {
@@ -39,7 +40,7 @@ void CudaShader::Launch::start(const Xyz& groups) {
   const std::array grid = {static_cast<std::uint32_t>(runs ? x : 0), static_cast<std::uint32_t>(y),
                            static_cast<std::uint32_t>(z)};
   if (loaded_.order != nullptr) touch(loaded_.order, !before_.empty(), false);
-  if (!has_peer_) return enqueue(grid);
+  if (!has_peer_ && !captured_handle(device_)) return enqueue(grid);
   const std::span<const Touch> touches(touches_.data(), touch_count_);
   launch_among_peers(device_, touches, [&] {
     if (!is_recording()) note_writes(touches);
