@@ -24,6 +24,7 @@ lanewise_test_program(fuzz)
 lanewise_test_program(grid)
 lanewise_test_program(tensor)
 lanewise_test_program(unit)
+lanewise_embed(unit_tests version_1 exported/version_1.lwk)
 target_link_libraries(grid_tests PRIVATE finite_volume_solver)
 
 # The same list as `device_names()`.

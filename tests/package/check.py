@@ -77,6 +77,7 @@ def main():
             run(cmake, "-GNinja", "-S", HERE, "-B", folder / way, *options)
             run(cmake, "--build", folder / way)
             check_program(folder / way / "user")
+            assert run(folder / way / "embedding", LANEWISE_CACHE_MB="0") == "saxpy\n"
 
         home = unpack(cmake, build, folder)
         check_command(home)

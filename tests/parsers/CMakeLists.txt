@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *harness.cpp *_test.cpp)
 add_executable(parsers_tests ${sources})
 target_link_libraries(parsers_tests PRIVATE lanewise_test_support)
+target_compile_definitions(parsers_tests PRIVATE LANEWISE_TESTS="${PROJECT_SOURCE_DIR}/tests")
 if(LANEWISE_HAS_SPIRV_TOOLS)
   target_compile_definitions(parsers_tests PRIVATE LANEWISE_HAS_SPIRV_TOOLS)
   target_include_directories(parsers_tests SYSTEM PRIVATE ${SPIRV_TOOLS_INCLUDE_DIR}

@@ -17,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = ROOT / "build" / "fuzz"
 COMPILER = "clang++-19"
-PARSERS = ["npy", "output_spec", "wgsl", "cuda", "spirv", "glsl", "cache"]
+PARSERS = ["npy", "output_spec", "wgsl", "cuda", "spirv", "glsl", "cache", "exported"]
 SOURCES = [
     *(f"src/core/{name}.cpp" for name in ("element", "error", "format_numbers", "half", "hash")),
     *(f"src/core/{name}.cpp" for name in ("cgroups", "float_mode", "number", "process")),
@@ -26,6 +26,9 @@ SOURCES = [
     *(f"src/runtime/{name}.cpp" for name in ("disk_cache", "foreign_shader", "texture_format")),
     *("src/runtime/type_set.cpp", "src/compute/foreign/reflect.cpp", "src/compute/foreign/*/*.cpp"),
     *(f"src/compute/cuda/{name}.cpp" for name in ("binary", "includes", "names", "probe")),
+    *(f"src/io/library/{name}.cpp" for name in ("archive", "*_definition", "soundness")),
+    *(f"src/io/library/{name}.cpp" for name in ("vocabulary", "wire")),
+    *(f"src/{layer}/**/*.cpp" for layer in ("ir", "lang", "math", "passes")),
     *("tests/parsers/*harness.cpp", "tests/parsers/fuzzer.cpp"),
 ]
 # Newer versions of glslang lack some of these.
@@ -36,6 +39,7 @@ RULES = f"""
 rule compile
   command = {COMPILER} -std=c++20 -O1 -gline-tables-only {SANITIZE} -D_GLIBCXX_ASSERTIONS $
     -DLANEWISE_HAS_SPIRV_TOOLS -DLANEWISE_HAS_GLSLANG -Wno-deprecated-declarations $
+    -DLANEWISE_TESTS='"{ROOT}/tests"' $
     -I../../include -I../../src -I../../tests -MD -MF $out.d -c $in -o $out$more
   depfile = $out.d
 rule link

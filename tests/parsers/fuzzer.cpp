@@ -68,11 +68,14 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   std::minstd_rand random(seed);
   random.discard(1);
   const bool stretches = size > 0 && random() % 4000 == 0;
-  if (!stretches && (chosen != &parsers::spirv || random() % 4 == 0))
+  const bool has_form = chosen == &parsers::spirv || chosen == &parsers::exported;
+  if (!stretches && (!has_form || random() % 4 == 0))
     return LLVMFuzzerMutate(data, size, std::min(room, size + 256));
   std::string input(data, data + size);
   if (stretches) {
     stretch(input, room, random);
+  } else if (chosen == &parsers::exported) {
+    parsers::change_definition(input, random);
   } else {
     change_instruction(input, random);
   }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <random>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ struct Harness {
   std::vector<std::string> (*seeds)();
 };
 
-extern const Harness npy, output_spec, wgsl, cuda, spirv, glsl, cache;
+extern const Harness npy, output_spec, wgsl, cuda, spirv, glsl, cache, exported;
 inline const Harness* const harnesses[] = {
 #ifdef LANEWISE_HAS_SPIRV_TOOLS
     &spirv,
@@ -25,7 +26,7 @@ inline const Harness* const harnesses[] = {
 #ifdef LANEWISE_HAS_GLSLANG
     &glsl,
 #endif
-    &npy,   &output_spec, &wgsl, &cuda, &cache};
+    &npy,   &output_spec, &wgsl, &cuda, &cache, &exported};
 
 void require(bool holds, std::string_view property);
 
@@ -35,6 +36,10 @@ bool accepts(const std::function<void()>& parse);
 /// A folder of this process's own, which is removed when it exits.
 const std::filesystem::path& scratch_folder();
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Changes one thing in a kernel or a stencil from an exported file. Few changes of bytes leave one
+/// that can be read. It does nothing to any other input.
+void change_definition(std::string& input, std::minstd_rand& random);
 
 /// The start of a `.npy` file around this dictionary.
 std::string npy_file(std::string_view dictionary, int version = 1);

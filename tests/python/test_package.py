@@ -76,6 +76,8 @@ def test_each_public_name_is_listed_and_described():
         "spatial.md",
         "sparse.md",
         "runtime.md",
+        "export.md",
+        "existing-programs.md",
     ],
 )
 def test_the_docs_snippets_print_what_they_say(run_script, page):

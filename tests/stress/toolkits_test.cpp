@@ -52,7 +52,9 @@ class Machine : public ScratchFolder {
   const std::string packages = "/lib/python3.12/site-packages";
 };
 
-void* driver_record(const char* name) { return Library("LANEWISE_CUDA_DRIVER", {}).find(name); }
+void* driver_record(const char* name) {
+  return detail::Library("LANEWISE_CUDA_DRIVER", {}).find(name);
+}
 
 std::string image_of_a_launch() {
   Kernel([](Out<int> x) { x[0] = 1; }).launch(1, Buffer<int>(Device("cuda"), 1));
