@@ -17,11 +17,12 @@ struct ReproducibleKernel::Kernels {
     if (!settled.sums.empty()) survey = std::make_unique<KernelState>(settled.survey, any_rank);
   }
 
-  KernelState& finisher(const passes::Settled::Sum& sum, int rank) {
+  KernelState& finisher(int parameter, int rank) {
     const std::lock_guard lock(mutex);
-    std::unique_ptr<KernelState>& kernel = finishers[{sum.parameter, rank}];
+    std::unique_ptr<KernelState>& kernel = finishers[{parameter, rank}];
     if (kernel == nullptr)
-      kernel = std::make_unique<KernelState>(passes::finishing_kernel(settled, sum, rank), false);
+      kernel =
+          std::make_unique<KernelState>(passes::finishing_kernel(settled, parameter, rank), false);
     return *kernel;
   }
 
@@ -78,11 +79,8 @@ class SummingLaunch {
   SummingLaunch(ReproducibleKernel::Kernels& kernels, DeviceState& device,
                 const LaunchCounts& counts, std::span<const Argument> arguments)
       : kernels_(kernels), device_(device), counts_(counts), given_(arguments) {
-    std::int64_t bytes = header_bytes;
-    for (const passes::Settled::Sum& sum : settled_.sums) bytes = place(sum, bytes);
-    scratch_ = take_scratch(bytes / 8);
-    for (Place& each : places_)
-      each.words.allocation = each.flat_words.allocation = scratch_.allocation;
+    for (const auto& [parameter, sum] : settled_.sums) place(parameter, sum);
+    scratch_ = take_scratch(bytes_ / 8);
     count_ = {scratch_.allocation, &scalar_element(settled_.count_element.fields[0].type), {}};
     clear_array(scratch_);
   }
@@ -111,29 +109,32 @@ class SummingLaunch {
   }
 
  private:
-  static constexpr std::int64_t header_bytes = 16;  // For the count.
-
-  /// The last two are the views that are finished.
+  /// Where an array's planes are. The last two are the views that are finished.
   struct Place {
-    ArrayRef words, flat_array, flat_words;
+    int parameter;
+    const passes::Accumulators& sum;
+    std::array<Layout, 2> planes, flat_planes;
+    ArrayRef flat_array;
   };
 
   /// The interpreter would take the tags' view of the words for a race.
   bool finds_races() const { return device_.backend->target.passes == 0; }
 
-  /// Gives the end of its bytes. Where an array overlaps itself, its words do so too.
-  std::int64_t place(const passes::Settled::Sum& sum, std::int64_t start) {
-    const ArrayRef& array = *given_[sum.parameter].array;
-    const std::int64_t first = (start - 1) / sum.words.size + 1;
-    const ArrayRef words{nullptr, &sum.words, Layout::contiguous(array.layout.shape, first)};
-    Place& place = places_.emplace_back(Place{words, array, words});
-    if (const Layout& view = array.layout; may_overlap_itself(view)) {
-      const std::int64_t span = view.last() - view.first() + 1;
-      place.words.layout = {view.shape, view.strides, first + view.offset - view.first()};
-      place.flat_array.layout = Layout::contiguous(span, view.first());
-      place.flat_words.layout = Layout::contiguous(span, first);
+  /// Where an array overlaps itself, its planes do so too.
+  void place(int parameter, const passes::Accumulators& sum) {
+    Place& place = places_.emplace_back(Place{parameter, sum, {}, {}, *given_[parameter].array});
+    const Layout view = place.flat_array.layout;
+    const bool overlaps = may_overlap_itself(view);
+    if (overlaps)
+      place.flat_array.layout = Layout::contiguous(view.last() - view.first() + 1, view.first());
+    const Shape& shape = place.flat_array.layout.shape;
+    for (const int k : {0, 1}) {
+      const std::int64_t size = sum.plane_types[k].size, first = (bytes_ - 1) / size + 1;
+      place.planes[k] = place.flat_planes[k] = Layout::contiguous(shape, first);
+      if (overlaps)
+        place.planes[k] = {view.shape, view.strides, first + view.offset - view.first()};
+      bytes_ = (first + shape.size()) * size;
     }
-    return (first + place.flat_words.layout.shape.size()) * sum.words.size;
   }
 
   ArrayRef take_scratch(std::int64_t size) const {
@@ -146,15 +147,13 @@ class SummingLaunch {
   }
 
   void launch(KernelState& kernel, std::vector<Argument> arguments, const ArrayRef& tags) const {
-    std::vector<ArrayRef> views;
-    views.reserve(places_.size());
-    arguments.push_back(as_argument(count_));
+    std::vector<ArrayRef> views{count_};
     for (const Place& each : places_) {
-      const ElementType& element = settled_.sums[views.size()].tags;
-      views.push_back({tags.allocation, &element, each.words.layout});
-      arguments.push_back(as_argument(views.back()));
-      arguments.push_back(as_argument(each.words));
+      views.push_back({tags.allocation, &each.sum.tags_type, each.planes[1]});
+      for (const int k : {0, 1})
+        views.push_back({scratch_.allocation, &each.sum.plane_types[k], each.planes[k]});
     }
+    std::ranges::transform(views, std::back_inserter(arguments), as_argument);
     kernel.launch_unchanged(device_, counts_, arguments);
   }
 
@@ -188,12 +187,13 @@ class SummingLaunch {
   }
 
   void finish() const {
-    for (std::size_t k = 0; k < places_.size(); ++k) {
-      const Place& place = places_[k];
+    for (const Place& place : places_) {
       const Shape& shape = place.flat_array.layout.shape;
+      const ArrayRef first{scratch_.allocation, place.sum.plane_types.data(), place.flat_planes[0]};
+      const ArrayRef second{scratch_.allocation, &place.sum.plane_types[1], place.flat_planes[1]};
       const Argument arguments[] = {as_argument(place.flat_array), as_argument(count_),
-                                    as_argument(place.flat_words)};
-      kernels_.finisher(settled_.sums[k], shape.rank())
+                                    as_argument(first), as_argument(second)};
+      kernels_.finisher(place.parameter, shape.rank())
           .launch_unchanged(device_, {shape.rank() != 0 ? shape : Shape{1}}, arguments);
     }
   }
@@ -204,6 +204,7 @@ class SummingLaunch {
   const LaunchCounts& counts_;
   std::span<const Argument> given_;
   std::vector<Place> places_;
+  std::int64_t bytes_ = 128;  // The count comes first, in a cache line of its own.
   ArrayRef scratch_, count_;
 };
 

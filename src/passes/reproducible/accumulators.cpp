@@ -30,73 +30,61 @@ void where(ir::Builder& out, const Instr& access, Expr condition,
 
 }  // namespace
 
-ElementType words_element(int count, bool has_short_atomics) {
-  const DType type = has_short_atomics ? uint32 : uint64;
-  ElementType element{"exact sums", 8 * count, {}};
-  for (int offset = 0; offset < element.size; offset += size_of(type))
-    element.fields.push_back({type, offset});
-  return element;
-}
-
-Expr read_word(const ElementType& element, int word, const std::function<Expr(int)>& read) {
-  if (element.fields[0].type == uint64) return read(word);
-  const Expr lower = read(2 * word).cast(uint64);
-  return lower | read(2 * word + 1).cast(uint64) << 32;
-}
-
-Accumulators::Accumulators(const ElementType& element, std::vector<int> its_fields,
+Accumulators::Accumulators(const ElementType& element, const std::vector<int>& fields,
                            bool has_short_atomics)
-    : fields(std::move(its_fields)) {
+    : is_halved_(has_short_atomics) {
+  const DType type = is_halved_ ? uint32 : uint64;
   for (const int field : fields) {
-    const FixedPoint& format = formats_.emplace_back(element.fields[field].type);
-    first_words_.push_back(first_words_.back() + format.word_count());
+    Slot& slot = slots_.emplace_back(Slot{field, FixedPoint(element.fields[field].type)});
+    for (int word = 0; word < slot.format.word_count(); ++word) {
+      ElementType& plane = plane_types[std::min(word, 1)];
+      slot.words.push_back({std::min(word, 1), static_cast<int>(plane.fields.size())});
+      for (const int end = plane.size + 8; plane.size < end; plane.size += size_of(type))
+        plane.fields.push_back({type, plane.size});
+    }
+    tags_type.size = plane_types[1].size;
+    tags_type.fields.push_back({uint32, tags_type.size - 4});
   }
-  words_type = words_element(first_words_.back(), has_short_atomics);
 }
 
-ElementType Accumulators::tags_element() const {
-  ElementType element{"tags", words_type.size, {}};
-  for (int slot = 0; slot < std::ssize(fields); ++slot)
-    element.fields.push_back({uint32, 8 * last_word(slot) + 4});
-  return element;
+const Accumulators::Slot& Accumulators::slot_of(const Instr& access) const {
+  return *std::ranges::find(slots_, access.field, &Slot::field);
 }
 
-int Accumulators::slot_of(int field) const {
-  return static_cast<int>(std::ranges::find(fields, field) - fields.begin());
-}
-
-Expr Accumulators::update(ir::Builder& out, const Instr& like, Atomic kind, int field,
+Expr Accumulators::update(ir::Builder& out, const Instr& like, Atomic kind, Word word,
                           Expr value) const {
-  Instr atomic = beside(out, like, Op::atomic, words, field);
+  Instr atomic = beside(out, like, Op::atomic, planes[word.plane], word.field);
   atomic.args.insert(atomic.args.end(), 2, value);
   atomic.bits = static_cast<Bits>(kind);
   return out.emit(std::move(atomic));
 }
 
-Expr Accumulators::read_upper_half(ir::Builder& out, const Instr& access) const {
-  const int slot = slot_of(access.field), word = last_word(slot);
-  if (tags >= 0) return out.emit(beside(out, access, Op::load, tags, slot));
-  if (is_halved()) return update(out, access, Atomic::load, 2 * word + 1, out.constant(uint32, 0));
-  return (update(out, access, Atomic::load, word, out.constant(uint64, 0)) >> 32).cast(uint32);
+Expr Accumulators::read_tag(ir::Builder& out, const Instr& access) const {
+  const Slot& slot = slot_of(access);
+  const Word last = slot.words.back();
+  if (tags >= 0)
+    return out.emit(beside(out, access, Op::load, tags, static_cast<int>(&slot - slots_.data())));
+  if (is_halved_)
+    return update(out, access, Atomic::load, upper_half(last), out.constant(uint32, 0));
+  return (update(out, access, Atomic::load, last, out.constant(uint64, 0)) >> 32).cast(uint32);
 }
 
-void Accumulators::raise_tag(ir::Builder& out, const Instr& access, bool is_sum) const {
-  const int slot = slot_of(access.field), word = last_word(slot);
-  const FixedPoint& format = formats_[slot];
-  const Expr tag =
-      format.packed(is_sum ? format.tag_of(out.at(access.args[out.program().arrays[words].rank]))
-                           : out.constant(uint32, format.private_tag()));
-  where(out, access, read_upper_half(out, access) < tag, [&] {
-    is_halved() ? update(out, access, Atomic::max, 2 * word + 1, tag)
-                : update(out, access, Atomic::max, word, tag.cast(uint64) << 32);
+void Accumulators::raise_tag(ir::Builder& out, const Instr& access, Expr seen, bool is_sum) const {
+  const FixedPoint& format = slot_of(access).format;
+  const Word last = slot_of(access).words.back();
+  const int rank = out.program().arrays[access.array].rank;
+  const Expr tag = format.packed(is_sum ? format.tag_of(out.at(access.args[rank]))
+                                        : out.constant(uint32, format.private_tag()));
+  where(out, access, seen < tag, [&] {
+    is_halved_ ? update(out, access, Atomic::max, upper_half(last), tag)
+               : update(out, access, Atomic::max, last, tag.cast(uint64) << 32);
   });
 }
 
-void Accumulators::add(ir::Builder& out, const Instr& sum, Expr drop) const {
-  const int slot = slot_of(sum.field), rank = out.program().arrays[words].rank;
-  const FixedPoint& format = formats_[slot];
-  const Expr term = out.at(sum.args[rank]);
-  const Expr tag = format.unpacked(read_upper_half(out, sum));
+void Accumulators::add(ir::Builder& out, const Instr& sum, Expr seen, Expr drop) const {
+  const auto& [field, format, words] = slot_of(sum);
+  const int rank = out.program().arrays[sum.array].rank;
+  const Expr term = out.at(sum.args[rank]), tag = format.unpacked(seen);
   // If lanes race, a term can be larger than the survey saw it.
   const Expr is_plain = (tag == format.private_tag()) | (format.tag_of(term) > tag);
   const auto add_plainly = [&](Expr value) {
@@ -110,31 +98,32 @@ void Accumulators::add(ir::Builder& out, const Instr& sum, Expr drop) const {
     out.if_rarely(is_plain, [&] { add_plainly(term); });
   }
 
-  int word = first_words_[slot];
-  for (const Expr found : format.parts_of(term, tag, drop)) {
-    const Expr part = out.select(is_plain, found.like(0), found);
+  const std::vector<Expr> parts = format.parts_of(term, tag, drop);
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    const Word word = words[k];
+    const Expr part = out.select(is_plain, parts[k].like(0), parts[k]);
     where(out, sum, part != 0, [&] {
-      if (!is_halved()) return void(update(out, sum, Atomic::add, word, part));
+      if (!is_halved_) return void(update(out, sum, Atomic::add, word, part));
       const Expr lower = part.cast(uint32);
-      const Expr carries = update(out, sum, Atomic::add, 2 * word, lower) + lower < lower;
+      const Expr carries = update(out, sum, Atomic::add, word, lower) + lower < lower;
       const Expr upper = (part >> 32).cast(uint32) + carries.cast(uint32);
-      out.if_(upper != 0, [&] { update(out, sum, Atomic::add, 2 * word + 1, upper); });
+      out.if_(upper != 0, [&] { update(out, sum, Atomic::add, upper_half(word), upper); });
     });
-    ++word;
   }
 }
 
 void Accumulators::finish(ir::Builder& out, int array, Expr drop,
                           const std::function<Expr(int, int)>& read,
                           const std::function<void(int, int, Expr)>& write) const {
-  for (int slot = 0; slot < std::ssize(fields); ++slot) {
-    const FixedPoint& format = formats_[slot];
-    std::vector<Expr> own;
-    for (int word = first_words_[slot]; word <= last_word(slot); ++word)
-      own.push_back(read_word(words_type, word, [&](int field) { return read(words, field); }));
-    const Expr tag = format.unpacked((own.back() >> 32).cast(uint32));
-    out.if_((tag != 0) & (tag != format.private_tag()), [&] {
-      write(array, fields[slot], format.total(read(array, fields[slot]), own, drop));
+  for (const Slot& slot : slots_) {
+    std::vector<Expr> words;
+    for (const auto [plane, field] : slot.words) {
+      const Expr word = read(planes[plane], field).cast(uint64);
+      words.push_back(is_halved_ ? word | read(planes[plane], field + 1).cast(uint64) << 32 : word);
+    }
+    const Expr tag = slot.format.unpacked((words.back() >> 32).cast(uint32));
+    out.if_((tag != 0) & (tag != slot.format.private_tag()), [&] {
+      write(array, slot.field, slot.format.total(read(array, slot.field), words, drop));
     });
   }
 }

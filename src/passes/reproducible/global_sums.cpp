@@ -21,7 +21,7 @@ Program with_room_for(Program program, int count) {
   return program;
 }
 
-ir::Array parameter(const std::string& name, Role role, ElementType element, int rank) {
+ir::Array array_of(const std::string& name, Role role, ElementType element, int rank) {
   return {.name = name, .role = role, .element = std::move(element), .rank = rank};
 }
 
@@ -58,19 +58,43 @@ class GlobalSums : public Rewriter {
               .bits = static_cast<Bits>(Atomic::add)});
   }
 
-  Value rewrite(Value value, const Instr& instr) override {
-    const bool is_sum = is_float_sum(in, instr) && sums_.contains(instr.array);
-    if (rehearsal_ == nullptr) {
-      if (!is_sum) return copy(value, instr);
-      sums_.at(instr.array).add(out, translated(instr), drop_);
-      return out.constant(instr.type, 0);
-    }
-    if (is_sum || rehearsal_->is_private(value))
-      sums_.at(instr.array).raise_tag(out, translated(instr), is_sum);
-    if (is_sum) out.set(terms_, out.get(terms_) + 1);
-    return rehearsal_->keeps(value) ? copy(value, instr) : out.constant(instr.type, 0).value;
+  void rewrite_block(const Block& block) override {
+    Rewriter::rewrite_block(block);
+    finish_waiting();
   }
 
+  Value rewrite(Value value, const Instr& instr) override {
+    const bool is_sum = is_float_sum(in, instr) && sums_.contains(instr.array);
+    const bool stays = rehearsal_ != nullptr ? rehearsal_->keeps(value) : !is_sum;
+    if (is_sum || (rehearsal_ != nullptr && rehearsal_->is_private(value))) {
+      Instr access = translated(instr);
+      const Expr seen = sums_.at(instr.array).read_tag(out, access);
+      waiting_.push_back({std::move(access), seen, is_sum});
+    }
+    const bool passes_them = ir::is_pure(instr.op) || instr.op == Op::check ||
+                             (instr.op == Op::load && !in.arrays[instr.array].is_writable());
+    if ((stays && !passes_them) || waiting_.size() == most_waiting) finish_waiting();
+    return stays ? copy(value, instr) : out.constant(instr.type, 0).value;
+  }
+
+  void finish_waiting() {
+    for (const auto& [access, seen, is_sum] : std::exchange(waiting_, {})) {
+      const Accumulators& own = sums_.at(access.array);
+      rehearsal_ == nullptr ? own.add(out, access, seen, drop_)
+                            : own.raise_tag(out, access, seen, is_sum);
+      if (rehearsal_ != nullptr && is_sum) out.set(terms_, out.get(terms_) + 1);
+    }
+  }
+
+  /// Sums wait for those that follow, so that the loads of their tags are in flight together.
+  struct Waiting {
+    Instr access;
+    Expr seen;
+    bool is_sum;
+  };
+  static constexpr std::size_t most_waiting = 16;
+
+  std::vector<Waiting> waiting_;
   const std::map<int, Accumulators>& sums_;
   int count_;
   const Rehearsal* rehearsal_;
@@ -119,22 +143,21 @@ void simplify_interface(Settled& settled, int count) {
 
 Settled settle_global_sums(const Program& program, const SettleOptions& options) {
   std::map<int, Accumulators> sums = accumulators_for(program, false, options);
-  if (sums.empty()) return {program};
+  if (sums.empty()) return {.main = program};
   const int count = program.parameter_count;
-  Program source = with_room_for(program, 1 + 2 * static_cast<int>(sums.size()));
+  Program source = with_room_for(program, 1 + 3 * static_cast<int>(sums.size()));
   if (source.parameter_count > ir::max_parameters)
     refuse_irreproducible(program, 0, "it has too many parameters", "split the kernel");
   // A short count wraps only in a launch that no driver would let finish.
   Settled settled{.count_element = scalar_element(options.has_short_atomics ? uint32 : uint64)};
-  source.arrays[count] = parameter("a count", Role::inout, settled.count_element, 0);
+  source.arrays[count] = array_of("a count", Role::inout, settled.count_element, 0);
   int next = count + 1;
   for (auto& [array, own] : sums) {
     const ir::Array& origin = program.arrays[array];
-    settled.sums.push_back({array, own.fields, own.tags_element(), own.words_type});
-    source.arrays[own.tags = next++] =
-        parameter(origin.name, Role::in, own.tags_element(), origin.rank);
-    source.arrays[own.words = next++] =
-        parameter(origin.name, Role::inout, own.words_type, origin.rank);
+    source.arrays[own.tags = next++] = array_of(origin.name, Role::in, own.tags_type, origin.rank);
+    for (const int k : {0, 1})
+      source.arrays[own.planes[k] = next++] =
+          array_of(origin.name, Role::inout, own.plane_types[k], origin.rank);
     source.arrays[own.tags].restricted = true;
   }
 
@@ -144,25 +167,27 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
   simplify_interface(settled, count);
   source.arrays[count].role = Role::in;
   settled.main = GlobalSums(source, sums, count, nullptr).run();
+  settled.sums = std::move(sums);
   return settled;
 }
 
-Program finishing_kernel(const Settled& settled, const Settled::Sum& sum, int rank) {
-  const ir::Array& origin = settled.main.arrays[sum.parameter];
+Program finishing_kernel(const Settled& settled, int parameter, int rank) {
+  const ir::Array& origin = settled.main.arrays[parameter];
+  Accumulators own = settled.sums.at(parameter);
+  own.planes = {2, 3};
   ir::Interface kernel;
   kernel.name = "exact sums";
   kernel.sites = {settled.main.sites[0]};
-  kernel.arrays = {parameter(origin.name, Role::inout, origin.element, rank),
-                   parameter("a count", Role::in, settled.count_element, 0),
-                   parameter(origin.name, Role::in, sum.words, rank)};
-  kernel.parameter_count = 3;
+  kernel.arrays = {array_of(origin.name, Role::inout, origin.element, rank),
+                   array_of("a count", Role::in, settled.count_element, 0),
+                   array_of(origin.name, Role::in, own.plane_types[0], rank),
+                   array_of(origin.name, Role::in, own.plane_types[1], rank)};
+  kernel.parameter_count = 4;
   kernel.rank = std::max(rank, 1);
   kernel.bounds = Bounds::unchecked;
   kernel.is_users = false;
   ir::Builder out(std::move(kernel));
 
-  Accumulators own(origin.element, sum.fields, sum.words.fields[0].type == uint32);
-  own.words = 2;
   Block position;
   for (int axis = 0; axis < rank; ++axis) position.push_back(out.query(Op::index, int64, axis));
   own.finish(

@@ -1,10 +1,11 @@
 // What a canonical program needs to give the same bits in every run and on every device.
 #pragma once
 
+#include <map>
 #include <string_view>
 #include <vector>
 
-#include "ir/program.hpp"
+#include "passes/reproducible/accumulators.hpp"
 
 namespace lanewise::detail::passes {
 
@@ -28,17 +29,11 @@ struct SettleOptions {
 
 /// A launch, as kernels whose results do not depend on the order of their lanes.
 struct Settled {
-  /// A parameter whose floats are added to. It gets two arrays of its shape: see `Accumulators`.
-  struct Sum {
-    int parameter;
-    std::vector<int> fields;
-    ElementType tags, words;
-  };
-
-  /// If there are `sums`, both kernels take more parameters: `count_element` for the number of
-  /// terms, and then each sum's tags and words. All start as zeros.
+  /// By the parameter whose floats are added to. If there are any, both kernels take more
+  /// parameters: `count_element` for the number of terms, and then the tags and the two planes of
+  /// each. All start as zeros.
+  std::map<int, Accumulators> sums = {};
   ir::Program main = {};
-  std::vector<Sum> sums = {};
   /// It runs before `main`, and finds the tags and the count.
   ir::Program survey = {};
   ElementType count_element = {};
@@ -49,7 +44,7 @@ struct Settled {
 Settled settle(const ir::Program& program, const SettleOptions& options);
 
 /// It runs after `main`, with a lane for each element, and takes the array, the count and the
-/// words.
-ir::Program finishing_kernel(const Settled& settled, const Settled::Sum& sum, int rank);
+/// planes.
+ir::Program finishing_kernel(const Settled& settled, int parameter, int rank);
 
 }  // namespace lanewise::detail::passes

@@ -60,7 +60,7 @@ Settled settle(const Program& program, const SettleOptions& options) {
   Program settled = settle_operations(program);
   if (!settled.any_of(settled.body,
                       [&](const Instr& instr) { return is_float_sum(settled, instr); }))
-    return {std::move(settled)};
+    return {.main = std::move(settled)};
   settled = inline_every_function(settled);
   // Whatever its author has arranged, it was for other atomics than these.
   settled.is_tuned = settled.tiled;

@@ -18,10 +18,12 @@ class SharedSums : public Rewriter {
   SharedSums(const Program& source, const SettleOptions& options, std::map<int, Accumulators> sums)
       : Rewriter(source), options_(options), sums_(std::move(sums)) {
     for (auto& [array, own] : sums_) {
-      ir::Array words = in.arrays[array];
-      words.element = own.words_type;
-      words.zeroed = true;
-      own.words = out.add_array(std::move(words));
+      for (const int k : {0, 1}) {
+        ir::Array plane = in.arrays[array];
+        plane.element = own.plane_types[k];
+        plane.zeroed = true;
+        own.planes[k] = out.add_array(std::move(plane));
+      }
     }
   }
 
@@ -117,16 +119,20 @@ class SharedSums : public Rewriter {
   }
 
   Value rewrite(Value value, const Instr& instr) override {
-    if (instr.op == Op::declare && sums_.contains(instr.array))
-      out.emit({.op = Op::declare, .array = sums_.at(instr.array).words});
-    if (phase_ == Phase::adding && is_sum(instr)) {
-      sums_.at(instr.array).add(out, translated(instr), out.constant(uint32, dropped_bits));
-      return out.constant(instr.type, 0);
+    if (instr.op == Op::declare && sums_.contains(instr.array)) {
+      for (const int plane : sums_.at(instr.array).planes)
+        out.emit({.op = Op::declare, .array = plane});
     }
-    if (phase_ != Phase::rehearsing) return copy(value, instr);
-    if (is_sum(instr) || rehearsal_->is_private(value))
-      sums_.at(instr.array).raise_tag(out, translated(instr), is_sum(instr));
-    return rehearsal_->keeps(value) ? copy(value, instr) : out.constant(instr.type, 0).value;
+    const bool rehearses = phase_ == Phase::rehearsing;
+    if (is_sum(instr) || (rehearses && rehearsal_->is_private(value))) {
+      const Accumulators& own = sums_.at(instr.array);
+      const Instr access = translated(instr);
+      const Expr seen = own.read_tag(out, access);
+      rehearses ? own.raise_tag(out, access, seen, is_sum(instr))
+                : own.add(out, access, seen, out.constant(uint32, dropped_bits));
+    }
+    const bool stays = rehearses ? rehearsal_->keeps(value) : !is_sum(instr);
+    return stays ? copy(value, instr) : out.constant(instr.type, 0).value;
   }
 
   void finish(int array, const Accumulators& own) {
@@ -139,8 +145,10 @@ class SharedSums : public Rewriter {
             out, array, out.constant(uint32, dropped_bits),
             [&](int from, int field) { return out.read(from, offset, field); },
             [&](int to, int field, Expr total) { out.write(to, offset, total, field); });
-        for (int field = 0; const Field& each : own.words_type.fields)
-          out.write(own.words, offset, out.constant(each.type, 0), field++);
+        for (const int k : {0, 1}) {
+          for (int field = 0; const Field& each : own.plane_types[k].fields)
+            out.write(own.planes[k], offset, out.constant(each.type, 0), field++);
+        }
       });
     });
   }

@@ -1,9 +1,6 @@
 // The two places in which lanes add floats together.
 #pragma once
 
-#include <map>
-
-#include "passes/reproducible/accumulators.hpp"
 #include "passes/reproducible/rehearsal.hpp"
 #include "passes/reproducible/reproducible.hpp"
 
