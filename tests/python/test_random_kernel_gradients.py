@@ -135,3 +135,26 @@ def test_random_positions(reference):
             forward = flat([lw.jvp(launch, (x,), (v,))[1]]) @ flat([w])
             reverse = flat(lw.vjp(launch, x)[1](w)) @ flat([v])
             assert abs(forward - reverse) < 1e-10, f"Seed {seed}, {lanes}, {shape}, {t}:{source}"
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda", "hip"], indirect=True)
+def test_reproducible_gradients_have_the_bits_of_reference(device):
+    def gradient(seed):
+        case = Case(seed)
+        values, pullback = lw.vjp(case, *on_device(case.start))
+        return flat([*values, *pullback(on_device(case.like(values)))])
+
+    compared = 0
+    for seed in range(FIRST, FIRST + int(COUNT or 8)):
+        try:
+            with lw.Device("reference").use():
+                with lw.reproducible():
+                    expected = gradient(seed)
+                np.testing.assert_allclose(expected, gradient(seed), rtol=1e-9, atol=1e-10)
+        except (lw.Unsupported, lw.NotDifferentiable) as error:
+            assert "old value" in str(error) or "cannot be reproducible" in str(error)
+            continue
+        with lw.reproducible():
+            assert gradient(seed).tobytes() == expected.tobytes(), seed
+        compared += 1
+    assert compared > int(COUNT or 8) / 2

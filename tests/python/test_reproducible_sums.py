@@ -120,6 +120,18 @@ def test_fields_of_structs_and_other_writes(device):
     assert_same_bits(copy.numpy(), 2 * terms)
 
 
+def test_a_position_that_the_kernel_has_stored(device):
+    @lw.kernel
+    def move(places: lw.InOut[lw.int32], x: lw.In[F32], y: lw.Out[F32]):
+        places[lw.index()] += lw.index()
+        lw.atomic_add(y[0], x[places[lw.index()]])
+
+    terms, y = wide(2000), lw.empty(1)
+    terms[0] = 0
+    move.launch(2000, lw.zeros(2000, dtype=lw.int32), lw.asarray(terms), y)
+    assert_same_bits(y.numpy(), exact_sums([0] * 2000, terms, 1))
+
+
 def test_a_lane_sees_its_own_sums(device):
     @lw.kernel
     def restart(x: lw.In[F32], y: lw.InOut[F32], seen: lw.Out[F32]):

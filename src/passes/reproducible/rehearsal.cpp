@@ -31,7 +31,7 @@ Rehearsal::Rehearsal(const ir::Program& program, std::span<const Value> statemen
   }
   for (const Access& sum : sums) {
     sums_.push_back(sum.value);
-    needed_.insert(needed_.end(), program[sum.value].args.begin(), program[sum.value].args.end());
+    need_operands(sum.value);
   }
   for (const Access& other : others) {
     const Instr& instr = program[other.value];
@@ -50,8 +50,9 @@ void Rehearsal::list(std::span<const Value> block, bool is_in_loop) {
     const Instr& instr = program_[value];
     ++position_;
     if (ir::is_access(instr.op)) accesses_.push_back({value, position_, position_});
-    if (!ir::has(instr.op, ir::trait::nests)) continue;
-    needed_.insert(needed_.end(), instr.args.begin(), instr.args.begin() + instr.first_passed());
+    const bool nests = ir::has(instr.op, ir::trait::nests);
+    if (nests || instr.op == Op::group_scan) need_operands(value);
+    if (!nests) continue;
     const std::size_t first = accesses_.size();
     list(instr.body, is_in_loop || ir::is_loop(instr.op));
     list(instr.else_body, is_in_loop);
@@ -72,21 +73,28 @@ bool Rehearsal::may_follow(const Access& later, const Access& earlier) const {
 // An atomic whose old value is needed follows itself, in other lanes.
 void Rehearsal::find_writes() {
   const ir::Joins joins(program_);
+  std::vector<bool> is_read(program_.instrs.size());
   for (std::size_t known = 0; std::exchange(known, needed_.size()) != needed_.size();) {
     const std::vector<bool> is_needed = leading_to(program_, joins, needed_);
-    std::vector<Access> reads;
-    std::ranges::copy_if(accesses_, std::back_inserter(reads),
-                         [&](const Access& access) -> bool { return is_needed[access.value]; });
-    for (const Access& write : accesses_) {
-      const Instr& instr = program_[write.value];
-      if (is_kept_[write.value] || !ir::is_memory_write(instr.op) ||
-          std::ranges::none_of(reads, [&](const Access& read) { return may_follow(read, write); }))
-        continue;
-      is_kept_[write.value] = true;
-      writes_.push_back(write.value);
-      needed_.insert(needed_.end(), instr.args.begin(), instr.args.end());
+    for (const Access& read : accesses_) {
+      if (!is_needed[read.value] || is_read[read.value]) continue;
+      is_read[read.value] = true;
+      need_operands(read.value);
+      for (const Access& write : accesses_) {
+        if (is_kept_[write.value] || !ir::is_memory_write(program_[write.value].op) ||
+            !may_follow(read, write))
+          continue;
+        is_kept_[write.value] = true;
+        writes_.push_back(write.value);
+        need_operands(write.value);
+      }
     }
   }
+}
+
+void Rehearsal::need_operands(Value value) {
+  const Instr& instr = program_[value];
+  needed_.insert(needed_.end(), instr.args.begin(), instr.args.begin() + instr.first_passed());
 }
 
 bool Rehearsal::keeps(Value value) const {

@@ -38,12 +38,13 @@ class Rehearsal {
   void list(std::span<const ir::Value> block, bool is_in_loop);
   bool may_follow(const Access& later, const Access& earlier) const;
   void find_writes();
+  void need_operands(ir::Value value);
 
   const ir::Program& program_;
   const std::vector<bool>& restricted_;
   int position_ = 0;
   std::vector<Access> accesses_;
-  std::vector<ir::Value> needed_;  // At first, what steers branches and loops.
+  std::vector<ir::Value> needed_;  // At first, the operands of what is always kept.
   std::vector<ir::Value> sums_, writes_;
   std::vector<bool> is_private_, is_kept_;
 };
