@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,12 +22,13 @@ from reproducible.cases import EXAMPLES, OTHERS, PRODUCTS, REDUCTIONS
 
 sys.path.append(str(BUILD / "python"))
 from plain import workloads
-from plain.problem import Data, upload
+from plain.problem import Data, Problem, Workload, upload
 
 import lanewise as lw
 
 DEVICE = lw.Device(sys.argv[1])
 SIDE = 8192 if DEVICE.info.is_gpu else 2048
+PARTICLES = workloads.WORKLOADS["particles"]
 RANDOM = lw.random.Generator(1)
 SUBJECTS = {"outside": False, "lanewise": True}
 
@@ -68,14 +70,21 @@ def time_atomics(title: str, work: Call, totals: lw.Tensor) -> None:
     require_close(title, *results)
 
 
-def time_particles() -> None:
-    workload, data = workloads.WORKLOADS["particles"], Data(workloads.usual_scale(DEVICE))
+def shuffled(data: Data) -> Problem:
+    problem = PARTICLES.problem(data)
+    position = np.asarray(problem.arguments["position"])
+    position[...] = position[data.random.permutation(len(position))]
+    return problem
+
+
+def time_particles(title: str, workload: Workload) -> None:
+    data = Data(workloads.usual_scale(DEVICE))
     times = workloads.compare(workload, DEVICE, data, 0.2)
-    report("particles", "plain", min(times[peer] for peer in times if peer != "lanewise"))
+    report(title, "plain", min(times[peer] for peer in times if peer != "lanewise"))
     problem = workload.problem(data)
     arguments = upload(problem, DEVICE)
     work = partial(workload.kernel.launch, problem.lanes, *arguments.values())
-    time_atomics("particles", work, arguments["grid"])
+    time_atomics(title, work, arguments["grid"])
 
 
 def time_scatter() -> None:
@@ -114,7 +123,8 @@ def main() -> None:
     with DEVICE.use(), tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for text in REDUCTIONS + PRODUCTS + OTHERS:
             time_expression(text)
-        time_particles()
+        time_particles("particles", PARTICLES)
+        time_particles("shuffled", replace(PARTICLES, problem=shuffled))
         time_scatter()
         for name in EXAMPLES:
             time_example(name)

@@ -56,6 +56,19 @@ bool may_overlap_itself(const Layout& layout) {
   return false;
 }
 
+/// Without gaps, and row-major but for the axes that have a bit in `slowest`.
+Layout with_slowest(const Shape& shape, unsigned slowest, std::int64_t offset) {
+  Layout layout = Layout::contiguous(shape, offset);
+  std::int64_t stride = 1;
+  for (const unsigned is_slow : {0U, 1U}) {
+    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+      if ((slowest >> axis & 1) == is_slow)
+        layout.strides[axis] = std::exchange(stride, stride * shape[axis]);
+    }
+  }
+  return layout;
+}
+
 void copy_view(const ArrayRef& target, const ArrayRef& source) {
   if (target.layout.is_contiguous() && source.layout.is_contiguous())
     return copy_array(target, source);
@@ -109,32 +122,35 @@ class SummingLaunch {
   }
 
  private:
-  /// Where an array's planes are. The last two are the views that are finished.
+  /// Where an array's words are. The last two are the views that are finished.
   struct Place {
     int parameter;
     const passes::Accumulators& sum;
-    std::array<Layout, 2> planes, flat_planes;
+    Layout words, flat_words;
     ArrayRef flat_array;
   };
 
   /// The interpreter would take the tags' view of the words for a race.
   bool finds_races() const { return device_.backend->target.passes == 0; }
 
-  /// Where an array overlaps itself, its planes do so too.
+  /// Where an array overlaps itself, its words do so too.
   void place(int parameter, const passes::Accumulators& sum) {
+    const std::int64_t size = sum.words_type.size, first = (bytes_ - 1) / size + 1;
     Place& place = places_.emplace_back(Place{parameter, sum, {}, {}, *given_[parameter].array});
     const Layout view = place.flat_array.layout;
-    const bool overlaps = may_overlap_itself(view);
-    if (overlaps)
+    place.words = place.flat_words = with_slowest(view.shape, sum.component_axes, first);
+    if (may_overlap_itself(view)) {
       place.flat_array.layout = Layout::contiguous(view.last() - view.first() + 1, view.first());
-    const Shape& shape = place.flat_array.layout.shape;
-    for (const int k : {0, 1}) {
-      const std::int64_t size = sum.plane_types[k].size, first = (bytes_ - 1) / size + 1;
-      place.planes[k] = place.flat_planes[k] = Layout::contiguous(shape, first);
-      if (overlaps)
-        place.planes[k] = {view.shape, view.strides, first + view.offset - view.first()};
-      bytes_ = (first + shape.size()) * size;
+      place.flat_words = Layout::contiguous(place.flat_array.layout.shape, first);
+      place.words = {view.shape, view.strides, first + view.offset - view.first()};
     }
+    const std::int64_t plane = place.flat_words.shape.size();
+    for (Layout* const layout : {&place.words, &place.flat_words}) {
+      if (!sum.has_axis) break;
+      layout->shape.push_back(sum.word_count);
+      layout->strides.push_back(plane);
+    }
+    bytes_ = first * size + 8 * plane * sum.word_count;
   }
 
   ArrayRef take_scratch(std::int64_t size) const {
@@ -149,9 +165,8 @@ class SummingLaunch {
   void launch(KernelState& kernel, std::vector<Argument> arguments, const ArrayRef& tags) const {
     std::vector<ArrayRef> views{count_};
     for (const Place& each : places_) {
-      views.push_back({tags.allocation, &each.sum.tags_type, each.planes[1]});
-      for (const int k : {0, 1})
-        views.push_back({scratch_.allocation, &each.sum.plane_types[k], each.planes[k]});
+      views.push_back({tags.allocation, &each.sum.tags_type, each.words});
+      views.push_back({scratch_.allocation, &each.sum.words_type, each.words});
     }
     std::ranges::transform(views, std::back_inserter(arguments), as_argument);
     kernel.launch_unchanged(device_, counts_, arguments);
@@ -189,10 +204,9 @@ class SummingLaunch {
   void finish() const {
     for (const Place& place : places_) {
       const Shape& shape = place.flat_array.layout.shape;
-      const ArrayRef first{scratch_.allocation, place.sum.plane_types.data(), place.flat_planes[0]};
-      const ArrayRef second{scratch_.allocation, &place.sum.plane_types[1], place.flat_planes[1]};
+      const ArrayRef words{scratch_.allocation, &place.sum.words_type, place.flat_words};
       const Argument arguments[] = {as_argument(place.flat_array), as_argument(count_),
-                                    as_argument(first), as_argument(second)};
+                                    as_argument(words)};
       kernels_.finisher(place.parameter, shape.rank())
           .launch_unchanged(device_, {shape.rank() != 0 ? shape : Shape{1}}, arguments);
     }

@@ -10,16 +10,27 @@ namespace {
 using ir::Expr;
 using ir::Instr;
 
-/// Another access at the position of `like`, which is one to an array of the same shape.
-Instr beside(ir::Builder& out, const Instr& like, Op op, int array, int field) {
-  const ir::Array& target = out.program().arrays[array];
-  return {.op = op,
-          .type = target.element.fields[field].type,
-          .args = {like.args.begin(), like.args.begin() + target.rank},
-          .array = array,
-          .field = field,
-          .axis = like.axis,
-          .site = like.site};
+using Place = Accumulators::Place;
+
+/// Another access at the position of `like`. It shares its site, and so reports the same faults.
+Instr beside(ir::Builder& out, const Instr& like, Op op, Place place) {
+  const std::vector<ir::Array>& arrays = out.program().arrays;
+  Instr access{.op = op,
+               .type = arrays[place.array].element.fields[place.field].type,
+               .args = {like.args.begin(), like.args.begin() + arrays[like.array].rank},
+               .array = place.array,
+               .field = place.field,
+               .axis = like.axis,
+               .site = like.site};
+  if (place.position >= 0) access.args.push_back(out.constant(int32, place.position));
+  return access;
+}
+
+Expr update(ir::Builder& out, const Instr& like, Atomic kind, Place place, Expr value) {
+  Instr atomic = beside(out, like, Op::atomic, place);
+  atomic.args.insert(atomic.args.end(), 2, value);
+  atomic.bits = static_cast<Bits>(kind);
+  return out.emit(std::move(atomic));
 }
 
 /// A tile steers no branch, so its atomics must be harmless where the condition fails.
@@ -31,58 +42,52 @@ void where(ir::Builder& out, const Instr& access, Expr condition,
 }  // namespace
 
 Accumulators::Accumulators(const ElementType& element, const std::vector<int>& fields,
-                           bool has_short_atomics)
-    : is_halved_(has_short_atomics) {
-  const DType type = is_halved_ ? uint32 : uint64;
+                           bool has_short_atomics, bool its_has_axis)
+    : has_axis(its_has_axis), is_halved_(has_short_atomics) {
   for (const int field : fields) {
-    Slot& slot = slots_.emplace_back(Slot{field, FixedPoint(element.fields[field].type)});
-    for (int word = 0; word < slot.format.word_count(); ++word) {
-      ElementType& plane = plane_types[std::min(word, 1)];
-      slot.words.push_back({std::min(word, 1), static_cast<int>(plane.fields.size())});
-      for (const int end = plane.size + 8; plane.size < end; plane.size += size_of(type))
-        plane.fields.push_back({type, plane.size});
-    }
-    tags_type.size = plane_types[1].size;
-    tags_type.fields.push_back({uint32, tags_type.size - 4});
+    slots_.push_back({field, FixedPoint(element.fields[field].type), word_count});
+    word_count = slots_.back().last_word() + 1;
   }
+  words_type.size = tags_type.size = 8 * (has_axis ? 1 : word_count);
+  for (int offset = 0; offset < words_type.size; offset += 4) {
+    if (is_halved_ || offset % 8 == 0)
+      words_type.fields.push_back({is_halved_ ? uint32 : uint64, offset});
+    if (offset % 8 == 4) tags_type.fields.push_back({uint32, offset});
+  }
+}
+
+Place Accumulators::place_of(int word, bool is_upper_half) const {
+  const int within = has_axis ? 0 : word;
+  return {words, is_halved_ ? 2 * within + (is_upper_half ? 1 : 0) : within, has_axis ? word : -1};
 }
 
 const Accumulators::Slot& Accumulators::slot_of(const Instr& access) const {
   return *std::ranges::find(slots_, access.field, &Slot::field);
 }
 
-Expr Accumulators::update(ir::Builder& out, const Instr& like, Atomic kind, Word word,
-                          Expr value) const {
-  Instr atomic = beside(out, like, Op::atomic, planes[word.plane], word.field);
-  atomic.args.insert(atomic.args.end(), 2, value);
-  atomic.bits = static_cast<Bits>(kind);
-  return out.emit(std::move(atomic));
-}
-
 Expr Accumulators::read_tag(ir::Builder& out, const Instr& access) const {
-  const Slot& slot = slot_of(access);
-  const Word last = slot.words.back();
+  const int last = slot_of(access).last_word();
   if (tags >= 0)
-    return out.emit(beside(out, access, Op::load, tags, static_cast<int>(&slot - slots_.data())));
-  if (is_halved_)
-    return update(out, access, Atomic::load, upper_half(last), out.constant(uint32, 0));
-  return (update(out, access, Atomic::load, last, out.constant(uint64, 0)) >> 32).cast(uint32);
+    return out.emit(
+        beside(out, access, Op::load, {tags, has_axis ? 0 : last, has_axis ? last : -1}));
+  const Expr none = out.constant(words_type.fields[0].type, 0);
+  const Expr found = update(out, access, Atomic::load, place_of(last, true), none);
+  return is_halved_ ? found : (found >> 32).cast(uint32);
 }
 
 void Accumulators::raise_tag(ir::Builder& out, const Instr& access, Expr seen, bool is_sum) const {
   const FixedPoint& format = slot_of(access).format;
-  const Word last = slot_of(access).words.back();
   const int rank = out.program().arrays[access.array].rank;
   const Expr tag = format.packed(is_sum ? format.tag_of(out.at(access.args[rank]))
                                         : out.constant(uint32, format.private_tag()));
   where(out, access, seen < tag, [&] {
-    is_halved_ ? update(out, access, Atomic::max, upper_half(last), tag)
-               : update(out, access, Atomic::max, last, tag.cast(uint64) << 32);
+    update(out, access, Atomic::max, place_of(slot_of(access).last_word(), true),
+           is_halved_ ? tag : tag.cast(uint64) << 32);
   });
 }
 
 void Accumulators::add(ir::Builder& out, const Instr& sum, Expr seen, Expr drop) const {
-  const auto& [field, format, words] = slot_of(sum);
+  const FixedPoint& format = slot_of(sum).format;
   const int rank = out.program().arrays[sum.array].rank;
   const Expr term = out.at(sum.args[rank]), tag = format.unpacked(seen);
   // If lanes race, a term can be larger than the survey saw it.
@@ -98,32 +103,31 @@ void Accumulators::add(ir::Builder& out, const Instr& sum, Expr seen, Expr drop)
     out.if_rarely(is_plain, [&] { add_plainly(term); });
   }
 
-  const std::vector<Expr> parts = format.parts_of(term, tag, drop);
-  for (std::size_t k = 0; k < parts.size(); ++k) {
-    const Word word = words[k];
-    const Expr part = out.select(is_plain, parts[k].like(0), parts[k]);
+  for (int next = slot_of(sum).first_word; const Expr found : format.parts_of(term, tag, drop)) {
+    const int word = next++;
+    const Expr part = out.select(is_plain, found.like(0), found);
     where(out, sum, part != 0, [&] {
-      if (!is_halved_) return void(update(out, sum, Atomic::add, word, part));
+      if (!is_halved_) return void(update(out, sum, Atomic::add, place_of(word), part));
       const Expr lower = part.cast(uint32);
-      const Expr carries = update(out, sum, Atomic::add, word, lower) + lower < lower;
+      const Expr carries = update(out, sum, Atomic::add, place_of(word), lower) + lower < lower;
       const Expr upper = (part >> 32).cast(uint32) + carries.cast(uint32);
-      out.if_(upper != 0, [&] { update(out, sum, Atomic::add, upper_half(word), upper); });
+      out.if_(upper != 0, [&] { update(out, sum, Atomic::add, place_of(word, true), upper); });
     });
   }
 }
 
 void Accumulators::finish(ir::Builder& out, int array, Expr drop,
-                          const std::function<Expr(int, int)>& read,
-                          const std::function<void(int, int, Expr)>& write) const {
+                          const std::function<Expr(Place)>& read,
+                          const std::function<void(Place, Expr)>& write) const {
   for (const Slot& slot : slots_) {
-    std::vector<Expr> words;
-    for (const auto [plane, field] : slot.words) {
-      const Expr word = read(planes[plane], field).cast(uint64);
-      words.push_back(is_halved_ ? word | read(planes[plane], field + 1).cast(uint64) << 32 : word);
+    std::vector<Expr> own;
+    for (int word = slot.first_word; word <= slot.last_word(); ++word) {
+      const Expr found = read(place_of(word)).cast(uint64);
+      own.push_back(is_halved_ ? found | read(place_of(word, true)).cast(uint64) << 32 : found);
     }
-    const Expr tag = slot.format.unpacked((words.back() >> 32).cast(uint32));
+    const Expr tag = slot.format.unpacked((own.back() >> 32).cast(uint32));
     out.if_((tag != 0) & (tag != slot.format.private_tag()), [&] {
-      write(array, slot.field, slot.format.total(read(array, slot.field), words, drop));
+      write({array, slot.field}, slot.format.total(read({array, slot.field}), own, drop));
     });
   }
 }

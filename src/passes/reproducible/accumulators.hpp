@@ -1,14 +1,14 @@
 // The memory of an array's exact sums, and the code that uses it.
 //
-// Two *planes* have the array's shape. An element of the first has the first word of each field
-// that is added to, which is all that most terms touch. The second has the other words.
+// The *words* are an array of the same shape. Those of one element are either its fields, or lie
+// along an extra last axis. That axis can be the slowest in memory, so that neighbouring lanes
+// reach neighbouring words, whose atomics a GPU does together.
 //
-// For a parameter, the *tags* are another view of the second plane, which is only read. Sums never
-// change a tag, and a stale one costs a survey only an atomic. So that view counts as restricted,
-// and the passes that combine atomics find nothing but atomics on the planes.
+// For a parameter, the *tags* are another view of the words, which is only read. Sums never change
+// a tag, and a stale one costs a survey only an atomic. So that view counts as restricted, and the
+// passes that combine atomics find nothing but atomics on the words.
 #pragma once
 
-#include <array>
 #include <functional>
 
 #include "passes/reproducible/fixed_point.hpp"
@@ -17,8 +17,9 @@ namespace lanewise::detail::passes {
 
 class Accumulators {
  public:
-  /// For these fields of an array's element. With short atomics, a word is two fields of a plane.
-  Accumulators(const ElementType& element, const std::vector<int>& fields, bool has_short_atomics);
+  /// For these fields of an array's element. With short atomics, each word is two fields.
+  Accumulators(const ElementType& element, const std::vector<int>& fields, bool has_short_atomics,
+               bool its_has_axis);
 
   /// These take an access to the array, with its operands in `out`. The first gives the upper half
   /// of the last word there, which the others need.
@@ -27,31 +28,34 @@ class Accumulators {
   void raise_tag(ir::Builder& out, const ir::Instr& access, ir::Expr seen, bool is_sum) const;
   void add(ir::Builder& out, const ir::Instr& sum, ir::Expr seen, ir::Expr drop) const;
 
-  /// Adds one element's words to it. `read` and `write` take an array and a field.
+  /// A field of an array, and for the words a position on their extra axis.
+  struct Place {
+    int array, field, position = -1;
+  };
+  /// Adds one element's words to it.
   void finish(ir::Builder& out, int array, ir::Expr drop,
-              const std::function<ir::Expr(int, int)>& read,
-              const std::function<void(int, int, ir::Expr)>& write) const;
+              const std::function<ir::Expr(Place)>& read,
+              const std::function<void(Place, ir::Expr)>& write) const;
 
-  std::array<ElementType, 2> plane_types;
-  ElementType tags_type;
-  /// Arrays. Without tags, those are read from the second plane.
-  std::array<int, 2> planes = {-1, -1};
-  int tags = -1;
+  bool has_axis;
+  int word_count = 0;
+  ElementType words_type, tags_type;
+  /// Arrays. Without tags, those are read from the words.
+  int words = -1, tags = -1;
+  /// A bit for each axis on which no sum's index is computed, as in `grid[i, j, 2]`.
+  unsigned component_axes = ~0U;
 
  private:
-  struct Word {
-    int plane, field;  // Of its lower half, if it has two.
-  };
   struct Slot {
     int field;
     FixedPoint format;
-    std::vector<Word> words = {};
+    int first_word;
+
+    int last_word() const { return first_word + format.word_count() - 1; }
   };
 
   const Slot& slot_of(const ir::Instr& access) const;
-  ir::Expr update(ir::Builder& out, const ir::Instr& like, Atomic kind, Word word,
-                  ir::Expr value) const;
-  static Word upper_half(Word word) { return {word.plane, word.field + 1}; }
+  Place place_of(int word, bool is_upper_half = false) const;
 
   bool is_halved_;
   std::vector<Slot> slots_;

@@ -145,7 +145,7 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
   std::map<int, Accumulators> sums = accumulators_for(program, false, options);
   if (sums.empty()) return {.main = program};
   const int count = program.parameter_count;
-  Program source = with_room_for(program, 1 + 3 * static_cast<int>(sums.size()));
+  Program source = with_room_for(program, 1 + 2 * static_cast<int>(sums.size()));
   if (source.parameter_count > ir::max_parameters)
     refuse_irreproducible(program, 0, "it has too many parameters", "split the kernel");
   // A short count wraps only in a launch that no driver would let finish.
@@ -154,10 +154,9 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
   int next = count + 1;
   for (auto& [array, own] : sums) {
     const ir::Array& origin = program.arrays[array];
-    source.arrays[own.tags = next++] = array_of(origin.name, Role::in, own.tags_type, origin.rank);
-    for (const int k : {0, 1})
-      source.arrays[own.planes[k] = next++] =
-          array_of(origin.name, Role::inout, own.plane_types[k], origin.rank);
+    const int rank = origin.rank + (own.has_axis ? 1 : 0);
+    source.arrays[own.tags = next++] = array_of(origin.name, Role::in, own.tags_type, rank);
+    source.arrays[own.words = next++] = array_of(origin.name, Role::inout, own.words_type, rank);
     source.arrays[own.tags].restricted = true;
   }
 
@@ -174,15 +173,14 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
 Program finishing_kernel(const Settled& settled, int parameter, int rank) {
   const ir::Array& origin = settled.main.arrays[parameter];
   Accumulators own = settled.sums.at(parameter);
-  own.planes = {2, 3};
+  own.words = 2;
   ir::Interface kernel;
   kernel.name = "exact sums";
   kernel.sites = {settled.main.sites[0]};
   kernel.arrays = {array_of(origin.name, Role::inout, origin.element, rank),
                    array_of("a count", Role::in, settled.count_element, 0),
-                   array_of(origin.name, Role::in, own.plane_types[0], rank),
-                   array_of(origin.name, Role::in, own.plane_types[1], rank)};
-  kernel.parameter_count = 4;
+                   array_of(origin.name, Role::in, own.words_type, rank + (own.has_axis ? 1 : 0))};
+  kernel.parameter_count = 3;
   kernel.rank = std::max(rank, 1);
   kernel.bounds = Bounds::unchecked;
   kernel.is_users = false;
@@ -192,9 +190,13 @@ Program finishing_kernel(const Settled& settled, int parameter, int rank) {
   for (int axis = 0; axis < rank; ++axis) position.push_back(out.query(Op::index, int64, axis));
   own.finish(
       out, 0, drop_from(out, 1),
-      [&](int array, int field) { return load(out, array, position, field); },
-      [&](int array, int field, Expr total) {
-        Instr store{.op = Op::store, .args = position, .array = array, .field = field};
+      [&](Accumulators::Place place) {
+        Block indices = position;
+        if (place.position >= 0) indices.push_back(out.constant(int32, place.position));
+        return load(out, place.array, indices, place.field);
+      },
+      [&](Accumulators::Place place, Expr total) {
+        Instr store{.op = Op::store, .args = position, .array = place.array, .field = place.field};
         store.args.push_back(total);
         out.emit(std::move(store));
       });

@@ -30,7 +30,7 @@ struct SettleOptions {
 /// A launch, as kernels whose results do not depend on the order of their lanes.
 struct Settled {
   /// By the parameter whose floats are added to. If there are any, both kernels take more
-  /// parameters: `count_element` for the number of terms, and then the tags and the two planes of
+  /// parameters: `count_element` for the number of terms, and then the tags and the words of
   /// each. All start as zeros.
   std::map<int, Accumulators> sums = {};
   ir::Program main = {};
@@ -44,7 +44,7 @@ struct Settled {
 Settled settle(const ir::Program& program, const SettleOptions& options);
 
 /// It runs after `main`, with a lane for each element, and takes the array, the count and the
-/// planes.
+/// words.
 ir::Program finishing_kernel(const Settled& settled, int parameter, int rank);
 
 }  // namespace lanewise::detail::passes

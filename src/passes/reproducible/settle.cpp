@@ -37,14 +37,23 @@ Program settle_operations(const Program& program) {
 std::map<int, Accumulators> accumulators_for(const Program& program, bool is_shared,
                                              const SettleOptions& options) {
   std::map<int, std::set<int>> fields;
+  std::vector<unsigned> computed(program.arrays.size());
   program.walk(program.body, [&](Value, const Instr& instr) {
-    if (is_float_sum(program, instr) && program.arrays[instr.array].is_global() != is_shared)
-      fields[instr.array].insert(instr.field);
+    if (!is_float_sum(program, instr) || program.arrays[instr.array].is_global() == is_shared)
+      return;
+    fields[instr.array].insert(instr.field);
+    for (int axis = 0; axis < program.arrays[instr.array].rank; ++axis) {
+      const Op index = program[instr.args[axis]].op;
+      if (index != Op::constant && index != Op::for_) computed[instr.array] |= 1U << axis;
+    }
   });
   std::map<int, Accumulators> all;
-  for (const auto& [array, own] : fields) {
-    all.try_emplace(array, program.arrays[array].element, std::vector(own.begin(), own.end()),
-                    options.has_short_atomics);
+  for (const auto& [number, own] : fields) {
+    const ir::Array& array = program.arrays[number];
+    Accumulators made(array.element, {own.begin(), own.end()}, options.has_short_atomics,
+                      !is_shared && !program.tiled && array.rank < max_rank);
+    made.component_axes = ~computed[number];
+    all.emplace(number, std::move(made));
   }
   return all;
 }

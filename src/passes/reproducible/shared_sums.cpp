@@ -18,16 +18,15 @@ class SharedSums : public Rewriter {
   SharedSums(const Program& source, const SettleOptions& options, std::map<int, Accumulators> sums)
       : Rewriter(source), options_(options), sums_(std::move(sums)) {
     for (auto& [array, own] : sums_) {
-      for (const int k : {0, 1}) {
-        ir::Array plane = in.arrays[array];
-        plane.element = own.plane_types[k];
-        plane.zeroed = true;
-        own.planes[k] = out.add_array(std::move(plane));
-      }
+      ir::Array words = in.arrays[array];
+      words.element = own.words_type;
+      words.zeroed = true;
+      own.words = out.add_array(std::move(words));
     }
   }
 
  private:
+  using Place = Accumulators::Place;
   using Statements = std::span<const Value>;
   enum class Phase : std::uint8_t { between, rehearsing, adding };
 
@@ -119,10 +118,8 @@ class SharedSums : public Rewriter {
   }
 
   Value rewrite(Value value, const Instr& instr) override {
-    if (instr.op == Op::declare && sums_.contains(instr.array)) {
-      for (const int plane : sums_.at(instr.array).planes)
-        out.emit({.op = Op::declare, .array = plane});
-    }
+    if (instr.op == Op::declare && sums_.contains(instr.array))
+      out.emit({.op = Op::declare, .array = sums_.at(instr.array).words});
     const bool rehearses = phase_ == Phase::rehearsing;
     if (is_sum(instr) || (rehearses && rehearsal_->is_private(value))) {
       const Accumulators& own = sums_.at(instr.array);
@@ -143,12 +140,10 @@ class SharedSums : public Rewriter {
       out.if_(offset < size, [&] {
         own.finish(
             out, array, out.constant(uint32, dropped_bits),
-            [&](int from, int field) { return out.read(from, offset, field); },
-            [&](int to, int field, Expr total) { out.write(to, offset, total, field); });
-        for (const int k : {0, 1}) {
-          for (int field = 0; const Field& each : own.plane_types[k].fields)
-            out.write(own.planes[k], offset, out.constant(each.type, 0), field++);
-        }
+            [&](Place place) { return out.read(place.array, offset, place.field); },
+            [&](Place place, Expr total) { out.write(place.array, offset, total, place.field); });
+        for (int field = 0; const Field& each : own.words_type.fields)
+          out.write(own.words, offset, out.constant(each.type, 0), field++);
       });
     });
   }
