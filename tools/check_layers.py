@@ -1,4 +1,5 @@
-"""Checks that each layer includes only itself and the layers before it in src/CMakeLists.txt."""
+"""Checks that each layer includes only itself and the layers before it in src/CMakeLists.txt,
+and that only src/core/system.cpp includes the operating system's headers."""
 
 import re
 import sys
@@ -6,6 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<(lanewise/[^>]+)>)')
+SYSTEM = re.compile(
+    r"\s*#\s*include\s*<(sys/.*|linux/.*|csignal|csetjmp|(unistd|dlfcn|pthread|sched|fcntl|link"
+    r"|spawn|malloc|glob|dirent|poll|signal|windows)\.h)>"
+)
 
 
 def read_layers(root: Path) -> list[str]:
@@ -28,6 +33,8 @@ def check_file(path: Path, base: Path, public: bool, layers: list[str]) -> Itera
         yield f"{path}: its folder is not a layer. Fix: list it in src/CMakeLists.txt."
         return
     for number, line in enumerate(path.read_text().splitlines(), start=1):
+        if SYSTEM.match(line) and path != base / "core" / "system.cpp":
+            yield f"{path}:{number} is the system's header. Fix: add the call to core/system.hpp."
         found = INCLUDE.match(line)
         if found is None:
             continue

@@ -1,6 +1,6 @@
 #include "bindings/gil.hpp"
 
-#include <unistd.h>
+#include <thread>
 
 namespace lanewise::python {
 namespace {
@@ -10,7 +10,7 @@ void take_gil(PyThreadState* state) {
     PyEval_RestoreThread(state);
   } catch (...) {
     // At exit, Python before 3.14 unwinds daemon threads here, which would abort the process.
-    while (true) pause();
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

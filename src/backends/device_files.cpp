@@ -1,7 +1,5 @@
 #include "backends/device_files.hpp"
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 
@@ -14,12 +12,12 @@ const DeviceFiles& DeviceFiles::own() {
 
 DeviceFiles::DeviceFiles([[maybe_unused]] const std::string& root) {
 #ifdef __linux__
-  const auto has = [&](const char* path) { return access((root + path).c_str(), F_OK) == 0; };
+  std::error_code ignored;
+  const auto has = [&](const char* path) { return std::filesystem::exists(root + path, ignored); };
   nvidia = has("/dev/nvidiactl");
   amd = has("/dev/kfd");
   may_have_gpu = nvidia || has("/dev/dri") || has("/dev/dxg") || has("/dev/mali0");
   // A container's `/sys` lists the host's GPUs, and its `/dev` only those that it was given.
-  std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(root + "/dev/dri", ignored)) {
     const std::string name = entry.path().filename();
     if (!name.starts_with("renderD")) continue;

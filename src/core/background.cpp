@@ -1,13 +1,12 @@
 #include "core/background.hpp"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <system_error>
 #include <thread>
 
 #include "core/host_memory.hpp"
+#include "core/system.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -40,7 +39,7 @@ bool is_background_busy() { return is_busy; }
 
 bool start_in_background(std::function<void()> work) {
   [[maybe_unused]] static const bool is_hooked =
-      pthread_atfork(take_turn, end_turn, end_turn) == 0 && std::atexit(wait_for_background) == 0;
+      os::at_fork(take_turn, end_turn, end_turn) && std::atexit(wait_for_background) == 0;
   if (!host_has_room_for_threads(1) || is_busy.exchange(true)) return false;
   try {
     std::thread([own = std::move(work)]() mutable {

@@ -1,22 +1,14 @@
 #include "core/host_memory.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <map>
-#include <memory>
 #include <mutex>
 
 #include "core/cgroups.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
+#include "core/system.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -28,9 +20,9 @@ constexpr std::size_t margin = std::size_t{32} << 20;
 /// Asking takes tens of microseconds, so it waits until requests add up to this part of the margin.
 constexpr std::size_t most_unasked = margin / 4;
 
-std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGE_SIZE)); }
 std::size_t whole_pages(std::size_t bytes) {
-  return (bytes + page_bytes() - 1) / page_bytes() * page_bytes();
+  const std::size_t page = os::page_bytes();
+  return (bytes + page - 1) / page * page;
 }
 
 bool is_confined() { return Cgroups::own().memory_bytes() != Cgroups::unlimited; }
@@ -56,7 +48,7 @@ class FreshBlocks {
     const std::lock_guard lock(mutex_);
     std::size_t sum = 0;
     std::erase_if(blocks_, [&](const auto& block) {
-      const std::size_t untouched = untouched_in(block.first, block.second);
+      const std::size_t untouched = os::untouched_bytes(block.first, block.second);
       sum += untouched;
       if (untouched == 0) total_ -= block.second;
       return untouched == 0;
@@ -65,19 +57,6 @@ class FreshBlocks {
   }
 
  private:
-  static std::size_t untouched_in(std::byte* start, std::size_t bytes) {
-    std::array<unsigned char, 4096> resident;
-    const std::size_t page = page_bytes();
-    std::size_t pages = 0;
-    for (std::size_t done = 0; done < bytes; done += resident.size() * page) {
-      const std::size_t part = std::min(resident.size() * page, bytes - done);
-      if (mincore(start + done, part, resident.data()) != 0) break;
-      pages += std::count_if(resident.begin(), resident.begin() + part / page,
-                             [](unsigned char flags) { return (flags & 1) == 0; });
-    }
-    return pages * page;
-  }
-
   std::mutex mutex_;
   std::map<std::byte*, std::size_t> blocks_;
   std::atomic<std::size_t> total_ = 0;
@@ -96,11 +75,7 @@ Ledger& ledger() {
 }
 
 /// Trying is the one test for `ulimit -v`, `ulimit -d` and a system that never overcommits.
-bool can_map_now(std::size_t bytes) {
-  void* const start = mmap(nullptr, bytes + margin, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return start != MAP_FAILED && munmap(start, bytes + margin) == 0;
-}
+bool can_map_now(std::size_t bytes) { return os::can_map_pages(bytes + margin); }
 
 bool has_room_now(std::size_t bytes) {
   const Cgroups& groups = Cgroups::own();
@@ -115,24 +90,13 @@ bool ask_and_make_room(bool (*fits)(std::size_t), std::size_t bytes) {
     const std::lock_guard lock(ledger().mutex);
     for (const std::function<void()>& free_spare : ledger().pools) free_spare();
   }
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
+  os::trim_heap();
   return fits(bytes);
 }
 
 std::byte* map_block(std::size_t bytes) {
-  std::size_t mapped = bytes + huge_page;
-  void* const first =
-      mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (first == MAP_FAILED) return nullptr;
-  void* aligned = first;
-  auto* const start = static_cast<std::byte*>(std::align(huge_page, bytes, aligned, mapped));
-  if (start != first) munmap(first, start - static_cast<std::byte*>(first));
-  munmap(start + bytes, mapped - bytes);
-#ifdef MADV_HUGEPAGE
-  madvise(start, bytes, MADV_HUGEPAGE);
-#endif
+  std::byte* const start = os::map_pages(bytes, huge_page);
+  if (start != nullptr) os::prefer_huge_pages(start, bytes);
   return start;
 }
 
@@ -178,8 +142,8 @@ std::byte* allocate_on_host(std::size_t bytes) {
     if (start != nullptr && is_confined()) ledger().fresh.add(start, whole_pages(bytes));
     return start;
   }
-  void* start = nullptr;
-  if (posix_memalign(&start, 64, bytes) != 0) return nullptr;
+  void* const start = std::aligned_alloc(64, (bytes + 63) / 64 * 64);
+  if (start == nullptr) return nullptr;
   // A small block is touched at once, so that a cgroup counts it.
   for (std::size_t at = 0; is_confined() && at < bytes; at += 4096)
     static_cast<volatile char*>(start)[at] = 0;
@@ -189,7 +153,7 @@ std::byte* allocate_on_host(std::size_t bytes) {
 void free_on_host(std::byte* start, std::size_t bytes) {
   if (bytes < least_mapped) return std::free(start);
   ledger().fresh.remove(start, whole_pages(bytes));
-  munmap(start, whole_pages(bytes));
+  os::unmap_pages(start, whole_pages(bytes));
 }
 
 }  // namespace lanewise::detail

@@ -1,7 +1,5 @@
 #include "core/host_threads.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -11,6 +9,7 @@
 
 #include "core/host_memory.hpp"
 #include "core/process.hpp"
+#include "core/system.hpp"
 #include "lanewise/core/host_vector.hpp"
 
 namespace lanewise::detail {
@@ -54,9 +53,7 @@ void populate_pages(void* start, std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20;
   if (bytes < 2 * huge_page || std::align(huge_page, huge_page, start, bytes) == nullptr) return;
   bytes = bytes / huge_page * huge_page;
-#ifdef MADV_HUGEPAGE
-  madvise(start, bytes, MADV_HUGEPAGE);
-#endif
+  os::prefer_huge_pages(start, bytes);
   in_runs(bytes, huge_page, [&](std::size_t offset, std::size_t part) {
     for (std::size_t at = offset; at < offset + part; at += 4096)
       static_cast<volatile char*>(start)[at] = 0;

@@ -41,9 +41,6 @@ class Library {
   std::string error_;
 };
 
-/// Makes every library that is loaded now stay so, whoever closes it.
-void keep_libraries_loaded();
-
 /// The directory that holds the Lanewise library itself.
 std::string own_directory();
 

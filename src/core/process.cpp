@@ -1,10 +1,5 @@
 #include "core/process.hpp"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
@@ -13,6 +8,7 @@
 
 #include "core/cgroups.hpp"
 #include "core/report.hpp"
+#include "core/system.hpp"
 
 namespace lanewise::detail {
 
@@ -34,10 +30,7 @@ std::int64_t environment_integer(const char* name, std::int64_t fallback, std::i
 }
 
 int visible_cores() {
-#ifdef __linux__
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
-#endif
+  if (const int cores = os::allowed_cores()) return cores;
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
 
@@ -46,26 +39,14 @@ int usable_cores() {
 }
 
 std::uint64_t host_memory_bytes() {
-  static const std::uint64_t bytes =
-      static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);
+  static const std::uint64_t bytes = os::physical_memory_bytes();
   return std::min(bytes, Cgroups::own().memory_bytes());
-}
-
-bool may_read_at(std::uint64_t address) {
-  // The system copies from the address, and reports a failure in place of a signal.
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) return true;
-  const bool is_bad =
-      write(ends[1], reinterpret_cast<const void*>(address), 1) < 0 && errno == EFAULT;
-  close(ends[0]);
-  close(ends[1]);
-  return !is_bad;
 }
 
 int fork_generation() {
   static std::atomic<int> generation{0};
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  [[maybe_unused]] static const bool registered =
+      os::at_fork(nullptr, nullptr, [] { ++generation; });
   return generation.load(std::memory_order_relaxed);
 }
 

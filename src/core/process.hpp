@@ -21,9 +21,6 @@ int usable_cores();
 /// The host's physical memory in bytes, or a cgroup's limit if that is less.
 std::uint64_t host_memory_bytes();
 
-/// False only if reading the byte at this address is sure to end the process.
-bool may_read_at(std::uint64_t address);
-
 /// A number that changes in the child at each fork after the first call. Whatever was made under
 /// another number belongs to an ancestor, whose threads and driver state are gone.
 int fork_generation();

@@ -1,13 +1,10 @@
 #include "io/file.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <filesystem>
 #include <random>
 
 #include "core/report.hpp"
+#include "core/system.hpp"
 #include "lanewise/core/host_vector.hpp"
 #include "lanewise/io/files.hpp"
 
@@ -37,14 +34,15 @@ fs::path follow_links(fs::path path) {
 
 InputFile::InputFile(std::string path) : path_(std::move(path)), file_(nullptr, std::fclose) {
   require_no_null(path_);
-  struct stat status{};
+  std::error_code error;
   // Before opening, which would wait for ever on a pipe without a writer.
-  if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+  if (const fs::file_status status = fs::status(path_, error); !error && !is_regular_file(status))
     refuse("is not a regular file", "give the path of a file.");
-  file_.reset(std::fopen(path_.c_str(), "rbe"));
-  if (file_ == nullptr || fstat(fileno(file_.get()), &status) != 0)
+  file_.reset(os::open_file(path_, "rb"));
+  const std::int64_t size = file_ != nullptr ? os::size_of_file(file_.get()) : -1;
+  if (size < 0)
     refuse("cannot be opened: " + last_system_error(), "check the path and its permissions.");
-  left_ = status.st_size;
+  left_ = size;
 }
 
 void InputFile::require(std::uint64_t bytes) const {
@@ -77,11 +75,13 @@ void InputFile::refuse(const std::string& problem, const std::string& fix) const
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)), file_(nullptr, std::fclose) {
   require_no_null(path_);
-  struct stat status{};
-  const bool exists = stat(path_.c_str(), &status) == 0;
-  if (exists ? access(path_.c_str(), W_OK) != 0 : errno != ENOENT) fail();
-  if (exists && !S_ISREG(status.st_mode)) {
-    file_.reset(std::fopen(path_.c_str(), "wbe"));
+  std::error_code error;
+  const fs::file_status status = fs::status(path_, error);
+  const bool exists = !error;
+  errno = error.value();
+  if (exists ? !os::may_write(path_) : errno != ENOENT) fail();
+  if (exists && !is_regular_file(status)) {
+    file_.reset(os::open_file(path_, "wb"));
     if (file_ == nullptr) fail();
     return;
   }
@@ -90,15 +90,15 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)), file_(nullptr
   std::random_device source;
   const std::string name =
       target.parent_path() / fmt::format(".lanewise-{:08x}{:08x}.tmp", source(), source());
-  file_.reset(std::fopen(name.c_str(), "wbxe"));
+  file_.reset(os::open_file(name, "wbx"));
   if (file_ == nullptr) fail();
   temporary_ = name;
   // Some file systems have no permissions, and that is no reason to fail.
-  if (exists) fchmod(fileno(file_.get()), status.st_mode & 0777);
+  if (exists) fs::permissions(name, status.permissions() & fs::perms::all, error);
 }
 
 OutputFile::~OutputFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (!temporary_.empty()) std::remove(temporary_.c_str());
 }
 
 void OutputFile::write(const void* source, std::uint64_t bytes) {
@@ -108,7 +108,7 @@ void OutputFile::write(const void* source, std::uint64_t bytes) {
 void OutputFile::commit() {
   if (std::fflush(file_.get()) != 0) fail();
   if (temporary_.empty()) return;
-  if (fsync(fileno(file_.get())) != 0 || std::fclose(file_.release()) != 0 ||
+  if (!os::flush_to_disk(file_.get()) || std::fclose(file_.release()) != 0 ||
       std::rename(temporary_.c_str(), target_.c_str()) != 0)
     fail();
   temporary_.clear();

@@ -2,8 +2,6 @@
 // renamed, so no reader sees half of one, and no lock is needed.
 #include "runtime/disk_cache.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -12,6 +10,7 @@
 #include <vector>
 
 #include "core/process.hpp"
+#include "core/system.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -116,11 +115,8 @@ void write_cache_entry(const Hash& key, const std::string& contents) {
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
   make_room(folder, text.size());
   const fs::path path = folder / key.hex().append(marker);
-  std::string temporary = path.string() + ".XXXXXX";
-  const int file = mkstemp(temporary.data());
-  if (file < 0) return;
-  const bool written = write(file, text.data(), text.size()) == std::ssize(text);
-  if (close(file) != 0 || !written || std::rename(temporary.c_str(), path.c_str()) != 0)
+  std::string temporary = path.string() + '.';
+  if (os::write_private_file(temporary, text) && std::rename(temporary.c_str(), path.c_str()) != 0)
     fs::remove(temporary, error);
 }
 

@@ -1,7 +1,7 @@
 #include "lanewise/tensor/pointers.hpp"
 
-#include "core/process.hpp"
 #include "core/report.hpp"
+#include "core/system.hpp"
 #include "platform/dlpack_devices.hpp"
 #include "runtime/adopted_queue.hpp"
 #include "runtime/borrowed_arrays.hpp"
@@ -42,7 +42,7 @@ std::uint64_t checked_origin(DeviceState& device, std::uint64_t origin, const El
   if (auto* const check = dynamic_cast<AddressCheck*>(device.backend.get()))
     return check->reach(origin - before, bytes) + before;
   if (!device.backend->runs_on_host ||
-      (may_read_at(origin - before) && may_read_at(origin - before + bytes - 1)))
+      (os::may_read_at(origin - before) && os::may_read_at(origin - before + bytes - 1)))
     return origin;
   throw ValueError(fmt::format("{} cannot read {} bytes from the address {:#x}.", device.info.name,
                                bytes, origin - before),

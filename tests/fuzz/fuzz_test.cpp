@@ -12,8 +12,10 @@
 #include "passes/lower.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/kernel_state.hpp"
+#include "runtime/stored_code.hpp"
 #include "runtime/transfers.hpp"
 #include "support/devices.hpp"
+#include "support/folder.hpp"
 
 namespace lanewise::tests {
 namespace {
@@ -92,6 +94,16 @@ class Trial {
   std::string source(const Device& device) { return kernel_.source(device.state()); }
 
   const ir::Program& program() const { return kernel_.program(); }
+  /// It does not own the kernel.
+  Kernel handle() {
+    return Kernel(std::shared_ptr<KernelState>(std::shared_ptr<void>(), &kernel_));
+  }
+  bool has_values_on_host() const {
+    for (std::size_t k = 0; k < inputs_.size(); ++k) {
+      if (program().arrays[k].role == Role::value && inputs_[k].on_device) return false;
+    }
+    return true;
+  }
 
   std::vector<Part> parts;
   /// False if the device may flush a subnormal that the kernel makes. Then anything matches.
@@ -224,6 +236,25 @@ TEST_P(RandomKernels, MatchTheReference) {
   KernelFeatures features{all_types()};
   if (!has_exact_floats()) std::erase_if(features.types, [](DType type) { return is_float(type); });
   expect_reference_results(device(), features, 60);
+}
+
+/// Most of their launches are unlike any that export expects, and get code that assumes less.
+TEST_P(RandomKernels, MatchTheReferenceWithCodeFromAFile) {
+  const std::string target = GetParam() == "cuda" ? "cuda:sm_90" : "cpu:x86-64-v2";
+  const auto* const loader = dynamic_cast<CodeLoader*>(device().state().backend.get());
+  if (loader == nullptr || loader->fit_of(target) == CodeLoader::Fit::none)
+    GTEST_SKIP() << "this device does not run " << target;
+  const ScratchFolder folder;
+  for_each_seed(6, [&](std::int64_t seed) {
+    Trial trial(3 * seed, {.types = all_types(), .small = true});  // Those are not eager.
+    export_kernels(folder.path + "/a.lwk", {{"it", trial.handle()}}, {.targets = {target}});
+    const lanewise::Library library = lanewise::Library::load(folder.path + "/a.lwk");
+    const int compilations = device().state().code.compilations();
+    EXPECT_TRUE(trial.matches_on(device()));
+    if (trial.has_values_on_host()) {
+      EXPECT_EQ(device().state().code.compilations(), compilations);
+    }
+  });
 }
 
 TEST_P(RandomKernels, AddFloatsReproducibly) {

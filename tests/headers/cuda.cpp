@@ -24,6 +24,7 @@ CHECK_DRIVER(object_create, cuUserObjectCreate, ())
 CHECK_DRIVER(graph_retain_object, cuGraphRetainUserObject, ())
 CHECK_DRIVER(device_synchronize, cuCtxSynchronize, ())
 CHECK_DRIVER(encode_tile_map, cuTensorMapEncodeTiled, ())
+CHECK_DRIVER(pointer_attribute, cuPointerGetAttribute, ())
 // The same goes for `graph_add_node` and `capture_follow`.
 CHECK_DRIVER(condition_create, cuGraphConditionalHandleCreate, ())
 CHECK_DRIVER(capture_into, cuStreamBeginCaptureToGraph, ())

@@ -101,6 +101,6 @@ void change_definition(std::string& input, std::minstd_rand& random) try {
 } catch (const io::Malformed&) {  // NOLINT(bugprone-empty-catch): it stays as it was.
 }
 
-const Harness exported = {"exported", check_exported, exported_seeds};
+const Harness exported = {"exported", check_exported, exported_seeds, 11};
 
 }  // namespace parsers

@@ -20,7 +20,7 @@ COMPILER = "clang++-19"
 PARSERS = ["npy", "output_spec", "wgsl", "cuda", "spirv", "glsl", "cache", "exported"]
 SOURCES = [
     *(f"src/core/{name}.cpp" for name in ("element", "error", "format_numbers", "half", "hash")),
-    *(f"src/core/{name}.cpp" for name in ("cgroups", "float_mode", "number", "process")),
+    *(f"src/core/{name}.cpp" for name in ("cgroups", "float_mode", "number", "process", "system")),
     *("src/core/host_memory.cpp", "src/core/shape.cpp", "src/core/stack.cpp"),
     *("src/io/file.cpp", "src/io/npy_header.cpp", "src/compute/output_spec.cpp"),
     *(f"src/runtime/{name}.cpp" for name in ("disk_cache", "foreign_shader", "texture_format")),

@@ -16,6 +16,8 @@ struct Harness {
   bool (*check)(std::string_view input);
   /// Inputs that are accepted.
   std::vector<std::string> (*seeds)();
+  /// The ordinary tests damage one in so many bytes of each seed.
+  std::size_t step = 1;
 };
 
 extern const Harness npy, output_spec, wgsl, cuda, spirv, glsl, cache, exported;

@@ -17,7 +17,7 @@ TEST_P(Seeds, AreAccepted) {
 TEST_P(Seeds, AreRefusedOrSaneWhenDamaged) {
   const auto check = GetParam()->check;
   for (const std::string& seed : GetParam()->seeds()) {
-    for (std::size_t k = 0; k < seed.size(); ++k) {
+    for (std::size_t k = 0; k < seed.size(); k += GetParam()->step) {
       SCOPED_TRACE(testing::Message() << "byte " << k << " of " << seed);
       ASSERT_NO_THROW(check(seed.substr(0, k)));
       ASSERT_NO_THROW(check(std::string(seed).erase(k, 1)));

@@ -1,14 +1,13 @@
 #include "backends/cpu/linked_object.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
-#include <sys/mman.h>
 
 #include <cstring>
 #include <utility>
 #include <vector>
 
 #include "core/report.hpp"
+#include "core/system.hpp"
 
 namespace lanewise::detail::cpu {
 namespace {
@@ -110,7 +109,7 @@ class Linker {
   std::byte* address_of(const Elf64_Sym& symbol) const {
     if (symbol.st_shndx != SHN_UNDEF)
       return start_ + section_at(symbol.st_shndx).sh_addr + symbol.st_value;
-    void* const address = dlsym(RTLD_DEFAULT, name_of(symbol).c_str());
+    void* const address = os::find_symbol(nullptr, name_of(symbol).c_str());
     require(address != nullptr, "this process has no function " + name_of(symbol));
     return static_cast<std::byte*>(address);
   }
@@ -157,13 +156,12 @@ class Linker {
 LinkedObject::LinkedObject(const std::string& object) {
   Linker linker(object);
   const std::size_t bytes = linker.bytes();
-  void* const start =
-      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED)
+  std::byte* const start = os::map_pages(bytes);
+  if (start == nullptr)
     throw OutOfMemory("there is no room for a kernel's code.", "free some host memory.");
-  pages.reset(static_cast<std::byte*>(start), [bytes](std::byte* ended) { munmap(ended, bytes); });
+  pages.reset(start, [bytes](std::byte* ended) { os::unmap_pages(ended, bytes); });
   linker.link_at(pages.get());
-  if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0) {
+  if (!os::make_executable(start, bytes)) {
     throw DeviceError(
         "a kernel's code cannot be made executable.",
         "allow this process to map executable memory, or use the device \"reference\".");

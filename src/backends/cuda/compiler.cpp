@@ -1,12 +1,11 @@
 #include "backends/cuda/compiler.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <memory>
 
 #include "backends/cuda/toolkit.hpp"
 #include "core/report.hpp"
+#include "core/system.hpp"
 
 namespace lanewise::detail::cuda {
 namespace {
@@ -70,10 +69,7 @@ std::string Compiler::compile(const std::string& source, const std::vector<std::
   return is_virtual ? fetch(ptx_size, ptx) : fetch(binary_size, binary);
 }
 
-std::string Compiler::path() const {
-  Dl_info info{};
-  return dladdr(reinterpret_cast<void*>(run), &info) != 0 ? info.dli_fname : "";
-}
+std::string Compiler::path() const { return os::library_holding(reinterpret_cast<void*>(run)); }
 
 Compiler load_nvrtc(int newest_major) {
   Compiler compiler;

@@ -1,9 +1,6 @@
 #include "backends/cuda/nvcc.hpp"
 
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -11,6 +8,7 @@
 #include <sstream>
 
 #include "core/process.hpp"
+#include "core/system.hpp"
 #include "lanewise/core/error.hpp"
 
 namespace lanewise::detail::cuda {
@@ -29,8 +27,8 @@ constexpr const char* source_path = "a/b/c/d/e/f/kernel.cu";
 class WorkFolder {
  public:
   WorkFolder() {
-    std::string name = (fs::temp_directory_path() / "lanewise-nvcc-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) fail_to_start(std::generic_category().message(errno));
+    std::string name = (fs::temp_directory_path() / "lanewise-nvcc-").string();
+    if (!os::make_private_folder(name)) fail_to_start(std::generic_category().message(errno));
     path = fs::absolute(name);
   }
   ~WorkFolder() {
@@ -49,19 +47,10 @@ class WorkFolder {
   /// Whether the command succeeded. What it prints goes to the file "log".
   bool run(std::vector<std::string> command) const {
     // The file stands in for the exit status, which is lost in a process that ignores SIGCHLD.
-    command.insert(
-        command.begin(),
-        {"sh", "-c", R"(cd "$0" && TMPDIR=. "$@" </dev/null >log 2>&1 && : >done)", path.string()});
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (std::string& argument : command) arguments.push_back(argument.data());
-    arguments.push_back(nullptr);
-    pid_t child = 0;
-    if (const int error =
-            posix_spawn(&child, "/bin/sh", nullptr, nullptr, arguments.data(), environ))
+    constexpr const char* script = R"(cd "$0" && TMPDIR=. "$@" </dev/null >log 2>&1 && : >done)";
+    command.insert(command.begin(), path.string());
+    if (const int error = os::run_script(script, std::move(command)))
       fail_to_start(std::generic_category().message(error));
-    while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-    }
     return exists(path / "done");
   }
 

@@ -1,7 +1,6 @@
 #include "backends/cuda/toolkit.hpp"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -33,10 +32,15 @@ std::vector<std::string> package_folders() {
   folders.push_back(own_directory() + "/..");
   for (const std::string& root : {environment("VIRTUAL_ENV"), environment("CONDA_PREFIX")}) {
     if (root.empty()) continue;
-    glob_t found{};
-    glob((root + "/lib/python3*/site-packages").c_str(), 0, nullptr, &found);
-    folders.insert(folders.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
+    std::vector<std::string> found;
+    std::error_code error;
+    for (std::filesystem::directory_iterator each(root + "/lib", error), end; !error && each != end;
+         each.increment(error)) {
+      if (each->path().filename().string().starts_with("python3"))
+        found.push_back(each->path() / "site-packages");
+    }
+    std::ranges::sort(found);
+    folders.insert(folders.end(), found.begin(), found.end());
   }
   return folders;
 }

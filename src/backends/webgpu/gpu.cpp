@@ -5,6 +5,7 @@
 #include "backends/webgpu/survival.hpp"
 #include "core/host_memory.hpp"
 #include "core/report.hpp"
+#include "core/system.hpp"
 
 namespace lanewise::detail::webgpu {
 namespace {
@@ -43,7 +44,7 @@ Gpu::Gpu(Adapter found) : adapter(std::move(found)) {
   }
   queue = api().DeviceGetQueue(device);
   // NVIDIA's exit handler, which runs after this one, unloads code that its threads still use.
-  std::atexit(keep_libraries_loaded);
+  std::atexit(os::keep_libraries_loaded);
 }
 
 Owned<WGPUBuffer> Gpu::try_create_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {

@@ -2,16 +2,14 @@
 // of a mapped range. They panic, which prints the cause, releases their locks and calls `abort`.
 // Yet the first two are where a driver says that it has lost the device, so no test beforehand can
 // tell. Its translator of shaders panics too, on some that are valid.
-//
-// POSIX lets a program outlive `abort` if its handler for SIGABRT does not return. This one jumps
-// back if its thread is in such a call, and passes any other abort on to the handler before it.
 #pragma once
 
-#include <functional>
+#include "core/system.hpp"
 
 namespace lanewise::detail::webgpu {
 
 /// Returns false if `call` aborted. It must make one call of wgpu-native, and own nothing.
-bool survives(const std::function<void()>& call);
+/// Whether `call` returned, and did not abort.
+inline bool survives(const std::function<void()>& call) { return os::survives_abort(call); }
 
 }  // namespace lanewise::detail::webgpu
