@@ -10,6 +10,7 @@ from table import Ratio, Table
 
 WORKLOADS = Path(__file__).parent / "workloads.py"
 NAMES = ["saxpy", "blur", "n-body", "histogram", "product of tiles", "heat stencil"]
+NAMES += ["heat with hot walls"]
 WAYS = {
     "file": "with a compiler",
     "bare": "without a compiler",
@@ -30,6 +31,9 @@ def rows() -> dict[str, Ratio]:
         found[f"{name}: the first launch"] = Ratio(
             f"{name}, first", peers, subject="file", peer_title=title, limit=20_000
         )
+    found[f"{NAMES[-1]}: the first launch, from an example"] = Ratio(
+        f"{NAMES[-1]}, first", peers, subject="example", peer_title=title, limit=20_000
+    )
     for name in NAMES:
         for way, words in WAYS.items():
             found[f"{name}: {words}"] = Ratio(name, peers, 1.05, way, peer_title=title)

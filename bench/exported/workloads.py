@@ -81,8 +81,8 @@ def launcher(lanes: Any, *arguments: Any) -> Work:
     return lambda kernel: kernel.launch(lanes, *arguments), arguments[-1].numpy
 
 
-def heat_work() -> Work:
-    grid = lw.Grid((SIDE, SIDE), halo=1, boundary=lw.Boundary.periodic())
+def heat_work(boundary: lw.Boundary) -> Work:
+    grid = lw.Grid((SIDE, SIDE), halo=1, boundary=boundary)
     grid.scatter(np.random.default_rng(0).random((SIDE, SIDE), np.float32))
     return lambda stencil: stencil.advance(96, grid), grid.gather
 
@@ -98,7 +98,8 @@ CASES: dict[str, tuple[Any, Callable[[], Work]]] = {
     "n-body": (bodies, lambda: launcher(BODIES, random(BODIES, 4), random(BODIES, 4))),
     "histogram": (histogram, lambda: launcher(COUNT, random(COUNT), random(256, dtype=lw.int32))),
     "product of tiles": (product, product_work),
-    "heat stencil": (heat, heat_work),
+    "heat stencil": (heat, lambda: heat_work(lw.Boundary.periodic())),
+    "heat with hot walls": (heat, lambda: heat_work(lw.Boundary.constant(1))),
 }
 
 

@@ -106,7 +106,9 @@ void bind_library(nb::module_& module) {
       .def("text", [](const File& self) { return decoded(contents_text(self.state())); });
   module.def("export_rows", export_rows, "path"_a.none(), "rows"_a, "targets"_a,
              "example"_a.none());
-  module.def("definition_of", [](const KernelObject& kernel) { return kernel.definition; });
+  module.def(
+      "definition_of", [](const KernelObject& kernel) { return kernel.definition; },
+      nb::sig("def definition_of(kernel: Kernel, /) -> typing.Any"));
 }
 
 }  // namespace lanewise::python

@@ -123,6 +123,10 @@ def test_cuda_checks_what_it_can_reach(cupy, cuda):
     double.launch(8, lw.from_pointer(pinned.ctypes.data, 8, f32, device=cuda))
     cuda.synchronize()
     assert pinned.tolist() == [6] * 8
+    managed = cupy.ndarray(8, cupy.float32, cupy.cuda.malloc_managed(32))
+    managed[:] = 4
+    double.launch(8, lw.from_pointer(managed.data.ptr, 8, f32, device=cuda))
+    assert managed.get().tolist() == [8] * 8
 
 
 def test_cuda_arrays_are_shared_in_the_order_of_their_stream(cupy, cuda):

@@ -27,7 +27,7 @@ void* address_of_array(const ArrayRef& array);
 template <class View>
 concept MdspanLike = requires(const View& view) {
   requires std::is_pointer_v<std::remove_cvref_t<decltype(view.data_handle())>>;
-  view.rank() + view.extent(0);
+  View::rank() + view.extent(0);
 };
 
 template <MdspanLike View>
@@ -37,14 +37,11 @@ auto view_of_mdspan(const View& view) {
                   "lanewise: this view computes its elements. Fix: pass one of the memory itself.");
   }
   Shape shape, strides;
-  if constexpr (requires { view.stride(0); }) {
-    for (int axis = 0; axis < static_cast<int>(view.rank()); ++axis) {
+  if constexpr (View::rank() != 0) {
+    for (int axis = 0; axis < static_cast<int>(View::rank()); ++axis) {
       shape.push_back(Extent(view.extent(axis)).value);
       strides.push_back(Extent(view.stride(axis)).value);
     }
-  } else {
-    static_assert(View::rank() == 0,
-                  "lanewise: this view has no strides. Fix: give it a strided layout.");
   }
   return HostView(view.data_handle(), shape, strides);
 }
