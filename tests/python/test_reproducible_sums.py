@@ -162,6 +162,42 @@ def test_arguments_that_overlap(device):
     assert x[99] == 99 * 1024
 
 
+def test_a_sum_is_not_put_off_past_an_overlapping_read(device):
+    @lw.kernel
+    def peek(y: lw.InOut[F32], same: lw.In[F32], seen: lw.Out[F32]):
+        lw.atomic_add(y[lw.index()], 1)
+        seen[lw.index()] = same[lw.index()]
+
+    y, seen = lw.zeros(2), lw.empty(2)
+    with pytest.raises(lw.Unsupported, match='"same" after it has added floats to "y"'):
+        peek.launch(2, y, y, seen)
+    peek.launch(2, y, lw.full(2, 5.0), seen)
+    assert (y.numpy().tolist(), seen.numpy().tolist()) == ([1, 1], [5, 5])
+
+
+def test_the_gradient_of_a_tree_in_shared_memory(device):
+    @lw.kernel(group=8)
+    def product(x: lw.In[F32], out: lw.Out[F32]):
+        me, tile, half = lw.local_index(), lw.Shared[F32](8), 4
+        tile[me] = x[lw.index()]
+        while half > 0:
+            lw.barrier()
+            if me < half:
+                tile[me] *= tile[me + half]
+            half //= 2
+        if me == 0:
+            out[lw.group_index()] = tile[0]
+
+    def total(x):
+        out = lw.empty(2)
+        product.launch(16, x, out)
+        return lw.sum(out)
+
+    x = np.arange(-4.5, 3.5, 0.5).reshape(2, 8) % 3 + 1
+    slopes = lw.grad(total)(lw.asarray(x.ravel(), dtype=F32))
+    np.testing.assert_array_equal(slopes.numpy(), (x.prod(1)[:, None] / x).ravel())
+
+
 def test_shared_memory(device):
     @lw.kernel(group=64)
     def bin_up(x: lw.In[F32], parts: lw.Out[F32, 2]):

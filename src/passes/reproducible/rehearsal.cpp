@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "passes/data_flow.hpp"
+#include "passes/reproducible/reproducible.hpp"
 
 namespace lanewise::detail::passes {
 
@@ -35,9 +36,16 @@ Rehearsal::Rehearsal(const ir::Program& program, std::span<const Value> statemen
   }
   for (const Access& other : others) {
     const Instr& instr = program[other.value];
-    is_private_[other.value] = std::ranges::any_of(sums, [&](const Access& sum) {
-      return program[sum.value].array == instr.array && may_follow(other, sum);
-    });
+    for (const Access& sum : sums) {
+      if (!may_follow(other, sum)) continue;
+      is_private_[other.value] = true;
+      if (program[sum.value].array == instr.array) continue;
+      refuse_irreproducible(
+          program, instr.site,
+          "it uses " + program.arrays[instr.array].name + " after it has added floats to " +
+              program.arrays[program[sum.value].array].name + ", which overlaps it",
+          "give the two separate memory");
+    }
     if (is_private_[other.value])
       needed_.insert(needed_.end(), instr.args.begin(),
                      instr.args.begin() + program.arrays[instr.array].rank);

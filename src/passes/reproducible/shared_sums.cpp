@@ -2,6 +2,9 @@
 // statements that the whole group reaches, with sums and no barrier. It becomes:
 //
 //   rehearse, and raise the tags | add to the words | add the words to the array, and clear them
+//
+// A statement whose terms depend on its own writes cannot be rehearsed. If each of its sums happens
+// at most once, they are *held* in variables instead, and done after it.
 #include <algorithm>
 
 #include "passes/passes.hpp"
@@ -28,7 +31,7 @@ class SharedSums : public Rewriter {
  private:
   using Place = Accumulators::Place;
   using Statements = std::span<const Value>;
-  enum class Phase : std::uint8_t { between, rehearsing, adding };
+  enum class Phase : std::uint8_t { between, rehearsing, adding, holding };
 
   bool is_sum(const Instr& instr) const {
     return is_float_sum(in, instr) && sums_.contains(instr.array);
@@ -52,9 +55,13 @@ class SharedSums : public Rewriter {
     return joins_group(statement) || leaves(statement) || in[statement].op == Op::yield;
   }
 
+  Rehearsal rehearsal_of(Statements stretch) const {
+    return {in, stretch, true, options_.restricted};
+  }
+
   /// A write that the rehearsal needs, and that would be seen after it; or `no_value`.
   Value lasting_write(Statements stretch) const {
-    const Rehearsal rehearsal(in, stretch, true, options_.restricted);
+    const Rehearsal rehearsal = rehearsal_of(stretch);
     for (const Value write : rehearsal.writes()) {
       const auto declares = [&](const Instr& instr) {
         return instr.op == Op::declare && instr.array == in[write].array;
@@ -65,8 +72,13 @@ class SharedSums : public Rewriter {
     return ir::no_value;
   }
 
-  /// The longest that starts with the first of these, and that can be rehearsed.
+  /// The longest that starts with the first of these, and that can be rehearsed; or else that one.
   Statements stretch_from(Statements rest) const {
+    if (leaves(rest[0])) {
+      refuse_irreproducible(in, in[rest[0]].site,
+                            "a branch both adds floats to a Shared array and leaves a loop",
+                            "give each a branch of its own");
+    }
     const auto up_to = [&](std::size_t last) {
       while (last + 1 < rest.size() && in[rest[last + 1]].op == Op::result) ++last;
       return rest.first(last + 1);
@@ -77,17 +89,7 @@ class SharedSums : public Rewriter {
     }
     const auto too_long = std::ranges::partition_point(
         ends, [&](std::size_t last) { return lasting_write(up_to(last)) == ir::no_value; });
-    if (too_long != ends.begin()) return up_to(*(too_long - 1));
-    if (ends.empty()) {
-      refuse_irreproducible(in, in[rest[0]].site,
-                            "a branch both adds floats to a Shared array and leaves a loop",
-                            "give each a branch of its own");
-    }
-    refuse_irreproducible(
-        in, in[lasting_write(up_to(0))].site,
-        "floats are added to a Shared array that depend on what is written here, in the "
-        "same loop or branch",
-        "compute them first, and add them in a loop of their own");
+    return up_to(too_long != ends.begin() ? *(too_long - 1) : 0);
   }
 
   void rewrite_block(const Block& block) override {
@@ -101,14 +103,24 @@ class SharedSums : public Rewriter {
   }
 
   void rewrite_stretch(Statements stretch) {
-    const Rehearsal rehearsal(in, stretch, true, options_.restricted);
+    const Rehearsal rehearsal = rehearsal_of(stretch);
     rehearsal_ = &rehearsal;
+    const Value write = lasting_write(stretch);
+    if (write != ir::no_value) hold_sums(stretch, write);
     for (const Phase phase : {Phase::rehearsing, Phase::adding}) {
       phase_ = phase;
-      for (const Value statement : stretch) visit(statement);
+      for (const Value statement : write == ir::no_value ? stretch : Statements()) visit(statement);
+      for (const auto& [sum, held] : held_) {
+        Instr access = in[sum];
+        access.args = held.get();
+        const Value has_happened = access.args.back();
+        access.args.pop_back();
+        out.if_(has_happened, [&] { take(access, true); });
+      }
       out.apply(Op::barrier, {});
     }
     phase_ = Phase::between;
+    held_.clear();
     for (const auto& [array, own] : sums_) {
       if (std::ranges::count(rehearsal.sums(), array, [&](Value sum) { return in[sum].array; }) !=
           0)
@@ -117,16 +129,42 @@ class SharedSums : public Rewriter {
     out.apply(Op::barrier, {});
   }
 
+  void hold_sums(Statements stretch, Value write) {
+    in.walk(stretch[0], [&](Value value, const Instr& instr) {
+      if (rehearsal_->is_private(value) || (ir::is_loop(instr.op) && has_sum(value))) {
+        refuse_irreproducible(in, in[write].site,
+                              "floats are added to a Shared array that depend on what is written "
+                              "here, in the same loop or branch",
+                              "compute them first, and add them in a loop of their own");
+      }
+      if (!is_sum(instr)) return;
+      std::vector<DType> types;
+      for (const Value operand : instr.args) types.push_back(in[operand].type);
+      types.push_back(bool_);
+      held_.try_emplace(value, out, types);
+    });
+    phase_ = Phase::holding;
+    for (const Value statement : stretch) visit(statement);
+  }
+
+  /// What this phase does for an access.
+  void take(const Instr& access, bool is_sum) {
+    const Accumulators& own = sums_.at(access.array);
+    const Expr seen = own.read_tag(out, access);
+    phase_ == Phase::rehearsing ? own.raise_tag(out, access, seen, is_sum)
+                                : own.add(out, access, seen, out.constant(uint32, dropped_bits));
+  }
+
   Value rewrite(Value value, const Instr& instr) override {
     if (instr.op == Op::declare && sums_.contains(instr.array))
       out.emit({.op = Op::declare, .array = sums_.at(instr.array).words});
     const bool rehearses = phase_ == Phase::rehearsing;
-    if (is_sum(instr) || (rehearses && rehearsal_->is_private(value))) {
-      const Accumulators& own = sums_.at(instr.array);
-      const Instr access = translated(instr);
-      const Expr seen = own.read_tag(out, access);
-      rehearses ? own.raise_tag(out, access, seen, is_sum(instr))
-                : own.add(out, access, seen, out.constant(uint32, dropped_bits));
+    if (is_sum(instr) && phase_ == Phase::holding) {
+      Block operands = translated(instr).args;
+      operands.push_back(out.boolean(true));
+      held_.at(value).set(operands);
+    } else if (is_sum(instr) || (rehearses && rehearsal_->is_private(value))) {
+      take(translated(instr), is_sum(instr));
     }
     const bool stays = rehearses ? rehearsal_->keeps(value) : !is_sum(instr);
     return stays ? copy(value, instr) : out.constant(instr.type, 0).value;
@@ -152,6 +190,7 @@ class SharedSums : public Rewriter {
   std::map<int, Accumulators> sums_;
   Phase phase_ = Phase::between;
   const Rehearsal* rehearsal_ = nullptr;
+  std::map<Value, Held> held_;  // For each sum: its operands, and whether it has happened.
 };
 
 }  // namespace
