@@ -86,13 +86,31 @@ ArrayRef copy_of(const ArrayRef& array) {
   return copy;
 }
 
+std::vector<int> find_homes(const ir::Program& program, const CheckedArguments& arguments) {
+  std::vector<int> homes;
+  for (int k = 0; k < program.parameter_count; ++k) {
+    homes.push_back(k);
+    if (arguments.facts()[k].restricted || arguments.array(k) == nullptr) continue;
+    for (int earlier = 0; earlier < k; ++earlier) {
+      if (arguments.array(earlier) == nullptr ||
+          !share_bytes(*arguments.array(earlier), *arguments.array(k)))
+        continue;
+      const auto [lesser, greater] = std::minmax({homes[earlier], homes[k]});
+      std::ranges::replace(homes, greater, lesser);
+    }
+  }
+  return homes;
+}
+
 /// One launch of a kernel that adds floats to its parameters.
 class SummingLaunch {
  public:
   SummingLaunch(ReproducibleKernel::Kernels& kernels, DeviceState& device,
                 const LaunchCounts& counts, std::span<const Argument> arguments)
       : kernels_(kernels), device_(device), counts_(counts), given_(arguments) {
-    for (const auto& [parameter, sum] : settled_.sums) place(parameter, sum);
+    for (const auto& [parameter, sum] : settled_.sums) {
+      if (sum.leader < 0 || sum.leader == parameter) place(parameter, sum);
+    }
     scratch_ = take_scratch(bytes_ / 8);
     count_ = {scratch_.allocation, &scalar_element(settled_.count_element.fields[0].type), {}};
     clear_array(scratch_);
@@ -122,35 +140,47 @@ class SummingLaunch {
   }
 
  private:
-  /// Where an array's words are. The last two are the views that are finished.
-  struct Place {
+  /// An array, and the words that are added to it at the end.
+  struct Finish {
     int parameter;
-    const passes::Accumulators& sum;
-    Layout words, flat_words;
-    ArrayRef flat_array;
+    ArrayRef array;
+    Layout words;
   };
 
   /// The interpreter would take the tags' view of the words for a race.
   bool finds_races() const { return device_.backend->target.passes == 0; }
 
-  /// Where an array overlaps itself, its words do so too.
+  const ArrayRef& array_of(int parameter) const { return *given_[parameter].array; }
+
+  /// Where arrays overlap themselves or each other, their words do so too.
   void place(int parameter, const passes::Accumulators& sum) {
-    const std::int64_t size = sum.words_type.size, first = (bytes_ - 1) / size + 1;
-    Place& place = places_.emplace_back(Place{parameter, sum, {}, {}, *given_[parameter].array});
-    const Layout view = place.flat_array.layout;
-    place.words = place.flat_words = with_slowest(view.shape, sum.component_axes, first);
-    if (may_overlap_itself(view)) {
-      place.flat_array.layout = Layout::contiguous(view.last() - view.first() + 1, view.first());
-      place.flat_words = Layout::contiguous(place.flat_array.layout.shape, first);
-      place.words = {view.shape, view.strides, first + view.offset - view.first()};
+    std::vector<int> family{parameter};
+    for (const auto& [other, its] : settled_.sums) {
+      if (its.leader != parameter || other == parameter) continue;
+      if (array_of(other).allocation != array_of(parameter).allocation)
+        passes::refuse_overlap(settled_.main, other, parameter);
+      family.push_back(other);
     }
-    const std::int64_t plane = place.flat_words.shape.size();
-    for (Layout* const layout : {&place.words, &place.flat_words}) {
+    const std::int64_t size = sum.words_type.size, start = (bytes_ - 1) / size + 1;
+    Finish& finish = finishes_.emplace_back(Finish{parameter, array_of(parameter), {}});
+    Layout& view = finish.array.layout;
+    finish.words = words_[parameter] = with_slowest(view.shape, sum.component_axes, start);
+    if (family.size() > 1 || may_overlap_itself(view)) {
+      std::int64_t first = view.first(), last = view.last();
+      for (const int k : family) {
+        first = std::min(first, array_of(k).layout.first());
+        last = std::max(last, array_of(k).layout.last());
+      }
+      for (const int k : family) (words_[k] = array_of(k).layout).offset += start - first;
+      view = Layout::contiguous(last - first + 1, first);
+      finish.words = Layout::contiguous(view.shape, start);
+    }
+    for (Layout* const layout : {&words_[parameter], &finish.words}) {
       if (!sum.has_axis) break;
       layout->shape.push_back(sum.word_count);
-      layout->strides.push_back(plane);
+      layout->strides.push_back(view.shape.size());
     }
-    bytes_ = first * size + 8 * plane * sum.word_count;
+    bytes_ = start * size + 8 * view.shape.size() * sum.word_count;
   }
 
   ArrayRef take_scratch(std::int64_t size) const {
@@ -164,9 +194,9 @@ class SummingLaunch {
 
   void launch(KernelState& kernel, std::vector<Argument> arguments, const ArrayRef& tags) const {
     std::vector<ArrayRef> views{count_};
-    for (const Place& each : places_) {
-      views.push_back({tags.allocation, &each.sum.tags_type, each.words});
-      views.push_back({scratch_.allocation, &each.sum.words_type, each.words});
+    for (const auto& [parameter, sum] : settled_.sums) {
+      views.push_back({tags.allocation, &sum.tags_type, words_.at(parameter)});
+      views.push_back({scratch_.allocation, &sum.words_type, words_.at(parameter)});
     }
     std::ranges::transform(views, std::back_inserter(arguments), as_argument);
     kernel.launch_unchanged(device_, counts_, arguments);
@@ -202,12 +232,11 @@ class SummingLaunch {
   }
 
   void finish() const {
-    for (const Place& place : places_) {
-      const Shape& shape = place.flat_array.layout.shape;
-      const ArrayRef words{scratch_.allocation, &place.sum.words_type, place.flat_words};
-      const Argument arguments[] = {as_argument(place.flat_array), as_argument(count_),
-                                    as_argument(words)};
-      kernels_.finisher(place.parameter, shape.rank())
+    for (const auto& [parameter, array, layout] : finishes_) {
+      const Shape& shape = array.layout.shape;
+      const ArrayRef words{scratch_.allocation, &settled_.sums.at(parameter).words_type, layout};
+      const Argument arguments[] = {as_argument(array), as_argument(count_), as_argument(words)};
+      kernels_.finisher(parameter, shape.rank())
           .launch_unchanged(device_, {shape.rank() != 0 ? shape : Shape{1}}, arguments);
     }
   }
@@ -217,7 +246,8 @@ class SummingLaunch {
   DeviceState& device_;
   const LaunchCounts& counts_;
   std::span<const Argument> given_;
-  std::vector<Place> places_;
+  std::map<int, Layout> words_;  // By parameter.
+  std::vector<Finish> finishes_;
   std::int64_t bytes_ = 128;  // The count comes first, in a cache line of its own.
   ArrayRef scratch_, count_;
 };
@@ -232,10 +262,9 @@ std::shared_ptr<ReproducibleKernel::Kernels> ReproducibleKernel::kernels_for(
   const std::lock_guard lock(mutex_);
   if (arguments_ == nullptr) arguments_ = std::make_unique<CheckedArguments>(program_);
   arguments_->check(device, arguments);
-  passes::SettleOptions options{{}, device.backend->target.binds_allocations};
-  for (const ParameterFacts& facts : arguments_->facts())
-    options.restricted.push_back(facts.restricted);
-  std::shared_ptr<Kernels>& kernels = kernels_[{options.restricted, options.has_short_atomics}];
+  const passes::SettleOptions options{find_homes(program_, *arguments_),
+                                      device.backend->target.binds_allocations};
+  std::shared_ptr<Kernels>& kernels = kernels_[{options.homes, options.has_short_atomics}];
   if (kernels == nullptr) {
     const DefaultFloatMode mode;
     kernels = std::make_shared<Kernels>(passes::settle(program_, options), any_rank_);

@@ -44,7 +44,7 @@ class ReproducibleKernel {
   std::mutex mutex_;
   std::unique_ptr<CheckedArguments> arguments_;
   /// By the two members of `passes::SettleOptions`.
-  std::map<std::pair<std::vector<bool>, bool>, std::shared_ptr<Kernels>> kernels_;
+  std::map<std::pair<std::vector<int>, bool>, std::shared_ptr<Kernels>> kernels_;
 };
 
 }  // namespace lanewise::detail

@@ -168,11 +168,11 @@ def test_a_sum_is_not_put_off_past_an_overlapping_read(device):
         lw.atomic_add(y[lw.index()], 1)
         seen[lw.index()] = same[lw.index()]
 
-    y, seen = lw.zeros(2), lw.empty(2)
-    with pytest.raises(lw.Unsupported, match='"same" after it has added floats to "y"'):
-        peek.launch(2, y, y, seen)
-    peek.launch(2, y, lw.full(2, 5.0), seen)
-    assert (y.numpy().tolist(), seen.numpy().tolist()) == ([1, 1], [5, 5])
+    y, seen = lw.zeros(3), lw.empty(2)
+    peek.launch(2, y[1:], y[1:], seen)
+    assert (y.numpy().tolist(), seen.numpy().tolist()) == ([0, 1, 1], [1, 1])
+    peek.launch(1, y[2:], y[::-1], seen)
+    assert (y.numpy().tolist(), seen.numpy().tolist()) == ([0, 1, 2], [2, 0])
 
 
 def test_the_gradient_of_a_tree_in_shared_memory(device):

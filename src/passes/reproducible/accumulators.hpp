@@ -9,6 +9,7 @@
 // passes that combine atomics find nothing but atomics on the words.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "passes/reproducible/fixed_point.hpp"
@@ -37,7 +38,11 @@ class Accumulators {
               const std::function<ir::Expr(Place)>& read,
               const std::function<void(Place, ir::Expr)>& write) const;
 
+  bool has(int field) const { return std::ranges::count(slots_, field, &Slot::field) != 0; }
+
   bool has_axis;
+  /// If parameters that overlap share their words, the one that finishes them all. Otherwise -1.
+  int leader = -1;
   int word_count = 0;
   ElementType words_type, tags_type;
   /// Arrays. Without tags, those are read from the words.

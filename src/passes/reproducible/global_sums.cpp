@@ -34,16 +34,29 @@ Expr drop_from(ir::Builder& out, int count) {
   return FixedPoint::drop_for(load(out, count, {}, 0).cast(uint64));
 }
 
+enum class Run : std::uint8_t { survey, main };
+
 class GlobalSums : public Rewriter {
  public:
-  /// With a rehearsal, it writes the survey.
   GlobalSums(const Program& source, const std::map<int, Accumulators>& sums, int count,
-             const Rehearsal* rehearsal)
-      : Rewriter(source), sums_(sums), count_(count), rehearsal_(rehearsal) {}
+             const Rehearsal& rehearsal, Run run)
+      : Rewriter(source),
+        sums_(sums),
+        count_(count),
+        rehearsal_(rehearsal),
+        surveys_(run == Run::survey) {}
 
  private:
+  /// Sums wait for those that follow, so that the loads of their tags are in flight together.
+  struct Waiting {
+    Instr access;
+    Expr seen;
+    bool is_sum;
+  };
+  static constexpr std::size_t most_waiting = 16;
+
   void rewrite_body() override {
-    if (rehearsal_ == nullptr) {
+    if (!surveys_) {
       drop_ = drop_from(out, count_);
       return rewrite_block(in.body);
     }
@@ -65,40 +78,33 @@ class GlobalSums : public Rewriter {
 
   Value rewrite(Value value, const Instr& instr) override {
     const bool is_sum = is_float_sum(in, instr) && sums_.contains(instr.array);
-    const bool stays = rehearsal_ != nullptr ? rehearsal_->keeps(value) : !is_sum;
-    if (is_sum || (rehearsal_ != nullptr && rehearsal_->is_private(value))) {
+    const bool is_private = rehearsal_.is_private(value);
+    if (is_sum || (surveys_ && is_private && sums_.at(instr.array).has(instr.field))) {
       Instr access = translated(instr);
       const Expr seen = sums_.at(instr.array).read_tag(out, access);
       waiting_.push_back({std::move(access), seen, is_sum});
     }
-    const bool passes_them = ir::is_pure(instr.op) || instr.op == Op::check ||
-                             (instr.op == Op::load && !in.arrays[instr.array].is_writable());
-    if ((stays && !passes_them) || waiting_.size() == most_waiting) finish_waiting();
+    const bool stays = surveys_ ? rehearsal_.keeps(value) : !is_sum;
+    const bool may_pass =
+        ir::is_pure(instr.op) || instr.op == Op::check || (instr.op == Op::load && !is_private);
+    if ((stays && !may_pass) || waiting_.size() == most_waiting) finish_waiting();
     return stays ? copy(value, instr) : out.constant(instr.type, 0).value;
   }
 
   void finish_waiting() {
     for (const auto& [access, seen, is_sum] : std::exchange(waiting_, {})) {
       const Accumulators& own = sums_.at(access.array);
-      rehearsal_ == nullptr ? own.add(out, access, seen, drop_)
-                            : own.raise_tag(out, access, seen, is_sum);
-      if (rehearsal_ != nullptr && is_sum) out.set(terms_, out.get(terms_) + 1);
+      surveys_ ? own.raise_tag(out, access, seen, is_sum) : own.add(out, access, seen, drop_);
+      if (surveys_ && is_sum) out.set(terms_, out.get(terms_) + 1);
     }
   }
 
-  /// Sums wait for those that follow, so that the loads of their tags are in flight together.
-  struct Waiting {
-    Instr access;
-    Expr seen;
-    bool is_sum;
-  };
-  static constexpr std::size_t most_waiting = 16;
-
-  std::vector<Waiting> waiting_;
   const std::map<int, Accumulators>& sums_;
   int count_;
-  const Rehearsal* rehearsal_;
+  const Rehearsal& rehearsal_;
+  bool surveys_;
   Expr drop_, terms_;
+  std::vector<Waiting> waiting_;
 };
 
 void require_settled(const Program& program, const Rehearsal& rehearsal,
@@ -116,6 +122,29 @@ void require_settled(const Program& program, const Rehearsal& rehearsal,
                             "store each group's tile, and sum those");
     }
   });
+}
+
+/// An element that is private through one argument must be so through all that reach it.
+void share_words(const Program& program, const Rehearsal& rehearsal, const SettleOptions& options,
+                 std::map<int, Accumulators>& sums) {
+  std::map<int, std::set<int>> families;
+  for (const int array : rehearsal.entangled()) families[options.homes[array]].insert(array);
+  for (auto& [home, family] : families) {
+    std::set<int> fields;
+    int leader = -1;
+    for (const Value sum : rehearsal.sums()) {
+      if (options.homes[program[sum].array] != home) continue;
+      family.insert(leader = program[sum].array);
+      fields.insert(program[sum].field);
+    }
+    const ElementType& element = program.arrays[leader].element;
+    Accumulators shared(element, {fields.begin(), fields.end()}, options.has_short_atomics, false);
+    shared.leader = leader;
+    for (const int array : family) {
+      if (program.arrays[array].element != element) refuse_overlap(program, array, leader);
+      sums.insert_or_assign(array, shared);
+    }
+  }
 }
 
 /// The main kernel reports what is out of range.
@@ -141,9 +170,19 @@ void simplify_interface(Settled& settled, int count) {
 
 }  // namespace
 
+void refuse_overlap(const Program& program, int array, int sum) {
+  refuse_irreproducible(program, 0,
+                        program.arrays[array].name + " overlaps " + program.arrays[sum].name +
+                            ", to which floats are added, but is no view of the same elements",
+                        "give the two separate memory");
+}
+
 Settled settle_global_sums(const Program& program, const SettleOptions& options) {
   std::map<int, Accumulators> sums = accumulators_for(program, false, options);
   if (sums.empty()) return {.main = program};
+  const Rehearsal rehearsal(program, program.body, false, options.homes);
+  require_settled(program, rehearsal, options);
+  share_words(program, rehearsal, options, sums);
   const int count = program.parameter_count;
   Program source = with_room_for(program, 1 + 2 * static_cast<int>(sums.size()));
   if (source.parameter_count > ir::max_parameters)
@@ -160,12 +199,11 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
     source.arrays[own.tags].restricted = true;
   }
 
-  const Rehearsal rehearsal(source, source.body, false, options.restricted);
-  require_settled(source, rehearsal, options);
-  settled.survey = remove_dead_code_and_loads(GlobalSums(source, sums, count, &rehearsal).run());
+  settled.survey =
+      remove_dead_code_and_loads(GlobalSums(source, sums, count, rehearsal, Run::survey).run());
   simplify_interface(settled, count);
   source.arrays[count].role = Role::in;
-  settled.main = GlobalSums(source, sums, count, nullptr).run();
+  settled.main = GlobalSums(source, sums, count, rehearsal, Run::main).run();
   settled.sums = std::move(sums);
   return settled;
 }

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "passes/data_flow.hpp"
-#include "passes/reproducible/reproducible.hpp"
 
 namespace lanewise::detail::passes {
 
@@ -18,9 +17,9 @@ bool is_float_sum(const ir::Program& program, const Instr& instr) {
 }
 
 Rehearsal::Rehearsal(const ir::Program& program, std::span<const Value> statements, bool is_shared,
-                     const std::vector<bool>& restricted)
+                     const std::vector<int>& homes)
     : program_(program),
-      restricted_(restricted),
+      homes_(homes),
       is_private_(program.instrs.size()),
       is_kept_(program.instrs.size()) {
   list(statements, false);
@@ -39,12 +38,8 @@ Rehearsal::Rehearsal(const ir::Program& program, std::span<const Value> statemen
     for (const Access& sum : sums) {
       if (!may_follow(other, sum)) continue;
       is_private_[other.value] = true;
-      if (program[sum.value].array == instr.array) continue;
-      refuse_irreproducible(
-          program, instr.site,
-          "it uses " + program.arrays[instr.array].name + " after it has added floats to " +
-              program.arrays[program[sum.value].array].name + ", which overlaps it",
-          "give the two separate memory");
+      if (const int array = program[sum.value].array; array != instr.array)
+        entangled_.insert({array, instr.array});
     }
     if (is_private_[other.value])
       needed_.insert(needed_.end(), instr.args.begin(),
@@ -74,8 +69,8 @@ bool Rehearsal::may_follow(const Access& later, const Access& earlier) const {
   if (later.reach < earlier.position) return false;
   const Instr &a = program_[later.value], &b = program_[earlier.value];
   if (a.array == b.array) return a.field == b.field;
-  return std::max(a.array, b.array) < program_.parameter_count && !restricted_[a.array] &&
-         !restricted_[b.array];
+  return std::max(a.array, b.array) < program_.parameter_count &&
+         homes_[a.array] == homes_[b.array];
 }
 
 // An atomic whose old value is needed follows itself, in other lanes.

@@ -2,6 +2,7 @@
 // a rehearsal must still do.
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -15,14 +16,16 @@ bool is_float_sum(const ir::Program& program, const ir::Instr& instr);
 class Rehearsal {
  public:
   /// Of some statements without calls, for their sums in shared memory or else in the parameters.
-  /// `restricted` is that of `SettleOptions`.
+  /// `homes` is that of `SettleOptions`.
   Rehearsal(const ir::Program& program, std::span<const ir::Value> statements, bool is_shared,
-            const std::vector<bool>& restricted);
+            const std::vector<int>& homes);
 
   const std::vector<ir::Value>& sums() const { return sums_; }
-  /// Whether it is another access that may come after a sum in its array. Unless lanes race, or a
+  /// Whether it is another access that may come after a sum in its memory. Unless lanes race, or a
   /// barrier lies between, only one lane touches that element. It keeps plain atomics, in order.
   bool is_private(ir::Value access) const { return is_private_[access]; }
+  /// The parameters for which a private access and such a sum go through different arguments.
+  const std::set<int>& entangled() const { return entangled_; }
   /// The writes that the terms or their positions may depend on.
   const std::vector<ir::Value>& writes() const { return writes_; }
   /// False for the other writes, and for prints and checks.
@@ -41,11 +44,12 @@ class Rehearsal {
   void need_operands(ir::Value value);
 
   const ir::Program& program_;
-  const std::vector<bool>& restricted_;
+  const std::vector<int>& homes_;
   int position_ = 0;
   std::vector<Access> accesses_;
   std::vector<ir::Value> needed_;  // At first, the operands of what is always kept.
   std::vector<ir::Value> sums_, writes_;
+  std::set<int> entangled_;
   std::vector<bool> is_private_, is_kept_;
 };
 

@@ -17,12 +17,15 @@ void require_reproducible(const ir::Program& program);
 [[noreturn]] void refuse_irreproducible(const ir::Program& program, int site,
                                         std::string_view problem, std::string_view remedy);
 
+/// For a parameter that cannot share the words of another.
+[[noreturn]] void refuse_overlap(const ir::Program& program, int array, int sum);
+
 /// Whether `settle` would change it.
 bool needs_settling(const ir::Program& program);
 
 struct SettleOptions {
-  /// For each parameter: see `ir::Array::restricted`.
-  std::vector<bool> restricted;
+  /// For each parameter, the first of those that overlap it, or overlap one that does.
+  std::vector<int> homes;
   /// Whether atomics have only 32 bits.
   bool has_short_atomics = false;
 };

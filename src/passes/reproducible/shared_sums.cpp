@@ -55,9 +55,7 @@ class SharedSums : public Rewriter {
     return joins_group(statement) || leaves(statement) || in[statement].op == Op::yield;
   }
 
-  Rehearsal rehearsal_of(Statements stretch) const {
-    return {in, stretch, true, options_.restricted};
-  }
+  Rehearsal rehearsal_of(Statements stretch) const { return {in, stretch, true, options_.homes}; }
 
   /// A write that the rehearsal needs, and that would be seen after it; or `no_value`.
   Value lasting_write(Statements stretch) const {
