@@ -84,6 +84,7 @@ def launcher(lanes: Any, *arguments: Any) -> Work:
 def heat_work(boundary: lw.Boundary) -> Work:
     grid = lw.Grid((SIDE, SIDE), halo=1, boundary=boundary)
     grid.scatter(np.random.default_rng(0).random((SIDE, SIDE), np.float32))
+    lw.Grid((SIDE, SIDE), halo=1)  # The first step takes this memory, whose pages are then mapped.
     return lambda stencil: stencil.advance(96, grid), grid.gather
 
 
@@ -152,6 +153,7 @@ def main() -> None:
             export(name, *case)
         return
     os.environ["LANEWISE_CACHE_MB"] = "0"
+    os.environ["LANEWISE_THREADS"] = "1"  # Times from several processes then vary less.
     if WAY in ("bare", "example"):
         os.environ["LANEWISE_NVRTC"] = os.environ["LANEWISE_LLVM"] = "libnone.so"
     opener = load("saxpy", False) if WAY != "on the spot" else None

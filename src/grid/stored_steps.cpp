@@ -107,10 +107,11 @@ void take_usual_passes(StencilState& stencil, DeviceState& device, const Shape& 
 }
 
 void take_usual_passes(StencilState& stencil, DeviceState& device, int rank) {
-  // Margins stop growing at these sizes. Rows of an odd length have code of their own on a GPU.
+  // Margins stop growing at these sizes. Rows of an odd length have code of their own on a GPU,
+  // and short ones, which are usual in three dimensions, have narrower margins.
   const int side = rank == 3 ? 16 : 128;
-  for (const int row : {1024, 1025, 128}) {
-    if (row == 128 && rank < 3) continue;
+  for (const int row : {1024, 1025, 32}) {
+    if (row == 32 && rank < 3) continue;
     for (const Boundary& boundary : {Boundary::stored(), Boundary::periodic(), Boundary::clamp(),
                                      Boundary::constant(0), Boundary::mirror()})
       take_usual_passes(stencil, device, shape_of(rank, side, row), boundary);
