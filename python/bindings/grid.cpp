@@ -218,6 +218,15 @@ void bind_grid(nb::module_& module) {
            "As `sum`, divided by the number of cells.")
       .def("min", reducing_by(&Grid::min), "values"_a = nb::none(), "As `sum`, for the least.")
       .def("max", reducing_by(&Grid::max), "values"_a = nb::none(), "As `sum`, for the greatest.")
+      .def(
+          "broadcast",
+          [](const Grid& self, Given<Tensor> given) {
+            const Tensor value = given.read("broadcast");
+            return without_gil([&] { return self.broadcast(value); });
+          },
+          "value"_a,
+          "A tensor that all ranks have, at each of this rank's cells. Its gradient is a `sum`, "
+          "which rank 0 gets.")
       .def("member", member_of, "name"_a,
            "One field of a struct, as a grid that shares these cells.")
       .def("exchange", &Grid::exchange, Released(),

@@ -6,6 +6,7 @@
 #include "gradient/region.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "runtime/interruption.hpp"
+#include "runtime/scopes.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {
@@ -117,6 +118,7 @@ std::vector<Tensor> Tape::pass(Passage& passage) {
 void Tape::pull(Cotangents& cotangents, bool is_last) {
   for (std::size_t k = entries_.size(); k-- > 0;) {
     if (k % 256 == 255) check_interruption();
+    const ThreadChoice scope(Reproducible{entries_[k]->is_reproducible || is_reproducible()});
     entries_[k]->pull(cotangents);
     if (is_last) entries_.pop_back();
   }

@@ -24,6 +24,9 @@ class Tape : public Trace {
     Entry& operator=(const Entry&) = delete;
 
     virtual void pull(Cotangents& cotangents) const = 0;
+
+    /// Its way back is too, wherever that is taken.
+    const bool is_reproducible = lanewise::is_reproducible();
   };
 
   Tape() : Trace(Mode::reverse) {}

@@ -5,7 +5,9 @@
 #include "gradient/marks.hpp"
 #include "grid/cells.hpp"
 #include "grid/derivative/ports.hpp"
+#include "grid/derivative/sweep.hpp"
 #include "grid/ranks.hpp"
+#include "lanewise/gradient/core.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
@@ -30,6 +32,52 @@ void sum_kernel(const AnyLanes& lanes, const AnyArray& values, const AnyArray& t
   const std::vector<Value> position = lanes.position();
   atomic_add(totals[std::vector(position.begin(), position.begin() + totals.rank())],
              cast(values[position], totals.dtype()));
+}
+
+/// A value that all ranks have, at each of this rank's cells.
+class Spread final : public gradient::Operation {
+ public:
+  Spread(Shape shape, int axes, Communicator comm)
+      : shape_(shape), axes_(axes), comm_(std::move(comm)) {}
+
+  bool is_collective() const override { return comm_.size() > 1; }
+
+  std::vector<Tensor> run(std::span<const gradient::Operand> operands) const override {
+    return {copy_of(broadcast_to(operands[0].view, shape_))};
+  }
+
+  gradient::Flow flow(gradient::Mode /*mode*/, const gradient::Ports& active) const override {
+    return {{false, on_any_rank(comm_, active)[0]}};
+  }
+
+  std::vector<Tensor> push(gradient::Forward& step) const override;
+
+  // The first rank gets it all, so that the ranks' gradients add up without rounding.
+  void pull(gradient::Backward& step) const override {
+    const Tensor all = sum_over_ranks(step.in_place(1), axes_, comm_);
+    if (step.is_wanted(0) && comm_.rank() == 0) step.add(0, {all, gradient::Gaps::masked});
+  }
+
+ private:
+  Shape shape_;
+  int axes_;
+  Communicator comm_;
+};
+
+Tensor spread(const Tensor& value, const Shape& shape, const Communicator& comm) {
+  if (is_complex(value.dtype()))
+    return tensor::by_parts(value, [&](const Tensor& part) { return spread(part, shape, comm); });
+  if (!is_float(value.dtype()) || !is_watched()) return broadcast_to(value, shape);
+  const gradient::Operand operand{value};
+  return gradient::perform(std::make_shared<Spread>(shape, shape.rank() - value.rank(), comm),
+                           {&operand, 1})[0];
+}
+
+std::vector<Tensor> Spread::push(gradient::Forward& step) const {
+  const std::optional<gradient::Change> own = step.tangent(0);
+  const Tensor tangent = own ? own->values : zeros_like(step.operands()[0].view);
+  step.set(1, {spread(tangent, shape_, comm_), gradient::Gaps::masked});
+  return step.run();
 }
 
 class Sum final : public gradient::Operation {
@@ -75,8 +123,8 @@ class Sum final : public gradient::Operation {
 
   // Every rank has used this rank's terms.
   void pull(gradient::Backward& step) const override {
-    const Tensor all = all_reduce(step.in_place(1), Reduce::sum, comm_);
-    if (step.is_wanted(0)) step.add(0, {broadcast_to(all, shape_), gradient::Gaps::masked});
+    const Tensor all = spread(all_reduce(step.in_place(1), Reduce::sum, comm_), shape_, comm_);
+    if (step.is_wanted(0)) step.add(0, {all, gradient::Gaps::masked});
   }
 
  private:
@@ -99,12 +147,19 @@ Tensor values_for(const lanewise::Grid& grid, const std::optional<Tensor>& value
   return *values;
 }
 
-/// Adding 0 settles which zero it is.
 Tensor extreme_of(const lanewise::Grid& grid, const Tensor& values, Reduce op) {
   const ReduceOptions over{first_axes(grid.shape().rank())};
-  const Tensor found = all_reduce(op == Reduce::min ? min(values, over) : max(values, over), op,
-                                  grid.cells().geometry().comm);
-  return is_float(found.dtype()) ? found + 0 : found;
+  const Tensor plain = stop_gradient(values);
+  Tensor found = all_reduce(op == Reduce::min ? min(plain, over) : max(plain, over), op,
+                            grid.cells().geometry().comm);
+  if (!is_float(found.dtype())) return found;
+  if (!is_watched()) return found + 0;  // That settles which zero it is.
+  // A zero with the slope: all the cells that tie share it equally, on whichever ranks they are.
+  const Tensor ties = (plain == found) && isfinite(plain);
+  const DType wide = promote(values.dtype(), float32);
+  const Tensor zero = grid.sum(astype(where(ties, values - plain, 0), wide)) /
+                      maximum(grid.sum(astype(ties, wide)), 1);
+  return found + astype(zero, found.dtype());
 }
 
 }  // namespace
@@ -144,6 +199,13 @@ Tensor Grid::mean(const std::optional<Tensor>& values) const {
   const Tensor terms = values_for(*this, values, "mean");
   if (!detail::is_half(terms.dtype())) return sum(terms) / static_cast<double>(shape().size());
   return astype(mean(astype(terms, float32)), terms.dtype());
+}
+
+Tensor Grid::broadcast(const Tensor& value) const {
+  const GridLayout& layout = cells_->geometry();
+  Shape shape = to_shape(layout.size, layout.rank);
+  for (const std::int64_t size : value.shape()) shape.push_back(size);
+  return spread(value, shape, layout.comm);
 }
 
 Tensor Grid::min(const std::optional<Tensor>& values) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/float_mode.hpp"
+#include "core/report.hpp"
 #include "lanewise/lang/language.hpp"
 #include "passes/reproducible/reproducible.hpp"
 #include "runtime/kernel_state.hpp"
@@ -227,7 +228,7 @@ class SummingLaunch {
       const Value k = lanes.index() + 1;
       words[k] = words[k] + others[k] * cast(cast(times, int64), uint64);
     };
-    launch_library({"exact sums"}, scratch_.layout.shape[0] - 1, body, as_inout(scratch_),
+    launch_library({"fixed-point sums"}, scratch_.layout.shape[0] - 1, body, as_inout(scratch_),
                    as_in(tags), factor);
   }
 
@@ -276,6 +277,16 @@ void ReproducibleKernel::launch(DeviceState& device, const LaunchCounts& counts,
                                 std::span<const Argument> arguments) {
   device.require_usable();
   const std::shared_ptr<Kernels> kernels = kernels_for(device, arguments);
+  const ir::Program& main = kernels->settled.main;
+  if (const std::int64_t bytes = main.bytes_of(Role::shared);
+      bytes > device.info.limits.shared_bytes && bytes > program_.bytes_of(Role::shared)) {
+    passes::refuse_irreproducible(
+        main, 0,
+        fmt::format(
+            "with the scratch for their sums, its Shared arrays take {} bytes, and {} allows {}",
+            bytes, device.info.name, device.info.limits.shared_bytes),
+        "use smaller arrays");
+  }
   if (kernels->survey == nullptr) return kernels->main.launch_unchanged(device, counts, arguments);
   SummingLaunch(*kernels, device, counts, arguments).run();
 }

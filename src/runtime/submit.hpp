@@ -69,7 +69,7 @@ struct Recording {
   std::vector<Touch> touches;  // One for each allocation.
   std::shared_ptr<Mailbox> mailbox;
   bool is_reproducible = false;  // Whether it was begun in such a scope.
-  /// Its steps run in order, so their exact sums take turns with one array.
+  /// Its steps run in order, so their fixed-point sums take turns with one array.
   ArrayRef scratch;
 };
 

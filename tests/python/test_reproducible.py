@@ -49,18 +49,13 @@ def mixes_kinds(x: lw.InOut[F32], n: lw.InOut[I32]):
 
 
 @lw.kernel(group=4)
-def reads_its_groups_sum(x: lw.InOut[F32], n: lw.InOut[I32]):
-    lw.atomic_add(x[0], 0.1)
-    lw.barrier()
-    n[lw.index()] = int(x[0])
-
-
-@lw.kernel(group=4)
-def adds_what_it_changes(x: lw.InOut[F32], n: lw.InOut[I32]):
+def adds_as_it_leaves(x: lw.InOut[F32], n: lw.InOut[I32]):
     total = lw.Shared[F32](1)
-    for _ in range(lw.index()):
-        x[lw.index()] *= 3
-        lw.atomic_add(total[0], x[lw.index()])
+    for k in range(3):
+        lw.barrier()
+        if x[0] > k:
+            lw.atomic_add(total[0], 0.1)
+            break
     lw.barrier()
     n[lw.index()] = int(total[0])
 
@@ -74,8 +69,7 @@ def adds_what_it_changes(x: lw.InOut[F32], n: lw.InOut[I32]):
         (takes_a_turn, "old value"),
         (exchanges, "exchange"),
         (mixes_kinds, "two kinds"),
-        (reads_its_groups_sum, "after it has added"),
-        (adds_what_it_changes, "Shared array"),
+        (adds_as_it_leaves, "leaves a loop"),
     ],
 )
 def test_what_cannot_be_reproduced_is_refused(reference, kernel, reason):
@@ -109,6 +103,43 @@ def test_stencils_graphs_and_gradients_are_refused_too(reference):
         ):
             with pytest.raises(lw.Unsupported, match="reproducible"):
                 attempt()
+
+
+def test_kinds_of_atomics_must_not_meet_through_two_arguments(reference):
+    @lw.kernel
+    def both(a: lw.InOut[I32], b: lw.InOut[I32]):
+        lw.atomic_add(a[0], 1)
+        lw.atomic_max(b[0], lw.index())
+
+    n = lw.zeros(2, dtype=I32)
+    with lw.reproducible():
+        both.launch(9, n[:1], n[1:])
+        with pytest.raises(lw.Unsupported, match="two kinds"):
+            both.launch(9, n, n)
+    assert n.numpy().tolist() == [9, 8]
+
+
+def test_the_way_back_keeps_the_scope_of_each_step(reference):
+    places, weights = lw.zeros(3, dtype=I32), lw.asarray([1e8, 1, -1e8], dtype=F32)
+
+    def loss(x):
+        with lw.reproducible():
+            return lw.sum(x[places] * weights)
+
+    assert lw.grad(loss)(lw.ones(1)) == 1
+
+
+def test_a_batch_of_products_ignores_its_strides(device):
+    if device.name.startswith("webgpu"):
+        pytest.skip("it only has to repeat itself")
+    a, b = (np.random.default_rng(0).normal(size=s).astype("f4") for s in ((5, 3, 600), (600, 4)))
+
+    def results(left):
+        product, pullback = lw.vjp(lambda w: left @ w, lw.asarray(b))
+        return product.numpy().tobytes() + pullback(product)[0].numpy().tobytes()
+
+    with lw.reproducible():
+        assert results(lw.asarray(a)) == results(lw.permute_dims(lw.asarray(a.T.copy()), (2, 1, 0)))
 
 
 def test_a_shader_is_refused(webgpu):
@@ -148,6 +179,10 @@ def test_reductions_over_a_grid(device):
     assert u.sum(lw.astype(u.interior()[..., 0] > 0, I32)) == (cells[..., 0] > 0).sum()
     slope = lw.grad(lambda x: u.mean(x * x))(lw.asarray(cells[..., 0]))
     np.testing.assert_allclose(slope.numpy(), 2 * cells[..., 0] / 35, rtol=1e-6)
+    ties = cells[..., 0] > 1
+    slope = lw.grad(lambda x: u.max(x))(lw.asarray(np.minimum(cells[..., 0], 1)))
+    np.testing.assert_allclose(slope.numpy(), ties / ties.sum(), rtol=1e-6)
+    lw.check_gradient(lambda k: u.sum(lw.sin(u.interior() * u.broadcast(k))), lw.ones(2))
     with pytest.raises(ValueError, match=r"values of shape \(7, 9, 2\)"):
         u.sum(u.padded())
 
@@ -172,7 +207,9 @@ def test_the_split_over_ranks_changes_nothing(mpirun):
                 v.interior()[...] = cells
                 react.advance(5, v, k)
                 react.advance(1, v, k)
-                return v.sum(v.interior() ** 2) * (comm.rank == 0)
+                x = lw.clip(v.interior() * v.broadcast(k), -9, 1)
+                spread = v.mean((x - v.broadcast(v.mean(x))) ** 4)
+                return (spread + v.max(x) + v.min(x)) * (comm.rank == 0)
 
             by_cells, by_k = lw.grad(loss, (0, 1))(u.interior(), lw.full((), 0.2))
             found = [u.sum(), u.mean(), u.min(), u.max(), u.sum(by_cells * u.interior())]

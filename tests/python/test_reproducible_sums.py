@@ -1,4 +1,4 @@
-"""Float atomics in a reproducible scope: exact sums, whatever the order of the lanes."""
+"""Float atomics in a reproducible scope: the same sums, whatever the order of the lanes."""
 
 import math
 from fractions import Fraction
@@ -42,13 +42,13 @@ def assert_same_bits(a, b):
 
 
 @pytest.mark.parametrize(("dtype", "decades"), [("f4", 3), ("f4", 30), ("f8", 3), ("f8", 290)])
-def test_sums_are_within_a_rounding_in_any_order(device, dtype, decades):
+def test_sums_are_rounded_once_in_any_order(device, dtype, decades):
     if dtype == "f8" and device.name.startswith("webgpu"):
         pytest.skip("WebGPU has no float64 atomics")
     terms, first = wide(3000, dtype, decades), wide(40, dtype, decades, seed=1)
     places = np.random.default_rng(2).integers(0, 40, 3000)
     totals = scattered(places, terms, first)
-    np.testing.assert_array_max_ulp(totals, exact_sums(places, terms, 40, first), 1)
+    assert_same_bits(totals, exact_sums(places, terms, 40, first))
     order = np.random.default_rng(3).permutation(3000)
     assert_same_bits(scattered(places[order], terms[order], first), totals)
 
@@ -196,6 +196,38 @@ def test_the_gradient_of_a_tree_in_shared_memory(device):
     x = np.arange(-4.5, 3.5, 0.5).reshape(2, 8) % 3 + 1
     slopes = lw.grad(total)(lw.asarray(x.ravel(), dtype=F32))
     np.testing.assert_array_equal(slopes.numpy(), (x.prod(1)[:, None] / x).ravel())
+
+
+def test_lanes_take_turns_where_nothing_else_will_do(device):
+    @lw.kernel(group=8)
+    def tangled(x: lw.InOut[F32], y: lw.InOut[F32], seen: lw.Out[F32, 2]):
+        i, total, last = lw.index(), lw.Shared[F32](1), 0.0
+        for _ in range(i % 3):
+            x[i] *= 2
+            last = x[i]
+            lw.atomic_add(total[0], last)
+        lw.atomic_add(y[i // 8], last)
+        lw.barrier()
+        seen[i, 0], seen[i, 1] = total[0], y[i // 8]
+
+    terms, seen = wide(16), lw.empty((16, 2))
+    tangled.launch(16, lw.asarray(terms, copy=True), lw.zeros(2), seen)
+    expected = np.zeros((2, 2), "f4")
+    for i, term in enumerate(terms):
+        for k in range(i % 3):
+            expected[i // 8, 0] += term * 2 ** (k + 1)
+        expected[i // 8, 1] += term * 2 ** (i % 3) * (i % 3 > 0)
+    assert_same_bits(seen.numpy(), expected.repeat(8, axis=0))
+
+
+def test_a_few_terms_in_a_large_array(device):
+    first, places, terms = wide(3 << 15), [7, -1, 7, 7, 5], wide(15, seed=1).reshape(3, 5)
+    totals = lw.eval(lw.asarray(first.reshape(3, -1), copy=True))
+    lw.scatter_add(totals, (slice(None), lw.asarray(places, dtype=lw.int32)), lw.asarray(terms))
+    flat = [row << 15 | place % (1 << 15) for row in range(3) for place in places]
+    expected = first.astype("f8")
+    np.add.at(expected, flat, terms.ravel())
+    assert_same_bits(totals.numpy().ravel(), expected.astype("f4"))
 
 
 def test_shared_memory(device):

@@ -85,6 +85,9 @@ class Grid {
   Tensor mean(const std::optional<Tensor>& values = {}) const;
   Tensor min(const std::optional<Tensor>& values = {}) const;
   Tensor max(const std::optional<Tensor>& values = {}) const;
+  /// A value that all ranks have, at each of this rank's cells. Its gradient is a `sum`, which rank
+  /// 0 gets, so that does not depend on the split either.
+  Tensor broadcast(const Tensor& value) const;
 
   /// Replaces the whole interior by the host array of `root`. Other ranks' arrays are not read.
   template <detail::AnyHostArray R>

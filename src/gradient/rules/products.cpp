@@ -53,7 +53,7 @@ class Product final : public Deferred {
   /// The result lies by columns if `is_turned`.
   Tensor multiply(const Tensor& a, const Tensor& b, bool is_turned) const {
     const MatmulOptions options{deferral_.operation.tf32, deferral_.operation.portable};
-    if (!is_turned) return matmul(a, b, options);
+    if (!is_turned || is_reproducible()) return matmul(a, b, options);
     return matrix_transpose(matmul(matrix_transpose(b), matrix_transpose(a), options));
   }
 

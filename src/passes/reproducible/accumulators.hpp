@@ -1,4 +1,4 @@
-// The memory of an array's exact sums, and the code that uses it.
+// The memory of an array's fixed-point sums, and the code that uses it.
 //
 // The *words* are an array of the same shape. Those of one element are either its fields, or lie
 // along an extra last axis. That axis can be the slowest in memory, so that neighbouring lanes

@@ -8,6 +8,7 @@ namespace {
 using ir::Expr;
 
 constexpr int room = 29, most_dropped = 20;
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
@@ -86,9 +87,13 @@ Expr FixedPoint::total(Expr old, const std::vector<Expr>& words, Expr drop) cons
   // Fused, so that a sum beyond the largest float can still cancel the old value.
   const Expr unit = unit_of(0) * old.like(2), scale = with_exponent(tag);
   const Expr nearly = out.apply(Op::fma, {high * unit, scale, old});
-  const Expr finite = out.apply(Op::fma, {low * unit, scale, nearly});
+  // What that has rounded away, by Knuth's method, unless there is an infinity on the way.
+  const Expr taken = nearly - old;
+  const Expr lost = (old - (nearly - taken)) + (high * unit * scale - taken);
+  const Expr is_known = out.apply(Op::abs, {lost}) < lost.like(infinity);
+  const Expr finite =
+      nearly + out.apply(Op::fma, {low * unit, scale, out.select(is_known, lost, lost.like(0))});
 
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const Expr special = out.select(lowest == 0, old.like(infinity),
                                   out.select(first == 0, old.like(-infinity),
                                              old.like(std::numeric_limits<double>::quiet_NaN())));

@@ -107,21 +107,13 @@ class GlobalSums : public Rewriter {
   std::vector<Waiting> waiting_;
 };
 
-void require_settled(const Program& program, const Rehearsal& rehearsal,
-                     const SettleOptions& options) {
-  const bool has_barrier = program.contains(Op::barrier);
-  program.walk(program.body, [&](Value value, const Instr& instr) {
-    if (rehearsal.is_private(value) && has_barrier) {
-      refuse_irreproducible(program, instr.site,
-                            "it has barriers, and uses " + program.arrays[instr.array].name +
-                                " here after it has added floats to it",
-                            "add in one launch, and use the sums in the next");
-    }
-    if (is_float_sum(program, instr) && ir::is_tile_access(instr) && options.has_short_atomics) {
-      refuse_irreproducible(program, instr.site, "adding tiles of floats needs atomics of 64 bits",
-                            "store each group's tile, and sum those");
-    }
-  });
+void require_long_atomics(const Program& program, const Rehearsal& rehearsal) {
+  for (const Value sum : rehearsal.sums()) {
+    if (!ir::is_tile_access(program[sum])) continue;
+    refuse_irreproducible(program, program[sum].site,
+                          "adding tiles of floats needs atomics of 64 bits",
+                          "store each group's tile, and sum those");
+  }
 }
 
 /// An element that is private through one argument must be so through all that reach it.
@@ -181,7 +173,7 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
   std::map<int, Accumulators> sums = accumulators_for(program, false, options);
   if (sums.empty()) return {.main = program};
   const Rehearsal rehearsal(program, program.body, false, options.homes);
-  require_settled(program, rehearsal, options);
+  if (options.has_short_atomics) require_long_atomics(program, rehearsal);
   share_words(program, rehearsal, options, sums);
   const int count = program.parameter_count;
   Program source = with_room_for(program, 1 + 2 * static_cast<int>(sums.size()));
@@ -213,7 +205,7 @@ Program finishing_kernel(const Settled& settled, int parameter, int rank) {
   Accumulators own = settled.sums.at(parameter);
   own.words = 2;
   ir::Interface kernel;
-  kernel.name = "exact sums";
+  kernel.name = "fixed-point sums";
   kernel.sites = {settled.main.sites[0]};
   kernel.arrays = {array_of(origin.name, Role::inout, origin.element, rank),
                    array_of("a count", Role::in, settled.count_element, 0),

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "core/report.hpp"
 #include "passes/reproducible/reproducible.hpp"
@@ -15,12 +16,30 @@ bool are_apart(const ir::Program& program, const ir::Instr& a, const ir::Instr& 
   return a.field != b.field;
 }
 
+bool combines(const ir::Instr& instr) {
+  return instr.op == Op::atomic && static_cast<Atomic>(instr.bits) >= Atomic::add;
+}
+
 }  // namespace
 
 void refuse_irreproducible(const ir::Program& program, int site, std::string_view problem,
                            std::string_view remedy) {
   throw Unsupported(fmt::format("{} cannot be reproducible: {}.", program.describe(site), problem),
                     fmt::format("{}, or run it outside the scope.", remedy));
+}
+
+const ir::Instr* find_mixed_kinds(const ir::Program& program, const std::vector<int>& homes) {
+  std::set<std::pair<int, Bits>> seen;
+  const ir::Instr* found = nullptr;
+  program.walk(program.body, [&](ir::Value, const ir::Instr& instr) {
+    if (!combines(instr) || instr.array >= program.parameter_count) return;
+    for (const auto& [array, kind] : seen) {
+      if (array != instr.array && kind != instr.bits && homes[array] == homes[instr.array])
+        found = &instr;
+    }
+    seen.emplace(instr.array, instr.bits);
+  });
+  return found;
 }
 
 void require_reproducible(const ir::Program& program) {

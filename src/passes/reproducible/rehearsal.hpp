@@ -21,8 +21,8 @@ class Rehearsal {
             const std::vector<int>& homes);
 
   const std::vector<ir::Value>& sums() const { return sums_; }
-  /// Whether it is another access that may come after a sum in its memory. Unless lanes race, or a
-  /// barrier lies between, only one lane touches that element. It keeps plain atomics, in order.
+  /// Whether it is another access that may come after a sum in its memory. Unless lanes race, only
+  /// one lane touches that element, or with barriers one group. It keeps plain atomics, in order.
   bool is_private(ir::Value access) const { return is_private_[access]; }
   /// The parameters for which a private access and such a sum go through different arguments.
   const std::set<int>& entangled() const { return entangled_; }

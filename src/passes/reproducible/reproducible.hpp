@@ -17,10 +17,14 @@ void require_reproducible(const ir::Program& program);
 [[noreturn]] void refuse_irreproducible(const ir::Program& program, int site,
                                         std::string_view problem, std::string_view remedy);
 
+/// An atomic that may meet one of another kind through an overlapping parameter, or null. `homes`
+/// is that of `SettleOptions`.
+const ir::Instr* find_mixed_kinds(const ir::Program& program, const std::vector<int>& homes);
+
 /// For a parameter that cannot share the words of another.
 [[noreturn]] void refuse_overlap(const ir::Program& program, int array, int sum);
 
-/// Whether `settle` would change it.
+/// Whether `settle` could change it, or refuse it.
 bool needs_settling(const ir::Program& program);
 
 struct SettleOptions {

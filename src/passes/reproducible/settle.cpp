@@ -59,6 +59,7 @@ std::map<int, Accumulators> accumulators_for(const Program& program, bool is_sha
 }
 
 bool needs_settling(const Program& program) {
+  if (find_mixed_kinds(program, std::vector<int>(program.parameter_count)) != nullptr) return true;
   return program.any_of(program.body, [&](const Instr& instr) {
     return is_float_sum(program, instr) || is_float_extreme(instr) ||
            suits_matrix_units(program, instr);
@@ -66,6 +67,11 @@ bool needs_settling(const Program& program) {
 }
 
 Settled settle(const Program& program, const SettleOptions& options) {
+  if (const Instr* const atomic = find_mixed_kinds(program, options.homes)) {
+    refuse_irreproducible(program, atomic->site,
+                          "atomics of two kinds may meet in arguments that overlap",
+                          "give them separate memory");
+  }
   Program settled = settle_operations(program);
   if (!settled.any_of(settled.body,
                       [&](const Instr& instr) { return is_float_sum(settled, instr); }))
@@ -73,7 +79,7 @@ Settled settle(const Program& program, const SettleOptions& options) {
   settled = inline_every_function(settled);
   // Whatever its author has arranged, it was for other atomics than these.
   settled.is_tuned = settled.tiled;
-  return settle_global_sums(settle_shared_sums(settled, options), options);
+  return settle_global_sums(settle_group_sums(settled, options), options);
 }
 
 }  // namespace lanewise::detail::passes

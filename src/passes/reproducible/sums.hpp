@@ -7,7 +7,7 @@
 namespace lanewise::detail::passes {
 
 /// These take a program without calls.
-ir::Program settle_shared_sums(const ir::Program& program, const SettleOptions& options);
+ir::Program settle_group_sums(const ir::Program& program, const SettleOptions& options);
 Settled settle_global_sums(const ir::Program& program, const SettleOptions& options);
 
 /// By array, for all the sums in shared memory or else in the parameters. They have no arrays yet.

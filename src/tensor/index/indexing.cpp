@@ -48,11 +48,13 @@ Selection select_to_write(const Tensor& x, IndexList index, const char* action) 
   return select_by(x, index, action);
 }
 
-}  // namespace
+/// The chosen positions are numbered by their turns. Both have size 1 on the other axes.
+struct Turns {
+  Tensor own, last;  // The second is the highest that names the same position.
+};
 
-// Each position that is named gets the highest turn that names it; the others' entries are never
-// touched.
-Tensor tensor::find_last_writers(const Selection& selection) {
+// The table's entries for the positions that are not named are never touched.
+Turns turns_of(const Selection& selection, const char* action) {
   std::vector<Subscript> along_chosen(selection.shape.rank(), Slice{0, 1});
   for (int k = 0; k < selection.chosen_count; ++k)
     along_chosen[selection.first_chosen + k] = Slice{};
@@ -70,9 +72,31 @@ Tensor tensor::find_last_writers(const Selection& selection) {
   const Tensor turns = reshape(arange(0, claims.shape.size(), 1, type, device), claims.shape);
   claims.array = empty(table, type, device);
   write_selected(claims, broadcast_to(zeros({}, type, device), claims.shape), Write::store, {},
-                 "scatter");
-  write_selected(claims, turns, Write::max, {}, "scatter");
-  return broadcast_to(read_selected(claims, Gather::scatter) == turns, selection.shape);
+                 action);
+  write_selected(claims, turns, Write::max, {}, action);
+  return {turns, read_selected(claims, Gather::scatter)};
+}
+
+/// Reproducible sums take time and scratch for all of the array that they go to. So a few go to a
+/// copy of the chosen elements, each to that of its position's last turn.
+void add_few(const Selection& selection, const Tensor& values) {
+  const auto [own, last] = turns_of(selection, "scatter_add");
+  Shape shape{1, own.size(), 1};
+  for (int axis = 0; axis < selection.first_chosen; ++axis) shape[0] *= selection.shape[axis];
+  shape[2] = values.size() / shape[0] / shape[1];
+  const Tensor totals = eval(reshape(copy_of(read_selected(selection, Gather::scatter)), shape));
+  const Selection places =
+      select_by(totals, IndexList({Slice{}, reshape(last, -1)}), "scatter_add");
+  write_selected(places, reshape(values, shape), Write::add, {}, "scatter_add");
+  write_selected(selection, reshape(totals, selection.shape), Write::store,
+                 broadcast_to(last == own, selection.shape), "scatter_add");
+}
+
+}  // namespace
+
+Tensor tensor::find_last_writers(const Selection& selection) {
+  const auto [own, last] = turns_of(selection, "scatter");
+  return broadcast_to(last == own, selection.shape);
 }
 
 void tensor::scatter_selected(const Selection& selection, const Tensor& values, bool adds) {
@@ -85,9 +109,12 @@ void tensor::scatter_selected(const Selection& selection, const Tensor& values, 
     return following->scatter(selection, values, adds);
   const bool can_go_in_order = !is_on_gpu(values) && selection.chosen_count != 0;
   if (adds) {
+    const bool is_fixed_point = is_float(values.dtype()) && is_reproducible();
+    if (is_fixed_point && selection.chosen_count != 0 && selection.array.layout().is_contiguous() &&
+        selection.array.size() > std::max<std::int64_t>(8 * values.size(), 1 << 16))
+      return add_few(selection, values);
     // A processor's atomics are slow. A view with gaps needs them, as it may overlap itself.
-    const bool is_exact = is_float(values.dtype()) && is_reproducible();
-    if (can_go_in_order && !is_exact && selection.array.layout().is_contiguous() &&
+    if (can_go_in_order && !is_fixed_point && selection.array.layout().is_contiguous() &&
         is_parallel_in_order(selection))
       return write_in_order(selection, values, true);
     return write_selected(selection, values, Write::add, {}, "scatter_add");

@@ -204,8 +204,10 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   };
   Tensor left = as_batch(a.rank() == 1 ? expand_dims(a, 0) : a);
   Tensor right = as_batch(b.rank() == 1 ? expand_dims(b, 1) : b);
-  // Many products with one right side are one taller product.
-  if (left.shape()[0] > 1 && right.strides()[0] == 0 && left.layout().is_contiguous()) {
+  // Many products with one right side are one taller product. That may round differently.
+  if (needs_same_bits(a.storage()->device)
+          ? leading_axes(b).size() == 1 && left.shape()[0] > 1
+          : left.shape()[0] > 1 && right.strides()[0] == 0 && left.layout().is_contiguous()) {
     left = reshape(left, {1, left.shape()[0] * left.shape()[1], left.shape()[2]});
     right = right(Slice{0, 1});
   }
