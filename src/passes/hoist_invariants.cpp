@@ -98,8 +98,10 @@ class Hoister : public Rewriter {
 
   void move_out(Value loop, Expr runs) {
     const std::span<const Value> sure = sure_part(in[loop].body);
+    // Where an outer loop keeps the element in a register, the memory is out of date.
     const auto is_invariant_read = [&](Value value) {
-      return in[value].op == Op::read && !dependence_.changes_in(value, loop);
+      return in[value].op == Op::read && !dependence_.changes_in(value, loop) &&
+             !held_.contains(value) && !put_off_.contains(value);
     };
     const bool moves_uniform = std::ranges::count_if(sure, is_invariant_read) <= most_uniform_reads;
     int reads = 0;

@@ -428,3 +428,28 @@ def test_pairs_of_neighbours_on_cpu(dtype):
             assert_array_equal(y.numpy(), [*pairs[:, ::-1].flat, 255, 255, 255])
             kept = np.where(pairs[:, :1] > 10, pairs, 255)
             assert_array_equal(z.numpy(), [*kept[::-1].flat, 255, 255, 255])
+
+
+@pytest.mark.parametrize("writes_always", [True, False])
+def test_an_inner_loop_sees_what_the_outer_one_has_written(device, writes_always):
+    @lw.kernel
+    def grow(counts: lw.In[int], y: lw.InOut[int], total: lw.Out[int]):
+        i, found = lw.index(), 0
+        for turn in range(counts[0]):
+            for k in range(counts[i]):
+                found = found * 3 + y[i] + k
+            if writes_always or turn % 2 == 0:
+                y[i] = turn + 5
+        total[i] = found
+
+    counts, expected = [3, 0, 1, 2], []
+    for count in counts:
+        found, held = 0, 1
+        for turn in range(3):
+            for k in range(count):
+                found = found * 3 + held + k
+            held = turn + 5 if writes_always or turn % 2 == 0 else held
+        expected.append(found)
+    y, total = lw.ones(4, dtype=lw.int32), lw.empty(4, dtype=lw.int32)
+    grow.launch(4, lw.asarray(counts, dtype=lw.int32), y, total)
+    assert total.numpy().tolist() == expected
