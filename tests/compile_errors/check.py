@@ -4,15 +4,36 @@ report whose only error is the library's own, and has a fix."""
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 SOURCE = Path(__file__).with_name("cases.cpp")
 MOST_LINES = 19
 
 
-def compile_case(compiler, number):
+def precompiled(compiler, folder):
+    """Gives a command that need not parse the library again for each case."""
     include = SOURCE.parents[2] / "include"
-    command = [compiler, "-std=c++20", "-fsyntax-only", f"-I{include}", f"-DCASE={number}", SOURCE]
+    flags, header = ["-std=c++20", f"-I{include}"], folder / "lanewise" / "lanewise.hpp.gch"
+    header.parent.mkdir()
+    subprocess.run(
+        [
+            compiler,
+            *flags,
+            "-w",
+            "-xc++-header",
+            include / "lanewise" / "lanewise.hpp",
+            "-o",
+            header,
+        ],
+        check=True,
+    )
+    is_clang = "clang" in subprocess.check_output([compiler, "--version"], text=True)
+    return [compiler, *(["-include-pch", header] if is_clang else [f"-I{folder}"]), *flags]
+
+
+def compile_case(compiler, number):
+    command = [*compiler, "-fsyntax-only", f"-DCASE={number}", SOURCE]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -47,4 +68,5 @@ def main(compiler, *chosen):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(main(precompiled(sys.argv[1], Path(scratch)), *sys.argv[2:]))

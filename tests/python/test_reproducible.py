@@ -17,6 +17,10 @@ F32, I32 = lw.float32, lw.int32
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+def hash_in(text):
+    return re.search(r"hash is (\w{16})", text)[1]
+
+
 @lw.kernel
 def hurries(x: lw.InOut[F32], n: lw.InOut[I32]):
     x[lw.index()] = lw.fast.sin(x[lw.index()])
@@ -224,12 +228,19 @@ def test_the_split_over_ranks_changes_nothing(mpirun):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_the_inversion_has_one_hash_on_any_ranks(mpirun, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = (
+        f"import runpy; runpy.run_path({str(EXAMPLES / 'wave_inversion.py')!r})['main'](True, comm)"
+    )
+    settings = {"LANEWISE_REPRODUCIBLE": "1", "LANEWISE_DEVICE": "cpu"}
+    alone, split = (mpirun(ranks, script, **settings) for ranks in (1, 3))
+    assert hash_in(alone.stdout) == hash_in(split.stdout), split.stderr
+
+
 @pytest.mark.parametrize("name", ["sph_dam_break", "mpm_snow", "navier_stokes", "wave_inversion"])
 @pytest.mark.parametrize("device", ["cpu", "cuda", "hip"], indirect=True)
 def test_an_example_has_one_hash(device, name, run_script, tmp_path, monkeypatch, capsys):
-    def hash_in(text):
-        return re.search(r"hash is (\w{16})", text)[1]
-
     monkeypatch.chdir(tmp_path)
     path = str(EXAMPLES / f"{name}.py")
     with lw.reproducible():

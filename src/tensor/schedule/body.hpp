@@ -1,8 +1,8 @@
 // What one kernel computes, with the sizes that it has in one plan.
 #pragma once
 
-#include "tensor/schedule/fixed_order.hpp"
 #include "tensor/schedule/machine.hpp"
+#include "tensor/schedule/reductions/fixed_order.hpp"
 #include "tensor/schedule/step.hpp"
 
 namespace lanewise::detail::tensor {

@@ -1,5 +1,5 @@
 // A change to any number here changes the bits of users' results.
-#include "tensor/schedule/fixed_order.hpp"
+#include "tensor/schedule/reductions/fixed_order.hpp"
 
 #include <numeric>
 
