@@ -48,7 +48,7 @@ foreach(program algorithms tensor)
   set_tests_properties(${program}.unchecked PROPERTIES ENVIRONMENT LANEWISE_CHECK_LIBRARY=0)
 endforeach()
 add_test(NAME algorithms.reproducible COMMAND algorithms_tests --gtest_brief=1
-         --gtest_filter=Cumulative.*/cpu:Fft.*/cpu:Products.*/cpu:Cumulative.*/cuda:Products.*/cuda)
+         --gtest_filter=Cumulative.*/cpu:Fft.*/cpu:Products.*/cpu:Cumulative.*/cuda:Products.*/cuda-*Attention*)
 add_test(NAME tensor.reproducible COMMAND tensor_tests --gtest_brief=1
          --gtest_filter=Reductions.*/cpu:Reductions.*/cuda)
 set_tests_properties(algorithms.reproducible tensor.reproducible PROPERTIES

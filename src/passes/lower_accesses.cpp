@@ -11,7 +11,10 @@ class AccessLowering {
     const ir::Array array = out_.program().arrays[instr.array];
     const DType type = array.is_global() ? context_.index_type() : int32;
     const std::vector<Value> indices(instr.args.begin(), instr.args.begin() + array.rank);
-    const Bounds bounds = array.is_always_checked ? Bounds::report : out_.program().bounds;
+    const Bounds bounds = out_.program().sites[instr.site].array == known_in_range
+                              ? Bounds::unchecked
+                          : array.is_always_checked ? Bounds::report
+                                                    : out_.program().bounds;
     const bool checks = bounds != Bounds::unchecked;
     Expr in_range = out_.boolean(true);
     Expr offset = out_.constant(type, 0);

@@ -15,6 +15,9 @@ inline constexpr int max_added_nesting = 16;
 /// longer find their instructions in its cache.
 inline constexpr int inlining_budget = 3500;
 
+/// As the array of a site: a pass knows that its accesses are in range, so they get no checks.
+inline constexpr int known_in_range = -2;
+
 struct Context {
   const Facts& facts;
   const Target& target;

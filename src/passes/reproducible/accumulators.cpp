@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/tiles.hpp"
+#include "passes/passes.hpp"
 
 namespace lanewise::detail::passes {
 namespace {
@@ -103,15 +104,18 @@ void Accumulators::add(ir::Builder& out, const Instr& sum, Expr seen, Expr drop)
     out.if_rarely(is_plain, [&] { add_plainly(term); });
   }
 
+  // Out of range the tag is 0, and so are the parts.
+  Instr inside = sum;
+  if (!ir::is_tile_access(sum)) inside.site = out.add_site({.file = {}, .array = known_in_range});
   for (int next = slot_of(sum).first_word; const Expr found : format.parts_of(term, tag, drop)) {
     const int word = next++;
     const Expr part = out.select(is_plain, found.like(0), found);
     where(out, sum, part != 0, [&] {
-      if (!is_halved_) return void(update(out, sum, Atomic::add, place_of(word), part));
+      if (!is_halved_) return void(update(out, inside, Atomic::add, place_of(word), part));
       const Expr lower = part.cast(uint32);
-      const Expr carries = update(out, sum, Atomic::add, place_of(word), lower) + lower < lower;
+      const Expr carries = update(out, inside, Atomic::add, place_of(word), lower) + lower < lower;
       const Expr upper = (part >> 32).cast(uint32) + carries.cast(uint32);
-      out.if_(upper != 0, [&] { update(out, sum, Atomic::add, place_of(word, true), upper); });
+      out.if_(upper != 0, [&] { update(out, inside, Atomic::add, place_of(word, true), upper); });
     });
   }
 }
