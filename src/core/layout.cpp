@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <span>
+#include <vector>
 
 #include "core/report.hpp"
 #include "lanewise/core/host_view.hpp"
@@ -70,6 +71,21 @@ std::int64_t Layout::last() const {
     if (strides[axis] > 0) position += (shape[axis] - 1) * strides[axis];
   }
   return position;
+}
+
+bool may_overlap_itself(const Layout& layout) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+    if (layout.shape[axis] > 1)
+      axes.emplace_back(std::abs(layout.strides[axis]), layout.shape[axis]);
+  }
+  std::ranges::sort(axes);
+  std::int64_t span = 0;
+  for (const auto& [stride, size] : axes) {
+    if (stride <= span) return !layout.is_empty();
+    span += stride * (size - 1);
+  }
+  return false;
 }
 
 bool may_overlap(const Layout& a, std::int64_t a_element_bytes, const Layout& b,

@@ -23,22 +23,6 @@ DType carrier_of(const ElementType& element) {
   return element.is_scalar() ? element.fields[0].type : element.size % 4 == 0 ? uint32 : uint8;
 }
 
-/// It errs towards true.
-bool may_repeat(const Layout& layout) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
-  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
-    if (layout.shape[axis] > 1)
-      axes.emplace_back(std::abs(layout.strides[axis]), layout.shape[axis]);
-  }
-  std::ranges::sort(axes);
-  std::int64_t reach = 0;
-  for (const auto& [stride, size] : axes) {
-    if (stride <= reach) return true;
-    reach += stride * (size - 1);
-  }
-  return false;
-}
-
 /// A `LaunchSize` from any counts.
 struct GivenSize : LaunchSize {
   explicit GivenSize(const LaunchCounts& counts) : LaunchSize(counts.sizes, counts.in_groups) {}
@@ -79,7 +63,7 @@ LaunchCall::LaunchCall(const std::shared_ptr<KernelState>& its_kernel, const Lau
     const Tensor& view = operands.back().view;
     parameter = {port_count, port_count, view.dtype(), view.layout(), array.layout.shape};
     ++port_count;
-    overlaps[k] = may_repeat(array.layout);
+    overlaps[k] = may_overlap_itself(array.layout);
     for (int other = 0; other < k; ++other) {
       if (arguments[other].array == nullptr || !share_bytes(*arguments[other].array, array))
         continue;

@@ -34,20 +34,36 @@ void sum_kernel(const AnyLanes& lanes, const AnyArray& values, const AnyArray& t
              cast(values[position], totals.dtype()));
 }
 
-/// A value that all ranks have, at each of this rank's cells.
-class Spread final : public gradient::Operation {
+/// A linear map between values of `shape`, whose first `axes` are a rank's cells, and one value.
+class OverCells : public gradient::Operation {
  public:
-  Spread(Shape shape, int axes, Communicator comm)
+  OverCells(Shape shape, int axes, Communicator comm)
       : shape_(shape), axes_(axes), comm_(std::move(comm)) {}
 
   bool is_collective() const override { return comm_.size() > 1; }
 
-  std::vector<Tensor> run(std::span<const gradient::Operand> operands) const override {
-    return {copy_of(broadcast_to(operands[0].view, shape_))};
-  }
-
   gradient::Flow flow(gradient::Mode /*mode*/, const gradient::Ports& active) const override {
     return {{false, on_any_rank(comm_, active)[0]}};
+  }
+
+ protected:
+  static Tensor tangent_of(gradient::Forward& step) {
+    const std::optional<gradient::Change> own = step.tangent(0);
+    return own ? own->values : zeros_like(step.operands()[0].view);
+  }
+
+  Shape shape_;
+  int axes_;
+  Communicator comm_;
+};
+
+/// A value that all ranks have, at each of this rank's cells.
+class Spread final : public OverCells {
+ public:
+  using OverCells::OverCells;
+
+  std::vector<Tensor> run(std::span<const gradient::Operand> operands) const override {
+    return {copy_of(broadcast_to(operands[0].view, shape_))};
   }
 
   std::vector<Tensor> push(gradient::Forward& step) const override;
@@ -57,11 +73,6 @@ class Spread final : public gradient::Operation {
     const Tensor all = sum_over_ranks(step.in_place(1), axes_, comm_);
     if (step.is_wanted(0) && comm_.rank() == 0) step.add(0, {all, gradient::Gaps::masked});
   }
-
- private:
-  Shape shape_;
-  int axes_;
-  Communicator comm_;
 };
 
 Tensor spread(const Tensor& value, const Shape& shape, const Communicator& comm) {
@@ -74,18 +85,13 @@ Tensor spread(const Tensor& value, const Shape& shape, const Communicator& comm)
 }
 
 std::vector<Tensor> Spread::push(gradient::Forward& step) const {
-  const std::optional<gradient::Change> own = step.tangent(0);
-  const Tensor tangent = own ? own->values : zeros_like(step.operands()[0].view);
-  step.set(1, {spread(tangent, shape_, comm_), gradient::Gaps::masked});
+  step.set(1, {spread(tangent_of(step), shape_, comm_), gradient::Gaps::masked});
   return step.run();
 }
 
-class Sum final : public gradient::Operation {
+class Sum final : public OverCells {
  public:
-  Sum(Shape shape, int axes, Communicator comm)
-      : shape_(shape), axes_(axes), comm_(std::move(comm)) {}
-
-  bool is_collective() const override { return comm_.size() > 1; }
+  using OverCells::OverCells;
 
   std::vector<Tensor> run(std::span<const gradient::Operand> operands) const override {
     const Tensor& values = operands[0].view;
@@ -110,14 +116,8 @@ class Sum final : public gradient::Operation {
     return {astype(totals, values.dtype())};
   }
 
-  gradient::Flow flow(gradient::Mode /*mode*/, const gradient::Ports& active) const override {
-    return {{false, on_any_rank(comm_, active)[0]}};
-  }
-
   std::vector<Tensor> push(gradient::Forward& step) const override {
-    const std::optional<gradient::Change> own = step.tangent(0);
-    const Tensor tangent = own ? own->values : zeros_like(step.operands()[0].view);
-    step.set(1, {sum_over_ranks(tangent, axes_, comm_), gradient::Gaps::masked});
+    step.set(1, {sum_over_ranks(tangent_of(step), axes_, comm_), gradient::Gaps::masked});
     return step.run();
   }
 
@@ -126,11 +126,6 @@ class Sum final : public gradient::Operation {
     const Tensor all = spread(all_reduce(step.in_place(1), Reduce::sum, comm_), shape_, comm_);
     if (step.is_wanted(0)) step.add(0, {all, gradient::Gaps::masked});
   }
-
- private:
-  Shape shape_;
-  int axes_;
-  Communicator comm_;
 };
 
 /// The grid's own cells, unless `values` are given.

@@ -42,21 +42,6 @@ Argument as_argument(const ArrayRef& array) {
   return {.kind = Argument::Kind::array, .array = &array};
 }
 
-bool may_overlap_itself(const Layout& layout) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
-  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
-    if (layout.shape[axis] > 1)
-      axes.emplace_back(std::abs(layout.strides[axis]), layout.shape[axis]);
-  }
-  std::ranges::sort(axes);
-  std::int64_t span = 0;
-  for (const auto& [stride, size] : axes) {
-    if (stride <= span) return !layout.is_empty();
-    span += stride * (size - 1);
-  }
-  return false;
-}
-
 /// Without gaps, and row-major but for the axes that have a bit in `slowest`.
 Layout with_slowest(const Shape& shape, unsigned slowest, std::int64_t offset) {
   Layout layout = Layout::contiguous(shape, offset);

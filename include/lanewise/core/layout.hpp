@@ -26,6 +26,9 @@ struct Layout {
   bool operator==(const Layout& other) const = default;
 };
 
+/// Whether two positions of a view can be one element. It errs towards true.
+bool may_overlap_itself(const Layout& layout);
+
 /// Whether two views can share a byte. `distance` is how many bytes the memory of `b` starts after
 /// that of `a`. Exact, unless a bounded search gives up, which counts as an overlap.
 bool may_overlap(const Layout& a, std::int64_t a_element_bytes, const Layout& b,

@@ -1,7 +1,6 @@
 // Launches the kernel of a product in tiles.
 #include <cmath>
 
-#include "lanewise/tensor/creation.hpp"
 #include "tensor/emit/product.hpp"
 #include "tensor/matmul/product.hpp"
 #include "tensor/run/run.hpp"
@@ -22,22 +21,6 @@ std::vector<ArrayRef> views_of(const std::vector<TiledProduct::View>& views,
                                               arrays[array].layout.offset + layout.offset};
   }
   return all;
-}
-
-/// A GPU fetches the tiles of other rows an element at a time. A large product repays a copy.
-ArrayRef with_aligned_rows(const Tensor& x, const Product& product) {
-  const ArrayRef given = x.evaluated();
-  const std::int64_t unit = 16 / size_of(x.dtype());
-  const Shape &strides = given.layout.strides, &shape = given.layout.shape;
-  const bool is_aligned = (strides[1] == 1 || strides[2] == 1) &&
-                          (std::max(strides[1], strides[2]) | given.layout.offset) % unit == 0;
-  if (is_aligned || !is_on_gpu(x) || shape[0] > 1 ||
-      std::min({product.m(), product.n(), product.k()}) < 1024)
-    return given;
-  const Tensor wide = empty({1, shape[1], divide_up(shape[2], unit) * unit}, x.dtype(), x.device());
-  const Tensor copy = wide(ellipsis, Slice{0, shape[2]});
-  copy.assign(x);
-  return copy.evaluated();
 }
 
 }  // namespace
@@ -66,8 +49,7 @@ void launch_in_tiles(const TiledProduct& product, std::span<const ArrayRef> arra
 }
 
 void multiply_in_tiles(const Product& product, const MatmulOptions& options) {
-  const ArrayRef arrays[] = {with_aligned_rows(product.a, product),
-                             with_aligned_rows(product.b, product), product.c.evaluated()};
+  const ArrayRef arrays[] = {product.a.evaluated(), product.b.evaluated(), product.c.evaluated()};
   const auto factor = [&](int k) {
     return Input{k, product.c.dtype(), {arrays[k].layout.shape, arrays[k].layout.strides}};
   };
