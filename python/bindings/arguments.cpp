@@ -50,6 +50,12 @@ std::string Arguments::name(const Slot& slot) const {
   return kernel_.describe() + ": " + kernel_.arrays[slot.parameter].name;
 }
 
+void Arguments::check_fields(const Slot& slot, nb::handle dtype) const {
+  if (kernel_.arrays[slot.parameter].element.is_number()) return;
+  const nb::object wanted = definition_.attr("struct_dtype")(slot.parameter);
+  if (!wanted.is_none() && !wanted.is(dtype)) require_same_places(wanted, dtype, name(slot));
+}
+
 void Arguments::take(std::span<PyObject* const> objects, bool for_run) {
   arguments_.resize(objects.size());
   slots_.reserve(kernel_.parameter_count);
@@ -72,6 +78,7 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
   if (const Tensor* tensor = instance_of<Tensor>(object)) {
     slot.tensor = *tensor;
   } else if (const RecordBuffer* buffer = instance_of<RecordBuffer>(object)) {
+    check_fields(slot, buffer->dtype);
     argument = {.kind = Argument::Kind::array, .array = &(slot.array = buffer->array)};
   } else if (is_value && parameter.element.is_complex && number_operand(object)) {
     take_record(slot, object);
@@ -122,6 +129,7 @@ void Arguments::take_host_array(Slot& slot, nb::handle object) {
       is_ready ? nb::borrow(object) : definition_.attr("host_array")(slot.parameter, object),
       "run");
   HostData& host = *slot.host;
+  if (!host.element->is_number()) check_fields(slot, host.array.attr("dtype"));
   if (const auto layout = in_whole_elements(host.layout, *host.element, parameter)) {
     host.layout = *layout;
     host.element = &parameter.element;

@@ -35,6 +35,7 @@ class Arguments {
   bool take_loan(Slot& slot, nb::handle object);
   void take_host_array(Slot& slot, nb::handle object);
   void take_record(Slot& slot, nb::handle object);
+  void check_fields(const Slot& slot, nb::handle dtype) const;
   std::string name(const Slot& slot) const;
 
   const detail::ir::Interface& kernel_;

@@ -54,7 +54,11 @@ void bind_buffer(nb::module_& module) {
       .def("numpy", download_records, "A copy on the host. It waits.")
       .def(
           "write",
-          [](Self self, nb::handle array) { upload_records(self.array, {array, "write"}); },
+          [](Self self, nb::handle array) {
+            const HostData host(array, "write");
+            require_same_places(self.dtype, host.array.attr("dtype"), "a buffer");
+            upload_records(self.array, host);
+          },
           "array"_a, "Replaces the elements by those of a host array of the same shape and dtype.");
 }
 

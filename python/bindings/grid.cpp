@@ -65,6 +65,8 @@ void scatter_from(const Grid& self, nb::handle array, Given<int> given) {
   grids::HostCells cells{};
   if (self.cells().geometry().comm.rank() == root) {
     host.emplace(array, "scatter");
+    if (!self.record.is_none() && !host->element->is_number())
+      require_same_places(self.record.attr("dtype"), host->array.attr("dtype"), "a grid");
     cells = {host->origin, host->element, host->layout};
   }
   without_gil([&] { self.scatter_host(cells, root); });
@@ -131,6 +133,13 @@ RecordedStencil record_with(const std::string& name,
       [&] { return RecordedStencil{grids::record_stencil(name, parameters, results, where)}; });
 }
 
+/// `wanted` is a struct's dtype, or None.
+void check_fields(nb::handle definition, nb::handle wanted, const Grid& grid) {
+  if (wanted.is_none() || grid.record.is_none()) return;
+  const nb::object given = grid.record.attr("dtype");
+  if (!wanted.is(given)) require_same_places(wanted, given, nb::str(definition).c_str());
+}
+
 /// Reads the values as a launch does, and calls `run(arguments)` without the GIL.
 template <class Run>
 void with_arguments(const RecordedStencil& self, nb::handle definition, const nb::tuple& given,
@@ -146,6 +155,8 @@ void with_arguments(const RecordedStencil& self, nb::handle definition, const nb
     const bool is_known = k < std::ssize(recipe.written_parameters);
     const bool is_value =
         grid == nullptr && is_known && !recipe.is_field(static_cast<int>(objects.size()));
+    if (grid != nullptr && is_known)
+      check_fields(definition, definition.attr("struct_dtype")(objects.size()), *grid);
     places.push_back(objects.size());
     objects.resize(objects.size() + (is_known ? recipe.written_parameters[k].fields.size() : 1),
                    is_value ? given[k].ptr() : stand_in.ptr());
@@ -165,6 +176,7 @@ void apply_to(const RecordedStencil& self, nb::handle definition, nb::handle out
   for (const nb::handle target : listed) {
     const auto* grid = instance_of<Grid>(target);
     if (grid == nullptr) refuse("apply's out", "grids", target, "give a grid for each result.");
+    check_fields(definition, definition.attr("result_dtype")(targets.size()), *grid);
     targets.push_back(*grid);
   }
   with_arguments(self, definition, given, [&](const auto& arguments) {

@@ -69,6 +69,26 @@ const ElementType& element_of_dtype(nb::handle dtype, const char* function) {
   return lasting;
 }
 
+void require_same_places(nb::handle wanted, nb::handle given, const std::string& subject) {
+  if (wanted.is(given)) return;
+  const nb::object ours = wanted.attr("base").attr("fields"),
+                   theirs = given.attr("base").attr("fields");
+  if (ours.is_none() || theirs.is_none()) return;
+  for (const nb::handle name : ours) {
+    if (PyMapping_HasKey(theirs.ptr(), name.ptr()) == 0) continue;
+    const nb::object our = ours[name], their = theirs[name];
+    const int here = nb::cast<int>(our[1]), there = nb::cast<int>(their[1]);
+    if (here != there) {
+      throw TypeError(
+          fmt::format(
+              "{} has the field \"{}\" at byte {}, but is given structs with it at byte {}.",
+              subject, nb::str(name).c_str(), here, there),
+          "declare the fields in the same order, with the dtype of the @lw.struct.");
+    }
+    require_same_places(our[0], their[0], subject);
+  }
+}
+
 nb::handle numpy() {
   // Not an initialiser, whose guard would deadlock: an import lets other threads take the GIL.
   static nb::handle module;

@@ -17,6 +17,11 @@ const detail::ElementType& intern(detail::ElementType element);
 /// That of a NumPy dtype, which may be structured.
 const detail::ElementType& element_of_dtype(nb::handle dtype, const char* function);
 
+/// The runtime matches structs by their numbers alone. This refuses a field of `given` that
+/// `wanted` has in another place, since its values would go to the wrong name. Both are NumPy's
+/// dtypes.
+void require_same_places(nb::handle wanted, nb::handle given, const std::string& subject);
+
 /// A result that stubs show as a NumPy array.
 struct NumpyArray {
   nb::object array;

@@ -159,7 +159,7 @@ nb::object borrow_cuda_array(nb::handle object) {
 
 void bind_pointers(nb::module_& module) {
   module.def(
-      "from_pointer", wrap_pointer, "address"_a, "shape"_a, "dtype"_a.none(), nb::kw_only(),
+      "from_pointer", wrap_pointer, "address"_a.none(), "shape"_a, "dtype"_a.none(), nb::kw_only(),
       "device"_a, "strides"_a = nb::none(), "deleter"_a = nb::none(), "read_only"_a = false,
       nb::sig("def from_pointer(address: int, shape: int | collections.abc.Sequence[int], "
               "dtype: typing.Any, *, device: Device | str, strides: "

@@ -34,6 +34,7 @@ from lanewise._types import (
     ConstType,
     GridType,
     NearType,
+    StructType,
     core_element,
     evaluate_annotation,
     fields_of,
@@ -54,6 +55,8 @@ def _passed(kinds: Iterable[tuple[str, Any]]) -> list[tuple[str, ArrayType]]:
 
 class Definition:
     """A kernel's function, and what a launch needs to know of its parameters."""
+
+    results: Sequence[Any] = ()
 
     def __init__(
         self, function: FunctionType, parameters: Parameters, name: str, group: Any, bounds: Bounds
@@ -154,6 +157,15 @@ class Definition:
 
     def numpy_dtype(self, position: int) -> np.dtype[Any]:
         return self.passed[position][1].element.dtype
+
+    def struct_dtype(self, position: int) -> np.dtype[Any] | None:
+        element = self.passed[position][1].element
+        return element.dtype if isinstance(element, StructType) else None
+
+    def result_dtype(self, position: int) -> np.dtype[Any] | None:
+        """That of a stencil's result, if it is a struct."""
+        kind = self.results[position] if position < len(self.results) else None
+        return kind.dtype if isinstance(kind, StructType) else None
 
     def pack(self, position: int, value: Any) -> bytes:
         return bytes(self._converted(position, host_value, value).tobytes())

@@ -104,10 +104,19 @@ class StoredDefinition(Definition):
         flat: list[Any] = []
         for given in arguments:
             owner = names[len(flat)].partition(".")[0] if len(flat) < len(names) else ""
-            flat += self._parts(given, owner, for_run) if isinstance(given, Bundle) else [given]
+            parts = (
+                self._parts(given, owner, for_run) if isinstance(given, Bundle) else [("", given)]
+            )
+            for name, part in parts:
+                if name in names and names.index(name) != len(flat):
+                    raise wrong_type(
+                        f'{self} takes {", ".join(names)}, but is given "{name}" in another place.',
+                        "declare the struct's fields in the order of the exported one.",
+                    )
+                flat.append(part)
         return tuple(flat)
 
-    def _parts(self, bundle: Bundle, path: str, for_run: bool) -> Iterator[Any]:
+    def _parts(self, bundle: Bundle, path: str, for_run: bool) -> Iterator[tuple[str, Any]]:
         parts = bundle._parts()
         for key, kind in bundle._members().items():
             part, name = parts[key], f"{path}.{key}"
@@ -115,7 +124,7 @@ class StoredDefinition(Definition):
                 yield from self._parts(part, name, for_run)
             elif not isinstance(kind, ConstType):
                 if not (for_run and getattr(kind, "role", None) is Role.out):
-                    yield part
+                    yield name, part
             elif self._compiled_in.get(name, part) != part:
                 raise wrong_value(
                     f'{self} was exported with "{name}" as {self._compiled_in[name]!r}, but is '

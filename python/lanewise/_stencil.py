@@ -90,6 +90,7 @@ class StencilDefinition(Definition):
         ]
         result = Compiler(self.sources).trace(f'stencil "{self.name}"', self.function, arguments)
         results = result if isinstance(result, tuple) else (result,)
+        self.results = [each.kind if isinstance(each, Record) else None for each in results]
         return [[as_var(x).value for x in scalars_of(self._cell(each))] for each in results]
 
     def _cell(self, result: Any) -> Any:

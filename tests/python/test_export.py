@@ -189,6 +189,30 @@ def test_constants_and_structs_of_arrays(host_device, tmp_path):
         kernel.run(2, Scaled([2, 3], 3, 10))
 
 
+def test_a_struct_of_arrays_in_another_order_is_refused(host_device, tmp_path):
+    @lw.struct
+    class Cloud:
+        x: lw.InOut[f32]
+        v: lw.In[f32]
+
+    @lw.struct
+    class Turned:
+        v: lw.In[f32]
+        x: lw.InOut[f32]
+
+    @lw.kernel
+    def move(c: Cloud):
+        c.x[lw.index()] += c.v[lw.index()]
+
+    lw.export(tmp_path / "a.lwk", {"move": move})
+    kernel = lw.Library.load(tmp_path / "a.lwk").kernel("move")
+    x, v = lw.full(1, 10.0), lw.full(1, 1.0)
+    with pytest.raises(TypeError, match=r'"c.v" in another place'):
+        kernel.launch(1, Turned(x=x, v=v))
+    kernel.launch(1, Cloud(x=x, v=v))
+    assert (x.item(), v.item()) == (11, 1)
+
+
 def test_a_stencil_outlives_its_library(host_device):
     heat = lw.Library.load(STORED / "version_1.lwk", machine_code=False).stencil("heat")
     u, grid = random(4, 5), lw.Grid((4, 5), halo=1, boundary=lw.Boundary.periodic())
