@@ -133,9 +133,12 @@ RecordedStencil record_with(const std::string& name,
       [&] { return RecordedStencil{grids::record_stencil(name, parameters, results, where)}; });
 }
 
-/// `wanted` is a struct's dtype, or None.
-void check_fields(nb::handle definition, nb::handle wanted, const Grid& grid) {
-  if (wanted.is_none() || grid.record.is_none()) return;
+/// `method` gives the dtype of the struct at a position, or None. Grids of numbers never ask it.
+void check_fields(nb::handle definition, const char* method, std::size_t position,
+                  const Grid& grid) {
+  if (grid.record.is_none()) return;
+  const nb::object wanted = definition.attr(method)(position);
+  if (wanted.is_none()) return;
   const nb::object given = grid.record.attr("dtype");
   if (!wanted.is(given)) require_same_places(wanted, given, nb::str(definition).c_str());
 }
@@ -156,7 +159,7 @@ void with_arguments(const RecordedStencil& self, nb::handle definition, const nb
     const bool is_value =
         grid == nullptr && is_known && !recipe.is_field(static_cast<int>(objects.size()));
     if (grid != nullptr && is_known)
-      check_fields(definition, definition.attr("struct_dtype")(objects.size()), *grid);
+      check_fields(definition, "struct_dtype", objects.size(), *grid);
     places.push_back(objects.size());
     objects.resize(objects.size() + (is_known ? recipe.written_parameters[k].fields.size() : 1),
                    is_value ? given[k].ptr() : stand_in.ptr());
@@ -176,7 +179,7 @@ void apply_to(const RecordedStencil& self, nb::handle definition, nb::handle out
   for (const nb::handle target : listed) {
     const auto* grid = instance_of<Grid>(target);
     if (grid == nullptr) refuse("apply's out", "grids", target, "give a grid for each result.");
-    check_fields(definition, definition.attr("result_dtype")(targets.size()), *grid);
+    check_fields(definition, "result_dtype", targets.size(), *grid);
     targets.push_back(*grid);
   }
   with_arguments(self, definition, given, [&](const auto& arguments) {

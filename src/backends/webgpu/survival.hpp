@@ -9,7 +9,6 @@
 namespace lanewise::detail::webgpu {
 
 /// Returns false if `call` aborted. It must make one call of wgpu-native, and own nothing.
-/// Whether `call` returned, and did not abort.
 inline bool survives(const std::function<void()>& call) { return os::survives_abort(call); }
 
 }  // namespace lanewise::detail::webgpu
