@@ -1,12 +1,12 @@
-"""Draws the chart of docs/performance.md from its rows whose titles are in bold."""
+"""Draws the chart of docs/performance.md from the figures that the README has too."""
 
 import math
-import re
 from html import escape
 from pathlib import Path
 
-ROW = re.compile(r"^\| \*\*(.+?)\*\* \|[^|]*\| ([^|]+) \|[^|]*\| ([\d.]+) \|", re.MULTILINE)
-LEFT, OCTAVE, STEP = 400, 75, 22
+import headline
+
+TITLES_END, PEERS_END, OCTAVE, STEP = 360, 600, 90, 22
 
 
 def text(x: float, y: float, words: str, anchor: str) -> str:
@@ -15,22 +15,22 @@ def text(x: float, y: float, words: str, anchor: str) -> str:
 
 def draw(page: Path) -> None:
     """Writes it beside the page."""
-    found = ROW.findall(page.read_text(encoding="utf-8"))
-    rows = [(1 / float(ratio), name, peer) for name, peer, ratio in found]
-    lengths = [0, *(math.log2(gain) for gain, _, _ in rows)]
-    octaves = math.ceil(max(lengths))
-    origin = LEFT + round(max(-OCTAVE * min(lengths) - 20, 0))  # A loss points to the left.
-    width, bottom = origin + OCTAVE * octaves + 50, 40 + STEP * len(rows)
-    parts = [text(width / 2, 20, "Times as fast as the best peer", "middle")]
-    for octave in range(octaves + 1):
+    gains = headline.gains(page.read_text(encoding="utf-8"))
+    lengths = [math.log2(gain.times_as_fast) for gain in gains]
+    octaves = range(math.floor(min([0, *lengths])), math.ceil(max([0, *lengths])) + 1)
+    origin = PEERS_END + 20 - OCTAVE * octaves[0]  # A loss points to the left.
+    width, bottom = origin + OCTAVE * octaves[-1] + 50, 40 + STEP * len(gains)
+    parts = [text(origin, 20, "Times as fast as the peer", "middle")]
+    for octave in octaves:
         x = origin + OCTAVE * octave
         parts.append(f'<path d="M{x} 32V{bottom}" stroke="#ccc"/>')
-        parts.append(text(x, bottom + 16, str(2**octave), "middle"))
-    for place, (gain, name, peer) in enumerate(sorted(rows, reverse=True)):
-        y, end = 48 + STEP * place, origin + OCTAVE * math.log2(gain)
-        parts.append(text(LEFT - 30, y + 4, f"{name} ({peer})".replace("`", ""), "end"))
+        parts.append(text(x, bottom + 16, f"{2**octave:g}", "middle"))
+    for place, (gain, length) in enumerate(zip(gains, lengths, strict=True)):
+        y, end = 48 + STEP * place, origin + OCTAVE * length
+        parts.append(text(10, y + 4, gain.title, "start"))
+        parts.append(text(TITLES_END, y + 4, gain.peer, "start"))
         parts.append(f'<path d="M{origin} {y}H{end:.0f}" stroke="#27549b" stroke-width="14"/>')
-        parts.append(text(max(end, origin) + 6, y + 4, f"{gain:.3g}", "start"))
+        parts.append(text(max(end, origin) + 6, y + 4, gain.rounded(), "start"))
     page.with_suffix(".svg").write_text(
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{bottom + 26}" '
         'font-family="sans-serif" font-size="13">\n'

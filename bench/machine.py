@@ -1,6 +1,7 @@
 """What this machine has: the build, the devices and the peers."""
 
 import os
+import platform
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("LANEWISE_BUILD", ROOT / "build" / "release")).resolve()
 PROBE = BUILD / "bench" / "bench_probe"
 COMPILER = os.environ.get("CXX", "g++")
+# The flags that a C++ peer is tried with. g++ prefers 256 bits even where there are 512.
+VECTOR_WIDTHS = [[], ["-mprefer-vector-width=512"]] if platform.machine() == "x86_64" else [[]]
 
 
 @dataclass(frozen=True)

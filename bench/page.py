@@ -1,6 +1,5 @@
 """Rewrites the tables of docs/performance.md, each of which lies between two marker comments."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -45,7 +44,7 @@ def caption(pieces: Pieces, parts: list[Results]) -> str:
     return f"{text} With {tools}." if tools else text
 
 
-def blocks(suites: Mapping[str, Suite], record: Record) -> Iterator[Block]:
+def blocks(suites: Mapping[str, Suite], record: Record, judged: bool) -> Iterator[Block]:
     """One for each table of which anything was measured."""
     tables: dict[str, Pieces] = {}
     for name, suite in suites.items():
@@ -64,14 +63,12 @@ def blocks(suites: Mapping[str, Suite], record: Record) -> Iterator[Block]:
                 for workload, row in part.times.items():
                     times.setdefault(workload, {}).update(row)
             parts += own
-            body += table.body(times)
+            body += table.body(times, judged)
         first = measured[0][1]
         if first.devices[0] == "cpu":
             many = parts[0].hardware.cores >= MANY_CORES
             marker += ", many cores" if many else ", few cores"
-            # The chart takes its rows from the other table.
-            body = body if many else [re.sub(r"^\| \*\*(.*?)\*\* \|", r"| \1 |", x) for x in body]
-        text = "\n".join([caption(measured, parts), "", *first.header(), *body])
+        text = "\n".join([caption(measured, parts), "", *first.header(judged), *body])
         yield Block(marker, text, refusal(pieces, record) or (None if body else "it has no rows"))
 
 

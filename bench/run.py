@@ -1,5 +1,6 @@
 """Runs the benchmarks, checks their results, and rewrites the tables of docs/performance.md.
 
+The README's table follows that page, and only the terminal says which targets were met.
 Each suite is a folder here, whose run.py defines a `SUITE`. See suite.py.
 """
 
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import chart
+import headline
 import machine
 import page
 import record
@@ -27,6 +29,7 @@ SUITES += ["plain", "programs", "operations", "gradients", "tiles", "fft", "lina
 SUITES += ["sparse", "spatial", "reproducible", "exported"]
 DEVICES = ["cuda", "webgpu", "cpu"]
 PACKAGES = ["torch", "cupy", "jax", "wgpu-py", "numpy", "numba"]
+PAGE, README = machine.ROOT / "docs" / "performance.md", machine.ROOT / "README.md"
 
 
 def load_suites() -> dict[str, Suite]:
@@ -80,14 +83,19 @@ def measure(suites: dict[str, Suite], options: argparse.Namespace) -> record.Rec
 
 def publish(suites: dict[str, Suite], measured: record.Record, path: Path, show: bool) -> None:
     text = before = path.read_text(encoding="utf-8")
-    for block in page.blocks(suites, measured):
+    plain, judged = (page.blocks(suites, measured, judged) for judged in (False, True))
+    for block, with_targets in zip(plain, judged, strict=True):
         text, outcome = page.rewrite(text, block)
         if show:
-            print(f"\n{block.text}\n")
+            print(f"\n{with_targets.text}\n")
         print(f'The table "{block.marker}" was {outcome}.')
     if text != before:
         path.write_text(text, encoding="utf-8")
-        chart.draw(path)
+    chart.draw(path)
+    if path == PAGE:
+        readme, outcome = page.rewrite(README.read_text(encoding="utf-8"), headline.block(text))
+        README.write_text(readme, encoding="utf-8")
+        print(f"The README's table was {outcome}.")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -97,7 +105,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--on", nargs="+", choices=DEVICES, default=DEVICES, help="only on these devices")
     add("--save", type=Path, metavar="JSON", help="keep every time here, as the run proceeds")
     add("--load", type=Path, metavar="JSON", nargs="+", help="use saved times, and run nothing")
-    add("--page", type=Path, default=machine.ROOT / "docs" / "performance.md", help="to rewrite")
+    add("--page", type=Path, default=PAGE, help="to rewrite")
     add("--limit", type=int, default=0, metavar="SECONDS", help="for one suite on one device")
     add("--quiet", action="store_true", help="do not print the tables")
     options = parser.parse_args()

@@ -1,4 +1,7 @@
-"""How a suite declares its tables, and their Markdown."""
+"""How a suite declares its tables, and their Markdown.
+
+A table that is `judged` also says which targets were met. The terminal gets that form.
+"""
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
@@ -97,11 +100,11 @@ def format_ratio(ratio: float | None) -> str:
     return f"{ratio:.2f}" if ratio >= 0.5 else f"{ratio:#.3g}"
 
 
-def ratio_cell(cells: Cells, title: str, times: Times) -> str:
+def ratio_cell(cells: Cells, title: str, times: Times, judged: bool) -> str:
     figure = cells[title].find(times) if title in cells else None
     if figure is None:
         return ""
-    return f"**{format_ratio(figure.ratio)}**" if figure.missed else format_ratio(figure.ratio)
+    return format_ratio(figure.ratio) + ", **missed**" * (judged and figure.missed)
 
 
 def line(cells: Iterable[str]) -> str:
@@ -110,7 +113,7 @@ def line(cells: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Times, peers, ratios and targets. A row whose title is in bold is drawn in the chart.
+    """Times, peers and ratios.
 
     The tables of several suites that have one name are joined.
     """
@@ -120,27 +123,28 @@ class Table:
     rows: Cells  # By title.
     columns: Mapping[str, Cells] = field(default_factory=dict)  # More ratios, by both titles.
 
-    def header(self) -> list[str]:
-        titles = ["Workload", "Lanewise", "Peer", "Peer's time", "Ratio", "Target", *self.columns]
-        rules = ["---", "---:", "---", "---:", "---:", "---", *["---:"] * len(self.columns)]
-        return [line(titles), line(rules)]
+    def header(self, judged: bool) -> list[str]:
+        more = [*["Target"] * judged, *self.columns]
+        titles = ["Workload", "Lanewise", "Peer", "Peer's time", "Ratio", *more]
+        return [line(titles), line(["---", "---:", "---", "---:", "---:", *["---:"] * len(more)])]
 
-    def body(self, times: Times) -> list[str]:
+    def body(self, times: Times, judged: bool) -> list[str]:
         lines = []
         for title, row in self.rows.items():
             if (figure := row.find(times)) is None:
                 continue
             verdict = "**missed**" if figure.missed else "met"
             cells = [title, format_time(figure.ours), figure.peer, format_time(figure.theirs)]
-            cells += [format_ratio(figure.ratio), figure.target and f"{figure.target}, {verdict}"]
-            cells += [ratio_cell(column, title, times) for column in self.columns.values()]
+            cells += [format_ratio(figure.ratio)]
+            cells += [figure.target and f"{figure.target}, {verdict}"] * judged
+            cells += [ratio_cell(column, title, times, judged) for column in self.columns.values()]
             lines.append(line(cells))
         return lines
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """Ratios only. Those that miss their target are in bold."""
+    """Ratios only."""
 
     name: str
     devices: Sequence[str]
@@ -149,12 +153,12 @@ class Matrix:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(title for row in self.rows.values() for title in row))
 
-    def header(self) -> list[str]:
+    def header(self, judged: bool) -> list[str]:
         return [line(["Workload", *self.columns()]), line(["---", *["---:"] * len(self.columns())])]
 
-    def body(self, times: Times) -> list[str]:
+    def body(self, times: Times, judged: bool) -> list[str]:
         rows = (
-            [title, *(ratio_cell(row, column, times) for column in self.columns())]
+            [title, *(ratio_cell(row, column, times, judged) for column in self.columns())]
             for title, row in self.rows.items()
         )
         return [line(cells) for cells in rows if any(cells[1:])]

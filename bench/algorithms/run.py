@@ -27,15 +27,15 @@ def growth(workload: str) -> Ratio:
 
 
 CUDA_ROWS = {
-    "**matmul, 4,096³**": on("cuda", "matmul", 1.03),
+    "matmul, 4,096³": on("cuda", "matmul", 1.03),
     "matmul, 8,192³, float16": on("cuda", "matmul, f16", 1.03),
     "Portable matmul, 4,096³": on("cuda", "portable matmul", 1 / 0.75),
     "The same, 4,095 × 4,097 × 4,093": on("cuda", "portable matmul, odd"),
     "Matrix × vector, 16,384²": on("cuda", "matrix x vector", 1.03),
     "10,000 products of 8 × 8": on("cuda", "8 x 8 products", 1),
-    "**Cumulative sum, 2^28**": on("cuda", "cumulative sum", 1),
-    "**Sort, 2^26**": on("cuda", "sort", 1.25),
-    "**Histogram, 2^28 into 256 bins**": on("cuda", "histogram", 1),
+    "Cumulative sum, 2^28": on("cuda", "cumulative sum", 1),
+    "Sort, 2^26": on("cuda", "sort", 1.25),
+    "Histogram, 2^28 into 256 bins": on("cuda", "histogram", 1),
     "`bincount` of 2^28 bytes": on("cuda", "bincount", 1),
     "Growth of the cumulative sum": growth("cumulative sum"),
     "Growth of the sort": growth("sort"),

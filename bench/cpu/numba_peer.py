@@ -14,7 +14,7 @@ F32 = np.float32
 SIDE, BODIES, PIXELS, ITERATIONS = 4096, 8192, 1024, 256
 prange: Any = numba.prange
 # Later rounds load what the first compiled, except for `add`, whose compilation is timed.
-parallel: Any = numba.njit(parallel=True, error_model="numpy", cache=True)
+parallel: Any = numba.njit(parallel=True, error_model="numpy", fastmath=True, cache=True)
 uncached: Any = numba.njit(parallel=True, error_model="numpy")
 
 

@@ -1,4 +1,5 @@
-// The workloads as plain loops. run.py builds it with -O3 -march=native -fopenmp.
+// The workloads as vectorised OpenMP. run.py builds it with -O3 -march=native -ffast-math, which
+// also lets it call glibc's vector functions.
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -43,7 +44,7 @@ void heat(const float* __restrict u, float* __restrict next) {
 }
 
 void chain(const float* a, const float* b, const float* c, float* __restrict out) {
-#pragma omp parallel for
+#pragma omp parallel for simd
   for (int i = 0; i < cells; ++i) out[i] = std::tanh(a[i] * b[i] + c[i]) * 0.5f + std::sqrt(a[i]);
 }
 
@@ -51,6 +52,7 @@ void nbody(const float* __restrict p, float* __restrict pull) {
 #pragma omp parallel for
   for (int i = 0; i < bodies; ++i) {
     float ax = 0, ay = 0, az = 0;
+#pragma omp simd reduction(+ : ax, ay, az)
     for (int j = 0; j < bodies; ++j) {
       const float dx = p[j] - p[i], dy = p[bodies + j] - p[bodies + i],
                   dz = p[2 * bodies + j] - p[2 * bodies + i];
@@ -66,20 +68,37 @@ void nbody(const float* __restrict p, float* __restrict pull) {
   }
 }
 
+/// A strip of pixels iterates together, until all of them have escaped.
 void mandelbrot(int* counts) {
+  constexpr int strip = 32, between_tests = 4;
 #pragma omp parallel for schedule(dynamic)
   for (int row = 0; row < pixels; ++row) {
-    for (int column = 0; column < pixels; ++column) {
-      const float cx = static_cast<float>(column) * (3.0f / pixels) - 2.0f;
-      const float cy = static_cast<float>(row) * (3.0f / pixels) - 1.5f;
-      float x = 0, y = 0;
-      int count = 0;
-      for (; count < iterations && x * x + y * y <= 4.0f; ++count) {
-        const float next = x * x - y * y + cx;
-        y = 2.0f * x * y + cy;
-        x = next;
+    const float cy = static_cast<float>(row) * (3.0f / pixels) - 1.5f;
+    for (int first = 0; first < pixels; first += strip) {
+      float xs[strip] = {}, ys[strip] = {};
+      int steps[strip] = {};
+      for (int done = 0, active = 1; done < iterations && active != 0; done += between_tests) {
+        active = 0;
+#pragma omp simd reduction(| : active)
+        for (int k = 0; k < strip; ++k) {
+          const float cx = static_cast<float>(first + k) * (3.0f / pixels) - 2.0f;
+          float x = xs[k], y = ys[k];
+          int inside = steps[k] == done;
+#pragma GCC unroll between_tests
+          for (int step = 0; step < between_tests; ++step) {
+            inside &= x * x + y * y <= 4.0f;
+            steps[k] += inside;
+            const float next = x * x - y * y + cx;
+            y = 2.0f * x * y + cy;
+            x = next;
+          }
+          // Zeros keep the pixels that have escaped from overflowing.
+          xs[k] = inside != 0 ? x : 0.0f;
+          ys[k] = inside != 0 ? y : 0.0f;
+          active |= inside;
+        }
       }
-      counts[row * pixels + column] = count;
+      std::copy_n(steps, strip, counts + row * pixels + first);
     }
   }
 }

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from machine import BUILD, COMPILER, first_line, installed
+from machine import BUILD, COMPILER, VECTOR_WIDTHS, first_line, installed
 from results import Command, Results, python
 from suite import Suite
 from table import Mean, Ratio, Table
@@ -17,11 +17,11 @@ ROUNDS = 3
 PEERS = ["numba", "openmp"]
 
 
-def build_peer(name: str, folder: str, flag: str) -> str | None:
+def build_peer(name: str, folder: str, *flags: str) -> str | None:
     """A C++ peer, built for this processor; None if it does not build."""
-    program = f"{folder}/{name}"
+    program = f"{folder}/{name}{len(flags)}"
     command = [COMPILER, "-std=c++20", "-O3", "-march=native", f"{HERE}/{name}.cpp", "-o", program]
-    done = subprocess.run([*command, flag], capture_output=True, text=True, check=False)
+    done = subprocess.run([*command, *flags], capture_output=True, text=True, check=False)
     if done.returncode == 0:
         return program
     print(f"{name} is left out, as it does not build: {done.stderr.splitlines()[0]}")
@@ -35,8 +35,9 @@ def on_cpu(results: Results) -> None:
             commands.append(["env", f"NUMBA_CACHE_DIR={folder}", *python(HERE / "numba_peer.py")])
         if compiler := first_line(COMPILER, "-dumpversion"):
             results.versions[Path(COMPILER).name] = compiler
-            if openmp := build_peer("openmp_peer", folder, "-fopenmp"):
-                commands.append([openmp])
+            for width in VECTOR_WIDTHS:
+                if openmp := build_peer("openmp_peer", folder, "-fopenmp", "-ffast-math", *width):
+                    commands.append([openmp])
             pocl = build_peer("pocl_peer", folder, "-lOpenCL")
             if pocl and (version := first_line(pocl, "--version")):
                 results.versions["PoCL"] = version.partition("+")[0]
@@ -48,16 +49,18 @@ def on_cpu(results: Results) -> None:
 LOOPS = {
     "`a[i] += b[i]`, 4,096²": Ratio("add", PEERS, 1.05),
     "Heat kernel, 4,096²": Ratio("heat", PEERS, 1.05),
-    "**N-body on `cpu`, 8,192 bodies**": Ratio("nbody", PEERS, 1.05),
-    "**Mandelbrot on `cpu`, 1,024²**": Ratio("mandelbrot", PEERS, 1.05),
+    "N-body on `cpu`, 8,192 bodies": Ratio("nbody", PEERS, 1.05),
+    "Mandelbrot on `cpu`, 1,024²": Ratio("mandelbrot", PEERS, 1.05),
     "The `tanh` chain, 4,096²": Ratio("tanh", PEERS, 1.05),
 }
-ROWS: dict[str, Ratio | Mean] = {
-    **LOOPS,
-    "Geometric mean of those": Mean([*LOOPS.values()], 1 / 1.5),
+MEAN = {"Geometric mean": Mean([*LOOPS.values()], 1 / 1.5)}
+ROWS = {
     "Matmul in 16 × 16 shared tiles, 1,024³": Ratio("tiled", ["pocl"], 1),
     "A launch of 64 lanes": Ratio("launch", ["openmp"], peer_title="a function call", margin=1),
     "A first launch": Ratio("compile", ["numba"], 1 / 20),
     "Opening the device": Ratio("open", []),
 }
-SUITE = Suite({"cpu": on_cpu}, [Table("cpu", ["cpu"], ROWS)])
+SUITE = Suite(
+    {"cpu": on_cpu},
+    [Table("kernels on cpu", ["cpu"], {**LOOPS, **MEAN}), Table("cpu", ["cpu"], ROWS)],
+)

@@ -21,13 +21,13 @@ def by_hand(workload: str, target: float, title: str = "plain CUDA") -> Ratio:
 
 
 ROWS = {
-    "**`a[i] += b[i]`, 2^28**": Ratio("add", ["torch"], 1.03),
+    "`a[i] += b[i]`, 2^28": Ratio("add", ["torch"], 1.03),
     "The same, 2^28 − 3": Ratio(
         "add, odd size", ["lanewise"], 1.05, peer_workload="add", peer_title="Lanewise at 2^28"
     ),
     "The same, misaligned": Ratio("add, misaligned", ["torch"]),
     "`tanh(a*b + c)*0.5 + sqrt(a)`, 2^28": Ratio("tanh chain", PEERS, 1.05),
-    "**Heat kernel, 16,384²**": by_hand("heat", 1),
+    "Heat kernel, 16,384²": by_hand("heat", 1),
     "The same, 16,383 × 16,385": by_hand("heat, odd size", 1),
     "Heat, against no checks": Ratio("heat", ["unchecked"], 1.03),
     "Gather of 2^26, against no checks": Ratio("gather", ["unchecked"], 1.1),
@@ -46,7 +46,7 @@ ROWS = {
     "The same, from the disk cache": Ratio(
         "first launch", ["lanewise"], 0.1, "from disk", peer_title="compiling"
     ),
-    "**Upload of 256 MiB**": Ratio("upload", ["torch"], 1 / 3),
+    "Upload of 256 MiB": Ratio("upload", ["torch"], 1 / 3),
     "Download of 256 MiB": Ratio("download", ["torch"], 0.5),
     "`kernel.run` on 100 ints": Ratio("round trip", ["torch", "cupy"], 0.5),
 }

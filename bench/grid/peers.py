@@ -133,7 +133,7 @@ class Jax(ArrayPeer):
         ways: list[Advance] = [
             partial(repeat, self.jax.jit(step), workload.steps) for step in steps
         ]
-        if workload.steps > 4:
+        if workload.steps > 1:
             ways += [self.jax.jit(partial(looped, step)) for step in steps]
         return ways
 

@@ -30,14 +30,14 @@ def faster(workload: str, times: float) -> Ratio:
 
 CUDA_ROWS = {
     "Heat, 16,384², a single step": faster("one-step", 1),
-    "**Heat stencil, 16,384²**": faster("heat", 5),
+    "Heat stencil, 16,384²": faster("heat", 5),
     "The same, 10,001 × 12,003": faster("odd", 5),
     "The same, with mirrors": faster("walls", 5),
     "The same, with a stored halo": faster("fixed", 5),
     "9 points": faster("nine-point", 3),
     "The wave equation": faster("wave", 3),
-    "**7-point stencil, 512³**": faster("seven-point", 1.5),
-    "**Kurganov–Petrova, 4,096²**": faster("kurganov-petrova", 1.5),
+    "7-point stencil, 512³": faster("seven-point", 1.5),
+    "Kurganov–Petrova, 4,096²": faster("kurganov-petrova", 1.5),
 }
 WEBGPU_ROWS = {
     "Heat stencil, 16,384²": Ratio("heat", ["cuda"], 2, "webgpu"),

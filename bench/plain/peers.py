@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from machine import COMPILER
+from machine import COMPILER, VECTOR_WIDTHS
 from plain.problem import Argument, Output, Problem, Workload
 
 import lanewise as lw
@@ -107,12 +107,9 @@ VECTOR_FLAGS = [
     "-fno-builtin-sinf",
     "-fno-builtin-cosf",
 ]
-# Each build's subject and flags. `omp simd` is tried on the lanes, and on the inner loops.
-CPU_BUILDS = [
-    ("g++", ["-DVECTOR=", "-DSIMD(...)="]),
-    ("omp simd", [*VECTOR_FLAGS, "-DSIMD(...)=", "-DSIMD_LANES"]),
-    ("omp simd", [*VECTOR_FLAGS, "-DSIMD(...)=PRAGMA(omp simd __VA_ARGS__)"]),
-]
+# `omp simd` is tried on the lanes, and on the inner loops.
+ON_LANES = ["-DSIMD(...)=", "-DSIMD_LANES"]
+ON_INNER_LOOPS = ["-DSIMD(...)=PRAGMA(omp simd __VA_ARGS__)"]
 
 
 def extents(problem: Problem) -> dict[str, int]:
@@ -123,7 +120,7 @@ def parameters(problem: Problem) -> dict[str, Argument]:
     return {**problem.arguments, **problem.sizes, **extents(problem)}
 
 
-def signature(problem: Problem) -> str:
+def signature(values: Mapping[str, Argument]) -> str:
     def c_type(value: Argument) -> str:
         if isinstance(value, Output):
             return f"{C_TYPES[value.dtype]}* __restrict__"
@@ -131,21 +128,25 @@ def signature(problem: Problem) -> str:
             return f"const {C_TYPES[value.dtype.name]}* __restrict__"
         return type(value).__name__
 
-    return ", ".join(f"{c_type(value)} {name}" for name, value in parameters(problem).items())
+    return ", ".join(f"{c_type(value)} {name}" for name, value in values.items())
 
 
-def cuda_source(workload: Workload, problem: Problem) -> str:
+def cuda_position(workload: Workload, problem: Problem) -> str:
+    if workload.group:
+        return "const int i = blockIdx.x;\n"
     axes = zip(reversed("ijk"[: len(problem.lanes)]), "xyz", strict=False)
-    position = "".join(
+    return "".join(
         f"const int {axis} = blockIdx.{d} * blockDim.{d} + threadIdx.{d};\n"
         f"if ({axis} >= {axis}_end) return;\n"
         for axis, d in axes
     )
-    if workload.group:
-        position = "const int i = blockIdx.x;\n"
+
+
+def cuda_source(workload: Workload, problem: Problem) -> str:
     return (
         f"#define LANES {workload.group or 1}\n{CUDA_PRELUDE}{workload.helpers}\n"
-        f"__global__ void peer({signature(problem)}) {{\n{position}{workload.peer}}}\n"
+        f"__global__ void peer({signature(parameters(problem))}) {{\n"
+        f"{cuda_position(workload, problem)}{workload.peer}}}\n"
     )
 
 
@@ -160,11 +161,12 @@ def cpu_source(workload: Workload, problem: Problem) -> str:
         loops.insert(0, f"#pragma omp parallel for collapse({len(axes) - 1})")
     nest = "\n".join(loops)
     position = "".join(f"int {axis}, " for axis in axes)
+    declared = signature(parameters(problem))
     return (
         f"{CPU_PRELUDE}{workload.helpers}\n"
-        f"[[gnu::always_inline]] HELPER void lane({position}{signature(problem)}) {{"
+        f"[[gnu::always_inline]] HELPER void lane({position}{declared}) {{"
         f"{workload.peer}}}\n"
-        f'extern "C" void peer({signature(problem)}) {{\n{nest}\n'
+        f'extern "C" void peer({declared}) {{\n{nest}\n'
         f"lane({', '.join([*axes, *parameters(problem)])});\n}}\n"
     )
 
@@ -173,14 +175,20 @@ def cuda_blocks(workload: Workload, problem: Problem) -> list[tuple[int, ...]]:
     return [(workload.group,)] if workload.group else BLOCKS[len(problem.lanes)]
 
 
+def cuda_grid(workload: Workload, problem: Problem, block: tuple[int, ...]) -> tuple[int, ...]:
+    if workload.group:
+        return problem.lanes
+    sides = zip(reversed(problem.lanes), block, strict=True)
+    return tuple(-(-size // side) for size, side in sides)
+
+
 def cuda_peer(
     workload: Workload, problem: Problem, arguments: Mapping[str, Any], block: tuple[int, ...]
 ) -> Call:
     """Compiles the peer, and gives what launches it on these tensors."""
     shader = lw.Shader.cuda(cuda_source(workload, problem), block=block)
-    blocks = [-(-size // side) for size, side in zip(reversed(problem.lanes), block, strict=True)]
     bindings = dict(enumerate({**parameters(problem), **arguments}.values()))
-    return partial(shader.launch, problem.lanes if workload.group else tuple(blocks), bindings)
+    return partial(shader.launch, cuda_grid(workload, problem, block), bindings)
 
 
 def build(source: str, flags: list[str]) -> ctypes.CDLL:
@@ -203,7 +211,9 @@ def cpu_peers(
 
     if threads := os.environ.get("LANEWISE_THREADS"):
         os.environ.setdefault("OMP_NUM_THREADS", threads)
-    builds = CPU_BUILDS if "SIMD(" in workload.helpers + workload.peer else CPU_BUILDS[:2]
+    places = [ON_LANES] + [ON_INNER_LOOPS] * ("SIMD(" in workload.helpers + workload.peer)
+    builds = [("g++", ["-DVECTOR=", "-DSIMD(...)="])]
+    builds += [("omp simd", VECTOR_FLAGS + p + width) for p in places for width in VECTOR_WIDTHS]
     with ThreadPoolExecutor() as pool:
         source = cpu_source(workload, problem)
         libraries = pool.map(partial(build, source), [flags for _, flags in builds])

@@ -51,6 +51,9 @@ class Data:
         size = (gpu, cpu, tiny)[SCALES.index(self.scale)]
         return (size - 1) | 1 if self.odd else size
 
+    def is_full_size(self) -> bool:
+        return self.scale == "gpu" and not self.odd
+
     def uniform(self, *shape: int, low: float = 0, high: float = 1) -> Array:
         drawn = self.random.uniform(low, high, min(math.prod(shape), PERIOD))
         return np.resize(drawn.astype(np.float32), shape)

@@ -1,4 +1,4 @@
-"""Kernels as users first write them, beside the same algorithms in plain CUDA C++ and OpenMP."""
+"""Kernels as users first write them, beside the same algorithms in CUDA C++ and OpenMP."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -49,6 +49,10 @@ def on_cuda(name: str) -> Ratio:
     return Ratio(name, CUDA, CUDA_TARGETS.get(name, 1.03))
 
 
+def over_tuned(name: str) -> Ratio:
+    return Ratio(name, ["tuned CUDA"])
+
+
 def on_webgpu(name: str) -> Ratio:
     return Ratio(name, CUDA, 2)
 
@@ -70,8 +74,13 @@ def mean(names: Iterable[str], ratio: Callable[[str], Ratio], target: float | No
     return Mean([ratio(name) for name in names], target)
 
 
+def cuda_table(name: str, titles: dict[str, str], target: float | None, more: Rows) -> Table:
+    tuned = {"Over tuned CUDA": rows(titles, over_tuned, None)}
+    return Table(name, ["cuda"], rows(titles, on_cuda, target) | more, tuned)
+
+
 def cpu_table(name: str, titles: dict[str, str]) -> Table:
-    better = {"Over the better of that and `omp simd`": rows(titles, over_better, 0.8)}
+    better = {"Over vectorised OpenMP": rows(titles, over_better, 0.8)}
     return Table(name, ["cpu"], rows(titles, over_scalar, None), better)
 
 
@@ -87,13 +96,13 @@ FIRST_LAUNCHES = {
         peer_title="The path tracer",
     ),
 }
-SIX = {"Geometric mean of the last six": mean(CLASSICS, on_cuda, 0.75)}
-TWELVE = {"The same with the six above": mean(CLASSICS | HELD_OUT, on_cuda, 0.75)}
+SIX: Rows = {"Geometric mean of the last six": mean(CLASSICS, on_cuda, 0.75)}
+TWELVE: Rows = {"The same with the six above": mean(CLASSICS | HELD_OUT, on_cuda, 0.75)}
 SUITE = Suite(
     {device: partial(measure, device) for device in ("cuda", "webgpu", "cpu")},
     [
-        Table("plain on cuda", ["cuda"], rows(TUNED_ON, on_cuda, None) | SIX),
-        Table("held out on cuda", ["cuda"], rows(HELD_OUT, on_cuda, 0.75) | TWELVE),
+        cuda_table("plain on cuda", TUNED_ON, None, SIX),
+        cuda_table("held out on cuda", HELD_OUT, 0.75, TWELVE),
         Table("first launches", ["cuda"], FIRST_LAUNCHES),
         Table("plain on webgpu", ["webgpu"], rows(TUNED_ON, on_webgpu, 1.1)),
         Table("held out on webgpu", ["webgpu"], rows(HELD_OUT, on_webgpu, 1.1)),

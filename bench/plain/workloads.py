@@ -1,7 +1,7 @@
 """Times plain kernels beside their peers, and checks that their results agree.
 
 The peer of a GPU is CUDA C++, and that of `cpu` is built by g++. Without `cuda`, a GPU's results
-are checked against g++'s.
+are checked against g++'s. With CuPy, `cuda` at the usual sizes is also timed beside tuned CUDA.
 """
 
 import argparse
@@ -19,8 +19,9 @@ import numpy as np
 import lanewise as lw
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from machine import installed
 from measure import Call, measure, report, time_batch
-from plain import applications, classics, path_tracer, peers
+from plain import applications, classics, path_tracer, peers, tuned
 from plain.problem import SCALES, Array, Data, Problem, Workload, upload
 
 WORKLOADS = {
@@ -48,18 +49,20 @@ def peer_device(device: lw.Device) -> lw.Device:
     return lw.Device("cpu")
 
 
+def spaced(array: Any) -> Any:
+    """The elements that are compared. Of a large array, they are evenly spaced."""
+    return array.reshape(-1)[:: array.size // MOST_COMPARED | 1]
+
+
 def results_of(work: Call, problem: Problem, arguments: Mapping[str, Any]) -> dict[str, Array]:
-    """What one call writes. Of a large array, that is evenly spaced elements."""
+    """What one call writes."""
     outputs = {name: arguments[name] for name in problem.outputs()}
     for output in outputs.values():
         output[...] = 0
         lw.eval(output)
         output.device.synchronize()
     work()
-    return {
-        name: lw.reshape(output, (-1,))[:: output.size // MOST_COMPARED | 1].numpy()
-        for name, output in outputs.items()
-    }
+    return {name: spaced(output).numpy() for name, output in outputs.items()}
 
 
 def check(
@@ -77,12 +80,25 @@ def check(
             )
 
 
-def warm_and_measure(work: Call, device: lw.Device, seconds: float) -> float:
+def warm_and_measure(work: Call, device: Any, seconds: float) -> float:
     end = time.perf_counter() + seconds
     calls = max(1, round(BATCH_MICROSECONDS / time_batch(work, device.synchronize, 1)))
     while time.perf_counter() < end:
         calls = max(1, round(BATCH_MICROSECONDS / time_batch(work, device.synchronize, calls)))
     return measure(work, device.synchronize, calls)
+
+
+def time_tuned(
+    workload: Workload, problem: Problem, expected: Mapping[str, Array], warm_up: float
+) -> float:
+    """The fastest of the tuned forms, each of which is checked."""
+    peer, times = tuned.Peer(problem), []
+    for form in tuned.forms(workload, problem):
+        work = peer.launcher(form)
+        got = {name: spaced(output).get() for name, output in peer.outputs_of(work).items()}
+        check(workload, f"Tuned CUDA in {form.grid} blocks", got, expected)
+        times.append(warm_and_measure(work, peer.device, warm_up))
+    return min(times)
 
 
 def compare(workload: Workload, device: lw.Device, data: Data, warm_up: float) -> dict[str, float]:
@@ -104,6 +120,8 @@ def compare(workload: Workload, device: lw.Device, data: Data, warm_up: float) -
             check(workload, subject, results_of(work, problem, theirs), expected)
         microseconds = warm_and_measure(work, host, warm_up / 20)
         times[subject] = min(microseconds, times.get(subject, microseconds))
+    if device.name.startswith("cuda") and data.is_full_size() and installed("cupy"):
+        times["tuned CUDA"] = time_tuned(workload, problem, expected, warm_up / 20)
 
     launch = partial(workload.kernel.launch, workload.launch_size(problem), *ours.values())
     check(workload, "Lanewise", results_of(launch, problem, ours), expected)

@@ -28,7 +28,7 @@ def beside_add(workload: str) -> Ratio:
 
 
 def beside_wgsl(workload: str, target: float | None = None) -> Ratio:
-    return Ratio(workload, ["wgpu-py"], target, peer_workload="WGSL", peer_title="{} with WGSL")
+    return Ratio(workload, ["wgpu-py"], target, peer_workload="one call", peer_title="{} with WGSL")
 
 
 TENSORS = [
@@ -48,6 +48,7 @@ ROWS: dict[str, Ratio | Mean | Worst] = {
     ),
     "The same with a pyshader function": beside_wgsl("compute_with_buffers, pyshader", 0.01),
     "The same with WGSL": beside_wgsl("WGSL"),
+    "WGSL, beside a pipeline that is kept": Ratio("WGSL", ["wgpu-py"]),
     f"{len(TENSORS)} tensor workloads, to C++: geometric mean": Mean(TENSORS),
     "The worst of them": Worst(TENSORS),
 }

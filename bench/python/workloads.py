@@ -13,6 +13,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from machine import BUILD
 from measure import Call, compare, measure, report, wait_for_turn
+from webgpu.kept_pipeline import kept_pipeline
 
 sys.path.append(str(BUILD / "python"))
 import lanewise as lw
@@ -157,8 +158,11 @@ def time_drop_in(device: lw.Device) -> None:
     time("WGSL", "lanewise", lw.compute_with_buffers, WGSL, 50)
     if find_spec("wgpu"):
         theirs = import_module("wgpu.utils.compute").compute_with_buffers
-        print("wgpu-py:", import_module("wgpu.utils").get_default_device().adapter.summary)
-        time("WGSL", "wgpu-py", theirs, WGSL, 20)
+        their_device = import_module("wgpu.utils").get_default_device()
+        print("wgpu-py:", their_device.adapter.summary)
+        time("one call", "wgpu-py", theirs, WGSL, 20)
+        kept = kept_pipeline(their_device, WGSL, 100)
+        time("WGSL", "wgpu-py", lambda inputs, *_: {1: kept(inputs[0])}, WGSL, 200)
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ def table(device: str) -> Table:
 
     rows = {f"`{name}`": row(name, 1.5) for name in EXAMPLES}
     rows["Particles to grid"] = row("particles", 2, "plain")
-    rows["The same, beside our combined atomics"] = row("particles", None)
+    rows["The same, beside Lanewise's combined atomics"] = row("particles", None)
     rows["Particles in random order"] = row("shuffled", 2, "plain")
     rows["`scatter_add`, 16 terms for each element"] = row("scatter_add", None)
     for texts, target in ((REDUCTIONS, 1.3), (PRODUCTS, 1.2), (OTHERS, None)):

@@ -19,7 +19,7 @@ TITLES = {
     "a += b.T": "`a += b.T`",
     "a + b": "`a + b`",
     "a + b.T": "`a + b.T`",
-    "tanh chain": "**`tanh(a*b + c)*0.5 + sqrt(a)`**",
+    "tanh chain": "`tanh(a*b + c)*0.5 + sqrt(a)`",
     "sum": "Sum",
     "row sums": "Sum of each row",
     "column sums": "Sum of each column",
@@ -76,7 +76,7 @@ def cuda_table() -> Table:
 
 
 def webgpu_table() -> Table:
-    ratios = {TITLES[name].strip("*"): Ratio(name, ["cuda"], None, "webgpu") for name in CORE}
+    ratios = {TITLES[name]: Ratio(name, ["cuda"], None, "webgpu") for name in CORE}
     mean = {f"Geometric mean of those {len(CORE)}": Mean([*ratios.values()], 1 / 0.8)}
     return Table("webgpu", ["webgpu", "cuda"], {**ratios, **mean})
 

@@ -32,7 +32,12 @@ ROWS = {
     "`a[i] += b[i]`, 2^28": Ratio("add", ["cuda"], 1 / 0.85),
     "Heat kernel, 16,384²": Ratio("heat", ["cuda"], 1 / 0.85),
     "A launch": Ratio("launch", ["cuda"]),
-    "**`compute_with_buffers`, 100 ints**": Ratio("compute_with_buffers", ["wgpu-py"], 0.1),
+    "`compute_with_buffers`, 100 ints": Ratio(
+        "compute_with_buffers", ["wgpu-py"], peer_title="{}, pipeline kept"
+    ),
+    "The same, beside wgpu-py's function of that name": Ratio(
+        "compute_with_buffers", ["wgpu-py"], 0.1, peer_workload="one call"
+    ),
     "Download of 256 MiB with `read_into`": Ratio("download", ["wgpu-py"], 0.2),
     "The same with `read`, into new memory": Ratio(
         "download, new memory", ["wgpu-py"], 0.2, peer_workload="download"
@@ -43,4 +48,6 @@ ROWS = {
     "Foreign WGSL: 10 sums over all pairs of 65,536": Ratio("shader: pairs", ["wgpu-py"], 1.02),
     "The same in tiles, which Lanewise clears": Ratio("shader: tiled pairs", ["wgpu-py"]),
 }
-SUITE = Suite({"webgpu": on_webgpu}, [Table("webgpu", ["webgpu"], ROWS)], runs_emulated=True)
+SUITE = Suite(
+    {"webgpu": on_webgpu}, [Table("kernels on webgpu", ["webgpu"], ROWS)], runs_emulated=True
+)
