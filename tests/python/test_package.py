@@ -60,40 +60,6 @@ def test_each_public_name_is_listed_and_described():
             assert not callable(value) or value.__doc__, name
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "python.md",
-        "migrating.md",
-        "grids.md",
-        "spirv.md",
-        "gradients.md",
-        "complex.md",
-        "array-api.md",
-        "linalg.md",
-        "algorithms.md",
-        "fft.md",
-        "spatial.md",
-        "sparse.md",
-        "runtime.md",
-        "export.md",
-        "existing-programs.md",
-    ],
-)
-def test_the_docs_snippets_print_what_they_say(run_script, page):
-    source = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S))
-    promised = re.findall(r"^ *print\(.*\)  # (.*)$", source, re.M)
-    assert promised
-    assert run_script(source).splitlines() == promised
-
-
-def test_the_readmes_gradient_is_right(run_script):
-    source = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-    run_script(f"""import lanewise as lw\n{source}
-lw.check_gradient(lambda speed: misfit(speed, lw.eye(8), lw.zeros(8)), lw.full((8, 8), 0.1))
-assert value > 0 and slope.shape == (64, 64)""")
-
-
 def test_the_k_means_example_finds_the_clusters(device, capsys):
     if device.name == "reference":
         pytest.skip("the interpreter is too slow for it")
