@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(lanewise VERSION 0.1.0 LANGUAGES CXX
+project(lanewise VERSION 0.1.0 LANGUAGES NONE
         DESCRIPTION "Write a kernel once; run it bounds-checked on any GPU or CPU")
 
 option(LANEWISE_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -15,14 +15,7 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
-find_package(fmt 8 REQUIRED)
-find_package(PNG REQUIRED)
-find_package(Threads REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-if(LANEWISE_BUILD_PYTHON)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-endif()
-
+include(cmake/requirements.cmake)
 include(cmake/layers.cmake)
 add_subdirectory(src)
 include(cmake/release_name.cmake)

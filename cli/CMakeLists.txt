@@ -1,4 +1,3 @@
-find_package(CLI11 2 CONFIG REQUIRED)
 add_executable(lanewise_cli bench.cpp cache.cpp devices.cpp inspect.cpp main.cpp pictures.cpp run.cpp run_options.cpp)
 target_include_directories(lanewise_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_cli PRIVATE lanewise lanewise_settings CLI11::CLI11)

@@ -1,7 +1,7 @@
 // `lanewise cache`.
 #include "commands.hpp"
 #include "core/report.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/device/disk_cache.hpp"
 
 namespace lanewise::cli {
 

@@ -3,7 +3,7 @@
 
 #include <lanewise/lanewise.hpp>
 
-#include "runtime/foreign_shader.hpp"
+#include "runtime/driver/foreign_shader.hpp"
 
 namespace lanewise::cli {
 

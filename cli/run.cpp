@@ -9,7 +9,7 @@
 #include "io/file.hpp"
 #include "pictures.hpp"
 #include "run_options.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::cli {
 namespace {

@@ -26,17 +26,35 @@ target_link_libraries(lanewise PRIVATE $<BUILD_INTERFACE:lanewise_settings>)
 set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_link_options(lanewise PRIVATE LINKER:-Bsymbolic-functions)
+  # Vulkan drivers bring their own copies of the static libraries in it.
+  target_link_options(lanewise PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL)
 endif()
+
+# The same objects, for the tests and benchmarks that reach what the shared library hides.
+add_library(lanewise_internals STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(lanewise_internals PUBLIC lanewise_settings)
+
+# Links both with other libraries.
+function(lanewise_link)
+  target_link_libraries(lanewise PRIVATE "$<BUILD_INTERFACE:${ARGN}>")
+  target_link_libraries(lanewise_internals PRIVATE ${ARGN})
+endfunction()
+
+# Makes an object library a part of both.
+function(lanewise_add_objects objects)
+  target_link_libraries(${objects} PRIVATE lanewise_settings)
+  target_compile_options(${objects} PRIVATE -fno-semantic-interposition)
+  set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  foreach(library lanewise lanewise_internals)
+    target_sources(${library} PRIVATE $<TARGET_OBJECTS:${objects}>)
+  endforeach()
+endfunction()
 
 # Adds the layer in the folder `name`, with every source below it.
 function(lanewise_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/grid/mpi/[^/]*$")  # A library of its own: see mpi.cmake.
   add_library(lanewise_${name} OBJECT ${sources})
-  target_link_libraries(lanewise_${name} PRIVATE lanewise_settings)
-  target_compile_options(lanewise_${name} PRIVATE -fno-semantic-interposition
-                         -fvisibility-inlines-hidden)
-  set_target_properties(lanewise_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_sources(lanewise PRIVATE $<TARGET_OBJECTS:lanewise_${name}>)
+  lanewise_add_objects(lanewise_${name})
 endfunction()

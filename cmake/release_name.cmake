@@ -27,5 +27,6 @@ else()
   add_custom_command(OUTPUT ${output} DEPENDS ${release_sources} ${CMAKE_CURRENT_LIST_FILE} VERBATIM
                      COMMAND ${CMAKE_COMMAND} -Drelease_root=${release_root} -Doutput=${output}
                              -Dversion=${PROJECT_VERSION} -P ${CMAKE_CURRENT_LIST_FILE})
-  target_sources(lanewise PRIVATE ${output})
+  add_library(lanewise_release OBJECT ${output})
+  lanewise_add_objects(lanewise_release)
 endif()

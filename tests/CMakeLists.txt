@@ -1,9 +1,7 @@
-find_package(GTest REQUIRED)
-
 add_library(lanewise_test_support STATIC support/devices.cpp support/main.cpp
             support/other_processors.cpp)
 target_include_directories(lanewise_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(lanewise_test_support PUBLIC lanewise lanewise_settings GTest::gtest)
+target_link_libraries(lanewise_test_support PUBLIC lanewise_internals GTest::gtest)
 target_compile_definitions(lanewise_test_support PRIVATE
                            LANEWISE_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
 # The work happens in the library and the kernels, so optimising the tests only slows the build.
@@ -25,7 +23,9 @@ lanewise_test_program(grid)
 lanewise_test_program(tensor)
 lanewise_test_program(unit)
 lanewise_embed(unit_tests version_1 exported/version_1.lwk)
-target_link_libraries(grid_tests PRIVATE finite_volume_solver)
+# Not the example's own library, which would bring a second Lanewise with it.
+target_sources(grid_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples/finite_volume/simulation.cpp)
+target_include_directories(grid_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
 # The same list as `device_names()`.
 foreach(device reference lowered lowered_aarch64 lowered_avx512 lowered_gfx90a lowered_gfx1100
@@ -73,6 +73,7 @@ endif()
 if(LANEWISE_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
+add_subdirectory(arm)
 add_subdirectory(cpu)
 add_subdirectory(stress)
 if(TARGET lanewise::mpi)

@@ -170,6 +170,46 @@ install_bench_peers() {
   pip_install numpy numba 'wgpu==0.33.*'
 }
 
+# debian_tree FOLDER OPTIONS... makes .deps/FOLDER, a tree of this system's own release.
+debian_tree() {
+  local folder=$deps/$1
+  shift
+  [[ -e $folder/.complete ]] && return
+  apt_install mmdebstrap
+  say "unpacking a system into ${folder#"$PWD"/}"
+  as_root rm -rf --one-file-system "$folder"
+  mkdir -p "$deps"
+  as_root mmdebstrap --quiet "$@" "$(source /etc/os-release && echo "$VERSION_CODENAME")" "$folder"
+  as_root touch "$folder/.complete"
+}
+
+install_arm_tools() {
+  apt_install g++-aarch64-linux-gnu qemu-user
+  debian_tree arm64 --variant=extract --architectures=arm64 \
+    --include=libc6-dev,libstdc++6,libfmt-dev,libpng-dev,libxxhash-dev,libgtest-dev,libllvm19
+}
+
+# The licences of the libraries that a wheel carries.
+collect_notices() {
+  local package folder=$deps/notices
+  mkdir -p "$folder"
+  for package in llvm-19 libzstd libfmt libpng libxxhash libcli11 glslang; do
+    cp "/usr/share/doc/$package-dev/copyright" "$folder/$package"
+  done
+  cp /usr/share/doc/spirv-tools/copyright "$folder/spirv-tools"
+  cp "$deps"/venv/lib/python*/site-packages/nanobind-*/licenses/LICENSE "$folder/nanobind"
+  cp /usr/share/common-licenses/Apache-2.0 "$folder"
+  echo "wgpu-native is by the gfx-rs developers, and is used under Apache-2.0." >"$folder/wgpu-native"
+}
+
+install_wheel_tools() {
+  install_python_tools
+  apt_install llvm-19-dev libzstd-dev zlib1g-dev
+  pip_install 'scikit-build-core>=1.0' nanobind-backend auditwheel patchelf numba
+  debian_tree bare --variant=apt --include=python3
+  collect_notices
+}
+
 # For tests/parsers/fuzz.py. The symbolizer is in llvm-19.
 install_fuzzer() {
   install_build_tools

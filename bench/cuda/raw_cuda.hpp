@@ -5,7 +5,7 @@
 #include <string>
 
 #include "backends/cuda/compiler.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace lanewise::bench {
 

@@ -1,6 +1,6 @@
 add_executable(bench_grid workloads.cpp)
 target_include_directories(bench_grid PRIVATE .. ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(bench_grid PRIVATE lanewise lanewise_settings)
+target_link_libraries(bench_grid PRIVATE lanewise_internals)
 if(TARGET lanewise::mpi)
   add_executable(bench_grid_ranks ranks.cpp)
   target_include_directories(bench_grid_ranks PRIVATE ..)

@@ -6,7 +6,7 @@
 
 #include "bindings/buffer.hpp"
 #include "bindings/pointers.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 
 namespace lanewise::python {
 namespace {

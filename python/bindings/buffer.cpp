@@ -6,8 +6,8 @@
 #include "bindings/host_data.hpp"
 #include "compute/host_transfers.hpp"
 #include "core/host_copy.hpp"
-#include "runtime/memory_pool.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/host_data.hpp"
-#include "tensor/host_numbers.hpp"
+#include "tensor/operands/host_numbers.hpp"
 
 namespace lanewise::python {
 
@@ -49,7 +49,7 @@ std::optional<Number> number_of(nb::handle object, const char* function) {
   PyObject* const raw = object.ptr();
   if (PyBool_Check(raw)) return Number(raw == Py_True);
   if (PyLong_Check(raw)) return integer_number(object, function);
-  if (PyFloat_Check(raw)) return Number(PyFloat_AS_DOUBLE(raw));
+  if (PyFloat_Check(raw)) return Number(PyFloat_AsDouble(raw));
   if (!is_numpy_scalar(object) || !dtype_from(object.attr("dtype"))) return std::nullopt;
   return number_of(object.attr("item")(), function);
 }
@@ -60,7 +60,7 @@ std::optional<detail::TensorOperand> number_operand(nb::handle object) {
   if (PyLong_Check(raw)) return integer_operand(object);
   // NumPy's float64 derives from Python's float.
   if (PyFloat_CheckExact(raw) || (PyFloat_Check(raw) && !is_numpy_scalar(object)))
-    return PyFloat_AS_DOUBLE(raw);
+    return PyFloat_AsDouble(raw);
   const auto complex_operand = [](nb::handle number, DType part, detail::NumberKind kind) {
     detail::TensorOperand z({part, detail::convert(PyComplex_RealAsDouble(number.ptr()), part)},
                             kind);
@@ -97,7 +97,7 @@ bool is_sequence(nb::handle object) {
 nb::object to_python(const Shape& shape) {
   nb::object sizes = nb::steal(PyTuple_New(shape.rank()));
   for (int axis = 0; axis < shape.rank(); ++axis)
-    PyTuple_SET_ITEM(sizes.ptr(), axis, PyLong_FromLongLong(shape[axis]));
+    PyTuple_SetItem(sizes.ptr(), axis, PyLong_FromLongLong(shape[axis]));
   return sizes;
 }
 

@@ -6,7 +6,7 @@
 #include "bindings/host_data.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/host_numbers.hpp"
+#include "tensor/operands/host_numbers.hpp"
 
 namespace lanewise::python {
 namespace {

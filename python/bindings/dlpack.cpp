@@ -6,9 +6,9 @@
 #include "bindings/tensor.hpp"
 #include "lanewise/tensor/dlpack.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/scopes.hpp"
-#include "tensor/dlpack_import.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/scopes.hpp"
+#include "tensor/interop/dlpack_import.hpp"
 
 namespace lanewise::python {
 namespace {

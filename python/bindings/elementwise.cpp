@@ -7,9 +7,9 @@
 #include "bindings/tensor.hpp"
 #include "lanewise/tensor/complex.hpp"
 #include "lang/promotion.hpp"
+#include "tensor/defer/single_element.hpp"
 #include "tensor/graph/storage.hpp"
-#include "tensor/host_numbers.hpp"
-#include "tensor/single_element.hpp"
+#include "tensor/operands/host_numbers.hpp"
 
 namespace lanewise::python {
 namespace {

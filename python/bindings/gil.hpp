@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/float_mode.hpp"
-#include "runtime/interruption.hpp"
+#include "runtime/streams/interruption.hpp"
 
 namespace lanewise::python {
 
@@ -41,7 +41,7 @@ class Waiting {
   Waiting(const Waiting&) = default;
   Waiting& operator=(const Waiting&) = delete;
   ~Waiting() {
-    if (PyGILState_Check() != 0) without_gil([&] { handle_.reset(); });
+    if (NB_CALL(gil_check)()) without_gil([&] { handle_.reset(); });
   }
 
   const T& operator*() const { return *handle_; }

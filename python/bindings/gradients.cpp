@@ -7,8 +7,8 @@
 #include "bindings/define.hpp"
 #include "gradient/loan.hpp"
 #include "lanewise/gradient/core.hpp"
-#include "runtime/faults.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/device/scopes.hpp"
+#include "runtime/streams/faults.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -10,7 +10,7 @@
 #include "bindings/tensor.hpp"
 #include "lanewise/tensor/counting.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "tensor/single_element.hpp"
+#include "tensor/defer/single_element.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "bindings/arguments.hpp"
 #include "bindings/define.hpp"
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 
 namespace lanewise::python {
 
@@ -47,13 +47,19 @@ class Call {
   Call(const KernelObject& self, const nb::args& given, bool for_run)
       : flat_(self.has_bundles ? nb::tuple(self.definition.attr("unbundled")(given, for_run))
                                : nb::borrow<nb::tuple>(given)),
-        objects_(PySequence_Fast_ITEMS(flat_.ptr()), flat_.size()),
+        objects_(items_of(flat_)),
         kernel(self.fixed ? *self.fixed : take_constants(self, for_run)),
         arguments(kernel.state().program(), self.definition) {
     arguments.take(objects_, for_run);
   }
 
  private:
+  static std::vector<PyObject*> items_of(const nb::tuple& tuple) {
+    std::vector<PyObject*> items(tuple.size());
+    for (std::size_t k = 0; k < items.size(); ++k) items[k] = PyTuple_GetItem(tuple.ptr(), k);
+    return items;
+  }
+
   Kernel take_constants(const KernelObject& self, bool for_run) {
     const auto is_given = [&](std::optional<Role> role) { return !for_run || role != Role::out; };
     const auto expected = std::ranges::count_if(self.roles, is_given);
@@ -64,18 +70,17 @@ class Call {
                       "none for an Out.");
     }
     nb::list constants;
-    auto object = objects_.begin();
+    auto object = objects_.begin(), kept = object;
     for (const std::optional<Role> role : self.roles) {
       if (!role) constants.append(nb::handle(*object++));
-      if (role && is_given(role)) rest_.push_back(*object++);
+      if (role && is_given(role)) *kept++ = *object++;
     }
-    objects_ = rest_;
+    objects_.erase(kept, objects_.end());
     return self.specialized(constants);
   }
 
   nb::tuple flat_;
-  std::vector<PyObject*> rest_;
-  std::span<PyObject* const> objects_;
+  std::vector<PyObject*> objects_;
 
  public:
   const Kernel kernel;
@@ -148,10 +153,13 @@ std::string source_of(const KernelObject& self, Given<Device> given, nb::handle 
   return without_gil([&] { return kernel.source(device); });
 }
 
+/// Where a kernel keeps its `__dict__`, which the stable ABI cannot find without making one.
+std::size_t dict_offset = 0;
+
 /// So that Python can collect a kernel whose function refers back to it.
 int visit_references(PyObject* object, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(object));
-  Py_VISIT(*_PyObject_GetDictPtr(object));
+  Py_VISIT(*reinterpret_cast<PyObject**>(reinterpret_cast<char*>(object) + dict_offset));
   if (!nb::inst_ready(object)) return 0;
   const KernelObject& self = *nb::inst_ptr<KernelObject>(object);
   Py_VISIT(self.definition.ptr());
@@ -221,6 +229,7 @@ void bind_kernel(nb::module_& module) {
       .def("__repr__",
            [](const KernelObject& self) { return nb::str("<{}>").format(self.definition); });
 #undef LANEWISE_SIZE
+  dict_offset = nb::cast<std::size_t>(nb::type<KernelObject>().attr("__dictoffset__"));
   module.def(
       "make_kernel",
       [](nb::object definition, std::optional<Kernel> fixed, std::vector<std::optional<Role>> roles,

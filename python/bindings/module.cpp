@@ -18,9 +18,8 @@ std::vector<std::string> import_path() {
 
 /// The type of nanobind's functions refuses new attributes. This module has one of its own.
 void give_signatures(nb::handle function, nb::handle descriptor) {
-  PyTypeObject* const type = Py_TYPE(function.ptr());
-  nb::borrow(type->tp_dict)["__signature__"] = descriptor;
-  PyType_Modified(type);
+  nb::type_dict(function.type())["__signature__"] = descriptor;
+  PyType_Modified(Py_TYPE(function.ptr()));
 }
 
 }  // namespace

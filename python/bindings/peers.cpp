@@ -3,7 +3,7 @@
 #include <array>
 
 #include "platform/dlpack_devices.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bindings/convert.hpp"
-#include "runtime/peers.hpp"
-#include "tensor/dlpack_abi.hpp"
+#include "runtime/device/peers.hpp"
+#include "tensor/interop/dlpack_abi.hpp"
 
 namespace lanewise::python {
 

@@ -7,7 +7,7 @@
 #include "bindings/host_data.hpp"
 #include "platform/dlpack_devices.hpp"
 #include "tensor/graph/storage.hpp"
-#include "tensor/pointer_import.hpp"
+#include "tensor/interop/pointer_import.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -58,7 +58,8 @@ struct Holder {
     }
     dtype = nb::getattr(given, "dtype", given);
     if (!nb::isinstance(dtype, numpy().attr("dtype")) || dtype.attr("names").is_none())
-      refuse(function, "the type of a number or a struct", given, "pass one such as lw.float32.");
+      refuse(function, "the type of a number or a struct", given,
+             "pass one such as lw.float32. For vectors, give their numbers an axis of the shape.");
     element = &element_of_dtype(dtype, function);
   }
 
@@ -81,6 +82,10 @@ nb::object wrap_pointer(Given<std::int64_t> address, Given<Shape> shape, nb::han
                         Given<Device> device, Given<std::optional<Shape>> strides,
                         nb::handle deleter, Given<bool> read_only) {
   constexpr const char* name = "from_pointer";
+  if (!number_of(address.object, name))
+    refuse(name, "an address as an int", address.object,
+           "pass p.value for a c_void_p, ctypes.addressof(p.contents) for another ctypes pointer, "
+           "or x.ctypes.data for a NumPy array, which asarray also shares.");
   PointerOptions options{strides.read(name).value_or(Shape())};
   if (!deleter.is_none()) {
     if (PyCallable_Check(deleter.ptr()) == 0)

@@ -9,7 +9,7 @@
 #include "lanewise/spatial/bvh.hpp"
 #include "lanewise/spatial/mesh.hpp"
 #include "lanewise/spatial/point_grid.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -8,8 +8,8 @@
 #include "bindings/host_data.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "runtime/faults.hpp"
-#include "runtime/observer.hpp"
+#include "runtime/memory/observer.hpp"
+#include "runtime/streams/faults.hpp"
 #include "tensor/complex/complex.hpp"
 
 namespace lanewise::python {

@@ -6,10 +6,11 @@ what Python needs beyond that: the members' names, and the values of `Const` par
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -41,6 +42,14 @@ def _type_from(note: Any, name: str) -> Any:
     return GridType(_core.as_dtype(note[0], name), tuple(note[1:]))
 
 
+def _noted_type(note: Any, name: str) -> Any:
+    """None if there is no note, or it names no type."""
+    try:
+        return None if note is None else _type_from(note, name)
+    except (TypeError, ValueError, RecursionError):
+        return None
+
+
 class _FlatStruct(StructType):
     """A struct from C++, whose numbers are called f0, f1 and so on."""
 
@@ -63,12 +72,9 @@ def _element(note: Any, name: str, size: int, fields: Fields, is_complex: bool) 
     first = fields[0][0]
     if is_complex:
         return _core.result_type(first, 1j)
-    try:
-        noted = _type_from(note, name) if note is not None else None
-        if noted is not None and noted.itemsize == size and list(fields_of(noted)) == fields:
-            return noted
-    except (TypeError, ValueError, RecursionError):
-        pass
+    noted = _noted_type(note, name)
+    if noted is not None and noted.itemsize == size and list(fields_of(noted)) == fields:
+        return noted
     if fields != [(first, at) for at in range(0, size, first.itemsize)]:
         return _FlatStruct(name, size, fields)
     return first if len(fields) == 1 else GridType(first, (len(fields),))
@@ -85,11 +91,12 @@ class StoredDefinition(Definition):
         self._subject, self.notes = subject, notes
         try:
             noted = json.loads(notes)
-            types, self._compiled_in = dict(noted["types"]), dict(noted["constants"])
+            self._types, self._compiled_in = dict(noted["types"]), dict(noted["constants"])
+            self.results = [_noted_type(note, "a result") for note in noted.get("results", ())]
         except (TypeError, ValueError, KeyError, RecursionError):
-            types, self._compiled_in = {}, {}
+            self._types, self._compiled_in = {}, {}
         self.passed = [
-            (name.strip('"'), ArrayType(role, _element(types.get(str(k)), *element), None))
+            (name.strip('"'), ArrayType(role, _element(self._types.get(str(k)), *element), None))
             for k, (name, role, *element) in enumerate(rows)
         ]
         self.constants = {}
@@ -133,6 +140,13 @@ class StoredDefinition(Definition):
                 )
 
 
+class StoredStencilDefinition(StoredDefinition):
+    def struct_dtype(self, position: int) -> np.dtype[Any] | None:
+        """The recording has a parameter for each number, so only the note has the struct."""
+        kind = _noted_type(self._types.get(str(position)), "a cell")
+        return kind.dtype if isinstance(kind, StructType) else None
+
+
 class Library:
     """A loaded file of kernels and stencils, which `lw.export` or C++ has written."""
 
@@ -163,7 +177,7 @@ class Library:
     def stencil(self, name: str, /) -> Stencil:
         recorded, *rest = self._file.entry(name, True)
         stencil = Stencil.__new__(Stencil)
-        stencil._definition, stencil._recorded = StoredDefinition(*rest), recorded
+        stencil._definition, stencil._recorded = StoredStencilDefinition(*rest), recorded
         return stencil
 
     def kernels(self) -> list[str]:
@@ -177,6 +191,9 @@ class Library:
     def targets(self) -> list[str]:
         """Those whose machine code was accepted. That of another release is ignored."""
         return self._file.targets()
+
+    def __getitem__(self, name: str) -> NoReturn:
+        raise wrong_type("a Library is indexed.", f"call kernel({name!r}) or stencil({name!r}).")
 
     def __str__(self) -> str:
         return self._file.text()
@@ -194,9 +211,9 @@ def _notes(definition: Definition, constants: Any, is_stencil: bool) -> str:
         kinds = [k for _, k in leaves(definition._declared, values) if not isinstance(k, ConstType)]
     elements = enumerate(getattr(kind, "element", None) for kind in kinds)
     types = {k: _note_of(each) for k, each in elements if isinstance(each, GridType | StructType)}
-    return json.dumps(
-        {"types": types, "constants": {k: v for k, v in values.items() if _is_plain(v)}}
-    )
+    plain = {name: value for name, value in values.items() if _is_plain(value)}
+    results = [_note_of(k) if isinstance(k, StructType) else None for k in definition.results]
+    return json.dumps({"types": types, "constants": plain, "results": results})
 
 
 def _row(name: Any, given: Any) -> tuple[str, Any, Any, str]:
@@ -210,6 +227,16 @@ def _row(name: Any, given: Any) -> tuple[str, Any, Any, str]:
             '{"blur": (blur, {"radius": 2})}.',
         )
     return name, subject, constants, _notes(_core.definition_of(subject), constants, False)
+
+
+def _takes_one_argument(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # It has no signature to check.
+        pass
+    return True
 
 
 def export(
@@ -231,8 +258,10 @@ def export(
         raise wrong_type(f"export is given {contents!r}.", 'pass a dict, as in {"step": step}.')
     if not isinstance(targets, list | tuple) or not all(isinstance(t, str) for t in targets):
         raise wrong_type(f"export's targets are {targets!r}.", 'pass a list, as in ["cuda:sm_90"].')
-    if example is not None and not callable(example):
-        raise wrong_type(f"export's example is {example!r}.", "pass a function of the library.")
+    if example is not None and not _takes_one_argument(example):
+        raise wrong_type(
+            f"export's example is {example!r}.", "pass a function of one argument, the library."
+        )
     rows = [_row(name, given) for name, given in contents.items()]
     call = None if example is None else lambda file: example(Library(file))
     _core.export_rows(path, rows, list(targets), call)

@@ -1,7 +1,7 @@
 // What a backend lists when it has found no device.
 #pragma once
 
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail {
 

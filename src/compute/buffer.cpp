@@ -4,9 +4,11 @@
 
 #include "compute/host_transfers.hpp"
 #include "core/report.hpp"
-#include "runtime/event_state.hpp"
-#include "runtime/submit.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/device/backlog.hpp"
+#include "runtime/work/event_state.hpp"
+#include "runtime/work/submit.hpp"
+#include "runtime/work/transfers.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -103,7 +105,7 @@ void copy_buffer(const ArrayRef& target, const ArrayRef& source) {
 
 void* settle_pinned(const ArrayRef& array) {
   require_may_wait(array.allocation->device);
-  wait_until_idle(array.allocation->device, *array.allocation->block, true);
+  wait_until_idle(array.allocation->device, *array.allocation->block, collect);
   require_written(*array.allocation);
   throw_read_fault(*array.allocation);
   const Place origin = origin_of(array);

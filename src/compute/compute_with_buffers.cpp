@@ -6,8 +6,10 @@
 #include "compute/small_jobs.hpp"
 #include "core/report.hpp"
 #include "lanewise/core/host_vector.hpp"
-#include "runtime/kernel_state.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/launch/kernel_state.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/work/transfers.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise {
 namespace {
@@ -246,7 +248,7 @@ std::map<int, ComputedArray> compute_with_buffers(const Inputs& inputs, const Ou
     arguments[k] = {.kind = Argument::Kind::array, .array = &arrays[k]};
   }
   kernel.state().require_reproducible();
-  kernel.state().launch(stage.device, counts, arguments);
+  launch_kernel(kernel.state(), stage.device, counts, arguments);
   return read_outputs(stage, outputs, results);
 }
 
@@ -270,7 +272,7 @@ std::map<int, ComputedArray> detail::compute_leniently(const Inputs& inputs, con
     arguments[k] = {.kind = Argument::Kind::array, .array = &arrays[k]};
   }
   kernel.state().require_reproducible();
-  kernel.state().launch(stage.device, counts, arguments);
+  launch_kernel(kernel.state(), stage.device, counts, arguments);
   return read_outputs(stage, outputs, results);
 }
 

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "lanewise/core/host_vector.hpp"
-#include "runtime/memory_pool.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail {
 namespace {

@@ -7,7 +7,7 @@
 namespace lanewise::detail {
 
 /// Both sides are contiguous.
-void write_from_host(const ArrayRef& target, const void* source);
+LANEWISE_EXPORT void write_from_host(const ArrayRef& target, const void* source);
 void read_to_host(void* target, const ArrayRef& source);
 
 }  // namespace lanewise::detail

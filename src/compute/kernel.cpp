@@ -5,9 +5,12 @@
 
 #include "core/report.hpp"
 #include "lang/refusal.hpp"
-#include "runtime/adopted_queue.hpp"
-#include "runtime/kernel_state.hpp"
-#include "runtime/record_kernel.hpp"
+#include "runtime/device/adopted_queue.hpp"
+#include "runtime/launch/kernel_state.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/launch/record_kernel.hpp"
+#include "runtime/work/among_peers.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise {
 namespace {
@@ -100,7 +103,7 @@ void Kernel::launch_with(const LaunchSize& size,
     return argument.array != nullptr && argument.array->allocation->peer != nullptr;
   };
   if (std::ranges::none_of(arguments, has_peer) && !detail::captured_handle(device))
-    return state_->launch(device, counts, arguments);
+    return detail::launch_kernel(*state_, device, counts, arguments);
   std::vector<detail::Touch> touches;
   touches.reserve(arguments.size());
   for (int k = 0; k < state_->program().parameter_count && k < std::ssize(arguments); ++k) {
@@ -108,7 +111,7 @@ void Kernel::launch_with(const LaunchSize& size,
       touches.push_back(
           {&arguments[k].array->allocation, state_->program().arrays[k].is_writable()});
   }
-  const auto launch = [&] { state_->launch(device, counts, arguments); };
+  const auto launch = [&] { detail::launch_kernel(*state_, device, counts, arguments); };
   detail::launch_among_peers(device, touches, std::cref(launch));
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/report.hpp"
-#include "runtime/graph_state.hpp"
-#include "runtime/interruption.hpp"
-#include "runtime/loop_step.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/streams/interruption.hpp"
+#include "runtime/work/graph_state.hpp"
+#include "runtime/work/loop_step.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -50,7 +50,7 @@ std::shared_ptr<Recording> record_body(const ArrayRef& flag, const std::function
 
 void add_loop(Recording& graph, const ArrayRef& flag, const std::function<void()>& body) {
   const std::shared_ptr<Recording> turn = record_body(flag, body);
-  graph.mailbox = turn->mailbox;
+  graph.fault_queue = turn->fault_queue;
   for (const Recording::Held& held : turn->held) {
     Birth& birth = held.allocation->birth;
     if (birth.graph == turn->number) birth.graph = graph.number;

@@ -6,8 +6,10 @@
 #include "core/host_copy.hpp"
 #include "core/report.hpp"
 #include "lanewise/compute/kernel.hpp"
-#include "runtime/kernel_state.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/launch/kernel_state.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/work/transfers.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise {
 namespace {
@@ -124,7 +126,7 @@ void Kernel::run_with(const RunOptions& options, std::span<const Argument> argum
   }
 
   state_->require_reproducible();
-  state_->launch(device, counts, all);
+  launch_kernel(*state_, device, counts, all);
   if (on_host || results.empty()) finish_and_collect(ThreadChoice::route(device).stream);
   if (results.empty()) throw_thread_fault();
   auto result = results.begin();

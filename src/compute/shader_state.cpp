@@ -7,9 +7,9 @@
 #include "compute/texture_state.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
-#include "runtime/arguments.hpp"
-#include "runtime/scopes.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/device/scopes.hpp"
+#include "runtime/variants/arguments.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail {
 

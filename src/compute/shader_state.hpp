@@ -4,8 +4,8 @@
 #include <span>
 
 #include "lanewise/compute/shader.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/type_set.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/driver/type_set.hpp"
 
 namespace lanewise::detail {
 
@@ -69,6 +69,6 @@ const ElementType* element_in(const BoundData& data);
 ArrayRef copy_to_device(DeviceState& device, const BoundData& data);
 
 /// Text such as "binding 2", "binding {1, 0}" or `"gain"`.
-std::string describe(const BindingKey& key);
+LANEWISE_EXPORT std::string describe(const BindingKey& key);
 
 }  // namespace lanewise::detail

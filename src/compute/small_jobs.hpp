@@ -1,7 +1,7 @@
 // When a one-call job works on pinned host memory, so that nothing is copied to the device.
 #pragma once
 
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 
 namespace lanewise::detail {
 

@@ -1,9 +1,11 @@
 #include "lanewise/compute/stream.hpp"
 
 #include "core/report.hpp"
-#include "runtime/adopted_queue.hpp"
-#include "runtime/event_state.hpp"
-#include "runtime/graph_state.hpp"
+#include "runtime/device/adopted_queue.hpp"
+#include "runtime/device/backlog.hpp"
+#include "runtime/work/event_state.hpp"
+#include "runtime/work/graph_state.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/report.hpp"
-#include "runtime/submit.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/work/submit.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail {
 namespace {

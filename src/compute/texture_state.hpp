@@ -1,7 +1,7 @@
 // What stands behind a `Texture`.
 #pragma once
 
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace lanewise::detail {
 

@@ -9,6 +9,8 @@
 #include <functional>
 #include <type_traits>
 
+#include "lanewise/core/export.hpp"
+
 namespace lanewise::detail {
 
 /// Whether this thread rounds to nearest, keeps subnormals and traps nothing. It takes a few
@@ -41,7 +43,7 @@ class DefaultFloatMode {
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
  private:
-  void enter();
+  LANEWISE_EXPORT void enter();
 
   bool changed_;
   std::fenv_t callers_;

@@ -13,7 +13,7 @@ void copy_elements(void* target, const Layout& to, const void* source, const Lay
                    int element_bytes);
 
 /// The elements in row-major order: `origin` itself if they already are, else a copy in `spare`.
-const void* packed_elements(const void* origin, const Layout& layout, int element_bytes,
-                            std::vector<std::byte>& spare);
+LANEWISE_EXPORT const void* packed_elements(const void* origin, const Layout& layout,
+                                            int element_bytes, std::vector<std::byte>& spare);
 
 }  // namespace lanewise::detail

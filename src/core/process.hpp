@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "lanewise/core/export.hpp"
+
 namespace lanewise::detail {
 
 /// The value of an environment variable, or "" if it is not set.
@@ -11,7 +13,8 @@ std::string environment(const char* name);
 
 /// A whole number of at least `least` from the environment, or `fallback` if it is not set.
 /// Throws `ValueError` for anything else.
-std::int64_t environment_integer(const char* name, std::int64_t fallback, std::int64_t least = 0);
+LANEWISE_EXPORT std::int64_t environment_integer(const char* name, std::int64_t fallback,
+                                                 std::int64_t least = 0);
 
 /// The cores in the affinity mask.
 int visible_cores();

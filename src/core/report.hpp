@@ -20,6 +20,6 @@ std::string last_error();
 void warn(const std::string& message);
 
 /// Text such as "268435456 bytes (256.0 MiB)".
-std::string describe_bytes(std::uint64_t bytes);
+LANEWISE_EXPORT std::string describe_bytes(std::uint64_t bytes);
 
 }  // namespace lanewise::detail

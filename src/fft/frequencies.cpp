@@ -3,8 +3,8 @@
 #include "lanewise/fft/fft.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "tensor/defer.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/defer/defer.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::fft {
 namespace {

@@ -8,9 +8,9 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/device/scopes.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::fourier {
 namespace {

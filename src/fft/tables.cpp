@@ -6,8 +6,8 @@
 #include "core/recent.hpp"
 #include "fft/plan/axis.hpp"
 #include "fft/roots.hpp"
-#include "runtime/submit.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/work/submit.hpp"
+#include "runtime/work/transfers.hpp"
 #include "tensor/run/run.hpp"
 
 namespace lanewise::detail::fourier {

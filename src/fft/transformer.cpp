@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 
 #include "core/report.hpp"
 #include "fft/plan/route.hpp"
 #include "fft/tables.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 #include "tensor/run/run.hpp"
 #include "tensor/run/transformer.hpp"
 

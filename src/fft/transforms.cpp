@@ -7,7 +7,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::fft {
 namespace {

@@ -7,7 +7,7 @@
 #include "lanewise/gradient/core.hpp"
 #include "lanewise/tensor/complex.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "runtime/observer.hpp"
+#include "runtime/memory/observer.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

@@ -1,8 +1,8 @@
 #include "gradient/input.hpp"
 
 #include "lanewise/tensor/elementwise.hpp"
-#include "runtime/submit.hpp"
-#include "tensor/defer.hpp"
+#include "runtime/work/submit.hpp"
+#include "tensor/defer/defer.hpp"
 
 namespace lanewise::detail::gradient {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "runtime/observer.hpp"
+#include "runtime/memory/observer.hpp"
 
 namespace lanewise::detail::gradient {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "gradient/launch_derivatives.hpp"
-#include "runtime/arguments.hpp"
+#include "runtime/variants/arguments.hpp"
 
 namespace lanewise::detail::gradient {
 

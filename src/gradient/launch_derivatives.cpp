@@ -5,7 +5,7 @@
 #include "core/report.hpp"
 #include "derive/changes.hpp"
 #include "derive/tangent.hpp"
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

@@ -8,8 +8,8 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/device_state.hpp"
-#include "tensor/counts.hpp"
+#include "runtime/device/device_state.hpp"
+#include "tensor/graph/counts.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

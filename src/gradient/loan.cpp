@@ -2,6 +2,7 @@
 
 #include "gradient/marks.hpp"
 #include "lanewise/tensor/elementwise.hpp"
+#include "runtime/device/backlog.hpp"
 #include "tensor/graph/storage.hpp"
 
 namespace lanewise::detail::gradient {

@@ -9,7 +9,7 @@
 #include "lanewise/gradient/core.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "runtime/observer.hpp"
+#include "runtime/memory/observer.hpp"
 
 namespace lanewise {
 namespace detail::gradient {

@@ -5,8 +5,8 @@
 #include "gradient/marks.hpp"
 #include "gradient/rules/rules.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/transfers.hpp"
-#include "tensor/defer.hpp"
+#include "runtime/work/transfers.hpp"
+#include "tensor/defer/defer.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

@@ -1,7 +1,7 @@
 // Turns what the lower layers ask for into operations.
 #pragma once
 
-#include "runtime/observer.hpp"
+#include "runtime/memory/observer.hpp"
 
 namespace lanewise::detail::gradient {
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "lanewise/tensor/tensor.hpp"
-#include "tensor/scalars.hpp"
+#include "tensor/functions/scalars.hpp"
 
 namespace lanewise::detail::gradient {
 

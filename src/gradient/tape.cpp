@@ -5,8 +5,8 @@
 #include "core/report.hpp"
 #include "gradient/region.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "runtime/interruption.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/device/scopes.hpp"
+#include "runtime/streams/interruption.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/report.hpp"
 #include "gradient/observer.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

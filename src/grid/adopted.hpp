@@ -14,11 +14,11 @@ namespace lanewise::detail::grid {
 /// Names an adopted communicator. The user's own carries it as an attribute.
 using Adoption = std::intptr_t;
 
-Adoption adopt_ranks(std::unique_ptr<Transport> transport);
-std::shared_ptr<Ranks> adopted_ranks(Adoption adoption);
+LANEWISE_EXPORT Adoption adopt_ranks(std::unique_ptr<Transport> transport);
+LANEWISE_EXPORT std::shared_ptr<Ranks> adopted_ranks(Adoption adoption);
 /// The user is freeing the original.
-void disown_ranks(Adoption adoption);
+LANEWISE_EXPORT void disown_ranks(Adoption adoption);
 /// MPI is about to end. It waits for the other ranks.
-void leave_all_ranks();
+LANEWISE_EXPORT void leave_all_ranks();
 
 }  // namespace lanewise::detail::grid

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/report.hpp"
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/report.hpp"
 #include "lanewise/tensor/complex.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 #include "tensor/graph/storage.hpp"
 
 namespace lanewise::detail::grid {

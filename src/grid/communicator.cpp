@@ -6,7 +6,8 @@
 #include "lanewise/tensor/complex.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "runtime/stream_state.hpp"
+#include "runtime/streams/stream_state.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise {
 

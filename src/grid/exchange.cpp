@@ -10,7 +10,8 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/work/transfers.hpp"
+#include "runtime/work/waits.hpp"
 #include "tensor/graph/storage.hpp"
 
 namespace lanewise::detail::grid {

@@ -1,6 +1,7 @@
 #include "grid/frame.hpp"
 
 #include "grid/accesses.hpp"
+#include "runtime/launch/launch.hpp"
 
 namespace lanewise::detail::grid {
 
@@ -94,7 +95,7 @@ void Pass::launch(KernelState& kernel, const LaunchCounts& counts, const Triple&
     for (const int value : triple) all.push_back({.number = value});
   }
   all.push_back({.number = steps});
-  kernel.launch(grid.device, counts, all);
+  launch_kernel(kernel, grid.device, counts, all);
 }
 
 void Pass::launch_tiles(KernelState& kernel, const Triple& tile) const {

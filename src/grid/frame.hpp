@@ -7,7 +7,7 @@
 #include "grid/grid_layout.hpp"
 #include "grid/recipe.hpp"
 #include "ir/builder.hpp"
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 
 namespace lanewise::detail::grid {
 

@@ -8,8 +8,8 @@
 #include "grid/exchange.hpp"
 #include "grid/ranks.hpp"
 #include "lanewise/core/host_vector.hpp"
-#include "runtime/stored_code.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/variants/stored_code.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise {
 namespace detail::grid {

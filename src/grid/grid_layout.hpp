@@ -3,7 +3,7 @@
 
 #include "grid/partition.hpp"
 #include "lanewise/grid/grid.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace lanewise::detail::grid {
 

@@ -1,7 +1,8 @@
 #include "grid/grid_state.hpp"
 
-#include "runtime/submit.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/device/backlog.hpp"
+#include "runtime/work/submit.hpp"
+#include "runtime/work/transfers.hpp"
 #include "tensor/graph/storage.hpp"
 
 namespace lanewise::detail::grid {

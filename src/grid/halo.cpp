@@ -7,8 +7,8 @@
 #include "lanewise/lang/language.hpp"
 #include "lang/boundary_rules.hpp"
 #include "lang/recorder.hpp"
-#include "runtime/library_kernels.hpp"
-#include "runtime/stored_code.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/variants/stored_code.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

@@ -16,7 +16,7 @@ struct Tuning {
   int batch = 0, row = 0;                                                     // See `SkewShape`.
 };
 /// This thread's.
-Tuning& tuning();
+LANEWISE_EXPORT Tuning& tuning();
 
 class StencilState : public std::enable_shared_from_this<StencilState> {
  public:

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "lanewise/core/export.hpp"
+
 namespace lanewise::detail::grid {
 
 /// What is needed from MPI. The C++ component and mpi4py each implement it, on a communicator that
@@ -38,7 +40,7 @@ struct Transport {
 };
 
 /// Throws unless this thread may call MPI.
-void require_mpi_thread(bool serves_any_thread, bool is_main_thread);
+LANEWISE_EXPORT void require_mpi_thread(bool serves_any_thread, bool is_main_thread);
 
 /// Ranks count the operations that they take part in. One that leaves tells the next rank its count
 /// and its last error, so that this one knows whether it waits in vain. For one thread at a time.

@@ -30,7 +30,7 @@ struct Recipe {
          std::vector<ElementType> its_results);
 
   /// The start of a message, such as `stencil (heat.cpp:14)`.
-  std::string describe() const;
+  LANEWISE_EXPORT std::string describe() const;
   bool is_field(int array) const { return program.arrays[array].role == Role::in; }
   DType type_of(int array) const { return program.arrays[array].element.fields[0].type; }
   /// Of a load from a field.

@@ -9,7 +9,8 @@
 #include "grid/stepping.hpp"
 #include "grid/stored_steps.hpp"
 #include "passes/reproducible/reproducible.hpp"
-#include "runtime/interruption.hpp"
+#include "runtime/streams/interruption.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "grid/planner.hpp"
-#include "runtime/dry_run.hpp"
+#include "runtime/variants/dry_run.hpp"
 
 namespace lanewise::detail::grid {
 

@@ -12,10 +12,11 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "runtime/reproducible_kernel.hpp"
+#include "runtime/launch/reproducible_kernel.hpp"
+#include "runtime/work/waits.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/graph/storage.hpp"
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise {
 namespace detail::grid {

@@ -6,12 +6,14 @@
 #include <memory>
 #include <string>
 
+#include "lanewise/core/export.hpp"
+
 namespace lanewise::detail::io {
 
 using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 /// A regular file, so that its size is known before anything is allocated for it.
-class InputFile {
+class LANEWISE_EXPORT InputFile {
  public:
   explicit InputFile(std::string path);
 

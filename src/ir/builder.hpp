@@ -18,7 +18,7 @@ struct Expr {
   Value value = no_value;
 
   operator Value() const { return value; }
-  DType type() const;
+  LANEWISE_EXPORT DType type() const;
   /// A constant of this value's type.
   Expr like(Number number) const;
   Expr cast(DType type) const;
@@ -51,13 +51,13 @@ class Builder {
   /// This lane's position in its group, in row-major order.
   Expr flat_local_index();
   /// An operation whose result type follows from its operands.
-  Expr apply(Op op, std::vector<Value> args);
+  LANEWISE_EXPORT Expr apply(Op op, std::vector<Value> args);
   Expr select(Value condition, Value if_true, Value if_false);
   /// The same, but what only `if_true` needs goes under a branch.
   Expr select_rarely(Value condition, Value if_true, Value if_false);
   /// `value`, with a fault at `site` unless `condition` holds. Like a load, it happens only where
   /// its result is wanted.
-  Expr require(Value value, Value condition, Site site, bool is_index = false);
+  LANEWISE_EXPORT Expr require(Value value, Value condition, Site site, bool is_index = false);
 
   /// Variables are for building only: `promote_variables` turns them into the blocks' results.
   Expr variable(Value first) { return apply(Op::variable, {first}); }

@@ -175,7 +175,7 @@ struct Interface {
   bool shares_groups = false;
 
   /// The start of a message, such as `kernel "blur" (blur.cpp:14)`.
-  std::string describe(int site = 0) const;
+  LANEWISE_EXPORT std::string describe(int site = 0) const;
   /// The total size of the arrays with this role, each padded.
   std::int64_t bytes_of(Role role) const;
   int binding_of(Hidden hidden) const { return parameter_count + static_cast<int>(hidden); }

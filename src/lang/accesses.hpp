@@ -17,6 +17,7 @@ std::vector<ir::Value> load_fields(ir::Builder& builder, int array,
 /// The size of an axis: a constant, unless the array is a parameter.
 ir::Expr extent_of(ir::Builder& builder, int array, int axis, DType type);
 /// An index into `count` items that are not in memory, checked as the kernel's bounds say.
-ir::Expr position_among(Recorder& recorder, int count, const Operand& index, Location where);
+LANEWISE_EXPORT ir::Expr position_among(Recorder& recorder, int count, const Operand& index,
+                                        Location where);
 
 }  // namespace lanewise::detail

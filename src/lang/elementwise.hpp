@@ -14,9 +14,9 @@ std::optional<Op> direct_op(Function function);
 
 /// As in NumPy, a few exponents take far less work than `pow`. This is the function of one operand
 /// that stands for it, with its special cases and at least its accuracy.
-std::optional<Function> short_power(double exponent, DType type);
+LANEWISE_EXPORT std::optional<Function> short_power(double exponent, DType type);
 
 /// Emits a named function. The operands all have the type that its rule gives.
-ir::Expr emit_function(Function function, std::span<const ir::Expr> operands);
+LANEWISE_EXPORT ir::Expr emit_function(Function function, std::span<const ir::Expr> operands);
 
 }  // namespace lanewise::detail

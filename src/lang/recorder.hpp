@@ -17,7 +17,7 @@
 namespace lanewise::detail {
 
 /// While it lives, kernel code on this thread is appended to `builder`.
-class Recorder {
+class LANEWISE_EXPORT Recorder {
  public:
   explicit Recorder(ir::Builder& target);
   ~Recorder();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::dense {
 

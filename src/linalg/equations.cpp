@@ -7,8 +7,8 @@
 #include "linalg/derivatives/functions.hpp"
 #include "linalg/derivatives/rule.hpp"
 #include "linalg/operand.hpp"
-#include "tensor/broadcast.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/broadcast.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::linalg {
 namespace {

@@ -6,8 +6,8 @@
 #include "linalg/large/large.hpp"
 #include "linalg/routines/routines.hpp"
 #include "linalg/vendor.hpp"
-#include "runtime/scopes.hpp"
-#include "tensor/operands.hpp"
+#include "runtime/device/scopes.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

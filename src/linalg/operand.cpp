@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/report.hpp"
-#include "tensor/broadcast.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/broadcast.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

@@ -3,8 +3,8 @@
 #include "core/report.hpp"
 #include "lanewise/linalg/linalg.hpp"
 #include "linalg/operand.hpp"
-#include "tensor/broadcast.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/broadcast.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::linalg {
 

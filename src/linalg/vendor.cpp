@@ -6,8 +6,9 @@
 #include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "linalg/team/launch.hpp"
-#include "runtime/submit.hpp"
-#include "tensor/operands.hpp"
+#include "runtime/device/backlog.hpp"
+#include "runtime/work/submit.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

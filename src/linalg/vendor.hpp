@@ -3,7 +3,7 @@
 
 #include "linalg/factor.hpp"
 #include "linalg/large/conventions.hpp"
-#include "runtime/factoring.hpp"
+#include "runtime/driver/factoring.hpp"
 
 namespace lanewise::detail::dense {
 

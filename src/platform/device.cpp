@@ -1,7 +1,9 @@
 #include "lanewise/platform/device.hpp"
 
-#include "runtime/device_state.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/device/backlog.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/scopes.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise {
 
@@ -11,7 +13,7 @@ Scope Device::use() const {
   return Scope(detail::ThreadChoice::lasting(std::make_shared<detail::ThreadChoice>(*state_)));
 }
 
-void Device::synchronize() const { state_->synchronize(); }
+void Device::synchronize() const { detail::synchronize(*state_); }
 
 MemoryStats Device::memory_stats() const {
   state_->require_usable();

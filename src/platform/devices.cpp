@@ -15,9 +15,9 @@
 #include "core/process.hpp"
 #include "core/report.hpp"
 #include "lanewise/platform/device.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/scopes.hpp"
-#include "runtime/stored_code.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/scopes.hpp"
+#include "runtime/variants/stored_code.hpp"
 
 namespace lanewise {
 namespace {

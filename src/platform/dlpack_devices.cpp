@@ -5,8 +5,8 @@
 #include "backends/cuda/addresses.hpp"
 #include "core/process.hpp"
 #include "core/report.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/scopes.hpp"
 
 namespace lanewise::detail::dlpack {
 namespace {

@@ -26,12 +26,12 @@ struct Place {
   bool operator==(const Place& other) const = default;
 };
 
-Place place_of(const Device& device);
+LANEWISE_EXPORT Place place_of(const Device& device);
 
 /// The device that works on the memory there in place. For host memory it is the default device if
 /// one on the host has been chosen, and else `cpu`. Throws `Unsupported` if there is none.
-Device device_at(Place place);
+LANEWISE_EXPORT Device device_at(Place place);
 /// For `__cuda_array_interface__`, which names no device. An unknown address gets the usual GPU.
-Device cuda_device_holding(std::uint64_t address);
+LANEWISE_EXPORT Device cuda_device_holding(std::uint64_t address);
 
 }  // namespace lanewise::detail::dlpack

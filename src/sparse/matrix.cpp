@@ -6,9 +6,9 @@
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "lanewise/tensor/sorting.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 #include "sparse/pattern.hpp"
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::sparse {
 namespace {

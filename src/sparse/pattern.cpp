@@ -3,7 +3,8 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/sorting.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/device/backlog.hpp"
+#include "runtime/work/submit.hpp"
 
 namespace lanewise::detail::sparse {
 namespace {

@@ -8,7 +8,7 @@
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "sparse/product_kernels.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise {
 namespace detail::sparse {

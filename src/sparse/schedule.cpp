@@ -6,7 +6,7 @@
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "lanewise/tensor/sorting.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::sparse {
 namespace {

@@ -3,7 +3,7 @@
 #include "lanewise/gradient/core.hpp"
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "tensor/observer.hpp"
+#include "tensor/operands/observer.hpp"
 
 namespace lanewise::detail::spatial {
 

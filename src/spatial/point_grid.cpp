@@ -11,7 +11,7 @@
 #include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/sorting.hpp"
-#include "runtime/memory_pool.hpp"
+#include "runtime/device/device_state.hpp"
 #include "spatial/bounds.hpp"
 #include "spatial/cells.hpp"
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "algorithms/data.hpp"
-#include "tensor/matmul/product.hpp"
+#include "tensor/multiply/product.hpp"
 
 namespace lanewise::tests {
 namespace {

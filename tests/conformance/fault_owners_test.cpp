@@ -1,7 +1,7 @@
 // A fault belongs to the thread that launched it, and to the arrays that the launch wrote.
 #include <future>
 
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

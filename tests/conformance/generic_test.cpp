@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/process.hpp"
-#include "runtime/library_kernels.hpp"
+#include "runtime/launch/launch.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "core/background.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "runtime/interruption.hpp"
+#include "runtime/streams/interruption.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

@@ -10,10 +10,11 @@
 #include "fuzz/random_kernel.hpp"
 #include "ir/text.hpp"
 #include "passes/lower.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/kernel_state.hpp"
-#include "runtime/stored_code.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
+#include "runtime/launch/launch.hpp"
+#include "runtime/variants/stored_code.hpp"
+#include "runtime/work/transfers.hpp"
 #include "support/devices.hpp"
 #include "support/folder.hpp"
 
@@ -151,7 +152,7 @@ class Trial {
                               : Argument{.number = {type, load_bits(input.bytes.data(), type)}});
     }
     Outcome outcome;
-    kernel_.launch(device.state(), {lanes_}, arguments);
+    launch_kernel(kernel_, device.state(), {lanes_}, arguments);
     try {
       device.synchronize();
     } catch (const KernelFault& fault) {

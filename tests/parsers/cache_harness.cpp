@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "parsers/harness.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/device/disk_cache.hpp"
 
 namespace parsers {
 namespace {

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "parsers/harness.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/device/disk_cache.hpp"
 
 namespace parsers {
 namespace {

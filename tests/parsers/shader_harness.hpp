@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "parsers/harness.hpp"
-#include "runtime/foreign_shader.hpp"
+#include "runtime/driver/foreign_shader.hpp"
 
 namespace parsers {
 

@@ -228,6 +228,9 @@ def test_every_damaged_byte_and_every_cut_is_refused():
             lw.Library.load(whole[:at])
         with pytest.raises(lw.FileError, match="Fix: "):
             lw.Library.load(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :])
+    for old, new in [(b"\n", b"\r\n"), (b"\r\n", b"\n")]:
+        with pytest.raises(lw.FileError, match="line endings were changed"):
+            lw.Library.load(whole.replace(old, new))
     with pytest.raises(lw.FileError, match="is damaged"):
         lw.Library.load(whole + b"\0")
     with pytest.raises(lw.FileError, match=r"(?s)format version 2.*newer Lanewise"):

@@ -1,5 +1,6 @@
 """Memory and streams that another program owns."""
 
+import ctypes
 import gc
 import weakref
 
@@ -90,6 +91,9 @@ def test_a_bad_pointer_is_refused_and_stays_the_callers(host_device):
             )
     with pytest.raises(TypeError, match="a number or a struct"):
         lw.from_pointer(host.ctypes.data, 8, object, device=host_device)
+    for pointer in (host, ctypes.c_void_p(host.ctypes.data)):
+        with pytest.raises(TypeError, match=r"(?s)an address as an int.*Fix: .*x\.ctypes\.data"):
+            lw.from_pointer(pointer, 8, f32, device=host_device)
     assert freed == []
 
 

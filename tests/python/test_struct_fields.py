@@ -50,11 +50,15 @@ def test_a_name_in_another_place_is_refused(host_device):
         lw.Buffer(np.zeros(1, Body.dtype)).write(turned)
 
 
-def test_grids_refuse_it_too(host_device):
+@pytest.mark.parametrize("from_file", [False, True])
+def test_grids_refuse_it_too(host_device, tmp_path, from_file):
     @lw.stencil
     def pushed(u: lw.Near[Body]):
         return Body(u[0].x + u[0].m, u[0].m)
 
+    if from_file:
+        lw.export(tmp_path / "pushed.lwk", {"pushed": pushed})
+        pushed = lw.Library.load(tmp_path / "pushed.lwk").stencil("pushed")
     bodies, turned = lw.Grid(1, dtype=Body), lw.Grid(1, dtype=Turned)
     with refused():
         bodies.scatter(np.zeros(1, Turned.dtype))
@@ -62,6 +66,9 @@ def test_grids_refuse_it_too(host_device):
         pushed.advance(1, turned)
     with refused():
         pushed.apply(bodies, out=turned)
+    bodies.scatter(np.array([(10, 1)], Body.dtype))
+    pushed.advance(2, bodies)
+    assert bodies.gather().tolist() == [(12, 1)]
 
 
 @pytest.mark.parametrize("names", [("x", "m"), ("f0", "f1"), ("x", "mass")])

@@ -1,4 +1,4 @@
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "webgpu/on_webgpu.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
 // CUDA C++ on a GPU. tests/stress/cuda_shaders_test.cpp checks arguments without one.
 #include <thread>
 
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 #include "support/folder.hpp"

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "core/process.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/device/disk_cache.hpp"
 #include "support/devices.hpp"
 
 namespace lanewise::tests {

@@ -3,7 +3,7 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/cpu/llvm_api.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "stress/sabotage.hpp"
 
 namespace lanewise::tests {

@@ -2,7 +2,7 @@
 
 #include "backends/cuda/cuda.hpp"
 #include "backends/cuda/driver.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "stress/sabotage.hpp"
 
 namespace lanewise::tests {

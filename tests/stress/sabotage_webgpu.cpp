@@ -3,7 +3,7 @@
 #ifdef LANEWISE_HAS_WEBGPU
 #include "backends/webgpu/api.hpp"
 #include "backends/webgpu/webgpu.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace lanewise::tests {
 namespace {

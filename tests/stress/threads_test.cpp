@@ -8,7 +8,7 @@
 
 #include "core/background.hpp"
 #include "core/process.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

@@ -11,7 +11,7 @@
 #include "backends/reference/reference.hpp"
 #include "codegen/c_family/generate.hpp"
 #include "core/process.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/interpreting_backend.hpp"
 #include "support/other_processors.hpp"
 

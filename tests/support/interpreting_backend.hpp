@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/reference/reference.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::tests {
 

@@ -1,7 +1,7 @@
 // That deferred work behaves as if it ran at once, and that it really is fused.
 #include <thread>
 
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "backends/host/host_queue.hpp"
 #include "lanewise/lanewise.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/interpreting_backend.hpp"
 
 namespace lanewise::tests {

@@ -1,5 +1,5 @@
 // The cache of compiled code on disk.
-#include "runtime/disk_cache.hpp"
+#include "runtime/device/disk_cache.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "core/process.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

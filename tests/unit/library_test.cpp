@@ -7,7 +7,7 @@
 #include "io/library/definition.hpp"
 #include "io/library/library_state.hpp"
 #include "io/library/vocabulary.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "support/expect.hpp"
 #include "support/folder.hpp"
 #include "version_1.hpp"

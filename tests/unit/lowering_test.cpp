@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "backends/cuda/cuda.hpp"
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 #include "support/devices.hpp"
 #include "support/expect.hpp"
 

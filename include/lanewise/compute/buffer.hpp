@@ -10,7 +10,7 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/platform/device.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 class EventState;
@@ -177,4 +177,4 @@ class Buffer : public detail::BufferBase {
       : BufferBase(detail::make_buffer(device, detail::element_of<T>(), shape, values, zeroed)) {}
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

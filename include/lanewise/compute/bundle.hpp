@@ -9,7 +9,8 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/runtime/kernel_options.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 template <class P>
 struct ParameterOf;
@@ -98,7 +99,8 @@ struct AnyParameter {
   operator P() const;
 };
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise
 
 #define LANEWISE_DETAIL_MEMBER_DESCRIBE(member)                                                  \
   lanewise_list.add(::lanewise::detail::ParameterOf<decltype(LanewiseHost::member)>::describe(), \

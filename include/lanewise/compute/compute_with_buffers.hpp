@@ -7,7 +7,7 @@
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/compute/shader.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// An output's binding and size. A format is one of b B h H i I e f, as in Python's `struct`.
 /// Throws `ValueError` for any other, and for a size that is not positive.
@@ -80,4 +80,4 @@ std::map<int, ComputedArray> compute_leniently(const std::vector<ShaderArgument>
                                                const ComputeOptions& options);
 
 }  // namespace detail
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -4,7 +4,7 @@
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/runtime/generic_call.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// The size of a launch, which knows where it was written.
@@ -39,4 +39,4 @@ void launch_generic(const GenericOptions& options, const detail::LocatedSize& si
   kernel.launch_with(size.size, call.arguments());
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

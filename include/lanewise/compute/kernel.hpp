@@ -10,7 +10,7 @@
 #include "lanewise/lang/any_array.hpp"
 #include "lanewise/runtime/array_argument.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 class KernelState;
@@ -146,4 +146,4 @@ class Kernel {
   std::shared_ptr<detail::KernelState> state_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

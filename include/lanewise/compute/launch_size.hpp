@@ -5,7 +5,7 @@
 
 #include "lanewise/compute/buffer.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// The size of a launch: a lane count, a shape such as `{rows, columns}`, `Groups` or `Indirect`.
 class LaunchSize {
@@ -44,4 +44,4 @@ struct Indirect : LaunchSize {
   explicit Indirect(const Buffer<std::int32_t>& lanes) : LaunchSize(lanes.array(), false) {}
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

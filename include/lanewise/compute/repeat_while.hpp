@@ -5,7 +5,7 @@
 
 #include "lanewise/runtime/array_argument.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 void repeat_recorded(const ArrayRef& flag, const std::function<void()>& body);
@@ -20,4 +20,4 @@ void repeat_while(const Flag& flag, Body&& body) {
   detail::repeat_recorded(detail::array_of(flag), [&] { body(); });
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -13,7 +13,7 @@
 #include "lanewise/compute/buffer.hpp"
 #include "lanewise/core/sampler.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 class ShaderState;
@@ -238,4 +238,4 @@ class Shader {
   std::shared_ptr<detail::ShaderState> state_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

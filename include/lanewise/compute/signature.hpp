@@ -6,7 +6,8 @@
 #include "lanewise/lang/array.hpp"
 #include "lanewise/runtime/kernel_options.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 template <class P>
 struct ParameterOf {
@@ -132,4 +133,5 @@ ResultSink sink_for(std::vector<Staged<T>>& vector) {
           }};
 }
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

@@ -5,7 +5,7 @@
 
 #include "lanewise/platform/device.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 struct StreamState;
@@ -100,4 +100,4 @@ class Graph {
   std::shared_ptr<detail::GraphState> state_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

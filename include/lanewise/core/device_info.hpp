@@ -7,7 +7,7 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct DeviceLimits {
   std::uint64_t memory_bytes = 0;  ///< All of the device's memory, or 0 if it does not say.
@@ -29,4 +29,4 @@ struct DeviceInfo {
   std::vector<DType> missing_types = {};  ///< Kernels that use these throw `Unsupported`.
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

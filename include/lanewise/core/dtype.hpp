@@ -8,7 +8,7 @@
 
 #include "lanewise/core/half.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// The type of a number. The enumerators are also spelled `lw::float32` and so on.
 enum class DType : std::uint8_t {
@@ -119,4 +119,4 @@ using HostType = std::tuple_element_t<
 template <detail::Numeric T>
 inline constexpr DType dtype_of = detail::find_dtype<T>();
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

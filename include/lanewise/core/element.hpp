@@ -6,7 +6,7 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 namespace detail {
 struct Uninitialized {};
@@ -54,4 +54,4 @@ const ElementType& scalar_element(DType type);
 void validate_record(const ElementType& element);
 
 }  // namespace detail
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

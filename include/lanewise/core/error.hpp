@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace lanewise {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
 
 /// The base of every exception. `what()` states the problem and ends with a `Fix:` sentence.
 class Error : public std::runtime_error {
@@ -77,4 +79,4 @@ class KernelFault : public Error {
   Details details_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <limits>
 
-namespace lanewise {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// The bits of the nearest 16-bit float that has this many fraction bits, ties to even.
@@ -33,7 +35,7 @@ using f16 = detail::Half<10>;
 /// The bfloat16 format: the range of `float` with 8 bits of precision.
 using bf16 = detail::Half<7>;
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise
 
 /// Without this, the standard library would give zero for every limit.
 template <int Fraction>

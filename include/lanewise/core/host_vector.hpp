@@ -5,7 +5,10 @@
 #include <new>
 #include <vector>
 
-namespace lanewise::detail {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 /// Throws `OutOfMemory` unless the host can give this much more, and then still has a little.
 void require_host_room(std::size_t bytes);
@@ -43,4 +46,5 @@ std::vector<T> host_vector(Iterator begin, Iterator end) {
   return values;
 }
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

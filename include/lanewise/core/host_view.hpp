@@ -6,7 +6,7 @@
 
 #include "lanewise/core/layout.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// These are recognised by their members, so that Lanewise needs neither library's headers.
@@ -65,4 +65,4 @@ class HostView {
 template <detail::HostRange R>
 HostView(R&, const Shape&) -> HostView<detail::RangeElement<R>>;
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

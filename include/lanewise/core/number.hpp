@@ -6,7 +6,8 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 /// A scalar in 64 bits: integers extended by their sign, floats as their pattern, bool as 0 or 1.
 using Bits = std::uint64_t;
@@ -64,4 +65,5 @@ constexpr Bits highest_bits(DType type) { return wrap(~lowest_bits(type), type);
 Bits load_bits(const void* address, DType type);
 void store_bits(void* address, DType type, Bits bits);
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

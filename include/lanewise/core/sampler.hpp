@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace lanewise {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
 
 struct Sampler {
   enum class Filter : std::uint8_t { nearest, linear };
@@ -23,4 +25,4 @@ struct Sampler {
   auto operator<=>(const Sampler& other) const = default;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -6,7 +6,9 @@
 #include <string>
 #include <type_traits>
 
-namespace lanewise {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
 
 /// The most axes that an array or a launch can have.
 inline constexpr int max_rank = 8;
@@ -62,4 +64,4 @@ class Shape {
 /// Text such as "(768, 1024)".
 std::string to_string(const Shape& shape);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -7,7 +7,7 @@
 #include "lanewise/lang/complex.hpp"
 #include "lanewise/lang/function.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// Gives the gradient of `result` by each of `inputs`, through all that was recorded since `start`.
@@ -71,4 +71,4 @@ T stop_gradient(const T& x, detail::Location where = detail::Location::here()) {
   return result;
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

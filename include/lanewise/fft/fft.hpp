@@ -5,7 +5,8 @@
 
 #include "lanewise/tensor/manipulation.hpp"
 
-namespace lanewise::fft {
+namespace LANEWISE_EXPORT lanewise {
+namespace fft {
 
 /// The direction that is divided by the number of points. `ortho` divides both by its root.
 enum class Norm : std::uint8_t { backward, ortho, forward };
@@ -67,4 +68,5 @@ Tensor rfftfreq(detail::Extent n, const FrequencyOptions& options = {});
 Tensor fftshift(const Tensor& x, const Axes& axes = {});
 Tensor ifftshift(const Tensor& x, const Axes& axes = {});
 
-}  // namespace lanewise::fft
+}  // namespace fft
+}  // namespace LANEWISE_EXPORT lanewise

@@ -10,7 +10,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise::detail::gradient {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail::gradient {
 
 using Tensors = std::vector<Tensor>;
 using TensorFunction = std::function<Tensors(const Tensors&)>;
@@ -68,11 +69,9 @@ void check(const TensorFunction& function, const Tensors& arguments);
 Tensor scalars_in(const ArrayRef& buffer);
 ArrayRef buffer_of(const Tensor& scalars, const ElementType& element);
 
-}  // namespace lanewise::detail::gradient
-
-namespace lanewise {
+}  // namespace detail::gradient
 
 /// The same values, without a derivative.
 Tensor stop_gradient(const Tensor& x);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -6,7 +6,7 @@
 #include "lanewise/derive/in_kernels.hpp"
 #include "lanewise/gradient/trees.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::gradient {
 
 template <class T>
@@ -155,4 +155,4 @@ void check_gradient(const F& function, const Args&... args) {
                           detail::gradient::leaves_of(all));
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

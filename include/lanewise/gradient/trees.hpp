@@ -6,7 +6,8 @@
 
 #include "lanewise/gradient/core.hpp"
 
-namespace lanewise::detail::gradient {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail::gradient {
 
 /// Calls `visit` for each tensor and buffer that can be replaced, and passes over anything else.
 template <class T, class Visit>
@@ -83,4 +84,5 @@ struct Flattened {
   std::optional<Outline<Result>> outputs;
 };
 
-}  // namespace lanewise::detail::gradient
+}  // namespace detail::gradient
+}  // namespace LANEWISE_EXPORT lanewise

@@ -7,7 +7,7 @@
 #include "lanewise/lang/boundary.hpp"
 #include "lanewise/lang/complex.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::grid {
 
 /// Numbers of one type, which a tensor can view, or else a struct of such members.
@@ -107,4 +107,4 @@ class CellBoundaries {
   std::vector<Sides> axes_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -5,7 +5,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 namespace grid {
@@ -51,4 +51,4 @@ enum class Reduce : std::uint8_t { sum, min, max };
 /// propagates. With several ranks it waits.
 Tensor all_reduce(const Tensor& x, Reduce op, const Communicator& comm);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -8,7 +8,7 @@
 #include "lanewise/grid/cells.hpp"
 #include "lanewise/grid/communicator.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::grid {
 
 class Cells;
@@ -153,4 +153,4 @@ class GridOf : public Grid {
   explicit GridOf(std::shared_ptr<detail::grid::Cells> cells) : Grid(std::move(cells)) {}
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -5,7 +5,8 @@
 
 #include "lanewise/grid/grid.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 template <>
 struct NativeCommunicator<MPI_Comm> {
@@ -13,4 +14,5 @@ struct NativeCommunicator<MPI_Comm> {
   static std::shared_ptr<grid::Ranks> adopt(MPI_Comm comm);
 };
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

@@ -9,7 +9,7 @@
 #include "lanewise/grid/grid.hpp"
 #include "lanewise/lang/function.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::grid {
 
 class StencilState;
@@ -204,4 +204,4 @@ class Stencil {
   std::shared_ptr<detail::grid::StencilState> state_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -7,7 +7,7 @@
 #include "lanewise/core/error.hpp"
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// A file that cannot be read or written, or whose contents are damaged or not supported.
 class FileError : public Error {
@@ -45,4 +45,4 @@ struct ColormapOptions {
 /// Turns numbers into a picture: uint8, with a last axis of red, green and blue. NaN is magenta.
 Tensor colormap(const Tensor& x, const ColormapOptions& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

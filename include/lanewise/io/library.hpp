@@ -11,7 +11,7 @@
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/grid/stencil.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::io {
 
 struct LibraryState;
@@ -82,4 +82,4 @@ struct ExportOptions {
 void export_kernels(const std::string& path, const std::vector<Exported>& contents,
                     const ExportOptions& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

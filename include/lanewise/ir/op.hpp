@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "lanewise/core/export.hpp"
+
 // clang-format off
 //   name      operands domain   result   traits
 #define LANEWISE_DETAIL_OPS(X)                                                                            \
@@ -164,7 +166,8 @@
   X(ballot,           2, mixed,   given,   collective)   /* (bool, subgroup_active); bits: the word */
 // clang-format on
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 enum class Op : std::uint8_t {
 #define LANEWISE_OP_NAME(name, operands, domain, result, traits) name,
@@ -199,9 +202,7 @@ enum class Role : std::uint8_t {
   local,
 };
 
-}  // namespace lanewise::detail
-
-namespace lanewise {
+}  // namespace detail
 
 /// What a kernel does about an access that is out of range.
 enum class Bounds : std::uint8_t {
@@ -210,4 +211,4 @@ enum class Bounds : std::uint8_t {
   unchecked,  ///< Undefined behaviour, except on `reference`, which reports it.
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

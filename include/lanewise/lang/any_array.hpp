@@ -6,7 +6,7 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// The indices of one access, which know where they were written.
@@ -102,4 +102,4 @@ AnyArray local_array(DType type, const Shape& shape,
 AnyArray local_array(DType type, const Shape& shape, detail::Uninitialized tag,
                      detail::Location where = detail::Location::here());
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -5,7 +5,7 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// The questions of lanes.hpp, with the axis as an argument.
 class AnyLanes {
@@ -48,4 +48,4 @@ I32 flat_local_index();
 /// The group size that the kernel states, for the host's code. It has no axes if there is none.
 Shape stated_group();
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

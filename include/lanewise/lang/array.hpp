@@ -7,7 +7,7 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/lang/sample.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 template <int>
@@ -242,4 +242,4 @@ auto sample(const detail::ArrayOver<T, Writable, Axes>& image,
   return detail::Pixel<T>::template make<detail::VarOf<type>>(fields);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

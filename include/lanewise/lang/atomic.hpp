@@ -4,7 +4,7 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 template <Atomic Kind, class Element, class Value, class Expected>
@@ -71,4 +71,4 @@ auto atomic_compare_exchange(Element&& element, const Expected& expected, const 
                                                                  desired, expected);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -6,7 +6,7 @@
 
 #include "lanewise/lang/handle.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 class Boundary;
 
@@ -80,4 +80,4 @@ void load_extended(ArrayHandle array, const Operand* indices, const Boundaries& 
                    Location where, Handle* fields);
 
 }  // namespace detail
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -8,7 +8,7 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/lang/value_functions.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// `T` is `F32`, `F64` or `Value`.
 template <class T>
@@ -183,4 +183,4 @@ void atomic_add(Var<T>&& element, const Z& z) {
   atomic_add(static_cast<Part&&>(element.im), z.im);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

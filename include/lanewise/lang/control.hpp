@@ -6,7 +6,7 @@
 
 #include "lanewise/lang/enum.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 template <class Body>
@@ -284,4 +284,4 @@ void print(const detail::LocatedText& format, const Ts&... values) {
   detail::record_print(format.text, operands, sizeof...(Ts), format.where);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -6,7 +6,7 @@
 #include "lanewise/lang/function_list.hpp"
 #include "lanewise/lang/value.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// For the named functions, which come before `Function::where`.
@@ -29,4 +29,4 @@ LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_BINARY)
 #undef LANEWISE_UNARY
 
 }  // namespace elementwise
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -4,7 +4,7 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// A value of the enum `E` inside a kernel. It starts as zero.
 template <detail::Enum E>
@@ -79,4 +79,4 @@ LANEWISE_SELECT(E, Var<E>)
 LANEWISE_SELECT(E, E)
 #undef LANEWISE_SELECT
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

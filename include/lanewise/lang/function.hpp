@@ -8,7 +8,7 @@
 #include "lanewise/lang/any_array.hpp"
 #include "lanewise/lang/array.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 std::uint64_t new_function_identity();
@@ -203,4 +203,4 @@ detail::Helper<Lambda> function(Lambda lambda, detail::Location where = detail::
   return {std::move(lambda), where};
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

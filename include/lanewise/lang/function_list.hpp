@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "lanewise/core/export.hpp"
+
 // clang-format off
 //   name, and the rule for its types
 #define LANEWISE_DETAIL_UNARY_FUNCTIONS(X)                                                         \
@@ -26,7 +28,8 @@
   X(greater_equal, test) X(logical_and, logical) X(logical_or, logical) X(logical_xor, logical)
 // clang-format on
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 enum class Function : std::uint8_t {
 #define LANEWISE_FUNCTION_NAME(name, rule) name,
@@ -43,4 +46,5 @@ enum class Function : std::uint8_t {
   fourth_power,
 };
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

@@ -3,7 +3,7 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// NaN propagates.
 LANEWISE_BINARY(min, min, ordered_type)
@@ -117,4 +117,4 @@ inline F32 pow(const F32& base, const F32& exponent) {
 }
 
 }  // namespace fast
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

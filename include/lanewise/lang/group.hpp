@@ -7,7 +7,7 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 #define LANEWISE_COMBINE(name, combine, part, rule)                                              \
   template <detail::Scalar T>                                                                    \
@@ -57,4 +57,4 @@ std::vector<Scanned> group_scan(ScanBy kind, const std::vector<Value>& values,
                                 int subgroup_size = 1,
                                 detail::Location where = detail::Location::here());
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -10,7 +10,8 @@
 #include "lanewise/ir/op.hpp"
 #include "lanewise/lang/typing.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 /// A place in the user's source. As a default argument, `here()` is the caller's.
 struct Location {
@@ -131,4 +132,5 @@ Handle atomic(Atomic kind, Handle element, const Operand& value, const Operand& 
 template <class...>
 inline constexpr bool never = false;
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

@@ -7,7 +7,7 @@
 
 #include "lanewise/lang/var.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 template <DType Type, int Rank>
@@ -47,4 +47,4 @@ LANEWISE_QUERY(group_count, group_count, int32)
 
 #undef LANEWISE_QUERY
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

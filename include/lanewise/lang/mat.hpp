@@ -3,7 +3,7 @@
 
 #include "lanewise/lang/vec.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 template <class T, int R, int C>
 struct Mat;
@@ -182,4 +182,4 @@ Mat<T, N, N> inverse(const Mat<T, N, N>& m) {
   }
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

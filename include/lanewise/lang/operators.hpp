@@ -3,7 +3,7 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 template <TypeRule Rule, class... Ts>
@@ -295,4 +295,4 @@ Value bit_cast(const U& value, DType type) {
   return detail::bit_cast_value(value, type);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

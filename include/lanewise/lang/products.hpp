@@ -2,7 +2,10 @@
 // Python kernels all take their order of operations, and so their rounding, from here. Internal.
 #pragma once
 
-namespace lanewise::detail {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 /// The sum of `a(k) * b(k)` for `k` below `count`.
 template <class A, class B>
@@ -31,4 +34,5 @@ auto cross_component(int axis, const A& a, const B& b) {
 /// The most rows of a matrix whose determinant or inverse a kernel can take.
 inline constexpr int largest_inverse = 4;
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

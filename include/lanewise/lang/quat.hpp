@@ -4,7 +4,7 @@
 
 #include "lanewise/lang/record.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 template <class T>
 struct Quat;
@@ -252,4 +252,4 @@ auto select(const detail::Condition& condition, const Quat<A>& if_true, const Qu
       select(condition, detail::as_vec(if_true), detail::as_vec(if_false), last));
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

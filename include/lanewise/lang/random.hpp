@@ -4,7 +4,7 @@
 
 #include "lanewise/lang/vec.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 enum class Distribution : std::uint8_t { uniform, normal, integers };
@@ -64,4 +64,4 @@ Var<T> integers(const Low& low, const High& high, const Seed& seed, const Positi
 }
 
 }  // namespace random
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -4,7 +4,7 @@
 #include "lanewise/lang/function.hpp"
 #include "lanewise/lang/random.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// Variables of 32 bits, with the low words first. Some devices have nothing wider.
@@ -80,4 +80,4 @@ class detail::Passed<Parameter> {
   random::Sequence own_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

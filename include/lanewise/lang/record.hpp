@@ -8,7 +8,7 @@
 #include "lanewise/lang/enum.hpp"
 #include "lanewise/lang/mat.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// For a record: `Members`, the same with a `Var` for each member; its `name()`; and
@@ -285,7 +285,7 @@ Var<T> select(const detail::Condition& condition, const Var<T>& if_true,
   return result;
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise
 
 // Applies a macro to each of up to 86 arguments: each rescan expands one more.
 #define LANEWISE_DETAIL_RESCAN(...) \

@@ -4,7 +4,7 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// The lanes in a full subgroup: a power of two, at most 64.
 inline I32 subgroup_size() { return I32(detail::subgroup_query(detail::Op::subgroup_size)); }
@@ -77,4 +77,4 @@ inline Bool subgroup_all(const Bool& condition, detail::Location where = detail:
   return !subgroup_any(!condition, where);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

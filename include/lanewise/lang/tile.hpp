@@ -6,7 +6,7 @@
 #include "lanewise/lang/operators.hpp"
 #include "lanewise/lang/tile_calls.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// A tile of `T`, and one whose type is chosen while the program runs.
 template <class T>
@@ -284,4 +284,4 @@ template <class A, class B>
       detail::multiply_tiles(a.handle(), b.handle(), nullptr, options, where));
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

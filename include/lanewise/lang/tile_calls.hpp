@@ -6,7 +6,7 @@
 
 #include "lanewise/lang/any_array.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// What a reduction of a tile combines: one axis, which may count from the end, or all.
 struct TileAxis {
@@ -65,4 +65,4 @@ TileHandle multiply_tiles(const TileHandle& a, const TileHandle& b, const TileHa
 DType type_of(const TileHandle& tile);
 
 }  // namespace detail
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

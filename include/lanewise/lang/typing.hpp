@@ -7,7 +7,8 @@
 
 #include "lanewise/core/number.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 /// What promotion needs to know about an operand.
 struct Typing {
@@ -170,4 +171,5 @@ constexpr Ruling rule_on_tensors(TypeRule rule, const Typing* operands, int coun
 /// Whether a host integer would change on becoming a 16-bit float of this type.
 bool is_too_long_for_half(Number number, DType type);
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

@@ -5,7 +5,7 @@
 
 #include "lanewise/lang/var.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 namespace detail {
 
@@ -122,4 +122,4 @@ Value choose_value(const Operand& condition, const TypedOperand& if_true,
 Value bit_cast_value(const TypedOperand& value, DType type);
 
 }  // namespace detail
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

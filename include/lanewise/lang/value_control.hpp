@@ -3,7 +3,7 @@
 
 #include "lanewise/lang/control.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// Its one iteration on the host records the loop's body.
@@ -79,4 +79,4 @@ void print(const detail::LocatedText& format, const Ts&... values) {
   detail::record_print(format.text, operands, sizeof...(Ts), format.where);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

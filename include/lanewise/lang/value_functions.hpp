@@ -6,7 +6,7 @@
 #include "lanewise/lang/functions.hpp"
 #include "lanewise/lang/random.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 enum class FloatTest : std::uint8_t { isnan, isinf, isfinite, signbit };
@@ -93,4 +93,4 @@ Value normal_from(const Vec<U32, 4>& bits, DType type);
 Value integer_from(const Vec<U32, 4>& bits, const Value& low, const Value& last);
 
 }  // namespace random
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

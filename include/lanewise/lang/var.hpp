@@ -6,7 +6,7 @@
 
 #include "lanewise/lang/handle.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// A variable of type `T` inside a kernel. Copies are independent, as for any C++ value.
 template <class T>
@@ -252,7 +252,7 @@ using BF16 = Var<bf16>;
 using F32 = Var<float>;
 using F64 = Var<double>;
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise
 
 /// The limits of `T`, as values in a kernel. Without this, every one would be zero.
 template <class T>

@@ -7,7 +7,7 @@
 #include "lanewise/lang/functions.hpp"
 #include "lanewise/lang/products.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 template <class T, int N>
 struct Vec;
@@ -268,4 +268,4 @@ Vec<detail::RealOf<T>, N> normalize(const Vec<T, N>& a) {
   }
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -8,7 +8,7 @@
 #include "lanewise/lang/value.hpp"
 #include "lanewise/linalg/results.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 enum class Decomposition : std::uint8_t {
@@ -121,4 +121,4 @@ PolarResult<Mat<T, R, C>> polar(const Mat<T, R, C>& m,
   return {detail::mat_from<T, R, C>(found[0]), detail::mat_from<T, R, C>(found[1])};
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

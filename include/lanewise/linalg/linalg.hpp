@@ -10,7 +10,8 @@
 #include "lanewise/tensor/products.hpp"
 #include "lanewise/tensor/reductions.hpp"
 
-namespace lanewise::linalg {
+namespace LANEWISE_EXPORT lanewise {
+namespace linalg {
 
 using lanewise::matmul;
 using lanewise::matrix_transpose;
@@ -136,12 +137,10 @@ struct TraceOptions {
 };
 Tensor trace(const Tensor& x, const TraceOptions& options = {});
 
-}  // namespace lanewise::linalg
-
-namespace lanewise {
+}  // namespace linalg
 
 /// Of real square matrices: the nearest rotation, whose determinant is 1, and a symmetric factor.
 /// If `x` reflects, the least eigenvalue of that factor is negative.
 PolarResult<Tensor> polar(const Tensor& x, const linalg::Options& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

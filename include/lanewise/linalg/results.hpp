@@ -1,7 +1,9 @@
 // What the decompositions give, of tensors or of a kernel's matrices.
 #pragma once
 
-namespace lanewise {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
 
 /// The matrix is `rotation` times `stretch`, which is symmetric.
 template <class Matrix>
@@ -34,4 +36,4 @@ struct SvdResult {
 };
 
 }  // namespace linalg
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

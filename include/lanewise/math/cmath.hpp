@@ -4,7 +4,7 @@
 
 #include "lanewise/lang/functions.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// The functions that src/math builds from others. The 16-bit floats are computed in float32.
@@ -160,4 +160,4 @@ LANEWISE_BINARY(scalbnf, ldexp(F32(x), y))
 #undef LANEWISE_BINARY
 #undef LANEWISE_UNARY
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -6,7 +6,7 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/math/cmath.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 template <class T, int N>
@@ -204,4 +204,4 @@ LANEWISE_TEST(isnan) LANEWISE_TEST(isinf) LANEWISE_TEST(isfinite) LANEWISE_TEST(
 #undef LANEWISE_ORDERED
 #undef LANEWISE_COMPONENTWISE
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -20,7 +20,7 @@
     return map([](const auto&... each) { return fast::name(each...); }, operands...); \
   }
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 // clang-format off
 LANEWISE_1(abs) LANEWISE_1(fabs) LANEWISE_2(min) LANEWISE_2(max) LANEWISE_2(fmin) LANEWISE_2(fmax)
@@ -42,7 +42,7 @@ LANEWISE_FAST(divide, 2) LANEWISE_FAST(pow, 2)
 }  // namespace fast
 // clang-format on
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise
 
 #undef LANEWISE_FAST
 #undef LANEWISE_2

@@ -9,7 +9,7 @@
 #include "lanewise/runtime/array_ref.hpp"
 #include "lanewise/runtime/memory_stats.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// Keeps a choice, such as `use()` makes, in force on this thread until it is destroyed there.
 class [[nodiscard]] Scope {
@@ -70,4 +70,4 @@ Scope reproducible(bool on = true);
 /// What this thread's innermost such scope says, or else `LANEWISE_REPRODUCIBLE`.
 bool is_reproducible();
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

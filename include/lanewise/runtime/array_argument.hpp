@@ -8,7 +8,7 @@
 #include "lanewise/ir/op.hpp"
 #include "lanewise/runtime/array_ref.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// A `Buffer` or a `Tensor`.
@@ -82,4 +82,4 @@ auto as_inout(const T& x, const char* name = "") {
   return detail::in_role(detail::Role::inout, x, name);
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

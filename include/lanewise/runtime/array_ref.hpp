@@ -8,7 +8,8 @@
 #include "lanewise/core/layout.hpp"
 #include "lanewise/core/number.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 class Allocation;
 class DeviceState;
@@ -41,4 +42,5 @@ struct LaunchCounts {
   const ArrayRef* on_device = nullptr;
 };
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

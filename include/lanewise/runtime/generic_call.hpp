@@ -12,7 +12,7 @@
 #include "lanewise/runtime/array_argument.hpp"
 #include "lanewise/runtime/kernel_key.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// Those of `KernelOptions`, and two more.
 struct GenericOptions {
@@ -177,4 +177,4 @@ detail::Fixed<T> fixed(const T& setting) {
   return {setting};
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -12,7 +12,8 @@
 
 #include "lanewise/lang/handle.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 template <class T>
 inline constexpr bool is_optional = false;
@@ -138,4 +139,5 @@ class KernelKey {
   std::string overflow_;
 };
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

@@ -8,7 +8,7 @@
 #include "lanewise/core/shape.hpp"
 #include "lanewise/ir/op.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct KernelOptions {
   /// For messages and profiles.
@@ -44,4 +44,4 @@ struct Parameter {
   int rank = 0;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
-namespace lanewise {
+#include "lanewise/core/export.hpp"
+
+namespace LANEWISE_EXPORT lanewise {
 
 /// In bytes, after rounding each allocation up to its size class.
 struct MemoryStats {
@@ -13,4 +15,4 @@ struct MemoryStats {
   std::uint64_t pinned = 0;  ///< Pinned host memory, in use or cached.
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

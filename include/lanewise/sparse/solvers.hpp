@@ -7,7 +7,7 @@
 #include "lanewise/core/error.hpp"
 #include "lanewise/sparse/sparse.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// A solver has stopped short of its tolerance.
 class NotConverged : public Error {
@@ -53,4 +53,4 @@ Tensor cg(const LinearMap& a, const Tensor& b, const SolverOptions& options = {}
 Tensor bicgstab(const LinearMap& a, const Tensor& b, const SolverOptions& options = {});
 
 }  // namespace linalg
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

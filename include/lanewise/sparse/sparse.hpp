@@ -5,7 +5,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::sparse {
 
 class Pattern;
@@ -64,4 +64,4 @@ Matrix from_triplets(const Tensor& rows, const Tensor& columns, const Tensor& va
 /// its row, so floats give the same bits on every device that has exact ones.
 Tensor matmul(const sparse::Matrix& a, const Tensor& x);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

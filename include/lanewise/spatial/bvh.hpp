@@ -6,7 +6,7 @@
 #include "lanewise/spatial/search.hpp"
 #include "lanewise/spatial/structure.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::spatial {
 
 std::unique_ptr<Search> search_overlapping(const Parameters& tree, const std::vector<Value>& low,
@@ -62,4 +62,4 @@ class Bvh::In : public detail::spatial::Searched<In<T, Axes>, detail::spatial::K
   using In::Searched::Searched;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

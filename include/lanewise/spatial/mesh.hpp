@@ -5,7 +5,7 @@
 
 #include "lanewise/spatial/structure.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::spatial {
 
 /// The members of `Mesh::In::Hit`.
@@ -86,4 +86,4 @@ class Mesh::In : public detail::spatial::Searched<In<T>, detail::spatial::Kind::
   }
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -7,7 +7,7 @@
 #include "lanewise/spatial/search.hpp"
 #include "lanewise/spatial/structure.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail::spatial {
 
 std::unique_ptr<Search> search_near(const Parameters& grid, const std::vector<Value>& point,
@@ -91,4 +91,4 @@ class PointGrid::In
   }
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -7,7 +7,8 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace lanewise::detail::spatial {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail::spatial {
 
 /// What is recorded between `begin` and `end` is the loop's body, and may break and continue.
 class Search {
@@ -67,4 +68,5 @@ class SearchRange {
 
 inline I32 position_in(const std::vector<Value>& found) { return I32(found[0].handle()); }
 
-}  // namespace lanewise::detail::spatial
+}  // namespace detail::spatial
+}  // namespace LANEWISE_EXPORT lanewise

@@ -8,7 +8,8 @@
 #include "lanewise/lang/any_array.hpp"
 #include "lanewise/tensor/creation.hpp"
 
-namespace lanewise::detail::spatial {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail::spatial {
 
 enum class Kind : std::uint8_t { point_grid, bvh, mesh };
 
@@ -121,4 +122,5 @@ class Searched {
   Parameters parameters_;
 };
 
-}  // namespace lanewise::detail::spatial
+}  // namespace detail::spatial
+}  // namespace LANEWISE_EXPORT lanewise

@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// Views, so a write to one changes `z`. A real tensor's imaginary part is read-only zeros.
 Tensor real(const Tensor& z);
@@ -21,4 +21,4 @@ Tensor view_as_real(const Tensor& z);
 /// do.
 Tensor view_as_complex(const Tensor& x);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

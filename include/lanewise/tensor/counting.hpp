@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct BincountOptions {
   /// What each element adds instead of 1. The result is then float64, or float32 on WebGPU.
@@ -33,4 +33,4 @@ Histogram histogram(const Tensor& x, const HistogramOptions& options = {});
 /// With these edges, which must not fall. It waits, to check that.
 Histogram histogram(const Tensor& x, const Tensor& edges);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

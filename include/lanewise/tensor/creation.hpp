@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 Tensor tensor_from_host(const HostArray& host, const Device& device);
@@ -91,4 +91,4 @@ struct EyeOptions {
 Tensor eye(detail::Extent rows, detail::Extent columns, const EyeOptions& options = {});
 inline Tensor eye(detail::Extent size) { return eye(size, size); }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

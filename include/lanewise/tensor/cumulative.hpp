@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct CumulativeOptions {
   /// Only a tensor of rank 1 can do without it.
@@ -21,4 +21,4 @@ Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options = {});
 Tensor cumulative_max(const Tensor& x, const CumulativeOptions& options = {});
 Tensor cumulative_min(const Tensor& x, const CumulativeOptions& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -7,7 +7,7 @@
 struct DLManagedTensorVersioned;
 struct DLManagedTensor;
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct DLPackOptions {
   /// On a GPU, the consumer's stream, which is made to wait for the work on the tensor so far.
@@ -27,4 +27,4 @@ DLManagedTensor* to_dlpack_unversioned(const Tensor& x, const DLPackOptions& opt
 Tensor from_dlpack(DLManagedTensorVersioned* managed);
 Tensor from_dlpack(DLManagedTensor* managed);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -6,7 +6,7 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct FloatInfo {
   int bits;
@@ -37,4 +37,4 @@ inline DType result_type(std::initializer_list<DType> tensors) {
 /// Whether promotion takes one type to the other.
 inline bool can_cast(DType from, DType to) { return result_type({from, to}) == to; }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

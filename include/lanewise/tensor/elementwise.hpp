@@ -4,7 +4,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 // A temporary operand is moved in, so that nothing keeps it from being fused away.
 #define LANEWISE_DEFINE_UNARY(name, function)                                       \
@@ -80,4 +80,4 @@ Tensor astype(Tensor x, DType type);
 /// The same values in a tensor of their own. They are copied only if a later write needs it.
 inline Tensor copy_of(const Tensor& x) { return astype(x, x.dtype()); }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

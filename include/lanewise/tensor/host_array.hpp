@@ -6,7 +6,8 @@
 #include "lanewise/core/dtype.hpp"
 #include "lanewise/core/host_view.hpp"
 
-namespace lanewise::detail {
+namespace LANEWISE_EXPORT lanewise {
+namespace detail {
 
 struct HostArray {
   void* origin;
@@ -67,4 +68,5 @@ HostArray host_array(R& array) {
   }
 }
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace LANEWISE_EXPORT lanewise

@@ -6,7 +6,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 
 /// One entry of an index: a tensor, or anything that `Tensor::operator()` takes.
@@ -46,4 +46,4 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
 /// waits, to learn the size.
 std::vector<Tensor> nonzero(const Tensor& x);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

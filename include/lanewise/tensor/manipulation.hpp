@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 class Axes;
 
@@ -111,4 +111,4 @@ struct DiffOptions {
 /// The differences between neighbours along an axis, taken `n` times.
 Tensor diff(const Tensor& x, const DiffOptions& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

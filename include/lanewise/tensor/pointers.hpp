@@ -6,7 +6,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct PointerOptions {
   /// In elements, one for each axis. They may be negative. Without them, the order is row-major.
@@ -107,4 +107,4 @@ T* pointer_of(const Tensor& x) {
   return static_cast<T*>(detail::address_of_array(x.evaluated()));
 }
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -5,7 +5,7 @@
 
 #include "lanewise/tensor/manipulation.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct MatmulOptions {
   /// Lets a GPU round float32 inputs to TensorFloat-32, with 11 significant bits, for speed.
@@ -30,4 +30,4 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& of_a, const Axes&
 /// the pair with the smallest result first.
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -4,7 +4,7 @@
 
 #include "lanewise/tensor/manipulation.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct ReduceOptions {
   Axes axis = {};
@@ -68,4 +68,4 @@ inline constexpr detail::All all;
 /// The standard deviation. `std::` still names the namespace, because lookup before `::` skips it.
 Tensor std(const Tensor& x, const VarianceOptions& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

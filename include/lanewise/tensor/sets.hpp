@@ -5,7 +5,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 Tensor unique_values(const Tensor& x);
 
@@ -38,4 +38,4 @@ struct KeySums {
 /// which is the first of `values`. Floats are added in no fixed order.
 KeySums sum_by_key(const Tensor& keys, const Tensor& values);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct InterpOptions {
   /// The results before the first point and after the last. Without them, the values there.
@@ -22,4 +22,4 @@ Tensor convolve(const Tensor& a, const Tensor& v, Overlap mode = Overlap::full);
 /// The sums of `a[n + k] * conj(v[n])`.
 Tensor correlate(const Tensor& a, const Tensor& v, Overlap mode = Overlap::valid);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 struct SortOptions {
   int axis = -1;
@@ -39,4 +39,4 @@ struct TopK {
 /// The first `k` elements of a descending sort, or else an ascending one, and their positions.
 TopK top_k(const Tensor& x, detail::Extent k, const TopKOptions& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/reductions.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 /// What a quantile is that falls between two elements.
 enum class QuantileMethod : std::uint8_t { linear, lower, higher, nearest, midpoint };
@@ -52,4 +52,4 @@ struct Closeness {
 Tensor isclose(const detail::TensorOperand& a, const detail::TensorOperand& b,
                const Closeness& options = {});
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

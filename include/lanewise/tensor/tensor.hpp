@@ -11,7 +11,7 @@
 #include "lanewise/lang/function_list.hpp"
 #include "lanewise/tensor/host_array.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 
 class Tensor;
 
@@ -247,4 +247,4 @@ std::string explain(const Tensor& first, const More&... more) {
 std::string to_string(const Tensor& x);
 std::ostream& operator<<(std::ostream& stream, const Tensor& x);
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

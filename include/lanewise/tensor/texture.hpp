@@ -5,7 +5,7 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace lanewise {
+namespace LANEWISE_EXPORT lanewise {
 namespace detail {
 class TextureState;
 }
@@ -67,4 +67,4 @@ class Texture {
   std::shared_ptr<detail::TextureState> state_;
 };
 
-}  // namespace lanewise
+}  // namespace LANEWISE_EXPORT lanewise

@@ -221,7 +221,8 @@ std::vector<Candidate> discover_cpu() {
       api.library.ok() ? cpu::host_machine() : cpu::offered_machine();
   if (!found) {
     info.reason = cpu::why_no_llvm();
-    info.fix = cpu::advice_for_llvm;
+    info.fix = std::string(cpu::advice_for_llvm) +
+               " To run only a file's machine code, load the file first.";
     return {{info}};
   }
   const llvm_ir::Machine& machine = *found;

@@ -1,7 +1,7 @@
 // Decompositions through the LAPACK that OpenBLAS carries.
 #pragma once
 
-#include "runtime/factoring.hpp"
+#include "runtime/driver/factoring.hpp"
 
 namespace lanewise::detail::cpu {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "codegen/llvm/machine.hpp"
-#include "runtime/dry_run.hpp"
+#include "runtime/variants/dry_run.hpp"
 
 namespace lanewise::detail::cpu {
 

@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 namespace lanewise::detail::cpu {
 
 std::vector<std::string> llvm_sonames() {
+  const std::string carried = own_directory() + "/liblanewise_llvm.so";
+  if (std::error_code error; std::filesystem::exists(carried, error)) return {carried};
   // The versions that the project tests come first. Two more are released each year.
   std::vector<int> versions = {19, 15, 18, 17, 16};
   for (int version = 20; version <= 50; ++version) versions.push_back(version);

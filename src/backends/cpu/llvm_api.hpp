@@ -56,11 +56,11 @@ namespace lanewise::detail::cpu {
 
 using LinkerMaker = void*(void* context, void* session, const char* triple);
 
-/// The names under which libLLVM is looked for, in order.
+/// The names under which libLLVM is looked for, in order. A wheel has only its own.
 std::vector<std::string> llvm_sonames();
 
 struct LlvmApi {
-  /// An installed libLLVM, or the one that `LANEWISE_LLVM` names. Check `library.ok()`.
+  /// The first of `llvm_sonames`, or the one that `LANEWISE_LLVM` names. Check `library.ok()`.
   static const LlvmApi& get();
 
   /// Frees a message, and returns its text.

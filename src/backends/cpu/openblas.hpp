@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/library.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail::cpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/llvm/calling.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail::cpu {
 

@@ -3,7 +3,7 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "codegen/c_family/dialect.hpp"
-#include "runtime/dry_run.hpp"
+#include "runtime/variants/dry_run.hpp"
 
 namespace lanewise::detail::cuda {
 

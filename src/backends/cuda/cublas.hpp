@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/driver.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail::cuda {
 namespace lt {

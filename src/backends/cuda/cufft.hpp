@@ -5,7 +5,7 @@
 
 #include "backends/cuda/driver.hpp"
 #include "core/recent.hpp"
-#include "runtime/fourier.hpp"
+#include "runtime/driver/fourier.hpp"
 
 namespace lanewise::detail::cuda {
 namespace ft {

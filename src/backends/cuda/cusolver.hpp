@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/driver.hpp"
-#include "runtime/factoring.hpp"
+#include "runtime/driver/factoring.hpp"
 
 namespace lanewise::detail::cuda {
 namespace dn {

@@ -12,7 +12,7 @@
 #include "backends/cuda/queue.hpp"
 #include "codegen/c_family/generate.hpp"
 #include "core/report.hpp"
-#include "runtime/borrowed_arrays.hpp"
+#include "runtime/work/borrowed_arrays.hpp"
 
 namespace lanewise::detail::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include "backends/cuda/compiler.hpp"
 #include "backends/missing.hpp"
 #include "codegen/c_family/dialect.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail::cuda {
 

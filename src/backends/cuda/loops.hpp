@@ -6,7 +6,7 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/staging.hpp"
-#include "runtime/loop_capture.hpp"
+#include "runtime/driver/loop_capture.hpp"
 
 namespace lanewise::detail::cuda {
 

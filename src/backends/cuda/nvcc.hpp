@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cuda/toolkit.hpp"
-#include "runtime/cuda_code.hpp"
+#include "runtime/driver/cuda_code.hpp"
 
 namespace lanewise::detail::cuda {
 

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/tile_maps.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail::cuda {
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "lanewise/core/export.hpp"
+
 namespace lanewise::detail::cuda {
 
 struct ToolkitLibrary {
@@ -33,6 +35,6 @@ ToolkitFiles find_toolkit_files(const std::string& nvrtc_path, int major);
 std::string stamp_of(const std::string& path);
 
 /// Tells where Python imports packages from. Call it before devices are listed.
-void set_package_folders(std::vector<std::string> folders);
+LANEWISE_EXPORT void set_package_folders(std::vector<std::string> folders);
 
 }  // namespace lanewise::detail::cuda

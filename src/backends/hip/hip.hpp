@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail {
 

@@ -1,7 +1,7 @@
 // Memory and queues for the devices that run on the host.
 #pragma once
 
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail {
 

@@ -1,7 +1,7 @@
 // Runs a program at any stage of lowering.
 #pragma once
 
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail {
 

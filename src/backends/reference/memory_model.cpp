@@ -6,7 +6,7 @@
 #include "backends/reference/tracked_memory.hpp"
 #include "core/report.hpp"
 #include "ir/evaluate.hpp"
-#include "runtime/mailbox.hpp"
+#include "runtime/reports/fault_queue.hpp"
 
 namespace lanewise::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/webgpu/transfers.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/driver/backend.hpp"
 
 namespace lanewise::detail::webgpu {
 

@@ -7,7 +7,7 @@
 #include "compute/cuda/compile.hpp"
 #include "compute/cuda/launch.hpp"
 #include "compute/cuda/pitch.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail {
 

@@ -8,8 +8,8 @@
 #include "core/host_memory.hpp"
 #include "core/report.hpp"
 #include "core/stack.hpp"
-#include "runtime/code_cache.hpp"
-#include "runtime/profile.hpp"
+#include "runtime/device/code_cache.hpp"
+#include "runtime/streams/profile.hpp"
 
 namespace lanewise::detail::cuda_source {
 namespace {

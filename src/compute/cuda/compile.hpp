@@ -4,7 +4,7 @@
 #include "compute/cuda/includes.hpp"
 #include "compute/cuda/probe.hpp"
 #include "compute/cuda/source.hpp"
-#include "runtime/cuda_code.hpp"
+#include "runtime/driver/cuda_code.hpp"
 
 namespace lanewise::detail::cuda_source {
 

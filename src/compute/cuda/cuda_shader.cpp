@@ -8,7 +8,7 @@
 #include "backends/hip/functions.hpp"
 #include "compute/cuda/launch.hpp"
 #include "core/float_mode.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 
 namespace lanewise::detail {
 namespace {

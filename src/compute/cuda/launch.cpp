@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "runtime/adopted_queue.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/device/adopted_queue.hpp"
+#include "runtime/work/among_peers.hpp"
+#include "runtime/work/submit.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise::detail {
 

@@ -6,7 +6,7 @@
 
 #include "compute/cuda/binary.hpp"
 #include "compute/cuda/names.hpp"
-#include "runtime/type_set.hpp"
+#include "runtime/driver/type_set.hpp"
 
 namespace lanewise::detail::cuda_source {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "compute/cuda/compile.hpp"
-#include "runtime/disk_cache.hpp"
+#include "runtime/device/disk_cache.hpp"
 
 namespace lanewise::detail::cuda_source {
 namespace {

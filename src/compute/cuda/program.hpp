@@ -5,7 +5,7 @@
 
 #include "compute/cuda/probe.hpp"
 #include "compute/cuda/source.hpp"
-#include "runtime/cuda_code.hpp"
+#include "runtime/driver/cuda_code.hpp"
 
 namespace lanewise::detail::cuda_source {
 

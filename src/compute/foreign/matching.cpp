@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/report.hpp"
-#include "runtime/arguments.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/variants/arguments.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail::foreign {
 namespace {

@@ -6,7 +6,7 @@
 namespace lanewise::detail::foreign {
 
 /// Whether a key is a slot's numbers or its name.
-bool names(const BindingKey& key, const ForeignShader::Slot& slot);
+LANEWISE_EXPORT bool names(const BindingKey& key, const ForeignShader::Slot& slot);
 
 /// For each used slot, its data, or null if it is given member by member. Throws unless each
 /// argument has one meaning, each slot is given once, and no written memory is bound twice.

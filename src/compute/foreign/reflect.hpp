@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "lanewise/compute/shader.hpp"
-#include "runtime/foreign_shader.hpp"
+#include "runtime/driver/foreign_shader.hpp"
 
 namespace lanewise::detail::foreign {
 

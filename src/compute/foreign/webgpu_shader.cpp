@@ -9,8 +9,9 @@
 #include "core/report.hpp"
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/lang/language.hpp"
-#include "runtime/submit.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/work/submit.hpp"
+#include "runtime/work/transfers.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise::detail::foreign {
 namespace {

@@ -9,7 +9,7 @@
 
 namespace lanewise::detail::foreign {
 
-class WebGpuShader : public ShaderState {
+class LANEWISE_EXPORT WebGpuShader : public ShaderState {
  public:
   explicit WebGpuShader(ForeignShader reflected) : shader(std::move(reflected)) {}
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lanewise/lang/complex.hpp"
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::fourier {
 

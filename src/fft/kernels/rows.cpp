@@ -1,6 +1,6 @@
 #include "fft/kernels/rows.hpp"
 
-#include "tensor/emit/turn_block.hpp"
+#include "tensor/emit/transpose_block.hpp"
 
 namespace lanewise::detail::fourier {
 
@@ -24,7 +24,7 @@ Rows::Rows(const PassForm& form, const AnyArray& roots, const Value& length, con
 
 void Rows::turn(const Value& first) const {
   for (const int part : {0, 1})
-    tensor::turn_block(array_, first * 2 + part, 2, form_.in_lanes.lanes);
+    tensor::transpose_block(array_, first * 2 + part, 2, form_.in_lanes.lanes);
 }
 
 void Rows::stage(const Value& radix, const Value& done, const Value& blocks,

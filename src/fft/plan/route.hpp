@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fft/plan/pass.hpp"
-#include "runtime/fourier.hpp"
+#include "runtime/driver/fourier.hpp"
 #include "tensor/schedule/transforms.hpp"
 
 namespace lanewise::detail::fourier {

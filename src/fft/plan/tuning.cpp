@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 
 namespace lanewise::detail::fourier {
 namespace {

@@ -3,8 +3,8 @@
 #include "gradient/rules/kinds.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "tensor/defer.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/defer/defer.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

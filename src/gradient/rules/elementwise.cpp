@@ -6,7 +6,7 @@
 #include "gradient/rules/kinds.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "lang/elementwise.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

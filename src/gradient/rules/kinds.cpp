@@ -2,7 +2,7 @@
 
 #include "gradient/rules/algebra.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "tensor/defer.hpp"
+#include "tensor/defer/defer.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

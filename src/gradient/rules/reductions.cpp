@@ -9,7 +9,7 @@
 #include "gradient/rules/kinds.hpp"
 #include "lanewise/tensor/cumulative.hpp"
 #include "lanewise/tensor/elementwise.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::gradient {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gradient/operation.hpp"
-#include "tensor/observer.hpp"
+#include "tensor/operands/observer.hpp"
 
 namespace lanewise::detail::gradient {
 

@@ -11,7 +11,7 @@
 #include "grid/whole.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

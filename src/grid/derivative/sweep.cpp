@@ -2,8 +2,8 @@
 
 #include "gradient/trace.hpp"
 #include "grid/derivative/steps.hpp"
-#include "runtime/interruption.hpp"
-#include "runtime/transfers.hpp"
+#include "runtime/streams/interruption.hpp"
+#include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail::grid {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "grid/derivative/stage.hpp"
 #include "grid/stepping.hpp"
-#include "runtime/arguments.hpp"
+#include "runtime/variants/arguments.hpp"
 
 namespace lanewise::detail::grid {
 

@@ -74,8 +74,12 @@ void check_header(std::string_view start, std::uint64_t size, const std::string&
   const auto refuse = [&](const std::string& problem, const char* fix) {
     throw FileError(fmt::format("{} {}.", subject, problem), fix);
   };
-  if (!magic.starts_with(start.substr(0, magic.size())))
+  if (!magic.starts_with(start.substr(0, magic.size()))) {
+    if (start.starts_with(magic.substr(0, magic.find('\r'))))
+      refuse("is damaged: its line endings were changed, as if it were text",
+             "copy it again as binary. For git, add \"*.lwk binary\" to .gitattributes.");
     refuse("is not a file of Lanewise's kernels", "give one that export wrote, copied as binary.");
+  }
   if (size < header_bytes) refuse(fmt::format("is cut short, at {} bytes", size), copy_again);
   const std::uint64_t version = number_in(start.substr(version_at, 4));
   if (version > format_version) {

@@ -6,6 +6,6 @@
 namespace lanewise::detail::io {
 
 /// Lines for the file, for each kernel or stencil with its parameters, and for each target.
-std::string contents_text(const LibraryState& library);
+LANEWISE_EXPORT std::string contents_text(const LibraryState& library);
 
 }  // namespace lanewise::detail::io

@@ -14,6 +14,7 @@
 #include "ir/text.hpp"
 #include "passes/passes.hpp"
 #include "platform/targets.hpp"
+#include "runtime/variants/compile_ahead.hpp"
 
 namespace lanewise {
 namespace {

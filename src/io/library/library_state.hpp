@@ -3,7 +3,7 @@
 
 #include "io/library/definition.hpp"
 #include "lanewise/io/library.hpp"
-#include "runtime/stored_code.hpp"
+#include "runtime/variants/stored_code.hpp"
 
 namespace lanewise::detail::io {
 

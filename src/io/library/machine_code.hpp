@@ -3,7 +3,7 @@
 #pragma once
 
 #include "io/library/wire.hpp"
-#include "runtime/stored_code.hpp"
+#include "runtime/variants/stored_code.hpp"
 
 namespace lanewise::detail::io {
 

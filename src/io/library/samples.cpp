@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "runtime/clear_view.hpp"
+#include "runtime/launch/library_call.hpp"
 
 namespace lanewise::detail::io {
 namespace {
@@ -56,7 +56,7 @@ void launch_alike(KernelState& kernel, DeviceState& device) {
                                ? std::max<std::int64_t>(side / program.group[axis], 1)
                                : side);
   }
-  kernel.launch_unchanged(device, counts, arguments);
+  launch_unchanged(kernel, device, counts, arguments);
 }
 
 /// Adds a changed copy of each.

@@ -1,8 +1,8 @@
 // The launches that export expects of a kernel, though it is told of none.
 #pragma once
 
-#include "runtime/dry_run.hpp"
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
+#include "runtime/variants/dry_run.hpp"
 
 namespace lanewise::detail::io {
 

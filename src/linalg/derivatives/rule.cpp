@@ -6,7 +6,7 @@
 #include "gradient/operation.hpp"
 #include "lanewise/gradient/core.hpp"
 #include "linalg/team/launch.hpp"
-#include "tensor/observer.hpp"
+#include "tensor/operands/observer.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

@@ -6,7 +6,7 @@
 #include "linalg/large/progress.hpp"
 #include "linalg/routines/eigenvectors.hpp"
 #include "linalg/team/launch.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

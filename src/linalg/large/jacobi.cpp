@@ -6,7 +6,7 @@
 #include "linalg/routines/rotations.hpp"
 #include "linalg/team/launch.hpp"
 #include "linalg/vendor.hpp"
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "linalg/batches.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 
 namespace lanewise::detail::dense {
 

@@ -6,7 +6,7 @@
 #include "linalg/large/large.hpp"
 #include "linalg/routines/reflections.hpp"
 #include "linalg/team/launch.hpp"
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

@@ -3,7 +3,7 @@
 #include "linalg/large/large.hpp"
 #include "linalg/routines/elimination.hpp"
 #include "linalg/routines/routines.hpp"
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/scopes.hpp"
-#include "tensor/kernels.hpp"
+#include "runtime/device/scopes.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::dense {
 namespace {

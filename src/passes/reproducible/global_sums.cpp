@@ -117,7 +117,7 @@ void require_long_atomics(const Program& program, const Rehearsal& rehearsal) {
 }
 
 /// An element that is private through one argument must be so through all that reach it.
-void share_words(const Program& program, const Rehearsal& rehearsal, const SettleOptions& options,
+void share_words(const Program& program, const Rehearsal& rehearsal, const RewriteOptions& options,
                  std::map<int, Accumulators>& sums) {
   std::map<int, std::set<int>> families;
   for (const int array : rehearsal.entangled()) families[options.homes[array]].insert(array);
@@ -140,8 +140,8 @@ void share_words(const Program& program, const Rehearsal& rehearsal, const Settl
 }
 
 /// The main kernel reports what is out of range.
-void simplify_interface(Settled& settled, int count) {
-  Program& survey = settled.survey;
+void simplify_interface(Rewritten& rewritten, int count) {
+  Program& survey = rewritten.survey;
   if (survey.bounds == Bounds::report) survey.bounds = Bounds::quiet;
   std::vector<bool> is_read(survey.arrays.size()), is_written(is_read);
   survey.walk(survey.body, [&](Value, const Instr& instr) {
@@ -152,11 +152,11 @@ void simplify_interface(Settled& settled, int count) {
     ir::Array& array = survey.arrays[k];
     if (std::exchange(array.is_always_checked, false)) survey.bounds = Bounds::quiet;
     if (k >= count || !array.is_writable()) continue;
-    if (is_written[k] && array.role == Role::inout) settled.written.push_back(k);
+    if (is_written[k] && array.role == Role::inout) rewritten.written.push_back(k);
     if (is_read[k]) continue;
     array.role = Role::in;
     array.restricted = true;
-    settled.unread.push_back(k);
+    rewritten.unread.push_back(k);
   }
 }
 
@@ -169,7 +169,7 @@ void refuse_overlap(const Program& program, int array, int sum) {
                         "give the two separate memory");
 }
 
-Settled settle_global_sums(const Program& program, const SettleOptions& options) {
+Rewritten rewrite_global_sums(const Program& program, const RewriteOptions& options) {
   std::map<int, Accumulators> sums = accumulators_for(program, false, options);
   if (sums.empty()) return {.main = program};
   const Rehearsal rehearsal(program, program.body, false, options.homes);
@@ -180,8 +180,8 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
   if (source.parameter_count > ir::max_parameters)
     refuse_irreproducible(program, 0, "it has too many parameters", "split the kernel");
   // A short count wraps only in a launch that no driver would let finish.
-  Settled settled{.count_element = scalar_element(options.has_short_atomics ? uint32 : uint64)};
-  source.arrays[count] = array_of("a count", Role::inout, settled.count_element, 0);
+  Rewritten rewritten{.count_element = scalar_element(options.has_short_atomics ? uint32 : uint64)};
+  source.arrays[count] = array_of("a count", Role::inout, rewritten.count_element, 0);
   int next = count + 1;
   for (auto& [array, own] : sums) {
     const ir::Array& origin = program.arrays[array];
@@ -191,24 +191,24 @@ Settled settle_global_sums(const Program& program, const SettleOptions& options)
     source.arrays[own.tags].restricted = true;
   }
 
-  settled.survey =
+  rewritten.survey =
       remove_dead_code_and_loads(GlobalSums(source, sums, count, rehearsal, Run::survey).run());
-  simplify_interface(settled, count);
+  simplify_interface(rewritten, count);
   source.arrays[count].role = Role::in;
-  settled.main = GlobalSums(source, sums, count, rehearsal, Run::main).run();
-  settled.sums = std::move(sums);
-  return settled;
+  rewritten.main = GlobalSums(source, sums, count, rehearsal, Run::main).run();
+  rewritten.sums = std::move(sums);
+  return rewritten;
 }
 
-Program finishing_kernel(const Settled& settled, int parameter, int rank) {
-  const ir::Array& origin = settled.main.arrays[parameter];
-  Accumulators own = settled.sums.at(parameter);
+Program finishing_kernel(const Rewritten& rewritten, int parameter, int rank) {
+  const ir::Array& origin = rewritten.main.arrays[parameter];
+  Accumulators own = rewritten.sums.at(parameter);
   own.words = 2;
   ir::Interface kernel;
   kernel.name = "fixed-point sums";
-  kernel.sites = {settled.main.sites[0]};
+  kernel.sites = {rewritten.main.sites[0]};
   kernel.arrays = {array_of(origin.name, Role::inout, origin.element, rank),
-                   array_of("a count", Role::in, settled.count_element, 0),
+                   array_of("a count", Role::in, rewritten.count_element, 0),
                    array_of(origin.name, Role::in, own.words_type, rank + (own.has_axis ? 1 : 0))};
   kernel.parameter_count = 3;
   kernel.rank = std::max(rank, 1);

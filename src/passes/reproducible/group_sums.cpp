@@ -20,7 +20,7 @@ constexpr int dropped_bits = 4;
 
 class GroupSums : public Rewriter {
  public:
-  GroupSums(const Program& source, const SettleOptions& options, std::map<int, Accumulators> sums,
+  GroupSums(const Program& source, const RewriteOptions& options, std::map<int, Accumulators> sums,
             std::set<int> by_turns)
       : Rewriter(source),
         options_(options),
@@ -219,7 +219,7 @@ class GroupSums : public Rewriter {
     });
   }
 
-  const SettleOptions& options_;
+  const RewriteOptions& options_;
   std::map<int, Accumulators> sums_;
   std::set<int> by_turns_;  // Parameters.
   Phase phase_ = Phase::between;
@@ -228,7 +228,7 @@ class GroupSums : public Rewriter {
 };
 
 /// The parameters with private elements, if barriers let several lanes reach those without a race.
-std::set<int> find_crowded(const Program& program, const SettleOptions& options) {
+std::set<int> find_crowded(const Program& program, const RewriteOptions& options) {
   if (!program.contains(Op::barrier)) return {};
   const Rehearsal rehearsal(program, program.body, false, options.homes);
   std::set<int> homes, crowded;
@@ -243,7 +243,7 @@ std::set<int> find_crowded(const Program& program, const SettleOptions& options)
 
 }  // namespace
 
-Program settle_group_sums(const Program& program, const SettleOptions& options) {
+Program rewrite_group_sums(const Program& program, const RewriteOptions& options) {
   std::map<int, Accumulators> sums = accumulators_for(program, true, options);
   std::set<int> crowded = find_crowded(program, options);
   if (sums.empty() && crowded.empty()) return program;

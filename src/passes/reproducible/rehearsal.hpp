@@ -16,7 +16,7 @@ bool is_float_sum(const ir::Program& program, const ir::Instr& instr);
 class Rehearsal {
  public:
   /// Of some statements without calls, for their sums in shared memory or else in the parameters.
-  /// `homes` is that of `SettleOptions`.
+  /// `homes` is that of `RewriteOptions`.
   Rehearsal(const ir::Program& program, std::span<const ir::Value> statements, bool is_shared,
             const std::vector<int>& homes);
 

@@ -18,16 +18,16 @@ void require_reproducible(const ir::Program& program);
                                         std::string_view problem, std::string_view remedy);
 
 /// An atomic that may meet one of another kind through an overlapping parameter, or null. `homes`
-/// is that of `SettleOptions`.
+/// is that of `RewriteOptions`.
 const ir::Instr* find_mixed_kinds(const ir::Program& program, const std::vector<int>& homes);
 
 /// For a parameter that cannot share the words of another.
 [[noreturn]] void refuse_overlap(const ir::Program& program, int array, int sum);
 
-/// Whether `settle` could change it, or refuse it.
-bool needs_settling(const ir::Program& program);
+/// Whether `make_reproducible` could change it, or refuse it.
+bool depends_on_order(const ir::Program& program);
 
-struct SettleOptions {
+struct RewriteOptions {
   /// For each parameter, the first of those that overlap it, or overlap one that does.
   std::vector<int> homes;
   /// Whether atomics have only 32 bits.
@@ -35,7 +35,7 @@ struct SettleOptions {
 };
 
 /// A launch, as kernels whose results do not depend on the order of their lanes.
-struct Settled {
+struct Rewritten {
   /// By the parameter whose floats are added to. If there are any, both kernels take more
   /// parameters: `count_element` for the number of terms, and then the tags and the words of
   /// each. All start as zeros.
@@ -48,10 +48,10 @@ struct Settled {
   std::vector<int> written = {}, unread = {};
 };
 
-Settled settle(const ir::Program& program, const SettleOptions& options);
+Rewritten make_reproducible(const ir::Program& program, const RewriteOptions& options);
 
 /// It runs after `main`, with a lane for each element, and takes the array, the count and the
 /// words.
-ir::Program finishing_kernel(const Settled& settled, int parameter, int rank);
+ir::Program finishing_kernel(const Rewritten& rewritten, int parameter, int rank);
 
 }  // namespace lanewise::detail::passes

@@ -7,11 +7,11 @@
 namespace lanewise::detail::passes {
 
 /// These take a program without calls.
-ir::Program settle_group_sums(const ir::Program& program, const SettleOptions& options);
-Settled settle_global_sums(const ir::Program& program, const SettleOptions& options);
+ir::Program rewrite_group_sums(const ir::Program& program, const RewriteOptions& options);
+Rewritten rewrite_global_sums(const ir::Program& program, const RewriteOptions& options);
 
 /// By array, for all the sums in shared memory or else in the parameters. They have no arrays yet.
 std::map<int, Accumulators> accumulators_for(const ir::Program& program, bool is_shared,
-                                             const SettleOptions& options);
+                                             const RewriteOptions& options);
 
 }  // namespace lanewise::detail::passes

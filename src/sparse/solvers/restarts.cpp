@@ -6,9 +6,9 @@
 #include "lanewise/tensor/dtypes.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 #include "sparse/solvers/krylov.hpp"
-#include "tensor/requirement.hpp"
+#include "tensor/operands/requirement.hpp"
 
 namespace lanewise::detail::solvers {
 namespace {

@@ -13,8 +13,8 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "sparse/solvers/restarts.hpp"
-#include "tensor/operands.hpp"
-#include "tensor/requirement.hpp"
+#include "tensor/operands/operands.hpp"
+#include "tensor/operands/requirement.hpp"
 
 namespace lanewise {
 namespace detail::solvers {

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::solvers {
 

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "lanewise/tensor/complex.hpp"
-#include "tensor/defer.hpp"
+#include "tensor/defer/defer.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -31,13 +32,6 @@ Tensor by_parts(const Tensor& z, const Apply& apply) {
   });
 }
 
-/// Throws `TypeError` for a complex type.
-void require_real(DType type, const char* action);
-/// Throws if a conversion would drop an imaginary part.
-void require_kept_parts(DType from, DType to, const char* action);
-
-/// The type of a tensor, or of a host number.
-DType type_of(const TensorOperand& operand);
 /// In which operands meet, of which one is complex.
 DType complex_meeting_type(std::span<const TensorOperand> operands);
 

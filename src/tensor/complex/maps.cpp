@@ -7,11 +7,11 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "lang/complex_rules.hpp"
 #include "lang/promotion.hpp"
-#include "tensor/broadcast.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/host_numbers.hpp"
-#include "tensor/operands.hpp"
-#include "tensor/single_element.hpp"
+#include "tensor/defer/single_element.hpp"
+#include "tensor/operands/broadcast.hpp"
+#include "tensor/operands/host_numbers.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -108,12 +108,6 @@ Tensor map_of(Function function, const std::vector<TensorOperand>& operands) {
 }
 
 }  // namespace
-
-DType type_of(const TensorOperand& operand) {
-  if (!operand.is_number) return operand.tensor.dtype();
-  if (operand.imaginary) return promote(operand.number.type, complex64);
-  return operand.kind == NumberKind::huge_integer ? int64 : operand.number.type;
-}
 
 DType complex_meeting_type(std::span<const TensorOperand> operands) {
   std::vector<Typing> parts;

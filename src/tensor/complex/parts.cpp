@@ -3,11 +3,11 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/observer.hpp"
-#include "runtime/submit.hpp"
+#include "runtime/memory/observer.hpp"
+#include "runtime/work/submit.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/host_numbers.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/host_numbers.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise {
 namespace {
@@ -65,19 +65,6 @@ Tensor tensor::joined(const Tensor& re, const Tensor& im) {
   };
   const Tensor pairs = concat({column(re), column(im)}, -1);
   return {pairs.storage(), Layout::contiguous(re.shape()), true, true};
-}
-
-void tensor::require_real(DType type, const char* action) {
-  if (!is_complex(type)) return;
-  throw TypeError(fmt::format("{} does not take {}.", action, to_string(type)),
-                  "apply it to lw::real, lw::imag or lw::abs of the tensor.");
-}
-
-void tensor::require_kept_parts(DType from, DType to, const char* action) {
-  if (!is_complex(from) || is_complex(to) || to == bool_) return;
-  throw TypeError(fmt::format("{}: {} would lose its imaginary part in {}.", action,
-                              to_string(from), to_string(to)),
-                  "take the real part or the absolute value first, or use a complex type.");
 }
 
 Tensor real(const Tensor& z) {

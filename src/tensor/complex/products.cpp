@@ -3,7 +3,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

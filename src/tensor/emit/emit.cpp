@@ -2,6 +2,7 @@
 
 #include "core/report.hpp"
 #include "tensor/emit/styles.hpp"
+#include "tensor/emit/sweep.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -78,11 +79,11 @@ void emit_threads(const AnyLanes& lanes, Evaluator& evaluator) {
 void emit_kernel(const AnyLanes& lanes, const Form& form, const std::vector<AnyArray>& read,
                  const std::vector<AnyArray>& written, const std::vector<AnyArray>& sources,
                  const std::vector<Value>& sizes, const std::vector<Value>& numbers) {
-  Evaluator evaluator(form, {read, written, sources}, sizes, numbers);
+  Evaluator evaluator(form, {read, written, sources}, sizes, numbers, Sweep::alone);
   switch (form.tiling.style) {
     case Style::lanes: return emit_lanes(lanes, evaluator);
     case Style::threads: return emit_threads(lanes, evaluator);
-    case Style::turned: return emit_turned(lanes, evaluator);
+    case Style::transposed: return emit_transposed(lanes, evaluator);
     case Style::teams: return emit_teams(lanes, evaluator);
     case Style::end: internal_error("a transform's end has no kernel of its own");
   }

@@ -1,7 +1,7 @@
 // Records one scheduled kernel in the kernel language.
 #pragma once
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 #include "tensor/schedule/form.hpp"
 
 namespace lanewise::detail::tensor {

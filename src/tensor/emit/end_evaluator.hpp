@@ -1,7 +1,7 @@
 // Computes one end of a Fourier transform, at the elements that the transform's kernel asks for.
 #pragma once
 
-#include "tensor/emit/evaluator.hpp"
+#include "tensor/emit/sweep.hpp"
 #include "tensor/schedule/transforms.hpp"
 
 namespace lanewise::detail::tensor {
@@ -20,7 +20,8 @@ class EndEvaluator {
   EndEvaluator(const EndForm& form, const std::vector<AnyArray>& read,
                const std::vector<AnyArray>& written, const std::vector<Value>& sizes,
                const std::vector<Value>& numbers)
-      : form_(form), evaluator_(form.form, {read, written, no_sources_}, sizes, numbers) {}
+      : form_(form),
+        evaluator_(form.form, {read, written, no_sources_}, sizes, numbers, Sweep::alone) {}
 
   /// Both have the parts of each element, one after another.
   std::vector<Value> load(const Elements& elements);

@@ -3,14 +3,14 @@
 #include <set>
 
 #include "tensor/emit/functions.hpp"
-#include "tensor/emit/sweep.hpp"
-#include "tensor/index/from_start.hpp"
+#include "tensor/operands/from_start.hpp"
 
 namespace lanewise::detail::tensor {
 
 Evaluator::Evaluator(const Form& its_form, const KernelArrays& arrays,
-                     const std::vector<Value>& sizes, const std::vector<Value>& numbers)
-    : form(its_form), indices(form, sizes), arrays_(arrays), numbers_(numbers) {
+                     const std::vector<Value>& sizes, const std::vector<Value>& numbers,
+                     Reduce reduce)
+    : form(its_form), indices(form, sizes), arrays_(arrays), numbers_(numbers), reduce_(reduce) {
   for (int number = 0; number < std::ssize(form.steps); ++number) {
     const Step& step = form.steps[number];
     if (step.kind != StepKind::reduce) continue;
@@ -77,7 +77,7 @@ void Evaluator::compute(int number, Points points) {
   if (step.kind == StepKind::choose)
     return step.item != 0 ? choose_rarely(number, missing) : choose(number, missing);
   if (step.kind == StepKind::reduce && step.axis != Step::listed) {
-    const std::vector<State> states = Sweep::alone(*this, number, missing);
+    const std::vector<State> states = reduce_(*this, number, missing);
     for (std::size_t k = 0; k < missing.size(); ++k) define_state(number, missing[k], states[k]);
     return;
   }

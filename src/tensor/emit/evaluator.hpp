@@ -16,9 +16,11 @@ struct KernelArrays {
 class Evaluator {
  public:
   using Points = std::span<const Point>;
+  /// Gives a reduction's state at each point, and uses the evaluator in turn: `Sweep::alone`.
+  using Reduce = std::vector<State> (*)(Evaluator&, int reduction, const std::vector<Point>&);
 
   Evaluator(const Form& its_form, const KernelArrays& arrays, const std::vector<Value>& sizes,
-            const std::vector<Value>& numbers);
+            const std::vector<Value>& numbers, Reduce reduce);
 
   void compute(int step, Points points);
   /// The same for several, which start with their loads.
@@ -65,6 +67,7 @@ class Evaluator {
 
   KernelArrays arrays_;
   const std::vector<Value>& numbers_;
+  Reduce reduce_;
   std::map<int, std::unique_ptr<Method>> methods_;
 };
 

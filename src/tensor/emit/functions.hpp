@@ -1,7 +1,7 @@
 // The code of a step that computes.
 #pragma once
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 #include "tensor/schedule/step.hpp"
 
 namespace lanewise::detail::tensor {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <map>
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 #include "tensor/schedule/form.hpp"
 
 namespace lanewise::detail::tensor {

@@ -1,7 +1,7 @@
 // Records a product in tiles, with the work around it.
 #pragma once
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 #include "tensor/schedule/products/form.hpp"
 
 namespace lanewise::detail::tensor {

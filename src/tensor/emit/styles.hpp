@@ -5,7 +5,7 @@
 
 namespace lanewise::detail::tensor {
 
-void emit_turned(const AnyLanes& lanes, Evaluator& evaluator);
+void emit_transposed(const AnyLanes& lanes, Evaluator& evaluator);
 void emit_teams(const AnyLanes& lanes, Evaluator& evaluator);
 
 }  // namespace lanewise::detail::tensor

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 #include "tensor/schedule/products/form.hpp"
 
 namespace lanewise::detail::tensor {

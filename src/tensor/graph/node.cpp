@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/interruption.hpp"
+#include "runtime/streams/interruption.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

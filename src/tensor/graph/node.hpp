@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
 #include "tensor/graph/operation.hpp"
 
 namespace lanewise::detail::tensor {

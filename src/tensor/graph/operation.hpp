@@ -5,8 +5,8 @@
 
 #include "lanewise/core/layout.hpp"
 #include "lanewise/lang/function_list.hpp"
+#include "tensor/graph/method_traits.hpp"
 #include "tensor/graph/transform.hpp"
-#include "tensor/methods/traits.hpp"
 
 namespace lanewise::detail::tensor {
 

@@ -1,12 +1,13 @@
 // The kernels that write chosen elements. The tensor is accessed with checks, which find the bad
 // indices.
 #include "lanewise/tensor/manipulation.hpp"
+#include "runtime/device/backlog.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/defer.hpp"
-#include "tensor/index/from_start.hpp"
+#include "tensor/defer/defer.hpp"
 #include "tensor/index/selection.hpp"
-#include "tensor/kernels.hpp"
-#include "tensor/observer.hpp"
+#include "tensor/operands/from_start.hpp"
+#include "tensor/operands/kernels.hpp"
+#include "tensor/operands/observer.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

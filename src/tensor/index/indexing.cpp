@@ -4,11 +4,11 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "tensor/broadcast.hpp"
 #include "tensor/complex/complex.hpp"
+#include "tensor/defer/single_element.hpp"
 #include "tensor/index/selection.hpp"
-#include "tensor/observer.hpp"
-#include "tensor/single_element.hpp"
+#include "tensor/operands/broadcast.hpp"
+#include "tensor/operands/observer.hpp"
 
 namespace lanewise {
 namespace {

@@ -5,7 +5,7 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "tensor/index/selection.hpp"
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

@@ -6,7 +6,7 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "lanewise/tensor/sorting.hpp"
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/report.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "tensor/broadcast.hpp"
+#include "tensor/operands/broadcast.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "lanewise/tensor/indexing.hpp"
 #include "tensor/graph/operation.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -40,9 +40,6 @@ Selection select_along(const Tensor& x, const Tensor& positions, int axis);
 void require_positions(const Tensor& x, const Tensor& positions, const char* action);
 /// `nonzero`, with any integer type for the results.
 std::vector<Tensor> find_nonzero(const Tensor& x, DType type);
-
-inline constexpr const char* bad_index =
-    "use indices from minus the size of their axis up to one below that size.";
 
 Tensor read_selected(const Selection& selection, Gather function);
 /// Stores or adds `values`, which have the selection's shape and type, and are apart from it.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "lanewise/tensor/creation.hpp"
-#include "tensor/observer.hpp"
+#include "tensor/operands/observer.hpp"
 
 namespace lanewise::detail::tensor {
 

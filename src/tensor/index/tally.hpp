@@ -1,7 +1,7 @@
 // The kernel that counts. Where the bins fit, each group counts in shared memory first.
 #pragma once
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 

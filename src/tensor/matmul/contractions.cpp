@@ -7,8 +7,8 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/products.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "tensor/defer.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/defer/defer.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise {
 namespace {

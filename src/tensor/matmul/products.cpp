@@ -4,12 +4,12 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "runtime/scopes.hpp"
-#include "tensor/broadcast.hpp"
+#include "runtime/device/scopes.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/defer.hpp"
-#include "tensor/matmul/product.hpp"
-#include "tensor/matmul/shapes.hpp"
+#include "tensor/defer/defer.hpp"
+#include "tensor/multiply/product.hpp"
+#include "tensor/operands/broadcast.hpp"
+#include "tensor/schedule/products/shapes.hpp"
 
 namespace lanewise {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 

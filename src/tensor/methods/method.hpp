@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "tensor/combiner.hpp"
+#include "tensor/methods/combiner.hpp"
 #include "tensor/methods/floats.hpp"
 
 namespace lanewise::detail::tensor {

@@ -1,9 +1,9 @@
 // What the graph does when the runtime is about to write, to wait or to allocate.
-#include "runtime/backlog.hpp"
+#include "runtime/device/backlog.hpp"
 
 #include <algorithm>
 
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 #include "tensor/graph/walks.hpp"
 #include "tensor/run/kernel.hpp"
 #include "tensor/run/run.hpp"

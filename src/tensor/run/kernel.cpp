@@ -4,9 +4,9 @@
 #include <memory_resource>
 
 #include "core/stack.hpp"
-#include "runtime/library_kernels.hpp"
+#include "runtime/launch/launch.hpp"
 #include "tensor/emit/emit.hpp"
-#include "tensor/index/selection.hpp"
+#include "tensor/operands/from_start.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {
@@ -115,7 +115,7 @@ void PlannedKernel::launch(DeviceState& device, const Operands& operands) {
   with_arguments(operands, [&](KernelState& kernel, const LaunchCounts& counts,
                                std::span<const Argument> arguments) {
     const Launching launching;
-    kernel.launch(device, counts, arguments);
+    launch_kernel(kernel, device, counts, arguments);
   });
 }
 

@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "runtime/kernel_state.hpp"
+#include "runtime/launch/kernel_state.hpp"
 #include "tensor/schedule/plan.hpp"
 
 namespace lanewise::detail::tensor {

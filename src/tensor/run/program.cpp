@@ -6,10 +6,9 @@
 
 #include "core/host_threads.hpp"
 #include "core/text.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/device/scopes.hpp"
 #include "tensor/graph/storage.hpp"
-#include "tensor/matmul/product.hpp"
-#include "tensor/run/run.hpp"
+#include "tensor/multiply/product.hpp"
 #include "tensor/schedule/schedule.hpp"
 #include "tensor/schedule/transforms.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/submit.hpp"
+#include "runtime/work/submit.hpp"
 #include "tensor/graph/snapshot.hpp"
 #include "tensor/run/program.hpp"
 #include "tensor/schedule/schedule.hpp"
@@ -130,10 +130,6 @@ std::string explain(LiveGraph& graph, const Choose& choose) {
   }
   if (snapshot.wanted.empty()) return "";
   return to_string(Program::find(graph.device, snapshot.graph)->plan());
-}
-
-Machine machine_of(const DeviceState& device) {
-  return {device.backend->target, device.info.limits.group_lanes, device.info.limits.shared_bytes};
 }
 
 std::uint64_t recording_number(const DeviceState& device) {

@@ -42,7 +42,6 @@ void run(LiveGraph& graph, const Choose& choose);
 /// The plan for them, as text.
 std::string explain(LiveGraph& graph, const Choose& choose);
 
-Machine machine_of(const DeviceState& device);
 /// Of the graph that this thread is recording on the device, or 0.
 std::uint64_t recording_number(const DeviceState& device);
 

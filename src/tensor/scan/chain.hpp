@@ -6,7 +6,7 @@
 // is deep. Tiles are handed out by a counter, so a group waits only for groups that have started.
 #pragma once
 
-#include "tensor/scan/scan_kernels.hpp"
+#include "tensor/scan/scanner.hpp"
 
 namespace lanewise::detail::tensor {
 

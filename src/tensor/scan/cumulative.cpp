@@ -7,12 +7,11 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
 #include "lanewise/tensor/reductions.hpp"
-#include "runtime/scopes.hpp"
+#include "runtime/device/scopes.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/defer.hpp"
-#include "tensor/observer.hpp"
+#include "tensor/defer/defer.hpp"
+#include "tensor/operands/observer.hpp"
 #include "tensor/scan/scan_kernels.hpp"
-#include "tensor/stages.hpp"
 
 namespace lanewise {
 namespace {

@@ -1,7 +1,7 @@
 // The running totals of a tile of a row, which a group holds in its registers.
 #pragma once
 
-#include "tensor/scan/scan_kernels.hpp"
+#include "tensor/scan/scanner.hpp"
 
 namespace lanewise::detail::tensor {
 

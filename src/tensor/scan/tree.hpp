@@ -2,7 +2,7 @@
 // the same tree from the tiles' totals, so the bits are the same.
 #pragma once
 
-#include "tensor/scan/scan_kernels.hpp"
+#include "tensor/scan/scanner.hpp"
 
 namespace lanewise::detail::tensor {
 

@@ -1,7 +1,7 @@
 // One lane's way along a chunk, an element at a time.
 #pragma once
 
-#include "tensor/scan/scan_kernels.hpp"
+#include "tensor/scan/scanner.hpp"
 
 namespace lanewise::detail::tensor {
 

@@ -109,12 +109,6 @@ bool is_aligned(const Body& body, const std::vector<ArrayInfo>& arrays, int axis
   return aligned >= 0.7 * all;
 }
 
-int levels_for(std::int64_t rounds) {
-  int levels = 1;
-  for (; rounds > rounds_in_a_level; rounds = divide_up(rounds, rounds_in_a_level)) ++levels;
-  return levels;
-}
-
 void tile_inner_axes(Body& body, const std::vector<ArrayInfo>& arrays, const Machine& machine) {
   for (const int number : body.axes_in(Axis::Role::inner)) {
     Axis& axis = body.axes[number];

@@ -1,7 +1,7 @@
 // What both kinds of tiling do with a body's axes: order them, join them, and see what is aligned.
 #pragma once
 
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 #include "tensor/schedule/body.hpp"
 
 namespace lanewise::detail::tensor {
@@ -25,8 +25,6 @@ bool is_aligned(const Body& body, const std::vector<ArrayInfo>& arrays, int axis
 /// Whether a load may be outside its array. Only a speculative one can.
 bool may_stray(const Body& body, const Place& place, const ArrayInfo& array);
 
-/// The levels for a walk of this many rounds.
-int levels_for(std::int64_t rounds);
 /// Gives the inner axes their tiles and walks.
 void tile_inner_axes(Body& body, const std::vector<ArrayInfo>& arrays, const Machine& machine);
 

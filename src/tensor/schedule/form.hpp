@@ -8,11 +8,12 @@ namespace lanewise::detail::tensor {
 
 /// How lanes share a kernel's indices.
 enum class Style : std::uint8_t {
-  lanes,    // A processor's lane for each element.
-  threads,  // A GPU's thread for each tile, or several.
-  turned,  // A group for each square of the last two axes, which turns some loads in shared memory.
-  teams,   // For reductions: a team of lanes for each tile of the kept axes.
-  end,     // It is one end of a transform, whose kernel chooses the points.
+  lanes,       // A processor's lane for each element.
+  threads,     // A GPU's thread for each tile, or several.
+  transposed,  // A group for each square of the last two axes, which transposes some loads in
+               // shared memory.
+  teams,       // For reductions: a team of lanes for each tile of the kept axes.
+  end,         // It is one end of a transform, whose kernel chooses the points.
 };
 
 struct Teams {
@@ -23,11 +24,11 @@ struct Teams {
   int subgroup_size = 1;
 };
 
-struct Turning {
+struct Transposition {
   int side = 64;
   int across = 0, down = 0;  // Lanes.
   int width = 1;             // Adjacent elements of a lane.
-  /// Steps: those that are turned, and the others that every element needs.
+  /// Steps: those that are transposed, and the others that every element needs.
   std::vector<int> loads = {}, straight_loads = {};
 };
 
@@ -40,7 +41,7 @@ struct Tiling {
   /// The tiles of a thread, a group's length apart.
   int repeats = 1;
   Teams teams = {};
-  Turning turning = {};
+  Transposition transposition = {};
 };
 
 /// `factor`, times a parameter if there is one.

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "passes/facts.hpp"
-#include "tensor/schedule/lowering.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

@@ -1,31 +1,9 @@
 // Turns some roots, and all that is computed on the way to them, into the body of one kernel.
 #pragma once
 
-#include "tensor/schedule/body.hpp"
-#include "tensor/schedule/cones.hpp"
+#include "tensor/schedule/lowering.hpp"
 
 namespace lanewise::detail::tensor {
-
-/// Of the vertices inside one another in a kernel.
-inline constexpr int most_depth = 600;
-
-struct LoweringSource {
-  const Graph& graph;
-  const Machine& machine;
-  const std::vector<Cone>& cones;
-  /// For each vertex, the moment from which it counts as a root; and the moment that is meant.
-  const std::vector<int>& root_since;
-  int moment;
-};
-
-struct Lowered {
-  /// It stores every root. Arrays are vertices, and numbers and gathers' sources are inputs.
-  std::optional<Body> body;
-  /// The sizes of the axes that the first root's elements are laid out on.
-  std::vector<std::int64_t> domain;
-  /// Without a body: a vertex that would have to be stored, or -1 if the roots do not go together.
-  int obstacle = -1;
-};
 
 /// The first root gives the kernel its axes. Given the `domain` of an earlier call, the axes in
 /// `expanded` are written out index by index.

@@ -1,5 +1,5 @@
 // The work before and after a transform, as the bodies of its two ends.
-#include "tensor/schedule/lowering.hpp"
+#include "tensor/schedule/lower.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

@@ -1,6 +1,7 @@
 #include "tensor/schedule/machine.hpp"
 
 #include "lang/promotion.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace lanewise::detail::tensor {
 
@@ -41,6 +42,10 @@ double Machine::code_of(Function function, DType type) const {
   // Shader compilers take more than linear time for long float64 code.
   return work / (is_periodic ? 5 : 16) *
          (target.binds_allocations && size_of(part_type(type)) == 8 ? 3 : 1);
+}
+
+Machine machine_of(const DeviceState& device) {
+  return {device.backend->target, device.info.limits.group_lanes, device.info.limits.shared_bytes};
 }
 
 }  // namespace lanewise::detail::tensor

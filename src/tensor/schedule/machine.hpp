@@ -40,6 +40,8 @@ struct Machine {
   double small_share = 1;
 };
 
+Machine machine_of(const DeviceState& device);
+
 /// Work counts instructions. GPUs and processors alike do about this many while a byte moves.
 inline constexpr double work_of_a_byte = 7;
 inline constexpr double work_of_a_load = 4;

@@ -163,7 +163,7 @@ class Parametriser {
     const bool has_tiles =
         std::ranges::any_of(body_.axes, [](const Axis& axis) { return axis.tile > 1; });
     const bool has_neighbours = body_.stores.size() > 1 || body_.steps.size() > 8 ||
-                                tiled_.tiling.turning.width > 1 ||
+                                tiled_.tiling.transposition.width > 1 ||
                                 tiled_.tiling.style == Style::end;
     if (is_small_ || machine_.target.vector_bytes == 0 || !(has_tiles || has_neighbours)) unit = 1;
     std::int64_t all = unit | (strays ? arrays_[array].size : 0);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 
 namespace lanewise::detail::tensor {
 

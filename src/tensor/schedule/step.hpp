@@ -1,6 +1,7 @@
 // The values of a kernel, each defined for every combination of the indices that it depends on.
 #pragma once
 
+#include "tensor/graph/counts.hpp"
 #include "tensor/schedule/affine.hpp"
 
 namespace lanewise::detail::tensor {
@@ -87,5 +88,12 @@ struct Walk {
   int members = 1;
 };
 inline constexpr int rounds_in_a_level = 32;
+
+/// The levels for a walk of this many rounds.
+inline int levels_for(std::int64_t rounds) {
+  int levels = 1;
+  for (; rounds > rounds_in_a_level; rounds = divide_up(rounds, rounds_in_a_level)) ++levels;
+  return levels;
+}
 
 }  // namespace lanewise::detail::tensor

@@ -50,7 +50,8 @@ void summarise(const Graph& graph, const Tiled& tiled, const std::vector<ArrayIn
     if (chunks > 1) text += fmt::format(" in {} chunks", chunks);
     if (body.has_phases()) text += reduced.walk.is_resident ? " in registers" : " with rereading";
   } else {
-    text = fmt::format("map {}{}", kept, tiled.tiling.style == Style::turned ? " in squares" : "");
+    text =
+        fmt::format("map {}{}", kept, tiled.tiling.style == Style::transposed ? " in squares" : "");
   }
   text += counted(std::ranges::count(body.steps, StepKind::compute, &Step::kind), "operation");
   if (const auto count = std::ranges::count(body.steps, StepKind::reduce, &Step::kind))

@@ -42,8 +42,8 @@ class PointwiseTiler {
   }
 
   Tiled run() {
-    if (const int axis = turned_axis(); axis >= 0) {
-      turn(axis);
+    if (const int axis = transposed_axis(); axis >= 0) {
+      transpose(axis);
     } else if (machine_.is_gpu()) {
       give_to_threads();
     } else {
@@ -167,7 +167,7 @@ class PointwiseTiler {
   }
 
   /// The axis, other than the last, along which a load is contiguous; or -1.
-  int turned_axis(const Access& access) const {
+  int transposed_axis(const Access& access) const {
     constexpr std::int64_t worth_a_square = 16;
     const Place& place = body_.places[access.place];
     if (std::abs(place.index.by[axes_.back()]) <= 1 || size(axes_.back()) < worth_a_square ||
@@ -179,17 +179,17 @@ class PointwiseTiler {
     return found != axes_.end() ? *found : -1;
   }
 
-  int turned_axis() const {
+  int transposed_axis() const {
     const std::vector<bool> is_certain = certain_steps();
     for (const Access& access : body_.accesses()) {
-      if (access.step >= 0 && is_certain[access.step] && turned_axis(access) >= 0)
-        return turned_axis(access);
+      if (access.step >= 0 && is_certain[access.step] && transposed_axis(access) >= 0)
+        return transposed_axis(access);
     }
     return -1;
   }
 
-  void turn(int axis) {
-    Turning& turning = tiled_.tiling.turning;
+  void transpose(int axis) {
+    Transposition& transposition = tiled_.tiling.transposition;
     const std::int64_t room = std::min<std::int64_t>(machine_.shared_bytes, 40 << 10);
     const std::vector<bool> is_certain = certain_steps();
     const int last = axes_.back();
@@ -200,13 +200,14 @@ class PointwiseTiler {
     for (const Access& access : body_.accesses()) {
       const int cell = std::max(access.element_bytes, 4);
       if (access.step < 0 || !is_certain[access.step]) continue;
-      const bool turns = turned_axis(access) == axis && (bytes + cell) * 32 * 34 <= room;
-      (turns ? turning.loads : turning.straight_loads).push_back(access.step);
-      bytes += turns ? cell : 0;
+      const bool is_transposed =
+          transposed_axis(access) == axis && (bytes + cell) * 32 * 34 <= room;
+      (is_transposed ? transposition.loads : transposition.straight_loads).push_back(access.step);
+      bytes += is_transposed ? cell : 0;
     }
     const auto suits = [&](const Access& access) {
       const Affine& index = body_.places[access.place].index;
-      const int along = std::ranges::count(turning.loads, access.step) != 0 ? axis : last;
+      const int along = std::ranges::count(transposition.loads, access.step) != 0 ? axis : last;
       std::int64_t others = index.start;
       for (int k = 0; k < max_axes; ++k) others |= k != along ? index.by[k] : 0;
       return index.by[along] == 0 ||
@@ -214,28 +215,29 @@ class PointwiseTiler {
     };
     if (!std::ranges::all_of(body_.accesses(), suits)) width = 1;
     // Each thread has a copy of the body for each of its elements.
-    if (bytes * 64 * 66 > room || (machine_.is_gpu() && body_.work() > 24)) turning.side = 32;
-    turning.width = width;
-    turning.across = turning.side / width;
+    if (bytes * 64 * 66 > room || (machine_.is_gpu() && body_.work() > 24)) transposition.side = 32;
+    transposition.width = width;
+    transposition.across = transposition.side / width;
     // Without wide accesses, more threads share the square, and each needs fewer addresses.
     const int lanes =
         power_within(machine_.group_lanes, width == 1 && body_.work() <= 100 ? 1024 : 256);
-    turning.down = std::min(lanes / turning.across, turning.side);
+    transposition.down = std::min(lanes / transposition.across, transposition.side);
     if (!machine_.is_gpu()) {
-      turning.across = machine_.target.max_subgroup_size;
-      turning.down = 1;
+      transposition.across = machine_.target.max_subgroup_size;
+      transposition.down = 1;
       // Longer runs of each row let the prefetcher work.
-      while (turning.side < 224 &&
-             bytes * (turning.side + 32) * (turning.side + 34) <= machine_.shared_bytes)
-        turning.side += 32;
+      while (transposition.side < 224 &&
+             bytes * (transposition.side + 32) * (transposition.side + 34) <= machine_.shared_bytes)
+        transposition.side += 32;
     }
     std::erase(axes_, axis);
     axes_.pop_back();
     tiled_.tiling.outer = std::exchange(axes_, {axis, last});
-    tiled_.tiling.style = Style::turned;
-    tiled_.group = {1, turning.down, turning.across};
+    tiled_.tiling.style = Style::transposed;
+    tiled_.group = {1, transposition.down, transposition.across};
     tiled_.counts = {body_.size_of(Axis::Role::kept) / size(axis) / size(last),
-                     divide_up(size(axis), turning.side), divide_up(size(last), turning.side)};
+                     divide_up(size(axis), transposition.side),
+                     divide_up(size(last), transposition.side)};
   }
 
   Tiled tiled_;

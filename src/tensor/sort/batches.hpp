@@ -1,7 +1,7 @@
 // A lane's loop over a stretch of a row.
 #pragma once
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 

@@ -2,7 +2,7 @@
 // it finds once, and then turns them back into floats.
 #pragma once
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 #include "tensor/sort/order.hpp"
 
 namespace lanewise::detail::tensor {

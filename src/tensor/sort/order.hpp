@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 

@@ -6,7 +6,7 @@
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/manipulation.hpp"
-#include "runtime/observer.hpp"
+#include "runtime/memory/observer.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/sort/order.hpp"
 

@@ -2,7 +2,7 @@
 // network where one serves, and else by digits. After a network, floats need `restore_ties`.
 #pragma once
 
-#include "tensor/kernels.hpp"
+#include "tensor/operands/kernels.hpp"
 #include "tensor/sort/order.hpp"
 
 namespace lanewise::detail::tensor {

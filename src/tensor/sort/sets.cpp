@@ -11,7 +11,7 @@
 #include "lanewise/tensor/sorting.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/index/selection.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise {
 namespace {

@@ -10,7 +10,7 @@
 #include "lanewise/tensor/manipulation.hpp"
 #include "tensor/complex/complex.hpp"
 #include "tensor/index/selection.hpp"
-#include "tensor/observer.hpp"
+#include "tensor/operands/observer.hpp"
 #include "tensor/sort/buckets.hpp"
 #include "tensor/sort/float_keys.hpp"
 #include "tensor/sort/network.hpp"

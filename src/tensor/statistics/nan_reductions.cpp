@@ -7,8 +7,8 @@
 #include "lanewise/tensor/elementwise.hpp"
 #include "lanewise/tensor/statistics.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/operands.hpp"
-#include "tensor/requirement.hpp"
+#include "tensor/operands/operands.hpp"
+#include "tensor/operands/requirement.hpp"
 
 namespace lanewise {
 namespace {

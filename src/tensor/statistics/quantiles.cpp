@@ -9,7 +9,7 @@
 #include "lanewise/tensor/sorting.hpp"
 #include "lanewise/tensor/statistics.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/operands/operands.hpp"
 
 namespace lanewise {
 namespace {

@@ -8,9 +8,9 @@
 #include "lanewise/tensor/indexing.hpp"
 #include "lanewise/tensor/reductions.hpp"
 #include "tensor/complex/complex.hpp"
-#include "tensor/observer.hpp"
-#include "tensor/operands.hpp"
-#include "tensor/requirement.hpp"
+#include "tensor/operands/observer.hpp"
+#include "tensor/operands/operands.hpp"
+#include "tensor/operands/requirement.hpp"
 #include "tensor/sort/search.hpp"
 #include "tensor/statistics/convolution.hpp"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "lanewise/compute/shader.hpp"
-#include "runtime/foreign_shader.hpp"
+#include "runtime/driver/foreign_shader.hpp"
 
 namespace lanewise::detail::foreign::glsl {
 

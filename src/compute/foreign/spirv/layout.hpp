@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compute/foreign/spirv/module.hpp"
-#include "runtime/type_set.hpp"
+#include "runtime/driver/type_set.hpp"
 
 namespace lanewise::detail::foreign::spirv {
 

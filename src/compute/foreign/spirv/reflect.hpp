@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compute/foreign/spirv/module.hpp"
-#include "runtime/foreign_shader.hpp"
+#include "runtime/driver/foreign_shader.hpp"
 
 namespace lanewise::detail::foreign::spirv {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/foreign_shader.hpp"
+#include "runtime/driver/foreign_shader.hpp"
 
 namespace lanewise::detail::foreign::wgsl {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

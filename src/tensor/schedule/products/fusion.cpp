@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tensor/matmul/shapes.hpp"
 #include "tensor/schedule/products/costs.hpp"
+#include "tensor/schedule/products/shapes.hpp"
 #include "tensor/schedule/products/softmax.hpp"
 
 namespace lanewise::detail::tensor {

@@ -84,7 +84,7 @@ class Lowering {
     }
     for (const int result : region_.results) {
       const auto& [position, value] = members_.at(result);
-      // A kernel of its own turns a matrix faster.
+      // A kernel of its own transposes a matrix faster.
       if (position.by[along::columns] > 1) throw Obstacle{};
       use_array();
       body_.form.stores.push_back({result, body_.add(plane, position), value});
@@ -218,7 +218,7 @@ class Lowering {
     const auto fits = [&] {
       return factors[0].second.by[plane.across] == 0 && factors[1].second.by[plane.down] == 0;
     };
-    // The scores may be read turned.
+    // The scores may be read transposed.
     if (!fits()) std::swap(factors[0], factors[1]);
     if (!fits()) throw Obstacle{};
 

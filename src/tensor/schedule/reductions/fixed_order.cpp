@@ -3,7 +3,6 @@
 
 #include <numeric>
 
-#include "tensor/schedule/arrangement.hpp"
 #include "tensor/schedule/machine.hpp"
 
 namespace lanewise::detail::tensor {

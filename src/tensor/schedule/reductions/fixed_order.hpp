@@ -8,7 +8,7 @@
 // what else they compute, is still for the plan to choose.
 #pragma once
 
-#include "tensor/counts.hpp"
+#include "tensor/graph/counts.hpp"
 #include "tensor/schedule/step.hpp"
 
 namespace lanewise::detail::tensor {
