@@ -24,7 +24,7 @@ class Headline:
 
 HEADLINES = [
     Headline(
-        "18 whole array programs, with no compile step to call",
+        "18 whole array programs",
         "programs on cuda",
         MEAN,
         ARRAY_LIBRARIES,
