@@ -30,9 +30,10 @@ target_include_directories(lanewise_python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(lanewise_python PRIVATE LANEWISE_VERSION="${PROJECT_VERSION}")
 set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
                       INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
-nanobind_add_stub(lanewise_stub MODULE lanewise._core OUTPUT ${package}/_core.pyi
-                  INCLUDE_PRIVATE PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
-                  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} DEPENDS lanewise_python)
+nanobind_add_stub(lanewise_stub MODULE bare_core OUTPUT ${package}/_core.pyi
+                  INCLUDE_PRIVATE PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub/patterns.txt
+                  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/stub
+                  DEPENDS lanewise_python)
 
 # What a wheel holds beside the Python sources. It cannot hold links, so files get their load names.
 set(in_wheel DESTINATION lanewise COMPONENT python EXCLUDE_FROM_ALL)

@@ -48,9 +48,12 @@ void bind_buffer(nb::module_& module) {
       "An array of structs on a device, for kernels. Numbers go in a `Tensor`.")
       .def("__init__", make_records, "array"_a, nb::kw_only(), "device"_a = nb::none(),
            "Copies a NumPy array, usually one with the `dtype` of an `@lw.struct`.")
-      .def_prop_ro("shape", [](Self self) { return self.array.layout.shape; })
-      .def_ro("dtype", &RecordBuffer::dtype)
-      .def_prop_ro("device", [](Self self) { return Device(self.array.allocation->device); })
+      .def_prop_ro(
+          "shape", [](Self self) { return self.array.layout.shape; }, "The size of each axis.")
+      .def_ro("dtype", &RecordBuffer::dtype, "NumPy's dtype of the elements.")
+      .def_prop_ro(
+          "device", [](Self self) { return Device(self.array.allocation->device); },
+          "The device that holds it.")
       .def("numpy", download_records, "A copy on the host. It waits.")
       .def(
           "write",

@@ -73,21 +73,27 @@ bool is_device(const Device& self, nb::handle other) {
 
 void bind_descriptions(nb::module_& module) {
   nb::class_<DeviceLimits>(module, "DeviceLimits", "The largest sizes that a device allows.")
-      .def_ro("memory_bytes", &DeviceLimits::memory_bytes)
-      .def_ro("buffer_bytes", &DeviceLimits::buffer_bytes)
-      .def_ro("shared_bytes", &DeviceLimits::shared_bytes)
-      .def_ro("local_bytes", &DeviceLimits::local_bytes)
-      .def_ro("group_lanes", &DeviceLimits::group_lanes)
-      .def_ro("subgroup_size", &DeviceLimits::subgroup_size);
+      .def_ro("memory_bytes", &DeviceLimits::memory_bytes,
+              "All of the device's memory, or 0 if it does not say.")
+      .def_ro("buffer_bytes", &DeviceLimits::buffer_bytes, "The largest allocation.")
+      .def_ro("shared_bytes", &DeviceLimits::shared_bytes,
+              "The `Shared` arrays of one kernel together.")
+      .def_ro("local_bytes", &DeviceLimits::local_bytes,
+              "The `Local` arrays of one kernel together.")
+      .def_ro("group_lanes", &DeviceLimits::group_lanes, "The lanes in a group.")
+      .def_ro("subgroup_size", &DeviceLimits::subgroup_size,
+              "The lanes in a subgroup, at most; 0 if there are none.");
   nb::class_<DeviceInfo>(module, "DeviceInfo", "What a device is, or why it is not available.")
-      .def_ro("name", &DeviceInfo::name)
-      .def_ro("description", &DeviceInfo::description)
-      .def_ro("available", &DeviceInfo::available)
-      .def_ro("reason", &DeviceInfo::reason)
-      .def_ro("fix", &DeviceInfo::fix)
-      .def_ro("is_gpu", &DeviceInfo::is_gpu)
-      .def_ro("limits", &DeviceInfo::limits)
-      .def_ro("missing_types", &DeviceInfo::missing_types)
+      .def_ro("name", &DeviceInfo::name, "What `Device` takes, such as \"cuda:0\".")
+      .def_ro("description", &DeviceInfo::description, "The hardware's name.")
+      .def_ro("available", &DeviceInfo::available, "Whether it can be opened.")
+      .def_ro("reason", &DeviceInfo::reason, "Why it is not available.")
+      .def_ro("fix", &DeviceInfo::fix, "How to make it available.")
+      .def_ro("is_gpu", &DeviceInfo::is_gpu,
+              "False for the host's processor, and for a GPU emulated on it.")
+      .def_ro("limits", &DeviceInfo::limits, "The largest sizes that it allows.")
+      .def_ro("missing_types", &DeviceInfo::missing_types,
+              "The dtypes that it lacks. Kernels that use them raise `Unsupported`.")
       .def(
           "__eq__",
           [](const DeviceInfo& self, nb::handle other) {
@@ -102,10 +108,10 @@ void bind_descriptions(nb::module_& module) {
                                             info.reason, info.fix);
       });
   nb::class_<MemoryStats>(module, "MemoryStats", "The bytes that the library holds on a device.")
-      .def_ro("in_use", &MemoryStats::in_use)
-      .def_ro("peak", &MemoryStats::peak)
-      .def_ro("cached", &MemoryStats::cached)
-      .def_ro("pinned", &MemoryStats::pinned)
+      .def_ro("in_use", &MemoryStats::in_use, "Held by tensors and buffers.")
+      .def_ro("peak", &MemoryStats::peak, "The most that `in_use` has been.")
+      .def_ro("cached", &MemoryStats::cached, "Freed, and kept for reuse.")
+      .def_ro("pinned", &MemoryStats::pinned, "Pinned host memory, in use or cached.")
       .def("__repr__", [](const MemoryStats& stats) {
         return fmt::format("MemoryStats(in_use={}, peak={}, cached={}, pinned={})", stats.in_use,
                            stats.peak, stats.cached, stats.pinned);
@@ -121,15 +127,16 @@ void bind_device(nb::module_& module) {
           "__init__",
           [](Device* self, Given<Device> name) { new (self) Device(name.read("Device")); },
           "name"_a, "Opens one such as \"cuda\" or \"cuda:1\". A named device never falls back.")
-      .def_prop_ro("name", &Device::name)
-      .def_prop_ro("info", &Device::info)
+      .def_prop_ro("name", &Device::name, "Such as \"cpu\" or \"cuda:0\".")
+      .def_prop_ro("info", &Device::info, "What it is, and its limits.")
       .def(
           "use", [](const Device& self) { return Choice([self] { return self.use(); }); },
           "Makes it this thread's default device, inside a `with` block.")
       .def(
           "synchronize", [](const Device& self) { synchronize(self); },
           "Waits for all streams. Raises `KernelFault` if a kernel failed.")
-      .def("memory_stats", &Device::memory_stats, Released())
+      .def("memory_stats", &Device::memory_stats, Released(),
+           "The bytes that the library holds on it.")
       .def("release_cached_memory", &Device::release_cached_memory, Released(),
            "Gives freed memory back to the driver.")
       .def("__eq__", is_device, "other"_a.none())
@@ -152,8 +159,9 @@ void bind_device(nb::module_& module) {
              "What this thread's innermost `reproducible` says, or else `LANEWISE_REPRODUCIBLE`.");
   module.def("devices", devices, Released(),
              "Every device, and for each backend without one, the reason and the fix.");
-  module.def("default_device", default_device, Released(),
-             "That of `use()`, else of LANEWISE_DEVICE, else a real GPU, else cpu.");
+  module.def(
+      "default_device", default_device, Released(),
+      "The device of the innermost `use()`, else of LANEWISE_DEVICE, else a real GPU, else cpu.");
 }
 
 void bind_event(nb::module_& module) {
@@ -189,7 +197,7 @@ void bind_stream(nb::module_& module) {
             const Device device = given.read("Stream");
             without_gil([&] { new (self) StreamObject(Stream(device)); });
           },
-          "device"_a = nb::none())
+          "device"_a = nb::none(), "A new stream on a device, or on the default one.")
       .def_static(
           "from_native",
           reading(
@@ -199,7 +207,8 @@ void bind_stream(nb::module_& module) {
               }),
           "device"_a, "handle"_a,
           "Adopts a driver's stream, such as PyTorch's `cuda_stream`, which must outlive it.")
-      .def_prop_ro("device", [](Self self) { return self->device(); })
+      .def_prop_ro(
+          "device", [](Self self) { return self->device(); }, "The device that runs its work.")
       .def_prop_ro(
           "native_handle",
           [](Self self) { return reinterpret_cast<std::uintptr_t>(self->native_handle()); },

@@ -110,8 +110,10 @@ void bind_dtypes(nb::module_& module) {
   using Self = const DTypeObject&;
   nb::class_<DTypeObject>(module, "DType", nb::is_final(),
                           "The type of a number. In a kernel, calling it converts a value.")
-      .def_prop_ro("name", [](Self self) { return to_string(self.type); })
-      .def_prop_ro("itemsize", [](Self self) { return size_of(self.type); })
+      .def_prop_ro(
+          "name", [](Self self) { return to_string(self.type); }, "Such as \"float32\".")
+      .def_prop_ro(
+          "itemsize", [](Self self) { return size_of(self.type); }, "The bytes of one element.")
       .def_prop_ro(
           "dtype", [](Self self) { return numpy_dtype(self.type); },
           nb::sig("def dtype(self) -> numpy.dtype[typing.Any]"),
@@ -123,7 +125,8 @@ void bind_dtypes(nb::module_& module) {
                 fmt::format("lw.{} converts only in a kernel.", to_string(self.type)),
                 "use lw.astype for a tensor, and NumPy's types for a number.");
           },
-          nb::sig("def __call__(self, value: typing.Any, /) -> typing.Any"))
+          nb::sig("def __call__(self, value: typing.Any, /) -> typing.Any"),
+          "In a kernel, converts a value as `cast` does.")
       .def(
           "__eq__", [](Self self, nb::handle other) { return dtype_from(other) == self.type; },
           "other"_a.none())

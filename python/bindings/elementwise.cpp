@@ -17,8 +17,77 @@ namespace {
 using detail::Function;
 using Operand = detail::TensorOperand;
 
-void add_unary(nb::module_& module, Function function) {
-  if (function == Function::round) return;  // It has an option.
+/// The first sentence of each function's docstring. The binary ones start at `add`.
+constexpr std::pair<Function, const char*> meanings[] = {
+    {Function::abs, "The absolute value."},
+    {Function::negative, "`-x`."},
+    {Function::positive, "`+x`."},
+    {Function::sign, "-1, 0 or 1, by the sign of a real `x`."},
+    {Function::square, "`x * x`."},
+    {Function::ceil, "The least whole number that is not below `x`."},
+    {Function::floor, "The greatest whole number that is not above `x`."},
+    {Function::trunc, "`x` rounded towards zero."},
+    {Function::acos, "The inverse cosine, in radians."},
+    {Function::acosh, "The inverse hyperbolic cosine."},
+    {Function::asin, "The inverse sine, in radians."},
+    {Function::asinh, "The inverse hyperbolic sine."},
+    {Function::atan, "The inverse tangent, in radians."},
+    {Function::atanh, "The inverse hyperbolic tangent."},
+    {Function::cos, "The cosine of radians."},
+    {Function::cosh, "The hyperbolic cosine."},
+    {Function::sin, "The sine of radians."},
+    {Function::sinh, "The hyperbolic sine."},
+    {Function::tan, "The tangent of radians."},
+    {Function::tanh, "The hyperbolic tangent."},
+    {Function::exp, "e to the power `x`."},
+    {Function::expm1, "`exp(x) - 1`, which stays accurate near 0."},
+    {Function::log, "The natural logarithm."},
+    {Function::log1p, "`log(1 + x)`, which stays accurate near 0."},
+    {Function::log2, "The logarithm to base 2."},
+    {Function::log10, "The logarithm to base 10."},
+    {Function::sqrt, "The square root."},
+    {Function::erf, "The error function."},
+    {Function::reciprocal, "`1 / x`."},
+    {Function::isfinite, "Whether `x` is neither infinite nor NaN."},
+    {Function::isinf, "Whether `x` is infinite."},
+    {Function::isnan, "Whether `x` is NaN."},
+    {Function::signbit, "Whether the sign bit is set, as it is in -0.0."},
+    {Function::bitwise_invert, "`~x`."},
+    {Function::logical_not, "Whether `x` is zero."},
+    {Function::add, "`x1 + x2`."},
+    {Function::subtract, "`x1 - x2`."},
+    {Function::multiply, "`x1 * x2`."},
+    {Function::divide, "`x1 / x2`, which is a float for integers too."},
+    {Function::floor_divide, "`x1 // x2`, which rounds down."},
+    {Function::remainder, "`x1 % x2`, which has the sign of `x2`."},
+    {Function::pow, "`x1 ** x2`."},
+    {Function::maximum, "The greater of the two, or NaN if either is."},
+    {Function::minimum, "The lesser of the two, or NaN if either is."},
+    {Function::atan2,
+     "The angle of the point whose y is `x1` and whose x is `x2`, from -pi to pi."},
+    {Function::copysign, "The size of `x1` with the sign of `x2`."},
+    {Function::hypot, "`sqrt(x1**2 + x2**2)`, without overflow on the way."},
+    {Function::logaddexp, "`log(exp(x1) + exp(x2))`, without overflow on the way."},
+    {Function::nextafter, "The next float after `x1` towards `x2`."},
+    {Function::bitwise_and, "`x1 & x2`."},
+    {Function::bitwise_or, "`x1 | x2`."},
+    {Function::bitwise_xor, "`x1 ^ x2`."},
+    {Function::bitwise_left_shift, "`x1 << x2`. A shift by the width or more gives 0."},
+    {Function::bitwise_right_shift,
+     "`x1 >> x2`. A shift by the width or more gives 0, or -1 for a negative `x1`."},
+    {Function::equal, "`x1 == x2`."},
+    {Function::not_equal, "`x1 != x2`."},
+    {Function::less, "`x1 < x2`."},
+    {Function::less_equal, "`x1 <= x2`."},
+    {Function::greater, "`x1 > x2`."},
+    {Function::greater_equal, "`x1 >= x2`."},
+    {Function::logical_and, "Whether neither is zero."},
+    {Function::logical_or, "Whether either is not zero."},
+    {Function::logical_xor, "Whether exactly one is not zero."},
+};
+static_assert(std::size(meanings) + 1 == static_cast<int>(Function::where), "all but round");
+
+void add_unary(nb::module_& module, Function function, const char* meaning) {
   const char* name = detail::function_info(function).name;
   module.def(
       name,
@@ -27,10 +96,10 @@ void add_unary(nb::module_& module, Function function) {
         return without_gil([&] { return apply_function(function, std::move(operand)); });
       },
       nb::sig(fmt::format("def {}(x: typing.Any, /) -> typing.Any", name).c_str()),
-      fmt::format("`{}` of each element of a tensor, or of a value in a kernel.", name).c_str());
+      fmt::format("{} It takes a tensor, or a value in a kernel.", meaning).c_str());
 }
 
-void add_binary(nb::module_& module, Function function) {
+void add_binary(nb::module_& module, Function function, const char* meaning) {
   const char* name = detail::function_info(function).name;
   module.def(
       name,
@@ -42,7 +111,8 @@ void add_binary(nb::module_& module, Function function) {
         return without_gil([&] { return apply_function(function, std::move(a), std::move(b)); });
       },
       nb::sig(fmt::format("def {}(x1: typing.Any, x2: typing.Any, /) -> typing.Any", name).c_str()),
-      fmt::format("`{}` of tensors or numbers, broadcast together, or of values in a kernel.", name)
+      fmt::format("{} It takes tensors and numbers, which broadcast, or values in a kernel.",
+                  meaning)
           .c_str());
 }
 
@@ -162,12 +232,8 @@ void bind_complex(nb::module_& module) {
 }  // namespace
 
 void bind_elementwise(nb::module_& module) {
-#define LANEWISE_ADD_UNARY(name, rule) add_unary(module, Function::name);
-#define LANEWISE_ADD_BINARY(name, rule) add_binary(module, Function::name);
-  LANEWISE_DETAIL_UNARY_FUNCTIONS(LANEWISE_ADD_UNARY)
-  LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_ADD_BINARY)
-#undef LANEWISE_ADD_BINARY
-#undef LANEWISE_ADD_UNARY
+  for (const auto& [function, meaning] : meanings)
+    (function < Function::add ? add_unary : add_binary)(module, function, meaning);
   module.def("elementwise_names", [] {
     std::vector<std::string> names(static_cast<int>(Function::where));
     for (std::size_t k = 0; k < names.size(); ++k)

@@ -69,7 +69,7 @@ void bind_fft(nb::module_& module) {
   };
   of_terms("fftfreq", frequencies<fft::fftfreq>,
            "The frequency of each term of `fft`, for `n` samples that are `d` apart.");
-  of_terms("rfftfreq", frequencies<fft::rfftfreq>, "The same for `rfft`.");
+  of_terms("rfftfreq", frequencies<fft::rfftfreq>, "`fftfreq` for the terms of `rfft`.");
   define(module, "fftshift", fft::fftshift, "x"_a, "axes"_a = nb::none(),
          "Moves the frequency 0 to the middle of each axis.");
   define(module, "ifftshift", fft::ifftshift, "x"_a, "axes"_a = nb::none(),

@@ -218,16 +218,17 @@ void bind_grid(nb::module_& module) {
            "dtype"_a.none() = "float32", "boundary"_a = nb::none(), "device"_a = nb::none(),
            "comm"_a = nb::none(),
            "With an mpi4py communicator, the shape is global and the views are local.")
-      .def_prop_ro("shape", &Grid::shape, "Of the interior, over all ranks.")
-      .def_prop_ro("halo", &Grid::halo)
+      .def_prop_ro("shape", &Grid::shape, "The size of the interior, over all ranks.")
+      .def_prop_ro("halo", &Grid::halo, "The width of the halo on each axis.")
       .def_prop_ro("dtype", type_of, nb::sig("def dtype(self) -> typing.Any"),
                    "The type of a cell.")
-      .def_prop_ro("device", &Grid::device)
+      .def_prop_ro("device", &Grid::device, "The device that holds this rank's cells.")
       .def("origin", &Grid::origin, "The global position of this rank's first interior cell.")
       .def("interior", &Grid::interior, Released(), "A view of this rank's cells.")
       .def("padded", &Grid::padded, Released(), "A view of this rank's cells and their halo.")
       .def("sum", reducing_by(&Grid::sum), "values"_a = nb::none(),
-           "Of the interior of all ranks, or of `values` in its place, with bits that do not "
+           "The sum of the interior of all ranks, or of `values` in its place, with bits that do "
+           "not "
            "depend on the split.")
       .def("mean", reducing_by(&Grid::mean), "values"_a = nb::none(),
            "As `sum`, divided by the number of cells.")

@@ -220,12 +220,14 @@ void bind_kernel(nb::module_& module) {
            "It takes no argument for an Out, whose shape is the launch's unless `out` lists it.")
       .def("source", source_of, "device"_a = nb::none(), nb::kw_only(), "constants"_a = nb::none(),
            "The code generated for a device. `constants` gives the Const parameters by name.")
-      .def("__call__",
-           [](const KernelObject& self, const nb::args& /*given*/, const nb::kwargs& /*named*/) {
-             throw TypeError(
-                 fmt::format("{} is called like a function.", nb::str(self.definition).c_str()),
-                 "call its launch or run, with the number of lanes first.");
-           })
+      .def(
+          "__call__",
+          [](const KernelObject& self, const nb::args& /*given*/, const nb::kwargs& /*named*/) {
+            throw TypeError(
+                fmt::format("{} is called like a function.", nb::str(self.definition).c_str()),
+                "call its launch or run, with the number of lanes first.");
+          },
+          "Refuses: a kernel is started with `launch` or `run`.")
       .def("__repr__",
            [](const KernelObject& self) { return nb::str("<{}>").format(self.definition); });
 #undef LANEWISE_SIZE

@@ -16,12 +16,6 @@ std::vector<std::string> import_path() {
   return folders;
 }
 
-/// The type of nanobind's functions refuses new attributes. This module has one of its own.
-void give_signatures(nb::handle function, nb::handle descriptor) {
-  nb::type_dict(function.type())["__signature__"] = descriptor;
-  PyType_Modified(Py_TYPE(function.ptr()));
-}
-
 }  // namespace
 
 NB_MODULE(_core, module) {
@@ -30,7 +24,6 @@ NB_MODULE(_core, module) {
   module.doc() = "The compiled part of Lanewise. Import its names from `lanewise`.";
   module.attr("version") = LANEWISE_VERSION;
   lanewise::detail::cuda::set_package_folders(import_path());
-  module.def("give_signatures", give_signatures);
 #define LANEWISE_BIND_SUBJECT(name) lanewise::python::bind_##name(module);
   LANEWISE_SUBJECTS(LANEWISE_BIND_SUBJECT)
 }

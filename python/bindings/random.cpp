@@ -93,11 +93,12 @@ void bind_random(nb::module_& module) {
       "Element `k` of draw `d` is what a kernel gets for `(seed, k, d)`, on any device.")
       .def("__init__", make_generator, "seed"_a)
       .def("uniform", draw_floats<&random::Generator::uniform>, "shape"_a, nb::kw_only(),
-           "dtype"_a = "float32", device, "From 0 up to 1, which is left out.")
+           "dtype"_a = "float32", device, "Uniform floats from 0 up to 1, which is left out.")
       .def("normal", draw_floats<&random::Generator::normal>, "shape"_a, nb::kw_only(),
-           "dtype"_a = "float32", device, "With the mean 0 and the standard deviation 1.")
+           "dtype"_a = "float32", device,
+           "Normal floats, with the mean 0 and the standard deviation 1.")
       .def("integers", draw_integers, "low"_a, "high"_a, "shape"_a, nb::kw_only(),
-           "dtype"_a = "int32", device, "From `low` up to `high`, which is left out.");
+           "dtype"_a = "int32", device, "Integers from `low` up to `high`, which is left out.");
   nb::enum_<Distribution>(module, "Distribution")
       .value("uniform", Distribution::uniform)
       .value("normal", Distribution::normal)

@@ -18,7 +18,7 @@ void bind_repeat_while(nb::module_& module) {
           body();
         });
       },
-      "flag"_a.none(), "body"_a.none(),
+      "flag"_a, "body"_a,
       "Records `body` as a graph does, and repeats it while `flag` is not zero.\n\n"
       "`flag` has one bool or integer, which `body` writes in place. It is tested before each "
       "turn, and a fault ends the loop too. On `cuda` the host does not wait.");

@@ -55,7 +55,7 @@ void define_solver(nb::module_& module, const char* name, const char* doc) {
           std::optional<Preconditioner> preconditioner, std::optional<Tensor> x0) {
         return Solver(a, b, {rtol, maxiter, std::move(preconditioner), std::move(x0)});
       },
-      "a"_a.none(), "b"_a.none(), nb::kw_only(), "rtol"_a.none() = linalg::SolverOptions().rtol,
+      "a"_a, "b"_a, nb::kw_only(), "rtol"_a = linalg::SolverOptions().rtol,
       "maxiter"_a = nb::none(), "preconditioner"_a = nb::none(), "x0"_a = nb::none(), doc);
 }
 
@@ -64,9 +64,11 @@ void bind_matrix(nb::module_& module) {
   nb::class_<Matrix> matrix(
       module, "SparseMatrix", nb::is_final(),
       "A matrix in compressed rows: a fixed pattern, and a tensor of values.");
-  matrix.def_prop_ro("shape", [](const Matrix& a) { return a.shape(); })
-      .def_prop_ro("dtype", &Matrix::dtype)
-      .def_prop_ro("device", &Matrix::device)
+  matrix
+      .def_prop_ro(
+          "shape", [](const Matrix& a) { return a.shape(); }, "The numbers of rows and of columns.")
+      .def_prop_ro("dtype", &Matrix::dtype, "The type of the values.")
+      .def_prop_ro("device", &Matrix::device, "The device that holds it.")
       .def_prop_ro("nnz", &Matrix::nnz, "How many entries are stored.")
       .def_prop_ro("row_offsets", &Matrix::row_offsets,
                    "Where each row's entries start, and then their end. It is read-only.")
@@ -86,7 +88,7 @@ void bind_matrix(nb::module_& module) {
       });
   define(
       matrix, "with_values", +[](Matrix a, Tensor values) { return a.with_values(values); },
-      "values"_a.none(), "The same pattern with these values, which it shares.");
+      "values"_a, "The same pattern with these values, which it shares.");
   define(matrix, "__matmul__", +[](Matrix a, Tensor x) { return matmul(a, x); }, nb::arg().none());
 }
 

@@ -7,6 +7,7 @@
 // clang-format off
 #define LANEWISE_SUBJECTS(X) \
   X(errors)                  \
+  X(public_calls)            \
   X(dtypes)                  \
   X(devices)                 \
   X(tensor)                  \

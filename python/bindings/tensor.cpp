@@ -172,11 +172,11 @@ void bind_tensor(nb::module_& module) {
       module, "Tensor", nb::is_final(), nb::is_weak_referenceable(),
       "An array on a device, with NumPy's rules. Make one with `asarray`, `zeros` and the like.\n\n"
       "Its work is deferred and fused, and behaves as if it ran at once.");
-  tensor.def_prop_ro("shape", &Tensor::shape)
-      .def_prop_ro("ndim", &Tensor::rank)
-      .def_prop_ro("size", &Tensor::size)
-      .def_prop_ro("dtype", &Tensor::dtype)
-      .def_prop_ro("device", &Tensor::device)
+  tensor.def_prop_ro("shape", &Tensor::shape, "The size of each axis.")
+      .def_prop_ro("ndim", &Tensor::rank, "The number of axes.")
+      .def_prop_ro("size", &Tensor::size, "The number of elements.")
+      .def_prop_ro("dtype", &Tensor::dtype, "The type of the elements.")
+      .def_prop_ro("device", &Tensor::device, "The device that holds it.")
       .def_prop_ro("T", &Tensor::T, "A view with the axes in reverse order.")
       .def_prop_ro("mT", &matrix_transpose, "A view with the last two axes swapped.")
       .def("__len__", length_of)

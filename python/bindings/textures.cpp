@@ -66,11 +66,17 @@ void bind_textures(nb::module_& module) {
            "A copy of an array or a tensor, whose last axis holds the channels if there are "
            "several.")
       .def_static("zeros", create_zeros, "size"_a, "format"_a, nb::kw_only(), device, layered,
-                  "`size` has no axis of channels.")
-      .def_prop_ro("shape", [](const Texture& self) { return to_python(self.shape()); })
-      .def_prop_ro("dtype", [](const Texture& self) { return to_python(self.dtype()); })
-      .def_prop_ro("format", [](const Texture& self) { return std::string(self.format()); })
-      .def_prop_ro("device", &Texture::device)
+                  "A texture of zeros. `size` has no axis of channels.")
+      .def_prop_ro(
+          "shape", [](const Texture& self) { return to_python(self.shape()); },
+          "That of the array that `read` gives.")
+      .def_prop_ro(
+          "dtype", [](const Texture& self) { return to_python(self.dtype()); },
+          "That of the array that `read` gives.")
+      .def_prop_ro(
+          "format", [](const Texture& self) { return std::string(self.format()); },
+          "Such as \"rgba8unorm\".")
+      .def_prop_ro("device", &Texture::device, "The device that holds it.")
       .def("to_tensor", to_tensor, "A copy on the device.")
       .def(
           "read",

@@ -20,7 +20,7 @@ from math import e, inf, nan, pi
 
 from lanewise import _array_api, _core, fast, fft, linalg, random
 from lanewise import sparse
-from lanewise import _methods, _signatures, _spellings  # noqa: F401
+from lanewise import _methods, _public, _spellings  # noqa: F401
 from lanewise._archives import load, savez, savez_compressed
 from lanewise._array_api import finfo, iinfo
 from lanewise._core import (
@@ -170,3 +170,12 @@ __all__ = [
     "not_equal", "positive", "pow", "reciprocal", "remainder", "round", "sign", "signbit", "sin",
     "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc",
 ]
+
+for _module in ("", ".fast", ".fft", ".linalg", ".random", ".sparse"):
+    _public.publish(__name__ + _module)
+# The classes that only come as results.
+for _class in (
+    _core.DeviceInfo, _core.DeviceLimits, _core.MemoryStats, _core.PendingRead, _core.Scope,
+    _array_api.FloatInfo, _array_api.IntegerInfo, _array_api.NamespaceInfo,
+):
+    _public.publish_class(_class, __name__, _class.__name__)

@@ -1,12 +1,11 @@
-"""`.npz` archives, which NumPy reads and writes for us."""
+"""`.npz` archives, which NumPy reads and writes for us.
+
+`zipfile` and `shutil` are imported where they are used, since they would slow the package's import.
+"""
 
 from __future__ import annotations
 
 import os
-import shutil
-import uuid
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,10 @@ def _on_device(array: np.ndarray[Any, Any], device: DeviceLike) -> Tensor:
     return asarray(bits.view(np.float32), dtype=_core.bfloat16, device=device)
 
 
-def _save(path: Path, compression: int, listed: tuple[Tensor, ...], named: dict[str, Any]) -> None:
+def _save(path: Path, compress: bool, listed: tuple[Tensor, ...], named: dict[str, Any]) -> None:
+    import shutil
+    import zipfile
+
     tensors = {f"arr_{k}": x for k, x in enumerate(listed)} | named
     if len(tensors) != len(listed) + len(named):
         raise wrong_type("savez is given two tensors with one name.", "name each of them.")
@@ -46,7 +48,8 @@ def _save(path: Path, compression: int, listed: tuple[Tensor, ...], named: dict[
                 "convert it with lw.asarray.",
             )
     target = os.path.realpath(os.fsdecode(path))
-    draft = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.tmp")
+    draft = os.path.join(os.path.dirname(target), f".{os.urandom(16).hex()}.tmp")
+    compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     try:
         with zipfile.ZipFile(draft, "x", compression) as archive:
             for name, x in tensors.items():
@@ -67,16 +70,19 @@ def _save(path: Path, compression: int, listed: tuple[Tensor, ...], named: dict[
 
 def savez(path: Path, /, *listed: Tensor, **named: Tensor) -> None:
     """Writes a `.npz` archive at exactly this path. If that fails, an existing file stays."""
-    _save(path, zipfile.ZIP_STORED, listed, named)
+    _save(path, False, listed, named)
 
 
 def savez_compressed(path: Path, /, *listed: Tensor, **named: Tensor) -> None:
     """`savez`, with compression."""
-    _save(path, zipfile.ZIP_DEFLATED, listed, named)
+    _save(path, True, listed, named)
 
 
 def load(path: Path, *, device: DeviceLike = None) -> Any:
     """Reads a `.npy` file as a tensor, or a `.npz` archive as a dict of them."""
+    import zipfile
+    import zlib
+
     try:
         return _core.load(path, device=device)
     except FileError:

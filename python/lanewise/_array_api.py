@@ -17,6 +17,8 @@ _STANDARD = [
 
 @dataclasses.dataclass(frozen=True)
 class FloatInfo:
+    """What `finfo` gives. `eps` is the step from 1 to the next number, and `min` is `-max`."""
+
     bits: int
     eps: float
     max: float
@@ -27,6 +29,8 @@ class FloatInfo:
 
 @dataclasses.dataclass(frozen=True)
 class IntegerInfo:
+    """What `iinfo` gives: the width of a type, and its greatest and least values."""
+
     bits: int
     max: int
     min: int
@@ -44,18 +48,22 @@ def iinfo(type: Any, /) -> IntegerInfo:
 
 
 class NamespaceInfo:
-    """The array API standard's description of this library."""
+    """What `__array_namespace_info__()` gives: the array API's description of this library."""
 
     def capabilities(self) -> dict[str, Any]:
+        """Which of the standard's optional features exist."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 8}
 
     def default_device(self) -> Device:
+        """`lw.default_device()`."""
         return _core.default_device()
 
     def devices(self) -> tuple[Device, ...]:
+        """The devices that are available."""
         return tuple(Device(info.name) for info in _core.devices() if info.available)
 
     def default_dtypes(self, *, device: Device | None = None) -> dict[str, DType]:
+        """The dtype that each kind of number gets."""
         return {
             "real floating": _core.float32,
             "complex floating": _core.complex64,
@@ -64,6 +72,7 @@ class NamespaceInfo:
         }
 
     def dtypes(self, *, device: Device | None = None, kind: Any = None) -> dict[str, DType]:
+        """The standard's dtypes that a device has, by name. `kind` is as for `isdtype`."""
         missing = Device(device or _core.default_device()).info.missing_types
         return {
             each.name: each

@@ -60,7 +60,7 @@ def _decompose(kind: Decomposition, *operands: Any) -> list[Any]:
         or (is_square and first.shape[0] != first.shape[1])
         or any(max(grid.shape) > largest or len(grid) != len(first) for grid in grids)
     ):
-        described = " and ".join(grid.description() for grid in grids)
+        described = " and ".join(grid._description() for grid in grids)
         more = ", and a Vec or a Mat with as many rows" if len(grids) > 1 else ""
         raise refusal(
             f"{kind.name.split('_')[-1]} is given {described}.",

@@ -221,6 +221,7 @@ class custom_vjp:
         self._rules = fwd, bwd
 
     def __call__(self, *args: Any, **named: Any) -> Any:
+        """Calls the function. Its derivative comes from the rules."""
         if self._rules is None:
             raise wrong_value(
                 "a function under custom_vjp has no rules.", "call its defvjp(fwd, bwd) first."

@@ -62,8 +62,9 @@ class Definition:
         self, function: FunctionType, parameters: Parameters, name: str, group: Any, bounds: Bounds
     ) -> None:
         self.function, self.name, self.group, self.bounds = function, name, group, bounds
-        self.passed = _passed(leaves(parameters))
-        self.leaves: Parameters = dict(leaves(parameters)) | dict(self.passed)
+        self.leaves: Parameters = dict(leaves(parameters))
+        self.passed = _passed(self.leaves.items())
+        self.leaves.update(self.passed)
         self.parameters = {key: self.leaves.get(key, kind) for key, kind in parameters.items()}
         self.constants = {k: p.kind for k, p in self.leaves.items() if isinstance(p, ConstType)}
         self._declared = parameters

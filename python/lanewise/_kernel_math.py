@@ -171,7 +171,7 @@ def _square(m: Any) -> Grid:
     grid = as_grid(m)
     if grid.shape != (len(grid), len(grid)) or len(grid) > LARGEST_INVERSE:
         raise refusal(
-            f"{grid.description()} has no determinant or inverse here.",
+            f"{grid._description()} has no determinant or inverse here.",
             f"use a square matrix of at most {LARGEST_INVERSE} rows.",
         )
     return grid
@@ -179,16 +179,16 @@ def _square(m: Any) -> Grid:
 
 @in_kernels
 def determinant(m: Any) -> Any:
-    """Of a square matrix of up to four rows."""
+    """The determinant of a square matrix of up to four rows."""
     return _linear(Linear.determinant, _square(m))[0]
 
 
 @in_kernels
 def inverse(m: Any) -> Any:
-    """Of a quaternion, or of a matrix by cofactors. A singular one gives infinities or NaN."""
+    """The inverse of a quaternion, or of a matrix by cofactors. A singular one gives inf or NaN."""
     if isinstance(m, Quaternion):
         return m.inverse()
     grid = _square(m)
     if grid.dtype not in FLOATS:
-        raise refusal(f"inverse is given {grid.description()}.", "convert it to floats.")
+        raise refusal(f"inverse is given {grid._description()}.", "convert it to floats.")
     return from_fields(grid.kind, iter(_linear(Linear.inverse, grid)))

@@ -27,6 +27,11 @@ def _along(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
     return (_core.reshape(x, -1), 0) if axis is None else (x, axis)
 
 
+def _on_host(x: Tensor) -> np.ndarray[Any, Any]:
+    """NumPy has no bfloat16."""
+    return (_core.astype(x, _core.float32) if x.dtype == _core.bfloat16 else x).numpy()
+
+
 def dot(a: Any, b: Any) -> Any:
     """NumPy's `dot`: over the last axis of `a`, and the only or the last but one of `b`."""
     if 0 in (getattr(a, "ndim", 0), getattr(b, "ndim", 0)):
@@ -88,8 +93,7 @@ class _Methods:
 
     def tolist(self: Any) -> Any:
         """Nested lists of Python's numbers. It waits."""
-        wide = _core.astype(self, _core.float32) if self.dtype == _core.bfloat16 else self
-        return wide.numpy().tolist()
+        return _on_host(self).tolist()
 
     def __round__(self: Any, decimals: int | None = None) -> Any:
         return round(self.item()) if decimals is None else _core.round(self, decimals)
@@ -104,8 +108,7 @@ class _Methods:
         return bool(_core.any(self == value))
 
     def __reduce__(self: Any) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
-        wide = _core.astype(self, _core.float32) if self.dtype == _core.bfloat16 else self
-        return unpickled, (wide.numpy(), self.dtype.name, self.device.name)
+        return unpickled, (_on_host(self), self.dtype.name, self.device.name)
 
     def __array_function__(
         self: Any, function: Any, types: Any, arguments: tuple[Any, ...], named: dict[str, Any]
@@ -137,28 +140,20 @@ def unpickled(values: np.ndarray[Any, Any], dtype: str, device: str) -> Tensor:
     return asarray(values, dtype=dtype, device=place)
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: Any, *arguments: Any, **named: Any) -> Any:
-        return function(self, *arguments, **named)
-
-    method.__name__, method.__doc__ = function.__name__, function.__doc__
-    return method
-
-
-def _part(function: Callable[[Any], Any]) -> property:
+def _part(function: Callable[[Any], Any], doc: str) -> property:
     def assign(self: Any, value: Any) -> None:
         function(self)[...] = value
 
-    return property(function, assign, doc=function.__doc__)
+    return property(function, assign, doc=doc)
 
 
 _MEMBERS: dict[str, Any] = {
-    **{name: _method(getattr(_core, name)) for name in _FUNCTIONS},
+    **{name: _core.Method(getattr(_core, name)) for name in _FUNCTIONS},
     **{name: member for name, member in vars(_Methods).items() if callable(member)},
-    "conjugate": _method(_core.conj),
+    "conjugate": _core.Method(_core.conj),
     "dot": dot,
-    "real": _part(_core.real),
-    "imag": _part(_core.imag),
+    "real": _part(_core.real, "A view of the real parts. It can be assigned to."),
+    "imag": _part(_core.imag, "The imaginary parts: a view if it is complex, and else zeros."),
     "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes of one element."),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize, doc="The bytes of all elements."),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from lanewise._compiler.records import Grid, converted, parts_of
 from lanewise._compiler.scalars import FLOATS, Record, Var, describe, is_scalar, negation, term
 from lanewise._core import DType, Quaternions, QuatFunction, float64
 from lanewise._errors import wrong_type
-from lanewise._types import GridType, element_type, host_numbers
+from lanewise._public import publish_class
+from lanewise._types import GridType, Subscripted, element_type, host_numbers
 
 
 class AxisAngle(NamedTuple):
@@ -51,7 +52,13 @@ class QuatType(GridType):
         return Quaternion(self.component, components)
 
     def __call__(self, *parts: Any) -> Quaternion:
+        """A quaternion from x, y, z and w, or from vectors of them. Without any it is zeros."""
         flat = (np.hstack(parts),) if parts else ()
+        if flat and flat[0].shape != (4,):
+            raise wrong_type(
+                f"lw.{self.name} takes 4 numbers, but is given {flat[0].size}.",
+                "give x, y, z and w; from_axis_angle and from_rotation_vector make rotations.",
+            )
         return self.value_of(super().__call__(*flat).tolist())
 
     def _made(self, function: QuatFunction, numbers: list[Any]) -> Any:
@@ -64,7 +71,7 @@ class QuatType(GridType):
         return self.value_of((0.0, 0.0, 0.0, 1.0)).typed(self)
 
     def from_axis_angle(self, axis: Any, angle: Any) -> Any:
-        """The angle is in radians. The axis may have any length but zero."""
+        """A turn by radians about an axis. The axis may have any length but zero."""
         return self._made(QuatFunction.from_axis_angle, _numbers(axis, (3,)) + _numbers(angle, ()))
 
     def from_rotation_vector(self, vector: Any) -> Any:
@@ -72,20 +79,29 @@ class QuatType(GridType):
         return self._made(QuatFunction.from_rotation_vector, _numbers(vector, (3,)))
 
     def from_matrix(self, matrix: Any) -> Any:
-        """Its `w` is not negative. A matrix that is far from any rotation is an error."""
+        """From a 3 by 3 matrix, with a `w` that is not negative.
+
+        A matrix that is far from any rotation is an error.
+        """
         return self._made(QuatFunction.from_matrix, _numbers(matrix, (3, 3)))
 
 
 class Quaternion(Record):
-    """Its parts are x, y, z and w: a kernel's values, or the host's floats."""
+    """A value of a `Quat[T]`, in a kernel or on the host.
 
-    fixes: ClassVar[dict[str, str]] = {
+    `a * b` turns by `b` and then by `a`. Quaternions also add, subtract, and scale by a number.
+    """
+
+    _fixes: ClassVar[dict[str, str]] = {
         "number": "take a component, as in q.w; to turn a vector, write q.rotate(v).",
         "vector": "lw.Vec[T, 4](q) has its components.",
         "shape": "to turn a vector, write q.rotate(v); lw.Vec[T, 4](q) has the components.",
     }
 
-    x, y, z, w = (property(operator.itemgetter(k)) for k in range(4))
+    x = property(operator.itemgetter(0), doc="The factor of i.")
+    y = property(operator.itemgetter(1), doc="The factor of j.")
+    z = property(operator.itemgetter(2), doc="The factor of k.")
+    w = property(operator.itemgetter(3), doc="The real part.")
 
     def __init__(self, dtype: DType, parts: Iterable[Any]) -> None:
         self.parts = tuple(parts)
@@ -136,16 +152,20 @@ class Quaternion(Record):
         return self.with_components(self._results(QuatFunction.slerp, *numbers))
 
     def conjugate(self) -> Quaternion:
+        """With x, y and z negated, which is the opposite rotation."""
         return self.with_components(self._results(QuatFunction.conjugate))
 
     def length(self) -> Any:
+        """The Euclidean length of the four components."""
         (size,) = self._results(QuatFunction.length)
         return size
 
     def normalize(self) -> Quaternion:
+        """The same rotation with length 1. Zero gives NaN."""
         return self.with_components(self._results(QuatFunction.normalize))
 
     def inverse(self) -> Quaternion:
+        """The quaternion whose product with this one is the identity."""
         return self.with_components(self._results(QuatFunction.inverse))
 
     def to_matrix(self) -> Any:
@@ -186,6 +206,17 @@ class Quaternion(Record):
     def __sub__(self, other: Any) -> Quaternion:
         return self.with_components(self.components() - self._other(other, "-"))
 
+    def _refuse_operator(self, other: Any) -> NoReturn:
+        raise wrong_type(
+            f"a quaternion has no such operator with {describe(other)}.",
+            "combine rotations with a * b, turn a vector with q.rotate(v), undo one with "
+            "lw.inverse(q), and take a part of one with slerp.",
+        )
+
+    __radd__ = __rsub__ = __rtruediv__ = __matmul__ = __rmatmul__ = _refuse_operator
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = _refuse_operator
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse_operator
+
     def __neg__(self) -> Quaternion:
         return self.with_components(-self.components())
 
@@ -216,7 +247,7 @@ class Quaternion(Record):
         return f"{self.kind.name}{self.parts}"
 
 
-class Quat:
+class Quat(Subscripted):
     """`Quat[lw.float32]`: x i + y j + z k + w. An array of them has a last axis of 4 in NumPy."""
 
     def __class_getitem__(cls, dtype: Any) -> Any:
@@ -224,3 +255,13 @@ class Quat:
         if not isinstance(kind, DType) or kind not in FLOATS:
             raise wrong_type(f"lw.Quat is given {kind!r}.", "write lw.Quat[lw.float32].")
         return QuatType(kind, (4,))
+
+
+# fmt: off
+publish_class(QuatType, "lanewise", "Quat[T]", [
+    "__call__", "identity", "from_axis_angle", "from_rotation_vector", "from_matrix",
+])
+publish_class(Quaternion, "lanewise", "Quaternion", [
+    "x", "y", "z", "w", "rotate", "slerp", "conjugate", "length", "normalize", "inverse",
+    "to_matrix", "to_axis_angle", "to_rotation_vector",
+])

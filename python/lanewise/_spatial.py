@@ -69,16 +69,18 @@ class _Structure(Bundle):
 
     @property
     def dtype(self) -> DType:
-        """Of the coordinates."""
+        """The type of the coordinates."""
         dtype: DType = self._built.dtype
         return dtype
 
     @property
     def axes(self) -> int:
+        """How many coordinates a position has: 2 or 3."""
         return int(self._built.axes)
 
     @property
     def device(self) -> Device:
+        """The device that holds it."""
         device: Device = self._built.device
         return device
 
@@ -146,6 +148,7 @@ class PointGrid(_Structure):
 
     @property
     def radius(self) -> float:
+        """The distance within which points are found."""
         return float(self._built.radius)
 
     def near(self, position: Any) -> Any:

@@ -38,14 +38,14 @@ class Field(KernelValue):
     dtype: Any
     handle: _core.ArrayHandle
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return f"the field {self.name}"
 
     def __getitem__(self, key: Any) -> Any:
         offsets = key if isinstance(key, tuple) else (key,)
         if not all(isinstance(offset, int) for offset in offsets):
             raise refusal(
-                f"{self.description()} is read at an offset that is not a constant integer.",
+                f"{self._description()} is read at an offset that is not a constant integer.",
                 "loop over a tuple, as in for i in (-1, 0, 1), so that the loop is unrolled.",
             )
         parts = [
@@ -55,7 +55,7 @@ class Field(KernelValue):
         return from_fields(self.dtype, iter(parts))
 
     def __iter__(self) -> NoReturn:
-        raise refusal(f"{self.description()} is unpacked.", "read it at offsets, as in u[0, 1].")
+        raise refusal(f"{self._description()} is unpacked.", "read it at offsets, as in u[0, 1].")
 
 
 def _width_of(kind: Any) -> int:
@@ -123,6 +123,7 @@ class Stencil:
         self._recorded.advance(self._definition, steps, arguments)
 
     def __call__(self, *arguments: Any, **named: Any) -> NoReturn:
+        """Refuses: a stencil is started with `apply` or `advance`."""
         raise wrong_type(
             f"{self._definition} is called like a function.", "call its apply or advance."
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import sys
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -14,6 +13,7 @@ from lanewise._compiler.records import Fields
 from lanewise._compiler.scalars import FLOATS
 from lanewise._core import Role
 from lanewise._errors import wrong_type
+from lanewise._kernel import caller_scope
 from lanewise._types import (
     ArrayType,
     NearType,
@@ -106,8 +106,7 @@ def struct(cls: type) -> Any:
     """
     if not isinstance(cls, type) or cls.__bases__ != (object,):
         raise wrong_type(f"@lw.struct is given {cls!r}.", "put it on a class without bases.")
-    caller = sys._getframe(1)
-    scope = {**caller.f_globals, **caller.f_locals}
+    scope = caller_scope()
     fields = {
         name: evaluate_annotation(annotation, scope, f"{cls.__name__}.{name}")
         for name, annotation in cls.__annotations__.items()

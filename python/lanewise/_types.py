@@ -14,6 +14,7 @@ from lanewise import _core
 from lanewise._core import DType, Role
 from lanewise._errors import wrong_type, wrong_value
 from lanewise._limits import MOST_COMPONENTS
+from lanewise._public import publish_class
 
 MAX_RANK = 8
 PART_TYPES = {_core.complex64: _core.float32, _core.complex128: _core.float64}
@@ -45,7 +46,7 @@ ElementType = DType | RecordType
 
 @dataclasses.dataclass(repr=False, unsafe_hash=True)
 class GridType(RecordType):
-    """A vector or a matrix."""
+    """What `Vec[T, n]` and `Mat[T, rows, columns]` give. Calling it makes a value."""
 
     component: DType
     shape: tuple[int, ...]
@@ -60,6 +61,7 @@ class GridType(RecordType):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """NumPy's dtype with the same layout."""
         return np.dtype((self.component.dtype, self.shape))
 
     def cell_type(self) -> _core.CellType:
@@ -70,8 +72,11 @@ class GridType(RecordType):
         return components
 
     def __call__(self, *parts: Any) -> Any:
-        """On the host, a NumPy array. Without arguments it is zeros."""
+        """A value from its components or rows, or else zeros. On the host it is a NumPy array."""
         return host_value(self, parts[0] if len(parts) == 1 else parts or np.zeros(self.shape, int))
+
+
+publish_class(GridType, "lanewise", "Vec[T, n]", ["__call__", "dtype"])
 
 
 class StructType(RecordType):
@@ -208,18 +213,34 @@ def _grid_type(arguments: Any, axes: int, example: str) -> GridType:
     return GridType(kind, tuple(shape))
 
 
-class Vec:
+class Subscripted:
+    """The base of the classes that are only written with brackets, as `Vec[lw.float32, 3]` is."""
+
+    _example: ClassVar[str] = "lw.float32"
+
+    def __new__(cls, *arguments: Any, **named: Any) -> Any:
+        name = f"lw.{cls.__name__}"
+        raise wrong_type(
+            f"{name} is called without its brackets.", f"write {name}[{cls._example}]."
+        )
+
+
+class Vec(Subscripted):
     """`Vec[lw.float32, 3]`: a small vector. An array of them has one more axis in NumPy."""
 
+    _example = "lw.float32, 3"
+
     def __class_getitem__(cls, arguments: Any) -> Any:
-        return _grid_type(arguments, 1, "lw.Vec[lw.float32, 3]")
+        return _grid_type(arguments, 1, f"lw.Vec[{cls._example}]")
 
 
-class Mat:
+class Mat(Subscripted):
     """`Mat[lw.float32, rows, columns]`: a small matrix, stored by rows."""
 
+    _example = "lw.float32, 3, 3"
+
     def __class_getitem__(cls, arguments: Any) -> Any:
-        return _grid_type(arguments, 2, "lw.Mat[lw.float32, 3, 3]")
+        return _grid_type(arguments, 2, f"lw.Mat[{cls._example}]")
 
 
 def evaluate_annotation(annotation: Any, scope: Mapping[str, Any], subject: str) -> Any:
@@ -240,11 +261,11 @@ class ArrayType:
     element: ElementType
     rank: int | None
 
-    def __call__(self, *shape: Any, uninitialized: bool = False) -> Any:
+    def __call__(self, *shape: Any, **options: Any) -> Any:
         raise wrong_type("an array of a kernel is made outside one.", "use lw.zeros for a tensor.")
 
 
-class _Array:
+class _Array(Subscripted):
     _role: ClassVar[Role]
 
     def __class_getitem__(cls, arguments: Any) -> Any:
@@ -259,7 +280,13 @@ class _Array:
 
 
 class In(_Array):
-    """`In[element, rank=1]`: an array parameter that the kernel only reads."""
+    """`In[element, rank=1]`: an array parameter that the kernel only reads.
+
+    In a kernel, every array has `shape`, `shape64`, `ndim`, `size` and `dtype`, and is indexed as
+    `x[i, j]`. `at(index, boundary)` reads at any position. `tile(position, shape, fill=0)` reads a
+    tile, and an array that can be written has `store(position, tile)` and
+    `atomic_add(position, tile)`.
+    """
 
     _role = Role.in_
 
@@ -294,12 +321,16 @@ class TileType:
 
     dtype: DType
 
-    def __call__(self, *shape: Any, fill: Any = 0) -> Any:
+    def __call__(self, *shape: Any, **options: Any) -> Any:
         raise wrong_type("a tile is made outside a kernel.", "use lw.zeros for a tensor.")
 
 
-class Tile:
-    """`Tile[dtype](*shape, fill=0)`: a small array that a whole group holds as one value."""
+class Tile(Subscripted):
+    """`Tile[dtype](*shape, fill=0)`: a small array that a whole group holds as one value.
+
+    It has `shape`, `ndim`, `size`, `dtype` and `T`, the operators, and `@`. The elementwise
+    functions and reductions such as `lw.sum` take it.
+    """
 
     def __class_getitem__(cls, dtype: Any) -> Any:
         kind = element_type(dtype, "lw.Tile")
@@ -312,7 +343,7 @@ class NearType(ArrayType):
     """What `Near[...]` gives."""
 
 
-class Near:
+class Near(Subscripted):
     """`Near[element]`: a stencil's parameter that takes a grid, and is read as in `u[-1, 0]`."""
 
     def __class_getitem__(cls, element: Any) -> Any:
@@ -325,8 +356,10 @@ class ConstType:
     usual: Any = None  # What `source` takes for one that the user never sees.
 
 
-class Const:
+class Const(Subscripted):
     """`Const[int]`: a parameter whose value is compiled in. It may be any hashable object."""
+
+    _example = "int"
 
     def __class_getitem__(cls, kind: Any) -> Any:
         return ConstType(kind)

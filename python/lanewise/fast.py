@@ -10,10 +10,6 @@ from lanewise._core import Op
 __all__ = ["cos", "divide", "exp", "exp2", "log", "log2", "pow", "rsqrt", "sin", "sqrt"]
 
 
-def __dir__() -> list[str]:
-    return __all__
-
-
 @in_kernels
 def exp2(x: Any) -> Any:
     """2 to the power `x`."""
@@ -70,5 +66,5 @@ def log(x: Any) -> Any:
 
 @in_kernels
 def pow(base: Any, exponent: Any) -> Any:
-    """For a positive base."""
+    """`base ** exponent`, for a positive base."""
     return exp2(exponent * log2(base))

@@ -16,7 +16,3 @@ __all__ = [
     "ihfft", "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]
 # fmt: on
-
-
-def __dir__() -> list[str]:
-    return __all__

@@ -11,7 +11,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from lanewise import _core
+from lanewise import _core, _public
 from lanewise._errors import wrong_value
 from lanewise._wrapped import (
     Form,
@@ -156,3 +156,6 @@ def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
         return results[0] if len(results) == 1 else tuple(results)
 
     return wrapped
+
+
+_public.publish(__name__)

@@ -39,10 +39,6 @@ __all__ = [
 Order = float | Literal["fro", "nuc"]
 
 
-def __dir__() -> list[str]:
-    return __all__
-
-
 def cholesky(x: Tensor, /, *, upper: bool = False, portable: bool = False) -> Tensor:
     """The lower L with `x` = L Lᴴ, from the lower triangle; or U with Uᴴ U, from the upper."""
     return Linalg.cholesky(x, upper, portable)
@@ -56,7 +52,10 @@ def qr(
 
 
 def eigh(x: Tensor, /, *, portable: bool = False) -> EigResult:
-    """Of the Hermitian matrix with this lower triangle: rising values, and vectors as columns."""
+    """The rising eigenvalues, and eigenvectors as columns, of a Hermitian matrix.
+
+    Only its lower triangle is read.
+    """
     return EigResult(*Linalg.eigh(x, portable))
 
 
@@ -66,7 +65,7 @@ def eigvalsh(x: Tensor, /, *, portable: bool = False) -> Tensor:
 
 
 def eig(x: Tensor, /, *, portable: bool = False) -> EigResult:
-    """Of any square matrix: complex values in no particular order, and unit vectors as columns."""
+    """A square matrix's complex eigenvalues in any order, and unit vectors as columns."""
     return EigResult(*Linalg.eig(x, portable))
 
 
@@ -136,7 +135,7 @@ def lstsq(
 def matrix_norm(
     x: Tensor, /, *, keepdims: bool = False, ord: Order = "fro", portable: bool = False
 ) -> Tensor:
-    """`ord` is "fro", "nuc", or 1, 2 or inf, or the negative of one of those."""
+    """The norm of each matrix. `ord` is "fro", "nuc", or plus or minus 1, 2 or inf."""
     return Linalg.matrix_norm(x, keepdims, ord, portable)
 
 

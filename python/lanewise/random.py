@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from lanewise import _core
 from lanewise._compiler.builtins import in_kernels
-from lanewise._compiler.position import here
+from lanewise._compiler.position import here, is_compiling
 from lanewise._compiler.scalars import KernelValue, Var, componentwise, term
 from lanewise._core import Distribution, Generator, Recorder, SequenceState
+from lanewise._errors import refusal
 from lanewise._spellings import missing_draw
 
 __all__ = ["Generator", "Sequence", "integers", "normal", "philox", "uniform"]
@@ -20,11 +21,14 @@ if not TYPE_CHECKING:
     __getattr__ = missing_draw
 
 
-def __dir__() -> list[str]:
-    return __all__
-
-
 def _draw(distribution: Distribution, dtype: Any, *operands: Any) -> Any:
+    if not is_compiling():
+        bounds = "low, high, " if distribution is Distribution.integers else ""
+        raise refusal(
+            f"lw.random.{distribution.name} is called outside a kernel.",
+            f"for a tensor, write lw.random.Generator(seed).{distribution.name}({bounds}shape).",
+        )
+
     def one(*scalars: Any) -> Var:
         return Var(Recorder.draw(distribution, dtype, [term(each) for each in scalars], here()))
 
@@ -33,13 +37,13 @@ def _draw(distribution: Distribution, dtype: Any, *operands: Any) -> Any:
 
 @in_kernels
 def uniform(seed: Any, position: Any, draw: Any = 0, *, dtype: Any = _core.float32) -> Any:
-    """From 0 up to 1, which is left out."""
+    """A uniform float from 0 up to 1, which is left out."""
     return _draw(Distribution.uniform, dtype, seed, position, draw)
 
 
 @in_kernels
 def normal(seed: Any, position: Any, draw: Any = 0, *, dtype: Any = _core.float32) -> Any:
-    """With the mean 0 and the standard deviation 1."""
+    """A normal float, with the mean 0 and the standard deviation 1."""
     return _draw(Distribution.normal, dtype, seed, position, draw)
 
 
@@ -47,7 +51,7 @@ def normal(seed: Any, position: Any, draw: Any = 0, *, dtype: Any = _core.float3
 def integers(
     low: Any, high: Any, seed: Any, position: Any, draw: Any = 0, *, dtype: Any = _core.int32
 ) -> Any:
-    """From `low` up to `high`, which is left out. If that leaves nothing, it is a fault."""
+    """An integer from `low` up to `high`, which is left out. An empty range is a fault."""
     return _draw(Distribution.integers, dtype, seed, position, draw, low, high)
 
 
@@ -65,7 +69,7 @@ class Sequence(KernelValue):
     to, share that count, and none repeats another's numbers.
     """
 
-    fixes: ClassVar[dict[str, str]] = {
+    _fixes: ClassVar[dict[str, str]] = {
         "join": "make one Sequence before the branch or the loop, and choose its seed or position.",
         "number": "draw from it, as with its uniform().",
     }
@@ -74,7 +78,7 @@ class Sequence(KernelValue):
         where = here()
         self._state = SequenceState(term(seed), term(position), where)
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return "a random Sequence"
 
     def _next(self, distribution: Distribution, dtype: Any, *bounds: Any) -> Any:
@@ -84,13 +88,13 @@ class Sequence(KernelValue):
         return componentwise(one, *bounds)
 
     def uniform(self, *, dtype: Any = _core.float32) -> Any:
-        """From 0 up to 1, which is left out."""
+        """A uniform float from 0 up to 1, which is left out."""
         return self._next(Distribution.uniform, dtype)
 
     def normal(self, *, dtype: Any = _core.float32) -> Any:
-        """With the mean 0 and the standard deviation 1."""
+        """A normal float, with the mean 0 and the standard deviation 1."""
         return self._next(Distribution.normal, dtype)
 
     def integers(self, low: Any, high: Any, *, dtype: Any = _core.int32) -> Any:
-        """From `low` up to `high`, which is left out. A vector of bounds takes a draw for each."""
+        """An integer from `low` up to `high`, which is left out. Vectors take a draw for each."""
         return self._next(Distribution.integers, dtype, low, high)

@@ -14,10 +14,6 @@ from lanewise._errors import wrong_type
 __all__ = ["Matrix", "asarray", "from_triplets"]
 
 
-def __dir__() -> list[str]:
-    return __all__
-
-
 def from_triplets(rows: Any, columns: Any, values: Any, shape: Sequence[int]) -> Matrix:
     """The matrix with `values[k]` at (`rows[k]`, `columns[k]`). Repeats are summed.
 

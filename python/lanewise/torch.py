@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import torch
 
-from lanewise import _core
+from lanewise import _core, _public
 from lanewise._errors import wrong_value
 from lanewise._wrapped import Form, Wrapped, on_stream, refuse_arguments, require_function, sample
 
@@ -169,3 +169,6 @@ def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
         return results[0] if len(results) == 1 else tuple(results)
 
     return wrapped
+
+
+_public.publish(__name__)

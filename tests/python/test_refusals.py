@@ -49,7 +49,7 @@ REFUSED = [
     ("TABLE[0] = i", "lw.Local"),
     ("values = []\nvalues.append(i)", "cannot change"),
     ("a = [1]\nb = a\na += [i]", "another name"),
-    ("y[i] = round(i * 0.5, 1)", "round takes other arguments"),
+    ("y[i] = round(i * 0.5, 1)", "round takes 1 positional argument, but is given 2"),
     ("if i:\n  t = 1\ny[i] = t", "t may not have been assigned"),
     ("for k in range(i):\n  t = k\ny[i] = t", "t may not have been assigned"),
     ("for k in range(i):\n  pass\ny[i] = k", "k may not have been assigned"),

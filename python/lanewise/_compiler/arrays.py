@@ -28,7 +28,7 @@ class Array(KernelValue):
     fixed_shape: tuple[int, ...] | None = None
     prefix: tuple[Any, ...] = ()  # The indices so far, in `m[i][j]`.
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return f"the array {self.name}"
 
     @property
@@ -106,12 +106,12 @@ class Array(KernelValue):
 
     def __iter__(self) -> NoReturn:
         raise refusal(
-            f"{self.description()} is unpacked, but its length is not known at compile time.",
+            f"{self._description()} is unpacked, but its length is not known at compile time.",
             "loop over range(len(...)), or over the array itself.",
         )
 
     def __eq__(self, other: object) -> NoReturn:
-        raise refusal(f"{self.description()} is compared.", "compare its elements.")
+        raise refusal(f"{self._description()} is compared.", "compare its elements.")
 
 
 def store_changes(element: Var | Record, value: Any) -> None:

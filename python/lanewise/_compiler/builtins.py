@@ -35,6 +35,7 @@ from lanewise._compiler.source import frozen
 from lanewise._compiler.tiles import Tile
 from lanewise._core import Op, Recorder
 from lanewise._errors import refusal
+from lanewise._public import unwrapped
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,7 +78,7 @@ def define(spelling: Any, implementation: Callable[..., Any]) -> None:
 
 
 def native(callee: Any) -> Callable[..., Any] | None:
-    return _NATIVES.get(id(callee), (None, None))[1]
+    return _NATIVES.get(id(unwrapped(callee)), (None, None))[1]
 
 
 def is_pure(callee: Any) -> bool:
@@ -85,7 +86,7 @@ def is_pure(callee: Any) -> bool:
     owner = getattr(callee, "__self__", None)
     if isinstance(owner, str | int | complex | tuple | dict):
         return isinstance(owner, str) or callee.__name__ in _READING_METHODS
-    return id(callee) in _PURE or isinstance(callee, np.ufunc)
+    return id(unwrapped(callee)) in _PURE or isinstance(callee, np.ufunc)
 
 
 def call_on_host(callee: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:

@@ -35,7 +35,9 @@ from lanewise._compiler.text import FunctionNode
 from lanewise._compiler.tiles import Tile
 from lanewise._errors import refusal
 from lanewise._limits import DEEPEST_CALL
+from lanewise._public import unwrapped
 from lanewise._types import ArrayType, RecordType, TileType
+from lanewise._wrong_calls import complaint, mismatch
 
 
 class Compiler(Control):
@@ -90,20 +92,23 @@ class Compiler(Control):
         if isinstance(function, RecordType):
             return construct(function, arguments, named)
         if isinstance(function, ArrayType):
-            return declare(function, *arguments, **named)
+            name = function.role.name.title()
+            return _call_checked(name, functools.partial(declare, function), arguments, named)
         if isinstance(function, TileType):
-            return Tile.filled(function.dtype, *arguments, **named)
+            filled = functools.partial(Tile.filled, function.dtype)
+            return _call_checked("Tile", filled, arguments, named)
         if isinstance(function, _core.DType):
-            return cast(*arguments, **named, dtype=function)  # type: ignore[misc]
+            return _call_checked(
+                function.name, lambda value: cast(value, function), arguments, named
+            )
         if builtins.is_pure(function) and not _holds_kernel_value((*arguments, *named.values())):
             return builtins.call_on_host(function, arguments, named)
         if (native := builtins.native(function)) is not None:
-            _require_signature(function, native, arguments, named)
-            return native(*arguments, **named)
+            return _call_checked(function.__name__, native, arguments, named)
         owner = getattr(function, "__self__", None)
         if is_own(function) and isinstance(owner, KernelValue | RecordType):
-            _require_signature(function, function, arguments, named)
-            return function(*arguments, **named)
+            method = MethodType(unwrapped(function.__func__), owner)
+            return _call_checked(function.__name__, method, arguments, named)
         raise refusal(
             f"a kernel cannot call {getattr(function, '__name__', type(function).__name__)}.",
             "compute it beforehand, or from elementwise functions and reductions; "
@@ -160,6 +165,7 @@ def _frame_for(
     arguments: tuple[Any, ...],
     named: dict[str, Any],
 ) -> Frame:
+    _require_signature(getattr(node, "name", "a lambda"), signature, arguments, named)
     bound = signature.bind(*arguments, **named)
     bound.apply_defaults()
     frame = Frame(source, {*bound.arguments, *bound_names(walk_scope(body_of(node)))})
@@ -170,15 +176,18 @@ def _frame_for(
 
 
 def _require_signature(
-    spelling: Any, native: Any, arguments: tuple[Any, ...], named: dict[str, Any]
+    name: str, form: inspect.Signature, arguments: tuple[Any, ...], named: dict[str, Any]
 ) -> None:
-    try:
-        inspect.signature(native).bind(*arguments, **named)
-    except TypeError as error:
-        raise refusal(
-            f"{spelling.__name__} takes other arguments in a kernel: {error}.",
-            "pass the values that it needs, by position, and no options.",
-        ) from None
+    if found := mismatch(form, len(arguments), named):
+        problem, fix = found
+        raise refusal(complaint(f"in a kernel, {name}", problem, [form]), fix)
+
+
+def _call_checked(
+    name: str, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]
+) -> Any:
+    _require_signature(name, inspect.signature(function), arguments, named)
+    return function(*arguments, **named)
 
 
 def _holds_kernel_value(value: Any) -> bool:

@@ -50,11 +50,11 @@ class Range(KernelValue):
     stop: Any
     step: Any = 1
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return "a range whose ends only a lane knows"
 
     def __iter__(self) -> NoReturn:
-        raise refusal(f"{self.description()} is unrolled.", "use it directly in a for statement.")
+        raise refusal(f"{self._description()} is unrolled.", "use it directly in a for statement.")
 
     def begin(self) -> Var:
         """Opens the loop, and gives its counter."""

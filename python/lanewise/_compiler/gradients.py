@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from lanewise._compiler.merging import map_scalars, scalars_of
+from lanewise._compiler.merging import map_scalars, scalars_of, with_values
 from lanewise._compiler.position import here
 from lanewise._compiler.scalars import (
     Complex,
@@ -36,7 +36,7 @@ class Gradient(KernelValue):
     has_aux: bool
     with_value: bool
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return "a gradient function"
 
     def record(self, call: Call, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
@@ -44,7 +44,7 @@ class Gradient(KernelValue):
         positions = positions_in(self.argnums, len(arguments), "grad")
         chosen = tuple(map_scalars(_firm, _require_data(arguments[k], "grad")) for k in positions)
         run = Differentiation([scalar.value for scalar in scalars_of(chosen)])
-        own = dict(zip(positions, _with_values(chosen, run.inputs), strict=True))
+        own = dict(zip(positions, with_values(chosen, run.inputs), strict=True))
         result = call(self.function, tuple(own.get(k, x) for k, x in enumerate(arguments)), named)
         is_pair = isinstance(result, tuple) and len(result) == 2
         value = result[0] if self.has_aux and is_pair else result
@@ -53,7 +53,7 @@ class Gradient(KernelValue):
                 f"a gradient is taken of a function that gives {describe(result)}.",
                 "return one float, or with has_aux=True a pair of one and anything else.",
             )
-        slopes = _conjugates(_with_values(chosen, run.finish(_firm(value).value, here())))
+        slopes = _conjugates(with_values(chosen, run.finish(_firm(value).value, here())))
         found = slopes if isinstance(self.argnums, Sequence) else slopes[0]
         if self.with_value:
             return result, found
@@ -139,8 +139,3 @@ def _conjugates(slopes: Any) -> Any:
 
 def _firm(scalar: Any) -> Var:
     return as_declared(scalar, dtype_of(scalar))
-
-
-def _with_values(form: Any, values: list[Any]) -> Any:
-    others = iter(values)
-    return map_scalars(lambda _: Var(next(others)), form)

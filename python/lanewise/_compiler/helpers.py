@@ -8,7 +8,7 @@ from typing import Any
 
 from lanewise._compiler.frame import Closure
 from lanewise._compiler.gradients import Gradient
-from lanewise._compiler.merging import map_scalars, scalars_of
+from lanewise._compiler.merging import scalars_of, with_values
 from lanewise._compiler.records import Grid
 from lanewise._compiler.scalars import KernelValue, Record, Var
 from lanewise._core import Call, Recorder, Value
@@ -41,7 +41,7 @@ class Helpers:
         call = Call(helper.identity, _values_in(arguments))
         if call.is_new() and not _record(helper, call, arguments, run):
             return run(arguments)
-        return _with_values(helper.result, call.make(_values_in(helper.result)))
+        return with_values(helper.result, call.make(_values_in(helper.result)))
 
 
 def _record(
@@ -50,7 +50,7 @@ def _record(
     """Gives False, with nothing recorded, if the result is more than numbers."""
     mark = Recorder.mark()
     helper.is_inlined = True  # For a call of itself.
-    result = run(_with_values(arguments, call.begin()))
+    result = run(with_values(arguments, call.begin()))
     helper.is_inlined = any(
         isinstance(leaf, KernelValue | Closure)
         and (not isinstance(leaf, Var) or leaf.value.is_element)
@@ -86,8 +86,3 @@ def _kind(value: Any) -> Hashable:
 
 def _values_in(value: Any) -> list[Value]:
     return [scalar.value for scalar in scalars_of(value) if isinstance(scalar, Var)]
-
-
-def _with_values(value: Any, values: list[Value]) -> Any:
-    others = iter(values)
-    return map_scalars(lambda old: Var(next(others)) if isinstance(old, Var) else old, value)

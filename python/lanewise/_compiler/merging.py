@@ -321,3 +321,9 @@ class LoopVariables:
 
 def _copy(scalar: Any, dtype: DType) -> _core.Value:
     return Recorder.copy(term(scalar), dtype)
+
+
+def with_values(form: Any, values: list[Any]) -> Any:
+    """`form` with these of the recorder's values in the places of its `Var`s."""
+    others = iter(values)
+    return map_scalars(lambda old: Var(next(others)) if isinstance(old, Var) else old, form)

@@ -20,7 +20,7 @@ class Text(KernelValue):
     format: str
     values: list[Var]
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return "text with a kernel's values in it"
 
     @staticmethod

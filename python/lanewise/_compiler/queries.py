@@ -32,12 +32,12 @@ class Query(KernelValue):
 
     start: Callable[[], _core.Search]
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return "what a query finds"
 
     def __iter__(self) -> NoReturn:
         raise refusal(
-            f"{self.description()} has no fixed length.", "go through it in a for statement."
+            f"{self._description()} has no fixed length.", "go through it in a for statement."
         )
 
     def begin(self) -> tuple[Any, Callable[[], None]]:
@@ -56,11 +56,11 @@ class Searched(KernelValue):
         self.dtype, self.axes, self._parts = dtype, axes, parts
         self._calls = _core.Searched(kind, dtype, axes, next(iter(parts.values())).handle)
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return f"a {self.name}"
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"{self.description()} has no attribute {name} in a kernel")
+        raise AttributeError(f"{self._description()} has no attribute {name} in a kernel")
 
     def _point(self, vector: Any) -> list[Any]:
         if is_scalar(vector):

@@ -69,7 +69,7 @@ class Grid(Record, Arithmetic):
         for letters in ("xyzw"[: self.shape[0]], "rgba"[: self.shape[0]]):
             if len(self.shape) == 1 and set(swizzle) <= set(letters):
                 return [letters.index(letter) for letter in swizzle]
-        raise AttributeError(f"{self.description()} has no attribute {swizzle}")
+        raise AttributeError(f"{self._description()} has no attribute {swizzle}")
 
     def __getattr__(self, swizzle: str) -> Any:
         parts = [self.parts[k] for k in self._positions(swizzle)]
@@ -100,7 +100,7 @@ class Grid(Record, Arithmetic):
         right = as_grid(other)
         if self.shape[-1] != right.shape[0]:
             raise refusal(
-                f"{self.description()} is multiplied by {right.description()}.",
+                f"{self._description()} is multiplied by {right._description()}.",
                 "make the left one's last size the right one's first.",
             )
         entries = Algebra.matrix_product(self.terms(), right.terms(), self.shape[-1])
@@ -148,7 +148,7 @@ class Fields(KernelValue):
     def __init__(self, name: str, namespace: Mapping[str, Any], parts: Mapping[str, Any]) -> None:
         self.name, self.parts, self.members = name, parts, {**namespace, **parts}
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return f"the struct {self.name}"
 
 

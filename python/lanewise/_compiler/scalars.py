@@ -22,21 +22,21 @@ class KernelValue:
 
     __array_ufunc__ = None
     # For each wrong use, advice that suits this kind better than the usual.
-    fixes: ClassVar[dict[str, str]] = {}
+    _fixes: ClassVar[dict[str, str]] = {}
 
-    def description(self) -> str:
+    def _description(self) -> str:
         """For messages, such as "a float32"."""
         raise NotImplementedError
 
     def __bool__(self) -> NoReturn:
         raise refusal(
-            f"{self.description()} is used where the truth must be known at compile time.",
+            f"{self._description()} is used where the truth must be known at compile time.",
             fix_for(self, "truth", "test single values, with if, while, and, or and not."),
         )
 
     def __index__(self) -> NoReturn:
         raise refusal(
-            f"{self.description()} is used where a constant is needed.",
+            f"{self._description()} is used where a constant is needed.",
             "use a global or an lw.Const parameter; to unroll a loop, write tuple(range(n)).",
         )
 
@@ -49,7 +49,7 @@ class Arithmetic(KernelValue):
         raise NotImplementedError
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"{self.description()} has no attribute {name}")
+        raise AttributeError(f"{self._description()} has no attribute {name}")
 
 
 class Record(KernelValue):
@@ -66,7 +66,7 @@ class Record(KernelValue):
         """A copy with one member, or one swizzle, converted from `value`."""
         raise NotImplementedError
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return f"a {self.kind.name}"
 
 
@@ -75,7 +75,7 @@ class Var(Arithmetic):
         self.value = value
         self.dtype = value.dtype
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return f"a kernel's {self.dtype}"
 
     @property
@@ -102,7 +102,7 @@ class Var(Arithmetic):
 class Complex(Record, Arithmetic):
     """Its parts are scalars, of which one may be the host's."""
 
-    fixes: ClassVar[dict[str, str]] = {
+    _fixes: ClassVar[dict[str, str]] = {
         "number": "take its real or imag, or its abs.",
         "join": "start with a complex value, as in total = 0j.",
     }
@@ -123,7 +123,7 @@ class Complex(Record, Arithmetic):
 
     def replaced(self, key: Any, value: Any) -> Complex:
         if key not in ("real", "imag"):
-            raise refusal(f"{key} of {self.description()} is assigned to.", "assign real or imag.")
+            raise refusal(f"{key} of {self._description()} is assigned to.", "assign real or imag.")
         part = as_declared(value, PART_TYPES[self.kind])
         return Complex((part, self.imag) if key == "real" else (self.real, part))
 
@@ -160,14 +160,14 @@ def as_complex(value: Any) -> Complex:
 
 def describe(value: Any) -> str:
     if isinstance(value, KernelValue):
-        return value.description()
+        return value._description()
     return "None" if value is None else f"an object of type {type(value).__name__}"
 
 
 def fix_for(value: Any, use: str, usual: str) -> str:
     if isinstance(value, complex):
-        return Complex.fixes.get(use, usual)
-    return value.fixes.get(use, usual) if isinstance(value, KernelValue) else usual
+        return Complex._fixes.get(use, usual)
+    return value._fixes.get(use, usual) if isinstance(value, KernelValue) else usual
 
 
 def is_scalar(value: Any) -> bool:

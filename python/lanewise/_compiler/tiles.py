@@ -23,7 +23,7 @@ from lanewise._errors import refusal
 
 
 class Tile(Record, Arithmetic):
-    fixes: ClassVar[dict[str, str]] = {
+    _fixes: ClassVar[dict[str, str]] = {
         "truth": "combine masks with &, | and ~, choose with lw.where, or take lw.any or lw.all.",
         "number": "convert it with lw.astype, write it with store, or reduce it; it is no index.",
         "vector": "multiply tiles with @, and reduce them with lw.sum.",
@@ -77,7 +77,7 @@ class Tile(Record, Arithmetic):
     def T(self) -> Any:
         return Tile.of(Tiles.turn(self.handle()))
 
-    def description(self) -> str:
+    def _description(self) -> str:
         return f"a {self.dtype} tile of shape {self.shape}"
 
     def rebuilt(self, parts: Iterable[Any]) -> Tile:
@@ -94,7 +94,7 @@ class Tile(Record, Arithmetic):
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(
-            f"{self.description()} has no attribute {name}. It has shape, dtype and T, and the "
+            f"{self._description()} has no attribute {name}. It has shape, dtype and T, and the "
             "rest are functions, as in lw.sum(t) and lw.astype(t, lw.float16)"
         )
 
@@ -112,14 +112,14 @@ class Tile(Record, Arithmetic):
                 shape.append(sides.pop(0))
             elif not (sides and type(part) is int and part == 0 and sides.pop(0) == 1):
                 raise refusal(
-                    f"{self.description()} is indexed or sliced.",
+                    f"{self._description()} is indexed or sliced.",
                     "write t[:, None] for a column, or mask it with lw.where and reduce it.",
                 )
         return Tile.of(Tiles.reshape(self.handle(), (*shape, *sides), here()))
 
     def __iter__(self) -> NoReturn:
         raise refusal(
-            f"{self.description()} is unpacked.", "use lw.sum, lw.max or another reduction."
+            f"{self._description()} is unpacked.", "use lw.sum, lw.max or another reduction."
         )
 
     def __eq__(self, other: object) -> Any:

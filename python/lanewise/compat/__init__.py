@@ -2,6 +2,7 @@
 
 # fmt: off
 # ruff: noqa: I001, RUF022
+from lanewise import _public
 from lanewise._core import CompileError as ShaderError, compute_with_buffers
 from lanewise.compat import stdlib
 from lanewise.compat._arrays import Array2D, Array3D
@@ -18,3 +19,6 @@ __all__ = [
     "i64", "ivec2", "ivec3", "ivec4", "mat2", "mat3", "mat4", "python2shader",
     "shadertype_as_ctype", "stdlib", "u8", "vec2", "vec3", "vec4", "Array2D", "Array3D",
 ]
+
+_public.publish(__name__)
+_public.publish(stdlib.__name__)

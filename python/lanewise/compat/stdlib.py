@@ -20,12 +20,16 @@ __all__ = [
 # fmt: on
 
 
-def __dir__() -> list[str]:
-    return __all__
-
-
 def _elementwise(name: str) -> Callable[..., Any]:
-    return in_kernels(lambda *operands: function(name, *operands))
+    def unary(x: Any, /) -> Any:
+        return function(name, x)
+
+    def binary(x: Any, y: Any, /) -> Any:
+        return function(name, x, y)
+
+    made = binary if name in ("pow", "atan2", "minimum", "maximum") else unary
+    made.__doc__ = f"`lw.{name}` of each component."
+    return in_kernels(made)
 
 
 abs, sign, sqrt, pow = map(_elementwise, ["abs", "sign", "sqrt", "pow"])
