@@ -84,7 +84,7 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
     take_record(slot, object);
   } else if (const std::optional<Number> number = number_of(object, "a launch")) {
     argument.number = *number;
-  } else if (take_loan(slot, object)) {
+  } else if (take_borrowed(slot, object)) {
     return;
   } else if (const bool shares = has_dlpack(object); shares && !is_on_host(object)) {
     slot.tensor = borrow_tensor(object);
@@ -107,12 +107,12 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
   }
 }
 
-bool Arguments::take_loan(Slot& slot, nb::handle object) {
+bool Arguments::take_borrowed(Slot& slot, nb::handle object) {
   // A graph keeps its arrays.
   Library* const library = is_recording() ? nullptr : Library::of(object);
-  if (library != nullptr) slot.loan = LaunchLoan::of(*library, object);
-  if (slot.loan && kernel_.arrays[slot.parameter].is_writable()) library->note_write_to(object);
-  return slot.loan.has_value();
+  if (library != nullptr) slot.borrowed = BorrowedArray::of(*library, object);
+  if (slot.borrowed && kernel_.arrays[slot.parameter].is_writable()) library->note_write_to(object);
+  return slot.borrowed.has_value();
 }
 
 void Arguments::take_record(Slot& slot, nb::handle object) {
@@ -142,10 +142,10 @@ void Arguments::take_host_array(Slot& slot, nb::handle object) {
 
 std::span<const Argument> Arguments::evaluated() {
   for (Slot& slot : slots_) {
-    if (!slot.tensor && !slot.loan) continue;
+    if (!slot.tensor && !slot.borrowed) continue;
     const ir::Array& parameter = kernel_.arrays[slot.parameter];
     ArrayRef& array = slot.array =
-        slot.tensor ? slot.tensor->evaluated() : slot.loan->array(device_);
+        slot.tensor ? slot.tensor->evaluated() : slot.borrowed->array(device_);
     if (const auto layout = in_whole_elements(array.layout, *array.element, parameter)) {
       array.layout = *layout;
       array.element = &parameter.element;

@@ -25,14 +25,14 @@ class Arguments {
   struct Slot {
     int parameter;
     std::optional<Tensor> tensor = {};
-    std::optional<LaunchLoan> loan = {};
+    std::optional<BorrowedArray> borrowed = {};
     detail::ArrayRef array = {};
     std::unique_ptr<HostData> host = {};
     nb::object bytes = {};
   };
 
   void take_one(Slot& slot, nb::handle object, bool for_run);
-  bool take_loan(Slot& slot, nb::handle object);
+  bool take_borrowed(Slot& slot, nb::handle object);
   void take_host_array(Slot& slot, nb::handle object);
   void take_record(Slot& slot, nb::handle object);
   void check_fields(const Slot& slot, nb::handle dtype) const;

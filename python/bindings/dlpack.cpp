@@ -156,7 +156,7 @@ bool is_on_host(nb::handle producer) {
   return place_from(producer.attr("__dlpack_device__")()).is_host();
 }
 
-std::optional<LaunchLoan> LaunchLoan::of(Library& library, nb::handle array) {
+std::optional<BorrowedArray> BorrowedArray::of(Library& library, nb::handle array) {
   dlpack::Versioned* exported = nullptr;
   if (library.api != nullptr) {
     // Only `__dlpack__` refuses a tensor whose gradient a write would spoil.
@@ -179,10 +179,10 @@ std::optional<LaunchLoan> LaunchLoan::of(Library& library, nb::handle array) {
   if (last < 0 || view.type.code == dlpack::Type::complex || view.shape[last] < 2 ||
       (view.strides != nullptr && view.strides[last] != 1))
     library.require_plain(array);
-  return LaunchLoan(library, std::move(managed));
+  return BorrowedArray(library, std::move(managed));
 }
 
-detail::ArrayRef LaunchLoan::array(const std::optional<Device>& host) const try {
+detail::ArrayRef BorrowedArray::array(const std::optional<Device>& host) const try {
   const dlpack::View& view = managed_->view;
   thread_local std::pair<dlpack::Place, detail::DeviceState*> last;  // Finding a GPU takes longer.
   if (last.second == nullptr || last.first != view.place || view.place.is_host())

@@ -13,16 +13,16 @@ Tensor borrow_tensor(nb::handle producer, std::optional<Device> host = {});
 
 /// A library's array, for one launch. That runs in the order of the library's own work, as
 /// the library's allocator assumes, so nothing has to hold the memory afterwards.
-class LaunchLoan {
+class BorrowedArray {
  public:
   /// Empty if the array needs `borrow_tensor`.
-  static std::optional<LaunchLoan> of(Library& library, nb::handle array);
+  static std::optional<BorrowedArray> of(Library& library, nb::handle array);
   /// It is called without the GIL. `host` is as for `borrow_tensor`.
   detail::ArrayRef array(const std::optional<Device>& host) const;
 
  private:
   using Managed = std::unique_ptr<detail::dlpack::Versioned, void (*)(detail::dlpack::Versioned*)>;
-  LaunchLoan(Library& library, Managed managed)
+  BorrowedArray(Library& library, Managed managed)
       : library_(&library), managed_(std::move(managed)) {}
 
   Library* library_;

@@ -73,7 +73,7 @@ void bind_tiles(nb::module_& module) {
                   [](Given<std::int64_t> length, const Where& where) {
                     return count_tile(length.read("arange"), where);
                   })
-      .def_static("turn", turn_tile)
+      .def_static("transpose", turn_tile)
       .def_static("reshape",
                   [](const TileHandle& tile, Given<Shape> shape, const Where& where) {
                     return reshape_tile(tile, shape.read(a_shape), where);

@@ -75,7 +75,7 @@ class Tile(Record, Arithmetic):
 
     @property
     def T(self) -> Any:
-        return Tile.of(Tiles.turn(self.handle()))
+        return Tile.of(Tiles.transpose(self.handle()))
 
     def _description(self) -> str:
         return f"a {self.dtype} tile of shape {self.shape}"
