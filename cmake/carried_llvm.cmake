@@ -23,10 +23,14 @@ foreach(part TargetInfo Target TargetMC AsmPrinter AsmParser)
 endforeach()
 set(exports ${CMAKE_CURRENT_BINARY_DIR}/llvm_exports.map)
 file(GENERATE OUTPUT ${exports} CONTENT "LANEWISE { global: ${functions}; local: *; };\n")
-file(GENERATE OUTPUT no_code.cpp CONTENT "")
+# This one function would need glibc 2.36, which Ubuntu 22.04 lacks.
+file(GENERATE OUTPUT random.cpp CONTENT [[
+#include <random>
+extern "C" unsigned arc4random() noexcept { return std::random_device()(); }
+]])
 list(TRANSFORM functions PREPEND LINKER:--undefined=)
 
-add_library(lanewise_llvm MODULE ${CMAKE_CURRENT_BINARY_DIR}/no_code.cpp)
+add_library(lanewise_llvm MODULE ${CMAKE_CURRENT_BINARY_DIR}/random.cpp)
 target_link_libraries(lanewise_llvm PRIVATE ${archives} z zstd Threads::Threads)
 target_link_options(lanewise_llvm PRIVATE ${functions} LINKER:--version-script=${exports}
                     LINKER:-Bsymbolic,--gc-sections,--no-undefined,--strip-all)
