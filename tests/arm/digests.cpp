@@ -48,8 +48,8 @@ void show_programs(lw::random::Generator& random, lw::DType type) {
   const lw::Tensor x = random.normal({301, 1003}, type), square = random.normal({37, 37}, type);
   show("normal", x);
   show("sum", lw::sum(x));
-  show("var", lw::var(x, 0));
-  show("cumulative_sum", lw::cumulative_sum(x, 1));
+  show("var", lw::var(x, {.axis = 0}));
+  show("cumulative_sum", lw::cumulative_sum(x, {.axis = 1}));
   show("sort", lw::sort(x));
   show("matmul", lw::matmul(x, lw::matrix_transpose(x)));
   show("rfft", lw::abs(lw::fft::rfft(x)));
