@@ -65,7 +65,8 @@ int agreement(std::string_view inner, std::string_view kernel) {
 }  // namespace
 
 bool is_name_part(char c) {
-  return c == '_' || c < 0 || c > '\x7e' || is_digit(c) || ((c | 32) >= 'a' && (c | 32) <= 'z');
+  return c == '_' || static_cast<unsigned char>(c) > 0x7e || is_digit(c) ||
+         ((c | 32) >= 'a' && (c | 32) <= 'z');
 }
 
 std::vector<std::string> split_list(std::string_view list) {
