@@ -6,6 +6,7 @@ option(LANEWISE_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_
 option(LANEWISE_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_CLI "Build the lanewise command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
+option(LANEWISE_UNITY "Compile the sources of a folder together, which halves a first build" ON)
 option(LANEWISE_WERROR "Treat compiler warnings as errors" OFF)
 set(LANEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

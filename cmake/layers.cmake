@@ -51,10 +51,25 @@ function(lanewise_add_objects objects)
   endforeach()
 endfunction()
 
+# Half of a source's time goes into the headers and templates that its neighbours use too. So the
+# sources of a folder are compiled in batches, and their private names must differ.
+function(lanewise_compile_together target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${LANEWISE_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    math(EXPR count_${folder} "0${count_${folder}} + 1")
+    math(EXPR batch "${count_${folder}} / 20")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
+  endforeach()
+endfunction()
+
 # Adds the layer in the folder `name`, with every source below it.
 function(lanewise_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/grid/mpi/[^/]*$")  # A library of its own: see mpi.cmake.
   add_library(lanewise_${name} OBJECT ${sources})
   lanewise_add_objects(lanewise_${name})
+  lanewise_compile_together(lanewise_${name} ${sources})
 endfunction()

@@ -2,16 +2,30 @@ add_library(lanewise_test_support STATIC support/devices.cpp support/main.cpp
             support/other_processors.cpp)
 target_include_directories(lanewise_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanewise_test_support PUBLIC lanewise_internals GTest::gtest)
-target_compile_definitions(lanewise_test_support PRIVATE
-                           LANEWISE_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_DEFINITIONS
+                            LANEWISE_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
 # The work happens in the library and the kernels, so optimising the tests only slows the build.
 target_compile_options(lanewise_test_support PUBLIC -O0)
+
+target_precompile_headers(lanewise_test_support PRIVATE <gtest/gtest.h> <lanewise/lanewise.hpp>)
+
+# Gives a program the tests' `main`, their devices and their precompiled headers.
+function(lanewise_use_test_support target)
+  target_link_libraries(${target} PRIVATE lanewise_test_support)
+  target_precompile_headers(${target} REUSE_FROM lanewise_test_support)
+endfunction()
+
+# Has CTest show each test of this folder as skipped if it ran nothing.
+function(lanewise_show_skips)
+  get_directory_property(tests TESTS)
+  set_tests_properties(${tests} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
 
 # Builds the program `name` from the sources in the folder of that name.
 function(lanewise_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/*.cpp)
   add_executable(${name}_tests ${sources})
-  target_link_libraries(${name}_tests PRIVATE lanewise_test_support)
+  lanewise_use_test_support(${name}_tests)
 endfunction()
 
 lanewise_test_program(algorithms)
@@ -85,3 +99,4 @@ if(HIPRTC_LIBRARY)
   set_property(TEST shaders APPEND PROPERTY ENVIRONMENT LANEWISE_HIPRTC=${HIPRTC_LIBRARY})
 endif()
 add_subdirectory(parsers)
+lanewise_show_skips()

@@ -35,14 +35,21 @@ def parsing_flags(command: str) -> Flags:
     return tuple(flags)
 
 
+def sources_in(file: Path) -> list[Path]:
+    """The sources that one of CMake's unity files includes, or else the file itself."""
+    if file.parent.name != "Unity":
+        return [file]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', file.read_text())]
+
+
 def read_groups(build: Path, within: list[Path]) -> list[tuple[Flags, list[str]]]:
     sources: dict[tuple[Path, Flags], set[str]] = defaultdict(set)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        path = Path(entry["file"]).resolve()
-        wanted = any(path.is_relative_to(folder.resolve()) for folder in within)
-        if path.suffix == ".cpp" and wanted and not path.is_relative_to(build.resolve()):
-            folder = Path(*path.parent.relative_to(ROOT).parts[:2])
-            sources[folder, parsing_flags(entry["command"])].add(str(path))
+        for path in sources_in(Path(entry["file"]).resolve()):
+            wanted = any(path.is_relative_to(folder.resolve()) for folder in within)
+            if path.suffix == ".cpp" and wanted and not path.is_relative_to(build.resolve()):
+                folder = Path(*path.parent.relative_to(ROOT).parts[:2])
+                sources[folder, parsing_flags(entry["command"])].add(str(path))
     groups = [
         (flags, sorted(files)[start : start + GROUP_SIZE])
         for (_, flags), files in sources.items()

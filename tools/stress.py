@@ -69,10 +69,11 @@ def has_gpu() -> bool:
 
 
 def is_present(device: str) -> bool:
-    return "SKIPPED" not in run(Job("", "conformance_tests", f"Memory.BoolsAreBytes/{device}"))[1]
+    return run(Job("", "conformance_tests", f"Memory.BoolsAreBytes/{device}"))[0] != "skipped"
 
 
-def run(job: Job) -> tuple[bool, str]:
+def run(job: Job) -> tuple[str, str]:
+    """The verdict, and the output."""
     done = subprocess.run(
         [BUILD / "tests" / job.program, f"--gtest_filter={job.tests}", "--gtest_brief=1"],
         env=os.environ | {name: str(value) for name, value in job.settings.items()},
@@ -82,13 +83,13 @@ def run(job: Job) -> tuple[bool, str]:
         errors="replace",
         check=False,
     )
-    return done.returncode == 0, done.stdout
+    return {0: "passed", 77: "skipped"}.get(done.returncode, "FAILED"), done.stdout
 
 
 def run_and_report(job: Job) -> bool:
     start = time.monotonic()
-    passed, output = run(job)
-    verdict = "FAILED" if not passed else "passed" if "PASSED  ] 0" not in output else "skipped"
+    verdict, output = run(job)
+    passed = verdict != "FAILED"
     settings = " ".join(f"{name}={value}" for name, value in job.settings.items())
     # The library warns of each failure that a test provokes.
     noise = ("lanewise: ", "Fix: ", *(["["] if passed else []))

@@ -21,7 +21,7 @@ Expr combine_like(const Instr& reduction, Op op, Expr value) {
 }
 
 /// The elements that hold a least or greatest value share its slope equally.
-Value share_extreme(ir::Builder& out, const Instr& reduction) {
+Value model_extreme(ir::Builder& out, const Instr& reduction) {
   const Expr value = out.at(reduction.args[0]);
   const Expr extreme = out.emit(reduction);
   const Expr holds = value == extreme;
@@ -83,7 +83,7 @@ Value expand(ir::Builder& out, const Instr& instr) {
   if (instr.op == Op::tile_inside) return test_inside(out, instr);
   const auto combine = static_cast<Op>(instr.bits);
   if (instr.op != Op::tile_reduce || !is_float(instr.type) || combine == Op::add) return no_value;
-  return combine == Op::mul ? model_product(out, instr) : share_extreme(out, instr);
+  return combine == Op::mul ? model_product(out, instr) : model_extreme(out, instr);
 }
 
 }  // namespace

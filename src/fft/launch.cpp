@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "fft/kernels/schedules.hpp"
+#include "fft/kernels/strategies.hpp"
 #include "passes/facts.hpp"
 
 namespace lanewise::detail::fourier {
@@ -42,7 +42,7 @@ Record numbers_of(const Pass& pass, DType index_type, std::int64_t first, std::i
   for (const double value : {pass.load.sign, pass.scale, pass.scale * pass.store.sign,
                              unit(pass.done * pass.length), unit(pass.real_length)})
     record.add({pass.form.type, convert(value, pass.form.type)});
-  if (pass.form.schedule < Schedule::lanes) return record;
+  if (pass.form.strategy < Strategy::lanes) return record;
   std::int64_t radices = 0;
   for (auto radix = pass.radices.rbegin(); radix != pass.radices.rend(); ++radix)
     radices = radices << 8 | *radix;
@@ -63,11 +63,11 @@ void emit_pass(const AnyLanes& lanes, const PassForm& form, std::span<const EndF
   if (!target_form.empty())
     target.emplace(target_form[0], target_read, written, target_sizes, target_numbers);
   Lines lines(form, numbers, {source, source_read}, {target, written}, weights, real_roots);
-  switch (form.schedule) {
-    case Schedule::registers: return emit_in_registers(lanes, lines, roots, filter);
-    case Schedule::lanes: return emit_in_lanes(lanes, lines, roots, filter);
-    case Schedule::columns: return emit_in_columns(lanes, lines, roots, filter);
-    case Schedule::copy: {
+  switch (form.strategy) {
+    case Strategy::registers: return emit_in_registers(lanes, lines, roots, filter);
+    case Strategy::lanes: return emit_in_lanes(lanes, lines, roots, filter);
+    case Strategy::columns: return emit_in_columns(lanes, lines, roots, filter);
+    case Strategy::copy: {
       const Line line = lines.placed(lanes.position());
       const Value zero = line.before.like(0);
       return lines.write(line, zero, 0, lines.read(line, zero, 0, 1));
@@ -125,10 +125,10 @@ void launch_pass(const Pass& pass, const Tables& tables, const Port& source, con
   }
   const std::int64_t lines[] = {count, pass.parts, pass.after};
   Shape group, counts;
-  if (form.schedule == Schedule::registers) {
+  if (form.strategy == Strategy::registers) {
     group = form.in_registers.threads * form.in_registers.lines;
     counts = tensor::divide_up(count * pass.parts * pass.after, form.in_registers.lines);
-  } else if (form.schedule == Schedule::columns) {
+  } else if (form.strategy == Strategy::columns) {
     group = {1, 1, form.in_lanes.lanes};
     counts = {1, 1, count};
   } else {
@@ -136,7 +136,7 @@ void launch_pass(const Pass& pass, const Tables& tables, const Port& source, con
       if (axis != form.lane_axis) counts.push_back(lines[axis]);
     }
     counts.push_back(tensor::divide_up(lines[form.lane_axis], form.in_lanes.lanes));
-    if (form.schedule == Schedule::lanes) group = {1, 1, form.in_lanes.lanes};
+    if (form.strategy == Strategy::lanes) group = {1, 1, form.in_lanes.lanes};
   }
   const Record numbers = numbers_of(pass, is_wide ? int64 : int32, first, count);
   tensor::run_kernel({.name = "fft", .group = group, .wide = is_wide, .guards_itself = true},

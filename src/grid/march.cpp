@@ -74,7 +74,7 @@ class Marcher {
     std::map<Use, Expr> windows;
     std::map<DType, int> used;
     for (int node = 0; node < std::ssize(nodes_); ++node) {
-      const Stage& stage = pipeline_.stages[node];
+      const PipelineStage& stage = pipeline_.stages[node];
       slots_[node] = used[nodes_[node].type];
       used[nodes_[node].type] += stage.ring * static_cast<int>(stage.offered.size());
       for (int back = 1; back <= stage.window; ++back) {
@@ -105,7 +105,7 @@ class Marcher {
 
   void emit_beat(Evaluator& evaluator, int beat) {
     for (int node = 0; node < std::ssize(nodes_); ++node) {
-      const Stage& stage = pipeline_.stages[node];
+      const PipelineStage& stage = pipeline_.stages[node];
       for (int cell = 0; cell < shape_.patch() && stage.live; ++cell) {
         const Use use{node, own(node, beat, cell)};
         held_[use] = nodes_[node].op == Op::load ? load(use) : evaluator.compute(use);
@@ -180,7 +180,7 @@ class Marcher {
 
   /// Threads past either end wrap around, and get values that only wrong results use.
   Expr slot(int node, int plane, int cell, Expr thread) const {
-    const Stage& stage = pipeline_.stages[node];
+    const PipelineStage& stage = pipeline_.stages[node];
     const auto position = std::distance(stage.offered.begin(), stage.offered.find(cell));
     const Expr turn = (beat_ + plane) & (stage.ring - 1);
     return turn * (static_cast<int>(stage.offered.size()) * shape_.threads()) +

@@ -18,9 +18,9 @@ int choose_home(const Node& node, const std::set<Triple>& demands, int axis) {
   return std::ranges::min(demands, {}, imbalance)[axis];
 }
 
-Stage place(const Pipeline& pipeline, const Node& node, const std::set<Triple>& demands) {
+PipelineStage place(const Pipeline& pipeline, const Node& node, const std::set<Triple>& demands) {
   const MarchShape& shape = pipeline.shape;
-  Stage stage;
+  PipelineStage stage;
   stage.live = true;
   stage.home = {INT_MIN, choose_home(node, demands, y), choose_home(node, demands, x)};
   int oldest = INT_MAX;
@@ -84,7 +84,7 @@ Pipeline::Pipeline(Dataflow its_graph, const MarchShape& its_shape)
       for (const Use& arg : node.args) demands[arg.node].insert(Triple{});
       continue;
     }
-    const Stage& stage = stages[k] = place(*this, node, demands[k]);
+    const PipelineStage& stage = stages[k] = place(*this, node, demands[k]);
     for (const Use& arg : node.args) demands[arg.node].insert(stage.home + arg.at);
     cost += cost_of(node.op);
     longest_window = std::max(longest_window, stage.window);

@@ -25,7 +25,7 @@ struct MarchShape {
   int threads() const { return lanes * teams; }
 };
 
-struct Stage {
+struct PipelineStage {
   bool live = false;
   /// Where it is computed, relative to the cell that the thread stores in the same beat.
   Triple home{};
@@ -47,7 +47,7 @@ struct Pipeline {
 
   Dataflow graph;
   MarchShape shape;
-  std::vector<Stage> stages;  // By node.
+  std::vector<PipelineStage> stages;  // By node.
   /// The cells at each end of a group that have no right result; along z, the beats before one.
   Triple before{}, after{};
   Triple reach{};  // The farthest cell that a result depends on.

@@ -59,7 +59,7 @@ class OverCells : public gradient::Operation {
 };
 
 /// A value that all ranks have, at each of this rank's cells.
-class Spread final : public OverCells {
+class Broadcast final : public OverCells {
  public:
   using OverCells::OverCells;
 
@@ -81,11 +81,11 @@ Tensor spread(const Tensor& value, const Shape& shape, const Communicator& comm)
     return tensor::by_parts(value, [&](const Tensor& part) { return spread(part, shape, comm); });
   if (!is_float(value.dtype()) || !is_watched()) return broadcast_to(value, shape);
   const gradient::Operand operand{value};
-  return gradient::perform(std::make_shared<Spread>(shape, shape.rank() - value.rank(), comm),
+  return gradient::perform(std::make_shared<Broadcast>(shape, shape.rank() - value.rank(), comm),
                            {&operand, 1})[0];
 }
 
-std::vector<Tensor> Spread::push(gradient::Forward& step) const {
+std::vector<Tensor> Broadcast::push(gradient::Forward& step) const {
   step.set(1, {spread(tangent_of(step), shape_, comm_), gradient::Gaps::masked});
   return step.run();
 }

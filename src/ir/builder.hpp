@@ -169,6 +169,9 @@ inline Expr operator-(Expr a) { return a.builder->apply(Op::neg, {a}); }
 inline Expr operator~(Expr a) { return a.builder->apply(Op::bit_not, {a}); }
 inline Expr min(Expr a, Expr b) { return a.builder->apply(Op::min, {a, b}); }
 inline Expr max(Expr a, Expr b) { return a.builder->apply(Op::max, {a, b}); }
+inline Expr call(Op op, Expr a) { return a.builder->apply(op, {a}); }
+inline Expr call(Op op, Expr a, Expr b) { return a.builder->apply(op, {a, b}); }
+inline Expr select(Expr test, Expr a, Expr b) { return a.builder->select(test, a, b); }
 inline Expr is_nan(Expr a) { return a.builder->apply(Op::is_nan, {a}); }
 /// What `value` is in that lane of the subgroup.
 inline Expr shuffled(Expr value, Expr lane) {

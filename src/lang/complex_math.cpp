@@ -18,9 +18,6 @@ using Z = ComplexExpr;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double ln2 = std::numbers::ln2, half_pi = std::numbers::pi / 2;
 
-Expr call(Op op, Expr a) { return a.builder->apply(op, {a}); }
-Expr call(Op op, Expr a, Expr b) { return a.builder->apply(op, {a, b}); }
-Expr select(Expr test, Expr a, Expr b) { return a.builder->select(test, a, b); }
 Z select(Expr test, Z a, Z b) { return {select(test, a.re, b.re), select(test, a.im, b.im)}; }
 Expr abs(Expr x) { return call(Op::abs, x); }
 Expr is_inf(Expr x) { return emit_function(Function::isinf, {&x, 1}); }

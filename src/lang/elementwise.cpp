@@ -14,10 +14,6 @@ namespace {
 
 using ir::Expr;
 
-Expr call(Op op, Expr a) { return a.builder->apply(op, {a}); }
-Expr call(Op op, Expr a, Expr b) { return a.builder->apply(op, {a, b}); }
-Expr select(Expr condition, Expr a, Expr b) { return a.builder->select(condition, a, b); }
-
 /// By squaring. A negative power gives the true value, truncated.
 Expr integer_power(Expr base, Expr exponent) {
   ir::Builder& out = *base.builder;

@@ -17,7 +17,6 @@ namespace {
 using ir::Expr;
 using Exprs = std::vector<Expr>;
 
-Expr select(Expr condition, Expr a, Expr b) { return a.builder->select(condition, a, b); }
 Expr two_to(int exponent, Expr like) { return like.like(std::ldexp(1.0, exponent)); }
 
 /// The selects are neighbours, so that they share one branch.

@@ -9,13 +9,13 @@ namespace lanewise::detail {
 namespace {
 
 using ir::Instr;
-using ir::Value;
 
 /// Finds which changes of copies something goes on to use. A use is any that the source shows, even
 /// if that leads nowhere: the host may have chosen not to store a result.
 class Liveness {
  public:
-  Liveness(const ir::Program& program, const std::unordered_map<Value, int>& copy_of, int copies)
+  Liveness(const ir::Program& program, const std::unordered_map<ir::Value, int>& copy_of,
+           int copies)
       : program_(program),
         nodes_(program.instrs.size()),
         changes_(copies),
@@ -23,11 +23,11 @@ class Liveness {
         is_read_(copies) {
     for (const auto& [variable, copy] : copy_of) nodes_[variable].copy = copy;
     survey(program.body, ir::no_value);
-    program.walk(program.body, [&](Value value, const Instr& instr) {
+    program.walk(program.body, [&](ir::Value value, const Instr& instr) {
       if (is_wanted(value, instr)) pending_.push_back(value);
     });
     while (!pending_.empty()) {
-      const Value value = pending_.back();
+      const ir::Value value = pending_.back();
       pending_.pop_back();
       if (value != ir::no_value && !nodes_[value].live) keep(value);
     }
@@ -39,8 +39,8 @@ class Liveness {
   /// Whether it changes together with a variable that is used, as the members of a struct do.
   bool changes_in_company(int copy) const {
     const int made = nodes_[program_[changes_[copy].front()].args[0]].position;
-    return std::ranges::any_of(changes_[copy], [&](Value set) {
-      return std::ranges::any_of(nodes_[set].neighbours, [&](Value other) {
+    return std::ranges::any_of(changes_[copy], [&](ir::Value set) {
+      return std::ranges::any_of(nodes_[set].neighbours, [&](ir::Value other) {
         return other != ir::no_value && nodes_[other].live && nodes_[other].position > made;
       });
     });
@@ -48,7 +48,7 @@ class Liveness {
 
  private:
   struct Node {
-    Value parent = ir::no_value;
+    ir::Value parent = ir::no_value;
     int position = 0;  // In the order of the source.
     int end = 0;       // The position after its blocks.
     bool live = false;
@@ -56,15 +56,15 @@ class Liveness {
     int copy = -1;
     std::size_t loops = 0;
     bool has_reads = false;
-    std::vector<Value> sets = {};
+    std::vector<ir::Value> sets = {};
     /// Of a `get`: itself, or the outermost loop that repeats it with the same variable, or none.
-    Value reach = ir::no_value;
-    Value neighbours[2] = {ir::no_value, ir::no_value};  // Of a `set`: the others in its block.
+    ir::Value reach = ir::no_value;
+    ir::Value neighbours[2] = {ir::no_value, ir::no_value};  // Of a `set`: the others in its block.
   };
 
-  void survey(const ir::Block& block, Value parent) {
-    Value last_set = ir::no_value;
-    for (const Value value : block) {
+  void survey(const ir::Block& block, ir::Value parent) {
+    ir::Value last_set = ir::no_value;
+    for (const ir::Value value : block) {
       const Instr& instr = program_[value];
       Node& node = nodes_[value];
       node.parent = parent;
@@ -92,12 +92,12 @@ class Liveness {
     }
   }
 
-  bool is_wanted(Value value, const Instr& instr) const {
+  bool is_wanted(ir::Value value, const Instr& instr) const {
     if (instr.op == Op::variable) return !nodes_[value].has_reads;
     return ir::acts(instr.op) && instr.op != Op::set && instr.op != Op::if_ && instr.op != Op::for_;
   }
 
-  void keep(Value value) {
+  void keep(ir::Value value) {
     Node& node = nodes_[value];
     const Instr& instr = program_[value];
     node.live = true;
@@ -108,7 +108,7 @@ class Liveness {
     if (copy < 0) return;
     // A read of any field is a use of all the changes before it.
     is_read_[copy] = true;
-    const std::vector<Value>& changes = changes_[copy];
+    const std::vector<ir::Value>& changes = changes_[copy];
     std::size_t& used = used_changes_[copy];
     const int end = node.reach == ir::no_value ? next_position_ : nodes_[node.reach].end;
     for (; used < changes.size() && nodes_[changes[used]].position < end; ++used)
@@ -117,17 +117,17 @@ class Liveness {
 
   const ir::Program& program_;
   std::vector<Node> nodes_;
-  std::vector<std::vector<Value>> changes_;  // Of each copy, in order.
+  std::vector<std::vector<ir::Value>> changes_;  // Of each copy, in order.
   std::vector<std::size_t> used_changes_;
   std::vector<bool> is_read_;
-  std::vector<Value> loops_;
-  std::vector<Value> pending_;
-  Value function_ = ir::no_value;
+  std::vector<ir::Value> loops_;
+  std::vector<ir::Value> pending_;
+  ir::Value function_ = ir::no_value;
   int next_position_ = 0;
 };
 
 bool has_statements(const ir::Program& program, const ir::Block& block) {
-  return std::ranges::any_of(block, [&](Value value) { return ir::acts(program[value].op); });
+  return std::ranges::any_of(block, [&](ir::Value value) { return ir::acts(program[value].op); });
 }
 
 }  // namespace
@@ -140,7 +140,7 @@ int LostStatements::origin_of(const ir::Program& program, Handle source) const {
   return found != copy_of_.end() ? copies_[found->second].origin : 0;
 }
 
-void LostStatements::note_copy(const ir::Program& program, Value variable, Handle source) {
+void LostStatements::note_copy(const ir::Program& program, ir::Value variable, Handle source) {
   const int origin = origin_of(program, source);
   // The fields of a record are copied one straight after another, each by a `get` and a `variable`.
   const bool continues =
@@ -153,7 +153,7 @@ void LostStatements::note_copy(const ir::Program& program, Value variable, Handl
 }
 
 void LostStatements::forget_since(std::size_t first) {
-  std::erase_if(branches_, [&](Value branch) { return branch >= first; });
+  std::erase_if(branches_, [&](ir::Value branch) { return branch >= first; });
   std::erase_if(copy_of_, [&](const auto& entry) { return entry.first >= first; });
   int kept = 0;
   for (const auto& [variable, copy] : copy_of_) kept = std::max(kept, copy + 1);
@@ -162,7 +162,7 @@ void LostStatements::forget_since(std::size_t first) {
 }
 
 void LostStatements::refuse(const ir::Program& program) const {
-  for (const Value branch : branches_) {
+  for (const ir::Value branch : branches_) {
     const Instr& instr = program[branch];
     if (has_statements(program, instr.body) || has_statements(program, instr.else_body)) continue;
     throw CompileError(

@@ -12,8 +12,8 @@
 namespace lanewise::detail::passes {
 namespace {
 
-constexpr int longest_loop = 200;
-constexpr int longest_program = 2000;
+constexpr int longest_copied_loop = 200;
+constexpr int longest_with_copies = 2000;
 
 class CheckHoister : public Rewriter {
  public:
@@ -76,7 +76,7 @@ class CheckHoister : public Rewriter {
     }
     const int length = in.count_operations(instr.body);
     const bool gains = !terms.empty() && *terms.rbegin() > value;
-    if (!gains || length > longest_loop || (size_ += length) > longest_program)
+    if (!gains || length > longest_copied_loop || (size_ += length) > longest_with_copies)
       return copy(value, instr);
 
     Expr safe = out.boolean(true);

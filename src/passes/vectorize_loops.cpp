@@ -17,7 +17,7 @@ namespace lanewise::detail::passes {
 namespace {
 
 constexpr int longest_round = 400;  // In operations.
-constexpr int longest_program = 2000;
+constexpr int longest_to_vectorize = 2000;
 constexpr int most_iterations = 8;
 /// A driver unrolls each again, and its time grows faster than their number.
 constexpr int most_loops = 8;
@@ -82,7 +82,7 @@ class LoopVectorizer : public Rewriter {
         !saves_atomics && !context_.target.is_eager)
       return copy(value, instr);
     const int length = in.count_operations(instr.body);
-    if (width * length > longest_round || (size_ += (width + 1) * length) > longest_program ||
+    if (width * length > longest_round || (size_ += (width + 1) * length) > longest_to_vectorize ||
         ++loops_ > most_loops)
       return copy(value, instr);
 

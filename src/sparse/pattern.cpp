@@ -17,7 +17,7 @@ Pattern::Pattern(const Shape& its_shape, const Tensor& its_offsets, const Tensor
     : shape(its_shape),
       offsets(read_only(its_offsets)),
       columns(read_only(its_columns)),
-      schedule(offsets) {}
+      partition(offsets) {}
 
 // Threads may race to make it, so that none waits for the device under a lock.
 template <class T, class Make>

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "sparse/schedule.hpp"
+#include "sparse/partition.hpp"
 
 namespace lanewise::detail::sparse {
 
@@ -27,7 +27,7 @@ class Pattern {
 
   const Shape shape;
   const Tensor offsets, columns;  // Read-only, because the kernels do not check them.
-  const Schedule schedule;
+  const Partition partition;
 
  private:
   template <class T, class Make>

@@ -117,10 +117,10 @@ Tensor multiply_rows(const Pattern& pattern, const Tensor& values, const Tensor&
     return shape;
   };
   const Tensor y = empty(with_rows(pattern.shape[0]), x.dtype(), x.device());
-  const std::optional<Tensor>& windows = pattern.schedule.windows;
+  const std::optional<Tensor>& windows = pattern.partition.windows;
   Tensor source = with_packed_rows(x);
-  for (const Round& round : pattern.schedule.rounds) {
-    const bool is_first = &round == pattern.schedule.rounds.data();
+  for (const Round& round : pattern.partition.rounds) {
+    const bool is_first = &round == pattern.partition.rounds.data();
     const auto in_first = [&](const Tensor& array) {
       return as_in(is_first ? array.evaluated() : ArrayRef());
     };

@@ -32,7 +32,7 @@ Tensor checked_triangles(const Tensor& triangles, const Device& device) {
   return eval(copy_of(triangles));
 }
 
-void check_kernel(const AnyLanes& lanes, const AnyArray& vertices, const AnyArray& flaw) {
+void check_vertices_kernel(const AnyLanes& lanes, const AnyArray& vertices, const AnyArray& flaw) {
   check_data(is_finite(row_of(vertices, lanes.index(), 3)), flaw,
              "the vertex at this lane's position has a NaN or an infinity");
 }
@@ -75,7 +75,7 @@ void Mesh::update(const Rows& vertices) const {
   require_like(vertices.tensor);
   const std::int64_t count = triangles_.shape()[0];
   const auto build = [&](const std::vector<detail::ArrayRef>& parts) {
-    launch_generic({.name = "Mesh"}, vertices.tensor.shape()[0], check_kernel,
+    launch_generic({.name = "Mesh"}, vertices.tensor.shape()[0], check_vertices_kernel,
                    as_in(constant(vertices.tensor)), as_inout(parts.back()));
     const Tensor lows = empty({count, 3}, dtype(), device()), highs = empty_like(lows);
     launch_generic(

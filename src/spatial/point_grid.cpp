@@ -104,8 +104,8 @@ void mark_kernel(const AnyLanes& lanes, const AnyArray& buckets, const AnyArray&
   order[k] = sorted_order[k];
 }
 
-void gather_kernel(const AnyLanes& lanes, const AnyArray& frame, const AnyArray& hash,
-                   const AnyArray& points, const AnyArray& order, const AnyArray& sorted) {
+void gather_points_kernel(const AnyLanes& lanes, const AnyArray& frame, const AnyArray& hash,
+                          const AnyArray& points, const AnyArray& order, const AnyArray& sorted) {
   const Cells cells(frame, hash);
   const Value k = lanes.index();
   Point record = make_point(4, [&](int) { return cast(0, points.dtype()); });
@@ -151,8 +151,9 @@ void PointGrid::update(const Rows& points) const {
     launch_generic({.name = "PointGrid starts"}, count, mark_kernel, as_in(by_bucket.keys),
                    as_out(marks), as_in(by_bucket.order), as_out(positions));
     as_tensor(starts).assign(cumulative_max(marks));
-    launch_generic({.name = "PointGrid points"}, count + batch_size, gather_kernel, as_in(frame),
-                   as_in(hash), as_in(points.tensor), as_in(by_bucket.order), as_out(sorted));
+    launch_generic({.name = "PointGrid points"}, count + batch_size, gather_points_kernel,
+                   as_in(frame), as_in(hash), as_in(points.tensor), as_in(by_bucket.order),
+                   as_out(sorted));
     positions.allocation->sorts = points.tensor.evaluated().allocation.get();
   };
   rebuild(count, {Cells::frame_rows, 1, bucket_count + 1, count + batch_size, count}, build);

@@ -49,9 +49,10 @@ TEST(Tiling, CoversEachLaneOnce) {
   for (const Shape& lanes : {Shape{1, 1, 5000}, Shape{3, 300, 70}, Shape{500, 2, 3}}) {
     for (const int strided : {0, 1}) {
       for (const int wanted : {1, 7, 64, 100000}) {
-        const llvm_ir::Schedule schedule{.rank = 3, .lanes = 16, .strided = strided};
-        const llvm_ir::Box whole = whole_box(schedule, {.lanes = lanes, .group = {}, .groups = {}});
-        const Tiling tiling(schedule, whole, wanted);
+        const llvm_ir::LaunchInfo launch_info{.rank = 3, .lanes = 16, .strided = strided};
+        const llvm_ir::Box whole =
+            whole_box(launch_info, {.lanes = lanes, .group = {}, .groups = {}});
+        const Tiling tiling(launch_info, whole, wanted);
         std::vector<int> visits(lanes.size());
         for (std::int64_t piece = 0; piece < tiling.count();) {
           const llvm_ir::Box box = piece % 3 == 0

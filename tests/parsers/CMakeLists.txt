@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *harness.cpp *_test.cpp)
 add_executable(parsers_tests ${sources})
-target_link_libraries(parsers_tests PRIVATE lanewise_test_support)
+lanewise_use_test_support(parsers_tests)
 target_compile_definitions(parsers_tests PRIVATE LANEWISE_TESTS="${PROJECT_SOURCE_DIR}/tests")
 if(LANEWISE_HAS_SPIRV_TOOLS)
   target_compile_definitions(parsers_tests PRIVATE LANEWISE_HAS_SPIRV_TOOLS)
@@ -20,3 +20,4 @@ add_test(NAME parsers COMMAND parsers_tests --gtest_brief=1)
 # fuzz.py builds this with Clang. Here it is only listed for clang-tidy.
 add_library(parsers_fuzzer OBJECT EXCLUDE_FROM_ALL fuzzer.cpp)
 target_link_libraries(parsers_fuzzer PRIVATE lanewise_test_support)
+lanewise_show_skips()

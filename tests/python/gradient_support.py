@@ -44,3 +44,27 @@ def jacobian(f, point, dtype):
     rows = np.array([pullback(lw.asarray(e, dtype=dtype))[0].numpy() for e in np.eye(len(y))])
     close(rows, np.array([column.numpy() for column in columns]).T, dtype)
     return rows
+
+
+def sum_of_tree_products(real):
+    """A function of 16 numbers: each group multiplies 8 of them in shared memory."""
+
+    @lw.kernel(group=8)
+    def product(x: lw.In[real], out: lw.Out[real]):
+        me, tile = lw.local_index(), lw.Shared[real](8)
+        tile[me] = x[lw.index()]
+        half = 4
+        while half > 0:
+            lw.barrier()
+            if me < half:
+                tile[me] *= tile[me + half]
+            half //= 2
+        if me == 0:
+            out[lw.group_index()] = tile[0]
+
+    def f(x):
+        out = lw.empty(2, dtype=real)
+        product.launch(16, x, out)
+        return lw.sum(out)
+
+    return f

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gradient_support import close, jacobian, uniform
+from gradient_support import close, jacobian, sum_of_tree_products, uniform
 
 import lanewise as lw
 from lanewise import In, InOut, Out
@@ -127,23 +127,7 @@ def test_a_tiled_product(real):
 
 
 def test_a_tree_in_shared_memory(real):
-    @lw.kernel(group=8)
-    def product(x: In[real], out: Out[real]):
-        me, tile = lw.local_index(), lw.Shared[real](8)
-        tile[me] = x[lw.index()]
-        half = 4
-        while half > 0:
-            lw.barrier()
-            if me < half:
-                tile[me] *= tile[me + half]
-            half //= 2
-        if me == 0:
-            out[lw.group_index()] = tile[0]
-
-    def f(x):
-        out = lw.empty(2, dtype=real)
-        product.launch(16, x, out)
-        return lw.sum(out)
+    f = sum_of_tree_products(real)
 
     x = np.linspace(0.5, 2, 16).reshape(2, 8)
     close(lw.grad(f)(lw.asarray(x.ravel(), dtype=real)), (x.prod(1)[:, None] / x).ravel(), real)

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from gradient_support import sum_of_tree_products
 
 import lanewise as lw
 
@@ -176,25 +177,8 @@ def test_a_sum_is_not_put_off_past_an_overlapping_read(device):
 
 
 def test_the_gradient_of_a_tree_in_shared_memory(device):
-    @lw.kernel(group=8)
-    def product(x: lw.In[F32], out: lw.Out[F32]):
-        me, tile, half = lw.local_index(), lw.Shared[F32](8), 4
-        tile[me] = x[lw.index()]
-        while half > 0:
-            lw.barrier()
-            if me < half:
-                tile[me] *= tile[me + half]
-            half //= 2
-        if me == 0:
-            out[lw.group_index()] = tile[0]
-
-    def total(x):
-        out = lw.empty(2)
-        product.launch(16, x, out)
-        return lw.sum(out)
-
     x = np.arange(-4.5, 3.5, 0.5).reshape(2, 8) % 3 + 1
-    slopes = lw.grad(total)(lw.asarray(x.ravel(), dtype=F32))
+    slopes = lw.grad(sum_of_tree_products(F32))(lw.asarray(x.ravel(), dtype=F32))
     np.testing.assert_array_equal(slopes.numpy(), (x.prod(1)[:, None] / x).ravel())
 
 

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp sabotage*.cpp)
 add_executable(stress_tests ${sources})
-target_link_libraries(stress_tests PRIVATE lanewise_test_support)
+lanewise_use_test_support(stress_tests)
 set_target_properties(stress_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 if(LANEWISE_WEBGPU AND WGPU_INCLUDE_DIR)
   target_include_directories(stress_tests SYSTEM PRIVATE ${WGPU_INCLUDE_DIR})
@@ -42,3 +42,4 @@ find_library(HIPRTC_LIBRARY hiprtc PATHS ${PROJECT_SOURCE_DIR}/.deps/hip/lib NO_
 if(HIPRTC_LIBRARY)
   set_tests_properties(stress.toolkits PROPERTIES ENVIRONMENT LANEWISE_HIPRTC=${HIPRTC_LIBRARY})
 endif()
+lanewise_show_skips()

@@ -20,5 +20,8 @@ int main(int argc, char** argv) {
   setenv("LANEWISE_CACHE_DIR", LANEWISE_TEST_CACHE, 0);
   setenv("LANEWISE_CHECK_LIBRARY", "1", 0);
   testing::InitGoogleTest(&argc, argv);
-  return RUN_ALL_TESTS();
+  if (RUN_ALL_TESTS() != 0) return 1;
+  constexpr int skipped = 77;  // As tests/CMakeLists.txt tells CTest.
+  const bool ran_nothing = testing::UnitTest::GetInstance()->successful_test_count() == 0;
+  return ran_nothing && !GTEST_FLAG_GET(list_tests) ? skipped : 0;
 }

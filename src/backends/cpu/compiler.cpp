@@ -166,7 +166,7 @@ LoadedObject::LoadedObject(const std::string& object) : jit_(nullptr, dispose_ji
       jit, library,
       api.CreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel")));
   function = reinterpret_cast<llvm_ir::KernelFunction*>(find(llvm_ir::function_symbol));
-  schedule = *static_cast<const llvm_ir::Schedule*>(find(llvm_ir::schedule_symbol));
+  launch_info = *static_cast<const llvm_ir::LaunchInfo*>(find(llvm_ir::launch_info_symbol));
 
   static std::once_flag once;
   std::call_once(once, [] { std::atexit([] { exiting = true; }); });

@@ -31,7 +31,7 @@ class LoadedObject {
   explicit LoadedObject(const std::string& object);
 
   llvm_ir::KernelFunction* function = nullptr;
-  llvm_ir::Schedule schedule;
+  llvm_ir::LaunchInfo launch_info;
 
  private:
   void* find(const char* symbol) const;

@@ -37,12 +37,12 @@ struct CpuCode : Code {
   /// Of a `LoadedObject` or a `LinkedObject`.
   template <class Object>
   explicit CpuCode(const std::shared_ptr<Object>& object)
-      : owner(object), function(object->function), schedule(object->schedule) {}
+      : owner(object), function(object->function), launch_info(object->launch_info) {}
 
   std::shared_ptr<void> owner;
   llvm_ir::KernelFunction* function;
-  llvm_ir::Schedule schedule;
-  std::int64_t piece_lanes = piece_operations / (schedule.size + 1) + 1;
+  llvm_ir::LaunchInfo launch_info;
+  std::int64_t piece_lanes = piece_operations / (launch_info.size + 1) + 1;
   bool was_brief = false;  // Whether the last launch was, for a kernel with loops.
 };
 
@@ -52,27 +52,27 @@ class Executor {
   explicit Executor(int threads) : pool_(threads) {}
 
   void launch(CpuCode& code, const Dispatch& dispatch) {
-    const llvm_ir::Schedule& schedule = code.schedule;
+    const llvm_ir::LaunchInfo& launch_info = code.launch_info;
     std::array<std::byte*, ir::max_parameters + ir::hidden_count> bindings;
     std::ranges::transform(dispatch.bindings, bindings.begin(), [](const Binding& binding) {
       return binding.place.memory == nullptr ? nullptr
                                              : binding.place.memory->host + binding.place.offset;
     });
-    const std::size_t scratch_bytes = reserve_scratch(schedule.scratch_bytes);
+    const std::size_t scratch_bytes = reserve_scratch(launch_info.scratch_bytes);
     const auto run = [&](const llvm_ir::Box& box, int thread) {
       std::byte* scratch = scratch_bytes == 0 ? nullptr : scratch_->host + thread * scratch_bytes;
       code.function(bindings.data(), dispatch.uniforms.data(), &box, scratch);
     };
 
-    const llvm_ir::Box whole = whole_box(schedule, dispatch.geometry);
+    const llvm_ir::Box whole = whole_box(launch_info, dispatch.geometry);
     std::int64_t wanted = pool_.threads() == 1 ? 1 : pieces_per_thread * pool_.threads();
-    if (schedule.loops == 0) {
+    if (launch_info.loops == 0) {
       std::int64_t lanes = 1;  // The runtime has checked the product already.
       for (const std::int64_t size : dispatch.geometry.lanes) lanes *= size;
       if (lanes < 4 * code.piece_lanes) return run(whole, 0);
       wanted = std::min(wanted, lanes / code.piece_lanes);
     }
-    const Tiling tiling(schedule, whole, wanted);
+    const Tiling tiling(launch_info, whole, wanted);
     if (tiling.count() == 1) return run(whole, 0);
 
     // Only a clock can tell how long loops take. If they were brief last time, this thread starts
@@ -87,7 +87,7 @@ class Executor {
       const auto run_piece = [&](std::int64_t piece, int thread) { run(tiling[piece], thread); };
       pool_.run(done, tiling.count(), std::cref(run_piece));
     }
-    code.was_brief = schedule.loops != 0 && Clock::now() - start < 2 * brief_time;
+    code.was_brief = launch_info.loops != 0 && Clock::now() - start < 2 * brief_time;
   }
 
   /// Calls `work(offset, bytes)` for the parts of a range of bytes.

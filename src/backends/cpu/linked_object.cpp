@@ -167,8 +167,8 @@ LinkedObject::LinkedObject(const std::string& object) {
         "allow this process to map executable memory, or use the device \"reference\".");
   }
   function = reinterpret_cast<llvm_ir::KernelFunction*>(linker.find(llvm_ir::function_symbol));
-  std::memcpy(static_cast<void*>(&schedule), linker.find(llvm_ir::schedule_symbol),
-              sizeof schedule);
+  std::memcpy(static_cast<void*>(&launch_info), linker.find(llvm_ir::launch_info_symbol),
+              sizeof launch_info);
 }
 
 }  // namespace lanewise::detail::cpu

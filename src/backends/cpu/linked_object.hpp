@@ -16,7 +16,7 @@ struct LinkedObject {
   explicit LinkedObject(const std::string& object);
 
   llvm_ir::KernelFunction* function = nullptr;
-  llvm_ir::Schedule schedule;
+  llvm_ir::LaunchInfo launch_info;
   std::shared_ptr<std::byte> pages;
 };
 

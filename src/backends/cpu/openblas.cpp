@@ -104,9 +104,9 @@ const Api* usable_api() {
 }
 
 template <class T>
-class Plan : public GemmPlan {
+class OpenblasPlan : public GemmPlan {
  public:
-  Plan(Multiply<T>* multiply, MultiplyVector<T>* multiply_vector, const Gemm& gemm)
+  OpenblasPlan(Multiply<T>* multiply, MultiplyVector<T>* multiply_vector, const Gemm& gemm)
       : multiply_(multiply), multiply_vector_(multiply_vector), gemm_(gemm) {}
 
   void run(Queue& /*queue*/, Place a, Place b, Place c, Place /*workspace*/) override {
@@ -162,8 +162,8 @@ std::shared_ptr<GemmPlan> plan_openblas(const Gemm& gemm) {
           std::numeric_limits<int>::max())
     return nullptr;
   if (gemm.type == float32)
-    return std::make_shared<Plan<float>>(api->narrow, api->narrow_vector, gemm);
-  return std::make_shared<Plan<double>>(api->wide, api->wide_vector, gemm);
+    return std::make_shared<OpenblasPlan<float>>(api->narrow, api->narrow_vector, gemm);
+  return std::make_shared<OpenblasPlan<double>>(api->wide, api->wide_vector, gemm);
 }
 
 }  // namespace lanewise::detail::cpu

@@ -16,31 +16,32 @@ std::int64_t divide_up(std::int64_t a, std::int64_t b) {
 
 }  // namespace
 
-llvm_ir::Box whole_box(const llvm_ir::Schedule& schedule, const Geometry& geometry) {
+llvm_ir::Box whole_box(const llvm_ir::LaunchInfo& launch_info, const Geometry& geometry) {
   llvm_ir::Box box;
-  const bool flatten = geometry.lanes.rank() != schedule.rank;
-  for (int axis = 0; axis < schedule.rank; ++axis) {
+  const bool flatten = geometry.lanes.rank() != launch_info.rank;
+  for (int axis = 0; axis < launch_info.rank; ++axis) {
     box.begin[axis] = 0;
     box.end[axis] = box.lanes[axis] = flatten ? geometry.lanes.size() : geometry.lanes[axis];
-    if (schedule.grouped == 0) continue;
+    if (launch_info.grouped == 0) continue;
     box.group[axis] = flatten ? geometry.group.size() : geometry.group[axis];
     box.end[axis] = divide_up(box.lanes[axis], box.group[axis]);
   }
   return box;
 }
 
-Tiling::Tiling(const llvm_ir::Schedule& schedule, const llvm_ir::Box& whole, std::int64_t wanted)
-    : whole_(whole), rank_(static_cast<int>(schedule.rank)) {
+Tiling::Tiling(const llvm_ir::LaunchInfo& launch_info, const llvm_ir::Box& whole,
+               std::int64_t wanted)
+    : whole_(whole), rank_(static_cast<int>(launch_info.rank)) {
   const int last = rank_ - 1;
-  const bool narrow = schedule.strided != 0 && schedule.grouped == 0 && rank_ > 1;
+  const bool narrow = launch_info.strided != 0 && launch_info.grouped == 0 && rank_ > 1;
   for (int axis = 0; axis <= last; ++axis) {
     std::int64_t size = divide_up(whole.end[axis], divide_up(wanted, count_));
     if (narrow && whole.end[last] > strided_row) {
-      size = axis == last       ? std::max(strided_row, schedule.lanes)
+      size = axis == last       ? std::max(strided_row, launch_info.lanes)
              : axis == last - 1 ? strided_rows
                                 : 1;
-    } else if (axis == last && schedule.grouped == 0) {
-      size = divide_up(size, schedule.lanes) * schedule.lanes;
+    } else if (axis == last && launch_info.grouped == 0) {
+      size = divide_up(size, launch_info.lanes) * launch_info.lanes;
     }
     sizes_[axis] = size;
     counts_[axis] = divide_up(whole.end[axis], size);

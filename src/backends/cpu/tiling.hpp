@@ -7,12 +7,12 @@
 namespace lanewise::detail::cpu {
 
 /// The box of a whole launch.
-llvm_ir::Box whole_box(const llvm_ir::Schedule& schedule, const Geometry& geometry);
+llvm_ir::Box whole_box(const llvm_ir::LaunchInfo& launch_info, const Geometry& geometry);
 
 class Tiling {
  public:
   /// Cuts `whole` into roughly `wanted` boxes, numbered in row-major order.
-  Tiling(const llvm_ir::Schedule& schedule, const llvm_ir::Box& whole, std::int64_t wanted);
+  Tiling(const llvm_ir::LaunchInfo& launch_info, const llvm_ir::Box& whole, std::int64_t wanted);
 
   std::int64_t count() const { return count_; }
   llvm_ir::Box operator[](std::int64_t piece) const;

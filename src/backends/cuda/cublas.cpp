@@ -20,7 +20,7 @@ using Owned = std::unique_ptr<void, Status (*)(Handle)>;
 /// Whether it has done nothing, because this product or this GPU is beyond it.
 bool declines(Status status) { return status == lt::not_supported || status == lt::arch_mismatch; }
 
-void check(Status status, const char* action) {
+void check_cublas(Status status, const char* action) {
   if (status == success) return;
   const std::string problem = fmt::format("cuBLASLt could not {}: status {}.", action, status);
   const char* const fix = "free some memory, or give matmul the option {.portable = true}.";
@@ -32,13 +32,13 @@ void check(Status status, const char* action) {
 template <class Create, class... Arguments>
 Owned make(Create create, Status (*destroy)(Handle), Arguments... arguments) {
   Handle handle = nullptr;
-  check(create(&handle, arguments...), "describe a product");
+  check_cublas(create(&handle, arguments...), "describe a product");
   return {handle, destroy};
 }
 
 template <class Set, class Value>
 void set(Set function, const Owned& object, int attribute, Value value) {
-  check(function(object.get(), attribute, &value, sizeof value), "describe a product");
+  check_cublas(function(object.get(), attribute, &value, sizeof value), "describe a product");
 }
 
 int data_type(DType type) {
@@ -47,9 +47,9 @@ int data_type(DType type) {
 }
 
 /// cuBLASLt sees a row-major matrix as its transpose, so it is asked for b' times a'.
-class Plan : public GemmPlan {
+class CublasPlan : public GemmPlan {
  public:
-  Plan(const Context& context, const lt::Functions& api, Handle handle, const Gemm& gemm)
+  CublasPlan(const Context& context, const lt::Functions& api, Handle handle, const Gemm& gemm)
       : context_(context),
         api_(api),
         handle_(handle),
@@ -79,7 +79,7 @@ class Plan : public GemmPlan {
     const Status status =
         api_.heuristic(handle_, product_.get(), first_.get(), second_.get(), result_.get(),
                        result_.get(), preference.get(), 1, &choice_, &found);
-    if (status == lt::alloc_failed) check(status, "choose an algorithm");
+    if (status == lt::alloc_failed) check_cublas(status, "choose an algorithm");
     workspace_bytes = choice_.workspace_bytes;
     return status == success && found == 1 && choice_.state == success;
   }
@@ -100,7 +100,7 @@ class Plan : public GemmPlan {
                     second_.get(), factor(0), pointer(c), result_.get(), pointer(c), result_.get(),
                     choice_.algorithm, pointer(workspace), workspace_bytes, queue.native_handle());
     if (declines(status)) was_declined = true;
-    check(status, "multiply matrices");
+    check_cublas(status, "multiply matrices");
   }
 
   /// The heuristic's choice may still be refused when it is used.
@@ -135,7 +135,7 @@ void Cublas::load() {
 #undef LANEWISE_CUBLAS_LOAD
   Handle handle = nullptr;
   const Status status = library.ok() ? functions_.create(&handle) : lt::not_supported;
-  if (status == lt::alloc_failed) check(status, "start");
+  if (status == lt::alloc_failed) check_cublas(status, "start");
   if (status == success) handle_ = handle;
   tried_ = true;
 }
@@ -143,7 +143,7 @@ void Cublas::load() {
 std::shared_ptr<GemmPlan> Cublas::plan(const Gemm& gemm) {
   const std::lock_guard lock(mutex_);
   if (const auto found = plans_.find(gemm); found != plans_.end()) {
-    const auto plan = std::static_pointer_cast<Plan>(found->second);
+    const auto plan = std::static_pointer_cast<CublasPlan>(found->second);
     return plan != nullptr && plan->was_declined ? nullptr : plan;
   }
   const Current current(context_);
@@ -152,7 +152,7 @@ std::shared_ptr<GemmPlan> Cublas::plan(const Gemm& gemm) {
   if (handle_ == nullptr || gemm.batch > std::numeric_limits<std::uint16_t>::max()) return nullptr;
   if (plans_.size() >= most_plans) plans_.clear();
   try {
-    const auto made = std::make_shared<Plan>(context_, functions_, handle_, gemm);
+    const auto made = std::make_shared<CublasPlan>(context_, functions_, handle_, gemm);
     const bool has_algorithm = made->choose_algorithm();
     return plans_[gemm] = has_algorithm ? made : nullptr;
   } catch (const Unsupported&) {

@@ -10,7 +10,7 @@
 namespace lanewise::detail::cuda {
 namespace {
 
-void check(Status status, const char* action) {
+void check_cufft(Status status, const char* action) {
   if (status == success) return;
   const std::string problem = fmt::format("cuFFT could not {}: status {}.", action, status);
   const char* const fix = "free some memory, or give the transform the option portable.";
@@ -31,12 +31,12 @@ std::int64_t bytes_of_tables(const Fourier& fourier) {
   return bytes * 2 * size_of(fourier.type);
 }
 
-class Plan : public FourierPlan {
+class CufftPlan : public FourierPlan {
  public:
-  Plan(const Context& context, const ft::Functions& api, int handle, Fourier::Domain domain)
+  CufftPlan(const Context& context, const ft::Functions& api, int handle, Fourier::Domain domain)
       : context_(context), api_(api), handle_(handle), domain_(domain) {}
   // It frees memory, which waits for the work that still uses the plan.
-  ~Plan() override {
+  ~CufftPlan() override {
     const Unhindered current(context_);
     api_.destroy(handle_);
   }
@@ -58,12 +58,12 @@ class Plan : public FourierPlan {
     const auto pointer = [](Place place) { return std::bit_cast<void*>(address_of(place)); };
     if (domain_ != Fourier::Domain::complex) is_inverse = domain_ == Fourier::Domain::to_real;
     const Current current(context_);
-    check(api_.set_stream(handle_, queue.native_handle()), "take a stream");
+    check_cufft(api_.set_stream(handle_, queue.native_handle()), "take a stream");
     if (workspace_bytes != 0)
-      check(api_.set_work_area(handle_, pointer(workspace)), "take a workspace");
-    check(api_.execute(handle_, pointer(source), pointer(target),
-                       is_inverse ? ft::inverse : ft::forward),
-          "run a transform");
+      check_cufft(api_.set_work_area(handle_, pointer(workspace)), "take a workspace");
+    check_cufft(api_.execute(handle_, pointer(source), pointer(target),
+                             is_inverse ? ft::inverse : ft::forward),
+                "run a transform");
   }
 
  private:
@@ -91,9 +91,9 @@ std::shared_ptr<FourierPlan> Cufft::plan(const Fourier& fourier) {
   if (!tried_) load();
   int handle = 0;
   if (!is_loaded_ || functions_.create(&handle) != success) return nullptr;
-  auto made = std::make_shared<Plan>(context_, functions_, handle, fourier.domain);
+  auto made = std::make_shared<CufftPlan>(context_, functions_, handle, fourier.domain);
   const Status status = made->make(fourier);
-  if (status == ft::alloc_failed) check(status, "make a plan");
+  if (status == ft::alloc_failed) check_cufft(status, "make a plan");
   // A shortage of memory can also show as another failure, so none is remembered.
   if (status != success) return nullptr;
   plans_.add(fourier, made, bytes_of_tables(fourier));

@@ -16,9 +16,9 @@ namespace {
 using enum Factoring::Kind;
 
 constexpr std::size_t most_sessions = 4;
-constexpr std::size_t most_plans = 1024;
+constexpr std::size_t most_factorings = 1024;
 
-void check(Status status, const char* action) {
+void check_cusolver(Status status, const char* action) {
   if (status == success) return;
   const std::string problem = fmt::format("cuSOLVER could not {}: status {}.", action, status);
   const char* const fix = "free some memory, or give the function the option portable.";
@@ -26,7 +26,7 @@ void check(Status status, const char* action) {
   throw DeviceError(problem, fix);
 }
 
-int data_type(DType type) {
+int solver_type(DType type) {
   if (is_complex(type)) return type == complex64 ? dn::complex_32f : dn::complex_64f;
   return type == float32 ? dn::real_32f : dn::real_64f;
 }
@@ -50,7 +50,7 @@ class Cusolver::Plan final : public FactoringPlan {
     // Release 12.0 loses the device on a cyclic permutation of this type.
     if (task_.kind == geev && task_.type == complex128) return false;
     const Status status = call({.handle = handle, .count = step_, .measures = true});
-    if (status == dn::alloc_failed) check(status, "plan a decomposition");
+    if (status == dn::alloc_failed) check_cusolver(status, "plan a decomposition");
     return status == success;
   }
 
@@ -80,7 +80,7 @@ class Cusolver::Plan final : public FactoringPlan {
           matrices[k] = pointer(arrays[0], (item + k) * steps[0]);
         queue.upload(workspace, matrices.data(), matrices.size() * sizeof(void*));
       }
-      check(call(own), "decompose a matrix");
+      check_cusolver(call(own), "decompose a matrix");
     }
   }
 
@@ -138,7 +138,7 @@ class Cusolver::Plan final : public FactoringPlan {
   Status call(const Call& call) {
     const dn::Functions& api = owner_.api_;
     const auto& [handle, count, measures, x, workspace, host_workspace, status] = call;
-    const int type = data_type(task_.type), real = data_type(part_type(task_.type));
+    const int type = solver_type(task_.type), real = solver_type(part_type(task_.type));
     const dn::Size m = task_.rows, n = task_.columns;
     const int job = task_.has_vectors ? 1 : dn::no_vectors;
     // Most functions have a twin with the same first parameters, which measures their workspaces.
@@ -188,8 +188,8 @@ class Cusolver::Plan final : public FactoringPlan {
       case gesvd: return missing;
       case geev:
         return either(api.geev_size, api.geev, dn::no_vectors, job, n, type, x[0], m,
-                      data_type(promote(task_.type, complex64)), x[1], type, nullptr, n, type, x[2],
-                      n)();
+                      solver_type(promote(task_.type, complex64)), x[1], type, nullptr, n, type,
+                      x[2], n)();
     }
     return missing;
   }
@@ -212,7 +212,7 @@ void Cusolver::load() {
   if (api_.create_params != nullptr &&
       (params_ != nullptr || api_.create_params(&params_) == success)) {
     const Status status = api_.create(&handle);
-    if (status == dn::alloc_failed) check(status, "start");
+    if (status == dn::alloc_failed) check_cusolver(status, "start");
     if (status == success) sessions_.push_back({std::nullopt, handle});
   }
   tried_ = true;
@@ -223,14 +223,14 @@ Cusolver::Session& Cusolver::session_for(Handle stream) {
       sessions_, [&](const Session& each) { return each.stream.value_or(stream) == stream; });
   if (found == sessions_.end()) {
     Handle handle = nullptr;
-    check(api_.create(&handle), "start");
+    check_cusolver(api_.create(&handle), "start");
     if (sessions_.size() == most_sessions) {
       api_.destroy(sessions_.front().handle);  // It waits for the handle's work.
       sessions_.erase(sessions_.begin());
     }
     found = sessions_.insert(sessions_.end(), {std::nullopt, handle});
   }
-  if (!found->stream) check(api_.set_stream(found->handle, stream), "use a stream");
+  if (!found->stream) check_cusolver(api_.set_stream(found->handle, stream), "use a stream");
   found->stream = stream;
   std::rotate(found, found + 1, sessions_.end());
   return sessions_.back();
@@ -242,7 +242,7 @@ std::shared_ptr<FactoringPlan> Cusolver::plan(const Factoring& factoring) {
   const Unhindered current(context_);
   if (!tried_) load();
   if (sessions_.empty()) return nullptr;
-  if (plans_.size() >= most_plans) plans_.clear();
+  if (plans_.size() >= most_factorings) plans_.clear();
   const auto made = std::make_shared<Plan>(*this, factoring);
   const bool can_run = made->measure(sessions_.back().handle);
   return plans_[factoring] = can_run ? made : nullptr;

@@ -102,7 +102,7 @@ class BodyWriter : Module {
     out.set(cell, first);
     if (!lifetimes.crosses_barrier(owner)) return cell;
     const std::int64_t count = packing.vectors() * (first.vector ? out.lanes : 1);
-    kept_.push_back({owner, cell, schedule.reserve(count * size_of(first.type)), changes});
+    kept_.push_back({owner, cell, launch_info.reserve(count * size_of(first.type)), changes});
     if (!changes) out.store(first, address_of(kept_.back()));
     return cell;
   }

@@ -19,7 +19,7 @@ struct Module {
   const passes::Variations& in_one_lane;  // Everything is uniform.
   const Lifetimes& lifetimes;
   Storage& storage;
-  Schedule& schedule;
+  LaunchInfo& launch_info;
   std::set<std::string>& written_functions;
 };
 

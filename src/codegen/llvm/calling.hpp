@@ -23,7 +23,7 @@ using KernelFunction = void(std::byte* const* bindings, const Bits* uniforms, co
 inline constexpr const char* function_symbol = "lanewise_kernel";
 
 /// What the host needs to divide a launch. The module holds it as a constant.
-struct Schedule {
+struct LaunchInfo {
   std::int64_t rank = 1;     // A kernel that never asks where it is has all its lanes on one axis.
   std::int64_t lanes = 1;    // In a vector.
   std::int64_t grouped = 0;  // Whether it runs whole groups.
@@ -40,6 +40,6 @@ struct Schedule {
     return offset;
   }
 };
-inline constexpr const char* schedule_symbol = "lanewise_schedule";
+inline constexpr const char* launch_info_symbol = "lanewise_launch_info";
 
 }  // namespace lanewise::detail::llvm_ir

@@ -48,13 +48,13 @@ std::string entry_text(const ir::Program& program) {
       function_symbol, loads, common_parameters(program));
 }
 
-std::string schedule_text(const Schedule& schedule) {
-  const auto words = std::bit_cast<std::array<std::int64_t, sizeof(Schedule) / 8>>(schedule);
+std::string launch_info_text(const LaunchInfo& launch_info) {
+  const auto words = std::bit_cast<std::array<std::int64_t, sizeof(LaunchInfo) / 8>>(launch_info);
   std::string list;
   for (const std::int64_t word : words)
     list += fmt::format("{}i64 {}", list.empty() ? "" : ", ", word);
-  return fmt::format("@{} = constant [{} x i64] [{}], align 8\n\n", schedule_symbol, words.size(),
-                     list);
+  return fmt::format("@{} = constant [{} x i64] [{}], align 8\n\n", launch_info_symbol,
+                     words.size(), list);
 }
 
 std::string module_text(ir::Program program, const Machine& machine) {
@@ -62,10 +62,10 @@ std::string module_text(ir::Program program, const Machine& machine) {
   // Its vectors ignore the stated group, so the analyses must not rely on that either.
   if (!packing.grouped) program.group = packing.group = {};
   program = choose_scalar_code(program, machine, packing);
-  Schedule schedule{
+  LaunchInfo launch_info{
       .rank = packing.rank, .lanes = packing.lanes, .grouped = packing.grouped ? 1 : 0};
-  schedule.size = program.count_operations();
-  schedule.loops = program.contains(Op::for_) || program.contains(Op::loop) ? 1 : 0;
+  launch_info.size = program.count_operations();
+  launch_info.loops = program.contains(Op::for_) || program.contains(Op::loop) ? 1 : 0;
 
   Writer out(packing.lanes);
   const passes::Variations variations = passes::analyse_variation(
@@ -74,21 +74,21 @@ std::string module_text(ir::Program program, const Machine& machine) {
   const passes::Variations alone{std::vector(joins.size(), passes::Variation::uniform),
                                  std::vector<bool>(joins.size()), std::vector<bool>(joins.size())};
   const Lifetimes lifetimes(program);
-  Storage storage(out, program, packing, schedule);
+  Storage storage(out, program, packing, launch_info);
   std::set<std::string> written;
-  Context context(
-      {program, joins, machine, packing, variations, alone, lifetimes, storage, schedule, written},
-      out, program.body);
+  Context context({program, joins, machine, packing, variations, alone, lifetimes, storage,
+                   launch_info, written},
+                  out, program.body);
   start_private_copies(out, program, storage);
   if (packing.grouped) {
     visit_groups(out, packing, [&](const Position& group) { write_group(context, group); });
   } else {
-    visit_rows(out, packing, schedule.size <= peel_limit,
+    visit_rows(out, packing, launch_info.size <= peel_limit,
                [&](const Position& position) { write_body(context, position, nullptr); });
   }
   context.tallies.finish();
   finish_private_copies(out, program, storage);
-  return schedule_text(schedule) + entry_text(program) + out.blocks() + "  ret void\n}\n\n" +
+  return launch_info_text(launch_info) + entry_text(program) + out.blocks() + "  ret void\n}\n\n" +
          out.declarations() +
          fmt::format(
              "attributes #0 = {{ nounwind \"min-legal-vector-width\"=\"{0}\" "

@@ -17,8 +17,10 @@ bool skips_lines(const Lanes& offset, int element_bytes) {
 }  // namespace
 
 Storage::Storage(Writer& out, const ir::Program& program, const Packing& packing,
-                 Schedule& schedule)
-    : program_(program), schedule_(schedule), locals_per_vector_(program.contains(Op::barrier)) {
+                 LaunchInfo& launch_info)
+    : program_(program),
+      launch_info_(launch_info),
+      locals_per_vector_(program.contains(Op::barrier)) {
   const bool on_stack =
       !locals_per_vector_ && program.bytes_of(Role::local) * out.lanes <= stack_limit;
   const std::int64_t local_copies = out.lanes * (locals_per_vector_ ? packing.vectors() : 1);
@@ -27,13 +29,13 @@ Storage::Storage(Writer& out, const ir::Program& program, const Packing& packing
     private_offsets_.push_back(
         array.private_elements == 0
             ? -1
-            : schedule.reserve(std::int64_t{array.private_elements} * array.element.size));
+            : launch_info.reserve(std::int64_t{array.private_elements} * array.element.size));
     if (array.is_global()) {
       bases_.push_back(fmt::format("%a{}", bases_.size()));
     } else if (array.role == Role::local && on_stack) {
       bases_.push_back(out.stack(fmt::format("[{} x i8]", bytes)));
     } else {
-      bases_.push_back(out.advance("%scratch", schedule.reserve(bytes)));
+      bases_.push_back(out.advance("%scratch", launch_info.reserve(bytes)));
     }
   }
 }
@@ -56,7 +58,7 @@ Access Storage::locate(Writer& out, const ir::Instr& instr, const Position& posi
   std::string base =
       is_private ? out.advance("%scratch", private_offsets_[instr.array]) : bases_[instr.array];
   if (array.role != Role::local) {
-    if (array.is_global() && skips_lines(offset, array.element.size)) schedule_.strided = 1;
+    if (array.is_global() && skips_lines(offset, array.element.size)) launch_info_.strided = 1;
     return {field.type, out.advance(base, field.offset), array.element.size, offset, running,
             enabled,    array.is_global() && !is_private};
   }

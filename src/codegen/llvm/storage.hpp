@@ -14,7 +14,7 @@ namespace lanewise::detail::llvm_ir {
 /// copies are in the scratch memory. A local array holds a vector for each field of each element.
 class Storage {
  public:
-  Storage(Writer& out, const ir::Program& program, const Packing& packing, Schedule& schedule);
+  Storage(Writer& out, const ir::Program& program, const Packing& packing, LaunchInfo& launch_info);
 
   /// The access that `instr` makes: to the private copy, if its array has one.
   Access locate(Writer& out, const ir::Instr& instr, const Position& position, const Lanes& offset,
@@ -25,7 +25,7 @@ class Storage {
 
  private:
   const ir::Program& program_;
-  Schedule& schedule_;
+  LaunchInfo& launch_info_;
   bool locals_per_vector_;  // Barriers interleave a group's vectors.
   std::vector<std::string> bases_;
   std::vector<std::int64_t> private_offsets_;

@@ -15,7 +15,6 @@ namespace lanewise::detail::cuda_source {
 namespace {
 
 using Output = CudaCompiler::Output;
-constexpr std::size_t none = std::string::npos;
 
 /// An error's message without its advice.
 std::string problem_of(const Error& error) {
@@ -85,7 +84,7 @@ class Attempt {
     std::ranges::copy_if(kernels, std::back_inserter(meant), [&](const FunctionName& kernel) {
       return given.name.empty() || ("::" + kernel.name).ends_with("::" + given.name);
     });
-    if (meant.empty() && given.name.find('<') != none) std::rethrow_exception(failure);
+    if (meant.empty() && given.name.find('<') != std::string::npos) std::rethrow_exception(failure);
     if (meant.size() != 1 || !given.parameters.empty()) refuse_entry(kernels, meant.size());
     FunctionName kernel = meant[0];
     try {
@@ -135,7 +134,7 @@ class Attempt {
 
 std::string advice_for(const std::string& log) {
   for (const char* sign : {"open source file", "No such file or directory", "file not found"}) {
-    if (log.find(sign) != none) {
+    if (log.find(sign) != std::string::npos) {
       return "add the header's folder to the include option. The toolkit's headers come with the "
              "CUDA toolkit, and the host's need its nvcc.";
     }
@@ -156,7 +155,9 @@ Compiled compile(const Source& source, std::span<const CudaCompiler> compilers,
       // got as far as the source.
       const std::string problem = problem_of(error);
       if (problem == log) continue;
-      if (problem.find("kernel.cu") != none || problem.find("entry(") != none) log.clear();
+      if (problem.find("kernel.cu") != std::string::npos ||
+          problem.find("entry(") != std::string::npos)
+        log.clear();
       log += (log.empty() ? "" : "\n") + problem;
     }
   }
@@ -175,7 +176,7 @@ std::vector<Symbol> users_variables(const Symbols& symbols, const Includes& incl
     // A macro may have pasted the name together.
     if (is_plain && !is_vendors && !name.empty() &&
         (includes.mentions(FunctionName{name, ""}.bare()) || !includes.is_complete ||
-         includes.user_text.find("##") != none))
+         includes.user_text.find("##") != std::string::npos))
       variables.push_back(symbol);
   }
   return variables;

@@ -13,12 +13,11 @@ namespace lanewise::detail::cuda_source {
 namespace {
 
 namespace fs = std::filesystem;
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::size_t longest_path = 4096;
 
 std::string with_lines_joined(std::string_view text) {
   std::string joined;
-  for (std::size_t at = 0; (at = text.find('\\')) != none;) {
+  for (std::size_t at = 0; (at = text.find('\\')) != std::string::npos;) {
     const std::string_view rest = text.substr(at + 1);
     const std::size_t ending = rest.starts_with("\r\n") ? 2 : rest.starts_with('\n') ? 1 : 0;
     joined += text.substr(0, ending != 0 ? at : at + 1);
@@ -99,16 +98,16 @@ IncludedNames included_names(std::string_view text) {
   const std::string joined = with_lines_joined(text);
   const std::string_view all = joined;
   IncludedNames included;
-  for (std::size_t at = 0; (at = all.find(word, at)) != none; at += word.size()) {
+  for (std::size_t at = 0; (at = all.find(word, at)) != std::string::npos; at += word.size()) {
     std::string_view rest = all.substr(at + word.size());
     if (rest.starts_with("_next")) rest.remove_prefix(5);
     if (rest.empty() || is_name_part(rest[0])) continue;
     const std::size_t start = std::min(rest.find_first_not_of(" \t("), rest.size());
-    const bool is_call = rest.substr(0, start).find('(') != none;
+    const bool is_call = rest.substr(0, start).find('(') != std::string::npos;
     rest = rest.substr(start, longest_path);
     if (rest.starts_with('"') || rest.starts_with('<')) {
       const std::size_t end = rest.find_first_of(rest[0] == '"' ? "\"\n" : ">\n", 1);
-      if (end != none && end > 1 && rest[end] != '\n')
+      if (end != std::string::npos && end > 1 && rest[end] != '\n')
         included.names.emplace_back(rest.substr(1, end - 1));
     } else if (leads_to_directive(all.substr(0, at))) {
       included.has_computed |= is_call || !all.substr(0, at).ends_with("__has_");
@@ -118,7 +117,7 @@ IncludedNames included_names(std::string_view text) {
 }
 
 bool Includes::mentions(std::string_view name) const {
-  for (std::size_t at = 0; (at = user_text.find(name, at)) != none; ++at) {
+  for (std::size_t at = 0; (at = user_text.find(name, at)) != std::string::npos; ++at) {
     if ((at == 0 || !is_name_part(user_text[at - 1])) && !is_name_part(user_text[at + name.size()]))
       return true;
   }

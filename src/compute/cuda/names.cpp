@@ -10,13 +10,11 @@
 namespace lanewise::detail::cuda_source {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 int nesting(char c) {
-  return (std::string_view("(<[{").find(c) != none ? 1 : 0) -
-         (std::string_view(")>]}").find(c) != none ? 1 : 0);
+  return (std::string_view("(<[{").find(c) != std::string::npos ? 1 : 0) -
+         (std::string_view(")>]}").find(c) != std::string::npos ? 1 : 0);
 }
 
 std::string trimmed(std::string_view text) {
@@ -108,9 +106,9 @@ std::string readable(std::string_view symbol) {
   if (text.starts_with("void ")) text.erase(0, 5);
   // NVIDIA's compilers put what is private to a file in a namespace of their own.
   for (const std::string_view hidden : {"(anonymous namespace)", "_INTERNAL_"}) {
-    for (std::size_t at = 0; (at = text.find(hidden, at)) != none;) {
+    for (std::size_t at = 0; (at = text.find(hidden, at)) != std::string::npos;) {
       const std::size_t end = text.find("::", at);
-      if (end == none || (at > 0 && is_name_part(text[at - 1]))) {
+      if (end == std::string::npos || (at > 0 && is_name_part(text[at - 1]))) {
         ++at;
       } else {
         text.erase(at, end + 2 - at);
@@ -123,7 +121,7 @@ std::string readable(std::string_view symbol) {
 std::string_view kernel_in(std::string_view marker, std::span<const std::string_view> kernels) {
   constexpr std::string_view address = "XadL";
   const std::size_t start = marker.find(address);
-  if (start == none) return {};
+  if (start == std::string::npos) return {};
   const std::string_view inner = marker.substr(start + address.size());
   std::string_view best;
   int most = -1;

@@ -45,7 +45,7 @@ struct SideForm {
 /// Among the passes of an axis.
 enum class Order : std::uint8_t { only, first, middle, last };
 
-enum class Schedule : std::uint8_t {
+enum class Strategy : std::uint8_t {
   copy,       // The length is 1, so a lane only moves an element.
   registers,  // The threads of a GPU's group share some lines.
   lanes,      // Each lane of a processor's vector has a line.
@@ -64,13 +64,13 @@ struct InLanes {
   int lanes = 1;
   int capacity = 0;  // The longest column of a lane.
   bool has_odd_radices = false;
-  /// For `Schedule::columns`: their number, and the longest line.
+  /// For `Strategy::columns`: their number, and the longest line.
   int columns = 1, longest = 0;
 };
 
 struct PassForm {
   DType type = float32;
-  Schedule schedule = Schedule::copy;
+  Strategy strategy = Strategy::copy;
   Order order = Order::only;
   SideForm load = {}, store = {};
   bool has_after = false;

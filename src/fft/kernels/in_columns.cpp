@@ -5,14 +5,14 @@
 //   transform each column, a lane for each;  multiply by exp(-2 pi i row column / length);
 //   transpose;  transform each row, a lane for each
 #include "fft/kernels/rows.hpp"
-#include "fft/kernels/schedules.hpp"
+#include "fft/kernels/strategies.hpp"
 
 namespace lanewise::detail::fourier {
 namespace {
 
-class Emitter {
+class ColumnEmitter {
  public:
-  Emitter(const AnyLanes& lanes, Lines& lines, const AnyArray& roots, const AnyArray& filter)
+  ColumnEmitter(const AnyLanes& lanes, Lines& lines, const AnyArray& roots, const AnyArray& filter)
       : lines_(lines),
         roots_(roots),
         filter_(filter),
@@ -127,7 +127,7 @@ class Emitter {
 
 void emit_in_columns(const AnyLanes& lanes, Lines& lines, const AnyArray& roots,
                      const AnyArray& filter) {
-  Emitter(lanes, lines, roots, filter).run();
+  ColumnEmitter(lanes, lines, roots, filter).run();
 }
 
 }  // namespace lanewise::detail::fourier

@@ -1,14 +1,14 @@
 // A pass on a processor, in which each lane has a line. Lines that lie along memory are transposed
 // on the way in and out, a square at a time.
 #include "fft/kernels/rows.hpp"
-#include "fft/kernels/schedules.hpp"
+#include "fft/kernels/strategies.hpp"
 
 namespace lanewise::detail::fourier {
 namespace {
 
-class Emitter {
+class LaneEmitter {
  public:
-  Emitter(const AnyLanes& lanes, Lines& lines, const AnyArray& roots, const AnyArray& filter)
+  LaneEmitter(const AnyLanes& lanes, Lines& lines, const AnyArray& roots, const AnyArray& filter)
       : lanes_(lanes),
         lines_(lines),
         filter_(filter),
@@ -111,7 +111,7 @@ class Emitter {
 
 void emit_in_lanes(const AnyLanes& lanes, Lines& lines, const AnyArray& roots,
                    const AnyArray& filter) {
-  Emitter(lanes, lines, roots, filter).run();
+  LaneEmitter(lanes, lines, roots, filter).run();
 }
 
 }  // namespace lanewise::detail::fourier

@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "fft/kernels/exchange.hpp"
-#include "fft/kernels/schedules.hpp"
+#include "fft/kernels/strategies.hpp"
 
 namespace lanewise::detail::fourier {
 namespace {
@@ -27,9 +27,10 @@ struct Stage {
   Exchange exchange;
 };
 
-class Emitter {
+class RegisterEmitter {
  public:
-  Emitter(const AnyLanes& lanes, Lines& lines, const AnyArray& roots, const AnyArray& filter)
+  RegisterEmitter(const AnyLanes& lanes, Lines& lines, const AnyArray& roots,
+                  const AnyArray& filter)
       : lanes_(lanes), lines_(lines), roots_(roots), filter_(filter) {
     const std::vector<int>& radices = form_.in_registers.radices;
     add_stages(radices, 0);
@@ -263,7 +264,7 @@ class Emitter {
 
 void emit_in_registers(const AnyLanes& lanes, Lines& lines, const AnyArray& roots,
                        const AnyArray& filter) {
-  Emitter(lanes, lines, roots, filter).run();
+  RegisterEmitter(lanes, lines, roots, filter).run();
 }
 
 }  // namespace lanewise::detail::fourier

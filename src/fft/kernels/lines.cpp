@@ -236,7 +236,7 @@ void Lines::write(const Line& line, const Value& first, int step, const Complexe
   const Value& length = numbers[number::length];
   const Value done = form.order <= Order::first ? element.like(1) : numbers[number::done];
   Value start = line.part;
-  if (form.order == Order::first && form.schedule != Schedule::copy)
+  if (form.order == Order::first && form.strategy != Strategy::copy)
     start = line.part * (length + (form.store.fold == Fold::unpacking ? 1 : 0));
   if (form.order == Order::middle) {
     const auto [quotient, remainder] = divide(line.part, done);

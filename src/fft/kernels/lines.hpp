@@ -1,4 +1,4 @@
-// The lines of a pass, as every schedule reads and writes them. This has all that surrounds the
+// The lines of a pass, as every strategy reads and writes them. This has all that surrounds the
 // transform itself: positions, folds, weights, the twiddles between passes, and the scale.
 #pragma once
 

@@ -52,7 +52,7 @@ struct Pass {
   std::int64_t real_length = 0;
   Side load = {}, store = {};
   double scale = 1;
-  /// Those of a processor's schedules, for which they are no part of the code.
+  /// Those of a processor's strategies, for which they are no part of the code.
   std::vector<int> radices = {};
   Table roots = {}, weights = {}, filter = {};
   /// Without these, the roots that fold a real signal are computed.

@@ -151,7 +151,7 @@ bool tune_for_gpu(Pass& pass, const Machine& machine) {
     form.in_registers = *search.best;
   }
   if (!is_found) return false;
-  form.schedule = Schedule::registers;
+  form.strategy = Strategy::registers;
   form.in_registers.lines = lines_to_fill(form.in_registers, most_lines, machine.group_lanes);
   if (form.in_registers.radices.size() > 1)
     pass.roots = {Table::Kind::stage_roots, length, 0, form.in_registers.radices};
@@ -211,7 +211,7 @@ bool tune_in_lanes(Pass& pass, int lanes, int capacity) {
   const Stages stages(pass.length, lanes, form.type);
   pass.radices = stages.radices;
   pass.roots = {Table::Kind::roots, pass.length};
-  form.schedule = Schedule::lanes;
+  form.strategy = Strategy::lanes;
   form.in_lanes = {lanes, capacity, stages.has_odd_radices};
   form.lane_axis = lane_axis_of(pass, lanes);
   const bool turns = lanes > 1 && pass.length >= lanes && form.lane_axis != 2;
@@ -236,7 +236,7 @@ bool tune_in_columns(Pass& pass, int columns, int lanes, int capacity, const Mac
   const Stages stages(height, lanes, form.type);
   pass.radices = stages.radices;
   pass.roots = {Table::Kind::column_roots, pass.length, lanes, {columns}};
-  form.schedule = Schedule::columns;
+  form.strategy = Strategy::columns;
   form.in_lanes = {lanes, capacity, stages.has_odd_radices, columns, longest};
   const double time =
       (stages.time + (time_of_a_turn + 0.25) * waste_of(height, lanes)) * lanes / columns + 0.5 +
@@ -272,7 +272,7 @@ bool tune_for_processor(Pass& pass, const Machine& machine) {
 
 void tune_folds(Pass& pass, const Machine& machine) {
   PassForm& form = pass.form;
-  if (form.schedule == Schedule::registers)
+  if (form.strategy == Strategy::registers)
     form.in_registers.writes_in_order = writes_fragments(pass);
   const bool needs_roots = form.load.fold >= Fold::packing || form.store.fold == Fold::unpacking;
   if (needs_roots && !machine.is_gpu() && pass.real_length <= longest_table)
@@ -285,7 +285,7 @@ bool tune(Pass& pass, const Machine& machine) {
   if (pass.length > longest_pass) return false;
   if (pass.length > 1)
     return machine.is_gpu() ? tune_for_gpu(pass, machine) : tune_for_processor(pass, machine);
-  pass.form.schedule = Schedule::copy;
+  pass.form.strategy = Strategy::copy;
   pass.form.load.is_across = pass.form.store.is_across = false;
   pass.form.lane_axis = lane_axis_of(pass, 16);
   return true;

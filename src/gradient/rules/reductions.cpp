@@ -33,9 +33,9 @@ Tensor product_of_others(const Tensor& x, const std::vector<int>& axes) {
   return moveaxis(reshape(others, moved.shape()), front, axes);
 }
 
-class Reduction final : public Deferred {
+class ReductionRule final : public Deferred {
  public:
-  Reduction(Statistic statistic, const tensor::Deferral& deferral, Given operands)
+  ReductionRule(Statistic statistic, const tensor::Deferral& deferral, Given operands)
       : Deferred(deferral, operands),
         statistic_(statistic),
         axes_(deferral.operation.axes.begin(), deferral.operation.axes.end()),
@@ -136,7 +136,8 @@ class Reduction final : public Deferred {
 }  // namespace
 
 Tensor perform_reduction(Statistic statistic, const tensor::Deferral& deferral, Given operands) {
-  return Deferred::perform(std::make_shared<Reduction>(statistic, deferral, operands), operands);
+  return Deferred::perform(std::make_shared<ReductionRule>(statistic, deferral, operands),
+                           operands);
 }
 
 }  // namespace lanewise::detail::gradient

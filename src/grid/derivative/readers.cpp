@@ -5,8 +5,6 @@
 namespace lanewise::detail::grid {
 namespace {
 
-using Kind = BoundaryRule::Kind;
-
 /// A multiple of this along x keeps the vectors of both grids aligned.
 constexpr int widest_vector = 4;
 
@@ -23,9 +21,9 @@ Readers::Readers(const Recipe& recipe, const Activity& activity,
       edges_[field][axis] = grids[field]->edges[axis];
       if (whole[axis] < radius) short_size_[axis] = whole[axis];
       for (const int side : {0, 1}) {
-        const Kind kind = rule_of(side_of(edges_[field], axis, side)).kind;
-        if (kind == Kind::stored) inset[axis] = std::max(inset[axis], radius);
-        if (kind == Kind::periodic) wraps[axis] = true;
+        const BoundaryRule::Kind kind = rule_of(side_of(edges_[field], axis, side)).kind;
+        if (kind == BoundaryRule::Kind::stored) inset[axis] = std::max(inset[axis], radius);
+        if (kind == BoundaryRule::Kind::periodic) wraps[axis] = true;
       }
     }
   }
@@ -45,10 +43,11 @@ std::vector<Readers::Reader> Readers::along(int axis, const Boundaries::Sides& s
   const BoundaryRule& rule = rule_of(side == 0 ? sides.before : sides.after);
   const int extra = inset[axis];
   std::vector<Reader> readers = {{-offset, {}}};
-  if (rule.kind == Kind::periodic && extra == 0) return readers;
+  if (rule.kind == BoundaryRule::Kind::periodic && extra == 0) return readers;
   if (offset > -extra) readers[0].tests.push_back({Op::lt, false, extra + offset, true});
   if (offset < extra) readers[0].tests.push_back({Op::lt, true, offset - extra});
-  if (rule.kind == Kind::stored || rule.kind == Kind::constant) return readers;
+  if (rule.kind == BoundaryRule::Kind::stored || rule.kind == BoundaryRule::Kind::constant)
+    return readers;
 
   // Depths count inwards from the edge that the read crosses.
   const auto at_depth = [&](int edge, int depth) {
@@ -59,7 +58,7 @@ std::vector<Readers::Reader> Readers::along(int axis, const Boundaries::Sides& s
   const int size = short_size_[axis] != 0 ? short_size_[axis] : reach;
   for (int depth = 0; depth < std::min(reach, size); ++depth) {
     int source = depth - reach;
-    if (rule.kind == Kind::periodic && short_size_[axis] == 0) {
+    if (rule.kind == BoundaryRule::Kind::periodic && short_size_[axis] == 0) {
       readers.push_back({inwards * (reach + 2 * extra), {at_depth(1 - side, -1 - source)}});
       continue;
     }

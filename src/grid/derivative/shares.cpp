@@ -6,8 +6,6 @@
 namespace lanewise::detail::grid {
 namespace {
 
-using Kind = StageWriter::Kind;
-
 ir::Expr seed_of(StageWriter& writer, const Adjoint& adjoint, int result, DType type) {
   const int slot = adjoint.seeds[result];
   return converted(writer.read(slot, adjoint.type_of(slot)), type);
@@ -83,7 +81,8 @@ std::vector<int> write_shares(Adjoint& adjoint, const CellFunction& cell) {
     for (const int k : batch) wanted[k] = true;
     const ir::Block shares = pull_back(writer, adjoint, cell, wanted);
     for (const int k : batch)
-      writer.write(slots[k] = adjoint.add_slot(cell.inputs[k].type), shares[k], Kind::plain);
+      writer.write(slots[k] = adjoint.add_slot(cell.inputs[k].type), shares[k],
+                   StageWriter::Kind::plain);
     adjoint.back.push_back(writer.finish());
   });
   return slots;
@@ -107,7 +106,8 @@ void write_gathers(Adjoint& adjoint, const CellFunction& cell, const Adjoint::Su
         return converted(writer.read(slots[k], cell.inputs[k].type, distance), type);
       });
     }
-    is_first ? adjoint.finish(writer, cell, sum, total) : writer.write(sum.slot, *total, Kind::sum);
+    is_first ? adjoint.finish(writer, cell, sum, total)
+             : writer.write(sum.slot, *total, StageWriter::Kind::sum);
     adjoint.back.push_back(writer.finish());
     is_first = false;
   });
@@ -122,7 +122,8 @@ void write_onward(Adjoint& adjoint, const CellFunction& cell) {
       derive::emit_tangents(writer.out, cell.piece, cell.read(writer), none, false).outputs;
   for (int k = 0; k < cell.result_count(); ++k) {
     const int field = cell.destination(k);
-    writer.write(field, results[k], is_read(field) ? Kind::state : Kind::state_if_read);
+    writer.write(field, results[k],
+                 is_read(field) ? StageWriter::Kind::state : StageWriter::Kind::state_if_read);
   }
   adjoint.onward = writer.finish();
 }

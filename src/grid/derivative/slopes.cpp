@@ -13,7 +13,6 @@ namespace lanewise::detail::grid {
 namespace {
 
 using ir::Expr;
-using Kind = StageWriter::Kind;
 using Uses = std::set<Use>;
 
 /// Past this, a cell has so many slopes that storing its fields costs less.
@@ -54,7 +53,7 @@ class Slopes {
         values.push_back(derived.changes[input]);
       }
     }
-    for (const ir::Value value : values) writer.write(0, value, Kind::plain);
+    for (const ir::Value value : values) writer.write(0, value, StageWriter::Kind::plain);
     source = writer.finish();
     const Recipe& recipe = source.stencil->recipe.with_marks();
     if (!is_straight(recipe)) return;
@@ -199,9 +198,10 @@ Stage write_forward(const CellFunction& cell, const Slopes& slopes, const Uses& 
   for (int k = 0; k < cell.result_count() && cell.iterates; ++k) {
     const bool is_asked = std::ranges::count(state, cell.destination(k)) != 0;
     writer.write(cell.destination(k), emitter.value(slopes.graph.results[k].use),
-                 is_asked ? Kind::state : Kind::state_if_read);
+                 is_asked ? StageWriter::Kind::state : StageWriter::Kind::state_if_read);
   }
-  for (const Use& use : uses) writer.write(slots.at(use), emitter.value(use), Kind::plain);
+  for (const Use& use : uses)
+    writer.write(slots.at(use), emitter.value(use), StageWriter::Kind::plain);
   return writer.finish();
 }
 

@@ -8,8 +8,6 @@
 namespace lanewise::detail::grid {
 namespace {
 
-using Kind = BoundaryRule::Kind;
-
 /// Passes read cells of the margins that they do not use, which an interpreter reports if they were
 /// never written.
 bool may_be_interpreted(const DeviceState& device) {
@@ -19,14 +17,16 @@ bool may_be_interpreted(const DeviceState& device) {
 
 bool has_stored_halo(const GridLayout& grid) {
   return std::ranges::any_of(axes, [&](int axis) {
-    return grid.halo[axis] > 0 && (rule_of(grid.edges[axis].before).kind == Kind::stored ||
-                                   rule_of(grid.edges[axis].after).kind == Kind::stored);
+    return grid.halo[axis] > 0 &&
+           (rule_of(grid.edges[axis].before).kind == BoundaryRule::Kind::stored ||
+            rule_of(grid.edges[axis].after).kind == BoundaryRule::Kind::stored);
   });
 }
 
 std::array<bool, 3> wrapping_axes(const Halo& halo) {
   std::array<bool, 3> wraps{};
-  for (const int axis : axes) wraps[axis] = rule_of(halo.edges[axis].before).kind == Kind::periodic;
+  for (const int axis : axes)
+    wraps[axis] = rule_of(halo.edges[axis].before).kind == BoundaryRule::Kind::periodic;
   return wraps;
 }
 
@@ -35,8 +35,9 @@ bool lacks(const Slab& slab, const Halo& halo) {
   const Triple filled = slab.wraps == wrapping_axes(halo) ? slab.filled : Triple{};
   return std::ranges::any_of(axes, [&](int axis) {
     return halo.width[axis] > filled[axis] &&
-           (halo.grid->is_split(axis) || rule_of(halo.edges[axis].before).kind != Kind::stored ||
-            rule_of(halo.edges[axis].after).kind != Kind::stored);
+           (halo.grid->is_split(axis) ||
+            rule_of(halo.edges[axis].before).kind != BoundaryRule::Kind::stored ||
+            rule_of(halo.edges[axis].after).kind != BoundaryRule::Kind::stored);
   });
 }
 

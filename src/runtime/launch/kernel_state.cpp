@@ -15,8 +15,7 @@
 #include "runtime/device/backlog.hpp"
 #include "runtime/launch/launch_size.hpp"
 #include "runtime/variants/geometry.hpp"
-#include "runtime/variants/occupancy.hpp"
-#include "runtime/variants/tile_facts.hpp"
+#include "runtime/variants/launch_facts.hpp"
 #include "runtime/work/transfers.hpp"
 
 namespace lanewise::detail {

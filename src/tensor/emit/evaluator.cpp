@@ -3,7 +3,7 @@
 #include <set>
 
 #include "tensor/emit/functions.hpp"
-#include "tensor/operands/from_start.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 

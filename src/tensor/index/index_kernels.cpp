@@ -5,7 +5,6 @@
 #include "tensor/complex/complex.hpp"
 #include "tensor/defer/defer.hpp"
 #include "tensor/index/selection.hpp"
-#include "tensor/operands/from_start.hpp"
 #include "tensor/operands/kernels.hpp"
 #include "tensor/operands/observer.hpp"
 

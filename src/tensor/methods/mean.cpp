@@ -6,7 +6,7 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-enum Setting : std::uint8_t { divisor, shrinking };
+enum MeanSetting : std::uint8_t { divisor, shrinking };
 
 std::vector<Number> settings_for(DType type, std::int64_t count) {
   const int places = static_cast<int>(std::bit_width(static_cast<Bits>(count))) + 1;

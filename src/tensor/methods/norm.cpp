@@ -6,7 +6,7 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-enum Setting : std::uint8_t { power, root };
+enum NormSetting : std::uint8_t { power, root };
 
 Value held_within(const Value& x, double limit) {
   return max(min(x, x.like(limit)), x.like(-limit));

@@ -6,7 +6,7 @@ namespace lanewise::detail::tensor {
 namespace {
 
 enum Part : std::uint8_t { greatest, count, mean_high, mean_low, squares, part_count };
-enum Setting : std::uint8_t { division, growth };
+enum VarianceSetting : std::uint8_t { division, growth };
 
 struct TwoFloats {
   Value high, low;

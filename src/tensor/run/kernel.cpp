@@ -6,7 +6,7 @@
 #include "core/stack.hpp"
 #include "runtime/launch/launch.hpp"
 #include "tensor/emit/emit.hpp"
-#include "tensor/operands/from_start.hpp"
+#include "tensor/operands/kernels.hpp"
 
 namespace lanewise::detail::tensor {
 namespace {

@@ -8,7 +8,7 @@ namespace lanewise::detail::tensor {
 namespace {
 
 /// These bound the time to compile a kernel.
-constexpr double most_steps = 100;
+constexpr double most_cone_steps = 100;
 constexpr double most_vast_steps = 500;
 constexpr double notable_bytes = 1 << 20;
 
@@ -190,7 +190,7 @@ class Measurer {
 
   double steps_allowed(int v) const {
     const std::int64_t count = graph_[v].kind() == Kind::reduce ? count_of(graph_, v) : 1;
-    return most_steps * machine_.code_share(static_cast<double>(graph_[v].size() * count));
+    return most_cone_steps * machine_.code_share(static_cast<double>(graph_[v].size() * count));
   }
 
   double fullness(int v) const {

@@ -14,7 +14,7 @@ namespace {
 using Role = Axis::Role;
 
 /// A GPU's thread has a copy of an end's code for each of its 16 or 32 elements.
-constexpr double most_code = 64;
+constexpr double most_end_code = 64;
 /// A pass binds up to three tables, or a temporary array and two.
 constexpr int own_arrays = 3;
 
@@ -30,7 +30,7 @@ std::set<int> loaded_by(const Body& body) {
 bool suits_an_end(const Lowered& lowered, const Machine& machine) {
   const std::optional<Body>& body = lowered.body;
   return body && body->axes_in(Role::inner).empty() &&
-         body->code(machine, most_code) <= most_code &&
+         body->code(machine, most_end_code) <= most_end_code &&
          std::ranges::count(body->steps, StepKind::locate, &Step::kind) == 0;
 }
 

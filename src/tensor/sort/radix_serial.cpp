@@ -9,8 +9,6 @@
 namespace lanewise::detail::tensor {
 namespace {
 
-constexpr int digits = RadixPass::digits;
-
 class TileKernel {
  public:
   static void record(const PassArguments& arguments, const AnyArray& table, const Value& tile_size,
@@ -28,7 +26,7 @@ class TileKernel {
         tile_(arguments.launch.group_index(1)),
         size_(cast(tile_size, tile_.dtype())),
         zero_(cast(0, count_type)),
-        next_(shared_array(count_type, digits, uninitialized)) {}
+        next_(shared_array(count_type, RadixPass::digits, uninitialized)) {}
 
   void count(const AnyArray& table) {
     each_digit([&](const Value& digit) { next_[digit] = zero_; });
@@ -47,7 +45,7 @@ class TileKernel {
 
   template <class Visit>
   static void each_digit(const Visit& visit) {
-    for (const I32& digit : range(digits)) visit(digit);
+    for (const I32& digit : range(RadixPass::digits)) visit(digit);
   }
 
   /// `totals` are the running totals of the counts, over the tiles.
@@ -95,7 +93,7 @@ Tensor move_serially(const RadixPass& pass, const std::optional<Tensor>& given) 
   const int tile_size = tile_size_for(pass.patterns);
   const Shape tiles{rows, divide_up(length, tile_size)};
   const DType count_type = position_type(length);
-  Tensor counts = empty({rows, tiles[1], digits}, count_type, pass.patterns.device());
+  Tensor counts = empty({rows, tiles[1], RadixPass::digits}, count_type, pass.patterns.device());
 
   for (const bool moves : {false, true}) {
     run_pass({moves ? "serial radix move" : "serial radix count", {1, 1}}, tiles, pass, moves,

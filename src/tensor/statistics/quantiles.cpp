@@ -1,6 +1,5 @@
 // Quantiles, from sorted rows.
 #include <algorithm>
-#include <limits>
 
 #include "core/report.hpp"
 #include "lanewise/tensor/creation.hpp"
@@ -16,8 +15,6 @@ namespace {
 
 using namespace detail;
 using namespace detail::tensor;
-
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// It is exact at both ends, and the distance may be too large for the type.
 Tensor between(const Tensor& a, const Tensor& b, const Tensor& share) {
@@ -76,14 +73,14 @@ Tensor quantiles(const Tensor& x, const std::vector<double>& q, const QuantileOp
     if (!is_reduced || options.keepdims) shape.push_back(is_reduced ? 1 : x.shape()[axis]);
   }
   if (x.size() == 0)
-    return full(shape, not_a_number, is_float(x.dtype()) ? x.dtype() : float64, x.device());
+    return full(shape, std::nan(""), is_float(x.dtype()) ? x.dtype() : float64, x.device());
   const Tensor sorted = sort(reshape(with_last(x, axes), {-1, count}));
   const DType counting = position_type(count);
   const bool has_nan = is_float(x.dtype());
   const Tensor counts = skips_nan && has_nan ? sum(!isnan(sorted), {1, true, counting})
                                              : full({1, 1}, count, counting, x.device());
   Tensor result = pick(sorted, counts, q, options.method);
-  if (has_nan && !skips_nan) result = where(isnan(sorted(all, Slice{-1})), not_a_number, result);
+  if (has_nan && !skips_nan) result = where(isnan(sorted(all, Slice{-1})), std::nan(""), result);
   return reshape(result.T(), shape);
 }
 

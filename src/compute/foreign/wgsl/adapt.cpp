@@ -13,7 +13,6 @@ namespace lanewise::detail::foreign {
 namespace {
 
 using namespace wgsl;
-using Kind = Node::Kind;
 
 /// More than any device has, so the shader is about to be refused.
 constexpr std::uint64_t most_cleared_bytes = 1 << 20;
@@ -38,7 +37,7 @@ class Rewriter {
       if (item->declares("var") && item->address_space() == "workgroup") shared.push_back(item);
       walk(*item, [&](const Node& node) {
         has_loops |= is_loop(node);
-        if (node.kind == Kind::assignment || node.is(Kind::unary, "&"))
+        if (node.kind == Node::Kind::assignment || node.is(Node::Kind::unary, "&"))
           written_.insert(node.children[0]->start());
       });
     }
@@ -61,7 +60,7 @@ class Rewriter {
       printer_.move_to(item->line);
       if (item->declares("fn")) {
         printer_.put(functions[item]);
-      } else if (item->kind == Kind::directive) {
+      } else if (item->kind == Node::Kind::directive) {
         print_directive(*item);
       } else if (reached_.contains(item)) {
         global_ = item;
@@ -79,7 +78,7 @@ class Rewriter {
   std::set<const Node*> find_reached() const {
     std::vector<const Node*> roots = {&entry_};
     for (const Node* item : module_.items) {
-      if (item->kind == Kind::statement) roots.push_back(item);
+      if (item->kind == Node::Kind::statement) roots.push_back(item);
     }
     return module_.reached_from(roots);
   }
@@ -141,7 +140,7 @@ class Rewriter {
     // It wants a return even after a loop that never ends otherwise.
     const std::vector<Node*>& body = function.value->children;
     const bool lacks_return = function.type != nullptr && !reaches_end(*function.value) &&
-                              !body.back()->is(Kind::statement, "return");
+                              !body.back()->is(Node::Kind::statement, "return");
     if (!clears && !lacks_return && !watches() && pointers_.has_own_parameters())
       return printer_.copy(function);
     for (const Node* child : function.children) {
@@ -173,17 +172,17 @@ class Rewriter {
 
   bool rewrite(const Node& node) {
     if (node.is_expression() && fold(node)) return true;
-    if (node.is(Kind::unary, "-")) put(" ");  // It takes `a--b` for a decrement.
+    if (node.is(Node::Kind::unary, "-")) put(" ");  // It takes `a--b` for a decrement.
     switch (node.kind) {
-      case Kind::label:
-      case Kind::name: return rewrite_name(node);
-      case Kind::attribute: return rewrite_attribute(node);
-      case Kind::declaration: return rewrite_declaration(node);
-      case Kind::statement: return rewrite_statement(node);
-      case Kind::assignment:
-      case Kind::binary:
+      case Node::Kind::label:
+      case Node::Kind::name: return rewrite_name(node);
+      case Node::Kind::attribute: return rewrite_attribute(node);
+      case Node::Kind::declaration: return rewrite_declaration(node);
+      case Node::Kind::statement: return rewrite_statement(node);
+      case Node::Kind::assignment:
+      case Node::Kind::binary:
         return node.text.starts_with('%') ? calls_.print_remainder(node) : rewrite_shift(node);
-      case Kind::call: return pointers_.print_call(node) || calls_.print(node);
+      case Node::Kind::call: return pointers_.print_call(node) || calls_.print(node);
       default: return false;
     }
   }
@@ -197,9 +196,9 @@ class Rewriter {
   bool needs_folding(const Node& node) {
     if (const auto known = folds_.find(&node); known != folds_.end()) return known->second;
     const Module::Descent descent(module_, node.line);
-    return folds_[&node] = is_constant_builtin(node.builtin()) || node.is(Kind::binary, "&&") ||
-                           node.is(Kind::binary, "||") ||
-                           (node.kind == Kind::literal && is_hexadecimal(node.text) &&
+    return folds_[&node] = is_constant_builtin(node.builtin()) ||
+                           node.is(Node::Kind::binary, "&&") || node.is(Node::Kind::binary, "||") ||
+                           (node.kind == Node::Kind::literal && is_hexadecimal(node.text) &&
                             is_float_literal(node.text)) ||
                            std::ranges::any_of(node.children, [&](const Node* child) {
                              return needs_folding(*child);
@@ -216,7 +215,7 @@ class Rewriter {
   bool rewrite_name(const Node& node) {
     if (node.declaration != nullptr)
       return node.children.empty() && put(spelling_.name_of(*node.declaration));
-    if (node.kind == Kind::label) return false;
+    if (node.kind == Node::Kind::label) return false;
     // It lays matrices of two rows out again for a uniform, and aborts on some. Storage has the
     // same layout.
     if (node.text == "uniform" && bindings_.contains(global_) &&

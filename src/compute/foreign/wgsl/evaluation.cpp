@@ -8,8 +8,6 @@
 namespace lanewise::detail::foreign::wgsl {
 namespace {
 
-using Kind = Type::Kind;
-
 /// A few bytes of source can name a huge array of zeros.
 constexpr std::uint64_t most_leaves = 1 << 22;
 
@@ -30,8 +28,8 @@ std::optional<Leaves> read_literal(std::string_view text) {
 }
 
 DType scalar_at(const Type* type, std::uint64_t leaf) {
-  while (type->kind != Kind::scalar) {
-    if (type->kind == Kind::record) {
+  while (type->kind != Type::Kind::scalar) {
+    if (type->kind == Type::Kind::record) {
       const auto member =
           std::ranges::upper_bound(type->members, leaf, {}, &Type::Member::first_leaf) - 1;
       leaf -= member->first_leaf;
@@ -112,8 +110,8 @@ void Semantics::use(const std::vector<std::pair<std::string, Number>>& constants
 
 int Semantics::count_of(const Node& expression) {
   const Value* value = value_of(expression);
-  if (value != nullptr && value->type->kind == Kind::scalar && is_integer(value->type->scalar) &&
-      value->leaves[0].bits < Bits{1} << 31) {
+  if (value != nullptr && value->type->kind == Type::Kind::scalar &&
+      is_integer(value->type->scalar) && value->leaves[0].bits < Bits{1} << 31) {
     return static_cast<int>(value->leaves[0].bits);
   }
   module.fail(expression, "a size or a binding's number here is not a constant from 0 to 2^31 - 1",
@@ -170,7 +168,7 @@ std::optional<Leaves> Semantics::evaluate_binary(const Node& node, const Type& t
   const std::optional<Value> b = fit(right->leaves, *types.with_scalar(right->type, scalar));
   if (!a || !b) return std::nullopt;
   if (node.text == "*" && a->type->has_elements() && b->type->has_elements() &&
-      (a->type->kind == Kind::matrix || b->type->kind == Kind::matrix)) {
+      (a->type->kind == Type::Kind::matrix || b->type->kind == Type::Kind::matrix)) {
     return product_of(*a, *b);
   }
   Leaves leaves;

@@ -7,20 +7,18 @@
 namespace lanewise::detail::foreign::wgsl {
 namespace {
 
-using Kind = Type::Kind;
-
 bool is_among(std::string_view text, std::initializer_list<std::string_view> choices) {
   return std::ranges::count(choices, text) != 0;
 }
 
 /// A pointer reaches into what it points to.
 const Type* through_pointer(const Type* type) {
-  return type != nullptr && type->kind == Kind::pointer ? type->element : type;
+  return type != nullptr && type->kind == Type::Kind::pointer ? type->element : type;
 }
 
 const Type* pair_of(Types& types, std::string_view first, const Type* a, std::string_view second,
                     const Type* b) {
-  Type& record = types.add(Kind::record, nullptr);
+  Type& record = types.add(Type::Kind::record, nullptr);
   Types::add_member(record, first, a);
   Types::add_member(record, second, b);
   return &record;
@@ -28,14 +26,14 @@ const Type* pair_of(Types& types, std::string_view first, const Type* a, std::st
 
 const Type* texture_result(Types& types, std::string_view name,
                            const std::vector<const Type*>& arguments) {
-  const auto texture = std::ranges::find(arguments, Kind::handle, &Type::kind);
+  const auto texture = std::ranges::find(arguments, Type::Kind::handle, &Type::kind);
   if (texture == arguments.end()) return nullptr;
   const Type& handle = **texture;
   if (name == "textureDimensions" && handle.count > 1) return types.vector(uint32, handle.count);
   if (name == "textureDimensions" || name.starts_with("textureNum")) return types.scalar(uint32);
   if (handle.node->text.starts_with("texture_depth") && !name.starts_with("textureGather"))
     return handle.element;
-  return types.compose(Kind::vector, handle.element, 4);
+  return types.compose(Type::Kind::vector, handle.element, 4);
 }
 
 }  // namespace
@@ -99,7 +97,7 @@ const Type* Semantics::find_type(const Node& node) {
       return node.declaration != nullptr ? type_of(*node.declaration) : nullptr;
     case Node::Kind::unary: {
       const Type* operand = type_of(*node.children[0]);
-      if (node.text == "&") return types.compose(Kind::pointer, operand);
+      if (node.text == "&") return types.compose(Type::Kind::pointer, operand);
       return node.text == "*" ? through_pointer(operand) : operand;
     }
     case Node::Kind::index: {
@@ -117,16 +115,17 @@ const Type* Semantics::member_type(const Node& node) {
   const Type* whole = through_pointer(type_of(*node.children[0]));
   if (whole == nullptr) return nullptr;
   if (const Type::Member* member = whole->member(node.text)) return member->type;
-  if (whole->kind != Kind::vector || node.text.size() > 4) return nullptr;
-  return node.text.size() == 1 ? whole->element
-                               : types.compose(Kind::vector, whole->element, node.text.size());
+  if (whole->kind != Type::Kind::vector || node.text.size() > 4) return nullptr;
+  return node.text.size() == 1
+             ? whole->element
+             : types.compose(Type::Kind::vector, whole->element, node.text.size());
 }
 
 const Type* Semantics::common_type(std::span<const Type* const> arguments) {
   const Type* shape = arguments[0];
   const Type* scalar = shape;
   for (const Type* argument : arguments) {
-    if (shape->kind == Kind::scalar) shape = argument;
+    if (shape->kind == Type::Kind::scalar) shape = argument;
     scalar = types.common_scalar(scalar, argument);
   }
   return types.with_scalar(shape, scalar);
@@ -140,10 +139,10 @@ const Type* Semantics::binary_type(const Node& node) {
   if (is_among(node.text, {"==", "!=", "<", ">", "<=", ">="}))
     return types.with_scalar(a, types.scalar(bool_));
   if (node.text != "*" || !a->has_elements() || !b->has_elements()) return common_type(operands);
-  const Type* shape = a->kind == Kind::matrix ? a->element : a;
-  if (b->kind == Kind::matrix) {
-    shape = a->kind == Kind::matrix ? types.compose(Kind::matrix, a->element, b->count)
-                                    : types.compose(Kind::vector, a->element, b->count);
+  const Type* shape = a->kind == Type::Kind::matrix ? a->element : a;
+  if (b->kind == Type::Kind::matrix) {
+    shape = a->kind == Type::Kind::matrix ? types.compose(Type::Kind::matrix, a->element, b->count)
+                                          : types.compose(Type::Kind::vector, a->element, b->count);
   }
   return types.with_scalar(shape, types.common_scalar(a, b));
 }
@@ -161,8 +160,8 @@ const Type* Semantics::call_type(const Node& call) {
   if (!shape) return builtin_type(callee.text, arguments);
   const Type* scalar = types.scalar(shape->first == 0 ? int64 : float64, true);
   for (const Type* argument : arguments) scalar = types.common_scalar(scalar, argument);
-  const Type* column = types.compose(Kind::vector, scalar, shape->second);
-  return shape->first == 0 ? column : types.compose(Kind::matrix, column, shape->first);
+  const Type* column = types.compose(Type::Kind::vector, scalar, shape->second);
+  return shape->first == 0 ? column : types.compose(Type::Kind::matrix, column, shape->first);
 }
 
 const Type* Semantics::builtin_type(std::string_view name,
@@ -177,10 +176,11 @@ const Type* Semantics::builtin_type(std::string_view name,
   if (name == "dot4I8Packed") return types.scalar(int32);
   if (name.starts_with("texture")) return texture_result(types, name, arguments);
   if (arguments.empty()) return nullptr;
-  if (name == "array") return types.compose(Kind::array, common_type(arguments), arguments.size());
+  if (name == "array")
+    return types.compose(Type::Kind::array, common_type(arguments), arguments.size());
   if (name.starts_with("atomic") || name == "workgroupUniformLoad") {
     const Type* held = through_pointer(arguments[0]);
-    if (held->kind == Kind::atomic) held = held->element;
+    if (held->kind == Type::Kind::atomic) held = held->element;
     return name.ends_with("Weak")
                ? pair_of(types, "old_value", held, "exchanged", types.scalar(bool_))
                : held;
@@ -198,9 +198,9 @@ const Type* Semantics::builtin_type(std::string_view name,
     const Type* exponent = types.scalar(type->abstract ? int64 : int32, type->abstract);
     return pair_of(types, "fract", type, "exp", types.with_scalar(type, exponent));
   }
-  if (name != "transpose" || type->kind != Kind::matrix) return type;
-  return types.compose(Kind::matrix,
-                       types.compose(Kind::vector, type->element->element, type->count),
+  if (name != "transpose" || type->kind != Type::Kind::matrix) return type;
+  return types.compose(Type::Kind::matrix,
+                       types.compose(Type::Kind::vector, type->element->element, type->count),
                        type->element->count);
 }
 

@@ -8,8 +8,6 @@
 namespace lanewise::detail::foreign::wgsl {
 namespace {
 
-using Kind = Token::Kind;
-
 /// The length of the first of `choices` that starts `text`, or 0.
 std::size_t match(std::string_view text, std::initializer_list<std::string_view> choices) {
   for (const std::string_view choice : choices) {
@@ -55,11 +53,11 @@ class Templates {
   /// Looks at the last of the tokens.
   void note(std::vector<Token>& tokens) {
     const std::string_view text = tokens.back().text;
-    if (text == "<" && tokens.size() > 1 && tokens[tokens.size() - 2].kind == Kind::word) {
+    if (text == "<" && tokens.size() > 1 && tokens[tokens.size() - 2].kind == Token::Kind::word) {
       pending_.push_back({tokens.size() - 1, depth_});
     } else if (text == ">" && can_close()) {
-      tokens[pending_.back().token].kind = Kind::template_start;
-      tokens.back().kind = Kind::template_end;
+      tokens[pending_.back().token].kind = Token::Kind::template_start;
+      tokens.back().kind = Token::Kind::template_end;
       pending_.pop_back();
     } else if (text == "(" || text == "[") {
       ++depth_;
@@ -125,12 +123,12 @@ std::vector<Token> tokenize(std::string_view text) {
     length = 1;
     line += text[0] == '\n' ? 1 : 0;
     if (text[0] == ' ' || text[0] == '\n') continue;
-    Kind kind = Kind::symbol;
+    Token::Kind kind = Token::Kind::symbol;
     if (is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]))) {
-      kind = Kind::number;
+      kind = Token::Kind::number;
       length = length_of_number(text);
     } else if (is_word_part(text[0])) {
-      kind = Kind::word;
+      kind = Token::Kind::word;
       length = std::ranges::find_if_not(text, is_word_part) - text.begin();
     } else if (text[0] != '>' || !templates.can_close()) {
       length = std::max(
@@ -140,7 +138,7 @@ std::vector<Token> tokenize(std::string_view text) {
     tokens.push_back({kind, text.substr(0, length), line});
     templates.note(tokens);
   }
-  tokens.push_back({Kind::end, text, line});
+  tokens.push_back({Token::Kind::end, text, line});
   return tokens;
 }
 

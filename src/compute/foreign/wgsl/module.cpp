@@ -6,11 +6,9 @@
 
 namespace lanewise::detail::foreign::wgsl {
 
-using Kind = Node::Kind;
-
 const Node* Node::attribute(std::string_view name) const {
   for (const Node* child : children) {
-    if (child->kind != Kind::attribute) break;
+    if (child->kind != Node::Kind::attribute) break;
     if (child->text == name) return child;
   }
   return nullptr;
@@ -28,7 +26,7 @@ std::string_view Node::address_space() const {
 }
 
 std::string_view Node::builtin() const {
-  return kind == Kind::call && children[0]->declaration == nullptr ? children[0]->text : "";
+  return kind == Node::Kind::call && children[0]->declaration == nullptr ? children[0]->text : "";
 }
 
 class Resolver {
@@ -49,11 +47,11 @@ class Resolver {
   void resolve(Node& node) {
     const Module::Descent descent(module_, node.line);
     // The words in these belong to the language, whatever the shader declares.
-    if (node.is(Kind::attribute, "builtin") || node.is(Kind::attribute, "diagnostic") ||
-        node.is(Kind::attribute, "interpolate")) {
+    if (node.is(Node::Kind::attribute, "builtin") || node.is(Node::Kind::attribute, "diagnostic") ||
+        node.is(Node::Kind::attribute, "interpolate")) {
       return;
     }
-    if (node.kind == Kind::name) {
+    if (node.kind == Node::Kind::name) {
       const std::vector<const Node*>& locals = locals_[node.text];
       node.declaration = locals.empty() ? module_.find(node.text) : locals.back();
     }
@@ -64,7 +62,7 @@ class Resolver {
       }
       if (std::ranges::count(node.space, child) == 0) resolve(*child);
       // A local comes into scope after its own initialiser.
-      if (child->kind == Kind::declaration && !child->text.empty()) declare(*child);
+      if (child->kind == Node::Kind::declaration && !child->text.empty()) declare(*child);
     }
     for (; scope_.size() > outer; scope_.pop_back()) locals_[scope_.back()].pop_back();
   }

@@ -5,8 +5,6 @@
 
 namespace lanewise::detail::foreign::wgsl {
 
-using Kind = Type::Kind;
-
 std::optional<std::pair<int, int>> shape_named(std::string_view name) {
   const auto is_size = [](char c) { return c >= '2' && c <= '4'; };
   if (!name.empty() && std::string_view("iufh").find(name.back()) != std::string_view::npos)
@@ -33,7 +31,7 @@ const Type* Semantics::named_type(const Node& name) {
 }
 
 const Type* Semantics::record_type(const Node& declaration) {
-  Type& record = types.add(Kind::record, &declaration);
+  Type& record = types.add(Type::Kind::record, &declaration);
   for (const Node* member : declaration.parts) {
     const Type* type = named_type(*member->type);
     if (type == nullptr) {
@@ -48,7 +46,7 @@ const Type* Semantics::record_type(const Node& declaration) {
 }
 
 const Type* Semantics::handle_type(const Node& name) {
-  Type& handle = types.add(Kind::handle, &name);
+  Type& handle = types.add(Type::Kind::handle, &name);
   const auto has = [&](std::string_view part) { return name.text.find(part) != name.text.npos; };
   handle.count = has("1d") ? 1 : has("3d") ? 3 : 2;
   handle.element = types.scalar(float32);
@@ -73,15 +71,15 @@ const Type* Semantics::find_named_type(const Node& name) {
   if (const auto shape = shape_named(text)) {
     const std::optional<DType> suffix = suffix_of(text);
     const Type* scalar = suffix ? types.scalar(*suffix) : argument(0);
-    if (scalar == nullptr || scalar->kind != Kind::scalar) return nullptr;
-    const Type* column = types.compose(Kind::vector, scalar, shape->second);
-    return shape->first == 0 ? column : types.compose(Kind::matrix, column, shape->first);
+    if (scalar == nullptr || scalar->kind != Type::Kind::scalar) return nullptr;
+    const Type* column = types.compose(Type::Kind::vector, scalar, shape->second);
+    return shape->first == 0 ? column : types.compose(Type::Kind::matrix, column, shape->first);
   }
   if (text == "array")
-    return types.compose(Kind::array, argument(0),
+    return types.compose(Type::Kind::array, argument(0),
                          name.children.size() > 1 ? count_of(*name.children[1]) : 0);
-  if (text == "atomic") return types.compose(Kind::atomic, argument(0));
-  if (text == "ptr") return types.compose(Kind::pointer, argument(1));
+  if (text == "atomic") return types.compose(Type::Kind::atomic, argument(0));
+  if (text == "ptr") return types.compose(Type::Kind::pointer, argument(1));
   const bool is_handle = text.starts_with("texture_") || text == "sampler" ||
                          text == "sampler_comparison" || text == "binding_array" ||
                          text == "acceleration_structure";

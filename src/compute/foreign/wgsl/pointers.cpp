@@ -5,13 +5,11 @@
 namespace lanewise::detail::foreign::wgsl {
 namespace {
 
-using Kind = Node::Kind;
-
 constexpr std::size_t most_added_bytes = 4 << 20;
 constexpr std::size_t most_steps = 256;
 
 const Node* function_called(const Module& module, const Node& node) {
-  const Node* callee = node.kind == Kind::call ? node.children[0]->declaration : nullptr;
+  const Node* callee = node.kind == Node::Kind::call ? node.children[0]->declaration : nullptr;
   if (callee == nullptr || !callee->declares("fn")) return nullptr;
   if (callee->parts.size() + 1 == node.children.size()) return callee;
   module.fail(
@@ -108,13 +106,13 @@ std::optional<Pointers::Trace> Pointers::trace_declaration(const Node& declarati
 
 std::optional<Pointers::Trace> Pointers::trace(const Node& expression) {
   const Module::Descent descent(semantics_.module, expression.line);
-  if (expression.kind == Kind::name && expression.declaration != nullptr)
+  if (expression.kind == Node::Kind::name && expression.declaration != nullptr)
     return trace_declaration(*expression.declaration);
   if (!expression.is_part_of_child()) return std::nullopt;
   std::optional<Trace> whole = trace(*expression.children[0]);
-  if (!whole || expression.kind == Kind::unary) return whole;
+  if (!whole || expression.kind == Node::Kind::unary) return whole;
   whole->route.steps.push_back(expression.text);
-  if (expression.kind == Kind::index) whole->operands.push_back({"", expression.children[1]});
+  if (expression.kind == Node::Kind::index) whole->operands.push_back({"", expression.children[1]});
   return whole;
 }
 

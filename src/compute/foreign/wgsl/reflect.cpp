@@ -12,7 +12,6 @@ namespace {
 
 using namespace wgsl;
 using Slot = ForeignShader::Slot;
-using Kind = ForeignShader::Kind;
 using View = ForeignShader::View;
 
 const Type& type_of(Semantics& semantics, const Node& variable) {
@@ -30,10 +29,10 @@ void describe_handle(const Module& module, const Node& variable, const Type& typ
   if (type.kind != Type::Kind::handle)
     refuse("in no address space", "declare it as var<storage>, var<uniform> or var<private>.");
   std::string_view name = type.node->text;
-  slot.kind = name == "sampler"                      ? Kind::sampler
-              : name.starts_with("texture_storage_") ? Kind::storage_texture
-                                                     : Kind::sampled_texture;
-  if (slot.kind == Kind::sampler) return;
+  slot.kind = name == "sampler"                      ? ForeignShader::Kind::sampler
+              : name.starts_with("texture_storage_") ? ForeignShader::Kind::storage_texture
+                                                     : ForeignShader::Kind::sampled_texture;
+  if (slot.kind == ForeignShader::Kind::sampler) return;
   static const std::map<std::string_view, View> views = {
       {"1d", View::line},         {"2d", View::plane},  {"3d", View::volume},
       {"2d_array", View::layers}, {"cube", View::cube}, {"cube_array", View::cubes}};
@@ -44,7 +43,7 @@ void describe_handle(const Module& module, const Node& variable, const Type& typ
            "use a texture of one sample a texel, and a plain sampler.");
   slot.view = views.at(name);
   slot.types = type.element->scalar;
-  if (slot.kind == Kind::sampled_texture) return;
+  if (slot.kind == ForeignShader::Kind::sampled_texture) return;
   const std::vector<Node*>& arguments = type.node->children;
   slot.format = arguments.size() == 2 ? find_texture_format(arguments[0]->text) : nullptr;
   if (slot.format == nullptr)
@@ -75,7 +74,7 @@ void add_variable(ForeignShader& shader, Semantics& semantics, const Node& varia
   if (space == "workgroup" || space == "private") return;
   Slot slot{.binding = ForeignShader::unnumbered, .name = std::string(variable.label->text)};
   if (space == "immediate") {
-    slot.kind = Kind::push_constants;
+    slot.kind = ForeignShader::Kind::push_constants;
     for (const Type::Member& member : type_of(semantics, variable).members)
       slot.members.push_back(
           {std::string(member.name), member.offset, member.type->bytes, member.type->types});
@@ -88,7 +87,7 @@ void add_variable(ForeignShader& shader, Semantics& semantics, const Node& varia
     }
     slot.group = *group;
     slot.binding = *binding;
-    slot.kind = space == "uniform" ? Kind::uniform : Kind::storage;
+    slot.kind = space == "uniform" ? ForeignShader::Kind::uniform : ForeignShader::Kind::storage;
     slot.writes = variable.space.size() > 1 && variable.space[1]->text == "read_write";
   }
   if (used && space.empty()) {

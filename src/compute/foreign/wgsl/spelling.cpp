@@ -7,8 +7,6 @@
 namespace lanewise::detail::foreign::wgsl {
 namespace {
 
-using Kind = Type::Kind;
-
 constexpr std::string_view needed_names[] = {"abs",
                                              "quantizeToF16",
                                              "select",
@@ -64,13 +62,13 @@ std::string Spelling::name_of(const Node& declaration) const {
 
 std::string Spelling::type(const Type& type) const {
   const Module::Descent descent(module_, 1);
-  if (type.kind == Kind::scalar) return std::string(spell(type.scalar));
-  if (type.kind == Kind::record) return type.node != nullptr ? name_of(*type.node) : "";
+  if (type.kind == Type::Kind::scalar) return std::string(spell(type.scalar));
+  if (type.kind == Type::Kind::record) return type.node != nullptr ? name_of(*type.node) : "";
   if (!type.has_elements()) return "";
-  if (type.kind == Kind::matrix)
+  if (type.kind == Type::Kind::matrix)
     return fmt::format("mat{}x{}{}", type.count, type.element->count,
                        type.abstract ? "" : fmt::format("<{}>", spell(type.scalar)));
-  if (type.kind == Kind::vector)
+  if (type.kind == Type::Kind::vector)
     return fmt::format("vec{}{}", type.count,
                        type.abstract ? "" : fmt::format("<{}>", spell(type.scalar)));
   const std::string element = this->type(*type.element);
@@ -79,14 +77,14 @@ std::string Spelling::type(const Type& type) const {
 }
 
 bool Spelling::write(const Type& part, const Number*& next, std::string& text) const {
-  if (part.kind == Kind::scalar) {
+  if (part.kind == Type::Kind::scalar) {
     text += literal(*next++, part.abstract);
     return true;
   }
   const std::string name = type(part);
   if (name.empty()) return false;
   text += name + "(";
-  const bool is_record = part.kind == Kind::record;
+  const bool is_record = part.kind == Type::Kind::record;
   for (std::size_t k = 0; k < (is_record ? part.members.size() : part.count); ++k) {
     if (!write(is_record ? *part.members[k].type : *part.element, next, text)) return false;
     text += ",";

@@ -1,4 +1,4 @@
-#include "sparse/schedule.hpp"
+#include "sparse/partition.hpp"
 
 #include "lanewise/tensor/creation.hpp"
 #include "lanewise/tensor/cumulative.hpp"
@@ -53,7 +53,7 @@ Tensor find_windows(const Round& round) {
 
 }  // namespace
 
-Schedule::Schedule(const Tensor& row_offsets) : rounds(cut_into_rounds(row_offsets)) {
+Partition::Partition(const Tensor& row_offsets) : rounds(cut_into_rounds(row_offsets)) {
   if (tensor::is_on_gpu(row_offsets)) windows = find_windows(rounds[0]);
 }
 

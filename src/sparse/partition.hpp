@@ -32,9 +32,9 @@ struct Round {
 inline constexpr int window_lanes = 128;
 inline constexpr int window_terms = 5 * window_lanes;
 
-struct Schedule {
+struct Partition {
   /// It waits, once or twice for each round.
-  explicit Schedule(const Tensor& row_offsets);
+  explicit Partition(const Tensor& row_offsets);
 
   std::vector<Round> rounds;
   std::optional<Tensor> windows;  // A row for each, and for the end: its first piece and term.

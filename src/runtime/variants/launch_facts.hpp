@@ -1,4 +1,5 @@
-// What the size of a launch, beside the size of the device, lets the passes do.
+// What the passes may assume about a launch: the room that its size leaves on the device, and the
+// layout of the arrays that it takes tiles from.
 #pragma once
 
 #include "passes/facts.hpp"
@@ -15,5 +16,12 @@ double working_lanes(const Target& target, const Shape* lanes);
 /// many a lane makes.
 void note_room(Facts& facts, const ir::Program& program, const Target& target, const Shape& lanes,
                double atomics, const CheckedArguments& arguments);
+
+/// Whether its first element is on a multiple of 16 bytes.
+bool is_aligned(const ArrayRef& array);
+
+/// Sets `ParameterFacts::tiles`.
+void note_tiles(Facts& facts, const ir::Program& program, const Target& target,
+                const CheckedArguments& arguments);
 
 }  // namespace lanewise::detail

@@ -1,4 +1,4 @@
-// The ways in which lanes share the lines of a pass. See `Schedule`.
+// The ways in which lanes share the lines of a pass. See `Strategy`.
 #pragma once
 
 #include "fft/kernels/lines.hpp"
