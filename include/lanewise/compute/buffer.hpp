@@ -18,9 +18,11 @@ class EventState;
 /// The part of a buffer that does not depend on its element type.
 class BufferBase {
  public:
+  /// The device that it belongs to.
   Device device() const;
   /// The number of elements.
   std::size_t size() const { return static_cast<std::size_t>(array_.layout.shape.size()); }
+  /// The size of each axis.
   const Shape& shape() const { return array_.layout.shape; }
 
   // A handle is never empty, so it is copied even when moved.

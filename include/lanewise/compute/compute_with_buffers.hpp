@@ -21,6 +21,7 @@ class OutputSpec {
   /// `{1, "10x10xi"}`.
   OutputSpec(int binding, std::string_view text);
 
+  /// What it was made from. A number of bytes is one axis of uint8.
   int binding() const { return binding_; }
   const Shape& shape() const { return shape_; }
   DType type() const { return type_; }
@@ -51,6 +52,7 @@ struct ComputedArray {
   std::size_t count_of(std::size_t element_bytes) const;
 };
 
+/// The options of `compute_with_buffers`.
 struct ComputeOptions {
   /// Workgroups. Without it: the first output's first size, or its number of bytes.
   std::optional<Xyz> n = {};

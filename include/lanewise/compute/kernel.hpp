@@ -42,6 +42,7 @@ class LaunchArgument {
   detail::ArrayRef array_;
 };
 
+/// The size of a `run`, and of its results.
 struct RunOptions {
   LaunchSize lanes;
   /// The shape of each `Out` parameter. Without them, each has the launch's shape.

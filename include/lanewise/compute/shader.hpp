@@ -189,6 +189,7 @@ struct ShaderConstant {
   detail::Number value;
 };
 
+/// How a shader's source is compiled.
 struct ShaderOptions {
   /// Without it: the only entry point, or else "main".
   std::string entry = {};

@@ -51,6 +51,7 @@ class Stream {
   /// Adopts a driver's stream, such as a `cudaStream_t`, which must outlive every handle.
   static Stream from_native(const Device& device, void* handle);
 
+  /// The device that runs its work.
   Device device() const;
   /// The driver's stream, or null if the backend has none.
   void* native_handle() const;
@@ -61,6 +62,7 @@ class Stream {
 
   /// Waits for the work so far. Throws `KernelFault` if a kernel failed.
   void synchronize() const;
+  /// Marks the end of the work so far.
   Event record() const;
   /// Makes later work in this stream wait for `event`. The host does not wait.
   void wait(const Event& event) const;

@@ -9,6 +9,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The largest sizes that a device allows.
 struct DeviceLimits {
   std::uint64_t memory_bytes = 0;  ///< All of the device's memory, or 0 if it does not say.
   std::uint64_t buffer_bytes = 0;  ///< The largest allocation.
@@ -18,6 +19,7 @@ struct DeviceLimits {
   int subgroup_size = 0;           ///< The lanes in a subgroup, at most; 0 if there are none.
 };
 
+/// What a device is, or why it is not available.
 struct DeviceInfo {
   std::string name;         ///< What `Device` takes, such as "cuda:0".
   std::string description;  ///< The hardware, such as "NVIDIA H100".

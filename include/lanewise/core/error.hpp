@@ -73,6 +73,7 @@ class KernelFault : public Error {
   };
 
   KernelFault(const std::string& problem, const std::string& fix, Details details);
+  /// Where it happened.
   const Details& details() const { return details_; }
 
  private:

@@ -21,6 +21,7 @@ struct Half {
   Half(double value) : bits(round_to_half(value, FractionBits)) {}
   operator float() const { return widen_half(bits, FractionBits); }
 
+  /// The number with this bit pattern.
   static constexpr Half from_bits(std::uint16_t pattern) {
     Half half;
     half.bits = pattern;

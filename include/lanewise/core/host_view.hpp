@@ -50,6 +50,7 @@ class HostView {
   HostView(T* origin, const Shape& shape, const Shape& strides)
       : origin_(origin), layout_(detail::strided_layout(shape, strides)) {}
 
+  /// The size of each axis.
   const Shape& shape() const { return layout_.shape; }
   /// The element whose indices are all zero.
   T* origin() const { return origin_; }

@@ -9,7 +9,9 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// How a shader reads a texture. It is bound like any other argument.
 struct Sampler {
+  /// The nearest texel, or a blend of those around the position.
   enum class Filter : std::uint8_t { nearest, linear };
   /// What lies past an edge: the edge's texels, the texture again, or its reflection.
   enum class Address : std::uint8_t { clamp, repeat, mirror };
@@ -19,6 +21,7 @@ struct Sampler {
 
   /// By the enumerators' names.
   static Sampler named(std::string_view filter, std::string_view address);
+  /// The names that `named` takes.
   std::string_view filter_name() const;
   std::string_view address_name() const;
 

@@ -42,12 +42,15 @@ class Shape {
   template <detail::Integer T>
   Shape(T size) : rank_(1), sizes_{detail::Extent(size).value} {}
 
+  /// The number of axes.
   int rank() const { return rank_; }
   /// The number of elements. Throws `ValueError` if a size is negative or the product overflows.
   std::int64_t size() const;
 
+  /// The size of one axis.
   std::int64_t operator[](int axis) const { return sizes_[axis]; }
   std::int64_t& operator[](int axis) { return sizes_[axis]; }
+  /// The sizes as a range.
   const std::int64_t* begin() const { return sizes_; }
   const std::int64_t* end() const { return sizes_ + rank_; }
 

@@ -11,6 +11,7 @@ namespace fft {
 /// The direction that is divided by the number of points. `ortho` divides both by its root.
 enum class Norm : std::uint8_t { backward, ortho, forward };
 
+/// The options of a transform along one axis.
 struct Options {
   /// The length of the signal. The operand is cut, or padded with zeros, to fit.
   std::optional<std::int64_t> n = {};
@@ -20,6 +21,7 @@ struct Options {
   bool portable = false;
 };
 
+/// The options of a transform along several axes.
 struct OptionsN {
   /// A length for each of the axes, where -1 keeps the operand's.
   std::optional<Shape> s = {};
@@ -54,6 +56,7 @@ Tensor ifft2(const Tensor& x, const OptionsN& options = {});
 Tensor rfft2(const Tensor& x, const OptionsN& options = {});
 Tensor irfft2(const Tensor& x, const OptionsN& options = {});
 
+/// The options of `fftfreq` and `rfftfreq`.
 struct FrequencyOptions {
   /// The distance between samples.
   double d = 1;

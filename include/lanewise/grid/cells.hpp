@@ -84,6 +84,7 @@ class CellBoundary {
 /// One boundary for all sides of a grid, or `{{before, after}, ...}` with a pair for each axis.
 class CellBoundaries {
  public:
+  /// The two ends of one axis.
   struct Sides {
     CellBoundary before = {};
     CellBoundary after = before;

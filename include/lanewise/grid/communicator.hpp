@@ -34,6 +34,7 @@ class Communicator {
     requires std::is_scalar_v<Native>
   Communicator(Native comm) : ranks_(detail::NativeCommunicator<Native>::adopt(comm)) {}
 
+  /// This process's number, and how many there are.
   int rank() const;
   int size() const;
 
@@ -45,6 +46,7 @@ class Communicator {
   std::shared_ptr<detail::grid::Ranks> ranks_;
 };
 
+/// How `all_reduce` combines.
 enum class Reduce : std::uint8_t { sum, min, max };
 
 /// Combines the ranks' tensors element by element, and gives every rank the same bits. NaN

@@ -43,6 +43,7 @@ HostCells host_cells(R& array) {
 
 }  // namespace detail::grid
 
+/// What a grid is made from.
 struct GridOptions {
   /// Of the interior, over all ranks.
   Shape shape;
@@ -61,11 +62,13 @@ class Grid {
   Grid(const Device& device, const GridOptions& options);
   explicit Grid(const GridOptions& options) : Grid(default_device(), options) {}
 
-  /// Of the interior, over all ranks.
+  /// The size of the interior, over all ranks.
   Shape shape() const;
+  /// The width of the halo on each axis.
   Shape halo() const;
-  /// Of the numbers in a cell. It throws for a struct.
+  /// The type of the numbers in a cell. It throws for a struct.
   DType dtype() const;
+  /// The device that holds this rank's cells.
   Device device() const;
   /// The global position of this rank's first interior cell.
   Shape origin() const;
@@ -132,6 +135,7 @@ class GridOf : public Grid {
       : Grid(device, options, detail::grid::cell_type_of<T>()) {}
   explicit GridOf(const GridOptions& options) : GridOf(default_device(), options) {}
 
+  /// As that of `Grid`, with whole cells unless another type is given.
   template <class Item = T>
   std::vector<Item> gather(int root = 0) const {
     return Grid::gather<Item>(root);

@@ -21,6 +21,7 @@ Tensor load(const std::string& path, const Device& device = default_device());
 /// records with one 16-bit field named "bfloat16".
 void save(const std::string& path, const Tensor& x);
 
+/// The options of `read_png`.
 struct PngOptions {
   std::optional<Device> device = {};
   /// A larger picture is refused before anything is allocated.
@@ -34,6 +35,7 @@ Tensor read_png(const std::string& path, const PngOptions& options = {});
 /// Takes the same types and shapes, or (height, width, 1). It waits.
 void write_png(const std::string& path, const Tensor& image);
 
+/// The options of `colormap`.
 struct ColormapOptions {
   /// The values for the two ends. Without them it waits, to learn the least and greatest finite
   /// one.

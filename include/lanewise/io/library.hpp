@@ -18,6 +18,7 @@ struct LibraryState;
 
 }  // namespace detail::io
 
+/// The options of `Library::load`.
 struct LoadOptions {
   /// Machine code in a file can do whatever a shared library can. Without it, the kernels are
   /// compiled from their verified IR.
@@ -70,6 +71,7 @@ struct Exported {
   std::string notes;  // What a front end wants back. Python keeps its names for types there.
 };
 
+/// The machine code that a file gets.
 struct ExportOptions {
   /// What to compile for, such as "cuda:sm_90" and "cpu:x86-64-v3". It need not be in this machine.
   std::vector<std::string> targets = {};

@@ -43,6 +43,7 @@ class AnyArray {
 
   /// Whether there is an array.
   explicit operator bool() const { return handle_.recording != 0; }
+  /// The number of axes, and the type of the elements.
   int rank() const;
   DType dtype() const;
 

@@ -14,10 +14,11 @@ class AnyLanes {
   explicit AnyLanes(int rank, DType index_type = int32,
                     detail::Location where = detail::Location::here());
 
+  /// What it was made with.
   int rank() const { return rank_; }
   DType index_type() const { return index_type_; }
 
-  /// These have the index type.
+  /// The answers of the functions with these names, in the index type.
   Value index(int axis = 0) const { return query(detail::Op::index, index_type_, axis); }
   Value lane_count(int axis = 0) const { return query(detail::Op::lane_count, index_type_, axis); }
   Value group_index(int axis = 0) const {

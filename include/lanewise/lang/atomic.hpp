@@ -43,6 +43,7 @@ auto record_atomic(Element&& element, const Value& value, const Expected& expect
     return detail::record_atomic<detail::Atomic::kind>(static_cast<Element&&>(element), value, 0); \
   }
 
+/// Each combines the element with `value`, or replaces it, and gives the old value.
 LANEWISE_ATOMIC(atomic_add, add)
 LANEWISE_ATOMIC(atomic_min, min)
 LANEWISE_ATOMIC(atomic_max, max)
@@ -53,12 +54,14 @@ LANEWISE_ATOMIC(atomic_xor, bit_xor)
 
 #undef LANEWISE_ATOMIC
 
+/// Subtracts `value`, and gives the old value.
 template <class Element, detail::AnyScalar Value>
 auto atomic_sub(Element&& element, const Value& value) {
   using Same = std::remove_cvref_t<Element>;
   return atomic_add(static_cast<Element&&>(element), -Same(value));
 }
 
+/// Reads an element that other lanes change with atomics.
 template <class Element>
 auto atomic_load(Element&& element) {
   return detail::record_atomic<detail::Atomic::load>(static_cast<Element&&>(element), 0, 0);

@@ -24,6 +24,7 @@ struct BoundaryList;
 
 }  // namespace detail
 
+/// What a read beyond one edge of an array gives.
 class Boundary {
  public:
   /// Nothing special: `at` checks its index like any other access.
@@ -52,6 +53,7 @@ inline const detail::BoundaryRule& detail::rule_of(const Boundary& boundary) {
 /// One boundary for all sides, or `{{before, after}, ...}` with a pair for each axis.
 class Boundaries {
  public:
+  /// The two ends of one axis.
   struct Sides {
     Boundary before = Boundary::stored();
     Boundary after = before;

@@ -10,17 +10,19 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
-/// `T` is `F32`, `F64` or `Value`.
+/// A complex number in a kernel. `T` is `F32`, `F64` or `Value`.
 template <class T>
 struct ComplexOf {
   T re, im;
 
+  /// The two parts.
   T real() const { return re; }
   T imag() const { return im; }
 };
 template <class T>
 ComplexOf(T, T) -> ComplexOf<T>;
 
+/// One whose precision is chosen while the program runs.
 using ComplexValue = ComplexOf<Value>;
 
 namespace detail {
@@ -120,6 +122,7 @@ auto apply_to_complex(Function function, const A& a, const B& b) {
     return detail::apply_complex(detail::Function::name, z, z).re; \
   }
 #define LANEWISE_COMPLEX_NAMED(name) LANEWISE_COMPLEX_UNARY(name, name)
+/// Arithmetic, the functions of <complex>, and the tests for NaN and infinity.
 LANEWISE_COMPLEX_BINARY(operator+, add)
 LANEWISE_COMPLEX_BINARY(operator-, subtract)
 LANEWISE_COMPLEX_BINARY(operator*, multiply)
@@ -145,6 +148,7 @@ Bool operator!=(const A& a, const B& b) {
   return !(a == b);
 }
 
+/// The two parts, the conjugate, and the distance from zero.
 template <class T>
 T real(const ComplexOf<T>& z) {
   return z.re;
@@ -161,7 +165,7 @@ template <class T>
 T abs(const ComplexOf<T>& z) {
   return hypot(z.re, z.im);
 }
-/// From -pi to pi.
+/// The angle in radians, from -pi to pi.
 template <class T>
 T angle(const ComplexOf<T>& z) {
   return atan2(z.im, z.re);

@@ -23,6 +23,7 @@ namespace elementwise {
   inline Value name(const Value& a, const Value& b) {               \
     return detail::apply_elementwise(detail::Function::name, a, b); \
   }
+/// Each gives what the tensors' function with this name gives for one element.
 LANEWISE_DETAIL_UNARY_FUNCTIONS(LANEWISE_UNARY)
 LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_BINARY)
 #undef LANEWISE_BINARY

@@ -5,11 +5,12 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
-/// NaN propagates.
+/// The lesser, the greater, and the absolute value. NaN propagates.
 LANEWISE_BINARY(min, min, ordered_type)
 LANEWISE_BINARY(max, max, ordered_type)
 LANEWISE_UNARY(abs, abs, number_type)
 
+/// `min(max(value, low), high)`.
 template <class T, class Low, class High>
   requires detail::KernelScalars<T, Low> && detail::AnyScalar<High>
 auto clamp(const T& value, const Low& low, const High& high) {
@@ -22,13 +23,15 @@ LANEWISE_BINARY(floor_mod, floor_mod, integer_type)
 /// The upper half of the full product.
 LANEWISE_BINARY(mul_high, mul_high, word_type)
 
-// These keep their operand's type, and take signed types too.
+/// The bits that are set, the zeros above them and below them, and the bits in reverse order. These
+/// keep their operand's type, and take signed types too.
 LANEWISE_UNARY(popcount, popcount, word_type)
 LANEWISE_UNARY(countl_zero, countl_zero, word_type)
 LANEWISE_UNARY(countr_zero, countr_zero, word_type)
 LANEWISE_UNARY(reverse_bits, reverse_bits, word_type)
 
-// Exact, or correctly rounded.
+/// As in C, and exact or correctly rounded. Halves go to the even neighbour in `rint`, and away
+/// from zero in `round`.
 LANEWISE_UNARY(sqrt, sqrt, real_type)
 LANEWISE_UNARY(floor, floor, real_type)
 LANEWISE_UNARY(ceil, ceil, real_type)
@@ -38,12 +41,14 @@ LANEWISE_UNARY(round, round, real_type)
 LANEWISE_BINARY(copysign, copysign, real_type)
 LANEWISE_BINARY(fmod, fmod, real_type)
 
+/// `a * b + c`, rounded once.
 template <class A, class B, class C>
   requires detail::KernelScalars<A, B, C>
 auto fma(const A& a, const B& b, const C& c) {
   return detail::apply_as<detail::real_type<A, B, C>()>(detail::Op::fma, a, b, c);
 }
 
+/// Whether it is NaN, and whether its sign bit is set.
 template <detail::Scalar T>
 Bool isnan(const Var<T>& x) {
   constexpr DType type = detail::is_float(dtype_of<T>) ? dtype_of<T> : float32;
@@ -55,6 +60,7 @@ Bool signbit(const Var<T>& x) {
          !detail::is_unsigned(dtype_of<T>);
 }
 // These two test bit patterns, because some drivers assume that floats are finite.
+/// Whether it is infinite, and whether it is neither that nor NaN.
 template <detail::Scalar T>
 Bool isinf(const Var<T>& x) {
   using Real = std::conditional_t<detail::is_float(dtype_of<T>), T, float>;
@@ -68,7 +74,7 @@ Bool isfinite(const Var<T>& x) {
   return !(isnan(x) | isinf(x));
 }
 
-// Within 4 ULP, and the same bits on `cuda`, `hip`, `cpu` and `reference`.
+/// As in C. They are within 4 ULP, with the same bits on `cuda`, `hip`, `cpu` and `reference`.
 LANEWISE_UNARY(exp, exp, real_type)
 LANEWISE_UNARY(exp2, exp2, real_type)
 LANEWISE_UNARY(expm1, expm1, real_type)
@@ -99,6 +105,7 @@ LANEWISE_BINARY(hypot, hypot, real_type)
 /// The hardware's approximations. They differ between devices, and may flush subnormals.
 namespace fast {
 
+/// The hardware's approximations of the functions with these names. They differ between devices.
 inline F32 exp2(const F32& x) { return detail::apply_as<float32>(detail::Op::fast_exp2, x); }
 inline F32 log2(const F32& x) { return detail::apply_as<float32>(detail::Op::fast_log2, x); }
 inline F32 sin(const F32& x) { return detail::apply_as<float32>(detail::Op::fast_sin, x); }
@@ -106,12 +113,13 @@ inline F32 cos(const F32& x) { return detail::apply_as<float32>(detail::Op::fast
 inline F32 sqrt(const F32& x) { return detail::apply_as<float32>(detail::Op::fast_sqrt, x); }
 /// 1 / sqrt(x).
 inline F32 rsqrt(const F32& x) { return detail::apply_as<float32>(detail::Op::fast_rsqrt, x); }
+/// `a / b`, e^x and the natural logarithm.
 inline F32 divide(const F32& a, const F32& b) {
   return detail::apply_as<float32>(detail::Op::fast_div, a, b);
 }
 inline F32 exp(const F32& x) { return fast::exp2(x * 1.44269504f); }
 inline F32 log(const F32& x) { return fast::log2(x) * 0.693147181f; }
-/// For a positive base.
+/// `base` to the power `exponent`, for a positive base.
 inline F32 pow(const F32& base, const F32& exponent) {
   return fast::exp2(exponent * fast::log2(base));
 }

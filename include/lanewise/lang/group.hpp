@@ -25,7 +25,7 @@ namespace LANEWISE_EXPORT lanewise {
             number.dtype()};                                                                     \
   }
 
-/// Every lane gets the same result.
+/// Over the whole group. Every lane gets the same result.
 LANEWISE_COMBINE(group_sum, add, total, number_type)
 LANEWISE_COMBINE(group_prod, mul, total, number_type)
 LANEWISE_COMBINE(group_min, min, total, ordered_type)

@@ -35,6 +35,7 @@ auto make_mat(const Item& item) {
 /// own.
 template <class T, int R, int C>
 struct Mat {
+  /// A row, which is a vector, and all of them.
   using Row = typename detail::RowOf<T, C>::type;
   Row rows[R];
 
@@ -124,6 +125,7 @@ auto operator/(const Mat<A, R, C>& a, const B& b) {
   return detail::make_mat<R, C>([&](int r, int c) { return detail::keep_type<A>(a(r, c) / b); });
 }
 
+/// With rows and columns exchanged.
 template <class T, int R, int C>
 Mat<T, C, R> transpose(const Mat<T, R, C>& m) {
   return detail::make_mat<C, R>([&](int r, int c) { return m(c, r); });
@@ -148,7 +150,7 @@ auto operator*(const Mat<A, R, K>& a, const Mat<B, Inner, C>& b) {
   return detail::make_mat<R, C>([&](int r, int c) { return detail::product_entry(r, c, K, a, b); });
 }
 
-/// Like `inverse`, it neither overflows nor underflows unless the result does.
+/// The determinant. Like `inverse`, it neither overflows nor underflows unless the result does.
 template <class T, int N>
 auto determinant(const Mat<T, N, N>& m) {
   constexpr DType type = detail::number_type<T>();
@@ -164,7 +166,7 @@ auto determinant(const Mat<T, N, N>& m) {
   }
 }
 
-/// By cofactors, without pivoting. A singular matrix gives infinities or NaN.
+/// The inverse, by cofactors and without pivoting. A singular matrix gives infinities or NaN.
 template <class T, int N>
 Mat<T, N, N> inverse(const Mat<T, N, N>& m) {
   static_assert(detail::is_float(detail::typing_of<T>.type),

@@ -82,9 +82,10 @@ struct Quat {
 
   T x, y, z, w;
 
+  /// The rotation that changes nothing.
   static Quat identity() { return {T(0.0f), T(0.0f), T(0.0f), T(1.0f)}; }
 
-  /// The axis may have any length but zero.
+  /// A turn by radians about an axis, which may have any length but zero.
   template <class U, detail::AnyScalar Angle>
   static Quat from_axis_angle(const Vec<U, 3>& axis, const Angle& angle) {
     return detail::make_quat(
@@ -96,8 +97,8 @@ struct Quat {
     return detail::make_quat(
         detail::apply_quat<T>(Function::from_rotation_vector, {}, v.x, v.y, v.z));
   }
-  /// Its `w` is not negative. A matrix that is far from any rotation is a fault, or on the host a
-  /// `ValueError`.
+  /// From a rotation's matrix, with a `w` that is not negative. A matrix that is far from any
+  /// rotation is a fault, or on the host a `ValueError`.
   template <class U>
   static Quat from_matrix(const Mat<U, 3, 3>& m,
                           detail::Location where = detail::Location::here()) {
@@ -106,21 +107,25 @@ struct Quat {
                                                    m(2, 1), m(2, 2)));
   }
 
-  /// The identity has the axis (1, 0, 0).
+  /// A unit vector and an angle. The identity has the axis (1, 0, 0).
   AxisAngle<T> to_axis_angle() const {
     const auto item = apply<T>(Function::to_axis_angle);
     return {detail::make_vec<3>(item), item(3)};
   }
+  /// The axis times the angle.
   Vec<T, 3> to_rotation_vector() const {
     return detail::make_vec<3>(apply<T>(Function::to_rotation_vector));
   }
+  /// The rotation's matrix, for columns on its right.
   Mat<T, 3, 3> to_matrix() const {
     const auto item = apply<T>(Function::to_matrix);
     return detail::make_mat<3, 3>([&](int r, int c) { return item(3 * r + c); });
   }
 
+  /// With `x`, `y` and `z` negated, which is the opposite rotation.
   Quat conjugate() const { return detail::make_quat(apply<T>(Function::conjugate)); }
 
+  /// The vector of three components, turned.
   template <class U, int N>
   auto rotate(const Vec<U, N>& v) const {
     detail::require_one_size<N == 3>();
@@ -194,6 +199,7 @@ Vec<B, N> operator*(const Quat<A>& /*q*/, const Vec<B, N>& v) {
                 "lanewise: a Quat is multiplied by a Vec. Fix: write q.rotate(v).");
   return v;
 }
+/// The Euclidean length; the same rotation with length 1; and the inverse under `*`.
 template <class T>
 T length(const Quat<T>& q) {
   return q.template apply<T>(detail::QuatFunction::length)(0);
@@ -209,6 +215,7 @@ Quat<T> inverse(const Quat<T>& q) {
 
 // These are those of its four components as a vector.
 
+/// These treat a quaternion as a vector of four components.
 template <class A, class B>
 auto operator+(const Quat<A>& a, const Quat<B>& b) {
   return detail::as_quat(detail::as_vec(a) + detail::as_vec(b));

@@ -38,7 +38,7 @@ inline Vec<U32, 4> philox(const Vec<U32, 4>& counter, const Vec<U32, 2>& key) {
   return {U32(block[0]), U32(block[1]), U32(block[2]), U32(block[3])};
 }
 
-/// From 0 up to 1, which is left out.
+/// A uniform float from 0 up to 1, which is left out.
 template <detail::Scalar T = float, detail::AnyScalar Seed, detail::AnyScalar Position,
           detail::AnyScalar Draw = int>
 Var<T> uniform(const Seed& seed, const Position& position, const Draw& draw = 0,
@@ -46,7 +46,7 @@ Var<T> uniform(const Seed& seed, const Position& position, const Draw& draw = 0,
   return detail::draw_number<T>(detail::Distribution::uniform, where, seed, position, draw);
 }
 
-/// With the mean 0 and the standard deviation 1.
+/// A normal float, with the mean 0 and the standard deviation 1.
 template <detail::Scalar T = float, detail::AnyScalar Seed, detail::AnyScalar Position,
           detail::AnyScalar Draw = int>
 Var<T> normal(const Seed& seed, const Position& position, const Draw& draw = 0,
@@ -54,7 +54,7 @@ Var<T> normal(const Seed& seed, const Position& position, const Draw& draw = 0,
   return detail::draw_number<T>(detail::Distribution::normal, where, seed, position, draw);
 }
 
-/// From `low` up to `high`, which is left out. If that leaves nothing, it is a fault.
+/// An integer from `low` up to `high`, which is left out. An empty range is a fault.
 template <detail::Scalar T = int, detail::AnyScalar Low, detail::AnyScalar High,
           detail::AnyScalar Seed, detail::AnyScalar Position, detail::AnyScalar Draw = int>
 Var<T> integers(const Low& low, const High& high, const Seed& seed, const Position& position,

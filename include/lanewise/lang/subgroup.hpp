@@ -31,7 +31,7 @@ inline I32 subgroup_index(detail::Location where = detail::Location::here()) {
             number.dtype()};                                                                       \
   }
 
-/// Every lane gets the same result.
+/// Over the whole subgroup. Every lane gets the same result.
 LANEWISE_COMBINE(subgroup_sum, subgroup_reduce, add, number_type)
 LANEWISE_COMBINE(subgroup_prod, subgroup_reduce, mul, number_type)
 LANEWISE_COMBINE(subgroup_min, subgroup_reduce, min, ordered_type)
@@ -69,6 +69,7 @@ inline U64 subgroup_ballot(const Bool& condition,
                            detail::Location where = detail::Location::here()) {
   return U64(detail::subgroup_vote(condition.handle(), where));
 }
+/// Whether it holds in any lane, and whether in all.
 inline Bool subgroup_any(const Bool& condition, detail::Location where = detail::Location::here()) {
   return Bool(detail::subgroup_combine(detail::Op::subgroup_reduce, detail::Op::bit_or,
                                        condition.handle(), where));

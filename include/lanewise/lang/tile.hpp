@@ -102,6 +102,7 @@ class TileOf {
     return *this;
   }
 
+  /// The size of each axis, and the type of the elements.
   const Shape& shape() const { return shape_; }
   DType dtype() const { return detail::type_of(handle()); }
   /// The transpose.
@@ -162,6 +163,7 @@ auto map(const Function& function, const Ts&... operands) {
   auto operator symbol(const A& a, const B& b) {                               \
     return map([](const auto& x, const auto& y) { return x symbol y; }, a, b); \
   }
+/// The operators work on each element, and broadcast.
 LANEWISE_DETAIL_TILE_OPERATORS(LANEWISE_OPERATOR)
 #undef LANEWISE_OPERATOR
 
@@ -203,6 +205,7 @@ auto where(const Test& condition, const A& if_true, const B& if_false,
 }
 // clang-format on
 
+/// These convert each element, as for scalars.
 template <detail::Scalar T, class Element>
 Tile<T> cast(const TileOf<Element>& tile) {
   return map([](const auto& x) { return cast<T>(x); }, tile);
@@ -248,7 +251,6 @@ constexpr DType type_after(DType type) {
 
 }  // namespace detail
 
-// With a `TileAxis` they give a tile, and without one a single value.
 #define LANEWISE_REDUCTION(name, kind)                                                     \
   template <class Element>                                                                 \
   auto name(const TileOf<Element>& tile, const TileAxis& along,                            \
@@ -262,6 +264,7 @@ constexpr DType type_after(DType type) {
     return name(tile, TileAxis(), {}).item();                                              \
   }
 // clang-format off
+/// Reductions. With a `TileAxis` they give a tile, and without one a single value.
 LANEWISE_REDUCTION(sum, sum) LANEWISE_REDUCTION(prod, prod) LANEWISE_REDUCTION(mean, mean)
 LANEWISE_REDUCTION(min, min) LANEWISE_REDUCTION(argmin, argmin) LANEWISE_REDUCTION(any_of, any)
 LANEWISE_REDUCTION(max, max) LANEWISE_REDUCTION(argmax, argmax) LANEWISE_REDUCTION(all_of, all)

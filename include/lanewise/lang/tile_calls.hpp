@@ -14,6 +14,7 @@ struct TileAxis {
   bool keepdims = false;
 };
 
+/// The options of `mma`.
 struct MmaOptions {
   /// Lets tensor cores take float32 factors with 10 bits of mantissa.
   bool tf32 = false;

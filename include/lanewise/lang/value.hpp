@@ -82,6 +82,7 @@ class Value {
 
   /// Whether it is a variable yet. Until then it can only be copied and assigned to.
   bool is_declared() const { return handle_.recording != 0; }
+  /// The type that it keeps for life.
   DType dtype() const;
   /// A host number, cast to this value's type.
   Value like(detail::Number number) const;

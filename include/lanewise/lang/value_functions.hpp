@@ -87,6 +87,7 @@ Var<T> atomic_compare_exchange(Var<T>&& element, const Expected& expected, const
 /// the same with the position and the draw as the counter and the seed as the key, low words first.
 namespace random {
 
+/// A uniform float from 0 up to 1, and a normal one, from the bits that `philox` gives.
 Value uniform_from(const Vec<U32, 4>& bits, DType type);
 Value normal_from(const Vec<U32, 4>& bits, DType type);
 /// From `low` through `last`, which have one integer type. `last` must not be the lesser.

@@ -8,7 +8,6 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
-/// A variable of type `T` inside a kernel. Copies are independent, as for any C++ value.
 template <class T>
 class Var;
 class Value;
@@ -163,6 +162,7 @@ class Var {
                 "place of a pointer, pass an array.");
 };
 
+/// A variable of type `T` inside a kernel. Copies are independent, as for any C++ value.
 template <detail::Scalar T>
 class Var<T> {
  public:
@@ -238,6 +238,7 @@ class Var<T> {
   detail::Handle handle_;
 };
 
+/// The variables of each number type.
 using Bool = Var<bool>;
 using I8 = Var<std::int8_t>;
 using I16 = Var<std::int16_t>;

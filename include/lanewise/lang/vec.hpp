@@ -216,11 +216,13 @@ auto operator!=(const Vec<A, N>& a, const Vec<B, N>& b) {
   return !(a == b);
 }
 
+/// Converts each component.
 template <detail::Scalar To, class T, int N>
 Vec<Var<To>, N> cast(const Vec<T, N>& a) {
   return detail::make_vec<N>([&](int k) { return cast<To>(a[k]); });
 }
 
+/// The sum of the products of the components.
 template <class A, class B, int N, int M>
 auto dot(const Vec<A, N>& a, const Vec<B, M>& b) {
   detail::require_one_size<N == M>();
@@ -228,6 +230,7 @@ auto dot(const Vec<A, N>& a, const Vec<B, M>& b) {
       N, [&](int k) -> const A& { return a[k]; }, [&](int k) -> const B& { return b[k]; });
 }
 
+/// The cross product of two vectors of three components.
 template <class A, class B, int N, int M>
 auto cross(const Vec<A, N>& a, const Vec<B, M>& b) {
   static_assert(N == 3 && M == 3,
@@ -236,7 +239,7 @@ auto cross(const Vec<A, N>& a, const Vec<B, M>& b) {
   return detail::make_vec<3>([&](int k) { return detail::cross_component(k, a, b); });
 }
 
-/// It neither overflows nor underflows, unless the result does.
+/// The Euclidean length. It neither overflows nor underflows, unless the result does.
 template <class T, int N>
 detail::RealOf<T> length(const Vec<T, N>& a) {
   using Real = detail::RealOf<T>;

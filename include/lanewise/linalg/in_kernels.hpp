@@ -68,7 +68,7 @@ Mat<T, N, N> cholesky(const Mat<T, N, N>& m, detail::Location where = detail::Lo
       detail::Decomposition::cholesky, {detail::small_matrix(m)}, where)[0]);
 }
 
-/// The reduced form.
+/// The QR decomposition, in the reduced form.
 template <class T, int R, int C, int K = (R < C ? R : C)>
 QrResult<Mat<T, R, K>, Mat<T, K, C>> qr(const Mat<T, R, C>& m,
                                         detail::Location where = detail::Location::here()) {
@@ -77,6 +77,7 @@ QrResult<Mat<T, R, K>, Mat<T, K, C>> qr(const Mat<T, R, C>& m,
   return {detail::mat_from<T, R, K>(found[0]), detail::mat_from<T, K, C>(found[1])};
 }
 
+/// The rising eigenvalues, and the eigenvectors, of the symmetric matrix with this lower triangle.
 template <class T, int N>
 EigResult<Vec<T, N>, Mat<T, N, N>> eigh(const Mat<T, N, N>& m,
                                         detail::Location where = detail::Location::here()) {
@@ -85,7 +86,7 @@ EigResult<Vec<T, N>, Mat<T, N, N>> eigh(const Mat<T, N, N>& m,
   return {detail::vec_from<T, N>(found[0]), detail::mat_from<T, N, N>(found[1])};
 }
 
-/// U and Vh are square.
+/// The singular value decomposition, in which U and Vh are square.
 template <class T, int R, int C, int K = (R < C ? R : C)>
 SvdResult<Mat<T, R, R>, Vec<T, K>, Mat<T, C, C>> svd(
     const Mat<T, R, C>& m, detail::Location where = detail::Location::here()) {
@@ -95,6 +96,7 @@ SvdResult<Mat<T, R, R>, Vec<T, K>, Mat<T, C, C>> svd(
           detail::mat_from<T, C, C>(found[2])};
 }
 
+/// The `x` for which `a * x` is `b`.
 template <class T, int N, int K>
 Mat<T, N, K> solve(const Mat<T, N, N>& a, const Mat<T, N, K>& b,
                    detail::Location where = detail::Location::here()) {
@@ -112,6 +114,7 @@ Vec<T, N> solve(const Mat<T, N, N>& a, const Vec<T, N>& b,
 
 }  // namespace linalg
 
+/// The nearest rotation to a square matrix, and a symmetric factor.
 template <class T, int R, int C>
 PolarResult<Mat<T, R, C>> polar(const Mat<T, R, C>& m,
                                 detail::Location where = detail::Location::here()) {

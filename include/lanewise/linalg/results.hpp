@@ -14,13 +14,14 @@ struct PolarResult {
 
 namespace linalg {
 
+/// The matrix is Q R.
 template <class Orthogonal, class Triangle = Orthogonal>
 struct QrResult {
   Orthogonal Q;
   Triangle R;
 };
 
-/// The vectors are columns, of length 1.
+/// Eigenvalues, and their vectors as columns of length 1.
 template <class Values, class Vectors = Values>
 struct EigResult {
   Values eigenvalues;

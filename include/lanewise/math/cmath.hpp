@@ -51,7 +51,7 @@ Value derived(Derived function, const Ts&... values) {
     return __VA_ARGS__;                   \
   }
 
-// Exact, or correctly rounded.
+/// The absolute value as a float; and `rint` by another name. Both are exact.
 template <class X>
   requires detail::KernelScalars<X>
 auto fabs(const X& x) {
@@ -62,14 +62,15 @@ Value fabs(const X& x) {
   return detail::apply_under(detail::TypeRule::real, detail::Op::abs, {x});
 }
 LANEWISE_UNARY(nearbyint, rint(x))
-/// These saturate, as `cast` does.
+/// `rint` and `round` as int64. They saturate, as `cast` does.
 LANEWISE_UNARY(lrint, cast<std::int64_t>(rint(x)))
 LANEWISE_UNARY(llrint, cast<std::int64_t>(rint(x)))
 LANEWISE_UNARY(lround, cast<std::int64_t>(round(x)))
 LANEWISE_UNARY(llround, cast<std::int64_t>(round(x)))
-/// Unlike `min` and `max`, these two ignore a NaN.
+/// The lesser and the greater. Unlike `min` and `max`, they ignore a NaN.
 LANEWISE_BINARY(fmin, detail::derived(detail::Derived::fmin, x, y))
 LANEWISE_BINARY(fmax, detail::derived(detail::Derived::fmax, x, y))
+/// `x - y` if that is positive, and else 0.
 LANEWISE_BINARY(fdim, detail::derived(detail::Derived::fdim, x, y))
 
 /// x * 2^exponent.
@@ -106,13 +107,13 @@ Var<T> modf(const std::type_identity_t<Var<T>>& x, Var<T>* whole) {
   return rest;
 }
 
-// Within 4 ULP.
-/// 1 / sqrt(x).
+/// 1 / sqrt(x), the cube root, 1 - erf(x) and 10^x, each within 4 ULP.
 LANEWISE_UNARY(rsqrt, detail::derived(detail::Derived::rsqrt, x))
 LANEWISE_UNARY(cbrt, detail::derived(detail::Derived::cbrt, x))
 LANEWISE_UNARY(erfc, detail::derived(detail::Derived::erfc, x))
 LANEWISE_UNARY(exp10, detail::derived(detail::Derived::exp10, x))
 
+/// Stores the sine and the cosine of `x`.
 template <detail::Scalar T>
 void sincos(const std::type_identity_t<Var<T>>& x, Var<T>* sine, Var<T>* cosine) {
   const Var<T> second = cos(x);  // `x` may be one of the results.
@@ -128,6 +129,7 @@ auto lerp(const A& a, const B& b, const T& t) {
 }
 
 // The names that end in `f` convert their arguments to float32 first.
+/// C's names for float32. They convert their operands first.
 template <class A, class B, class C>
   requires detail::KernelOperands<A, B, C>
 F32 fmaf(const A& a, const B& b, const C& c) {
@@ -140,6 +142,7 @@ void sincosf(const F32& x, F32* sine, F32* cosine);
 #define LANEWISE_UNARY_F(name) LANEWISE_UNARY(name##f, name(F32(x)))
 #define LANEWISE_BINARY_F(name) LANEWISE_BINARY(name##f, name(F32(x), F32(y)))
 // clang-format off
+/// The rest of C's names for float32, which also convert their operands first.
 LANEWISE_UNARY_F(fabs) LANEWISE_UNARY_F(sqrt) LANEWISE_UNARY_F(rsqrt) LANEWISE_UNARY_F(cbrt)
 LANEWISE_UNARY_F(floor) LANEWISE_UNARY_F(ceil) LANEWISE_UNARY_F(trunc) LANEWISE_UNARY_F(round)
 LANEWISE_UNARY_F(rint) LANEWISE_UNARY_F(nearbyint) LANEWISE_UNARY_F(lrint) LANEWISE_UNARY_F(llrint)

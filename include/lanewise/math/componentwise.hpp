@@ -93,7 +93,6 @@ double host_lerp(double a, double b, double t);
 
 }  // namespace detail
 
-// Each gives a vector of bools. `==` and `!=` compare whole vectors.
 #define LANEWISE_COMPARISON(symbol)                                            \
   template <class A, class B>                                                  \
     requires detail::WithVec<A, B>                                             \
@@ -101,6 +100,7 @@ double host_lerp(double a, double b, double t);
     const auto test = [](const auto& x, const auto& y) { return x symbol y; }; \
     return detail::componentwise(test, test, a, b);                            \
   }
+/// Each gives a vector of bools. `==` and `!=` compare whole vectors.
 LANEWISE_COMPARISON(<)
 LANEWISE_COMPARISON(<=)
 LANEWISE_COMPARISON(>)
@@ -117,7 +117,6 @@ T all_of(const Vec<T, N>& holds) {
   return detail::join_tests(holds, [](const T& a, const T& b) { return a && b; });
 }
 
-// Each component has an atomic of its own.
 #define LANEWISE_ATOMIC(name)                                                         \
   template <class T, int N, class V>                                                  \
     requires detail::WithVec<Vec<T, N>, V>                                            \
@@ -127,6 +126,7 @@ T all_of(const Vec<T, N>& holds) {
       return name(static_cast<Var<T>&&>(element[k]), detail::component(value, k));    \
     });                                                                               \
   }
+/// Each component has an atomic of its own.
 LANEWISE_ATOMIC(atomic_add)
 LANEWISE_ATOMIC(atomic_sub)
 LANEWISE_ATOMIC(atomic_min)
@@ -179,6 +179,7 @@ auto select(const detail::Condition& condition, const A& if_true, const B& if_fa
   LANEWISE_COMPONENTWISE(name, (static_cast<bool>(__builtin_##name(static_cast<double>(c))) && ...))
 
 // clang-format off
+/// Each is the function of scalars with this name, for each component.
 LANEWISE_ORDERED(min) LANEWISE_ORDERED(max) LANEWISE_ORDERED(clamp) LANEWISE_ORDERED(abs)
 LANEWISE_REAL(fabs) LANEWISE_REAL(fmin) LANEWISE_REAL(fmax) LANEWISE_REAL(fdim) LANEWISE_REAL(fma)
 LANEWISE_REAL(floor) LANEWISE_REAL(ceil) LANEWISE_REAL(trunc) LANEWISE_REAL(round)
@@ -193,8 +194,9 @@ LANEWISE_REAL(asinh) LANEWISE_REAL(acosh) LANEWISE_REAL(atanh)
 LANEWISE_REAL_BY(rsqrt, detail::host_rsqrt)
 LANEWISE_REAL_BY(exp10, detail::host_exp10)
 LANEWISE_REAL_BY(lerp, detail::host_lerp)
-// CUDA's samples give these four names to vectors.
+/// CUDA's samples give these four names to vectors.
 LANEWISE_FLOAT(fminf) LANEWISE_FLOAT(fmaxf) LANEWISE_FLOAT(floorf) LANEWISE_FLOAT(fmodf)
+/// Each gives a vector of bools.
 LANEWISE_TEST(isnan) LANEWISE_TEST(isinf) LANEWISE_TEST(isfinite) LANEWISE_TEST(signbit)
 // clang-format on
 #undef LANEWISE_TEST

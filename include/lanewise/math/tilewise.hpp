@@ -23,6 +23,7 @@
 namespace LANEWISE_EXPORT lanewise {
 
 // clang-format off
+/// Each is the function of scalars with this name, for tiles and scalars that broadcast.
 LANEWISE_1(abs) LANEWISE_1(fabs) LANEWISE_2(min) LANEWISE_2(max) LANEWISE_2(fmin) LANEWISE_2(fmax)
 LANEWISE_1(floor) LANEWISE_1(ceil) LANEWISE_1(trunc) LANEWISE_1(round) LANEWISE_1(rint)
 LANEWISE_2(copysign) LANEWISE_2(fmod) LANEWISE_2(floor_div) LANEWISE_2(floor_mod)
@@ -36,6 +37,7 @@ LANEWISE_1(isnan) LANEWISE_1(isinf) LANEWISE_1(isfinite) LANEWISE_1(signbit)
 LANEWISE_TILEWISE(clamp, 3) LANEWISE_TILEWISE(fma, 3) LANEWISE_TILEWISE(lerp, 3)
 
 namespace fast {
+/// The hardware's approximations, for each element.
 LANEWISE_FAST(exp2, 1) LANEWISE_FAST(exp, 1) LANEWISE_FAST(log2, 1) LANEWISE_FAST(log, 1)
 LANEWISE_FAST(sin, 1) LANEWISE_FAST(cos, 1) LANEWISE_FAST(sqrt, 1) LANEWISE_FAST(rsqrt, 1)
 LANEWISE_FAST(divide, 2) LANEWISE_FAST(pow, 2)

@@ -34,7 +34,9 @@ class Device {
   /// available: a named device never falls back.
   explicit Device(const std::string& name);
 
+  /// Such as "cpu" or "cuda:0".
   const std::string& name() const { return info().name; }
+  /// What it is, and its limits.
   const DeviceInfo& info() const;
 
   /// Makes this the calling thread's default device.
@@ -42,6 +44,7 @@ class Device {
   /// Waits for the work of all streams. Throws `KernelFault` if a kernel failed.
   void synchronize() const;
 
+  /// The bytes that the library holds on it.
   MemoryStats memory_stats() const;
   /// Gives the memory that freed buffers left in the pool back to the driver.
   void release_cached_memory() const;

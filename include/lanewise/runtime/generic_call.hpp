@@ -14,7 +14,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
-/// Those of `KernelOptions`, and two more.
+/// The options of `launch_generic`: those of `KernelOptions`, and two more.
 struct GenericOptions {
   std::string_view name = {};
   Shape group = {};

@@ -10,6 +10,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// What a kernel states before its function.
 struct KernelOptions {
   /// For messages and profiles.
   std::string name = {};
@@ -25,6 +26,7 @@ struct KernelOptions {
 
 /// One parameter of a kernel whose list of them is known only at run time.
 struct Parameter {
+  /// A single number, or an array as `In`, `Out` or `InOut` takes it.
   static Parameter value(DType type) {
     return {detail::Role::value, &detail::scalar_element(type), 0};
   }

@@ -7,7 +7,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
-/// In bytes, after rounding each allocation up to its size class.
+/// What the library holds, in bytes, after rounding each allocation up to its size class.
 struct MemoryStats {
   std::uint64_t in_use = 0;  ///< Held by buffers.
   std::uint64_t peak = 0;    ///< The most that `in_use` has been.

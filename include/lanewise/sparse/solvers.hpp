@@ -12,6 +12,7 @@ namespace LANEWISE_EXPORT lanewise {
 /// A solver has stopped short of its tolerance.
 class NotConverged : public Error {
  public:
+  /// Where it stopped.
   struct Details {
     Tensor iterate;   ///< The last `x`.
     Tensor residual;  ///< `b - a x`, computed from it.
@@ -20,6 +21,7 @@ class NotConverged : public Error {
 
   NotConverged(const std::string& problem, const std::string& fix, Details details)
       : Error(problem, fix), details_(std::move(details)) {}
+  /// What it had reached.
   const Details& details() const { return details_; }
 
  private:
@@ -35,6 +37,7 @@ using LinearMap = std::variant<sparse::Matrix, Tensor, std::function<Tensor(cons
 /// The preconditioner that divides by the diagonal of `a`, wherever that is not 0.
 struct Jacobi {};
 
+/// The options of `cg` and `bicgstab`.
 struct SolverOptions {
   /// The solution's `b - a x` has a norm of at most this times that of `b`.
   double rtol = 1e-5;

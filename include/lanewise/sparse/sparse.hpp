@@ -18,6 +18,7 @@ namespace sparse {
 /// row-major order, and no position repeats.
 class Matrix {
  public:
+  /// The numbers of rows and columns, the type of the values, and the device that holds them.
   const Shape& shape() const;
   DType dtype() const { return values_.dtype(); }
   Device device() const { return values_.device(); }
@@ -28,7 +29,7 @@ class Matrix {
   /// and read-only.
   Tensor row_offsets() const;
   Tensor columns() const;
-  /// A write to it changes the matrix.
+  /// Each entry's value. A write to it changes the matrix.
   const Tensor& values() const { return values_; }
   /// The same pattern with these values, which it shares. It does not wait.
   Matrix with_values(const Tensor& values) const;

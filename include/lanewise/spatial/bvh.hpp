@@ -42,6 +42,7 @@ class Bvh::In : public detail::spatial::Searched<In<T, Axes>, detail::spatial::K
   using Range = detail::spatial::SearchRange<I32>;
 
  public:
+  /// For `for (auto j : tree.overlapping(low, high))`: the boxes that meet this one.
   Range overlapping(const Vector& low, const Vector& high,
                     detail::Location where = detail::Location::here()) const {
     return {[=, tree = this->parameters_, from = In::untyped(low), to = In::untyped(high)] {

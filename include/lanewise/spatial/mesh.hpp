@@ -22,7 +22,8 @@ Value is_enclosed(const Parameters& mesh, const std::vector<Value>& point, Locat
 
 }  // namespace detail::spatial
 
-/// It keeps its own copy of the triangles. The host does not wait for it to be built.
+/// Triangles in a tree of boxes. It keeps its own copy of the triangles. The host does not wait for
+/// it to be built.
 class Mesh : public detail::spatial::Structure {
  public:
   template <class T = float>
@@ -67,6 +68,7 @@ class Mesh::In : public detail::spatial::Searched<In<T>, detail::spatial::Kind::
     return hit_of(
         cast_ray(this->parameters_, In::untyped(origin), In::untyped(direction), limit, where));
   }
+  /// The nearest point of the triangles, up to a distance.
   Hit closest(const Vector& position, const Var<T>& limit = unlimited,
               detail::Location where = detail::Location::here()) const {
     return hit_of(find_closest(this->parameters_, In::untyped(position), limit, where));

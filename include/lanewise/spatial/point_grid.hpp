@@ -23,7 +23,8 @@ struct PeriodicBox {
   std::vector<double> low, high;
 };
 
-/// It keeps its own copy of the points. The host does not wait for it to be built.
+/// Finds the points near a position. It keeps its own copy of the points. The host does not wait
+/// for it to be built.
 class PointGrid : public detail::spatial::Structure {
  public:
   template <class T = float, int Axes = 3>
@@ -37,6 +38,7 @@ class PointGrid : public detail::spatial::Structure {
   void update(const detail::spatial::Rows& points) const;
   /// The points' positions as int32, in an order that puts neighbours together.
   Tensor order() const;
+  /// The distance within which points are found.
   double radius() const { return radius_; }
 
   // Internal.
@@ -54,6 +56,7 @@ class PointGrid::In
   using Vector = Vec<Var<T>, Axes>;
 
  public:
+  /// What `offsets` gives for each point.
   struct Neighbour {
     I32 index;
     /// From the position to the point, or to its nearest image in a periodic box.
@@ -72,8 +75,10 @@ class PointGrid::In
     return search(position, true, +neighbour, where);
   }
 
+  /// The distance within which points are found.
   Var<T> radius() const { return radius_of(this->parameters_); }
 
+  /// The points' positions, in an order that puts neighbours together.
   lanewise::In<int> order{this->parameters_.part(detail::spatial::order_part).handle()};
 
   // Internal.

@@ -39,9 +39,10 @@ struct Rows {
 /// A handle, whose copies share the arrays.
 class Structure {
  public:
-  /// Of the coordinates.
+  /// The type of the coordinates, and how many a position has.
   DType dtype() const { return form_.type; }
   int axes() const { return form_.axes; }
+  /// The device that holds it.
   Device device() const;
   /// The number of points, boxes or triangles.
   std::int64_t size() const;

@@ -5,11 +5,13 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
-/// Views, so a write to one changes `z`. A real tensor's imaginary part is read-only zeros.
+/// The two parts as views, so a write to one changes `z`. A real tensor's imaginary part is
+/// read-only zeros.
 Tensor real(const Tensor& z);
 Tensor imag(const Tensor& z);
+/// The complex conjugate.
 Tensor conj(const Tensor& z);
-/// In radians, from -pi to pi.
+/// The angle in radians, from -pi to pi.
 Tensor angle(const Tensor& z);
 
 /// From real parts, which are broadcast together. One of them may be a number.

@@ -5,6 +5,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The options of `bincount`.
 struct BincountOptions {
   /// What each element adds instead of 1. The result is then float64, or float32 on WebGPU.
   std::optional<Tensor> weights = {};
@@ -15,6 +16,7 @@ struct BincountOptions {
 /// It waits to learn the largest, unless `minlength` covers every value of the type.
 Tensor bincount(const Tensor& x, const BincountOptions& options = {});
 
+/// Bins of equal width, for `histogram`.
 struct HistogramOptions {
   std::int64_t bins = 10;
   /// The outer edges. Without them it waits, to learn the least and the greatest value.
@@ -28,7 +30,7 @@ struct Histogram {
   Tensor edges;
 };
 
-/// With bins of equal width.
+/// Counts the elements in bins of equal width.
 Histogram histogram(const Tensor& x, const HistogramOptions& options = {});
 /// With these edges, which must not fall. It waits, to check that.
 Histogram histogram(const Tensor& x, const Tensor& edges);

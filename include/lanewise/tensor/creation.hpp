@@ -34,11 +34,13 @@ inline Tensor asarray(const detail::BufferBase& buffer, const Shape& shape) {
   return detail::tensor_from_buffer(buffer.array(), shape);
 }
 
+/// A tensor of zeros, and one of ones.
 Tensor zeros(const Shape& shape, DType type = float32, const Device& device = default_device());
 Tensor ones(const Shape& shape, DType type = float32, const Device& device = default_device());
-/// Its elements are not set.
+/// A tensor whose elements are not set.
 Tensor empty(const Shape& shape, DType type = float32, const Device& device = default_device());
-/// Without a type, it has that of `value`. An integer type must hold the value, once truncated.
+/// One value in every element. Without a type, it has that of `value`. An integer type must hold
+/// the value, once truncated.
 Tensor full(const Shape& shape, detail::Number value, std::optional<DType> type = {},
             const Device& device = default_device());
 template <detail::HostComplex T>
@@ -47,12 +49,12 @@ Tensor full(const Shape& shape, T value, std::optional<DType> type = {},
   return detail::filled(shape, value, type.value_or(dtype_of<T>), device, "full");
 }
 
-/// What is not given is the model's.
+/// The options of `full_like` and the rest. What is not given is the model's.
 struct LikeOptions {
   std::optional<DType> dtype = {};
   std::optional<Device> device = {};
 };
-/// These have the shape of `x`.
+/// As `empty`, `full`, `zeros` and `ones`, with the shape of `x`.
 Tensor empty_like(const Tensor& x, const LikeOptions& options = {});
 Tensor full_like(const Tensor& x, detail::Number value, const LikeOptions& options = {});
 template <detail::HostComplex T>
@@ -72,6 +74,7 @@ Tensor arange(detail::Number start, detail::Number stop, detail::Number step = 1
               std::optional<DType> type = {}, const Device& device = default_device());
 inline Tensor arange(detail::Number stop) { return arange(0, stop); }
 
+/// The options of `linspace`. With `endpoint`, the last number is `stop`.
 struct LinspaceOptions {
   DType dtype = float32;
   bool endpoint = true;
@@ -81,6 +84,7 @@ struct LinspaceOptions {
 Tensor linspace(double start, double stop, detail::Extent count,
                 const LinspaceOptions& options = {});
 
+/// The options of `eye`.
 struct EyeOptions {
   /// The diagonal: above the main one if positive.
   std::int64_t k = 0;

@@ -5,6 +5,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The options of the running totals.
 struct CumulativeOptions {
   /// Only a tensor of rank 1 can do without it.
   std::optional<int> axis = {};
@@ -14,10 +15,10 @@ struct CumulativeOptions {
   bool include_initial = false;
 };
 
-/// The 16-bit floats accumulate in float32.
+/// The running sum and product. The 16-bit floats accumulate in float32.
 Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options = {});
 Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options = {});
-/// NaN propagates.
+/// The greatest and the least so far. NaN propagates.
 Tensor cumulative_max(const Tensor& x, const CumulativeOptions& options = {});
 Tensor cumulative_min(const Tensor& x, const CumulativeOptions& options = {});
 

@@ -9,6 +9,7 @@ struct DLManagedTensor;
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The options of `to_dlpack`.
 struct DLPackOptions {
   /// On a GPU, the consumer's stream, which is made to wait for the work on the tensor so far.
   /// Null is the driver's default stream. With `std::nullopt`, nothing waits.

@@ -8,25 +8,27 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// What `finfo` gives. `eps` is the step from 1 to the next number, and `min` is `-max`.
 struct FloatInfo {
   int bits;
   double eps, max, min, smallest_normal;
   DType dtype;
 };
-/// Of a float, or of a complex number's parts. Throws `TypeError` for other types.
+/// The limits of a float, or of a complex number's parts. Throws `TypeError` for other types.
 FloatInfo finfo(DType type);
 
+/// What `iinfo` gives.
 struct IntegerInfo {
   int bits;
   std::uint64_t max;
   std::int64_t min;
   DType dtype;
 };
-/// Throws `TypeError` unless it is an integer.
+/// The limits of an integer type. Throws `TypeError` for other types.
 IntegerInfo iinfo(DType type);
 
-/// `kind` is "bool", "signed integer", "unsigned integer", "integral", "real floating",
-/// "complex floating" or "numeric".
+/// Whether a type is of a kind. `kind` is "bool", "signed integer", "unsigned integer", "integral",
+/// "real floating", "complex floating" or "numeric".
 bool isdtype(DType type, std::string_view kind);
 
 /// The type in which tensors of some types meet, and host numbers of others.

@@ -22,9 +22,12 @@ namespace LANEWISE_EXPORT lanewise {
 #define LANEWISE_NAMED_UNARY(name, rule) LANEWISE_DEFINE_UNARY(name, name)
 #define LANEWISE_NAMED_BINARY(name, rule) LANEWISE_DEFINE_BINARY(name, name)
 
+/// Each is applied to every element, and means what the standard's function of this name means.
+/// `erf` is the error function.
 LANEWISE_DETAIL_UNARY_FUNCTIONS(LANEWISE_NAMED_UNARY)
 LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_NAMED_BINARY)
 
+/// Each is another spelling of one of those functions.
 LANEWISE_DEFINE_UNARY(operator-, negative)
 LANEWISE_DEFINE_UNARY(operator+, positive)
 LANEWISE_DEFINE_UNARY(operator~, bitwise_invert)
@@ -38,8 +41,6 @@ LANEWISE_DEFINE_BINARY(operator>=, greater_equal)
 LANEWISE_DEFINE_BINARY(operator&&, logical_and)
 LANEWISE_DEFINE_BINARY(operator||, logical_or)
 
-// In place, the source is broadcast to the target and may overlap it. The result must be of the
-// target's kind: floats do not go into integers.
 #define LANEWISE_DEFINE_OPERATOR(symbol, in_place, function)                               \
   LANEWISE_DEFINE_BINARY(operator symbol, function)                                        \
   template <detail::IsTensor A, class B>                                                   \
@@ -48,6 +49,9 @@ LANEWISE_DEFINE_BINARY(operator||, logical_or)
     detail::update_in_place(target, detail::Function::function, static_cast<B&&>(source)); \
     if constexpr (!std::is_reference_v<A>) detail::require_lasting(target);                \
   }
+/// `/` gives floats, and `%` has the divisor's sign. In place, the source is broadcast to the
+/// target and may overlap it. The result must be of the target's kind: floats do not go into
+/// integers.
 LANEWISE_DEFINE_OPERATOR(+, +=, add)
 LANEWISE_DEFINE_OPERATOR(-, -=, subtract)
 LANEWISE_DEFINE_OPERATOR(*, *=, multiply)
@@ -72,7 +76,7 @@ Tensor where(Tensor condition, detail::TensorOperand if_true, detail::TensorOper
 Tensor clip(Tensor x, std::optional<detail::TensorOperand> low,
             std::optional<detail::TensorOperand> high = {});
 
-/// To this many decimal places, as NumPy does it: by scaling.
+/// Rounds to this many decimal places, as NumPy does it: by scaling.
 Tensor round(const Tensor& x, int decimals);
 
 /// A copy with another type, converted as `cast` does in a kernel.

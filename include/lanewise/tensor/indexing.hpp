@@ -39,7 +39,8 @@ void scatter_add(const Tensor& x, const detail::IndexList& index, detail::Tensor
 
 /// The elements at `indices` on an axis; without one, of the flattened tensor.
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis = {});
-/// `indices` has the rank of `x`, as the result of `argsort` does, and the other axes broadcast.
+/// Picks along an axis. `indices` has the rank of `x`, as the result of `argsort` does, and the
+/// other axes broadcast.
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
 
 /// For each axis, the positions of the elements that are not zero, as int64 in row-major order. It

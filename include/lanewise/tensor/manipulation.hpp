@@ -40,7 +40,8 @@ inline int detail::listed_count(const Axes& given) {
 
 // Views, which share the elements.
 
-/// One size may be -1, and follows from the others. It copies only if the strides allow no view.
+/// The same elements with another shape. One size may be -1, and follows from the others. It copies
+/// only if the strides allow no view.
 Tensor reshape(const Tensor& x, const Shape& shape);
 /// Axis `k` of the result is `axes[k]` of `x`.
 Tensor permute_dims(const Tensor& x, const Axes& axes);
@@ -48,17 +49,18 @@ Tensor permute_dims(const Tensor& x, const Axes& axes);
 Tensor transpose(const Tensor& x);
 /// Swaps the last two axes.
 Tensor matrix_transpose(const Tensor& x);
+/// A view in reverse order along these axes.
 Tensor flip(const Tensor& x, const Axes& axes = {});
 /// Removes these axes of size 1, or all such.
 Tensor squeeze(const Tensor& x, const Axes& axes = {});
-/// The axes are positions in the result.
+/// Adds axes of size 1, at these positions in the result.
 Tensor expand_dims(const Tensor& x, const Axes& axes = 0);
-/// The view is read-only if it repeats elements.
+/// A view that is stretched to a shape. It is read-only if it repeats elements.
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 
 /// Some axes go to other places, and the rest keep their order.
 Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination);
-/// One for each position on an axis.
+/// A view for each position on an axis.
 std::vector<Tensor> unstack(const Tensor& x, int axis = 0);
 /// The shape that all of these stretch to.
 Shape broadcast_shapes(const std::vector<Shape>& shapes);
@@ -85,8 +87,10 @@ Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis = {
 /// Shifts along axes, and wraps around; without any, as if flattened. One shift may serve all.
 Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes = {});
 
-/// As NumPy's: `reflect` does not repeat the element at the edge, and `symmetric` does.
+/// What `pad` adds, as in NumPy: `reflect` does not repeat the element at the edge, and `symmetric`
+/// does.
 enum class PadMode : std::uint8_t { constant, edge, wrap, reflect, symmetric };
+/// The options of `pad`. `value` is for the mode `constant`.
 struct PadOptions {
   PadMode mode = PadMode::constant;
   detail::TensorOperand value = 0;
@@ -95,13 +99,14 @@ struct PadOptions {
 struct Padding {
   std::int64_t before, after;
 };
-/// One `Padding` may serve all axes.
+/// Adds elements at the ends of each axis. One `Padding` may serve all axes.
 Tensor pad(const Tensor& x, const std::vector<Padding>& widths, const PadOptions& options = {});
 
 /// With zeros above, or below, the diagonal `k` of the last two axes.
 Tensor tril(const Tensor& x, std::int64_t k = 0);
 Tensor triu(const Tensor& x, std::int64_t k = 0);
 
+/// The options of `diff`.
 struct DiffOptions {
   int axis = -1;
   std::int64_t n = 1;

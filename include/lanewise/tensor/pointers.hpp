@@ -8,6 +8,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// How the memory behind a pointer is laid out, and who frees it.
 struct PointerOptions {
   /// In elements, one for each axis. They may be negative. Without them, the order is row-major.
   Shape strides = {};

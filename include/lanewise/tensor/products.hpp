@@ -7,6 +7,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The options of `matmul`.
 struct MatmulOptions {
   /// Lets a GPU round float32 inputs to TensorFloat-32, with 11 significant bits, for speed.
   bool tf32 = false;

@@ -12,11 +12,11 @@ class Generator {
  public:
   explicit Generator(std::uint64_t seed) : seed_(seed) {}
 
-  /// From 0 up to 1, which is left out.
+  /// Uniform floats from 0 up to 1, which is left out.
   Tensor uniform(const Shape& shape, DType type = float32, const Device& device = default_device());
-  /// With the mean 0 and the standard deviation 1.
+  /// Normal floats, with the mean 0 and the standard deviation 1.
   Tensor normal(const Shape& shape, DType type = float32, const Device& device = default_device());
-  /// From `low` up to `high`, which is left out.
+  /// Integers from `low` up to `high`, which is left out.
   Tensor integers(detail::Number low, detail::Number high, const Shape& shape, DType type = int32,
                   const Device& device = default_device());
 

@@ -6,12 +6,14 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The axes to reduce. Without any, all are.
 struct ReduceOptions {
   Axes axis = {};
   /// Keeps the reduced axes, with size 1.
   bool keepdims = false;
 };
 
+/// Those of a reduction, with the type of a sum or a product.
 struct SumOptions {
   Axes axis = {};
   bool keepdims = false;
@@ -19,6 +21,7 @@ struct SumOptions {
   std::optional<DType> dtype = {};
 };
 
+/// Those of a reduction, with the correction of `var` and `std`.
 struct VarianceOptions {
   Axes axis = {};
   bool keepdims = false;
@@ -26,6 +29,7 @@ struct VarianceOptions {
   double correction = 0;
 };
 
+/// Those of a reduction, with the order of `vector_norm`.
 struct NormOptions {
   Axes axis = {};
   bool keepdims = false;
@@ -33,20 +37,22 @@ struct NormOptions {
   double ord = 2;
 };
 
-/// As accurate as pairwise summation. The 16-bit floats accumulate in float32.
+/// The sum, as accurate as pairwise summation. The 16-bit floats accumulate in float32.
 Tensor sum(const Tensor& x, const SumOptions& options = {});
-/// Floats neither overflow nor underflow on the way to the result.
+/// The product. Floats neither overflow nor underflow on the way to the result.
 Tensor prod(const Tensor& x, const SumOptions& options = {});
-/// NaN propagates. There must be an element.
+/// The least and the greatest element. NaN propagates. There must be an element.
 Tensor min(const Tensor& x, const ReduceOptions& options = {});
 Tensor max(const Tensor& x, const ReduceOptions& options = {});
 /// The first position of the extreme, or of a NaN, as int64; over several axes, in row-major order.
 Tensor argmin(const Tensor& x, const ReduceOptions& options = {});
 Tensor argmax(const Tensor& x, const ReduceOptions& options = {});
-/// These give float64 for integers, and neither overflow nor underflow on the way to the result.
+/// The mean, the variance and the norm. These give float64 for integers, and neither overflow nor
+/// underflow on the way to the result.
 Tensor mean(const Tensor& x, const ReduceOptions& options = {});
 Tensor var(const Tensor& x, const VarianceOptions& options = {});
 Tensor vector_norm(const Tensor& x, const NormOptions& options = {});
+/// Whether any element is not zero.
 Tensor any(const Tensor& x, const ReduceOptions& options = {});
 /// The number of elements that are not zero, as int64.
 Tensor count_nonzero(const Tensor& x, const ReduceOptions& options = {});

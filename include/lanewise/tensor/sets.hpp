@@ -7,9 +7,10 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// Each value once.
 Tensor unique_values(const Tensor& x);
 
-/// All but `values` hold int64.
+/// What the functions of these names give. All but `values` hold int64.
 struct UniqueCounts {
   Tensor values, counts;
 };
@@ -24,6 +25,8 @@ struct UniqueAll {
   Tensor indices;
   Tensor inverse_indices, counts;
 };
+/// Each value once: with how often it occurs, with each element's position among them, or with both
+/// and where it first occurs.
 UniqueCounts unique_counts(const Tensor& x);
 UniqueInverse unique_inverse(const Tensor& x);
 UniqueAll unique_all(const Tensor& x);
@@ -31,6 +34,7 @@ UniqueAll unique_all(const Tensor& x);
 /// Whether each element of `x` is among `members`. One of them may be a number.
 Tensor isin(const detail::TensorOperand& x, const detail::TensorOperand& members);
 
+/// What `sum_by_key` gives.
 struct KeySums {
   Tensor keys, sums;
 };

@@ -5,6 +5,7 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The options of `interp`.
 struct InterpOptions {
   /// The results before the first point and after the last. Without them, the values there.
   std::optional<detail::TensorOperand> left = {}, right = {};
@@ -17,7 +18,7 @@ Tensor interp(const Tensor& x, const Tensor& xp, const Tensor& fp,
 /// Every position where the two overlap; as many as the longer has; or where they overlap fully.
 enum class Overlap : std::uint8_t { full, same, valid };
 
-/// Of two vectors, by sums of products. Between two long ones, an FFT is quicker.
+/// The convolution of two vectors, by sums of products. Between two long ones, an FFT is quicker.
 Tensor convolve(const Tensor& a, const Tensor& v, Overlap mode = Overlap::full);
 /// The sums of `a[n + k] * conj(v[n])`.
 Tensor correlate(const Tensor& a, const Tensor& v, Overlap mode = Overlap::valid);

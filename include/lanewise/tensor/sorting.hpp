@@ -5,17 +5,19 @@
 
 namespace LANEWISE_EXPORT lanewise {
 
+/// The options of `sort` and `argsort`.
 struct SortOptions {
   int axis = -1;
   /// NaN is still last, and equal elements still keep their order.
   bool descending = false;
 };
 
-/// Stable: equal elements keep their order.
+/// A sorted copy. It is stable: equal elements keep their order.
 Tensor sort(const Tensor& x, const SortOptions& options = {});
 /// The positions, as int64, in the order that sorts.
 Tensor argsort(const Tensor& x, const SortOptions& options = {});
 
+/// What `sort_keys` gives.
 struct SortedKeys {
   Tensor keys, order;
 };
@@ -29,6 +31,7 @@ enum class Side : std::uint8_t { left, right };
 /// Where each of `values` belongs in `sorted`, which has rank 1 and ascends, as int64.
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, Side side = Side::left);
 
+/// The options of `top_k`, and what it gives.
 struct TopKOptions {
   int axis = -1;
   bool largest = true;

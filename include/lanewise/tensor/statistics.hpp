@@ -8,19 +8,22 @@ namespace LANEWISE_EXPORT lanewise {
 /// What a quantile is that falls between two elements.
 enum class QuantileMethod : std::uint8_t { linear, lower, higher, nearest, midpoint };
 
+/// The options of `quantile` and `nanquantile`.
 struct QuantileOptions {
   Axes axis = {};
   bool keepdims = false;
   QuantileMethod method = QuantileMethod::linear;
 };
 
-/// `q` is from 0 to 1. Several give a new first axis. Integers give float64, unless the method
-/// picks an element. NaN propagates.
+/// The values below which the shares `q` of the elements lie. `q` is from 0 to 1. Several give a
+/// new first axis. Integers give float64, unless the method picks an element. NaN propagates.
 Tensor quantile(const Tensor& x, double q, const QuantileOptions& options = {});
 Tensor quantile(const Tensor& x, const std::vector<double>& q, const QuantileOptions& options = {});
+/// The quantile at one half.
 Tensor median(const Tensor& x, const ReduceOptions& options = {});
 
-/// Where all is NaN, a sum is 0, a product 1, and the rest NaN.
+/// As the functions without `nan` in their names, leaving out NaN. Where all is NaN, a sum is 0, a
+/// product 1, and the rest NaN.
 Tensor nansum(const Tensor& x, const SumOptions& options = {});
 Tensor nanprod(const Tensor& x, const SumOptions& options = {});
 Tensor nanmin(const Tensor& x, const ReduceOptions& options = {});
@@ -32,10 +35,12 @@ Tensor nanmedian(const Tensor& x, const ReduceOptions& options = {});
 Tensor nanquantile(const Tensor& x, double q, const QuantileOptions& options = {});
 Tensor nanquantile(const Tensor& x, const std::vector<double>& q,
                    const QuantileOptions& options = {});
-/// Where all is NaN there is no position, which is a `KernelFault`.
+/// `argmin` and `argmax`, leaving out NaN. Where all is NaN there is no position, which is a
+/// `KernelFault`.
 Tensor nanargmin(const Tensor& x, const ReduceOptions& options = {});
 Tensor nanargmax(const Tensor& x, const ReduceOptions& options = {});
 
+/// The numbers that `nan_to_num` puts in.
 struct NanToNumOptions {
   double nan = 0;
   /// Without these, the type's largest and lowest numbers.
@@ -44,6 +49,7 @@ struct NanToNumOptions {
 /// A copy with numbers in place of NaN and the infinities.
 Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options = {});
 
+/// The tolerances of `isclose`.
 struct Closeness {
   double rtol = 1e-5, atol = 1e-8;
   bool equal_nan = false;

@@ -90,11 +90,14 @@ class Tensor {
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
 
+  /// The size of each axis.
   const Shape& shape() const { return layout().shape; }
-  /// In elements.
+  /// The step along each axis, in elements.
   const Shape& strides() const { return layout().strides; }
+  /// The number of axes, and of elements.
   int rank() const { return shape().rank(); }
   std::int64_t size() const { return shape().size(); }
+  /// The type of the elements, and the device that holds them.
   DType dtype() const;
   Device device() const;
   /// False for a view that refuses writes, such as one that repeats elements.

@@ -10,6 +10,7 @@ namespace detail {
 class TextureState;
 }
 
+/// Where a texture lies, and what its first axis means.
 struct TextureOptions {
   /// Without it: a tensor's own if that is a `webgpu` device, and else the one that shaders choose.
   std::optional<Device> device = {};
@@ -26,14 +27,17 @@ class Texture {
   template <detail::AnyHostArray R>
   Texture(R&& host, std::string_view format, const TextureOptions& options = {})
       : Texture(upload(detail::host_array(host), options), format, options) {}
-  /// `size` has no axis of channels.
+  /// A texture of zeros. `size` has no axis of channels.
   static Texture zeros(const Shape& size, std::string_view format,
                        const TextureOptions& options = {});
 
-  /// With the axis of channels.
+  /// Its shape as a tensor, with the axis of channels.
   Shape shape() const;
+  /// The type that holds a channel.
   DType dtype() const;
+  /// Such as "rgba8unorm".
   std::string_view format() const;
+  /// The device that holds it.
   Device device() const;
 
   /// These two copy on the device, and do not wait.
