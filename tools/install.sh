@@ -139,7 +139,7 @@ install_python_tools() {
 install_test_tools() {
   install_python_tools
   apt_install pkg-config
-  pip_install pytest hypothesis pypng ipython 'scikit-build-core>=1.0'
+  pip_install pytest hypothesis pypng ipython 'libclang==18.*' 'scikit-build-core>=1.0'
   install_cluster_libraries
   pip_install mpi4py scipy
   apt_install libeigen3-dev libxtensor-dev
