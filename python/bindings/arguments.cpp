@@ -50,6 +50,10 @@ std::string Arguments::name(const Slot& slot) const {
   return kernel_.describe() + ": " + kernel_.arrays[slot.parameter].name;
 }
 
+bool Arguments::takes_struct(const Slot& slot) const {
+  return !definition_.attr("struct_dtype")(slot.parameter).is_none();
+}
+
 void Arguments::check_fields(const Slot& slot, nb::handle dtype) const {
   if (kernel_.arrays[slot.parameter].element.is_number()) return;
   const nb::object wanted = definition_.attr("struct_dtype")(slot.parameter);
@@ -90,7 +94,7 @@ void Arguments::take_one(Slot& slot, nb::handle object, bool for_run) {
     slot.tensor = borrow_tensor(object);
   } else if (!shares && has_cuda_interface(object)) {
     take_one(slot, borrow_cuda_array(object), for_run);
-  } else if (is_value && !parameter.element.is_scalar()) {
+  } else if (is_value && (!parameter.element.is_scalar() || takes_struct(slot))) {
     take_record(slot, object);
   } else if (is_value && shares && nb::cast<int>(object.attr("ndim")) == 0) {
     argument.number = Reader<Number>::read(object.attr("item")(), "a launch");

@@ -35,6 +35,8 @@ class Arguments {
   bool take_borrowed(Slot& slot, nb::handle object);
   void take_host_array(Slot& slot, nb::handle object);
   void take_record(Slot& slot, nb::handle object);
+  /// Even one of a single number, which the runtime cannot tell from that number.
+  bool takes_struct(const Slot& slot) const;
   void check_fields(const Slot& slot, nb::handle dtype) const;
   std::string name(const Slot& slot) const;
 

@@ -175,6 +175,7 @@ class Library:
         return _core.make_kernel(definition, recorded, roles, None, has_bundles)
 
     def stencil(self, name: str, /) -> Stencil:
+        """It runs on grids as the original does."""
         recorded, *rest = self._file.entry(name, True)
         stencil = Stencil.__new__(Stencil)
         stencil._definition, stencil._recorded = StoredStencilDefinition(*rest), recorded

@@ -14,7 +14,6 @@ from test_public_names import listed_names
 import lanewise as lw
 
 ROOT = Path(__file__).resolve().parents[2]
-UNDESCRIBED = {"Library.stencil has no description."}
 
 
 def pages_in(folder):
@@ -28,9 +27,7 @@ def test_the_pages_are_current_and_every_name_is_described(tmp_path):
     if not importlib.util.find_spec("clang") and not os.environ.get("CI"):
         pytest.skip("libclang is not installed")
     command = [sys.executable, ROOT / "tools" / "reference" / "write.py", tmp_path]
-    assert set(subprocess.run(command, capture_output=True, text=True).stderr.splitlines()) <= (
-        UNDESCRIBED
-    )
+    subprocess.run(command, check=True)
     made = pages_in(tmp_path)
     stale = sorted(name for name in {*made, *PAGES} if made.get(name) != PAGES.get(name))
     assert not stale, "docs/reference/README.md has the command that writes these again"

@@ -75,3 +75,20 @@ def test_grids_refuse_it_too(host_device, tmp_path, from_file):
 def test_other_names_go_by_place(host_device, names):
     records = np.array([(10, 1)], [(name, "f4") for name in names])
     assert push.run(1, records).tolist() == [(11, 1)]
+
+
+def test_a_struct_of_one_number_is_a_value_too(device):
+    @lw.struct
+    class Gain:
+        factor: lw.float32
+
+    @lw.kernel
+    def amplify(gain: Gain, x: lw.InOut[lw.float32]):
+        x[lw.index()] *= gain.factor
+
+    assert amplify.run(2, Gain(1.5), [2, 4]).tolist() == [3, 6]
+
+
+def test_unpacking_one_index_says_how_to_get_two():
+    with pytest.raises(lw.CompileError, match=r"Fix: write i, j = lw\.index\(2\)"):
+        lw.kernel("def f(x: lw.Out[int, 2]): i, j = lw.index()")

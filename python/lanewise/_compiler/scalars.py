@@ -98,6 +98,12 @@ class Var(Arithmetic):
     def __hash__(self) -> int:
         return self.__index__()
 
+    def __iter__(self) -> NoReturn:
+        raise refusal(
+            f"{self._description()} is one number, but is unpacked or looped over.",
+            "write i, j = lw.index(2) for a lane's position on two axes, or range(n) for a loop.",
+        )
+
 
 class Complex(Record, Arithmetic):
     """Its parts are scalars, of which one may be the host's."""

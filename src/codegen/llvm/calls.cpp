@@ -22,7 +22,7 @@ std::vector<Reg> call(Context& caller, ir::Value function, int lanes,
     return text + ")";
   };
   if (caller.written_functions.insert(name).second) {
-    Writer inner(lanes);
+    Writer inner(lanes, out.hides_comparisons);
     Context context(caller, inner, caller.program[function].body);
     std::vector<Reg> own = arguments;
     for (std::size_t k = 0; k < own.size(); ++k) own[k].name = fmt::format("%p{}", k);

@@ -67,7 +67,7 @@ std::string module_text(ir::Program program, const Machine& machine) {
   launch_info.size = program.count_operations();
   launch_info.loops = program.contains(Op::for_) || program.contains(Op::loop) ? 1 : 0;
 
-  Writer out(packing.lanes);
+  Writer out(packing.lanes, machine.mistakes_choices());
   const passes::Variations variations = passes::analyse_variation(
       program, packing.rows ? passes::Neighbours::row : passes::Neighbours::subgroup);
   const ir::Joins joins(program);

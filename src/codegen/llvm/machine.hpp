@@ -27,6 +27,8 @@ struct Machine {
   bool has_mask_registers() const { return has("avx512f"); }
   /// Whether any byte of a page can be read if one can. Arm may tag memory in smaller parts.
   bool guards_only_pages() const { return triple.starts_with("x86_64"); }
+  /// On AArch64, LLVM makes `x < y ? x : y` an `fminnm`, which gives -0 for either order of zeros.
+  bool mistakes_choices() const { return triple.starts_with("aarch64"); }
   /// AMD's, known by SSE4a, take up to six times as long as a scalar access for each lane.
   bool has_slow_gathers() const { return has("sse4a"); }
   Target target() const;

@@ -72,6 +72,10 @@ Reg Writer::binary(const std::string& opcode, Reg a, Reg b) {
 Reg Writer::compare(const std::string& predicate, Reg a, Reg b) {
   match(a, b);
   const char* opcode = a.type >= float32 ? "fcmp" : "icmp";
+  if (hides_comparisons && a.type >= float32) {
+    Reg& hidden = a.is_constant() ? b : a;
+    hidden = intrinsic("arithmetic.fence", {hidden});
+  }
   return {bool_, a.vector, named("{} {} {}, {}", opcode, predicate, operand(a), b.name)};
 }
 
@@ -337,7 +341,7 @@ Reg Writer::subroutine(
     return text + ")";
   };
   if (count(name) == 1) {
-    Writer inner(lanes);
+    Writer inner(lanes, hides_comparisons);
     std::vector<Reg> own = args;
     for (std::size_t k = 0; k < own.size(); ++k) own[k].name = fmt::format("%p{}", k);
     const Reg value = body(inner, "%base", own);

@@ -45,7 +45,7 @@ class Writer {
   using Statements = std::function<void()>;
   using Expression = std::function<Reg()>;
 
-  explicit Writer(int lane_count) : lanes(lane_count) {}
+  Writer(int lane_count, bool hides) : lanes(lane_count), hides_comparisons(hides) {}
 
   std::string type(DType element, bool vector) const;
   /// Text such as "i32 %v7".
@@ -154,6 +154,8 @@ class Writer {
   std::string declarations() const;
 
   const int lanes;
+  /// Whether LLVM must not see that a choice is between the floats that it compares.
+  const bool hides_comparisons;
 
  private:
   void match(Reg& a, Reg& b);
