@@ -5,6 +5,7 @@
 #include "runtime/device/device_state.hpp"
 #include "runtime/streams/interruption.hpp"
 #include "runtime/work/transfers.hpp"
+#include "runtime/work/waits.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -78,10 +79,10 @@ TEST(Interruption, AnInterruptedWaitCanBeRepeated) {
   const std::weak_ptr<void> loan = work_on_loan(device, 8);
   {
     const InterruptionScope scope([] { throw std::range_error("interrupted"); });
-    EXPECT_THROW(device.synchronize(), std::range_error);
+    EXPECT_THROW(synchronize(device), std::range_error);
   }
   EXPECT_FALSE(loan.expired());
-  device.synchronize();
+  synchronize(device);
   EXPECT_TRUE(loan.expired());
 }
 
