@@ -11,7 +11,7 @@ namespace lanewise::python {
 inline std::shared_ptr<nanobind::callable> hold(nanobind::callable function) {
   return {new nanobind::callable(std::move(function)), [](const nanobind::callable* ended) {
             const nanobind::gil_scoped_acquire gil;
-            delete ended;
+            if (gil.is_valid()) delete ended;
           }};
 }
 

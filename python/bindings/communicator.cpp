@@ -19,31 +19,31 @@ class PythonTransport : public grids::Transport {
   }
 
   int send(int peer, int tag, std::span<const std::byte> bytes) override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return nb::cast<int>(object_.attr("send")(peer, tag, view(bytes, PyBUF_READ)));
   }
   int receive(int peer, int tag, std::span<std::byte> bytes) override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return nb::cast<int>(object_.attr("receive")(peer, tag, view(bytes, PyBUF_WRITE)));
   }
   int all_gather(std::span<const std::byte> own, std::span<std::byte> all) override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return nb::cast<int>(object_.attr("all_gather")(view(own, PyBUF_READ), view(all, PyBUF_WRITE)));
   }
   bool test(int transfer) override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return nb::cast<bool>(object_.attr("test")(transfer));
   }
   void abort() override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     object_.attr("abort")();
   }
   void close() override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     nb::steal(object_).attr("close")();
   }
   bool is_main_thread() override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return nb::cast<bool>(object_.attr("is_main_thread")());
   }
 

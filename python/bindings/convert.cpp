@@ -113,7 +113,9 @@ std::int64_t Reader<std::int64_t>::read(nb::handle object, const char* function)
   if (!whole.is_valid() && PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
   if (!whole.is_valid() || PyBool_Check(object.ptr())) {
     PyErr_Clear();
-    refuse(function, "an integer", object, "convert it with int().");
+    refuse(function, "an integer", object,
+           number_of(object, function) ? "convert it with int()."
+                                       : "pass an int there. help() shows what each argument is.");
   }
   const Number number = integer_number(whole, function);
   if (number.type != int64) detail::throw_size_too_large(number.bits);

@@ -243,7 +243,7 @@ Graph record_graph(Given<Device> given, nb::handle work) {
     refuse("Graph.record", "a function", work, "pass one that takes no arguments.");
   const WithoutGil released;
   return Graph::record(device, [&] {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     work();
   });
 }

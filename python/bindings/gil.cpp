@@ -1,16 +1,20 @@
 #include "bindings/gil.hpp"
 
+#include <exception>
 #include <thread>
 
 namespace lanewise::python {
 namespace {
 
+[[noreturn]] void sleep_for_ever() {
+  while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
 void take_gil(PyThreadState* state) {
   try {
     PyEval_RestoreThread(state);
   } catch (...) {
-    // At exit, Python before 3.14 unwinds daemon threads here, which would abort the process.
-    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+    sleep_for_ever();  // See `spare_daemon_threads`.
   }
 }
 
@@ -25,6 +29,21 @@ void run_signal_handlers() {
 }
 
 }  // namespace
+
+WithGil::WithGil() {
+  if (!gil_.is_valid()) sleep_for_ever();
+}
+
+void spare_daemon_threads() {
+  const auto before_exit = [] {
+    static const std::thread::id ending = std::this_thread::get_id();
+    static const std::terminate_handler earlier = std::set_terminate([] {
+      if (Py_IsInitialized() == 0 && std::this_thread::get_id() != ending) sleep_for_ever();
+      earlier();
+    });
+  };
+  nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(before_exit));
+}
 
 WithoutGil::WithoutGil() : interruption_(run_signal_handlers), state_(PyEval_SaveThread()) {}
 

@@ -27,6 +27,20 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+/// For a call from the library back into Python. A daemon thread that is too late for that sleeps.
+class WithGil {
+ public:
+  WithGil();
+
+ private:
+  nanobind::gil_scoped_acquire gil_;
+};
+
+/// At exit, Python before 3.14 unwinds each daemon thread that asks for the GIL, and C++ frames
+/// that may not throw then abort the process. This has such a thread sleep instead, as later
+/// versions do.
+void spare_daemon_threads();
+
 template <class Work>
 auto without_gil(const Work& work) {
   const WithoutGil released;

@@ -26,7 +26,7 @@ struct Caller {
 template <class Result>
 auto from_python(nb::callable function) {
   return [held = hold(std::move(function))](const auto&... lists) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     return nb::cast<Result>((*held)(Tensors(lists)...));
   };
 }
@@ -42,7 +42,7 @@ void check_derivatives(nb::callable function, const Tensors& arguments) {
     try {
       return call(given);
     } catch (const nb::python_error& error) {
-      const nb::gil_scoped_acquire gil;
+      const WithGil gil;
       if (error.matches(refused)) throw Refusal();
       throw;
     }

@@ -121,7 +121,7 @@ RecordedStencil record_with(const std::string& name,
   parameters.reserve(rows.size());
   for (const auto& [role, element] : rows) parameters.push_back({role, element.type, 0});
   const auto results = [&] {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     grids::StencilResults handles;
     for (const nb::handle parts : body()) {
       handles.emplace_back();

@@ -97,7 +97,7 @@ void launch_kernel(const KernelObject& self, nb::handle size, const nb::args& gi
 /// A flat NumPy array for `run` to fill.
 struct RunResult {
   static void* resize(void* result, std::size_t count) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     auto& self = *static_cast<RunResult*>(result);
     self.array = numpy_empty(count, self.dtype).array;
     return HeldBuffer(self.array, PyBUF_WRITABLE).view.buf;
@@ -207,7 +207,7 @@ void bind_kernel(nb::module_& module) {
   static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(visit_references)},
                                       {0, nullptr}};
   nb::class_<KernelObject>(module, "Kernel", nb::is_final(), nb::dynamic_attr(),
-                           nb::type_slots(slots),
+                           nb::is_weak_referenceable(), nb::type_slots(slots),
                            "A function that runs once for each lane. `@lw.kernel` makes one.")
       .def("launch", launch_kernel,
            nb::sig("def launch(self, " LANEWISE_SIZE "/, *arguments: typing.Any) -> None"),
@@ -228,6 +228,10 @@ void bind_kernel(nb::module_& module) {
                 "call its launch or run, with the number of lanes first.");
           },
           "Refuses: a kernel is started with `launch` or `run`.")
+      .def("__reduce__",  // By its name, as a function is.
+           [](nb::handle self) {
+             return nb::getattr(self, "__qualname__", nb::str("a loaded kernel"));
+           })
       .def("__repr__",
            [](const KernelObject& self) { return nb::str("<{}>").format(self.definition); });
 #undef LANEWISE_SIZE

@@ -87,7 +87,7 @@ void export_rows(Given<Path> given, const std::vector<Row>& rows, std::vector<st
   ExportOptions options{std::move(targets)};
   if (example) {
     options.example = [function = hold(*example)](const File& file) {
-      const nb::gil_scoped_acquire gil;
+      const WithGil gil;
       (*function)(File(file));
     };
   }

@@ -1,5 +1,6 @@
 // The extension module, `lanewise._core`.
 #include "backends/cuda/toolkit.hpp"
+#include "bindings/gil.hpp"
 #include "bindings/subjects.hpp"
 
 namespace {
@@ -21,6 +22,7 @@ std::vector<std::string> import_path() {
 NB_MODULE(_core, module) {
   // Kernels and tensors in a script's globals may outlive the module.
   nanobind::set_leak_warnings(false);
+  lanewise::python::spare_daemon_threads();
   module.doc() = "The compiled part of Lanewise. Import its names from `lanewise`.";
   module.attr("version") = LANEWISE_VERSION;
   lanewise::detail::cuda::set_package_folders(import_path());

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "bindings/gil.hpp"
 #include "platform/dlpack_devices.hpp"
 #include "runtime/device/device_state.hpp"
 
@@ -29,7 +30,7 @@ class BorrowedArray : public Peer {
     library_.add_streams(device, streams);
   }
   void note_write() override {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     library_.note_write_to(array_);
   }
   Peer& lasting() override { return library_; }
@@ -95,7 +96,7 @@ void Library::add_streams(DeviceState& device, Streams& streams) {
   const dlpack::Place place = place_of(device);
   void* stream = nullptr;
   if (api == nullptr || api->current_stream(place.type, place.ordinal, &stream) != 0) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     stream = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(current_stream_(place.ordinal)));
   }
   streams.add(stream);

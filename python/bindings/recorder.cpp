@@ -31,7 +31,7 @@ Kernel record_kernel(Given<std::string> name, Given<Shape> group, Bounds bounds,
     parameters.push_back({role, element.type, rank});
   }
   const auto call = [](void* function) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     nb::handle(static_cast<PyObject*>(function))();
   };
   return without_gil([&] { return Kernel::record(options, parameters, call, body.ptr(), where); });

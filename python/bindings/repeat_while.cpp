@@ -14,7 +14,7 @@ void bind_repeat_while(nb::module_& module) {
           refuse("repeat_while", "a function", body, "pass one that takes no arguments.");
         const WithoutGil released;
         repeat_while(flag, [&] {
-          const nb::gil_scoped_acquire gil;
+          const WithGil gil;
           body();
         });
       },

@@ -32,7 +32,7 @@ linalg::LinearMap Reader<linalg::LinearMap>::read(nb::handle object, const char*
            "convert it with lw.sparse.asarray or lw.asarray.");
   }
   return [held = hold(nb::borrow<nb::callable>(object)), function](const Tensor& x) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     const nb::object result = (*held)(Tensor(x));
     if (const Tensor* y = instance_of<Tensor>(result)) return *y;
     refuse(function, "a tensor from its function", result, "return the product as a tensor.");

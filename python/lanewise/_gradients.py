@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import inspect
+import threading
+import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from lanewise import _core
 from lanewise._compiler import builtins, gradients
@@ -39,6 +41,34 @@ class _Flat:
         outputs: list[Tensor] = []
         self.outputs = Outline(mapped(as_array, result), outputs)
         return outputs
+
+
+class _Taking:
+    """A derivative that is being taken. It owns the custom rules that only its tape refers to.
+
+    The collector cannot see into a tape, so a rule there that refers back to the pullback's owner
+    would keep all of them for good.
+    """
+
+    running: ClassVar[list[_Taking]] = []
+
+    def __init__(self, rules: Sequence[Function] = ()) -> None:
+        self.thread, self.rules = threading.get_ident(), list(rules)
+
+    def __enter__(self) -> None:
+        self.running.append(self)
+
+    def __exit__(self, *_: object) -> None:
+        self.running.remove(self)
+
+    @classmethod
+    def for_tape(cls, *rules: Function) -> Sequence[Function]:
+        """Weak references, unless another derivative's tape may take them too."""
+        running = tuple(cls.running)
+        if len(running) != 1 or running[0].thread != threading.get_ident():
+            return rules
+        running[0].rules += rules
+        return [weakref.proxy(rule) for rule in rules]
 
 
 def _require_function(fun: Any, action: str) -> None:
@@ -98,15 +128,16 @@ def value_and_grad(
         flat = _Flat(partial, mapped(as_array, [args[k] for k in positions]), has_aux)
         if not allow_int:
             _core.require_floats(flat.tensors, "grad")
-        run = _core.Linearized(flat, flat.tensors)
-        value = flat.outputs.filled(run.take_outputs())
-        if not isinstance(value, Tensor):
-            raise wrong_type(
-                f"grad needs a function that gives one float, but this gives a "
-                f"{type(value).__name__}.",
-                "return a tensor without axes, or set has_aux=True for a pair.",
-            )
-        slopes = flat.inputs.filled(run.slopes())
+        with _Taking():
+            run = _core.Linearized(flat, flat.tensors)
+            value = flat.outputs.filled(run.take_outputs())
+            if not isinstance(value, Tensor):
+                raise wrong_type(
+                    f"grad needs a function that gives one float, but this gives a "
+                    f"{type(value).__name__}.",
+                    "return a tensor without axes, or set has_aux=True for a pair.",
+                )
+            slopes = flat.inputs.filled(run.slopes())
         return (
             (value, flat.aux) if has_aux else value,
             slopes if isinstance(argnums, Sequence) else slopes[0],
@@ -144,13 +175,16 @@ def vjp(fun: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     """
     _require_function(fun, "vjp")
     flat = _Flat(fun, mapped(as_array, primals), has_aux)
-    run = _core.Linearized(flat, flat.tensors)
+    taking = _Taking()
+    with taking:
+        run = _core.Linearized(flat, flat.tensors)
     tensors = run.take_outputs()
     inputs, outputs, forms = flat.inputs, flat.outputs, _forms(tensors)
 
     def pullback(cotangent: Any) -> Any:
         seeds = _changes(outputs.matching(cotangent, "the cotangents"), forms)
-        return inputs.filled(run.pull(seeds))
+        with _Taking(taking.rules):
+            return inputs.filled(run.pull(seeds))
 
     result = outputs.filled(tensors)
     return (result, pullback, flat.aux) if has_aux else (result, pullback)
@@ -265,7 +299,8 @@ class custom_vjp:
             found = inputs.matching(changes, "a backward rule's cotangents")
             return [None if change is None else asarray(change) for change in found]
 
-        results = _core.call_with_rule(plain, forward, backward, tensors)
+        held = _Taking.for_tape(plain, forward, backward)
+        results = _core.call_with_rule(held[0], held[1], held[2], tensors)
         return outlines["result"].filled(results)
 
 
@@ -287,7 +322,8 @@ def check_gradient(f: Function, *args: Any) -> None:
         return as_array(leaf) if is_movable and not isinstance(leaf, type) else leaf
 
     flat = _Flat(f, mapped(array_if_float, args))
-    _core.check_derivatives(flat, flat.tensors)
+    with _Taking():
+        _core.check_derivatives(flat, flat.tensors)
 
 
 builtins.define(grad, gradients.grad)

@@ -128,6 +128,10 @@ class Stencil:
             f"{self._definition} is called like a function.", "call its apply or advance."
         )
 
+    def __reduce__(self) -> str:
+        """By its name, as a function is."""
+        return getattr(self, "__qualname__", "a loaded stencil")
+
     def __repr__(self) -> str:
         return f"<{self._definition}>"
 

@@ -24,8 +24,12 @@ MADE_BY = {
     "Tensor": "call lw.asarray, or a function such as lw.zeros",
 }
 
-# For calls that NumPy takes in another form.
+# For calls that NumPy or another library takes in another form.
 _HABITS = {
+    "lw.Kernel.launch": "pass the launch's size, and then the kernel's arguments by position.",
+    "lw.Kernel.run": "pass the launch's size, and then the kernel's arguments by position. "
+    "To choose a device, call it inside `with device.use():`.",
+    "lw.Stencil.apply": "pass the stencil's arguments by position, and its target as out=grid.",
     "lw.where": "give it all three; for the positions that are not zero, write lw.nonzero(mask).",
     "lw.random.integers": "for a tensor, write lw.random.Generator(seed).integers(a, b, shape).",
     "lw.random.normal": "for a tensor, write lw.random.Generator(seed).normal(shape).",

@@ -1,7 +1,9 @@
 """Devices, streams, events, graphs, threads and processes."""
 
+import gc
 import pickle
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -224,3 +226,73 @@ def test_a_forked_child_is_refused_and_daemon_threads_end_quietly(run_script):
         LANEWISE_DEVICE="cpu",
     )
     assert "fork" in printed
+
+
+@pytest.mark.parametrize(
+    "work", ["scale.run(3, [1, 2, 3])", "lw.grad(lambda x: lw.sum(x * x))(lw.ones(3))"]
+)
+def test_daemon_threads_end_quietly_inside_calls_back_to_python(run_script, work):
+    for _ in range(4):
+        printed = run_script(
+            f"""
+            import threading, time, lanewise as lw
+
+            scale = lw.kernel("def f(x: lw.InOut[int]): x[lw.index()] *= 2")
+
+            def loop():
+                while True:
+                    {work}
+
+            {work}
+            for _ in range(3):
+                threading.Thread(target=loop, daemon=True).start()
+            time.sleep(0.05)
+            print("done")
+            """,
+            LANEWISE_DEVICE="reference",
+        )
+        assert printed == "done\n"
+
+
+def test_kernels_and_stencils_are_pickled_by_name(run_script):
+    printed = run_script(
+        """
+        import copy, pickle, weakref, lanewise as lw
+
+        @lw.kernel
+        def fill(x: lw.Out[int]):
+            x[lw.index()] = 7
+
+        @lw.stencil
+        def shift(u: lw.Near[float]):
+            return u[1]
+
+        for each in (fill, shift):
+            copies = pickle.loads(pickle.dumps(each)), copy.deepcopy(each), weakref.ref(each)()
+            print(all(other is each for other in copies))
+        """
+    )
+    assert printed == "True\nTrue\n"
+
+
+def test_a_custom_rule_may_refer_to_the_owner_of_its_pullback(host_device):
+    class Model:
+        def __init__(self):
+            self.gain = 3
+            square = lw.custom_vjp(lambda x: x * x)
+            square.defvjp(lambda x: (x * x, x), lambda x, g: (self.gain * x * g,))
+            self.pullback = lw.vjp(square, lw.asarray(2.0))[1]
+
+    model = Model()
+    gc.collect()
+    assert float(model.pullback(1.0)[0]) == 6
+    model = weakref.ref(model)
+    gc.collect()
+    assert model() is None
+
+    def drops_the_pullback(x):
+        square = lw.custom_vjp(lambda x: x * x)
+        square.defvjp(lambda x: (x * x, x), lambda x, g: (2 * x * g,))
+        return lw.vjp(square, x)[0]
+
+    assert float(lw.grad(drops_the_pullback)(4.0)) == 8
