@@ -26,7 +26,7 @@ Reg update_private(Writer& out, const std::string& pointer, Atomic kind, const R
 
 const char* opcode_of(Atomic kind, DType type) {
   switch (kind) {
-    case Atomic::add: return is_float(type) ? "fadd" : "add";
+    case Atomic::add: return "add";
     case Atomic::min: return is_signed(type) ? "min" : "umin";
     case Atomic::max: return is_signed(type) ? "max" : "umax";
     case Atomic::bit_and: return "and";
@@ -36,10 +36,41 @@ const char* opcode_of(Atomic kind, DType type) {
   }
 }
 
+/// Adds to the floats at `pointer`, whose bytes make one integer, and gives what they were.
+///
+/// This is not left to `atomicrmw fadd`. On an AArch64 without LSE, LLVM 19 drops the status of
+/// that loop's exclusive store, and so loses updates.
+std::string add_floats(Writer& out, const std::string& pointer, const std::string& floats,
+                       const std::string& added, std::size_t bytes) {
+  const std::string word = fmt::format("i{}", 8 * bytes);
+  // A first guess that is torn only fails the exchange.
+  const std::string seen = out.stack(floats);
+  out.line("store {} {}, ptr {}", floats,
+           out.named("load volatile {}, ptr {}, align {}", floats, pointer, bytes), seen);
+  const std::string again = out.label();
+  out.start(again);
+  const std::string old = out.named("load {}, ptr {}", floats, seen);
+  const std::string sum = out.named("fadd {} {}, {}", floats, old, added);
+  const auto as_word = [&](const std::string& name) {
+    return out.named("bitcast {} {} to {}", floats, name, word);
+  };
+  const std::string expected = as_word(old);
+  const std::string pair =
+      out.named("cmpxchg ptr {0}, {1} {2}, {1} {3} monotonic monotonic, align {4}", pointer, word,
+                expected, as_word(sum), bytes);
+  out.line("store {} {}, ptr {}", word, out.named("extractvalue {{{}, i1}} {}, 0", word, pair),
+           seen);
+  out.leave_unless({bool_, false, out.named("extractvalue {{{}, i1}} {}, 1", word, pair)}, again);
+  return old;
+}
+
 Reg update_global(Writer& out, const std::string& pointer, Atomic kind, const Reg& value,
                   const Reg& expected) {
   const DType type = value.type;
-  Reg word = kind == Atomic::add ? value : as_bits(out, value);
+  if (kind == Atomic::add && is_float(type))
+    return {type, false,
+            add_floats(out, pointer, out.type(type, false), value.name, size_of(type))};
+  Reg word = as_bits(out, value);
   const std::string word_type = out.type(word.type, false);
   if (kind == Atomic::load) {
     word.name =
@@ -83,31 +114,12 @@ Reg add_together(Writer& out, const Access& access, const Reg& mask, const Reg& 
 
 void add_neighbours(Writer& out, const Access& access, const std::vector<Reg>& terms) {
   const std::string floats = fmt::format("<{} x float>", terms.size());
-  const std::string word = fmt::format("i{}", 32 * terms.size());
-  const std::size_t bytes = 4 * terms.size();
   const auto add = [&](const Reg& /*lane*/, const std::vector<Reg>& own) {
     const std::string pointer = out.advance(access.base, own.back(), access.stride);
     std::string added = "poison";
     for (std::size_t k = 0; k < terms.size(); ++k)
       added = out.named("insertelement {} {}, {}, i32 {}", floats, added, out.operand(own[k]), k);
-    // A first guess that is torn only fails the exchange.
-    const std::string seen = out.stack(floats);
-    out.line("store {} {}, ptr {}", floats,
-             out.named("load volatile {}, ptr {}, align {}", floats, pointer, bytes), seen);
-    const std::string again = out.label();
-    out.start(again);
-    const std::string old = out.named("load {}, ptr {}", floats, seen);
-    const std::string sum = out.named("fadd {} {}, {}", floats, old, added);
-    const auto as_word = [&](const std::string& name) {
-      return out.named("bitcast {} {} to {}", floats, name, word);
-    };
-    const std::string expected = as_word(old);
-    const std::string pair =
-        out.named("cmpxchg ptr {0}, {1} {2}, {1} {3} monotonic monotonic, align {4}", pointer, word,
-                  expected, as_word(sum), bytes);
-    out.line("store {} {}, ptr {}", word, out.named("extractvalue {{{}, i1}} {}, 0", word, pair),
-             seen);
-    out.leave_unless({bool_, false, out.named("extractvalue {{{}, i1}} {}, 1", word, pair)}, again);
+    add_floats(out, pointer, floats, added, 4 * terms.size());
     return Reg{};
   };
   std::vector<Reg> operands = terms;
