@@ -43,8 +43,8 @@ def check_file(path: Path, base: Path, public: bool, layers: list[str]) -> Itera
     if own is None:
         yield f"{path}: its folder is not a layer. Fix: list it in src/CMakeLists.txt."
         return
-    if public and re.search(r"^namespace lanewise\b", path.read_text(), re.M):
-        yield f"{path}: its names would be hidden. Fix: write namespace LANEWISE_EXPORT lanewise."
+    if public and re.search(r"(?<!_BEGIN\n)^namespace lanewise\b", path.read_text(), re.M):
+        yield f"{path}: its names would be hidden. Fix: put LANEWISE_EXPORT_BEGIN before them."
     for number, line in enumerate(path.read_text().splitlines(), start=1):
         if SYSTEM.match(line) and path != base / "core" / "system.cpp":
             yield f"{path}:{number} is the system's header. Fix: add the call to core/system.hpp."

@@ -11,7 +11,7 @@ SOUND = {
     "src/CMakeLists.txt": "foreach(layer low high)\nset(high_folders first second)",
     "src/high/first/a.cpp": '#include "high/first/b.hpp"\n#include "low/c.hpp"',
     "src/high/second/d.cpp": '#include "high/first/a.hpp"',
-    "include/lanewise/low/e.hpp": "namespace LANEWISE_EXPORT lanewise {}",
+    "include/lanewise/low/e.hpp": "LANEWISE_EXPORT_BEGIN\nnamespace lanewise {}",
 }
 
 

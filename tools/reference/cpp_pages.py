@@ -123,7 +123,7 @@ def _without_brackets(text: str) -> str:
 
 
 def _tidied(text: str) -> str:
-    text = re.sub(r"\b(inline|LANEWISE_EXPORT) |\[\[\w+\]\] |/\*|\*/", "", text)
+    text = re.sub(r"\binline |\[\[\w+\]\] |/\*|\*/", "", text)
     text = re.sub(r"\b(lanewise::)?detail::(gradient::|grid::|spatial::|sparse::)?", "", text)
     return text.replace("type-parameter-0-0", "T")
 
@@ -394,7 +394,7 @@ class Headers:
 
 def _is_public_macro(cursor: Cursor) -> bool:
     name = cursor.spelling
-    if not _header(cursor) or name.startswith("LANEWISE_DETAIL_") or name == "LANEWISE_EXPORT":
+    if not _header(cursor) or name.startswith(("LANEWISE_DETAIL_", "LANEWISE_EXPORT")):
         return False
     return not any(f"#undef {name}" in _lines(str(each)) for each in INCLUDE.rglob("*.hpp"))
 

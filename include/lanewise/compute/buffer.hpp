@@ -10,7 +10,8 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/platform/device.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 class EventState;
@@ -179,4 +180,5 @@ class Buffer : public detail::BufferBase {
       : BufferBase(detail::make_buffer(device, detail::element_of<T>(), shape, values, zeroed)) {}
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

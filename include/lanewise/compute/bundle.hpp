@@ -9,8 +9,8 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/runtime/kernel_options.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 template <class P>
 struct ParameterOf;
@@ -99,8 +99,8 @@ struct AnyParameter {
   operator P() const;
 };
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END
 
 #define LANEWISE_DETAIL_MEMBER_DESCRIBE(member)                                                  \
   lanewise_list.add(::lanewise::detail::ParameterOf<decltype(LanewiseHost::member)>::describe(), \

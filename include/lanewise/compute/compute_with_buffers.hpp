@@ -7,7 +7,8 @@
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/compute/shader.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// An output's binding and size. A format is one of b B h H i I e f, as in Python's `struct`.
 /// Throws `ValueError` for any other, and for a size that is not positive.
@@ -82,4 +83,5 @@ std::map<int, ComputedArray> compute_leniently(const std::vector<ShaderArgument>
                                                const ComputeOptions& options);
 
 }  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

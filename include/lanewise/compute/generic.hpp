@@ -4,7 +4,8 @@
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/runtime/generic_call.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// The size of a launch, which knows where it was written.
@@ -39,4 +40,5 @@ void launch_generic(const GenericOptions& options, const detail::LocatedSize& si
   kernel.launch_with(size.size, call.arguments());
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -10,7 +10,8 @@
 #include "lanewise/lang/any_array.hpp"
 #include "lanewise/runtime/array_argument.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 class KernelState;
@@ -147,4 +148,5 @@ class Kernel {
   std::shared_ptr<detail::KernelState> state_;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

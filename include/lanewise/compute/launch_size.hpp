@@ -5,7 +5,8 @@
 
 #include "lanewise/compute/buffer.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The size of a launch: a lane count, a shape such as `{rows, columns}`, `Groups` or `Indirect`.
 class LaunchSize {
@@ -44,4 +45,5 @@ struct Indirect : LaunchSize {
   explicit Indirect(const Buffer<std::int32_t>& lanes) : LaunchSize(lanes.array(), false) {}
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

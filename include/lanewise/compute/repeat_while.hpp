@@ -5,7 +5,8 @@
 
 #include "lanewise/runtime/array_argument.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 void repeat_recorded(const ArrayRef& flag, const std::function<void()>& body);
@@ -20,4 +21,5 @@ void repeat_while(const Flag& flag, Body&& body) {
   detail::repeat_recorded(detail::array_of(flag), [&] { body(); });
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

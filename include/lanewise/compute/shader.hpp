@@ -13,7 +13,8 @@
 #include "lanewise/compute/buffer.hpp"
 #include "lanewise/core/sampler.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 class ShaderState;
@@ -239,4 +240,5 @@ class Shader {
   std::shared_ptr<detail::ShaderState> state_;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,8 +6,8 @@
 #include "lanewise/lang/array.hpp"
 #include "lanewise/runtime/kernel_options.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 template <class P>
 struct ParameterOf {
@@ -133,5 +133,5 @@ ResultSink sink_for(std::vector<Staged<T>>& vector) {
           }};
 }
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

@@ -5,7 +5,8 @@
 
 #include "lanewise/platform/device.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 struct StreamState;
@@ -102,4 +103,5 @@ class Graph {
   std::shared_ptr<detail::GraphState> state_;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

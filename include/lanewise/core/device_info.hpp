@@ -7,7 +7,8 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The largest sizes that a device allows.
 struct DeviceLimits {
@@ -31,4 +32,5 @@ struct DeviceInfo {
   std::vector<DType> missing_types = {};  ///< Kernels that use these throw `Unsupported`.
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -8,7 +8,8 @@
 
 #include "lanewise/core/half.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The type of a number. The enumerators are also spelled `lw::float32` and so on.
 enum class DType : std::uint8_t {
@@ -119,4 +120,5 @@ using HostType = std::tuple_element_t<
 template <detail::Numeric T>
 inline constexpr DType dtype_of = detail::find_dtype<T>();
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

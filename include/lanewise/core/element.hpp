@@ -6,7 +6,8 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 namespace detail {
 struct Uninitialized {};
@@ -54,4 +55,5 @@ const ElementType& scalar_element(DType type);
 void validate_record(const ElementType& element);
 
 }  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

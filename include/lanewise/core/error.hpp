@@ -8,7 +8,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The base of every exception. `what()` states the problem and ends with a `Fix:` sentence.
 class Error : public std::runtime_error {
@@ -80,4 +81,5 @@ class KernelFault : public Error {
   Details details_;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

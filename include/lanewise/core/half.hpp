@@ -6,7 +6,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// The bits of the nearest 16-bit float that has this many fraction bits, ties to even.
@@ -36,7 +37,8 @@ using f16 = detail::Half<10>;
 /// The bfloat16 format: the range of `float` with 8 bits of precision.
 using bf16 = detail::Half<7>;
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END
 
 /// Without this, the standard library would give zero for every limit.
 template <int Fraction>

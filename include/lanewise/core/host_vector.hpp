@@ -7,8 +7,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 /// Throws `OutOfMemory` unless the host can give this much more, and then still has a little.
 void require_host_room(std::size_t bytes);
@@ -46,5 +46,5 @@ std::vector<T> host_vector(Iterator begin, Iterator end) {
   return values;
 }
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 
 #include "lanewise/core/layout.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// These are recognised by their members, so that Lanewise needs neither library's headers.
@@ -66,4 +67,5 @@ class HostView {
 template <detail::HostRange R>
 HostView(R&, const Shape&) -> HostView<detail::RangeElement<R>>;
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -5,8 +5,8 @@
 
 #include "lanewise/core/shape.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 /// Element `index` is at `offset + sum(index[k] * strides[k])`, all counted in elements.
 struct Layout {
@@ -35,5 +35,5 @@ bool may_overlap_itself(const Layout& layout);
 bool may_overlap(const Layout& a, std::int64_t a_element_bytes, const Layout& b,
                  std::int64_t b_element_bytes, std::int64_t distance);
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

@@ -6,8 +6,8 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 /// A scalar in 64 bits: integers extended by their sign, floats as their pattern, bool as 0 or 1.
 using Bits = std::uint64_t;
@@ -65,5 +65,5 @@ constexpr Bits highest_bits(DType type) { return wrap(~lowest_bits(type), type);
 Bits load_bits(const void* address, DType type);
 void store_bits(void* address, DType type, Bits bits);
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

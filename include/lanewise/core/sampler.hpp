@@ -7,7 +7,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// How a shader reads a texture. It is bound like any other argument.
 struct Sampler {
@@ -28,4 +29,5 @@ struct Sampler {
   auto operator<=>(const Sampler& other) const = default;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

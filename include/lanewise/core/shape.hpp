@@ -8,7 +8,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The most axes that an array or a launch can have.
 inline constexpr int max_rank = 8;
@@ -67,4 +68,5 @@ class Shape {
 /// Text such as "(768, 1024)".
 std::string to_string(const Shape& shape);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -7,7 +7,8 @@
 #include "lanewise/lang/complex.hpp"
 #include "lanewise/lang/function.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// Gives the gradient of `result` by each of `inputs`, through all that was recorded since `start`.
@@ -71,4 +72,5 @@ T stop_gradient(const T& x, detail::Location where = detail::Location::here()) {
   return result;
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -5,8 +5,8 @@
 
 #include "lanewise/tensor/manipulation.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace fft {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::fft {
 
 /// The direction that is divided by the number of points. `ortho` divides both by its root.
 enum class Norm : std::uint8_t { backward, ortho, forward };
@@ -71,5 +71,5 @@ Tensor rfftfreq(detail::Extent n, const FrequencyOptions& options = {});
 Tensor fftshift(const Tensor& x, const Axes& axes = {});
 Tensor ifftshift(const Tensor& x, const Axes& axes = {});
 
-}  // namespace fft
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::fft
+LANEWISE_EXPORT_END

@@ -10,7 +10,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::gradient {
 
 using Tensors = std::vector<Tensor>;
@@ -74,4 +75,5 @@ ArrayRef buffer_of(const Tensor& scalars, const ElementType& element);
 /// The same values, without a derivative.
 Tensor stop_gradient(const Tensor& x);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 #include "lanewise/derive/in_kernels.hpp"
 #include "lanewise/gradient/trees.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::gradient {
 
 template <class T>
@@ -155,4 +156,5 @@ void check_gradient(const F& function, const Args&... args) {
                           detail::gradient::leaves_of(all));
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

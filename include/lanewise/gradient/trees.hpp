@@ -6,8 +6,8 @@
 
 #include "lanewise/gradient/core.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail::gradient {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail::gradient {
 
 /// Calls `visit` for each tensor and buffer that can be replaced, and passes over anything else.
 template <class T, class Visit>
@@ -84,5 +84,5 @@ struct Flattened {
   std::optional<Outline<Result>> outputs;
 };
 
-}  // namespace detail::gradient
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail::gradient
+LANEWISE_EXPORT_END

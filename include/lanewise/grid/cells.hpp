@@ -7,7 +7,8 @@
 #include "lanewise/lang/boundary.hpp"
 #include "lanewise/lang/complex.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::grid {
 
 /// Numbers of one type, which a tensor can view, or else a struct of such members.
@@ -108,4 +109,5 @@ class CellBoundaries {
   std::vector<Sides> axes_;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

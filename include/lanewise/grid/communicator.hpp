@@ -5,7 +5,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 namespace grid {
@@ -53,4 +54,5 @@ enum class Reduce : std::uint8_t { sum, min, max };
 /// propagates. With several ranks it waits.
 Tensor all_reduce(const Tensor& x, Reduce op, const Communicator& comm);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -8,7 +8,8 @@
 #include "lanewise/grid/cells.hpp"
 #include "lanewise/grid/communicator.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::grid {
 
 class Cells;
@@ -157,4 +158,5 @@ class GridOf : public Grid {
   explicit GridOf(std::shared_ptr<detail::grid::Cells> cells) : Grid(std::move(cells)) {}
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

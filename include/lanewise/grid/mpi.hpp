@@ -5,8 +5,8 @@
 
 #include "lanewise/grid/grid.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 template <>
 struct NativeCommunicator<MPI_Comm> {
@@ -14,5 +14,5 @@ struct NativeCommunicator<MPI_Comm> {
   static std::shared_ptr<grid::Ranks> adopt(MPI_Comm comm);
 };
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

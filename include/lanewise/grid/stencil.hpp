@@ -9,7 +9,8 @@
 #include "lanewise/grid/grid.hpp"
 #include "lanewise/lang/function.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::grid {
 
 class StencilState;
@@ -204,4 +205,5 @@ class Stencil {
   std::shared_ptr<detail::grid::StencilState> state_;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -7,7 +7,8 @@
 #include "lanewise/core/error.hpp"
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// A file that cannot be read or written, or whose contents are damaged or not supported.
 class FileError : public Error {
@@ -47,4 +48,5 @@ struct ColormapOptions {
 /// Turns numbers into a picture: uint8, with a last axis of red, green and blue. NaN is magenta.
 Tensor colormap(const Tensor& x, const ColormapOptions& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

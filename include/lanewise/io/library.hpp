@@ -11,7 +11,8 @@
 #include "lanewise/compute/kernel.hpp"
 #include "lanewise/grid/stencil.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::io {
 
 struct LibraryState;
@@ -84,4 +85,5 @@ struct ExportOptions {
 void export_kernels(const std::string& path, const std::vector<Exported>& contents,
                     const ExportOptions& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

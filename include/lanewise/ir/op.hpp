@@ -166,7 +166,8 @@
   X(ballot,           2, mixed,   given,   collective)   /* (bool, subgroup_active); bits: the word */
 // clang-format on
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 enum class Op : std::uint8_t {
@@ -211,4 +212,5 @@ enum class Bounds : std::uint8_t {
   unchecked,  ///< Undefined behaviour, except on `reference`, which reports it.
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// The indices of one access, which know where they were written.
@@ -103,4 +104,5 @@ AnyArray local_array(DType type, const Shape& shape,
 AnyArray local_array(DType type, const Shape& shape, detail::Uninitialized tag,
                      detail::Location where = detail::Location::here());
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

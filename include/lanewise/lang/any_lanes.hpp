@@ -5,7 +5,8 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The questions of lanes.hpp, with the axis as an argument.
 class AnyLanes {
@@ -49,4 +50,5 @@ I32 flat_local_index();
 /// The group size that the kernel states, for the host's code. It has no axes if there is none.
 Shape stated_group();
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -7,7 +7,8 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/lang/sample.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 template <int>
@@ -242,4 +243,5 @@ auto sample(const detail::ArrayOver<T, Writable, Axes>& image,
   return detail::Pixel<T>::template make<detail::VarOf<type>>(fields);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -4,7 +4,8 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 template <Atomic Kind, class Element, class Value, class Expected>
@@ -74,4 +75,5 @@ auto atomic_compare_exchange(Element&& element, const Expected& expected, const 
                                                                  desired, expected);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 
 #include "lanewise/lang/handle.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 class Boundary;
 
@@ -82,4 +83,5 @@ void load_extended(ArrayHandle array, const Operand* indices, const Boundaries& 
                    Location where, Handle* fields);
 
 }  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

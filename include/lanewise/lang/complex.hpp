@@ -8,7 +8,8 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/lang/value_functions.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// A complex number in a kernel. `T` is `F32`, `F64` or `Value`.
 template <class T>
@@ -187,4 +188,5 @@ void atomic_add(Var<T>&& element, const Z& z) {
   atomic_add(static_cast<Part&&>(element.im), z.im);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 
 #include "lanewise/lang/enum.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 template <class Body>
@@ -284,4 +285,5 @@ void print(const detail::LocatedText& format, const Ts&... values) {
   detail::record_print(format.text, operands, sizeof...(Ts), format.where);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

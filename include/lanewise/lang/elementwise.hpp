@@ -6,7 +6,8 @@
 #include "lanewise/lang/function_list.hpp"
 #include "lanewise/lang/value.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// For the named functions, which come before `Function::where`.
@@ -30,4 +31,5 @@ LANEWISE_DETAIL_BINARY_FUNCTIONS(LANEWISE_BINARY)
 #undef LANEWISE_UNARY
 
 }  // namespace elementwise
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

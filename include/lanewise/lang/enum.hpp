@@ -4,7 +4,8 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// A value of the enum `E` inside a kernel. It starts as zero.
 template <detail::Enum E>
@@ -79,4 +80,5 @@ LANEWISE_SELECT(E, Var<E>)
 LANEWISE_SELECT(E, E)
 #undef LANEWISE_SELECT
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -8,7 +8,8 @@
 #include "lanewise/lang/any_array.hpp"
 #include "lanewise/lang/array.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 std::uint64_t new_function_identity();
@@ -203,4 +204,5 @@ detail::Helper<Lambda> function(Lambda lambda, detail::Location where = detail::
   return {std::move(lambda), where};
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -28,8 +28,8 @@
   X(greater_equal, test) X(logical_and, logical) X(logical_or, logical) X(logical_xor, logical)
 // clang-format on
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 enum class Function : std::uint8_t {
 #define LANEWISE_FUNCTION_NAME(name, rule) name,
@@ -46,5 +46,5 @@ enum class Function : std::uint8_t {
   fourth_power,
 };
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

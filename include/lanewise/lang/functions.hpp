@@ -3,7 +3,8 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The lesser, the greater, and the absolute value. NaN propagates.
 LANEWISE_BINARY(min, min, ordered_type)
@@ -125,4 +126,5 @@ inline F32 pow(const F32& base, const F32& exponent) {
 }
 
 }  // namespace fast
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -7,7 +7,8 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 #define LANEWISE_COMBINE(name, combine, part, rule)                                              \
   template <detail::Scalar T>                                                                    \
@@ -57,4 +58,5 @@ std::vector<Scanned> group_scan(ScanBy kind, const std::vector<Value>& values,
                                 int subgroup_size = 1,
                                 detail::Location where = detail::Location::here());
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

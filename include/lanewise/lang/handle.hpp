@@ -10,8 +10,8 @@
 #include "lanewise/ir/op.hpp"
 #include "lanewise/lang/typing.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 /// A place in the user's source. As a default argument, `here()` is the caller's.
 struct Location {
@@ -132,5 +132,5 @@ Handle atomic(Atomic kind, Handle element, const Operand& value, const Operand& 
 template <class...>
 inline constexpr bool never = false;
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

@@ -7,7 +7,8 @@
 
 #include "lanewise/lang/var.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 template <DType Type, int Rank>
@@ -47,4 +48,5 @@ LANEWISE_QUERY(group_count, group_count, int32)
 
 #undef LANEWISE_QUERY
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/lang/vec.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 template <class T, int R, int C>
 struct Mat;
@@ -184,4 +185,5 @@ Mat<T, N, N> inverse(const Mat<T, N, N>& m) {
   }
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 template <TypeRule Rule, class... Ts>
@@ -295,4 +296,5 @@ Value bit_cast(const U& value, DType type) {
   return detail::bit_cast_value(value, type);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -4,8 +4,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 /// The sum of `a(k) * b(k)` for `k` below `count`.
 template <class A, class B>
@@ -34,5 +34,5 @@ auto cross_component(int axis, const A& a, const B& b) {
 /// The most rows of a matrix whose determinant or inverse a kernel can take.
 inline constexpr int largest_inverse = 4;
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

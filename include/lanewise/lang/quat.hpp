@@ -4,7 +4,8 @@
 
 #include "lanewise/lang/record.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 template <class T>
 struct Quat;
@@ -259,4 +260,5 @@ auto select(const detail::Condition& condition, const Quat<A>& if_true, const Qu
       select(condition, detail::as_vec(if_true), detail::as_vec(if_false), last));
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

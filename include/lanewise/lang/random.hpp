@@ -4,7 +4,8 @@
 
 #include "lanewise/lang/vec.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 enum class Distribution : std::uint8_t { uniform, normal, integers };
@@ -64,4 +65,5 @@ Var<T> integers(const Low& low, const High& high, const Seed& seed, const Positi
 }
 
 }  // namespace random
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

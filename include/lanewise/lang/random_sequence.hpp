@@ -4,7 +4,8 @@
 #include "lanewise/lang/function.hpp"
 #include "lanewise/lang/random.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// Variables of 32 bits, with the low words first. Some devices have nothing wider.
@@ -80,4 +81,5 @@ class detail::Passed<Parameter> {
   random::Sequence own_;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

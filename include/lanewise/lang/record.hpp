@@ -8,7 +8,8 @@
 #include "lanewise/lang/enum.hpp"
 #include "lanewise/lang/mat.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// For a record: `Members`, the same with a `Var` for each member; its `name()`; and
@@ -285,7 +286,8 @@ Var<T> select(const detail::Condition& condition, const Var<T>& if_true,
   return result;
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END
 
 // Applies a macro to each of up to 86 arguments: each rescan expands one more.
 #define LANEWISE_DETAIL_RESCAN(...) \

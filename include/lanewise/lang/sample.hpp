@@ -3,8 +3,8 @@
 
 #include "lanewise/lang/boundary.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 /// Of a position in an image whose components have the type `held`.
 constexpr DType coordinate_type(DType held, DType default_float) {
@@ -21,5 +21,5 @@ constexpr DType sampled_type(DType held, DType coordinate) {
 void sample_image(ArrayHandle image, std::span<const Operand> leading, Handle y, Handle x,
                   const Boundaries& boundaries, Location where, Handle* fields);
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

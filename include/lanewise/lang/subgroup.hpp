@@ -4,7 +4,8 @@
 
 #include "lanewise/lang/operators.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The lanes in a full subgroup: a power of two, at most 64.
 inline I32 subgroup_size() { return I32(detail::subgroup_query(detail::Op::subgroup_size)); }
@@ -78,4 +79,5 @@ inline Bool subgroup_all(const Bool& condition, detail::Location where = detail:
   return !subgroup_any(!condition, where);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 #include "lanewise/lang/operators.hpp"
 #include "lanewise/lang/tile_calls.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// A tile of `T`, and one whose type is chosen while the program runs.
 template <class T>
@@ -287,4 +288,5 @@ template <class A, class B>
       detail::multiply_tiles(a.handle(), b.handle(), nullptr, options, where));
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

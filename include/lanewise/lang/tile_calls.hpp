@@ -6,7 +6,8 @@
 
 #include "lanewise/lang/any_array.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// What a reduction of a tile combines: one axis, which may count from the end, or all.
 struct TileAxis {
@@ -66,4 +67,5 @@ TileHandle multiply_tiles(const TileHandle& a, const TileHandle& b, const TileHa
 DType type_of(const TileHandle& tile);
 
 }  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -7,8 +7,8 @@
 
 #include "lanewise/core/number.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 /// What promotion needs to know about an operand.
 struct Typing {
@@ -171,5 +171,5 @@ constexpr Ruling rule_on_tensors(TypeRule rule, const Typing* operands, int coun
 /// Whether a host integer would change on becoming a 16-bit float of this type.
 bool is_too_long_for_half(Number number, DType type);
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

@@ -5,7 +5,8 @@
 
 #include "lanewise/lang/var.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 namespace detail {
 
@@ -123,4 +124,5 @@ Value choose_value(const Operand& condition, const TypedOperand& if_true,
 Value bit_cast_value(const TypedOperand& value, DType type);
 
 }  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

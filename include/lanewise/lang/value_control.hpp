@@ -3,7 +3,8 @@
 
 #include "lanewise/lang/control.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// Its one iteration on the host records the loop's body.
@@ -79,4 +80,5 @@ void print(const detail::LocatedText& format, const Ts&... values) {
   detail::record_print(format.text, operands, sizeof...(Ts), format.where);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 #include "lanewise/lang/functions.hpp"
 #include "lanewise/lang/random.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 enum class FloatTest : std::uint8_t { isnan, isinf, isfinite, signbit };
@@ -94,4 +95,5 @@ Value normal_from(const Vec<U32, 4>& bits, DType type);
 Value integer_from(const Vec<U32, 4>& bits, const Value& low, const Value& last);
 
 }  // namespace random
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 
 #include "lanewise/lang/handle.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 template <class T>
 class Var;
@@ -253,7 +254,8 @@ using BF16 = Var<bf16>;
 using F32 = Var<float>;
 using F64 = Var<double>;
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END
 
 /// The limits of `T`, as values in a kernel. Without this, every one would be zero.
 template <class T>

@@ -7,7 +7,8 @@
 #include "lanewise/lang/functions.hpp"
 #include "lanewise/lang/products.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 template <class T, int N>
 struct Vec;
@@ -271,4 +272,5 @@ Vec<detail::RealOf<T>, N> normalize(const Vec<T, N>& a) {
   }
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -8,7 +8,8 @@
 #include "lanewise/lang/value.hpp"
 #include "lanewise/linalg/results.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 enum class Decomposition : std::uint8_t {
@@ -124,4 +125,5 @@ PolarResult<Mat<T, R, C>> polar(const Mat<T, R, C>& m,
   return {detail::mat_from<T, R, C>(found[0]), detail::mat_from<T, R, C>(found[1])};
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -10,7 +10,8 @@
 #include "lanewise/tensor/products.hpp"
 #include "lanewise/tensor/reductions.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace linalg {
 
 using lanewise::matmul;
@@ -163,4 +164,5 @@ Tensor trace(const Tensor& x, const TraceOptions& options = {});
 /// If `x` reflects, the least eigenvalue of that factor is negative.
 PolarResult<Tensor> polar(const Tensor& x, const linalg::Options& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The matrix is `rotation` times `stretch`, which is symmetric.
 template <class Matrix>
@@ -37,4 +38,5 @@ struct SvdResult {
 };
 
 }  // namespace linalg
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -4,7 +4,8 @@
 
 #include "lanewise/lang/functions.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// The functions that src/math builds from others. The 16-bit floats are computed in float32.
@@ -163,4 +164,5 @@ LANEWISE_BINARY(scalbnf, ldexp(F32(x), y))
 #undef LANEWISE_BINARY
 #undef LANEWISE_UNARY
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 #include "lanewise/lang/record.hpp"
 #include "lanewise/math/cmath.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 template <class T, int N>
@@ -206,4 +207,5 @@ LANEWISE_TEST(isnan) LANEWISE_TEST(isinf) LANEWISE_TEST(isfinite) LANEWISE_TEST(
 #undef LANEWISE_ORDERED
 #undef LANEWISE_COMPONENTWISE
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

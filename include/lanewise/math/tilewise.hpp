@@ -20,7 +20,8 @@
     return map([](const auto&... each) { return fast::name(each...); }, operands...); \
   }
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 // clang-format off
 /// Each is the function of scalars with this name, for tiles and scalars that broadcast.
@@ -44,7 +45,8 @@ LANEWISE_FAST(divide, 2) LANEWISE_FAST(pow, 2)
 }  // namespace fast
 // clang-format on
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END
 
 #undef LANEWISE_FAST
 #undef LANEWISE_2

@@ -9,7 +9,8 @@
 #include "lanewise/runtime/array_ref.hpp"
 #include "lanewise/runtime/memory_stats.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// Keeps a choice, such as `use()` makes, in force on this thread until it is destroyed there.
 class [[nodiscard]] Scope {
@@ -73,4 +74,5 @@ Scope reproducible(bool on = true);
 /// What this thread's innermost such scope says, or else `LANEWISE_REPRODUCIBLE`.
 bool is_reproducible();
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

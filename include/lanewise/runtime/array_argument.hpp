@@ -8,7 +8,8 @@
 #include "lanewise/ir/op.hpp"
 #include "lanewise/runtime/array_ref.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// A `Buffer` or a `Tensor`.
@@ -82,4 +83,5 @@ auto as_inout(const T& x, const char* name = "") {
   return detail::in_role(detail::Role::inout, x, name);
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -8,8 +8,8 @@
 #include "lanewise/core/layout.hpp"
 #include "lanewise/core/number.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 class Allocation;
 class DeviceState;
@@ -42,5 +42,5 @@ struct LaunchCounts {
   const ArrayRef* on_device = nullptr;
 };
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

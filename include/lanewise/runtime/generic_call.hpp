@@ -12,7 +12,8 @@
 #include "lanewise/runtime/array_argument.hpp"
 #include "lanewise/runtime/kernel_key.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The options of `launch_generic`: those of `KernelOptions`, and two more.
 struct GenericOptions {
@@ -177,4 +178,5 @@ detail::Fixed<T> fixed(const T& setting) {
   return {setting};
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -12,8 +12,8 @@
 
 #include "lanewise/lang/handle.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 template <class T>
 inline constexpr bool is_optional = false;
@@ -139,5 +139,5 @@ class KernelKey {
   std::string overflow_;
 };
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

@@ -8,7 +8,8 @@
 #include "lanewise/core/shape.hpp"
 #include "lanewise/ir/op.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// What a kernel states before its function.
 struct KernelOptions {
@@ -46,4 +47,5 @@ struct Parameter {
   int rank = 0;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -5,7 +5,8 @@
 
 #include "lanewise/core/export.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// What the library holds, in bytes, after rounding each allocation up to its size class.
 struct MemoryStats {
@@ -15,4 +16,5 @@ struct MemoryStats {
   std::uint64_t pinned = 0;  ///< Pinned host memory, in use or cached.
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

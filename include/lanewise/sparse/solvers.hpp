@@ -7,7 +7,8 @@
 #include "lanewise/core/error.hpp"
 #include "lanewise/sparse/sparse.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// A solver has stopped short of its tolerance.
 class NotConverged : public Error {
@@ -56,4 +57,5 @@ Tensor cg(const LinearMap& a, const Tensor& b, const SolverOptions& options = {}
 Tensor bicgstab(const LinearMap& a, const Tensor& b, const SolverOptions& options = {});
 
 }  // namespace linalg
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

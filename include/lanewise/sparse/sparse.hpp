@@ -5,7 +5,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::sparse {
 
 class Pattern;
@@ -65,4 +66,5 @@ Matrix from_triplets(const Tensor& rows, const Tensor& columns, const Tensor& va
 /// its row, so floats give the same bits on every device that has exact ones.
 Tensor matmul(const sparse::Matrix& a, const Tensor& x);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 #include "lanewise/spatial/search.hpp"
 #include "lanewise/spatial/structure.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::spatial {
 
 std::unique_ptr<Search> search_overlapping(const Parameters& tree, const std::vector<Value>& low,
@@ -63,4 +64,5 @@ class Bvh::In : public detail::spatial::Searched<In<T, Axes>, detail::spatial::K
   using In::Searched::Searched;
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

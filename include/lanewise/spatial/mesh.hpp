@@ -5,7 +5,8 @@
 
 #include "lanewise/spatial/structure.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::spatial {
 
 /// The members of `Mesh::In::Hit`.
@@ -88,4 +89,5 @@ class Mesh::In : public detail::spatial::Searched<In<T>, detail::spatial::Kind::
   }
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -7,7 +7,8 @@
 #include "lanewise/spatial/search.hpp"
 #include "lanewise/spatial/structure.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail::spatial {
 
 std::unique_ptr<Search> search_near(const Parameters& grid, const std::vector<Value>& point,
@@ -96,4 +97,5 @@ class PointGrid::In
   }
 };
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

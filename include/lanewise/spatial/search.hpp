@@ -7,8 +7,8 @@
 
 #include "lanewise/lang/value.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail::spatial {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail::spatial {
 
 /// What is recorded between `begin` and `end` is the loop's body, and may break and continue.
 class Search {
@@ -68,5 +68,5 @@ class SearchRange {
 
 inline I32 position_in(const std::vector<Value>& found) { return I32(found[0].handle()); }
 
-}  // namespace detail::spatial
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail::spatial
+LANEWISE_EXPORT_END

@@ -8,8 +8,8 @@
 #include "lanewise/lang/any_array.hpp"
 #include "lanewise/tensor/creation.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail::spatial {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail::spatial {
 
 enum class Kind : std::uint8_t { point_grid, bvh, mesh };
 
@@ -123,5 +123,5 @@ class Searched {
   Parameters parameters_;
 };
 
-}  // namespace detail::spatial
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail::spatial
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The two parts as views, so a write to one changes `z`. A real tensor's imaginary part is
 /// read-only zeros.
@@ -23,4 +24,5 @@ Tensor view_as_real(const Tensor& z);
 /// do.
 Tensor view_as_complex(const Tensor& x);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

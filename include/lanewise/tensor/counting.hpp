@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The options of `bincount`.
 struct BincountOptions {
@@ -35,4 +36,5 @@ Histogram histogram(const Tensor& x, const HistogramOptions& options = {});
 /// With these edges, which must not fall. It waits, to check that.
 Histogram histogram(const Tensor& x, const Tensor& edges);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

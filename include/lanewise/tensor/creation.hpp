@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 Tensor tensor_from_host(const HostArray& host, const Device& device);
@@ -95,4 +96,5 @@ struct EyeOptions {
 Tensor eye(detail::Extent rows, detail::Extent columns, const EyeOptions& options = {});
 inline Tensor eye(detail::Extent size) { return eye(size, size); }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The options of the running totals.
 struct CumulativeOptions {
@@ -22,4 +23,5 @@ Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options = {});
 Tensor cumulative_max(const Tensor& x, const CumulativeOptions& options = {});
 Tensor cumulative_min(const Tensor& x, const CumulativeOptions& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

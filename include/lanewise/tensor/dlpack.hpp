@@ -7,7 +7,8 @@
 struct DLManagedTensorVersioned;
 struct DLManagedTensor;
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The options of `to_dlpack`.
 struct DLPackOptions {
@@ -28,4 +29,5 @@ DLManagedTensor* to_dlpack_unversioned(const Tensor& x, const DLPackOptions& opt
 Tensor from_dlpack(DLManagedTensorVersioned* managed);
 Tensor from_dlpack(DLManagedTensor* managed);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 
 #include "lanewise/core/dtype.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// What `finfo` gives. `eps` is the step from 1 to the next number, and `min` is `-max`.
 struct FloatInfo {
@@ -39,4 +40,5 @@ inline DType result_type(std::initializer_list<DType> tensors) {
 /// Whether promotion takes one type to the other.
 inline bool can_cast(DType from, DType to) { return result_type({from, to}) == to; }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

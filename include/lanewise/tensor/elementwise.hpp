@@ -4,7 +4,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 // A temporary operand is moved in, so that nothing keeps it from being fused away.
 #define LANEWISE_DEFINE_UNARY(name, function)                                       \
@@ -84,4 +85,5 @@ Tensor astype(Tensor x, DType type);
 /// The same values in a tensor of their own. They are copied only if a later write needs it.
 inline Tensor copy_of(const Tensor& x) { return astype(x, x.dtype()); }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,8 +6,8 @@
 #include "lanewise/core/dtype.hpp"
 #include "lanewise/core/host_view.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace detail {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::detail {
 
 struct HostArray {
   void* origin;
@@ -68,5 +68,5 @@ HostArray host_array(R& array) {
   }
 }
 
-}  // namespace detail
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::detail
+LANEWISE_EXPORT_END

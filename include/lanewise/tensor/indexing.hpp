@@ -6,7 +6,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 namespace detail {
 
 /// One entry of an index: a tensor, or anything that `Tensor::operator()` takes.
@@ -47,4 +48,5 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1);
 /// waits, to learn the size.
 std::vector<Tensor> nonzero(const Tensor& x);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 class Axes;
 
@@ -116,4 +117,5 @@ struct DiffOptions {
 /// The differences between neighbours along an axis, taken `n` times.
 Tensor diff(const Tensor& x, const DiffOptions& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -6,7 +6,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// How the memory behind a pointer is laid out, and who frees it.
 struct PointerOptions {
@@ -108,4 +109,5 @@ T* pointer_of(const Tensor& x) {
   return static_cast<T*>(detail::address_of_array(x.evaluated()));
 }
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -5,7 +5,8 @@
 
 #include "lanewise/tensor/manipulation.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The options of `matmul`.
 struct MatmulOptions {
@@ -31,4 +32,5 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& of_a, const Axes&
 /// the pair with the smallest result first.
 Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,8 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
-namespace random {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise::random {
 
 /// A seed, and a count of the tensors drawn so far. Element `k` of its draw `d`, in row-major
 /// order, is what the kernel function of the same name gives for `(seed, k, d)`, on any device.
@@ -25,5 +25,5 @@ class Generator {
   std::uint64_t draws_ = 0;
 };
 
-}  // namespace random
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise::random
+LANEWISE_EXPORT_END

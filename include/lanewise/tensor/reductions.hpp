@@ -4,7 +4,8 @@
 
 #include "lanewise/tensor/manipulation.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The axes to reduce. Without any, all are.
 struct ReduceOptions {
@@ -74,4 +75,5 @@ inline constexpr detail::All all;
 /// The standard deviation. `std::` still names the namespace, because lookup before `::` skips it.
 Tensor std(const Tensor& x, const VarianceOptions& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

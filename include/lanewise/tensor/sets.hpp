@@ -5,7 +5,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// Each value once.
 Tensor unique_values(const Tensor& x);
@@ -42,4 +43,5 @@ struct KeySums {
 /// which is the first of `values`. Floats are added in no fixed order.
 KeySums sum_by_key(const Tensor& keys, const Tensor& values);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The options of `interp`.
 struct InterpOptions {
@@ -23,4 +24,5 @@ Tensor convolve(const Tensor& a, const Tensor& v, Overlap mode = Overlap::full);
 /// The sums of `a[n + k] * conj(v[n])`.
 Tensor correlate(const Tensor& a, const Tensor& v, Overlap mode = Overlap::valid);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/tensor.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// The options of `sort` and `argsort`.
 struct SortOptions {
@@ -42,4 +43,5 @@ struct TopK {
 /// The first `k` elements of a descending sort, or else an ascending one, and their positions.
 TopK top_k(const Tensor& x, detail::Extent k, const TopKOptions& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -3,7 +3,8 @@
 
 #include "lanewise/tensor/reductions.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 /// What a quantile is that falls between two elements.
 enum class QuantileMethod : std::uint8_t { linear, lower, higher, nearest, midpoint };
@@ -58,4 +59,5 @@ struct Closeness {
 Tensor isclose(const detail::TensorOperand& a, const detail::TensorOperand& b,
                const Closeness& options = {});
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

@@ -11,7 +11,8 @@
 #include "lanewise/lang/function_list.hpp"
 #include "lanewise/tensor/host_array.hpp"
 
-namespace LANEWISE_EXPORT lanewise {
+LANEWISE_EXPORT_BEGIN
+namespace lanewise {
 
 class Tensor;
 
@@ -250,4 +251,5 @@ std::string explain(const Tensor& first, const More&... more) {
 std::string to_string(const Tensor& x);
 std::ostream& operator<<(std::ostream& stream, const Tensor& x);
 
-}  // namespace LANEWISE_EXPORT lanewise
+}  // namespace lanewise
+LANEWISE_EXPORT_END

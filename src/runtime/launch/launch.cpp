@@ -1,4 +1,5 @@
 #include "runtime/launch/launch.hpp"
+
 #include "runtime/launch/kernel_state.hpp"
 #include "runtime/launch/reproducible_kernel.hpp"
 

@@ -1,4 +1,5 @@
 #include "runtime/memory/allocation.hpp"
+
 #include <utility>
 
 namespace lanewise::detail {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <memory>
+
 #include "lanewise/runtime/array_ref.hpp"
 #include "runtime/memory/memory_pool.hpp"
 #include "runtime/streams/faults.hpp"

@@ -1,5 +1,7 @@
 #include "runtime/streams/device_core.hpp"
+
 #include <algorithm>
+
 #include "core/process.hpp"
 #include "core/report.hpp"
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+
 #include "runtime/streams/stream_state.hpp"
 
 namespace lanewise::detail {

@@ -1,5 +1,7 @@
 #include "runtime/variants/compile_ahead.hpp"
+
 #include <algorithm>
+
 #include "core/float_mode.hpp"
 #include "core/stack.hpp"
 #include "ir/text.hpp"
@@ -8,7 +10,6 @@
 #include "runtime/variants/variant.hpp"
 
 namespace lanewise::detail {
-
 namespace {
 
 class AheadCompiler {

@@ -1,4 +1,5 @@
 #include "runtime/variants/launch_facts.hpp"
+
 #include "ir/tiles.hpp"
 #include "runtime/device/device_state.hpp"
 

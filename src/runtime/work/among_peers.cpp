@@ -1,12 +1,13 @@
 #include "runtime/work/among_peers.hpp"
+
 #include <algorithm>
 #include <utility>
+
 #include "core/report.hpp"
 #include "runtime/device/backlog.hpp"
 #include "runtime/device/peers.hpp"
 
 namespace lanewise::detail {
-
 namespace {
 
 /// CUDA and HIP give this handle to each thread's own stream, and the lower ones to the default.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+
 #include "runtime/work/recording.hpp"
 
 namespace lanewise::detail {

@@ -1,11 +1,12 @@
 #include "runtime/work/recording.hpp"
+
 #include <algorithm>
 #include <utility>
+
 #include "core/report.hpp"
 #include "runtime/device/backlog.hpp"
 
 namespace lanewise::detail {
-
 namespace {
 
 thread_local Recording* thread_recording = nullptr;

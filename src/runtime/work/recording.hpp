@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <vector>
+
 #include "runtime/device/device_state.hpp"
 
 namespace lanewise::detail {

@@ -1,4 +1,5 @@
 #include "runtime/work/waits.hpp"
+
 #include "core/report.hpp"
 #include "runtime/device/backlog.hpp"
 #include "runtime/device/peers.hpp"

@@ -1,5 +1,7 @@
 #include "tensor/operands/broadcast.hpp"
+
 #include <algorithm>
+
 #include "core/report.hpp"
 
 namespace lanewise::detail::tensor {

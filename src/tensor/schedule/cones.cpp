@@ -1,4 +1,5 @@
 #include "tensor/schedule/cones.hpp"
+
 #include "tensor/schedule/reductions/fixed_order.hpp"
 
 #include <algorithm>
